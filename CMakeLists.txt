@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(memreel VERSION 0.1.0 DESCRIPTION "A time-travel memory profiler" LANGUAGES C CXX)
+
+option(MEMREEL_SANITIZE "Build all but the recorder with AddressSanitizer and UBSan" OFF)
+option(MEMREEL_TESTS "Build the tests" ON)
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+# Each folder may depend only on those before it.
+add_subdirectory(src/base)
+
+if(MEMREEL_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

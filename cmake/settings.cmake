@@ -1,0 +1,29 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    message(FATAL_ERROR "memreel needs Linux on x86-64: its unwinder knows no other processor")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/memreel)
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+
+# What every target outside the recorded program is built with.
+add_library(memreel_settings INTERFACE)
+target_include_directories(memreel_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
+if(MEMREEL_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(memreel_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+    target_link_options(memreel_settings INTERFACE ${sanitizers})
+endif()
+
+# memreel_library(NAME SOURCES file... [USES library...]) makes the static library memreel_NAME.
+function(memreel_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    add_library(memreel_${name} STATIC ${arg_SOURCES})
+    target_link_libraries(memreel_${name} PUBLIC memreel_settings ${arg_USES})
+endfunction()

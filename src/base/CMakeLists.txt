@@ -1,0 +1,1 @@
+memreel_library(base SOURCES file.cpp USES fmt::fmt Threads::Threads)
