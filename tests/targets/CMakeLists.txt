@@ -1,0 +1,11 @@
+file(GLOB cases CONFIGURE_DEPENDS */case.json)
+foreach(case IN LISTS cases)
+    cmake_path(GET case PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    memreel_python_test(target.${name} check_targets.py ${name})
+
+    file(READ ${case} json)
+    if(MEMREEL_SANITIZE AND json MATCHES "\"not_sanitized\":")
+        set_tests_properties(target.${name} PROPERTIES DISABLED ON)
+    endif()
+endforeach()

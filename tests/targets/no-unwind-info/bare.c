@@ -1,0 +1,3 @@
+#include "target.h"
+
+FRAME void* bare_function(size_t size) { return malloc(size); }

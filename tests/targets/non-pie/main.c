@@ -1,0 +1,14 @@
+#include "target.h"
+
+static void* (*volatile allocate)(size_t);
+static void (*volatile release)(void*);
+
+FRAME void direct_keeps(void) { KEEP(malloc(510)); }
+FRAME void pointer_keeps(void) { KEEP(allocate(1020)); }
+FRAME void pointer_scratch(void) { release(allocate(64)); }
+
+int main(void) {
+    allocate = malloc, release = free;
+    direct_keeps(), pointer_keeps(), pointer_scratch();
+    puts("ok");
+}
