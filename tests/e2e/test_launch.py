@@ -1,0 +1,101 @@
+"""How `record` starts a program, and what it says of one that it cannot record."""
+import os
+import shutil
+import signal
+
+from support import MEMREEL, MemreelTest, bytes_under, run
+
+
+class ExitStatus(MemreelTest):
+    def test_is_the_programs(self):
+        for status in [0, 1, 2, 126, 255]:
+            with self.subTest(status):
+                self.record("sh", "-c", f"exit {status}", status=status)
+                self.assert_sound()
+
+    def test_is_128_plus_the_signal(self):
+        for number in [signal.SIGHUP, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM]:
+            with self.subTest(number.name):
+                self.record(
+                    "env", "--default-signal", "sh", "-c", f"kill -{number:d} $$", status=128 + number
+                )
+                self.assert_sound()
+
+    def test_is_127_for_a_missing_program(self):
+        for program in ["./missing", "no-such-program"]:
+            with self.subTest(program):
+                result = self.record(program, status=127, env={"PATH": "/usr/bin:/bin"})
+                self.assertIn(program, result.stderr)
+                self.assertEqual(result.stdout, "")
+
+    def test_is_126_for_what_cannot_be_executed(self):
+        self.shell("echo text > plain.txt; mkdir folder")
+        for program in ["./plain.txt", "./folder"]:
+            with self.subTest(program):
+                self.assertIn(program, self.record(program, status=126).stderr)
+
+    def test_is_2_without_a_program(self):
+        self.assertTrue(self.record(status=2).stderr)
+
+
+class UnrecordablePrograms(MemreelTest):
+    def test_static_program_runs_with_a_message(self):
+        for flag in ["-static", "-static-pie"]:
+            with self.subTest(flag):
+                result = self.record(self.build("hold.c", flag), "100", "3", status=3)
+                self.assertEqual(result.stdout, "held 100\n")
+                self.assertIn("statically linked", result.stderr)
+
+    def test_static_program_behind_a_script(self):
+        self.build("hold.c", "-static")
+        for line in ["./hold 100 3; exit $?", "exec ./hold 100 3"]:
+            with self.subTest(line):
+                script = self.folder / "launch"
+                script.write_text(f"#!/bin/sh\n{line}\n")
+                script.chmod(0o755)
+                result = self.record(script, status=3)
+                self.assertEqual(result.stdout, "held 100\n")
+                self.assertIn("statically linked", result.stderr)
+
+    def test_setuid_program_runs_with_a_message(self):
+        command = ["/bin/mount", "--version"]
+        if os.geteuid() == 0:
+            # For root, only a program of another owner changes the user.
+            command = [self.build("hold.c"), "100"]
+            shutil.chown(command[0], "nobody")
+            command[0].chmod(0o4755)
+        result = self.record(*command)
+        self.assertEqual(result.stdout, run(command, self.folder).stdout)
+        self.assertIn("setuid", result.stderr)
+
+    def test_ordinary_program_gets_neither_message(self):
+        self.assertNotRegex(self.record(self.build("hold.c"), "100").stderr, "statically linked|setuid")
+
+
+class Installation(MemreelTest):
+    def test_path_with_the_separators_of_ld_preload(self):
+        home = self.folder / "my tools: new"
+        shutil.copytree(MEMREEL.parents[1] / "lib/memreel", home / "lib/memreel")
+        (home / "bin").mkdir()
+        copy = shutil.copy(MEMREEL, home / "bin")
+        self.build("hold.c")
+        command = [
+            copy,
+            "record",
+            "-o",
+            "t.reel",
+            "--",
+            "sh",
+            "-c",
+            "./hold 100; cd /; env -i $OLDPWD/hold 20",
+        ]
+        result = self.assert_status(run(command, self.folder), 0)
+        self.assertNotIn("ld.so", result.stderr)
+        self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 120)
+
+    def test_started_through_a_symbolic_link(self):
+        (self.folder / "link").symlink_to(MEMREEL)
+        self.assert_status(
+            run(["./link", "record", "-o", "t.reel", "--", self.build("hold.c"), "100"], self.folder), 0
+        )
+        self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 100)
