@@ -27,7 +27,8 @@ std::string File::read_at(uint64_t offset, size_t size) const {
     std::string bytes(size, '\0');
     size_t done = 0;
     while (done < size) {
-        const ssize_t count = ::pread(descriptor(), &bytes[done], size - done, static_cast<off_t>(offset + done));
+        const ssize_t count =
+            ::pread(descriptor(), &bytes[done], size - done, static_cast<off_t>(offset + done));
         if (count == 0) break;
         if (count < 0 && errno != EINTR) throw errno_error("cannot read {}", path_);
         if (count > 0) done += static_cast<size_t>(count);

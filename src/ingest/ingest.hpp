@@ -1,0 +1,138 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <variant>
+
+#include "ingest/live_table.hpp"
+#include "model/range_map.hpp"
+#include "store/trace_writer.hpp"
+
+namespace memreel {
+
+// One allocator. Several may share a name, and then a HeapId.
+class LiveHeap {
+public:
+    LiveHeap(HeapId id, uint64_t instance) : id_(id), instance_(instance) {}
+
+    HeapId id() const { return id_; }
+    bool is_live(uint64_t address) { return blocks_.contains(address); }
+    bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
+    void prefetch(uint64_t address) { blocks_.prefetch(address); }
+    // In a forked child: a block that is not known may be the parent's, and is no anomaly.
+    void inherit() { inherits_ = true; }
+
+private:
+    friend class Ingest;
+
+    HeapId id_;
+    uint64_t instance_;
+    bool inherits_ = false;
+    LiveTable blocks_;
+    RangeMap<std::monostate> core_;
+};
+
+// The one way into a trace for every source. It links each free to its allocation, and sets aside
+// as an anomaly whatever contradicts the state. Each call below is one event, unless it says otherwise,
+// and happens at the time and on the thread last given to at().
+class Ingest {
+public:
+    Ingest(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
+
+    CatalogBuilder& definitions() { return writer_.definitions(); }
+    // For what is no event: symbols, caveats, and finish() after end().
+    TraceWriter& writer() { return writer_; }
+
+    void at(Ticks time, ThreadId thread) { writer_.stamp(time, thread); }
+
+    // A heap that exists without being created, such as malloc. No event.
+    LiveHeap& open_heap(std::string_view name, HeapKind kind);
+    LiveHeap& create_heap(std::string_view name, HeapKind kind, StackId stack);
+    // Its blocks end with it, and so does the reference.
+    void destroy_heap(LiveHeap& heap, StackId stack);
+    void reset_heap(LiveHeap& heap, StackId stack);
+    void add_core(LiveHeap& heap, uint64_t address, uint64_t size, StackId stack);
+    void remove_core(LiveHeap& heap, uint64_t address, uint64_t size, StackId stack);
+
+    // The site must be one of this heap.
+    void allocate(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site) {
+        prepare_event();
+        const Step step = writer_.next_step();
+        if (heap.blocks_.insert({address, size, step, step, site})) [[likely]] {
+            writer_.begin(RowKind::kAllocate, heap.id_, address, size, site);
+        } else {
+            anomaly(AnomalyKind::kAllocateLive, heap.id_, stack_of(site), address, size);
+        }
+    }
+
+    // The stack is kept for an anomaly, and otherwise only if the Process says `free_stacks`.
+    void free(LiveHeap& heap, uint64_t address, StackId stack = {}) {
+        prepare_event();
+        if (Block block; heap.blocks_.remove(address, block)) [[likely]] {
+            writer_.end(RowKind::kFree, heap.id_, block, kept(stack));
+        } else {
+            free_unknown(heap, address, stack);
+        }
+    }
+
+    void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
+    // A collector relocated the block. It keeps its birth and site.
+    void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
+    // Ends a live block as a consequence of the event that follows. No event.
+    void release(LiveHeap& heap, uint64_t address);
+
+    // Address space is the heap `mmap`, whose blocks never overlap: what a new mapping or an unmap
+    // covers of older ones is cut out of them.
+    HeapId address_space();
+    void map(uint64_t address, uint64_t size, SiteId site);
+    void unmap(uint64_t address, uint64_t size, StackId stack);
+    // Names a range, and makes blocks of the parts that are not yet mapped.
+    void reserve(uint64_t address, uint64_t size, std::string_view name, SiteId site);
+    void unreserve(uint64_t address, StackId stack);
+    void commit(uint64_t address, uint64_t size, StackId stack);
+    void decommit(uint64_t address, uint64_t size, StackId stack);
+
+    // Any event that changes no block.
+    void note(Note note);
+    void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
+
+    // Sends the events so far on their way to the file.
+    void flush();
+    // No event may follow.
+    void end(const Ending& ending);
+
+private:
+    struct Reservation {
+        Range range;
+        Step first_step;  // the blocks born from here up to `end_step` are its own
+        Step end_step;
+    };
+
+    void prepare_event() {
+        if (writer_.chunk_full()) [[unlikely]] {
+            flush();
+        }
+    }
+    // Within an event, where the tables may be in mid-change and no census can be taken.
+    void prepare_row() {
+        if (writer_.chunk_full()) writer_.close_chunk();
+    }
+    StackId kept(StackId stack) const { return free_stacks_ ? stack : StackId::kEmpty; }
+    StackId stack_of(SiteId site) { return definitions().catalog()[site].stack; }
+
+    void free_unknown(LiveHeap& heap, uint64_t address, StackId stack);
+    void end_all_blocks(LiveHeap& heap, NoteKind kind, StackId stack);
+    void place_mapping(RowKind kind, Range range, SiteId site, std::optional<Step> birth);
+    void cut_mappings(Range range, StackId stack);
+    void take_census();
+
+    TraceWriter writer_;
+    bool free_stacks_;
+    std::map<uint64_t, LiveHeap> heaps_;
+    uint64_t heap_instances_ = 0;
+    HeapId address_space_ = HeapId::kNone;
+    RangeMap<Block> mappings_;
+    absl::flat_hash_map<uint64_t, Reservation> reservations_;
+};
+
+}  // namespace memreel

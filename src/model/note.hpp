@@ -1,0 +1,72 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/ids.hpp"
+
+namespace memreel {
+
+// The events that are not about a single block, with the fields that each uses.
+enum class NoteKind : uint8_t {
+    kMark,           // text
+    kAnomaly,        // value: AnomalyKind; heap, address, size as far as the event had them
+    kHeapCreate,     // heap; value: the instance, which tells allocators of one name apart
+    kHeapDestroy,    // heap, value; count and size of the blocks that ended with it
+    kHeapReset,      // as kHeapDestroy
+    kCoreAdd,        // heap, value, address, size
+    kCoreRemove,     // as kCoreAdd
+    kReserve,        // address, size, text
+    kUnreserve,      // address, size
+    kCommit,         // address, size
+    kDecommit,       // address, size
+    kUnmap,          // address, size
+    kThreadStart,    // text: its name
+    kThreadName,     // text
+    kModuleLoad,     // value: ModuleId; address, size
+    kModuleUnload,   // as kModuleLoad
+    kFork,           // value: counts the forks of this process
+    kExec,           // text: the program that this process or a new child was asked to run
+    kInheritedFree,  // heap, address: a forked child freed a block of its parent
+    kCollection,     // heap; value: generation; count and size of the blocks found dead
+};
+inline constexpr size_t kNoteKinds = index_of(NoteKind::kCollection) + 1;
+
+enum class AnomalyKind : uint8_t {
+    kAllocateLive,
+    kFreeUnknown,
+    kReallocateUnknown,
+    kMoveUnknown,
+    kUnknownHeap,
+    kRemoveUnknownCore,
+    kReserveReserved,
+    kReleaseUnknown,
+    kPopWithoutScope,
+    kImported,  // another tool's warning, in the note's text
+};
+
+struct Note {
+    NoteKind kind{};
+    HeapId heap{};
+    StackId stack{};
+    uint64_t address = 0;
+    uint64_t size = 0;
+    uint64_t value = 0;
+    uint64_t count = 0;
+    std::string text;
+
+    // Filled in by the writer.
+    Step step = 0;
+    uint64_t event = 0;  // the number of events before it
+    Ticks time = 0;
+    ThreadId thread{};
+
+    bool operator==(const Note&) const = default;
+};
+
+// A short lower-case name, as JSON has it.
+std::string_view name_of(NoteKind kind);
+// What an anomaly note says went wrong.
+std::string_view describe_anomaly(const Note& note);
+
+}  // namespace memreel

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/ids.hpp"
+
+namespace memreel {
+
+enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
+
+// What a trace is of: one process image.
+struct Process {
+    std::vector<std::string> command;
+    std::string executable;
+    std::string platform = "Linux";
+    uint64_t ticks_per_second = 1'000'000;
+    uint64_t start_unix_microseconds = 0;
+    uint32_t pid = 0;
+    uint32_t parent_pid = 0;
+    StartKind start{};
+
+    // The traces of one `record` share `recording`, and a clock on which this one begins at `start_ticks`.
+    uint64_t recording = 0;
+    Ticks start_ticks = 0;
+    // The file name of the trace that this one forked from or replaced by exec, if there is one,
+    // and for a fork the number of events in it up to the fork.
+    std::string parent_trace;
+    uint64_t parent_events = 0;
+
+    uint64_t sample_gap = 0;  // mean bytes between samples; 0 if every block is recorded
+    bool free_stacks = false;
+    // What only some sources have, such as a client's address.
+    std::vector<std::pair<std::string, std::string>> properties;
+};
+
+enum class EndKind : uint8_t {
+    kUnknown,  // the process ended, and its status went to its parent alone
+    kExit,
+    kSignal,
+    kExec,
+    kStopped,  // the recording ended first
+};
+
+struct Ending {
+    EndKind kind{};
+    uint32_t status = 0;  // the exit status or signal number
+    Ticks time = 0;
+    uint64_t lost_events = 0;
+    Ticks stalled = 0;  // how long the program's threads waited for the collector
+};
+
+}  // namespace memreel

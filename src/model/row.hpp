@@ -1,0 +1,74 @@
+#pragma once
+
+#include "model/ids.hpp"
+
+namespace memreel {
+
+struct Block {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    Step placed = 0;  // the row that put it at this address; no two blocks share one
+    Step birth = 0;   // the row that allocated it: earlier than `placed` after a move or split
+    SiteId site{};
+
+    // Saturates, as imported sizes are arbitrary.
+    uint64_t end() const { return address + size < address ? UINT64_MAX : address + size; }
+    bool operator==(const Block&) const = default;
+};
+
+// A row begins one block, ends one block, or does neither, so each can be undone by itself.
+// An event is the rows of its consequences (kRelease, kRemain) and then one row of another kind:
+//
+//   reallocation    kRelease kReallocate
+//   heap reset      kRelease kRelease ... kNote
+//   partial unmap   kRelease kRemain kRemain kNote
+enum class RowKind : uint8_t { kAllocate, kReallocate, kMove, kRemain, kFree, kRelease, kNote };
+
+constexpr bool begins_block(RowKind kind) { return kind <= RowKind::kRemain; }
+constexpr bool ends_block(RowKind kind) { return kind == RowKind::kFree || kind == RowKind::kRelease; }
+constexpr bool is_allocation(RowKind kind) { return kind <= RowKind::kReallocate; }
+constexpr bool completes_event(RowKind kind) { return kind != RowKind::kRemain && kind != RowKind::kRelease; }
+
+struct Row {
+    Block block;  // unless kNote
+    Ticks time = 0;
+    ThreadId thread{};
+    StackId stack{};  // of a row that ends a block, if recorded
+    RowKind kind{};
+
+    bool operator==(const Row&) const = default;
+};
+
+// What a site has done up to some row. Arithmetic wraps, so a difference is a SiteTotal too.
+struct SiteTotal {
+    uint64_t live_bytes = 0;
+    uint64_t live_blocks = 0;
+    uint64_t allocated_bytes = 0;
+    uint64_t allocations = 0;
+
+    // `direction` is 1 to apply the row and -1 to undo it.
+    void apply(RowKind kind, uint64_t size, int direction = 1) {
+        const auto sign =
+            static_cast<uint64_t>(static_cast<int64_t>(ends_block(kind) ? -direction : direction));
+        live_bytes += sign * size;
+        live_blocks += sign;
+        if (is_allocation(kind)) {
+            allocated_bytes += sign * size;
+            allocations += sign;
+        }
+    }
+    SiteTotal& operator+=(const SiteTotal& other) {
+        live_bytes += other.live_bytes;
+        live_blocks += other.live_blocks;
+        allocated_bytes += other.allocated_bytes;
+        allocations += other.allocations;
+        return *this;
+    }
+    SiteTotal operator-(const SiteTotal& other) const {
+        return {live_bytes - other.live_bytes, live_blocks - other.live_blocks,
+                allocated_bytes - other.allocated_bytes, allocations - other.allocations};
+    }
+    bool operator==(const SiteTotal&) const = default;
+};
+
+}  // namespace memreel

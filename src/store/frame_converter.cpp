@@ -1,0 +1,60 @@
+#include "store/frame_converter.hpp"
+
+namespace memreel {
+
+FrameConverter::FrameConverter(std::span<const Frame> frames) : frames_(frames), chains_(frames.size()) {
+    intern("");
+    set_modules({});
+}
+
+void FrameConverter::set_modules(std::vector<Module> modules) {
+    modules_ = std::move(modules);
+    for (size_t frame = 0; frame < frames_.size(); ++frame) {
+        if (!chains_[frame].has_symbol) use_placeholder(frame);
+    }
+}
+
+void FrameConverter::add_symbols(const SymbolBatch& batch) {
+    for (const auto& [module, problem] : batch.problems) problems_[module] = problem;
+    for (const auto& [frame, chain] : batch.frames) {
+        if (index_of(frame) >= chains_.size()) throw Error("it names a frame that does not exist");
+        if (chain.empty()) continue;
+        chains_[index_of(frame)] = {static_cast<uint32_t>(locations_.size()),
+                                    static_cast<uint16_t>(chain.size()), true};
+        for (const SourceLocation& source : chain) {
+            locations_.push_back({intern(source.function), intern(source.file), source.line});
+        }
+    }
+}
+
+std::string FrameConverter::module_name(ModuleId module) const {
+    if (module == ModuleId::kNone) return "(no module)";
+    if (index_of(module) >= modules_.size()) return fmt::format("module#{}", index_of(module));
+    const Module& known = modules_[index_of(module)];
+    return known.path.substr(known.path.find_last_of(known.kind == ModuleKind::kPe ? "/\\" : "/") + 1);
+}
+
+std::string_view FrameConverter::module_problem(ModuleId module) const {
+    const auto found = problems_.find(module);
+    return found == problems_.end() ? std::string_view() : found->second;
+}
+
+NameId FrameConverter::intern(std::string_view text) {
+    if (const auto found = name_ids_.find(text); found != name_ids_.end()) return found->second;
+    const auto id = static_cast<NameId>(names_.size());
+    name_ids_.emplace(names_.emplace_back(text), id);
+    return id;
+}
+
+void FrameConverter::use_placeholder(size_t frame) {
+    const auto [module, offset] = frames_[frame];
+    const std::string name = frame == index_of(FrameId::kTruncated)       ? "[truncated]"
+                             : frame == index_of(FrameId::kUnwindStopped) ? "[no unwind info]"
+                             : module == ModuleId::kNone
+                                 ? fmt::format("{:#x}", offset)
+                                 : fmt::format("{}+{:#x}", module_name(module), offset);
+    chains_[frame] = {static_cast<uint32_t>(locations_.size()), 1, false};
+    locations_.push_back({.function = intern(name)});
+}
+
+}  // namespace memreel

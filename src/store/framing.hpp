@@ -1,0 +1,83 @@
+#pragma once
+
+// How a trace file is cut into sections, and a section into parts. docs/format.md has the whole format.
+//
+//   file      FileHeader section...
+//   section   SectionHeader part... summary
+//   part      PartHeader bytes
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace memreel {
+
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr size_t kMaxPartBytes = 16 << 20;
+inline constexpr size_t kMaxSummaryBytes = 8 << 20;
+// Where writers of long lists start another part.
+inline constexpr size_t kUsualPartBytes = 1 << 20;
+
+enum class SectionKind : uint32_t {
+    kUncommitted,  // stands in the header of a long section until it is closed
+    kProcess,
+    kDefinitions,
+    kChunk,
+    kModules,
+    kNotes,
+    kTotals,
+    kCensus,
+    kSymbols,
+    kCaveat,
+    kEnding,
+    kDirectory,
+};
+std::string name_of(SectionKind kind);
+
+struct FileHeader {
+    static constexpr std::array<char, 8> kMagic = {'\x89', 'R', 'E', 'E', 'L', '\r', '\n', '\x1a'};
+
+    std::array<char, 8> magic = kMagic;
+    uint32_t version = kFormatVersion;
+    uint32_t inverse_version = ~kFormatVersion;  // tells damage from a newer version
+};
+
+struct SectionHeader {
+    SectionKind kind{};
+    uint32_t summary_size = 0;
+    uint64_t body_size = 0;
+    uint64_t summary_checksum = 0;
+    uint64_t checksum = 0;
+
+    static SectionHeader make(uint64_t offset, SectionKind kind, uint64_t body_size,
+                              std::string_view summary);
+    bool intact(uint64_t offset) const;
+    bool matches(std::string_view summary) const;
+};
+
+struct PartHeader {
+    uint32_t stored_size = 0;
+    uint32_t size = 0;  // equal to stored_size if the bytes are not compressed
+    uint32_t checksum = 0;
+};
+
+template <class Header>
+std::string_view bytes_of(const Header& header) {
+    return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
+template <class Header>
+std::optional<Header> header_from(std::string_view bytes) {
+    Header header;
+    if (bytes.size() < sizeof header) return std::nullopt;
+    bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+    return header;
+}
+
+// Checksums are seeded with the file offset, so that good bytes in the wrong place fail too.
+void append_part(std::string& out, uint64_t offset, std::string_view bytes);
+std::string unpack_part(uint64_t offset, const PartHeader& header, std::string stored);
+
+}  // namespace memreel

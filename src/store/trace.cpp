@@ -1,0 +1,180 @@
+#include "store/trace.hpp"
+
+#include <algorithm>
+
+#include "store/definitions.hpp"
+#include "store/layouts.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr size_t kCachedChunks = 4;
+
+void expect(bool consistent) {
+    if (!consistent) throw Error("it does not fit the sections before it");
+}
+
+}  // namespace
+
+template <SectionKind Kind, class Work>
+auto Trace::read(const SectionEntry& section, Work work) const {
+    return storage_->decode(section, [&] { return work(SectionReader<Kind>(*storage_, section)); });
+}
+
+template <SectionKind Kind, class Work>
+void Trace::read_each(Work work) const {
+    for (const SectionEntry& section : storage_->sections()) {
+        if (section.kind == Kind) read<Kind>(section, work);
+    }
+}
+
+Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {
+    for (const SectionEntry& section : storage_->sections())
+        storage_->decode(section, [&] { index(section); });
+    // After a cut, notes may stand without their chunk.
+    std::erase_if(notes_, [&](const NotesRef& notes) { return notes.last_step >= steps(); });
+}
+
+void Trace::index(const SectionEntry& section) {
+    switch (section.kind) {
+        case SectionKind::kProcess:
+            ColumnReader(SectionReader<SectionKind::kProcess>(*storage_, section).read_part()).get(process_);
+            return expect(process_.ticks_per_second != 0);
+        case SectionKind::kChunk: {
+            const ChunkSummary chunk = decode_chunk_summary(section.summary);
+            expect(chunk.first_step == steps() && chunk.first_event == events() &&
+                   (chunks_.empty() || chunk.first_time >= chunks_.back().last_time));
+            return chunks_.push_back({chunk, &section});
+        }
+        case SectionKind::kTotals:
+            totals_.push_back({from_bytes<TotalsSummary>(section.summary), &section});
+            return expect(totals_.back().step == steps());
+        case SectionKind::kCensus:
+            censuses_.push_back({CensusSummary::decode(section.summary), &section});
+            return expect(censuses_.back().step == steps());
+        case SectionKind::kNotes:
+            return notes_.push_back({from_bytes<NotesSummary>(section.summary), &section});
+        case SectionKind::kCaveat: return caveats_.push_back(from_bytes<std::string>(section.summary));
+        case SectionKind::kEnding: ending_ = from_bytes<Ending>(section.summary); return;
+        default: return;
+    }
+}
+
+bool Trace::complete() const {
+    return ending_ && ending_->kind != EndKind::kStopped && ending_->lost_events == 0;
+}
+
+Ticks Trace::duration() const {
+    return std::max(ending_ ? ending_->time : 0, chunks_.empty() ? 0 : chunks_.back().last_time);
+}
+
+const Catalog& Trace::catalog() const {
+    const std::lock_guard lock(mutex_);
+    if (!catalog_) {
+        auto catalog = std::make_unique<Catalog>();
+        read_each<SectionKind::kDefinitions>(
+            [&](auto reader) { read_definitions(std::move(reader), *catalog); });
+        catalog_ = std::move(catalog);
+    }
+    return *catalog_;
+}
+
+const FrameConverter& Trace::frames() const {
+    const std::lock_guard lock(mutex_);
+    if (!frames_) {
+        auto frames = std::make_unique<FrameConverter>(catalog().frames);
+        std::vector<Module> modules(1);
+        read_each<SectionKind::kModules>([&](auto reader) {
+            while (!reader.done()) {
+                for (ColumnReader in(reader.read_part()); !in.done();) in.get(modules.emplace_back());
+            }
+        });
+        frames->set_modules(std::move(modules));
+        read_each<SectionKind::kSymbols>(
+            [&](auto reader) { frames->add_symbols(read_symbols(std::move(reader))); });
+        frames_ = std::move(frames);
+    }
+    return *frames_;
+}
+
+const ChunkRef& Trace::chunk_at(Step step) const {
+    const auto found = std::ranges::upper_bound(chunks_, step, {}, &ChunkRef::end_step);
+    if (found == chunks_.end()) throw Error("{} is damaged: it refers to a row after its last", path());
+    return *found;
+}
+
+ChunkDetail Trace::detail(const ChunkRef& chunk) const {
+    const size_t heaps = catalog().heaps.size();
+    return storage_->decode(*chunk.section, [&] {
+        ChunkDetail detail;
+        decode_chunk_summary(chunk.section->summary, &detail);
+        for (const HeapLevel& level : detail.heaps) expect(index_of(level.heap) < heaps);
+        return detail;
+    });
+}
+
+std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const {
+    const Catalog& known = catalog();
+    std::unique_lock lock(mutex_);
+    for (const auto& [first_step, rows] : recent_rows_) {
+        if (first_step == chunk.first_step) return rows;
+    }
+    lock.unlock();
+    auto rows =
+        std::make_shared<const std::vector<Row>>(read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
+            return read_rows(std::move(reader), chunk, known.sites.size(), known.stacks.size());
+        }));
+    lock.lock();
+    if (recent_rows_.size() == kCachedChunks) recent_rows_.pop_front();
+    recent_rows_.emplace_back(chunk.first_step, rows);
+    return rows;
+}
+
+std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
+    const size_t sites = catalog().sites.size();
+    return read<SectionKind::kChunk>(
+        *chunk.section, [&](auto reader) { return read_deaths(std::move(reader), chunk, sites); });
+}
+
+void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {
+    read<SectionKind::kTotals>(*table.section,
+                               [&](auto reader) { memreel::add_totals(std::move(reader), sums); });
+}
+
+std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
+    return read<SectionKind::kCensus>(
+        *census.section, [&](auto reader) { return read_census_index(std::move(reader), census); });
+}
+
+std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page) const {
+    const BlockBounds bounds{catalog().sites.size(), census.step};
+    return read<SectionKind::kCensus>(
+        *census.section, [&](auto reader) { return read_census_page(std::move(reader), page, bounds); });
+}
+
+uint64_t Trace::count_notes(const NoteKinds& kinds) const {
+    uint64_t count = 0;
+    for (const NotesRef& notes : notes_) count += notes.count(kinds);
+    return count;
+}
+
+void Trace::for_each_note(const NoteKinds& kinds, const std::function<void(const Note&)>& visit, Step begin,
+                          Step end) const {
+    for (const NotesRef& section : notes_) {
+        if (section.last_step < begin || section.first_step >= end || section.count(kinds) == 0) continue;
+        const Catalog& known = catalog();
+        const std::vector<Note> notes = read<SectionKind::kNotes>(*section.section, [&](auto reader) {
+            std::vector<Note> all = read_notes(std::move(reader));
+            for (const Note& note : all) {
+                expect(note.step < steps() && index_of(note.heap) < known.heaps.size() &&
+                       index_of(note.stack) < known.stacks.size());
+            }
+            return all;
+        });
+        for (const Note& note : notes) {
+            if (kinds.contains(note.kind) && note.step >= begin && note.step < end) visit(note);
+        }
+    }
+}
+
+}  // namespace memreel

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "model/catalog.hpp"
+#include "model/process.hpp"
+#include "store/census.hpp"
+#include "store/chunk.hpp"
+#include "store/frame_converter.hpp"
+#include "store/notes.hpp"
+#include "store/totals.hpp"
+
+namespace memreel {
+
+// A section with its summary decoded.
+template <class Summary>
+struct Indexed : Summary {
+    const SectionEntry* section = nullptr;
+};
+
+using ChunkRef = Indexed<ChunkSummary>;
+using TotalsRef = Indexed<TotalsSummary>;
+using CensusRef = Indexed<CensusSummary>;
+using NotesRef = Indexed<NotesSummary>;
+
+// The reading end of a trace: what its sections hold, with no question asked of it yet.
+// Opening reads summaries only. Every id that it returns is valid in catalog(), and damage is an
+// Error that names the section. Safe to share between threads.
+class Trace {
+public:
+    explicit Trace(std::shared_ptr<const Storage> storage);
+    explicit Trace(const std::string& path) : Trace(open_storage(path)) {}
+
+    const Storage& storage() const { return *storage_; }
+    const std::string& path() const { return storage_->path(); }
+    const Process& process() const { return process_; }
+    // Missing if the trace is cut short or still being recorded.
+    const std::optional<Ending>& ending() const { return ending_; }
+    const std::vector<std::string>& caveats() const { return caveats_; }
+    bool complete() const;
+
+    Step steps() const { return chunks_.empty() ? 0 : chunks_.back().end_step(); }
+    uint64_t events() const {
+        return chunks_.empty() ? 0 : chunks_.back().first_event + chunks_.back().events;
+    }
+    Ticks duration() const;
+    double seconds(Ticks time) const {
+        return static_cast<double>(time) / static_cast<double>(process_.ticks_per_second);
+    }
+
+    const Catalog& catalog() const;
+    const FrameConverter& frames() const;
+
+    std::span<const ChunkRef> chunks() const { return chunks_; }
+    // The chunk that holds a row. `step` must be below steps().
+    const ChunkRef& chunk_at(Step step) const;
+    ChunkDetail detail(const ChunkRef& chunk) const;
+    // The last few are cached.
+    std::shared_ptr<const std::vector<Row>> rows(const ChunkRef& chunk) const;
+    // The blocks of earlier chunks that it ends, in order; much quicker than rows().
+    std::vector<Block> deaths(const ChunkRef& chunk) const;
+
+    std::span<const TotalsRef> totals() const { return totals_; }
+    void add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const;
+
+    std::span<const CensusRef> censuses() const { return censuses_; }
+    std::vector<CensusPage> pages(const CensusRef& census) const;
+    std::vector<Block> blocks(const CensusRef& census, const CensusPage& page) const;
+
+    uint64_t count_notes(const NoteKinds& kinds) const;
+    // In order, those with a step from `begin` up to `end`.
+    void for_each_note(const NoteKinds& kinds, const std::function<void(const Note&)>& visit, Step begin = 0,
+                       Step end = UINT64_MAX) const;
+
+private:
+    void index(const SectionEntry& section);
+    template <SectionKind Kind, class Work>
+    auto read(const SectionEntry& section, Work work) const;
+    template <SectionKind Kind, class Work>
+    void read_each(Work work) const;
+
+    std::shared_ptr<const Storage> storage_;
+    Process process_;
+    std::optional<Ending> ending_;
+    std::vector<std::string> caveats_;
+    std::vector<ChunkRef> chunks_;
+    std::vector<TotalsRef> totals_;
+    std::vector<CensusRef> censuses_;
+    std::vector<NotesRef> notes_;
+
+    mutable std::recursive_mutex mutex_;
+    mutable std::unique_ptr<const Catalog> catalog_;
+    mutable std::unique_ptr<const FrameConverter> frames_;
+    mutable std::deque<std::pair<Step, std::shared_ptr<const std::vector<Row>>>> recent_rows_;
+};
+
+}  // namespace memreel

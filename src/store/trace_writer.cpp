@@ -1,0 +1,141 @@
+#include "store/trace_writer.hpp"
+
+#include "store/layouts.hpp"
+
+namespace memreel {
+
+TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
+    // One row is kept spare, so that the two of a reallocation or move share a chunk.
+    : tuning_(tuning), row_limit_(tuning.chunk_rows - 1), queue_(std::move(sink)) {
+    write_process(process);
+}
+
+void TraceWriter::note(Note note) {
+    note.step = next_step();
+    note.event = events();
+    note.time = time_;
+    note.thread = thread_;
+    rows_.stamp(time_, thread_);
+    rows_.note();
+    account(RowKind::kNote, note.heap, 0, note.step);
+    notes_.add(std::move(note));
+    if (notes_.bytes() >= kUsualPartBytes) write_notes();
+}
+
+void TraceWriter::switch_heap(HeapId heap) {
+    const Catalog& catalog = definitions_.catalog();
+    heaps_.resize(catalog.heaps.size());
+    heap_id_ = heap;
+    heap_ = &heaps_[index_of(heap)];
+    if (heap_->in_chunk) return;
+    heap_->in_chunk = true;
+    heap_->total_mask = catalog[heap].counts_in_totals() ? UINT64_MAX : 0;
+    chunk_heaps_.push_back(heap);
+}
+
+void TraceWriter::close_chunk() {
+    if (rows_.rows() == 0) return;
+    if (chunk_full()) queue_.go_to_background();
+    write_notes();
+
+    auto chunk = std::make_shared<EncodedChunk>(rows_.take());
+    ChunkSummary& summary = chunk->summary;
+    summary.first_event = std::exchange(chunk_first_event_, events());
+    summary.events = events() - summary.first_event;
+    summary.allocations = std::exchange(allocations_, 0);
+    earlier_peak_ = peak_bytes();
+    summary.total = std::exchange(total_, {.last = total_.last});
+    for (const HeapId heap : std::exchange(chunk_heaps_, {})) {
+        HeapState& state = heaps_[index_of(heap)];
+        if (heap != HeapId::kNone) chunk->detail.heaps.push_back({heap, state.level});
+        state = {.level = {.last = state.level.last}};
+    }
+    heap_id_ = kNoHeap;
+    last_census_.deaths_since += summary.deaths;
+    queue_.submit([chunk](SectionFile& file) { chunk->write(file); });
+
+    if (++chunks_since_totals_ == tuning_.chunks_per_totals) write_totals(false);
+}
+
+std::optional<Ticks> TraceWriter::open_since() const {
+    return rows_.rows() == 0 ? std::nullopt : std::optional(rows_.first_time());
+}
+
+bool TraceWriter::census_due() const {
+    const uint64_t live = std::max(live_blocks_, tuning_.smallest_census);
+    const bool many_deaths = last_census_.deaths_since >= 4 * live;
+    const bool doubled = live_blocks_ >= 2 * std::max(last_census_.blocks, tuning_.smallest_census);
+    // Bounds what a reader replays when the trace is cut or still growing.
+    const bool long_ago = next_step() - last_census_.step >= 128 * live;
+    return many_deaths || doubled || long_ago;
+}
+
+void TraceWriter::write_census(const std::function<void(CensusWriter&)>& list_blocks) {
+    CensusWriter census(queue_.drained(), next_step(), tuning_.census_page_blocks);
+    list_blocks(census);
+    census.close();
+    last_census_ = {.step = next_step(), .blocks = live_blocks_};
+}
+
+void TraceWriter::write_process(const Process& process) {
+    write_section(SectionKind::kProcess, {to_bytes(process)});
+}
+
+void TraceWriter::write_caveat(std::string_view text) {
+    write_section(SectionKind::kCaveat, {}, to_bytes(text));
+}
+
+void TraceWriter::write_symbols(SymbolBatch batch) {
+    if (batch.empty()) return;
+    write_definitions();
+    queue_.submit([batch = std::move(batch)](SectionFile& file) { memreel::write_symbols(file, batch); });
+}
+
+void TraceWriter::write_ending(Ending ending) {
+    write_definitions();
+    if (chunks_since_totals_ != 0) write_totals(true);
+    ending.time = std::max(ending.time, time_);
+    write_section(SectionKind::kEnding, {}, to_bytes(ending));
+}
+
+uint64_t TraceWriter::finish() {
+    SectionFile& file = queue_.drained();
+    file.write_directory();
+    return file.size();
+}
+
+void TraceWriter::write_definitions() {
+    std::vector<std::string> module_parts;
+    for (const std::vector<Module>& modules = definitions_.modules(); modules_written_ < modules.size();) {
+        if (module_parts.empty() || module_parts.back().size() >= kUsualPartBytes)
+            module_parts.emplace_back();
+        module_parts.back() += to_bytes(modules[modules_written_++]);
+    }
+    if (!module_parts.empty()) write_section(SectionKind::kModules, std::move(module_parts));
+    std::vector<std::string> parts = definition_encoder_.encode_new(definitions_.catalog());
+    if (!parts.empty()) write_section(SectionKind::kDefinitions, std::move(parts));
+}
+
+void TraceWriter::write_notes() {
+    write_definitions();
+    if (notes_.empty()) return;
+    NotesEncoder notes = std::exchange(notes_, {});
+    write_section(SectionKind::kNotes, {notes.take_part()}, notes.summary());
+}
+
+void TraceWriter::write_totals(bool full) {
+    TotalsEncoder::Encoded encoded = totals_encoder_.encode(totals_, full);
+    write_section(SectionKind::kTotals, std::move(encoded.parts),
+                  to_bytes(TotalsSummary{next_step(), encoded.full}));
+    chunks_since_totals_ = 0;
+}
+
+void TraceWriter::write_section(SectionKind kind, std::vector<std::string> parts, std::string summary) {
+    queue_.submit([kind, parts = std::move(parts), summary = std::move(summary)](SectionFile& file) {
+        RawSectionWriter out(file, kind);
+        for (const std::string& part : parts) out.write_part(part);
+        out.close(summary);
+    });
+}
+
+}  // namespace memreel

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <functional>
+
+#include "model/catalog_builder.hpp"
+#include "model/process.hpp"
+#include "store/census.hpp"
+#include "store/chunk_encoder.hpp"
+#include "store/definitions.hpp"
+#include "store/notes.hpp"
+#include "store/symbol_batch.hpp"
+#include "store/totals.hpp"
+#include "store/write_queue.hpp"
+
+namespace memreel {
+
+// How often the seek structures are written. Tests shrink these to cross every boundary.
+struct StoreTuning {
+    size_t chunk_rows = kMaxChunkRows;  // at least 2
+    size_t chunks_per_totals = 8;
+    size_t census_page_blocks = 16384;
+    uint64_t smallest_census = 65536;  // fewer live blocks count as this many
+};
+
+// Turns rows into sections. It trusts the rows to be consistent: Ingest sees to that.
+class TraceWriter {
+public:
+    TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
+
+    CatalogBuilder& definitions() { return definitions_; }
+
+    // Comes before the rows of each event. An earlier time than the last counts as the last.
+    void stamp(Ticks time, ThreadId thread) {
+        time_ = std::max(time_, time);
+        thread_ = thread;
+    }
+
+    // Returns the row's step. `age` is the rows since the block's birth.
+    Step begin(RowKind kind, HeapId heap, uint64_t address, uint64_t size, SiteId site, uint64_t age = 0) {
+        const Step step = next_step();
+        rows_.stamp(time_, thread_);
+        rows_.begin(kind, address, size, site, age);
+        if (index_of(site) >= totals_.size()) [[unlikely]] {
+            totals_.resize(definitions_.catalog().sites.size());
+        }
+        totals_[index_of(site)].apply(kind, size);
+        ++live_blocks_;
+        account(kind, heap, size, step);
+        return step;
+    }
+
+    void end(RowKind kind, HeapId heap, const Block& block, StackId stack = {}) {
+        const Step step = next_step();
+        rows_.stamp(time_, thread_);
+        rows_.end(kind, block, stack);
+        totals_[index_of(block.site)].apply(kind, block.size);
+        --live_blocks_;
+        account(kind, heap, 0 - block.size, step);
+    }
+
+    void note(Note note);
+
+    // The caller closes a full chunk before the next event, and within an event of over two rows.
+    bool chunk_full() const { return rows_.rows() >= row_limit_; }
+    void close_chunk();
+    // The time of the oldest row that is not yet on its way to the file.
+    std::optional<Ticks> open_since() const;
+
+    // Whether a census should follow the chunk just closed.
+    bool census_due() const;
+    void write_census(const std::function<void(CensusWriter&)>& list_blocks);
+
+    void write_process(const Process& process);
+    // Something that the recording could not see, in words for the user.
+    void write_caveat(std::string_view text);
+    void write_symbols(SymbolBatch batch);
+    // Comes after the last chunk and its census. Only symbols and caveats may follow.
+    void write_ending(Ending ending);
+    // Returns the size of the finished trace.
+    uint64_t finish();
+
+    Step next_step() const { return rows_.next_step(); }
+    uint64_t events() const { return next_step() - consequences_; }
+    Ticks time() const { return time_; }
+    uint64_t live_bytes() const { return total_.last; }
+    uint64_t peak_bytes() const { return std::max(earlier_peak_, total_.most); }
+
+private:
+    struct HeapState {
+        Level level;
+        uint64_t total_mask = 0;  // all ones if the heap counts in the total
+        bool in_chunk = false;
+    };
+
+    void account(RowKind kind, HeapId heap, uint64_t change, Step step) {
+        if (heap != heap_id_) [[unlikely]] {
+            switch_heap(heap);
+        }
+        heap_->level.last += change;
+        total_.last += change & heap_->total_mask;
+        if (is_allocation(kind)) allocations_ += heap_->total_mask & 1;
+        if (completes_event(kind)) {
+            heap_->level.observe(step);
+            total_.observe(step);
+        } else {
+            ++consequences_;
+        }
+    }
+
+    void switch_heap(HeapId heap);
+    void write_definitions();
+    void write_notes();
+    void write_totals(bool full);
+    void write_section(SectionKind kind, std::vector<std::string> parts, std::string summary = {});
+
+    StoreTuning tuning_;
+    size_t row_limit_;
+    Ticks time_ = 0;
+    ThreadId thread_{};
+    uint64_t consequences_ = 0;  // rows that are no events
+    uint64_t live_blocks_ = 0;
+    uint64_t allocations_ = 0;
+    Level total_;
+    HeapId heap_id_ = kNoHeap;
+    HeapState* heap_ = nullptr;
+    std::vector<SiteTotal> totals_;
+    ChunkEncoder rows_;
+
+    static constexpr auto kNoHeap = static_cast<HeapId>(UINT32_MAX);
+    std::vector<HeapState> heaps_;
+    std::vector<HeapId> chunk_heaps_;
+    uint64_t chunk_first_event_ = 0;
+    uint64_t earlier_peak_ = 0;
+    size_t chunks_since_totals_ = 0;
+    struct {
+        Step step = 0;
+        uint64_t blocks = 0;
+        uint64_t deaths_since = 0;
+    } last_census_;
+
+    CatalogBuilder definitions_;
+    size_t modules_written_ = 1;
+    DefinitionEncoder definition_encoder_;
+    NotesEncoder notes_;
+    TotalsEncoder totals_encoder_;
+    WriteQueue queue_;
+};
+
+}  // namespace memreel

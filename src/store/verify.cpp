@@ -1,0 +1,97 @@
+#include "store/verify.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "store/trace.hpp"
+
+namespace memreel {
+namespace {
+
+// Opening through the directory reads neither headers nor summaries where they stand.
+void check_bytes(const Storage& storage, const File& file, const SectionEntry& section) {
+    const SectionHeader header =
+        SectionHeader::make(section.offset, section.kind, section.body_size, section.summary);
+    if (file.read_at(section.offset, sizeof header) != bytes_of(header)) throw Error("its header is damaged");
+    if (file.read_at(section.end() - section.summary.size(), section.summary.size()) != section.summary) {
+        throw Error("its summary is damaged");
+    }
+    for (RawSectionReader reader(storage.open(section), section); !reader.done();) reader.read_part();
+}
+
+void check_census(const Trace& trace, const CensusRef& census, std::span<const SiteTotal> replayed) {
+    std::vector<SiteTotal> left(replayed.begin(), replayed.end());
+    for (const CensusPage& page : trace.pages(census)) {
+        for (const Block& block : trace.blocks(census, page))
+            left[index_of(block.site)].apply(RowKind::kFree, block.size);
+    }
+    if (std::ranges::any_of(
+            left, [](const SiteTotal& site) { return site.live_blocks != 0 || site.live_bytes != 0; })) {
+        throw Error("section {} (census) disagrees with the chunks before it", census.section->index);
+    }
+}
+
+// Replays every row, and compares the indexes with the result.
+void check_meaning(const Trace& trace) {
+    trace.frames();
+    trace.for_each_note(NoteKinds::all(), [](const Note&) {});
+    std::vector<SiteTotal> replayed(trace.catalog().sites.size());
+    std::vector<SiteTotal> stored(replayed.size());
+    auto table = trace.totals().begin();
+    auto census = trace.censuses().begin();
+    for (const ChunkRef& chunk : trace.chunks()) {
+        trace.detail(chunk);
+        const auto rows = trace.rows(chunk);
+        for (const Row& row : *rows) {
+            if (row.kind != RowKind::kNote)
+                replayed[index_of(row.block.site)].apply(row.kind, row.block.size);
+        }
+        for (; table != trace.totals().end() && table->step <= chunk.end_step(); ++table) {
+            if (table->full) std::ranges::fill(stored, SiteTotal{});
+            trace.add_totals(*table, stored);
+            if (stored != replayed) {
+                throw Error("section {} (totals) disagrees with the chunks before it", table->section->index);
+            }
+        }
+        for (; census != trace.censuses().end() && census->step <= chunk.end_step(); ++census) {
+            check_census(trace, *census, replayed);
+        }
+    }
+}
+
+}  // namespace
+
+bool Verification::sound() const {
+    return trace_problems.empty() && std::ranges::all_of(section_problems, &std::string::empty);
+}
+
+Verification verify(const std::shared_ptr<const Storage>& storage) {
+    Verification result;
+    const File file(storage->path(), O_RDONLY);
+    for (const SectionEntry& section : storage->sections()) {
+        std::string& problem = result.section_problems.emplace_back();
+        try {
+            check_bytes(*storage, file, section);
+        } catch (const Error& error) {
+            problem = error.what();
+        }
+    }
+    try {
+        if (result.sound()) check_meaning(Trace(storage));
+    } catch (const Error& error) {
+        result.trace_problems.emplace_back(error.what());
+    }
+
+    const Tail& tail = storage->tail();
+    if (tail.has_writer) return result;
+    if (tail.kind != Tail::Kind::kNothing) {
+        result.trace_problems.push_back(fmt::format("{}, at byte {}", tail.problem, tail.offset));
+    } else if (storage->sections().empty() || storage->sections().back().kind != SectionKind::kDirectory) {
+        result.trace_problems.push_back(fmt::format("the file is cut short before section {}, at byte {}",
+                                                    storage->sections().size(), tail.offset));
+    }
+    return result;
+}
+
+}  // namespace memreel
