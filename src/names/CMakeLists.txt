@@ -1,0 +1,1 @@
+memreel_library(names SOURCES pattern.cpp short_name.cpp wrappers.cpp)

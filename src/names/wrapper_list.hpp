@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string_view>
+
+namespace memreel {
+
+// The built-in allocator wrappers, as bare names separated by spaces; `*` is a wildcard. There is no
+// rule for `*_malloc`: it would swallow the functions of programs, such as `test_malloc`.
+inline constexpr std::string_view kWrapperList =
+    // C and glibc, with its loader
+    "malloc calloc realloc reallocarray reallocf aligned_alloc memalign posix_memalign valloc pvalloc "
+    "strdup strndup wcsdup asprintf vasprintf getline getdelim mmap mmap64 mremap sbrk brk "
+    "__strdup __strndup __asprintf* __vasprintf* __getdelim __libc_malloc __libc_calloc __libc_realloc "
+    "__libc_reallocarray __libc_memalign __libc_valloc __libc_pvalloc __libc_dynarray_* "
+    "__libc_scratch_buffer_* __libc_alloc_buffer_* _obstack_begin* _obstack_newchunk "
+    "__rtld_malloc __rtld_calloc __rtld_realloc __minimal_malloc __minimal_calloc __minimal_realloc "
+    "__wrap_malloc __wrap_calloc __wrap_realloc "
+    // C++
+    "std::* __gnu_cxx::* __cxa_allocate_exception __cxa_allocate_dependent_exception __cxa_vec_new* "
+    "absl::*container_internal::* absl::*inlined_vector_internal::* absl::*InlinedVector::* "
+    "boost::container::* boost::unordered::* boost::make_shared boost::alignment::aligned_alloc "
+    "Eigen::internal::*aligned_malloc Eigen::internal::*aligned_realloc Eigen::internal::*aligned_new* "
+    "Eigen::internal::*aligned_realloc_new* cv::fastMalloc QArrayData::*allocate* "
+    "QTypedArrayData::*allocate* "
+    // Rust
+    "alloc::* core::* hashbrown::* __rust_alloc* __rust_realloc __rdl_* __rg_* __rustc::* "
+    // Replacement allocators
+    "mallocx rallocx je_*alloc je_*allocx _rjem_* tc_*alloc tc_new* tc_*memalign mi_*alloc mi_*alloc_aligned "
+    "mi_*allocn mi_new* mi_strdup mi_strndup "
+    // Checked allocation, as gnulib, libiberty, Git, Bash and others name it
+    "xmalloc xcalloc xrealloc xreallocarray xzalloc xmallocz xnmalloc xnrealloc x2realloc x2nrealloc xpalloc "
+    "ximalloc xirealloc xicalloc xizalloc xcharalloc xmemalign xmemdup xmemdupz ximemdup ximemdup0 xstrdup "
+    "xstrndup xasprintf xvasprintf do_xmalloc rpl_malloc rpl_calloc rpl_realloc emalloc ecalloc erealloc "
+    "estrdup zmalloc zcalloc zrealloc zstrdup ztrymalloc* ztrycalloc* ztryrealloc* zmalloc_usable "
+    "*_xmalloc *_xcalloc *_xrealloc *_xmalloc2 *_xrealloc2 *_xstrdup *::xmalloc *::xcalloc *::xrealloc "
+    "safe_malloc safe_calloc safe_realloc checked_malloc checked_calloc checked_realloc "
+    "*::malloc *::calloc *::realloc *::Malloc *::Calloc *::Realloc "
+    // GLib
+    "g_malloc* g_realloc* g_try_malloc* g_try_realloc* g_aligned_alloc* g_slice_alloc* g_slice_copy "
+    "g_memdup* "
+    "g_strdup* g_strndup g_vasprintf "
+    // CPython
+    "PyMem_*alloc _PyMem_*alloc PyObject_*alloc _PyObject_*alloc _PyMem_*Alloc _PyMem_*Strdup "
+    "_PyMem_RawWcsdup "
+    "_PyObject_New _PyObject_NewVar _PyObject_GC_New _PyObject_GC_NewVar _PyObject_GC_Resize "
+    "_PyObject_GC_Alloc "
+    "gc_alloc PyType_GenericAlloc _PyType_AllocNoTrack _PyObject_ArenaMmap pymalloc_alloc pymalloc_realloc "
+    // SQLite
+    "sqlite3_malloc sqlite3_malloc64 sqlite3_realloc sqlite3_realloc64 sqlite3Malloc sqlite3MallocZero "
+    "sqlite3Realloc sqlite3MemMalloc sqlite3MemRealloc sqlite3DbMalloc* sqlite3DbRealloc* sqlite3DbStrDup "
+    "sqlite3DbStrNDup sqlite3PageMalloc mallocWithAlarm dbMallocRawFinish dbReallocFinish "
+    // LLVM
+    "llvm::safe_*alloc llvm::allocate_buffer llvm::SmallVector* llvm::SmallPtrSetImpl* llvm::DenseMap* "
+    "llvm::SmallDenseMap::* llvm::StringMapImpl::* llvm::MallocAllocator::* llvm::AllocatorBase::* "
+    "llvm::BumpPtrAllocatorImpl::* llvm::SpecificBumpPtrAllocator::* "
+    // OpenSSL
+    "CRYPTO_*alloc CRYPTO_memdup CRYPTO_strdup CRYPTO_strndup "
+    // Perl, Ruby, PHP, Lua, FFmpeg, SDL, ICU, zlib
+    "Perl_safesys*alloc Perl_savepv Perl_savepvn objspace_xmalloc0 _emalloc _ecalloc _erealloc __zend_*alloc "
+    "l_alloc luaM_malloc_ luaM_realloc_ luaM_saferealloc_ luaM_growaux_ av_malloc av_calloc av_realloc "
+    "av_mallocz av_*alloc_array "
+    "av_strdup SDL_*alloc SDL_*alloc_REAL uprv_*alloc* "
+    // memreel's public header
+    "memreel_* ";
+
+}  // namespace memreel

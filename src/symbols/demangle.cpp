@@ -1,0 +1,121 @@
+#include "symbols/demangle.hpp"
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstdlib>
+#include <vector>
+
+// Or libiberty.h declares a basename that conflicts with glibc's.
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+namespace memreel {
+namespace {
+
+constexpr size_t kMaxMangledSize = 8192;
+constexpr size_t kMaxDemangledSize = 16384;
+// libiberty's own limit refuses every name above 1,024 bytes, which real templates exceed.
+constexpr int kCppOptions = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+
+struct Output {
+    std::string text;
+    std::jmp_buf full;
+};
+
+// Back-references let a short name expand exponentially, and a jump is the only way to stop libiberty.
+void append(const char* piece, size_t size, void* opaque) {
+    auto& output = *static_cast<Output*>(opaque);
+    output.text.append(piece, std::min(size, kMaxDemangledSize - output.text.size()));
+    if (output.text.size() == kMaxDemangledSize) std::longjmp(output.full, 1);
+}
+
+using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
+
+bool run(Demangler demangler, const std::string& name, int options, Output& output) {
+    output.text.clear();
+    if (setjmp(output.full) == 0) return demangler(name.c_str(), options, append, &output) != 0;
+    output.text += "…";
+    return true;
+}
+
+// The C++ demangler puts a table of templates times references on the stack, 64 bytes for each pair.
+bool fits_on_stack(std::string_view name) {
+    using std::ranges::count;
+    return count(name, 'I') * (count(name, 'R') + count(name, 'O')) <= 32768;
+}
+
+bool has_two_children(const demangle_component& node) {
+    switch (node.type) {
+        case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+        case DEMANGLE_COMPONENT_CHARACTER:
+        case DEMANGLE_COMPONENT_CTOR:
+        case DEMANGLE_COMPONENT_DEFAULT_ARG:
+        case DEMANGLE_COMPONENT_DTOR:
+        case DEMANGLE_COMPONENT_EXTENDED_BUILTIN_TYPE:
+        case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+        case DEMANGLE_COMPONENT_FIXED_TYPE:
+        case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+        case DEMANGLE_COMPONENT_LAMBDA:
+        case DEMANGLE_COMPONENT_NAME:
+        case DEMANGLE_COMPONENT_NUMBER:
+        case DEMANGLE_COMPONENT_OPERATOR:
+        case DEMANGLE_COMPONENT_SUB_STD:
+        case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+        case DEMANGLE_COMPONENT_UNNAMED_TYPE: return false;
+        default: return true;
+    }
+}
+
+// For a parameter pack the demangler searches the expanded tree and prints nothing meanwhile, so the
+// limit on output would not stop it.
+bool packs_are_searchable(const std::string& name) {
+    const auto mentions = [&](const char* code) { return name.find(code) != std::string::npos; };
+    if (!mentions("Dp") && !mentions("sp") && !mentions("sZ")) return true;
+    void* memory = nullptr;
+    std::vector<const demangle_component*> pending{
+        cplus_demangle_v3_components(name.c_str(), kCppOptions, &memory)};
+    for (int budget = 1 << 20; budget > 0 && !pending.empty(); --budget) {
+        const demangle_component* node = pending.back();
+        pending.pop_back();
+        if (node == nullptr || !has_two_children(*node)) continue;
+        pending.push_back(node->u.s_binary.left);
+        pending.push_back(node->u.s_binary.right);
+    }
+    std::free(memory);
+    return pending.empty();
+}
+
+}  // namespace
+
+bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
+
+std::string_view without_clone_suffix(std::string_view name) {
+    static constexpr std::array<std::string_view, 11> kCloneKinds = {
+        "__part", "__uniq",     "clone",    "cold", "constprop",  "isra",
+        "llvm",   "localalias", "lto_priv", "part", "specialized"};
+    for (std::string_view rest = name;;) {
+        const size_t dot = rest.rfind('.');
+        if (dot == std::string_view::npos || dot == 0) return name;
+        const std::string_view word = rest.substr(dot + 1);
+        const bool is_number =
+            !word.empty() && word.find_first_not_of("0123456789") == std::string_view::npos;
+        if (!is_number && std::ranges::find(kCloneKinds, word) == kCloneKinds.end()) return name;
+        rest = rest.substr(0, dot);
+        // In a dotted name, such as Go's os.init.0, a number alone is part of the name.
+        if (!is_number || is_mangled(rest) || rest.rfind('.') == std::string_view::npos) name = rest;
+    }
+}
+
+std::string demangle(std::string_view name) {
+    std::string mangled(name);
+    if (!is_mangled(name) || name.size() > kMaxMangledSize) return mangled;
+    Output output;
+    // Rust first: its legacy names are valid C++ names too.
+    const bool demangled = run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output) ||
+                           (fits_on_stack(name) && packs_are_searchable(mangled) &&
+                            run(cplus_demangle_v3_callback, mangled, kCppOptions, output));
+    return demangled ? output.text : mangled;
+}
+
+}  // namespace memreel

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace memreel {
+
+struct ElfSection {
+    std::string_view name;
+    Elf_Scn* handle = nullptr;
+    GElf_Shdr header{};
+};
+
+// A privately mapped ELF file.
+class ElfFile {
+public:
+    // Null if nothing is at `path`. An Error if it is unreadable, no regular file or no ELF file.
+    static std::unique_ptr<ElfFile> open(const std::string& path);
+    ElfFile(std::string path, Descriptor descriptor);
+
+    const std::string& path() const { return path_; }
+    int descriptor() const { return descriptor_.get(); }
+    Elf* elf() const { return elf_.get(); }
+    const std::vector<ElfSection>& sections() const { return sections_; }
+
+    // Null unless the section has contents in this file.
+    const ElfSection* section(std::string_view name) const;
+    bool has_dwarf() const;
+    std::string_view build_id() const;
+    // As .gnu_debuglink states it.
+    uint32_t checksum() const;
+    // Whether the file was written to since it was opened.
+    bool changed() const;
+
+private:
+    std::string path_;
+    Descriptor descriptor_;
+    struct stat status_ {};
+    std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
+    std::vector<ElfSection> sections_;
+};
+
+}  // namespace memreel
