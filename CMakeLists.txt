@@ -9,6 +9,8 @@ include(cmake/dependencies.cmake)
 
 # Each folder may depend only on those before it.
 add_subdirectory(src/base)
+add_subdirectory(src/names)
+add_subdirectory(src/symbols)
 add_subdirectory(src/model)
 add_subdirectory(src/store)
 add_subdirectory(src/ingest)

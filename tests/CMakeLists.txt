@@ -11,3 +11,6 @@ function(memreel_test name)
     target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
+
+add_subdirectory(names)
+add_subdirectory(symbols)

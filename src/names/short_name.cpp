@@ -65,6 +65,7 @@ private:
             if (rest_.starts_with("->")) take(2);
             if (rest_.empty() || is_word_character(rest_.front())) continue;
             const char next = take(1).front();
+            if (next == ')') take(rest_.find_first_not_of('<'));  // the comparison in f<(1)<(2)>
             if (open == '<') parentheses += (next == '(') - (next == ')');
             if (parentheses <= 0) depth += (next == open) - (next == close);
         } while (depth > 0 && !rest_.empty());

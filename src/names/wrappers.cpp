@@ -47,14 +47,17 @@ bool is_built_in(std::string_view name) {
     static const BuiltInWrappers built_in;
     if (!name.starts_with('<')) return is_operator_new(name) || built_in.contains(name);
 
-    // Rust's `<Type as Trait>::f` belongs to its type, unless that is a parameter or a primitive.
-    const size_t as = name.find(" as ");
-    const std::string_view type = name.substr(0, as).substr(1);
-    if (as == std::string_view::npos)
-        return built_in.contains(type) || type.find("::") == std::string_view::npos;
-    const std::string_view trait = name.substr(as + 4);
-    if (matches_pattern("^core::alloc::*Alloc", trait)) return true;
-    return built_in.contains(type.find("::") == std::string_view::npos ? trait : type);
+    // Rust's `<Type as Trait>::f` is the program's own if the type or the trait is.
+    const auto is_standard = [](std::string_view path) {
+        if (path.starts_with("&mut ")) path.remove_prefix(5);
+        if (path.starts_with('&')) path.remove_prefix(1);
+        return path.find("::") == std::string_view::npos || built_in.contains(path);
+    };
+    const std::string_view owner = name.substr(1, name.rfind(">::") - 1);
+    const size_t as = owner.find(" as ");
+    if (as == std::string_view::npos) return name.find(">::") != std::string_view::npos && is_standard(owner);
+    const std::string_view trait = owner.substr(as + 4);
+    return trait.starts_with("core::alloc::") || (is_standard(owner.substr(0, as)) && is_standard(trait));
 }
 
 // Tries the name, then the name without its first scope, and so on.

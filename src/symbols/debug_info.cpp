@@ -35,11 +35,18 @@ std::optional<Dwarf_Word> number_attribute(Dwarf_Die die, unsigned name) {
     return number;
 }
 
-const char* call_file(Dwarf_Die unit, Dwarf_Die call) {
+const char* file_name(Dwarf_Die unit, Dwarf_Word index) {
     Dwarf_Files* files = nullptr;
-    const auto index = number_attribute(call, DW_AT_call_file);
-    if (!index || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return nullptr;
-    return dwarf_filesrc(files, *index, nullptr, nullptr);
+    return dwarf_getsrcfiles(&unit, &files, nullptr) == 0 ? dwarf_filesrc(files, index, nullptr, nullptr)
+                                                          : nullptr;
+}
+
+std::string_view line_section(const ElfFile& file) {
+    const ElfSection* section = file.section(".debug_line");
+    if (section == nullptr) section = file.section(".zdebug_line");
+    const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section->handle, nullptr);
+    return data == nullptr ? std::string_view()
+                           : std::string_view(static_cast<char*>(data->d_buf), data->d_size);
 }
 
 }  // namespace
@@ -124,9 +131,21 @@ Dwarf_Die DebugInfo::unit_with_functions(Dwarf_Die unit) {
     return entry->second;
 }
 
-const std::string& DebugInfo::source_path(Dwarf_Die unit, const char* name) {
-    const auto [entry, is_new] = source_paths_.try_emplace({unit.cu, name});
-    if (is_new && name != nullptr) {
+const LineTable& DebugInfo::lines_of(Dwarf_Die unit) {
+    const auto [entry, is_new] = line_tables_.try_emplace(unit.cu);
+    const auto offset = is_new ? number_attribute(unit, DW_AT_stmt_list) : std::nullopt;
+    if (!offset) return entry->second;
+    try {
+        entry->second = LineTable(line_section(file_), *offset, code_start_);
+    } catch (const Error& error) {
+        problem_ = fmt::format("{}: {}", file_.path(), error.what());
+    }
+    return entry->second;
+}
+
+const std::string& DebugInfo::source_path(Dwarf_Die unit, Dwarf_Word file_index) {
+    const auto [entry, is_new] = source_paths_.try_emplace({unit.cu, file_index});
+    if (const char* name = is_new ? file_name(unit, file_index) : nullptr) {
         // libdw has put the build folder before some names already; that folder may itself be relative.
         const std::string folder = text_attribute(unit, DW_AT_comp_dir);
         const bool complete = std::string_view(name).starts_with(folder + "/");
@@ -141,7 +160,7 @@ InlineChain DebugInfo::resolve(uint64_t address) {
     InlineChain chain;
     for (const Dwarf_Die& function : scopes_.functions_at(unit_with_functions(*unit), address)) {
         if (!chain.empty()) {
-            chain.back().file = source_path(*unit, call_file(*unit, function));
+            chain.back().file = source_path(*unit, number_attribute(function, DW_AT_call_file).value_or(-1));
             chain.back().line =
                 static_cast<uint32_t>(number_attribute(function, DW_AT_call_line).value_or(0));
         }
@@ -151,11 +170,9 @@ InlineChain DebugInfo::resolve(uint64_t address) {
     }
     if (chain.empty()) chain.emplace_back();
 
-    Dwarf_Line* row = dwarf_getsrc_die(&*unit, address);
-    int line = 0;
-    if (dwarf_lineno(row, &line) == 0) {
-        chain.back().file = source_path(*unit, dwarf_linesrc(row, nullptr, nullptr));
-        chain.back().line = static_cast<uint32_t>(line);
+    if (const LineTable::Row* row = lines_of(*unit).find(address)) {
+        chain.back().file = source_path(*unit, row->file);
+        chain.back().line = row->line;
     }
     return chain;
 }

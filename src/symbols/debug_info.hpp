@@ -7,6 +7,7 @@
 #include <string>
 
 #include "symbols/debug_sections.hpp"
+#include "symbols/line_table.hpp"
 #include "symbols/module_symbols.hpp"
 #include "symbols/scopes.hpp"
 
@@ -30,7 +31,8 @@ private:
     void index_all_units();
     std::optional<Dwarf_Die> unit_at(uint64_t address);
     Dwarf_Die unit_with_functions(Dwarf_Die unit);
-    const std::string& source_path(Dwarf_Die unit, const char* name);
+    const LineTable& lines_of(Dwarf_Die unit);
+    const std::string& source_path(Dwarf_Die unit, Dwarf_Word file_index);
 
     const ElfFile& file_;
     std::unique_ptr<ElfFile> shared_file_;
@@ -41,7 +43,8 @@ private:
     bool all_units_indexed_ = false;
     Scopes scopes_;
     absl::flat_hash_map<const Dwarf_CU*, Dwarf_Die> split_units_;
-    absl::flat_hash_map<std::pair<const Dwarf_CU*, const char*>, std::string> source_paths_;
+    absl::flat_hash_map<std::pair<const Dwarf_CU*, Dwarf_Word>, std::string> source_paths_;
+    absl::flat_hash_map<const Dwarf_CU*, LineTable> line_tables_;
     std::string problem_;
 };
 

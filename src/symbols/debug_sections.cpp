@@ -1,11 +1,11 @@
 #include "symbols/debug_sections.hpp"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
 
 #include "base/error.hpp"
 
@@ -19,6 +19,16 @@ bool is_unneeded(std::string_view name) {
     static constexpr std::array<std::string_view, 5> kPrefixes = {".debug_frame", ".debug_loc", ".debug_mac",
                                                                   ".debug_names", ".debug_pub"};
     return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// With small pages, faulting the memory in costs half as much as inflating into it.
+void* allocate(size_t size) {
+    constexpr size_t kHugePage = size_t{2} << 20;
+    if (size < kHugePage / 3) return std::malloc(size);
+    size = (size + kHugePage - 1) / kHugePage * kHugePage;
+    void* memory = std::aligned_alloc(kHugePage, size);
+    if (memory != nullptr) ::madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
 }
 
 bool decompress(uint32_t method, std::string_view packed, char* out, size_t size) {
@@ -58,7 +68,7 @@ void DebugSections::inflate(ElfFile& file, const ElfSection& section) {
     if (header.ch_size / kMaxRatio > packed.size()) throw damaged();
 
     // One byte more ends a string that the section leaves open.
-    char* bytes = inflated_.emplace_back(new (std::nothrow) char[header.ch_size + 1]).get();
+    char* bytes = static_cast<char*>(inflated_.emplace_back(allocate(header.ch_size + 1), std::free).get());
     if (bytes == nullptr) throw Error("section {} of {} does not fit in memory", section.name, file.path());
     if (!decompress(header.ch_type, packed, bytes, header.ch_size)) throw damaged();
     bytes[header.ch_size] = '\0';

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -21,7 +22,7 @@ public:
 private:
     void inflate(ElfFile& file, const ElfSection& section);
 
-    std::vector<std::unique_ptr<char[]>> inflated_;
+    std::vector<std::unique_ptr<void, decltype(&std::free)>> inflated_;
     std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };
 

@@ -112,10 +112,13 @@ std::string demangle(std::string_view name) {
     if (!is_mangled(name) || name.size() > kMaxMangledSize) return mangled;
     Output output;
     // Rust first: its legacy names are valid C++ names too.
-    const bool demangled = run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output) ||
-                           (fits_on_stack(name) && packs_are_searchable(mangled) &&
-                            run(cplus_demangle_v3_callback, mangled, kCppOptions, output));
-    return demangled ? output.text : mangled;
+    if (run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output)) return output.text;
+    if (!fits_on_stack(name) || !packs_are_searchable(mangled)) return mangled;
+    // libiberty fails on some expressions in a signature, but can still give the name before it.
+    for (const int options : {kCppOptions, kCppOptions & ~DMGL_PARAMS}) {
+        if (run(cplus_demangle_v3_callback, mangled, options, output)) return output.text;
+    }
+    return mangled;
 }
 
 }  // namespace memreel
