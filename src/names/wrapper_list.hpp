@@ -15,7 +15,8 @@ inline constexpr std::string_view kWrapperList =
     "__libc_scratch_buffer_* __libc_alloc_buffer_* _obstack_begin* _obstack_newchunk "
     "__rtld_malloc __rtld_calloc __rtld_realloc __minimal_malloc __minimal_calloc __minimal_realloc "
     "__wrap_malloc __wrap_calloc __wrap_realloc "
-    // C++
+    // C++, also where the demangler has failed
+    "_ZSt* _ZNSt* _ZNKSt* "
     "std::* __gnu_cxx::* __cxa_allocate_exception __cxa_allocate_dependent_exception __cxa_vec_new* "
     "absl::*container_internal::* absl::*inlined_vector_internal::* absl::*InlinedVector::* "
     "boost::container::* boost::unordered::* boost::make_shared boost::alignment::aligned_alloc "

@@ -105,6 +105,7 @@ TEST(Wrappers, KnowsLibraries) {
              "malloc",
              "strdup",
              "xmalloc",
+             "_ZNSt6vectorIundemangled",
              "bfd_xcalloc",
              "operator new[](unsigned long)",
              "Node::operator new(unsigned long)",
