@@ -1,0 +1,50 @@
+#include "recorder/cross_check.hpp"
+
+#include <dlfcn.h>
+#include <unwind.h>
+
+#include "recorder/next.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+constinit Next<_Unwind_Reason_Code(_Unwind_Trace_Fn, void*)> backtrace{"_Unwind_Backtrace"};
+constinit Next<uint64_t(_Unwind_Context*, int*)> get_ip{"_Unwind_GetIPInfo"};
+constinit Next<uint64_t(_Unwind_Context*)> get_cfa{"_Unwind_GetCFA"};
+
+struct Comparison {
+    std::span<const Unwinder::Frame> left;
+    uint64_t caller_sp;
+    bool may_go_on;
+    bool started = false;
+    bool differs = false;
+};
+
+_Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
+    auto& comparison = *static_cast<Comparison*>(state);
+    int interrupted = 0;
+    const uint64_t pc = get_ip(context, &interrupted);
+    comparison.started |= get_cfa(context) == comparison.caller_sp;
+    if (!comparison.started || pc == 0) return _URC_NO_REASON;
+    if (comparison.left.empty()) {
+        comparison.differs = !comparison.may_go_on;
+        return _URC_END_OF_STACK;
+    }
+    comparison.differs = comparison.left.back().at.pc != pc + (interrupted != 0 ? 1 : 0);
+    comparison.left = comparison.left.first(comparison.left.size() - 1);
+    return comparison.differs ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+}  // namespace
+
+bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
+    if (backtrace.get() == nullptr) return false;
+    // A JIT compiler may have registered its tables with libgcc alone.
+    dl_find_object object;
+    const bool generated = _dl_find_object(reinterpret_cast<void*>(unwinder.frames().front().at.pc), &object) != 0;
+    Comparison comparison{unwinder.frames(), caller.sp, generated || unwinder.end() == ring::StackEnd::kTruncated};
+    backtrace(compare_frame, &comparison);
+    return !comparison.differs && comparison.left.empty();
+}
+
+}  // namespace memreel::recorder

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "recorder/unwinder.hpp"
+
+namespace memreel::recorder {
+
+// The test mode: whether libgcc's unwinder finds the stack that `unwinder` has just found.
+// The collector preloads libgcc for it.
+bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller);
+
+}  // namespace memreel::recorder

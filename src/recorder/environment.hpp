@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace memreel::recorder {
+
+// What leads a process to the collector. Read once, as the program may clear its environment.
+struct SessionAddress {
+    std::string_view socket;
+    std::string_view secret;
+    std::string_view libraries;
+    const char* variable = nullptr;  // the whole NAME=VALUE; null outside a recording
+
+    static const SessionAddress& get();
+};
+
+// The value of a variable, or null. Some programs replace getenv with their own.
+const char* find_variable(char* const* environment, std::string_view name);
+
+// An environment for exec, with whatever it lacks for the new image to be recorded too.
+// The caller supplies the room, on its stack: what a vfork child maps would stay in its parent.
+class FollowedEnvironment {
+public:
+    explicit FollowedEnvironment(char* const* environment);
+
+    // In pointers; 0 if the environment lacks nothing.
+    size_t room_needed() const;
+    char** build(char** room) const;
+
+private:
+    char* const* original_;
+    size_t count_ = 0;
+    std::string_view old_preload_;
+    bool lacks_session_ = false;
+    bool lacks_preload_ = false;
+};
+
+}  // namespace memreel::recorder

@@ -1,0 +1,89 @@
+#include <malloc.h>
+#include <sys/auxv.h>
+
+#include <cstdlib>
+
+#include "recorder/blocks.hpp"
+
+using namespace memreel::recorder;
+
+namespace {
+
+// Larger than the loader's code. A neighbour that falls inside costs only a needless sweep.
+constexpr uint64_t kLoaderBytes = 192 << 10;
+uint64_t loader_base = 0;
+
+[[gnu::constructor]] void find_loader() { loader_base = getauxval(AT_BASE); }
+
+// The loader frees a module's records right after unmapping it, and under its lock. So this sees
+// glibc's own unloads too, and does so before another module can take the addresses.
+[[gnu::noinline, gnu::cold]] void loader_frees() {
+    if (const Entry entry; entry) session.sweep_modules(*entry);
+}
+
+}  // namespace
+
+extern "C" {
+
+MEMREEL_EXPORT void* malloc(size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.malloc(size); });
+}
+
+MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
+    return allocate_block(Caller::here(), count * size, [=] { return allocator.calloc(count, size); });
+}
+
+MEMREEL_EXPORT void free(void* block) noexcept {
+    const Caller caller = Caller::here();
+    if (caller.pc - loader_base < kLoaderBytes) [[unlikely]] {
+        loader_frees();
+    }
+    free_block(caller, block);
+}
+
+MEMREEL_EXPORT void* realloc(void* old, size_t size) noexcept {
+    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+}
+
+MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, each, &size)) return errno = ENOMEM, nullptr;
+    // A program with a realloc of its own expects it to be used, as libc would.
+    static const bool kOwnRealloc = find_definition("realloc", Among::kBeforeRecorder).address != nullptr;
+    if (kOwnRealloc) {
+        static constinit Next<void*(void*, size_t, size_t)> next{"reallocarray"};
+        return next(old, count, each);
+    }
+    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+}
+
+MEMREEL_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.memalign(alignment, size); });
+}
+
+MEMREEL_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.aligned_alloc(alignment, size); });
+}
+
+MEMREEL_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+    int error = 0;
+    allocate_block(Caller::here(), size, [&] {
+        error = allocator.posix_memalign(block, alignment, size);
+        return error == 0 ? *block : nullptr;
+    });
+    return error;
+}
+
+MEMREEL_EXPORT void* valloc(size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.valloc(size); });
+}
+
+MEMREEL_EXPORT void* pvalloc(size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.pvalloc(size); });
+}
+
+// C23. These go through whichever `free` the program uses, as libc may not have them.
+MEMREEL_EXPORT void free_sized(void* block, size_t) noexcept { free(block); }
+MEMREEL_EXPORT void free_aligned_sized(void* block, size_t, size_t) noexcept { free(block); }
+
+}  // extern "C"

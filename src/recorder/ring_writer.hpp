@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/single_threaded.h>
+
+#include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <string_view>
+
+#include "recorder/system.hpp"
+#include "ring/shared_memory.hpp"
+
+namespace memreel::recorder {
+
+using ring::Kind;
+using ring::Word;
+
+// The writing end of one thread's ring. A full ring blocks while the collector lives.
+class RingWriter {
+public:
+    void open(ring::Control& control, ring::RingHeader& header, size_t bytes);
+
+    template <class... Fields>
+    MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) {
+        Word* out = reserve(sizeof...(fields));
+        size_t count = 0;
+        ((out[count++] = static_cast<Word>(fields)), ...);
+        publish(kind, stack, count);
+    }
+
+    // Texts are cut to ring::kMaxTextBytes.
+    void write_with_text(Kind kind, uint32_t stack, std::initializer_list<Word> fields,
+                         std::initializer_list<std::string_view> texts);
+
+    // Room for a record's fields, to be filled and then published.
+    MEMREEL_INLINE Word* reserve(size_t fields) {
+        if (position_ + ring::kHeaderWords + fields > limit_) [[unlikely]] {
+            make_room(ring::kHeaderWords + fields);
+        }
+        return words_ + (position_ & mask_) + ring::kHeaderWords;
+    }
+
+    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields) {
+        Word* record = words_ + (position_ & mask_);
+        record[1] = ring::second_word(ring::read_clock(use_tsc_), stack);
+        record[0] = ring::first_word(take_ticket(), ring::kHeaderWords + fields, kind);
+        position_ += ring::kHeaderWords + fields;
+        header_->head.store(position_, std::memory_order_release);
+        // The collector read these lines last, so taking them back is slow unless begun early.
+        asm("prefetchw %0" : : "m"(record[kPrefetchWords]));
+    }
+
+    // For what the collector should see soon.
+    void wake_collector();
+
+private:
+    static constexpr size_t kPrefetchWords = 64;
+
+    MEMREEL_INLINE Word take_ticket() {
+        std::atomic<Word>& next = control_->ticket;
+        if (__libc_single_threaded == 0) return next.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
+        const Word ticket = next.load(std::memory_order_relaxed);
+        next.store(ticket + ring::kTicketStep, std::memory_order_release);
+        return ticket;
+    }
+
+    void make_room(size_t words);
+    bool wait_for_tail(uint64_t wanted);
+
+    Word* words_;
+    uint64_t mask_;
+    uint64_t position_;
+    uint64_t limit_;  // the next position at which to look at the collector
+    ring::RingHeader* header_;
+    ring::Control* control_;
+    bool use_tsc_;
+};
+
+}  // namespace memreel::recorder

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "recorder/modules.hpp"
+#include "recorder/rule_cache.hpp"
+#include "recorder/thread.hpp"
+
+namespace memreel::recorder {
+
+// The recording of this process image. The kernel zeroes it in a forked child, however the child was
+// made, and zeroed means "not yet connected". So a child never writes to its parent's rings.
+class alignas(ring::kPageBytes) Session {
+public:
+    // Changes whenever threads have something to catch up with; 0 until connected.
+    MEMREEL_INLINE uint32_t epoch() const { return epoch_.load(std::memory_order_acquire); }
+    void advance_epoch();
+
+    // Connects on first use. `fork_serial` is that of the calling thread's last fork.
+    void connect(uint64_t fork_serial);
+    // Null unless recording.
+    ring::Control* control() const { return stopped_ ? nullptr : control_; }
+    void stop();
+
+    // A Thread for the caller: that of a thread which has ended, or a new one. Null if none can be had.
+    Thread* claim_thread(int id);
+
+    // Notices unloaded modules.
+    void sweep_modules(Thread& thread);
+    uint32_t unloads() const { return unloads_; }
+
+private:
+    Thread* find_abandoned(int id);
+    Thread* add_thread();
+
+    std::atomic<uint32_t> epoch_;
+    std::atomic<uint32_t> unloads_;
+    std::atomic<bool> stopped_;
+    std::atomic<bool> lock_;
+    ring::Control* control_;
+    int pid_;
+    void* last_mapping_;
+    size_t last_mapping_bytes_;
+    Thread* probe_;  // where the search for an ended thread goes on
+
+public:
+    Modules modules;
+    RuleCache rules;
+};
+
+extern MEMREEL_HIDDEN constinit Session session;
+
+}  // namespace memreel::recorder

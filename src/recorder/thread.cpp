@@ -1,0 +1,63 @@
+#include "recorder/thread.hpp"
+
+#include <sys/prctl.h>
+
+#include "recorder/cross_check.hpp"
+
+namespace memreel::recorder {
+
+void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_bytes) {
+    control_ = &control;
+    options_ = control.options;
+    ring.open(control, header, ring_bytes);
+    stacks_.clear();
+}
+
+Thread::Name Thread::current_name() {
+    Name name{};
+    system_call(SYS_prctl, PR_GET_NAME, name.data());
+    return name;
+}
+
+void Thread::start(int id) {
+    unwinder_.forget();
+    name_ = current_name();
+    ring.write_with_text(Kind::kThreadStart, 0, {static_cast<Word>(id)}, {name_.data()});
+}
+
+void Thread::refresh(uint32_t unloads) {
+    if (std::exchange(unloads_, unloads) != unloads) {
+        // The same addresses may now be other code.
+        stacks_.clear();
+        unwinder_.forget();
+    }
+    if (const Name name = current_name(); std::exchange(name_, name) != name) {
+        ring.write_with_text(Kind::kThreadName, 0, {}, {name_.data()});
+    }
+}
+
+void Thread::destroy() {
+    stacks_.clear();
+    unmap(this, sizeof *this);
+}
+
+uint32_t Thread::define_stack(uint64_t hash) {
+    const uint32_t id = stacks_.add(hash);
+    const size_t shared = unwinder_.take_unchanged();
+    const auto frames = unwinder_.frames().subspan(shared);
+    Word* out = ring.reserve(2 + frames.size());
+    *out++ = shared;
+    *out++ = static_cast<Word>(unwinder_.end());
+    for (const Unwinder::Frame& frame : frames) *out++ = frame.at.pc;
+    ring.publish(Kind::kStack, id, 2 + frames.size());
+    return id;
+}
+
+void Thread::cross_check(const Caller& caller) {
+    const int saved_errno = errno;
+    ++control_->stacks_compared;
+    if (!libgcc_agrees(unwinder_, caller)) ++control_->stacks_different;
+    errno = saved_errno;
+}
+
+}  // namespace memreel::recorder

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "recorder/ring_writer.hpp"
+#include "recorder/stack_table.hpp"
+#include "recorder/unwinder.hpp"
+
+namespace memreel::recorder {
+
+// What one thread records with. It outlives the thread, whose last frees come after all its
+// destructors, and then passes to a new one. Lives in zeroed memory.
+class Thread {
+public:
+    void open(ring::Control& control, ring::RingHeader& header, size_t ring_bytes);
+    // Called by the thread that takes it over.
+    void start(int id);
+    // Catches up with renamed threads and unloaded modules.
+    void refresh(uint32_t unloads);
+    // Frees what it holds, and itself.
+    void destroy();
+
+    // The id of the caller's stack, which is defined on the ring if it is new.
+    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) {
+        const uint64_t hash = unwinder_.walk(caller, ring);
+        if (options_.check_unwinder) [[unlikely]] {
+            cross_check(caller);
+        }
+        const uint32_t id = stacks_.find(hash);
+        return id != 0 ? id : define_stack(hash);
+    }
+
+    bool wants_free_stacks() const { return options_.free_stacks; }
+
+    RingWriter ring;
+    // The session's, under its lock.
+    int owner;
+    Thread* next;
+
+private:
+    using Name = std::array<char, 16>;
+
+    static Name current_name();
+    uint32_t define_stack(uint64_t hash);
+    void cross_check(const Caller& caller);
+
+    ring::Options options_;
+    ring::Control* control_;
+    uint32_t unloads_;
+    Name name_;
+    StackTable stacks_;
+    Unwinder unwinder_;
+};
+
+}  // namespace memreel::recorder

@@ -1,0 +1,72 @@
+#pragma once
+
+// What a thread writes to its ring. A record is whole 64-bit words:
+//
+//   word 0   ticket:44 | words:14 | kind:6     tickets order the records of all threads
+//   word 1   clock:44  | stack:20              the stack is an id of this ring's own, or 0
+//   ...      the kind's fields, then its texts, each a length word and padded bytes
+//
+// Tickets and clocks wrap, and are only ever compared by their difference.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace memreel::ring {
+
+using Word = uint64_t;
+
+enum class Kind : uint8_t {
+    kMalloc,         // address, size
+    kFree,           // address
+    kReallocIntent,  // old address: another thread may get it before the kRealloc that follows
+    kRealloc,        // old address, address, size. Address 0: freed if size is 0, else failed
+    kStack,          // frames shared with the last kStack, StackEnd, the other frames outermost first
+    kThreadStart,    // thread id; name
+    kThreadName,     // name
+    kModuleLoad,     // load bias, begin, end, whether it is the executable; build id, path
+    kModuleUnload,   // begin
+    kFork,           // serial
+    kExec,           // path
+    kCaveat,         // text
+    kHeapCreate,     // heap; name
+    kHeapDestroy,    // heap
+    kHeapReset,      // heap
+    kCoreAdd,        // heap, address, size
+    kCoreRemove,     // heap, address, size
+    kHeapAllocate,   // heap, address, size
+    kHeapReallocate, // heap, old address, address, size
+    kHeapFree,       // heap, address
+    kReserve,        // address, size; name
+    kRelease,        // address
+    kCommit,         // address, size
+    kDecommit,       // address, size
+    kMark,           // name
+    kScopePush,      // kind, text
+    kScopePop,
+};
+
+// Why a stack has no more frames.
+enum class StackEnd : uint8_t { kWhole, kTruncated, kNoUnwindInfo };
+
+inline constexpr size_t kHeaderWords = 2;
+inline constexpr size_t kMaxRecordWords = (1 << 14) - 1;
+inline constexpr size_t kMaxFrames = 8192;
+inline constexpr size_t kMaxTextBytes = 4096;
+inline constexpr uint32_t kMaxStackId = (1 << 20) - 1;
+inline constexpr Word kTicketStep = Word{1} << 20;
+// The clock is stored without its lowest bits.
+inline constexpr int kClockDroppedBits = 8;
+
+constexpr Word first_word(Word ticket, size_t words, Kind kind) { return ticket | words << 6 | static_cast<Word>(kind); }
+constexpr Word second_word(uint64_t clock, uint32_t stack) { return clock >> kClockDroppedBits << 20 | stack; }
+
+constexpr Kind kind_of(Word first) { return static_cast<Kind>(first & 63); }
+constexpr size_t words_of(Word first) { return first >> 6 & kMaxRecordWords; }
+constexpr bool ticket_before(Word first, Word other) { return static_cast<int64_t>(first - other) < 0; }
+constexpr uint32_t stack_of(Word second) { return second & kMaxStackId; }
+// In units of 2^kClockDroppedBits.
+constexpr int64_t clock_difference(Word second, Word other) { return static_cast<int64_t>(second - other) >> 20; }
+
+constexpr size_t text_words(size_t bytes) { return 1 + (bytes + sizeof(Word) - 1) / sizeof(Word); }
+
+}  // namespace memreel::ring

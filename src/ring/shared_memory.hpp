@@ -1,0 +1,95 @@
+#pragma once
+
+// The memory that one process image shares with the collector: a sparse, sealed memfd.
+//
+//   Control | RingHeader, words, overrun | RingHeader, words, overrun | ...
+//
+// A record starts at its position modulo the ring's size and is never split: one that passes the
+// end runs on into the overrun area. The collector trusts nothing in here.
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <x86intrin.h>
+
+#include <atomic>
+#include <ctime>
+
+#include "ring/record.hpp"
+
+namespace memreel::ring {
+
+inline constexpr size_t kPageBytes = 4096;
+inline constexpr size_t kOverrunBytes = (kMaxRecordWords + 1) * sizeof(Word);
+inline constexpr size_t kSmallRingBytes = 256 << 10;
+
+struct Geometry {
+    uint64_t large_ring_bytes = 0;  // a power of two, no less than kSmallRingBytes
+    uint32_t large_rings = 0;       // the first threads get more room than a crowd of later ones
+    uint32_t max_rings = 0;
+
+    size_t ring_bytes(size_t ring) const { return ring < large_rings ? large_ring_bytes : kSmallRingBytes; }
+    size_t mapped_bytes(size_t ring) const { return kPageBytes + ring_bytes(ring) + kOverrunBytes; }
+    size_t offset_of(size_t ring) const {
+        const size_t large = ring < large_rings ? ring : large_rings;
+        return kPageBytes + large * mapped_bytes(0) + (ring - large) * mapped_bytes(large_rings);
+    }
+};
+
+struct Options {
+    bool use_tsc = false;
+    bool free_stacks = false;
+    bool check_unwinder = false;
+};
+
+inline uint64_t read_clock(bool use_tsc) {
+    if (use_tsc) [[likely]] {
+        return __rdtsc();
+    }
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
+}
+
+enum class Doorbell : uint32_t { kQuiet, kRung, kCollectorAsleep };
+
+struct Control {
+    // Set before the recorder sees this memory.
+    Geometry geometry;
+    Options options;
+    uint64_t image = 0;
+    // Robust, and locked by the collector: the kernel marks it if the collector dies.
+    pthread_mutex_t collector{};
+
+    // The next ticket. Taken with acq_rel; the collector's acquire load then sees every record that
+    // was published before any lower ticket was taken, which is all that exact order needs.
+    alignas(128) std::atomic<Word> ticket{0};
+
+    alignas(128) std::atomic<Doorbell> doorbell{};  // a futex
+    std::atomic<uint32_t> rings{0};                 // in use; released before their first ticket
+    std::atomic<bool> stopped{false};               // the collector reads no more
+    std::atomic<uint64_t> lost_events{0};
+    std::atomic<uint64_t> lost_children{0};
+    std::atomic<uint64_t> stalled_nanoseconds{0};
+    std::atomic<uint64_t> stacks_compared{0};
+    std::atomic<uint64_t> stacks_different{0};
+
+    bool collector_listens() const {
+        const int owner = __atomic_load_n(&collector.__data.__lock, __ATOMIC_RELAXED);
+        return !stopped.load(std::memory_order_relaxed) && (owner & FUTEX_OWNER_DIED) == 0;
+    }
+};
+static_assert(sizeof(Control) <= kPageBytes);
+
+// Positions count words and never wrap.
+struct RingHeader {
+    // Released by the writer after each record; acquired by the collector.
+    alignas(128) std::atomic<uint64_t> head{0};
+    // Stored by the collector, which then looks at `writer_waits`; the writer does the reverse.
+    // Both are sequentially consistent, so one of them sees the other.
+    alignas(128) std::atomic<uint64_t> tail{0};
+    std::atomic<uint32_t> writer_waits{0};  // a futex
+
+    Word* words() { return reinterpret_cast<Word*>(reinterpret_cast<char*>(this) + kPageBytes); }
+};
+
+}  // namespace memreel::ring
