@@ -14,6 +14,7 @@ add_subdirectory(src/symbols)
 add_subdirectory(src/model)
 add_subdirectory(src/store)
 add_subdirectory(src/ingest)
+add_subdirectory(src/query)
 
 if(MEMREEL_TESTS)
     enable_testing()

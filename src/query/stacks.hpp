@@ -1,0 +1,40 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "names/wrappers.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// Outermost first, inlined functions included.
+std::vector<Location> locations_of(const Trace& trace, StackId stack);
+
+// Whether MemTrace leaves the function out of its trees: its own hooks and Windows' start-up code.
+bool is_memtrace_frame(std::string_view function);
+
+// Names a stack by the function that asked for the memory, not by those that passed the request on.
+class SiteNames {
+public:
+    SiteNames(const Trace& trace, std::vector<std::string> extra_wrappers);
+
+    // The first location from the inside that is no wrapper. If all are, the outermost; with no
+    // stack, one whose function is NameId::kNone.
+    Location asker(StackId stack);
+    // At most `most`, innermost first, from the asker outward, wrappers skipped.
+    std::vector<Location> callers(StackId stack, size_t most);
+
+    bool is_wrapper(const Location& location);
+
+private:
+    const Catalog& catalog_;
+    const FrameConverter& frames_;
+    AllocatorWrappers wrappers_;
+    absl::flat_hash_map<std::pair<NameId, NameId>, bool> is_wrapper_;
+};
+
+}  // namespace memreel
