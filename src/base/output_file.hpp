@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace memreel {
+
+// A result that appears whole or not at all: until commit(), whatever was at the path is untouched.
+// Standard output (an empty path or `-`), pipes and devices cannot be replaced, and are written directly.
+class OutputFile {
+public:
+    explicit OutputFile(std::string path);
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile();
+
+    // Buffered.
+    void write(std::string_view bytes);
+    void commit();
+
+    bool is_terminal() const;
+    // For a writer that opens the file itself, by position: the path at which it stands until commit().
+    const std::string& draft_path() const;
+
+private:
+    void flush();
+
+    std::string path_;    // as the user gave it
+    std::string target_;  // with links followed; empty if written directly
+    std::string draft_;
+    bool draft_has_name_ = false;
+    Descriptor descriptor_;
+    std::string buffer_;
+};
+
+// Throws if writing `output` would destroy `input`.
+void refuse_to_overwrite(const std::string& input, const std::string& output);
+
+}  // namespace memreel

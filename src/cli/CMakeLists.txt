@@ -1,0 +1,16 @@
+# What the commands share.
+memreel_library(cli
+    SOURCES format.cpp help.cpp parser.cpp terminal.cpp text.cpp trace_argument.cpp
+    USES memreel_store CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
+
+add_executable(memreel
+    commands.cpp
+    info_command.cpp
+    main.cpp
+    overview.cpp
+)
+target_link_libraries(memreel PRIVATE
+    memreel_cli
+    memreel_query
+)

@@ -1,0 +1,74 @@
+#pragma once
+
+// A command is data, so that the parser, the help and anything else made from it agree.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace memreel::cli {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitFinding = 1;  // a budget exceeded, or damage found
+inline constexpr int kExitUnusable = 2;
+
+// Where a parameter's value goes. The type decides how it is read: bool is a flag, a vector may be
+// repeated, and a value that is there beforehand is the default.
+using Target = std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*,
+                            uint64_t*, std::optional<uint64_t>*>;
+
+struct Parameter {
+    std::string names;  // `--at` or `-o,--output` for an option, `FILE` for a positional
+    std::string value;  // what help calls an option's value, such as `T`
+    std::string help;
+    Target target;
+    bool required = false;
+    std::vector<std::string> choices;  // if any, the only values allowed, in any letter case
+
+    bool is_positional() const { return !names.starts_with('-'); }
+};
+
+inline Parameter flag(std::string names, std::string help, bool& target) {
+    return {std::move(names), "", std::move(help), &target};
+}
+
+template <class Value>
+Parameter option(std::string names, std::string value, std::string help, Value& target) {
+    return {std::move(names), std::move(value), std::move(help), &target};
+}
+
+// Required, unless its target is an optional.
+template <class Value>
+Parameter positional(std::string name, std::string help, Value& target) {
+    return {std::move(name), "", std::move(help), &target,
+            !std::is_same_v<Value, std::optional<std::string>>};
+}
+
+inline Parameter required(Parameter parameter) {
+    parameter.required = true;
+    return parameter;
+}
+
+inline Parameter one_of(std::vector<std::string> choices, Parameter parameter) {
+    parameter.choices = std::move(choices);
+    return parameter;
+}
+
+struct Command {
+    std::string name;
+    std::string summary;
+    std::vector<std::string> examples;  // whole command lines
+    std::vector<Parameter> parameters;
+    // Takes another program's command line verbatim: all after `--`, or from the first word that is no
+    // option.
+    std::optional<Parameter> trailing;
+    std::vector<Command> subcommands;
+    // Returns the exit status, and owns what the parameters point to.
+    std::function<int()> run;
+};
+
+}  // namespace memreel::cli

@@ -1,0 +1,18 @@
+#include "cli/commands.hpp"
+
+namespace memreel::cli {
+
+Command root_command() {
+    return {
+        .name = "memreel",
+        .summary = "Record every allocation of a program, and look at its heap at any instant",
+        .examples = {"memreel record -o app.reel -- python3 app.py", "memreel report app.reel"},
+        // In the order in which help lists them.
+        .subcommands =
+            {
+                info_command(),
+            },
+    };
+}
+
+}  // namespace memreel::cli

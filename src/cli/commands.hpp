@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace memreel::cli {
+
+// `memreel` itself, with every command as a subcommand.
+Command root_command();
+
+// Each is defined in NAME_command.cpp.
+Command info_command();
+
+}  // namespace memreel::cli

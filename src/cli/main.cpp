@@ -1,0 +1,22 @@
+#include <new>
+
+#include "cli/commands.hpp"
+#include "cli/parser.hpp"
+#include "cli/terminal.hpp"
+
+// Signal dispositions and descriptors stay as they were inherited: `record` passes them to the program.
+int main(int argc, char** argv) {
+    using namespace memreel::cli;
+    try {
+        const Command root = root_command();
+        const Command* command = parse_command_line(root, {argv + std::min(argc, 1), argv + argc});
+        const int status = command != nullptr ? command->run() : kExitSuccess;
+        flush_stdout();
+        return status;
+    } catch (const std::bad_alloc&) {
+        write_stderr("memreel: out of memory\n");
+    } catch (const std::exception& error) {
+        warn(error.what());
+    }
+    return kExitUnusable;
+}

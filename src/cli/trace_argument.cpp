@@ -1,0 +1,36 @@
+#include "cli/trace_argument.hpp"
+
+#include "cli/format.hpp"
+#include "cli/terminal.hpp"
+
+namespace memreel::cli {
+
+std::shared_ptr<const Storage> TraceArgument::storage() const {
+    return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
+}
+
+OpenedTrace::OpenedTrace(const TraceArgument& argument) : Trace(argument.storage()) {
+    if (const std::string why = why_incomplete(*this); !why.empty()) {
+        warn(fmt::format("{} is incomplete: {}", path(), why));
+    }
+}
+
+std::string why_incomplete(const Trace& trace) {
+    const Tail& tail = trace.storage().tail();
+    const std::string until = format_seconds(trace.seconds(trace.duration()));
+    if (tail.kind == Tail::Kind::kDamaged) {
+        return fmt::format("it is damaged at byte {}, and only what comes before is used ({})", tail.offset,
+                           tail.problem);
+    }
+    if (!trace.ending()) {
+        return fmt::format("it {}, and ends at {}",
+                           tail.has_writer ? "is still being recorded" : "was cut short", until);
+    }
+    if (trace.ending()->lost_events > 0)
+        return "the recording lost " + counted(trace.ending()->lost_events, "event");
+    if (!trace.complete())
+        return fmt::format("the recording was stopped at {}, before the program ended", until);
+    return "";
+}
+
+}  // namespace memreel::cli
