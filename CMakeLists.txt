@@ -15,6 +15,8 @@ add_subdirectory(src/model)
 add_subdirectory(src/store)
 add_subdirectory(src/ingest)
 add_subdirectory(src/query)
+add_subdirectory(src/recorder)
+add_subdirectory(src/collector)
 add_subdirectory(src/cli)
 
 if(MEMREEL_TESTS)

@@ -9,8 +9,10 @@ add_executable(memreel
     info_command.cpp
     main.cpp
     overview.cpp
+    record_command.cpp
 )
 target_link_libraries(memreel PRIVATE
     memreel_cli
+    memreel_collector
     memreel_query
 )

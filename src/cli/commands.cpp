@@ -10,6 +10,7 @@ Command root_command() {
         // In the order in which help lists them.
         .subcommands =
             {
+                record_command(),
                 info_command(),
             },
     };

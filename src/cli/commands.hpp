@@ -8,6 +8,7 @@ namespace memreel::cli {
 Command root_command();
 
 // Each is defined in NAME_command.cpp.
+Command record_command();
 Command info_command();
 
 }  // namespace memreel::cli

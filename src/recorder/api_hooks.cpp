@@ -62,17 +62,32 @@ void scope_pop() {
 
 }  // namespace
 
-extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {  // NOLINT(readability-identifier-naming)
+extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
+    // NOLINT(readability-identifier-naming)
     .heap_create = heap_create,
     .heap_destroy = [](memreel_heap heap) { record(Kind::kHeapDestroy, heap); },
     .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
-    .heap_add_core = [](memreel_heap heap, uintptr_t base, size_t size) { record(Kind::kCoreAdd, heap, base, size); },
-    .heap_remove_core = [](memreel_heap heap, uintptr_t base, size_t size) { record(Kind::kCoreRemove, heap, base, size); },
-    .allocate = [](memreel_heap heap, uintptr_t block, size_t size) { if (block != 0) record(Kind::kHeapAllocate, heap, block, size); },
+    .heap_add_core = [](memreel_heap heap, uintptr_t base,
+                        size_t size) { record(Kind::kCoreAdd, heap, base, size); },
+    .heap_remove_core = [](memreel_heap heap, uintptr_t base,
+                           size_t size) { record(Kind::kCoreRemove, heap, base, size); },
+    .allocate =
+        [](memreel_heap heap, uintptr_t block, size_t size) {
+            if (block != 0) record(Kind::kHeapAllocate, heap, block, size);
+        },
     .reallocate = reallocate,
-    .deallocate = [](memreel_heap heap, uintptr_t block) { if (block != 0) record(Kind::kHeapFree, heap, block); },
-    .reserve = [](uintptr_t base, size_t size, const char* name) { record_with_text(Kind::kReserve, {base, size}, name); },
-    .release = [](uintptr_t base) { if (base != 0) record(Kind::kRelease, base); },
+    .deallocate =
+        [](memreel_heap heap, uintptr_t block) {
+            if (block != 0) record(Kind::kHeapFree, heap, block);
+        },
+    .reserve =
+        [](uintptr_t base, size_t size, const char* name) {
+            record_with_text(Kind::kReserve, {base, size}, name);
+        },
+    .release =
+        [](uintptr_t base) {
+            if (base != 0) record(Kind::kRelease, base);
+        },
     .commit = [](uintptr_t base, size_t size) { record(Kind::kCommit, base, size); },
     .decommit = [](uintptr_t base, size_t size) { record(Kind::kDecommit, base, size); },
     .mark = [](const char* name) { record_with_text(Kind::kMark, {}, name); },

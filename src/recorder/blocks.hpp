@@ -8,6 +8,8 @@
 
 namespace memreel::recorder {
 
+inline constexpr size_t kRoomForReallocation = 1 + ring::kHeaderWords + 3;
+
 inline Word address_of(const void* block) { return reinterpret_cast<Word>(block); }
 
 template <class Allocate>
@@ -21,7 +23,8 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
 
 MEMREEL_INLINE void record_free(const Caller& caller, void* block) {
     if (const Entry entry; entry) {
-        entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0, address_of(block));
+        entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
+                          address_of(block));
     }
 }
 
@@ -37,7 +40,11 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     const Entry entry;
     if (!entry) return reallocate();
     const uint32_t stack = entry->stack_of(caller);
-    if (__libc_single_threaded == 0) entry->ring.write(Kind::kReallocIntent, stack, address_of(old));
+    if (__libc_single_threaded == 0) {
+        // With room for the result too, as the collector may wait for that before it reads on.
+        entry->ring.reserve(kRoomForReallocation);
+        entry->ring.write(Kind::kReallocIntent, stack, address_of(old));
+    }
     void* block = entry.call_allocator(reallocate);
     entry->ring.write(Kind::kRealloc, stack, address_of(old), address_of(block), size);
     return block;

@@ -17,7 +17,8 @@ long receive_descriptor(long socket) {
     char byte = 0;
     iovec data{&byte, 1};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-    msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    msghdr message{
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     long result = -EINTR;
     while (result == -EINTR) result = system_call(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
     const cmsghdr* header = CMSG_FIRSTHDR(&message);
@@ -34,10 +35,12 @@ long ask_for_memory(long socket, const ring::Hello& hello) {
     const timeval patience{.tv_sec = 30};
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (system_call(SYS_connect, socket, &name, offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes) != 0) {
+    if (system_call(SYS_connect, socket, &name,
+                    offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes) != 0) {
         return -1;
     }
-    if (system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello) return -1;
+    if (system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello)
+        return -1;
     return receive_descriptor(socket);
 }
 
@@ -51,7 +54,8 @@ ring::Control* connect_to_collector(ring::Hello hello) {
     const long memory = ask_for_memory(socket, hello);
     system_call(SYS_close, socket);
     if (memory < 0) return nullptr;
-    const long control = system_call(SYS_mmap, 0, ring::kPageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    const long control =
+        system_call(SYS_mmap, 0, ring::kPageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
     system_call(SYS_close, memory);
     return static_cast<ring::Control*>(mapped_or_null(control));
 }
@@ -59,7 +63,8 @@ ring::Control* connect_to_collector(ring::Hello hello) {
 ring::RingHeader* map_next_ring(void* previous, size_t previous_bytes, size_t bytes) {
     // With an old size of 0, mremap maps the same file again, and as far as it is asked to.
     char* last_page = static_cast<char*>(previous) + previous_bytes - ring::kPageBytes;
-    void* both = mapped_or_null(system_call(SYS_mremap, last_page, 0, ring::kPageBytes + bytes, MREMAP_MAYMOVE));
+    void* both =
+        mapped_or_null(system_call(SYS_mremap, last_page, 0, ring::kPageBytes + bytes, MREMAP_MAYMOVE));
     if (both == nullptr) return nullptr;
     unmap(both, ring::kPageBytes);
     char* ring = static_cast<char*>(both) + ring::kPageBytes;

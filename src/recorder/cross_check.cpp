@@ -41,8 +41,10 @@ bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     if (backtrace.get() == nullptr) return false;
     // A JIT compiler may have registered its tables with libgcc alone.
     dl_find_object object;
-    const bool generated = _dl_find_object(reinterpret_cast<void*>(unwinder.frames().front().at.pc), &object) != 0;
-    Comparison comparison{unwinder.frames(), caller.sp, generated || unwinder.end() == ring::StackEnd::kTruncated};
+    const bool generated =
+        _dl_find_object(reinterpret_cast<void*>(unwinder.frames().front().at.pc), &object) != 0;
+    Comparison comparison{unwinder.frames(), caller.sp,
+                          generated || unwinder.end() == ring::StackEnd::kTruncated};
     backtrace(compare_frame, &comparison);
     return !comparison.differs && comparison.left.empty();
 }

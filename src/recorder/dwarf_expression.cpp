@@ -50,7 +50,8 @@ std::optional<uint64_t> combine(uint8_t operation, uint64_t left, uint64_t right
 
 }  // namespace
 
-std::optional<uint64_t> evaluate(DwarfReader code, uint64_t first, const Registers& registers, StackMemory& memory) {
+std::optional<uint64_t> evaluate(DwarfReader code, uint64_t first, const Registers& registers,
+                                 StackMemory& memory) {
     constexpr uint8_t kDereference = 0x06;
     constexpr uint8_t kDuplicate = 0x12;
     constexpr uint8_t kDrop = 0x13;

@@ -12,7 +12,8 @@ public:
     explicit SymbolTable(const dl_phdr_info& module) : bias_(module.dlpi_addr) {
         for (size_t i = 0; i < module.dlpi_phnum; ++i) {
             const Elf64_Phdr& segment = module.dlpi_phdr[i];
-            if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<Elf64_Dyn*>(bias_ + segment.p_vaddr);
+            if (segment.p_type == PT_DYNAMIC)
+                dynamic_ = reinterpret_cast<Elf64_Dyn*>(bias_ + segment.p_vaddr);
         }
         for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
             if (entry->d_tag == DT_SYMTAB) point(symbols_, *entry);
@@ -73,9 +74,11 @@ private:
 // Until `visit` returns true.
 template <class Visit>
 void for_each_module(Visit visit) {
-    dl_iterate_phdr([](dl_phdr_info* module, size_t,
-                       void* context) -> int { return (*static_cast<Visit*>(context))(SymbolTable(*module)); },
-                    &visit);
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* context) -> int {
+            return (*static_cast<Visit*>(context))(SymbolTable(*module));
+        },
+        &visit);
 }
 
 }  // namespace
@@ -88,7 +91,8 @@ Definition find_definition(const char* name, Among among) {
             passing = Among::kAfterRecorder;
             return among == Among::kBeforeRecorder;
         }
-        if (void* address = passing == among ? table.find(name) : nullptr) found = {address, table.identity()};
+        if (void* address = passing == among ? table.find(name) : nullptr)
+            found = {address, table.identity()};
         return found.address != nullptr;
     });
     return found;

@@ -162,10 +162,16 @@ void CallFrameTable::run_extended(uint8_t operation, DwarfReader& in) {
             if (remembered_count_ == 0) return in.fail();
             rules_ = remembered_[--remembered_count_];
             return;
-        case kDefineCfa: cfa = {Kind::kInRegister, register_number(in), static_cast<int32_t>(in.unsigned_leb())}; return;
-        case kDefineCfaSigned: cfa = {Kind::kInRegister, register_number(in), factored(in.signed_leb())}; return;
+        case kDefineCfa:
+            cfa = {Kind::kInRegister, register_number(in), static_cast<int32_t>(in.unsigned_leb())};
+            return;
+        case kDefineCfaSigned:
+            cfa = {Kind::kInRegister, register_number(in), factored(in.signed_leb())};
+            return;
         case kDefineCfaRegister: cfa = {Kind::kInRegister, register_number(in), cfa.offset}; return;
-        case kDefineCfaOffset: cfa = {Kind::kInRegister, cfa.source, static_cast<int32_t>(in.unsigned_leb())}; return;
+        case kDefineCfaOffset:
+            cfa = {Kind::kInRegister, cfa.source, static_cast<int32_t>(in.unsigned_leb())};
+            return;
         case kDefineCfaOffsetSigned: cfa = {Kind::kInRegister, cfa.source, factored(in.signed_leb())}; return;
         case kDefineCfaExpression: cfa = expression_rule(Kind::kIsExpression, in); return;
         default: break;

@@ -55,7 +55,9 @@ private:
     bool read_common(DwarfReader in);
     bool run(DwarfReader in, uint64_t location, uint64_t address);
     void run_extended(uint8_t operation, DwarfReader& in);
-    RegisterRule& rule_of(uint64_t number) { return number < kRegisters ? rules_.registers[number] : ignored_; }
+    RegisterRule& rule_of(uint64_t number) {
+        return number < kRegisters ? rules_.registers[number] : ignored_;
+    }
     void restore(uint64_t number);
     int32_t factored(uint64_t value) const { return static_cast<int32_t>(value * data_alignment_); }
 

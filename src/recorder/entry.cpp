@@ -18,7 +18,8 @@ constinit thread_local Local local;
     if (session.epoch() == 0) {
         if (local.image == 0) {
             allocator.look_up_all();
-            allocator_is_libc = find_definition("malloc").module == find_definition("gnu_get_libc_version").module;
+            allocator_is_libc =
+                find_definition("malloc").module == find_definition("gnu_get_libc_version").module;
         }
         session.connect(std::exchange(local.fork_serial, 0));
     }

@@ -29,7 +29,8 @@ public:
     enum class Nested : bool { kSkip, kRecord };
 
     MEMREEL_INLINE explicit Entry(Nested nested = Nested::kSkip) : outer_(local.activity) {
-        if (outer_ != Activity::kProgram && (nested == Nested::kSkip || outer_ != Activity::kAllocator)) [[unlikely]] {
+        if (outer_ != Activity::kProgram && (nested == Nested::kSkip || outer_ != Activity::kAllocator))
+            [[unlikely]] {
             count_if_lost();
             return;
         }

@@ -34,7 +34,10 @@ SessionAddress read_address() {
     const size_t size = value == nullptr ? 0 : std::strlen(value);
     if (size <= kLibrariesAt || kNameBytes + size >= copy.size()) return {};
     value = std::strcpy(copy.data(), value - kNameBytes) + kNameBytes;
-    return {{value, ring::kSocketNameBytes}, {value + kSecretAt, ring::kSecretBytes}, value + kLibrariesAt, copy.data()};
+    return {{value, ring::kSocketNameBytes},
+            {value + kSecretAt, ring::kSecretBytes},
+            value + kLibrariesAt,
+            copy.data()};
 }
 
 }  // namespace
@@ -66,7 +69,8 @@ FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(e
 
 size_t FollowedEnvironment::room_needed() const {
     if (!lacks_session_ && !lacks_preload_) return 0;
-    const size_t text = sizeof ring::kPreloadVariable + SessionAddress::get().libraries.size() + old_preload_.size() + 2;
+    const size_t text =
+        sizeof ring::kPreloadVariable + SessionAddress::get().libraries.size() + old_preload_.size() + 2;
     return count_ + 3 + text / sizeof(char*) + 1;
 }
 

@@ -20,7 +20,8 @@ using namespace memreel::recorder;
 namespace {
 
 using Strings = char* const*;
-using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, Strings, Strings);
+using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*, Strings,
+                  Strings);
 
 constinit Next<int(const char*, Strings, Strings)> next_execve{"execve"};
 constinit Next<int(const char*, Strings, Strings)> next_execvpe{"execvpe"};
@@ -60,7 +61,8 @@ enum class Search : bool { kNo, kPath };
 [[gnu::noinline]] void announce(const char* file, Search search) {
     // A child that has not connected yet gains nothing by doing so now.
     if (file == nullptr || session.control() == nullptr) return;
-    if (search == Search::kNo || std::strchr(file, '/') != nullptr) return void(announce_if_executable("", file));
+    if (search == Search::kNo || std::strchr(file, '/') != nullptr)
+        return void(announce_if_executable("", file));
     for (const char* folders = find_variable(environ, "PATH"); folders != nullptr;) {
         const char* end = strchrnul(folders, ':');
         if (announce_if_executable({folders, end}, file)) return;
@@ -117,13 +119,13 @@ auto follow_shell(Run run) {
 
 }  // namespace
 
-#define EXEC_LIST(name, search, environment)                                    \
+#define EXEC_LIST(name, search, environment)                                     \
     MEMREEL_EXPORT int name(const char* file, const char* first, ...) noexcept { \
-        va_list rest;                                                           \
-        va_start(rest, first);                                                  \
-        const int result = exec_list(file, search, environment, first, rest);   \
-        va_end(rest);                                                           \
-        return result;                                                          \
+        va_list rest;                                                            \
+        va_start(rest, first);                                                   \
+        const int result = exec_list(file, search, environment, first, rest);    \
+        va_end(rest);                                                            \
+        return result;                                                           \
     }
 
 extern "C" {
@@ -152,23 +154,27 @@ MEMREEL_EXPORT int fexecve(int file, Strings arguments, Strings environment) noe
     return follow(environment, [&](Strings followed) { return next_fexecve(file, arguments, followed); });
 }
 
-MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment, int flags) noexcept {
+MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment,
+                            int flags) noexcept {
     if (folder == AT_FDCWD) announce(file, Search::kNo);
-    return follow(environment, [&](Strings followed) { return next_execveat(folder, file, arguments, followed, flags); });
+    return follow(environment,
+                  [&](Strings followed) { return next_execveat(folder, file, arguments, followed, flags); });
 }
 
 MEMREEL_EXPORT int posix_spawn(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
                                const posix_spawnattr_t* attributes, Strings arguments, Strings environment) {
     announce(file, Search::kNo);
-    return follow(environment,
-                  [&](Strings followed) { return next_spawn(pid, file, actions, attributes, arguments, followed); });
+    return follow(environment, [&](Strings followed) {
+        return next_spawn(pid, file, actions, attributes, arguments, followed);
+    });
 }
 
 MEMREEL_EXPORT int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
                                 const posix_spawnattr_t* attributes, Strings arguments, Strings environment) {
     announce(file, Search::kPath);
-    return follow(environment,
-                  [&](Strings followed) { return next_spawnp(pid, file, actions, attributes, arguments, followed); });
+    return follow(environment, [&](Strings followed) {
+        return next_spawnp(pid, file, actions, attributes, arguments, followed);
+    });
 }
 
 MEMREEL_EXPORT int system(const char* command) {

@@ -15,7 +15,8 @@ using Segments = std::span<const Elf64_Phdr>;
 bool is_executable(const link_map& map) { return map.l_prev == nullptr && map.l_name[0] == '\0'; }
 
 Segments segments_of(const link_map& map, const void* mapped_at) {
-    if (is_executable(map)) return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
+    if (is_executable(map))
+        return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
     // The loader reports a module with gaps segment by segment, and then only the bias finds its start.
     for (const uint64_t start : {reinterpret_cast<uint64_t>(mapped_at), map.l_addr}) {
         const auto* header = reinterpret_cast<const Elf64_Ehdr*>(start);
@@ -34,7 +35,8 @@ std::string_view build_id_of(Segments segments, uint64_t bias) {
             const auto note = in.fixed<Elf64_Nhdr>();
             const uint8_t* name = in.skip((note.n_namesz + 3) & ~3U);
             const uint8_t* id = in.skip((note.n_descsz + 3) & ~3U);
-            if (!in.failed() && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && std::memcmp(name, "GNU", 4) == 0) {
+            if (!in.failed() && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+                std::memcmp(name, "GNU", 4) == 0) {
                 return {reinterpret_cast<const char*>(id), note.n_descsz};
             }
         }
@@ -49,7 +51,8 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
     constexpr std::string_view kFolder = "/proc/self/map_files/";
     std::array<char, 64> link{};
     const uint64_t begin = map.l_addr + first->p_vaddr;
-    char* end = std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40], begin & ~0xfffUL, 16).ptr;
+    char* end =
+        std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40], begin & ~0xfffUL, 16).ptr;
     *end++ = '-';
     std::to_chars(end, &link.back(), (begin + first->p_filesz + 0xfff) & ~0xfffUL, 16);
     const long size = system_call(SYS_readlink, link.data(), buffer.data(), buffer.size());
@@ -95,7 +98,8 @@ bool Modules::find_rules(uint64_t return_address, CallFrameTable& table, RingWri
     if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) return false;
     const Extent extent = extent_of(*object.dlfo_link_map, object.dlfo_map_start, ring);
     return table.find(address, static_cast<const uint8_t*>(object.dlfo_eh_frame),
-                      reinterpret_cast<const uint8_t*>(extent.begin), reinterpret_cast<const uint8_t*>(extent.end));
+                      reinterpret_cast<const uint8_t*>(extent.begin),
+                      reinterpret_cast<const uint8_t*>(extent.end));
 }
 
 bool Modules::sweep(RingWriter& ring) {
@@ -105,7 +109,8 @@ bool Modules::sweep(RingWriter& ring) {
         const uint64_t begin = known.begin;
         dl_find_object object;
         if (map == nullptr) continue;
-        if (_dl_find_object(reinterpret_cast<void*>(begin), &object) == 0 && object.dlfo_link_map == map) continue;
+        if (_dl_find_object(reinterpret_cast<void*>(begin), &object) == 0 && object.dlfo_link_map == map)
+            continue;
         if (!known.map.compare_exchange_strong(map, nullptr)) continue;
         ring.write(Kind::kModuleUnload, 0, begin);
         any = true;

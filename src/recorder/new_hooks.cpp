@@ -24,7 +24,8 @@ std::atomic<Mode> mode;
     bool replaced = find_definition("malloc", Among::kBeforeRecorder).address != nullptr;
     for (const char* name : kBasicForms) {
         const void* module = find_definition(name).module;
-        const bool usual = module == nullptr || module == allocator_module || module_defines(module, "__cxa_throw") ||
+        const bool usual = module == nullptr || module == allocator_module ||
+                           module_defines(module, "__cxa_throw") ||
                            module_defines(module, "_ZSt17__throw_bad_allocv");
         replaced |= !usual || find_definition(name, Among::kBeforeRecorder).address != nullptr;
     }
@@ -56,7 +57,8 @@ MEMREEL_INLINE void* allocate(size_t size, align_val_t alignment, const Extra&..
 // Out of memory: the real operator runs the new handler and throws. It is looked up afresh, because
 // the C++ runtime may belong to a plugin.
 template <class... Extra>
-[[gnu::noinline, gnu::cold]] void* retry(const char* name, const Caller& caller, size_t size, Extra... extra) {
+[[gnu::noinline, gnu::cold]] void* retry(const char* name, const Caller& caller, size_t size,
+                                         Extra... extra) {
     const Definition real = find_definition(name);
     if (real.address == nullptr) return nullptr;
     void* block = reinterpret_cast<void* (*)(size_t, Extra...)>(real.address)(size, extra...);
@@ -65,7 +67,8 @@ template <class... Extra>
 }
 
 template <class... Extra>
-MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size, std::type_identity_t<Extra>... extra) {
+MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
+                               std::type_identity_t<Extra>... extra) {
     if (!serves() && next.get() != nullptr) [[unlikely]] {
         return next(size, extra...);
     }
@@ -78,7 +81,8 @@ MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
 }
 
 template <class... Extra>
-MEMREEL_INLINE void delete_block(Next<void(void*, Extra...)>& next, void* block, std::type_identity_t<Extra>... extra) {
+MEMREEL_INLINE void delete_block(Next<void(void*, Extra...)>& next, void* block,
+                                 std::type_identity_t<Extra>... extra) {
     if (!serves() && next.get() != nullptr) [[unlikely]] {
         return next(block, extra...);
     }
@@ -88,33 +92,35 @@ MEMREEL_INLINE void delete_block(Next<void(void*, Extra...)>& next, void* block,
 }  // namespace
 
 // Each defines the single and the array form. `mangled` is the end of their symbols.
-#define NEW_OPERATORS(mangled, parameters, specifier, ...)              \
-    MEMREEL_EXPORT void* operator new parameters specifier {            \
-        static constinit Next<void * parameters> next{"_Znw" mangled};  \
-        return new_block(next, __VA_ARGS__);                            \
-    }                                                                   \
-    MEMREEL_EXPORT void* operator new[] parameters specifier {          \
-        static constinit Next<void * parameters> next{"_Zna" mangled};  \
-        return new_block(next, __VA_ARGS__);                            \
+#define NEW_OPERATORS(mangled, parameters, specifier, ...)             \
+    MEMREEL_EXPORT void* operator new parameters specifier {           \
+        static constinit Next<void * parameters> next{"_Znw" mangled}; \
+        return new_block(next, __VA_ARGS__);                           \
+    }                                                                  \
+    MEMREEL_EXPORT void* operator new[] parameters specifier {         \
+        static constinit Next<void * parameters> next{"_Zna" mangled}; \
+        return new_block(next, __VA_ARGS__);                           \
     }
-#define DELETE_OPERATORS(mangled, parameters, ...)                      \
-    MEMREEL_EXPORT void operator delete parameters noexcept {           \
-        static constinit Next<void parameters> next{"_ZdlPv" mangled};  \
-        delete_block(next, __VA_ARGS__);                                \
-    }                                                                   \
-    MEMREEL_EXPORT void operator delete[] parameters noexcept {         \
-        static constinit Next<void parameters> next{"_ZdaPv" mangled};  \
-        delete_block(next, __VA_ARGS__);                                \
+#define DELETE_OPERATORS(mangled, parameters, ...)                     \
+    MEMREEL_EXPORT void operator delete parameters noexcept {          \
+        static constinit Next<void parameters> next{"_ZdlPv" mangled}; \
+        delete_block(next, __VA_ARGS__);                               \
+    }                                                                  \
+    MEMREEL_EXPORT void operator delete[] parameters noexcept {        \
+        static constinit Next<void parameters> next{"_ZdaPv" mangled}; \
+        delete_block(next, __VA_ARGS__);                               \
     }
 
 NEW_OPERATORS("m", (size_t size), , size)
 NEW_OPERATORS("mRKSt9nothrow_t", (size_t size, const nothrow_t& tag), noexcept, size, tag)
 NEW_OPERATORS("mSt11align_val_t", (size_t size, align_val_t align), , size, align)
-NEW_OPERATORS("mSt11align_val_tRKSt9nothrow_t", (size_t size, align_val_t align, const nothrow_t& tag), noexcept, size, align, tag)
+NEW_OPERATORS("mSt11align_val_tRKSt9nothrow_t", (size_t size, align_val_t align, const nothrow_t& tag),
+              noexcept, size, align, tag)
 
 DELETE_OPERATORS("", (void* block), block)
 DELETE_OPERATORS("m", (void* block, size_t size), block, size)
 DELETE_OPERATORS("RKSt9nothrow_t", (void* block, const nothrow_t& tag), block, tag)
 DELETE_OPERATORS("St11align_val_t", (void* block, align_val_t align), block, align)
 DELETE_OPERATORS("mSt11align_val_t", (void* block, size_t size, align_val_t align), block, size, align)
-DELETE_OPERATORS("St11align_val_tRKSt9nothrow_t", (void* block, align_val_t align, const nothrow_t& tag), block, align, tag)
+DELETE_OPERATORS("St11align_val_tRKSt9nothrow_t", (void* block, align_val_t align, const nothrow_t& tag),
+                 block, align, tag)

@@ -35,9 +35,10 @@ void in_child() { const Entry entry; }
     const Entry entry;
     if (!entry) return;
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
-        entry->ring.write_with_text(Kind::kCaveat, 0, {},
-                                    {"The program has a malloc of its own built in, whose blocks cannot be seen. "
-                                     "Link the allocator as a shared library, or report blocks through memreel.h."});
+        entry->ring.write_with_text(
+            Kind::kCaveat, 0, {},
+            {"The program has a malloc of its own built in, whose blocks cannot be seen. "
+             "Link the allocator as a shared library, or report blocks through memreel.h."});
     }
     entry.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
 }
@@ -66,9 +67,11 @@ MEMREEL_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexce
 MEMREEL_EXPORT int prctl(int option, ...) noexcept {
     va_list list;
     va_start(list, option);
-    const std::array arguments{va_arg(list, long), va_arg(list, long), va_arg(list, long), va_arg(list, long)};
+    const std::array arguments{va_arg(list, long), va_arg(list, long), va_arg(list, long),
+                               va_arg(list, long)};
     va_end(list);
-    const long result = system_call(SYS_prctl, option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    const long result =
+        system_call(SYS_prctl, option, arguments[0], arguments[1], arguments[2], arguments[3]);
     if (result < 0) return errno = static_cast<int>(-result), -1;
     if (option == PR_SET_NAME) names_changed();
     return static_cast<int>(result);

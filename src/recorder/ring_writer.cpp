@@ -17,7 +17,8 @@ void RingWriter::open(ring::Control& control, ring::RingHeader& header, size_t b
 void RingWriter::write_with_text(Kind kind, uint32_t stack, std::initializer_list<Word> fields,
                                  std::initializer_list<std::string_view> texts) {
     size_t count = fields.size();
-    for (const std::string_view text : texts) count += ring::text_words(std::min(text.size(), ring::kMaxTextBytes));
+    for (const std::string_view text : texts)
+        count += ring::text_words(std::min(text.size(), ring::kMaxTextBytes));
     Word* out = std::copy(fields.begin(), fields.end(), reserve(count));
     for (const std::string_view text : texts) {
         const size_t size = *out = std::min(text.size(), ring::kMaxTextBytes);

@@ -31,7 +31,8 @@ void Session::connect(uint64_t fork_serial) {
 
     ring::Control* parent = lineage.control;
     if (system_call(SYS_madvise, this, sizeof *this, MADV_WIPEONFORK) == 0) {
-        control_ = connect_to_collector({.forked_from = parent != nullptr ? parent->image : 0, .fork_serial = fork_serial});
+        control_ = connect_to_collector(
+            {.forked_from = parent != nullptr ? parent->image : 0, .fork_serial = fork_serial});
     }
     if (parent != nullptr && control_ == nullptr) {
         ++parent->lost_children;
@@ -72,7 +73,8 @@ Thread* Session::add_thread() {
     const uint32_t index = control_->rings;
     auto* thread = index < geometry.max_rings ? static_cast<Thread*>(map_private(sizeof(Thread))) : nullptr;
     if (thread == nullptr) return nullptr;
-    ring::RingHeader* header = map_next_ring(last_mapping_, last_mapping_bytes_, geometry.mapped_bytes(index));
+    ring::RingHeader* header =
+        map_next_ring(last_mapping_, last_mapping_bytes_, geometry.mapped_bytes(index));
     if (header == nullptr) return thread->destroy(), nullptr;
     last_mapping_ = header;
     last_mapping_bytes_ = geometry.mapped_bytes(index);

@@ -35,11 +35,11 @@ private:
     std::atomic<uint32_t> unloads_;
     std::atomic<bool> stopped_;
     std::atomic<bool> lock_;
-    ring::Control* control_;
-    int pid_;
-    void* last_mapping_;
-    size_t last_mapping_bytes_;
-    Thread* probe_;  // where the search for an ended thread goes on
+    ring::Control* control_ = nullptr;
+    int pid_ = 0;
+    void* last_mapping_ = nullptr;
+    size_t last_mapping_bytes_ = 0;
+    Thread* probe_ = nullptr;  // where the search for an ended thread goes on
 
 public:
     Modules modules;

@@ -44,7 +44,8 @@ bool move_to_caller(const FrameRules& rules, Registers& registers, StackMemory& 
     if (!cfa || rules.registers[kReturnAddress].kind == Saved::kUnchanged) return false;
     Registers caller;
     for (size_t i = 0; i < kRegisters; ++i) {
-        const auto value = recover(rules.registers[i], i == kRsp ? *cfa : registers[i], *cfa, registers, memory);
+        const auto value =
+            recover(rules.registers[i], i == kRsp ? *cfa : registers[i], *cfa, registers, memory);
         if (!value && i == kReturnAddress) return false;
         caller[i] = value.value_or(0);
     }
@@ -67,7 +68,8 @@ uint64_t Unwinder::walk_slowly(const Caller& caller, RingWriter& ring) {
             end = StackEnd::kTruncated;
             break;
         }
-        if (steps != 0 || registers[kRsp] == caller.sp) steps_[steps++] = {{.pc = pc}, Rule(Rule::Kind::kComplex)};
+        if (steps != 0 || registers[kRsp] == caller.sp)
+            steps_[steps++] = {{.pc = pc}, Rule(Rule::Kind::kComplex)};
         if (!session.modules.find_rules(pc, table_, ring)) {
             if (learn_rule(pc, ring).kind() == Rule::Kind::kOutermost) end = StackEnd::kWhole;
             break;

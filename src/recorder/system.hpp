@@ -49,8 +49,8 @@ inline void* mapped_or_null(long result) { return result < 0 ? nullptr : reinter
 
 // Zeroed, or null.
 inline void* map_private(size_t bytes) {
-    return mapped_or_null(
-        system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    return mapped_or_null(system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 }
 
 inline void unmap(void* memory, size_t bytes) { system_call(SYS_munmap, memory, bytes); }

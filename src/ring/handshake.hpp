@@ -7,6 +7,7 @@
 // LD_PRELOAD must start with. Any user can list abstract sockets; only the program knows the secret.
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace memreel::ring {

@@ -16,32 +16,32 @@ namespace memreel::ring {
 using Word = uint64_t;
 
 enum class Kind : uint8_t {
-    kMalloc,         // address, size
-    kFree,           // address
-    kReallocIntent,  // old address: another thread may get it before the kRealloc that follows
-    kRealloc,        // old address, address, size. Address 0: freed if size is 0, else failed
-    kStack,          // frames shared with the last kStack, StackEnd, the other frames outermost first
-    kThreadStart,    // thread id; name
-    kThreadName,     // name
-    kModuleLoad,     // load bias, begin, end, whether it is the executable; build id, path
-    kModuleUnload,   // begin
-    kFork,           // serial
-    kExec,           // path
-    kCaveat,         // text
-    kHeapCreate,     // heap; name
-    kHeapDestroy,    // heap
-    kHeapReset,      // heap
-    kCoreAdd,        // heap, address, size
-    kCoreRemove,     // heap, address, size
-    kHeapAllocate,   // heap, address, size
-    kHeapReallocate, // heap, old address, address, size
-    kHeapFree,       // heap, address
-    kReserve,        // address, size; name
-    kRelease,        // address
-    kCommit,         // address, size
-    kDecommit,       // address, size
-    kMark,           // name
-    kScopePush,      // kind, text
+    kMalloc,          // address, size
+    kFree,            // address
+    kReallocIntent,   // old address: another thread may get it before the kRealloc that follows
+    kRealloc,         // old address, address, size. Address 0: freed if size is 0, else failed
+    kStack,           // frames shared with the last kStack, StackEnd, the other frames outermost first
+    kThreadStart,     // thread id; name
+    kThreadName,      // name
+    kModuleLoad,      // load bias, begin, end, whether it is the executable; build id, path
+    kModuleUnload,    // begin
+    kFork,            // serial
+    kExec,            // path
+    kCaveat,          // text
+    kHeapCreate,      // heap; name
+    kHeapDestroy,     // heap
+    kHeapReset,       // heap
+    kCoreAdd,         // heap, address, size
+    kCoreRemove,      // heap, address, size
+    kHeapAllocate,    // heap, address, size
+    kHeapReallocate,  // heap, old address, address, size
+    kHeapFree,        // heap, address
+    kReserve,         // address, size; name
+    kRelease,         // address
+    kCommit,          // address, size
+    kDecommit,        // address, size
+    kMark,            // name
+    kScopePush,       // kind, text
     kScopePop,
 };
 
@@ -57,15 +57,21 @@ inline constexpr Word kTicketStep = Word{1} << 20;
 // The clock is stored without its lowest bits.
 inline constexpr int kClockDroppedBits = 8;
 
-constexpr Word first_word(Word ticket, size_t words, Kind kind) { return ticket | words << 6 | static_cast<Word>(kind); }
-constexpr Word second_word(uint64_t clock, uint32_t stack) { return clock >> kClockDroppedBits << 20 | stack; }
+constexpr Word first_word(Word ticket, size_t words, Kind kind) {
+    return ticket | words << 6 | static_cast<Word>(kind);
+}
+constexpr Word second_word(uint64_t clock, uint32_t stack) {
+    return clock >> kClockDroppedBits << 20 | stack;
+}
 
 constexpr Kind kind_of(Word first) { return static_cast<Kind>(first & 63); }
 constexpr size_t words_of(Word first) { return first >> 6 & kMaxRecordWords; }
 constexpr bool ticket_before(Word first, Word other) { return static_cast<int64_t>(first - other) < 0; }
 constexpr uint32_t stack_of(Word second) { return second & kMaxStackId; }
 // In units of 2^kClockDroppedBits.
-constexpr int64_t clock_difference(Word second, Word other) { return static_cast<int64_t>(second - other) >> 20; }
+constexpr int64_t clock_difference(Word second, Word other) {
+    return static_cast<int64_t>(second - other) >> 20;
+}
 
 constexpr size_t text_words(size_t bytes) { return 1 + (bytes + sizeof(Word) - 1) / sizeof(Word); }
 

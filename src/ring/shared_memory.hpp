@@ -18,6 +18,7 @@
 
 namespace memreel::ring {
 
+inline constexpr char kMemoryName[] = "memreel-rings";
 inline constexpr size_t kPageBytes = 4096;
 inline constexpr size_t kOverrunBytes = (kMaxRecordWords + 1) * sizeof(Word);
 inline constexpr size_t kSmallRingBytes = 256 << 10;

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <future>
+#include <thread>
+
+#include "collector/clock.hpp"
+#include "collector/fork_points.hpp"
+#include "collector/handshake.hpp"
+#include "collector/record.hpp"
+#include "collector/shared_rings.hpp"
+#include "collector/symbolizer.hpp"
+
+namespace memreel {
+
+// What the images of one recording share.
+struct RecordingContext {
+    const RecordOptions& options;
+    Destination& destination;
+    std::string recorder;
+    ring::Options ring_options;
+    uint64_t id = 0;
+    Clock::Instant start = std::chrono::steady_clock::now();
+    Symbolizer symbolizer;
+
+    // Why the program cannot be recorded, or empty. The user is told the first time.
+    std::string obstacle_to(const std::string& path);
+    // With what is the same for every image.
+    Process new_process(Clock::Instant begins) const;
+
+    std::mutex obstacles_mutex;
+    std::map<std::string, std::string> obstacles;
+};
+
+// What later images need of an earlier one.
+struct Ancestor {
+    std::promise<std::string> name_promise;
+    std::shared_future<std::string> trace_name = name_promise.get_future();  // empty if it has no trace
+    ForkPoints fork_points;
+};
+
+// Collects one process image, on a thread of its own.
+class Image {
+public:
+    struct Origin {
+        uint64_t id = 0;
+        Greeting greeting;
+        Descriptor connection;
+        uint32_t parent_pid = 0;
+        StartKind start{};
+        std::shared_ptr<Ancestor> ancestor;  // null if none was recorded
+    };
+
+    Image(RecordingContext& context, Origin origin);
+    Image(const Image&) = delete;
+    Image& operator=(const Image&) = delete;
+    ~Image();
+
+    const std::shared_ptr<Ancestor>& as_ancestor() const { return as_ancestor_; }
+
+    void mark(std::string name);
+    // Only the first call counts.
+    void end(EndKind kind, uint32_t status = 0);
+
+    bool finished() const { return finished_; }
+    // Waits. Nothing if no trace could be started.
+    std::optional<RecordedTrace> result();
+
+private:
+    void run();
+    void collect();
+
+    RecordingContext& context_;
+    Origin origin_;
+    Clock::Instant start_ = std::chrono::steady_clock::now();
+    SharedRings rings_;
+    std::shared_ptr<Ancestor> as_ancestor_ = std::make_shared<Ancestor>();
+
+    std::mutex mutex_;
+    std::vector<std::string> marks_;
+    std::optional<Ending> ending_;
+
+    std::optional<RecordedTrace> result_;
+    std::atomic<bool> finished_ = false;
+    std::thread thread_;
+};
+
+}  // namespace memreel

@@ -1,0 +1,50 @@
+#include "collector/proc.hpp"
+
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+namespace memreel {
+
+Descriptor open_proc(uint32_t pid, std::string_view name) {
+    return Descriptor(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::string read_proc(uint32_t pid, std::string_view name) {
+    const Descriptor file = open_proc(pid, name);
+    std::string text;
+    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for (ssize_t size = 0; (size = read(file.get(), buffer.data(), buffer.size())) > 0;)
+        text.append(buffer.data(), size);
+    return text;
+}
+
+std::vector<std::string> command_of(uint32_t pid) {
+    std::string words = read_proc(pid, "cmdline");
+    if (words.empty()) return {};
+    if (words.back() == '\0') words.pop_back();
+    return absl::StrSplit(words, absl::ByChar('\0'));
+}
+
+std::string executable_of(uint32_t pid) {
+    std::error_code ignored;
+    const std::string path =
+        std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored).string();
+    return std::string(absl::StripSuffix(path, " (deleted)"));
+}
+
+uint32_t parent_of(uint32_t pid) {
+    // PID (NAME) STATE PARENT ..., where only the name can hold a bracket.
+    const std::string line = read_proc(pid, "stat");
+    const size_t name_end = line.rfind(')');
+    return name_end == std::string::npos
+               ? 0
+               : std::strtoul(&line[std::min(name_end + 4, line.size())], nullptr, 10);
+}
+
+}  // namespace memreel

@@ -1,0 +1,19 @@
+#pragma once
+
+// What /proc says of a process. Whatever cannot be read is empty.
+
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace memreel {
+
+Descriptor open_proc(uint32_t pid, std::string_view name);
+std::string read_proc(uint32_t pid, std::string_view name);
+
+std::vector<std::string> command_of(uint32_t pid);
+std::string executable_of(uint32_t pid);
+uint32_t parent_of(uint32_t pid);
+
+}  // namespace memreel

@@ -1,0 +1,104 @@
+#include "collector/record.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <random>
+
+#include "base/error.hpp"
+#include "collector/launcher.hpp"
+#include "collector/preload.hpp"
+#include "collector/supervisor.hpp"
+#include "collector/unrecordable.hpp"
+#include "ingest/ingest.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+std::map<std::string, std::string> session_variables(const RecordOptions& options,
+                                                     const SessionSocket& socket,
+                                                     const RecorderLibrary& recorder) {
+    const std::string libraries = recorder.path() + (options.check_unwinder ? ":libgcc_s.so.1" : "");
+    const char* others = std::getenv(ring::kPreloadVariable);
+    return {{ring::kSessionVariable, socket.address(libraries)},
+            {ring::kPreloadVariable,
+             others != nullptr && *others != '\0' ? libraries + ":" + others : libraries}};
+}
+
+// Each running process costs a few, and so does each binary.
+void allow_many_descriptors() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// In place of the first trace, so that whoever opens it later learns the cause too.
+void write_empty_trace(RecordingContext& context, pid_t pid, const std::string& program, std::string cause) {
+    if (cause.empty()) {
+        cause = fmt::format("Nothing was recorded: {} ended without loading the recorder.", program);
+        context.options.warn(cause);
+    }
+    Process process = context.new_process(context.start);
+    process.command = context.options.command;
+    process.executable = program;
+    process.pid = pid;
+    process.parent_pid = getpid();
+    try {
+        Ingest ingest(context.destination.open(process).sink, process);
+        ingest.writer().write_caveat(cause);
+        ingest.end({.kind = EndKind::kStopped});
+        ingest.writer().finish();
+    } catch (const Error& error) {
+        context.options.warn(error.what());
+    }
+}
+
+}  // namespace
+
+RecordResult record(const RecordOptions& options,
+                    const std::function<std::unique_ptr<Destination>()>& open_destination) {
+    const InheritedDescriptors inherited;
+    Signals signals(options.mark_signal);
+    const RecorderLibrary recorder;
+    const std::unique_ptr<Destination> destination = open_destination();
+    const SessionSocket socket;
+    std::random_device random;
+    RecordingContext context{options,
+                             *destination,
+                             recorder.path(),
+                             {tsc_is_reliable(), options.free_stacks, options.check_unwinder},
+                             uint64_t{random()} << 32 | random()};
+
+    const std::string program = find_program(options.command.front());
+    const std::optional<Obstacle> obstacle = find_obstacle(program);
+    if (obstacle) options.warn(obstacle->message);
+    const bool preload = !obstacle || !obstacle->rejects_preload;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const Launched launched =
+        launch(options.command,
+               preload ? session_variables(options, socket, recorder) : std::map<std::string, std::string>{},
+               signals);
+    if (launched.error != 0) {
+        options.warn(fmt::format("cannot run {}: {}", options.command.front(),
+                                 std::generic_category().message(launched.error)));
+        return {launched.error == ENOENT ? kNotFound : kCannotExecute};
+    }
+    inherited.close();
+    allow_many_descriptors();
+    destination->begin();
+
+    ProcessTree tree(context);
+    const int status = Supervisor(options, socket, signals, tree, launched.pid).run();
+    const bool any_image = !tree.empty();
+    RecordResult result{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), tree.finish()};
+    if (!any_image) write_empty_trace(context, launched.pid, program, obstacle ? obstacle->message : "");
+    return result;
+}
+
+}  // namespace memreel

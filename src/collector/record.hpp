@@ -1,0 +1,62 @@
+#pragma once
+
+// What `memreel record` does, without its command line.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/process.hpp"
+#include "store/sink.hpp"
+
+namespace memreel {
+
+// Where the traces of a recording go. Called from several threads.
+class Destination {
+public:
+    struct Output {
+        std::string name;  // for the user
+        std::unique_ptr<Sink> sink;
+    };
+
+    virtual ~Destination() = default;
+    // The program has been started, so what an earlier recording left may go.
+    virtual void begin() {}
+    // `process.start` is kLaunch for exactly one trace.
+    virtual Output open(const Process& process) = 0;
+};
+
+struct RecordOptions {
+    std::vector<std::string> command;
+    bool free_stacks = false;
+    bool follow_children = true;
+    bool check_unwinder = false;
+    std::optional<int> mark_signal;
+    // For what the user should know at once. Called from several threads.
+    std::function<void(const std::string&)> warn;
+};
+
+struct RecordedTrace {
+    std::string name;
+    Process process;
+    uint64_t peak_bytes = 0;
+    uint64_t events = 0;
+    uint64_t trace_bytes = 0;
+    bool complete = false;
+    uint64_t stacks_compared = 0;
+    uint64_t stacks_different = 0;
+};
+
+struct RecordResult {
+    int exit_status = 0;  // as a shell would give it
+    std::vector<RecordedTrace> traces;
+};
+
+// Runs the program, and returns when it and its descendants have ended. It takes over the signals and
+// descriptors of the calling process, which must have one thread.
+RecordResult record(const RecordOptions& options,
+                    const std::function<std::unique_ptr<Destination>()>& open_destination);
+
+}  // namespace memreel

@@ -1,0 +1,126 @@
+#include "collector/supervisor.hpp"
+
+#include <sys/epoll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "collector/proc.hpp"
+
+namespace memreel {
+namespace {
+
+// Descendants that outlive the program by less than this are no daemons.
+constexpr auto kQuietWait = std::chrono::seconds(1);
+
+std::string name_of_signal(int number) {
+    const char* name = sigabbrev_np(number);
+    return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", number);
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket, Signals& signals,
+                       ProcessTree& tree, pid_t program)
+    : options_(options),
+      socket_(socket),
+      signals_(signals),
+      tree_(tree),
+      program_(program),
+      epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+    watch(socket.descriptor(), Source::kSocket, 0);
+    watch(signals.descriptor(), Source::kSignals, 0);
+}
+
+void Supervisor::watch(int descriptor, Source source, uint32_t key) {
+    epoll_event event{.events = EPOLLIN, .data = {.u64 = uint64_t{key} << 32 | index_of(source)}};
+    if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event) != 0)
+        throw errno_error("cannot wait for events");
+}
+
+int Supervisor::run() {
+    std::optional<Clock::Instant> explain_at;
+    while (!done_) {
+        const auto now = std::chrono::steady_clock::now();
+        if (status_ && !explain_at) explain_at = now + kQuietWait;
+        if (explain_at && now >= *explain_at) {
+            explain_wait();
+            explain_at = Clock::Instant::max();
+        }
+        // One at a time, as handling one can close the descriptor of another.
+        epoll_event event{};
+        const int timeout = explain_at && explain_at != Clock::Instant::max() ? 100 : -1;
+        if (epoll_wait(epoll_.get(), &event, 1, timeout) == 1) {
+            handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
+        }
+    }
+    return status_.value_or(0);
+}
+
+void Supervisor::handle(Source source, uint32_t key) {
+    switch (source) {
+        case Source::kSocket:
+            if (Descriptor connection = socket_.accept()) {
+                const int number = connection.get();
+                watch(number, Source::kConnection, number);
+                connections_[number] = std::move(connection);
+            }
+            return;
+        case Source::kConnection:
+            epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, static_cast<int>(key), nullptr);
+            return admit(std::move(connections_.extract(static_cast<int>(key)).mapped()));
+        case Source::kSignals:
+            while (const std::optional<Signals::Received> signal = signals_.next()) receive(*signal);
+            return;
+        case Source::kProcess: reap(); return tree_.process_ended(key, std::nullopt);
+    }
+}
+
+void Supervisor::admit(Descriptor connection) {
+    const std::optional<Greeting> greeting = socket_.read_greeting(connection.get());
+    if (!greeting || (!options_.follow_children && greeting->pid != static_cast<uint32_t>(program_))) return;
+    try {
+        if (const std::optional<int> pidfd = tree_.add(*greeting, std::move(connection))) {
+            watch(*pidfd, Source::kProcess, greeting->pid);
+        }
+    } catch (const std::exception& error) {
+        options_.warn(fmt::format("process {} runs unrecorded: {}", greeting->pid, error.what()));
+    }
+}
+
+void Supervisor::receive(Signals::Received signal) {
+    if (signal.number == SIGCHLD) return reap();
+    if (signal.number == options_.mark_signal) return tree_.mark(name_of_signal(signal.number));
+    if (status_) {
+        done_ = done_ || (signal.number != SIGUSR1 && signal.number != SIGUSR2);
+    } else if (!signal.reached_group || getpgid(program_) != getpgrp()) {
+        kill(program_, signal.number);
+    }
+}
+
+// Orphans become this process's children, so when it has none, no descendant is left.
+void Supervisor::reap() {
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid == program_) status_ = status;
+        tree_.process_ended(pid, status);
+    }
+    if (pid < 0) {
+        for (const uint32_t reaped_by_others : tree_.running())
+            tree_.process_ended(reaped_by_others, std::nullopt);
+    }
+    done_ = done_ || pid < 0 || (status_ && !options_.follow_children);
+}
+
+void Supervisor::explain_wait() const {
+    const std::vector<uint32_t> pids = tree_.running();
+    const std::string example =
+        pids.empty() ? "" : fmt::format(", such as {} ({})", pids.front(), executable_of(pids.front()));
+    options_.warn(fmt::format("the program has ended, but left daemons running{}. Ctrl-C ends the recording.",
+                              example));
+}
+
+}  // namespace memreel

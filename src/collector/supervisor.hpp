@@ -1,0 +1,38 @@
+#pragma once
+
+#include "collector/process_tree.hpp"
+#include "collector/signals.hpp"
+
+namespace memreel {
+
+// The collector's main thread: admits new images, notices ended processes, and passes signals on.
+class Supervisor {
+public:
+    Supervisor(const RecordOptions& options, const SessionSocket& socket, Signals& signals, ProcessTree& tree,
+               pid_t program);
+
+    // Returns the program's status as wait() has it, once there is nothing left to record.
+    int run();
+
+private:
+    enum class Source : uint32_t { kSocket, kSignals, kConnection, kProcess };
+
+    void watch(int descriptor, Source source, uint32_t key);
+    void handle(Source source, uint32_t key);
+    void admit(Descriptor connection);
+    void receive(Signals::Received signal);
+    void reap();
+    void explain_wait() const;
+
+    const RecordOptions& options_;
+    const SessionSocket& socket_;
+    Signals& signals_;
+    ProcessTree& tree_;
+    pid_t program_;
+    Descriptor epoll_;
+    std::map<int, Descriptor> connections_;
+    std::optional<int> status_;
+    bool done_ = false;
+};
+
+}  // namespace memreel

@@ -1,0 +1,94 @@
+#include "collector/trace_files.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kLongestProgramName = 48;
+
+// Safe to paste into a shell.
+std::string file_name_for(const std::string& program) {
+    std::string name = fs::path(program).filename().string().substr(0, kLongestProgramName);
+    for (char& letter : name) {
+        if (!absl::ascii_isalnum(letter) && letter != '.' && letter != '+' && letter != '-') letter = '_';
+    }
+    return name.empty() || name[0] == '.' || name[0] == '-' ? "_" + name : name;
+}
+
+std::string first_unused(const std::string& stem) {
+    std::string path = stem + ".reel";
+    for (int number = 2; access(path.c_str(), F_OK) == 0; ++number)
+        path = fmt::format("{}-{}.reel", stem, number);
+    return path;
+}
+
+}  // namespace
+
+TraceFiles::TraceFiles(std::string path)
+    : path_(std::move(path)),
+      stem_(absl::StripSuffix(path_, ".reel")),
+      existed_(access(path_.c_str(), F_OK) == 0) {
+    std::error_code ignored;
+    if (fs::is_other(path_, ignored)) throw Error("cannot write a trace to {}: not a regular file", path_);
+    first_ = std::make_unique<FileSink>(File(path_, O_RDWR | O_CREAT));
+}
+
+TraceFiles::~TraceFiles() {
+    if (!begun_ && !existed_) unlink(path_.c_str());
+}
+
+std::string TraceFiles::unused_path(const std::string& program) {
+    return first_unused(file_name_for(program));
+}
+
+std::string TraceFiles::stem_of(const Process& process) const {
+    return fmt::format("{}.{}.{}", stem_, file_name_for(process.executable), process.pid);
+}
+
+// Only a trace that still has the name that a recording to this path gave it.
+bool TraceFiles::is_stale(const std::string& path) const {
+    try {
+        if (FileSink::has_writer(File(path, O_RDONLY | O_NONBLOCK))) return false;
+        const Process process = Trace(path).process();
+        absl::string_view rest = path;
+        if (process.start == StartKind::kLaunch || !absl::ConsumePrefix(&rest, stem_of(process)))
+            return false;
+        if (absl::ConsumePrefix(&rest, "-")) rest.remove_prefix(rest.find_first_not_of("0123456789"));
+        return rest == ".reel";
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+void TraceFiles::begin() {
+    begun_ = true;
+    if (existed_) first_->truncate(0);
+    const std::string folder = stem_.substr(0, stem_.rfind('/') + 1);
+    std::error_code ignored;
+    for (const fs::path& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
+        const std::string path = folder + entry.filename().string();
+        if (path != path_ && path.starts_with(stem_ + ".") && path.ends_with(".reel") && is_stale(path)) {
+            unlink(path.c_str());
+        }
+    }
+}
+
+Destination::Output TraceFiles::open(const Process& process) {
+    if (process.start == StartKind::kLaunch) return {path_, std::move(first_)};
+    // Images with the same pid are opened one after the other.
+    std::string path = first_unused(stem_of(process));
+    return {path, std::make_unique<FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
+}
+
+}  // namespace memreel

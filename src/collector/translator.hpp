@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+
+#include "collector/clock.hpp"
+#include "collector/fork_points.hpp"
+#include "collector/ring_merger.hpp"
+#include "collector/thread_state.hpp"
+
+namespace memreel {
+
+// Turns the ordered records of one image into events.
+class Translator {
+public:
+    // What a record means beyond its own trace.
+    struct Listener {
+        std::function<void(uint64_t serial, ForkPoint)> forked;
+        std::function<void(const std::string& path)> runs_program;
+    };
+
+    // `inherited` is given for a forked child.
+    Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
+               std::optional<ForkPoint> inherited, Listener listener);
+
+    void translate(std::span<const RecordView> batch);
+
+private:
+    // A realloc between its intent and its result.
+    struct Reallocation {
+        enum class State : uint8_t { kNone, kPending, kApplied, kReleased };
+
+        State state = State::kNone;
+        uint64_t old_address = 0;
+        RecordView intent{};
+    };
+    struct Thread : ThreadState {
+        Reallocation reallocation;
+    };
+    struct NamedHeap {
+        std::string name;
+        LiveHeap* heap = nullptr;  // an inherited one is opened on first use
+    };
+
+    void stamp(const RecordView& record) {
+        ingest_.at(clock_.time_of(record.clock()), threads_[record.ring].id());
+    }
+    SiteId site_of(const RecordView& record, HeapId heap) {
+        return threads_[record.ring].site(record.stack(), heap, ingest_.definitions());
+    }
+    StackId stack_of(const RecordView& record) { return threads_[record.ring].stack(record.stack()); }
+
+    // translator.cpp: the malloc heap
+    void finish_reallocation(const RecordView& result);
+    void settle_reallocation_of(uint64_t address, const RecordView& next_owner);
+
+    // translate_process.cpp
+    void translate_process(const RecordView& record);
+    ForkPoint fork_point(const Thread& thread);
+
+    // translate_api.cpp: the calls of memreel.h
+    void translate_api(const RecordView& record);
+    void translate_heap(const RecordView& record);
+    LiveHeap* find_heap(uint64_t handle);
+
+    Ingest& ingest_;
+    CodeMap& code_;
+    const RingMerger& merger_;
+    const Clock& clock_;
+    Listener listener_;
+    LiveHeap& malloc_;
+    std::vector<Thread> threads_;  // by ring
+    size_t pending_reallocations_ = 0;
+    absl::flat_hash_map<uint64_t, NamedHeap> heaps_;
+    ScopeId inherited_scope_{};
+    bool knows_all_heaps_ = true;
+};
+
+}  // namespace memreel
