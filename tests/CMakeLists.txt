@@ -14,3 +14,5 @@ endfunction()
 
 add_subdirectory(names)
 add_subdirectory(symbols)
+add_subdirectory(e2e)
+add_subdirectory(targets)
