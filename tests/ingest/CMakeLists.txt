@@ -1,0 +1,1 @@
+memreel_test(ingest SOURCES ingest_test.cpp USES memreel_ingest)

@@ -1,0 +1,133 @@
+// What the random events of tests/store leave out.
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "support/trace_builder.hpp"
+
+namespace memreel::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+
+class Ingesting : public testing::Test {
+protected:
+    std::vector<Range> live_at_end() {
+        trace = in.finish();
+        std::vector<Range> ranges;
+        for (const Block& block : all_blocks(*trace, trace->censuses().back()))
+            ranges.push_back({block.address, block.end()});
+        return ranges;
+    }
+    std::vector<AnomalyKind> anomalies() const {
+        std::vector<AnomalyKind> kinds;
+        for (const Note& note : all_notes(*trace, {NoteKind::kAnomaly}))
+            kinds.push_back(static_cast<AnomalyKind>(note.value));
+        return kinds;
+    }
+
+    TraceBuilder in;
+    LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    SiteId site = in.site(heap.id(), {"main"});
+    SiteId mapper = in.site(in.address_space(), {"main"});
+    std::unique_ptr<Trace> trace;
+};
+
+TEST_F(Ingesting, DestroyedHeapEndsItsOwnBlocksInOneEvent) {
+    LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});
+    in.allocate(heap, 0, 1000, site);
+    for (uint64_t block = 0; block < 50; ++block) in.allocate(pool, 20 * block, 20, in.site(pool.id(), {}));
+    in.destroy_heap(pool, {});
+    EXPECT_THAT(live_at_end(), ElementsAre(Range{0, 1000}));
+    EXPECT_EQ(trace->events(), 53);
+    EXPECT_THAT(all_notes(*trace, {NoteKind::kHeapDestroy}),
+                ElementsAre(AllOf(Field(&Note::count, 50), Field(&Note::size, 1000))));
+}
+
+TEST_F(Ingesting, ForkedChildMayFreeWhatItInherited) {
+    heap.inherit();
+    in.free(heap, 0x10);
+    in.reallocate(heap, 0x20, 0x30, 8, site);
+    EXPECT_THAT(live_at_end(), ElementsAre(Range{0x30, 0x38}));
+    EXPECT_THAT(anomalies(), IsEmpty());
+    EXPECT_EQ(trace->count_notes({NoteKind::kInheritedFree}), 1);
+}
+
+TEST_F(Ingesting, StackOfAFreeIsKeptOnlyForAnAnomaly) {
+    const StackId stack = in.stack({"main", "release"});
+    in.allocate(heap, 0x10, 8, site);
+    in.free(heap, 0x10, stack);
+    in.free(heap, 0x10, stack);
+    EXPECT_THAT(live_at_end(), IsEmpty());
+    EXPECT_EQ(all_rows(*trace)[1].stack, StackId::kEmpty);
+    EXPECT_THAT(all_notes(*trace), ElementsAre(Field(&Note::stack, stack)));
+}
+
+TEST_F(Ingesting, TimeNeverDecreases) {
+    for (const Ticks time : {5, 3, 9}) {
+        in.at(time, {});
+        in.note({.kind = NoteKind::kMark});
+    }
+    EXPECT_THAT(all_rows(*in.finish()),
+                ElementsAre(Field(&Row::time, 5), Field(&Row::time, 5), Field(&Row::time, 9)));
+}
+
+TEST_F(Ingesting, ReservationFillsOnlyTheGapsBetweenMappings) {
+    in.map(20, 10, mapper);
+    in.reserve(10, 30, "arena", mapper);
+    EXPECT_THAT(live_at_end(), ElementsAre(Range{10, 20}, Range{20, 30}, Range{30, 40}));
+    EXPECT_EQ(trace->events(), 2);
+    EXPECT_EQ(trace->chunks().back().total.most, 0) << "address space counts in no total";
+}
+
+TEST_F(Ingesting, ReleaseTakesOnlyWhatTheReservationMade) {
+    in.map(20, 10, mapper);
+    in.reserve(10, 30, "arena", mapper);
+    in.reserve(10, 5, "again", mapper);
+    in.unmap(33, 2, {});
+    in.unreserve(10, {});
+    in.unreserve(10, {});
+    EXPECT_THAT(live_at_end(), ElementsAre(Range{20, 30}));
+    EXPECT_THAT(anomalies(), ElementsAre(AnomalyKind::kReserveReserved, AnomalyKind::kReleaseUnknown));
+}
+
+TEST_F(Ingesting, CoreIsRemovedInPartsAndOnlyOnce) {
+    in.add_core(heap, 100, 100, {});
+    in.remove_core(heap, 100, 50, {});
+    in.remove_core(heap, 100, 50, {});
+    EXPECT_FALSE(heap.has_core_at(149));
+    EXPECT_TRUE(heap.has_core_at(150));
+    EXPECT_THAT(live_at_end(), IsEmpty());
+    EXPECT_THAT(anomalies(), ElementsAre(AnomalyKind::kRemoveUnknownCore));
+}
+
+TEST(LiveTable, AgreesWithAMapWhilePagesFillAndEmpty) {
+    std::mt19937_64 random(1);
+    LiveTable table;
+    std::map<uint64_t, Block> expected;
+    for (Step step = 0; step < 200'000; ++step) {
+        const uint64_t address = step % 3 == 0 ? random() % (1 << 20) / 500 * 500 : random() % 1024 * 16;
+        const bool filling = step / 20'000 % 2 == 0;
+        if (filling == (random() % 100 != 0)) {
+            const Block block{address, random() >> random() % 64, step, step / (1 + random() % 2), SiteId{7}};
+            ASSERT_EQ(table.insert(block), expected.try_emplace(address, block).second);
+        } else {
+            Block block;
+            const auto removed = expected.extract(address);
+            ASSERT_EQ(table.remove(address, block), !removed.empty());
+            ASSERT_TRUE(removed.empty() || removed.mapped() == block);
+        }
+        if (step % 5000 != 0) continue;
+        table.compact();
+        auto next = expected.begin();
+        table.for_each(
+            [&](const Block& block) { ASSERT_TRUE(next != expected.end() && next++->second == block); });
+        ASSERT_TRUE(next == expected.end());
+    }
+}
+
+}  // namespace
+}  // namespace memreel::test
