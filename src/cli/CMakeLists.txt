@@ -1,18 +1,24 @@
 # What the commands share.
 memreel_library(cli
-    SOURCES format.cpp help.cpp parser.cpp terminal.cpp text.cpp trace_argument.cpp
+    SOURCES format.cpp help.cpp parser.cpp terminal.cpp trace_argument.cpp
     USES memreel_store CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
 
 add_executable(memreel
     commands.cpp
+    export_command.cpp
     info_command.cpp
     main.cpp
     overview.cpp
     record_command.cpp
+    resymbolize.cpp
+    symbolize_command.cpp
+    verify_command.cpp
 )
 target_link_libraries(memreel PRIVATE
     memreel_cli
     memreel_collector
+    memreel_export
     memreel_query
+    memreel_symbols
 )

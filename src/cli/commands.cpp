@@ -12,6 +12,9 @@ Command root_command() {
             {
                 record_command(),
                 info_command(),
+                export_command(),
+                symbolize_command(),
+                verify_command(),
             },
     };
 }

@@ -9,6 +9,9 @@ Command root_command();
 
 // Each is defined in NAME_command.cpp.
 Command record_command();
+Command export_command();
 Command info_command();
+Command symbolize_command();
+Command verify_command();
 
 }  // namespace memreel::cli

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "cli/text.hpp"
+#include "base/text.hpp"
 
 namespace memreel::cli {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/text.hpp"
+#include "base/text.hpp"
 
 namespace memreel::cli {
 

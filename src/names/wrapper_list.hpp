@@ -62,6 +62,6 @@ inline constexpr std::string_view kWrapperList =
     "av_mallocz av_*alloc_array "
     "av_strdup SDL_*alloc SDL_*alloc_REAL uprv_*alloc* "
     // memreel's public header
-    "memreel_* ";
+    "memreel_* memreel::RecordedResource::* memreel::Scope::* ";
 
 }  // namespace memreel

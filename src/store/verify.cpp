@@ -90,6 +90,8 @@ Verification verify(const std::shared_ptr<const Storage>& storage) {
     } else if (storage->sections().empty() || storage->sections().back().kind != SectionKind::kDirectory) {
         result.trace_problems.push_back(fmt::format("the file is cut short before section {}, at byte {}",
                                                     storage->sections().size(), tail.offset));
+    } else if (std::ranges::count(storage->sections(), SectionKind::kEnding, &SectionEntry::kind) == 0) {
+        result.trace_problems.emplace_back("the recording was cut short: there is no ending section");
     }
     return result;
 }

@@ -1,11 +1,11 @@
-#include "cli/text.hpp"
+#include "base/text.hpp"
 
 #include <fmt/core.h>
 
 #include <clocale>
 #include <cwchar>
 
-namespace memreel::cli {
+namespace memreel {
 namespace {
 
 struct Character {
@@ -107,4 +107,4 @@ std::vector<std::string> wrap(std::string_view text, size_t width) {
     return lines;
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "query/progress.hpp"
+#include "store/trace.hpp"
+#include "symbols/module_symbols.hpp"
+
+namespace memreel::cli {
+
+struct ModuleOutcome {
+    ModuleId module{};
+    size_t frames = 0;
+    size_t named = 0;  // afterwards, by this search or an earlier one
+    size_t changed = 0;
+    std::string problem;
+    bool refused_build_id = false;
+};
+
+struct Resymbolized {
+    SymbolBatch batch;  // only what is new
+    std::vector<ModuleOutcome> modules;
+};
+
+// Looks every frame up again. A frame never loses a name or a line that the trace has for it.
+Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search, const Progress& progress);
+
+}  // namespace memreel::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/output_file.hpp"
+#include "query/moment.hpp"
+#include "query/progress.hpp"
+
+namespace memreel {
+
+struct ExportRequest {
+    const Trace& trace;
+    const HeapSelection& heaps;
+    Moment at;
+    // For formats that hold one figure for each stack.
+    uint64_t SiteTotal::*metric = &SiteTotal::live_bytes;
+    Progress progress;
+};
+
+struct ExportFormat {
+    std::string_view name;
+    // The caller commits the file.
+    void (*write)(const ExportRequest& request, OutputFile& out);
+    bool is_binary = false;  // and so not for a terminal
+    std::string_view default_time = "peak";
+};
+
+std::span<const ExportFormat> export_formats();
+
+}  // namespace memreel
