@@ -1,9 +1,25 @@
 memreel_library(query
     SOURCES
+        address_history.cpp
+        address_map.cpp
+        axes.cpp
+        birth_times.cpp
+        block_groups.cpp
+        cursor.cpp
+        declared_ranges.cpp
+        frame_filter.cpp
         heap_selection.cpp
+        lifetimes.cpp
+        live_blocks.cpp
+        live_scan.cpp
         moment.cpp
         nearest_names.cpp
+        occupancy.cpp
+        scopes.cpp
         site_totals.cpp
+        size_class.cpp
         stacks.cpp
         time_expression.cpp
+        tree.cpp
+        tree_labels.cpp
     USES memreel_store memreel_names absl::strings)

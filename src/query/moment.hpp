@@ -31,4 +31,7 @@ Moment at_step(const Trace& trace, Step step);
 // `start`, `end`, `peak` (of `heaps`), `1.5s`, `200ms`, `1.5`, `@12345`, `mark:NAME` or `mark:NAME:3`.
 Moment resolve_time(const Trace& trace, std::string_view expression, const HeapSelection& heaps);
 
+// `1.5s`, `200ms` or `1.5`, rounded down to the trace's ticks.
+Ticks resolve_duration(const Trace& trace, std::string_view expression);
+
 }  // namespace memreel

@@ -141,4 +141,12 @@ Moment resolve_time(const Trace& trace, std::string_view expression, const HeapS
         expression);
 }
 
+Ticks resolve_duration(const Trace& trace, std::string_view expression) {
+    std::string lower(expression);
+    absl::AsciiStrToLower(&lower);
+    absl::StripAsciiWhitespace(&lower);
+    if (const std::optional<Ticks> time = parse_duration(trace, lower)) return *time;
+    throw Error("'{}' is not a length of time; use one such as 2s, 1.5ms or 100us", expression);
+}
+
 }  // namespace memreel

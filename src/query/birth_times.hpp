@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// Remembers, during a replay from the start, when each live block was allocated. A block that
+// outlives its chunk takes 10 to 20 bytes.
+class BirthTimes {
+public:
+    // Comes before the rows of each chunk.
+    void enter(const ChunkRef& chunk);
+    void add(Step placed, Ticks birth) { current_[placed - first_step_] = birth; }
+    // Forgets the block.
+    Ticks take(Step placed) {
+        return placed >= first_step_ ? std::exchange(current_[placed - first_step_], kGone)
+                                     : take_earlier(placed);
+    }
+
+private:
+    static constexpr Ticks kGone = UINT64_MAX;
+
+    struct Survivors {
+        std::vector<uint16_t> rows;
+        std::vector<Ticks> births;
+        size_t gone = 0;
+
+        void compact();
+    };
+
+    Ticks take_earlier(Step placed);
+
+    Step first_step_ = 0;
+    std::vector<Ticks> current_;  // by row
+    std::vector<Step> first_steps_;
+    std::vector<Survivors> earlier_;
+};
+
+}  // namespace memreel

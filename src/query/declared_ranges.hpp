@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// The address ranges that the program has told of, as they stand after some row.
+struct DeclaredRanges {
+    // The core of each heap, and the reservations of the address space, with their names.
+    // Where two overlap, the later counts.
+    std::map<HeapId, RangeMap<std::string>> by_heap;
+    RangeMap<std::monostate> committed;
+
+    DeclaredRanges(const Trace& trace, Step step);
+    uint64_t committed_bytes(Range range) const;
+};
+
+}  // namespace memreel

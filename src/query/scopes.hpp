@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/catalog.hpp"
+
+namespace memreel {
+
+// Of nested scopes, the innermost of each kind counts.
+class ScopesInForce {
+public:
+    static constexpr size_t kMostKinds = 64;
+
+    explicit ScopesInForce(const Catalog& catalog);
+
+    // Outermost first.
+    std::span<const ScopeId> of(ScopeId scope) const { return in_force_[index_of(scope)]; }
+    // Null if no scope of the kind is open.
+    const std::string* text(ScopeId scope, std::string_view kind) const;
+
+private:
+    const Catalog& catalog_;
+    std::vector<absl::InlinedVector<ScopeId, 4>> in_force_;
+};
+
+}  // namespace memreel
