@@ -13,6 +13,7 @@ function(memreel_test name)
 endfunction()
 
 add_subdirectory(ingest)
+add_subdirectory(mono)
 add_subdirectory(names)
 add_subdirectory(store)
 add_subdirectory(symbols)

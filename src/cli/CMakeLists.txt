@@ -5,6 +5,8 @@ memreel_library(cli
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
 
 add_executable(memreel
+    aot_command.cpp
+    aot_listing.cpp
     commands.cpp
     export_command.cpp
     info_command.cpp
@@ -19,6 +21,7 @@ target_link_libraries(memreel PRIVATE
     memreel_cli
     memreel_collector
     memreel_export
+    memreel_mono
     memreel_query
     memreel_symbols
 )

@@ -15,6 +15,7 @@ Command root_command() {
                 export_command(),
                 symbolize_command(),
                 verify_command(),
+                aot_command(),
             },
     };
 }

@@ -13,5 +13,6 @@ Command export_command();
 Command info_command();
 Command symbolize_command();
 Command verify_command();
+Command aot_command();
 
 }  // namespace memreel::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "mono/aot_profile.hpp"
+
+namespace memreel::aot {
+
+// Regular expressions, searched for in printed names.
+struct NameFilter {
+    std::optional<std::string> keep;
+    std::optional<std::string> skip;
+
+    bool operator==(const NameFilter&) const = default;
+};
+
+// aprofutil's filter flags. The counts apply to the methods that the names let through.
+struct Filter {
+    NameFilter module;
+    NameFilter type;
+    NameFilter method;
+    std::optional<uint64_t> skip_count;
+    std::optional<uint64_t> take_count;
+
+    bool operator==(const Filter&) const = default;
+};
+
+struct Selection {
+    std::vector<Index> modules;
+    std::vector<Index> types;
+    std::vector<Index> methods;
+};
+
+// With an empty filter, everything. Otherwise the methods that pass and their owners, in the order of first
+// use; a type filter without a method filter also selects every type that it matches, as in aprofutil.
+Selection select(const Profile& profile, const Filter& filter);
+
+// The selection and what it refers to, renumbered. With an empty filter, the profile itself.
+Profile filtered(const Profile& profile, const Filter& filter);
+
+}  // namespace memreel::aot
