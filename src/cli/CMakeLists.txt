@@ -1,7 +1,7 @@
 # What the commands share.
 memreel_library(cli
     SOURCES format.cpp help.cpp parser.cpp terminal.cpp trace_argument.cpp
-    USES memreel_store CLI11::CLI11 nlohmann_json::nlohmann_json)
+    USES memreel_memtrace memreel_store CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
 
 add_executable(memreel
@@ -9,7 +9,10 @@ add_executable(memreel
     aot_listing.cpp
     commands.cpp
     export_command.cpp
+    import_command.cpp
     info_command.cpp
+    listen_command.cpp
+    listen_display.cpp
     main.cpp
     overview.cpp
     record_command.cpp
@@ -22,6 +25,7 @@ target_link_libraries(memreel PRIVATE
     memreel_collector
     memreel_export
     memreel_mono
+    memreel_net
     memreel_query
     memreel_symbols
 )

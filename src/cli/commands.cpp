@@ -16,6 +16,8 @@ Command root_command() {
                 symbolize_command(),
                 verify_command(),
                 aot_command(),
+                listen_command(),
+                import_command(),
             },
     };
 }

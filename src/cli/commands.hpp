@@ -10,7 +10,9 @@ Command root_command();
 // Each is defined in NAME_command.cpp.
 Command record_command();
 Command export_command();
+Command import_command();
 Command info_command();
+Command listen_command();
 Command symbolize_command();
 Command verify_command();
 Command aot_command();

@@ -10,6 +10,7 @@
 #include "cli/format.hpp"
 #include "cli/terminal.hpp"
 #include "collector/trace_files.hpp"
+#include "net/remote_traces.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -20,6 +21,7 @@ constexpr size_t kCommandColumns = 48;
 struct Options {
     RecordOptions record;
     std::optional<std::string> output;
+    std::optional<std::string> connect;
     std::optional<std::string> mark_on;
     bool no_children = false;
 };
@@ -39,7 +41,7 @@ int parse_mark_signal(const std::string& text) {
     throw Error("--mark-on: there is no signal '{}'; try USR1", text);
 }
 
-void name_traces(std::vector<RecordedTrace> traces) {
+void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
     if (traces.empty()) return;
     std::ranges::sort(traces, {}, [](const RecordedTrace& trace) {
         return std::pair(~trace.peak_bytes, trace.process.start_ticks);
@@ -65,8 +67,7 @@ void name_traces(std::vector<RecordedTrace> traces) {
                 fmt::format("  and {} more beside them\n", format_count(traces.size() - listed.size())));
         }
     }
-    if (largest.name.ends_with(".reel"))
-        write_stderr(fmt::format("Next: memreel report {}\n", shell_word(largest.name)));
+    if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(largest.name)));
 }
 
 bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
@@ -81,15 +82,19 @@ bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
 }
 
 int run(const Options& options) {
+    if (options.connect && options.output)
+        throw Error("-o cannot go with --connect: the listener names the traces");
     RecordOptions settings = options.record;
     settings.follow_children = !options.no_children;
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
     const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
+        if (options.connect)
+            return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
         return std::make_unique<TraceFiles>(
             options.output.value_or(TraceFiles::unused_path(settings.command.front())));
     });
-    name_traces(result.traces);
+    name_traces(result.traces, !options.connect);
     if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
     return result.exit_status;
 }
@@ -108,6 +113,8 @@ Command record_command() {
                 option("-o,--output", "FILE",
                        "The first trace; those of other processes go beside it (default: PROGRAM.reel)",
                        options->output),
+                option("--connect", "HOST:PORT", "Send the traces to a `memreel listen`, and write none here",
+                       options->connect),
                 flag("--free-stacks", "Record who frees each block, too", options->record.free_stacks),
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",

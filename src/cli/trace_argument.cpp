@@ -1,12 +1,25 @@
 #include "cli/trace_argument.hpp"
 
+#include <filesystem>
+
 #include "cli/format.hpp"
 #include "cli/terminal.hpp"
+#include "memtrace/import.hpp"
 
 namespace memreel::cli {
 
 std::shared_ptr<const Storage> TraceArgument::storage() const {
-    return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
+    try {
+        return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
+    } catch (const Error&) {
+        const memtrace::Format format = memtrace::recognise(path);
+        if (format == memtrace::Format::kOther) throw;
+        const std::string output = std::filesystem::path(path).replace_extension(
+            path.ends_with(".reel") ? ".imported.reel" : ".reel");
+        throw Error("{} is a MemTrace {}. Import it first: memreel import {} -o {}", path,
+                    format == memtrace::Format::kFile ? "file" : "stream", shell_word(path),
+                    shell_word(output));
+    }
 }
 
 OpenedTrace::OpenedTrace(const TraceArgument& argument) : Trace(argument.storage()) {

@@ -18,6 +18,7 @@ public:
     HeapId id() const { return id_; }
     bool is_live(uint64_t address) { return blocks_.contains(address); }
     bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
+    void for_each_block(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
     void prefetch(uint64_t address) { blocks_.prefetch(address); }
     // In a forked child: a block that is not known may be the parent's, and is no anomaly.
     void inherit() { inherits_ = true; }
@@ -96,6 +97,9 @@ public:
     void note(Note note);
     void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
 
+    // An estimate of what the tables hold. It takes time in proportion to the number of heaps.
+    uint64_t memory_bytes();
+
     // Sends the events so far on their way to the file.
     void flush();
     // No event may follow.
@@ -130,6 +134,9 @@ private:
     bool free_stacks_;
     std::map<uint64_t, LiveHeap> heaps_;
     uint64_t heap_instances_ = 0;
+    size_t strings_measured_ = 0;
+    uint64_t string_bytes_ = 0;
+    size_t modules_measured_ = 0;
     HeapId address_space_ = HeapId::kNone;
     RangeMap<Block> mappings_;
     absl::flat_hash_map<uint64_t, Reservation> reservations_;

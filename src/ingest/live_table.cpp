@@ -53,6 +53,11 @@ void LiveTable::compact() {
     for (const Slot slot : kept) slot_of(slot.key) = slot;
 }
 
+size_t LiveTable::base_bytes() const {
+    return pages_ * (sizeof(Page) + (kFewestEntries + 1) * sizeof(Entry)) + slots_.size() * sizeof(Slot) +
+           rare_.capacity() * (sizeof(Step) + sizeof(Rare));
+}
+
 void LiveTable::clear() {
     for (Slot& slot : slots_) std::free(std::exchange(slot.page, nullptr));
     pages_ = 0;

@@ -69,6 +69,8 @@ public:
         __builtin_prefetch(&page->index[position_of(address)]);
     }
 
+    // Without the entries that pages have gained since they were made.
+    size_t base_bytes() const;
     // In address order.
     void for_each(const std::function<void(const Block&)>& visit) const;
     // Gives back the memory of pages that have emptied.

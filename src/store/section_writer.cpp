@@ -26,6 +26,7 @@ void SectionFile::write_directory() {
     SectionWriter<SectionKind::kDirectory> out(*this);
     for (const std::string& part : listing_) out.write_part(part);
     out.close(own_offset.take());
+    sink_->confirm();
 }
 
 RawSectionWriter::RawSectionWriter(SectionFile& file, SectionKind kind)

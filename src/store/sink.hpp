@@ -14,6 +14,8 @@ public:
     virtual ~Sink() = default;
     virtual void write_at(uint64_t offset, std::string_view bytes) = 0;
     virtual void truncate(uint64_t size) = 0;
+    // Throws unless all that was written has arrived.
+    virtual void confirm() {}
 };
 
 // Holds a lock on the file for as long as it lives, by which readers know that it still grows.

@@ -82,6 +82,7 @@ public:
     Step next_step() const { return rows_.next_step(); }
     uint64_t events() const { return next_step() - consequences_; }
     Ticks time() const { return time_; }
+    uint64_t live_blocks() const { return live_blocks_; }
     uint64_t live_bytes() const { return total_.last; }
     uint64_t peak_bytes() const { return std::max(earlier_peak_, total_.most); }
 

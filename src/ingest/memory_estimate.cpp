@@ -1,0 +1,36 @@
+// How much memory an Ingest holds, for sources that must be kept within a limit.
+
+#include "ingest/ingest.hpp"
+
+namespace memreel {
+namespace {
+
+// Each with the slack of the vectors, trees and hash tables that hold it.
+constexpr uint64_t kBytesPerBlock = 24;
+constexpr uint64_t kBytesPerRange = 128;
+constexpr uint64_t kBytesPerStack = 48;
+constexpr uint64_t kBytesPerFrame = 80;
+constexpr uint64_t kBytesPerDefinition = 192;
+
+}  // namespace
+
+uint64_t Ingest::memory_bytes() {
+    const Catalog& catalog = definitions().catalog();
+    const std::vector<Module>& modules = definitions().modules();
+    // Every text is in a table and in that table's index.
+    while (strings_measured_ < catalog.strings.size())
+        string_bytes_ += 2 * catalog.strings[strings_measured_++].size();
+    while (modules_measured_ < modules.size()) string_bytes_ += 2 * modules[modules_measured_++].path.size();
+
+    const uint64_t others = catalog.strings.size() + catalog.scopes.size() + catalog.heaps.size() +
+                            catalog.sites.size() + modules.size();
+    uint64_t bytes = string_bytes_ + catalog.frames.size() * kBytesPerFrame +
+                     catalog.stacks.size() * kBytesPerStack + others * kBytesPerDefinition +
+                     writer_.live_blocks() * kBytesPerBlock +
+                     (mappings_.size() + reservations_.size()) * kBytesPerRange;
+    for (const auto& [instance, heap] : heaps_)
+        bytes += sizeof heap + heap.blocks_.base_bytes() + heap.core_.size() * kBytesPerRange;
+    return bytes;
+}
+
+}  // namespace memreel

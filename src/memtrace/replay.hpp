@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+
+#include "memtrace/client_heaps.hpp"
+
+namespace memreel::memtrace {
+
+struct ImportResult {
+    uint64_t events = 0;
+    uint64_t trace_bytes = 0;
+    bool complete = true;
+    std::vector<std::string> caveats;  // the trace has them too
+};
+
+// Turns MemTrace's events into a trace, whether they come from a stream or from a file.
+class Replay {
+public:
+    // What an event's indices stand for.
+    struct Resolved {
+        StackId stack{};
+        StringId scope_text{};
+        StringId name{};
+    };
+
+    Replay(std::unique_ptr<Sink> sink, const Process& process);
+
+    Ingest& ingest() { return ingest_; }
+    FrameId frame(uint64_t address);
+    StackId stack(std::span<const uint64_t> innermost_first);
+
+    // Any event but those that begin or end a stream or list modules.
+    void apply(const Event& event, Resolved resolved);
+    // These are now all the modules. Stacks that were made earlier keep their frames.
+    void set_modules(std::span<const LoadedModule> modules, StackId stack);
+    void mark(std::string name, StackId stack = {});
+    void caveat(std::string text);
+    ImportResult finish(EndKind kind, Ticks time);
+
+    uint64_t memory_bytes() { return ingest_.memory_bytes() + heaps_.memory_bytes(); }
+
+private:
+    ScopeId scope(uint64_t kind, StringId text);
+    void apply_rare(const Event& event, Resolved resolved);
+
+    Ingest ingest_;
+    ClientHeaps heaps_{ingest_};
+    ModuleKind module_kind_;
+    // Each module's id, base and size.
+    using Placement = std::tuple<ModuleId, uint64_t, uint64_t>;
+    std::vector<Placement> loaded_;  // sorted
+    RangeMap<std::pair<ModuleId, uint64_t>> module_bases_;
+    absl::flat_hash_map<std::pair<uint64_t, StringId>, ScopeId> scopes_;
+    std::vector<std::string> caveats_;
+};
+
+}  // namespace memreel::memtrace

@@ -1,0 +1,82 @@
+#include <chrono>
+
+#include "base/error.hpp"
+#include "memtrace/stream_importer.hpp"
+#include "net/receiver.hpp"
+
+namespace memreel::net {
+namespace {
+
+using std::chrono::system_clock;
+
+class MemTraceReceiver final : public Receiver {
+public:
+    MemTraceReceiver(TraceFolder& folder, Recording& recording, uint64_t max_memory_bytes)
+        : folder_(folder),
+          recording_(recording),
+          importer_({
+              .open_sink = [this](const memtrace::Client& client) { return open_sink(client); },
+              .client_address = recording.client,
+              .start_unix_microseconds =
+                  static_cast<uint64_t>(start_.time_since_epoch() / std::chrono::microseconds(1)),
+              .max_memory_bytes = max_memory_bytes,
+          }) {}
+
+    bool feed(std::string_view bytes) override {
+        importer_.feed(bytes);
+        update();
+        return !importer_.ended();
+    }
+
+    void flush() override {
+        importer_.flush();
+        update();
+    }
+
+    void add_mark(const std::string& name) override { importer_.add_mark(name); }
+
+    void finish(std::string_view interruption) override {
+        try {
+            const memtrace::ImportResult result = importer_.finish(interruption);
+            if (!result.complete) recording_.problem = result.caveats.front();
+        } catch (const Error& cause) {
+            if (importer_.writer() != nullptr) throw;
+            recording_.problem = cause.what();
+        }
+        update();
+    }
+
+private:
+    // Only Windows clients name their executable, and not in their first event.
+    std::unique_ptr<Sink> open_sink(const memtrace::Client& client) {
+        File file = folder_.create(client.platform, system_clock::to_time_t(start_));
+        recording_.path = file.path();
+        return std::make_unique<FileSink>(std::move(file));
+    }
+
+    void update() {
+        const TraceWriter* const writer = importer_.writer();
+        if (writer == nullptr) return;
+        recording_.events = writer->events();
+        recording_.live_bytes = writer->live_bytes();
+        recording_.peak_bytes = writer->peak_bytes();
+        const std::string& executable = importer_.client().executable;
+        if (!executable.empty() && !std::exchange(named_, true))
+            recording_.path = folder_.rename(recording_.path, executable, system_clock::to_time_t(start_));
+    }
+
+    TraceFolder& folder_;
+    Recording& recording_;
+    system_clock::time_point start_ = system_clock::now();
+    memtrace::StreamImporter importer_;
+    bool named_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Receiver> receive_memtrace(TraceFolder& folder, Recording& recording,
+                                           uint64_t max_memory_bytes) {
+    return std::make_unique<MemTraceReceiver>(folder, recording, max_memory_bytes);
+}
+
+}  // namespace memreel::net

@@ -1,0 +1,74 @@
+#include "net/remote_sink.hpp"
+
+#include <poll.h>
+
+#include "base/error.hpp"
+#include "net/socket.hpp"
+#include "store/framing.hpp"
+
+namespace memreel::net {
+
+RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::chrono::milliseconds patience)
+    : host_port_(std::move(host_port)), patience_(patience), socket_(connect_to(host_port_, patience)) {
+    const std::string_view name = executable.substr(executable.rfind('/') + 1, Hello::kMaxNameBytes);
+    send(std::string(bytes_of(Hello{.name_bytes = static_cast<uint32_t>(name.size())})).append(name));
+    file_name_ = receive_reply();
+}
+
+void RemoteSink::write_at(uint64_t offset, std::string_view bytes) {
+    for (size_t done = 0; done < bytes.size(); done += Message::kMaxBytes) {
+        const std::string_view piece = bytes.substr(done, Message::kMaxBytes);
+        const Message message{Message::Kind::kWrite, static_cast<uint32_t>(piece.size()), offset + done};
+        send(std::string(bytes_of(message)).append(piece));
+    }
+}
+
+void RemoteSink::truncate(uint64_t size) { send(bytes_of(Message{Message::Kind::kTruncate, 0, size})); }
+
+void RemoteSink::confirm() {
+    send(bytes_of(Message{Message::Kind::kSync}));
+    receive_reply();
+}
+
+void RemoteSink::send(std::string_view bytes) {
+    if (!failure_.empty()) throw Error("{}", failure_);
+    while (!bytes.empty()) {
+        const int events = wait_for(socket_, POLLIN | POLLOUT, patience_);
+        if (events == 0) fail(fmt::format("it has taken nothing for {} ms", patience_.count()));
+        // Unasked, the listener speaks only to say why it gives up.
+        if ((events & POLLIN) != 0) fail(receive_reply());
+        const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+        if (count < 0 && errno != EAGAIN && errno != EINTR) fail(std::generic_category().message(errno));
+        if (count > 0) bytes.remove_prefix(static_cast<size_t>(count));
+    }
+}
+
+std::string RemoteSink::receive(size_t size) {
+    std::string bytes(size, '\0');
+    for (size_t done = 0; done < size;) {
+        if (wait_for(socket_, POLLIN, patience_) == 0)
+            fail(fmt::format("it has not answered for {} ms", patience_.count()));
+        const ssize_t count = ::recv(socket_.get(), &bytes[done], size - done, 0);
+        if (count == 0) fail("it closed the connection");
+        if (count < 0 && errno != EAGAIN && errno != EINTR) fail(std::generic_category().message(errno));
+        if (count > 0) done += static_cast<size_t>(count);
+    }
+    return bytes;
+}
+
+std::string RemoteSink::receive_reply() {
+    const Reply reply = header_from<Reply>(receive(sizeof(Reply))).value();
+    const bool known = reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused;
+    if (!known || reply.text_bytes > Reply::kMaxTextBytes) fail("it is no `memreel listen`");
+    std::string text = receive(reply.text_bytes);
+    if (reply.kind == Reply::Kind::kRefused) fail(text);
+    return text;
+}
+
+void RemoteSink::fail(std::string_view cause) {
+    failure_ = fmt::format("cannot send the trace to {}: {}", host_port_, cause);
+    socket_ = {};
+    throw Error("{}", failure_);
+}
+
+}  // namespace memreel::net

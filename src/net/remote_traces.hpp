@@ -1,0 +1,28 @@
+#pragma once
+
+#include "collector/record.hpp"
+#include "net/remote_sink.hpp"
+
+namespace memreel::net {
+
+// The traces of a recording, each over its own connection to a `memreel listen`.
+class RemoteTraces final : public Destination {
+public:
+    // Connects for the first trace, so that a wrong address shows before the program runs.
+    RemoteTraces(std::string host_port, std::string_view program)
+        : host_port_(std::move(host_port)), first_(std::make_unique<RemoteSink>(host_port_, program)) {}
+
+    Output open(const Process& process) override {
+        auto sink = process.start == StartKind::kLaunch
+                        ? std::move(first_)
+                        : std::make_unique<RemoteSink>(host_port_, process.executable);
+        std::string name = host_port_ + "/" + sink->file_name();
+        return {std::move(name), std::move(sink)};
+    }
+
+private:
+    std::string host_port_;
+    std::unique_ptr<RemoteSink> first_;
+};
+
+}  // namespace memreel::net
