@@ -36,6 +36,8 @@ std::vector<std::string> names_in(const auto& table) {
 int run(const Options& options) {
     const ExportFormat& format = *std::ranges::find(export_formats(), options.format, &ExportFormat::name);
     const Metric& metric = *std::ranges::find(kMetrics, options.metric, &Metric::name);
+    if (format.is_whole_trace && (options.at || !options.heap.empty()))
+        throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
     const OpenedTrace trace(options.trace);
     const HeapSelection heaps(trace, options.heap);
     const Moment at = resolve_time(trace, options.at.value_or(std::string(format.default_time)), heaps);

@@ -2,4 +2,4 @@ memreel_library(export
     SOURCES
         folded.cpp
         formats.cpp
-    USES memreel_query)
+    USES memreel_memtrace memreel_query)

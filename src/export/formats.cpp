@@ -1,12 +1,22 @@
 #include "export/formats.hpp"
 
 #include "export/folded.hpp"
+#include "memtrace/export.hpp"
 
 namespace memreel {
+namespace {
+
+void write_mtrace(const ExportRequest& request, OutputFile& out) {
+    memtrace::export_mtrace(
+        request.trace, [&](std::string_view bytes) { out.write(bytes); }, request.progress);
+}
+
+}  // namespace
 
 std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat kFormats[] = {
         {.name = "folded", .write = write_folded},
+        {.name = "mtrace", .write = write_mtrace, .is_binary = true, .is_whole_trace = true},
     };
     return kFormats;
 }

@@ -24,6 +24,7 @@ struct ExportFormat {
     void (*write)(const ExportRequest& request, OutputFile& out);
     bool is_binary = false;  // and so not for a terminal
     std::string_view default_time = "peak";
+    bool is_whole_trace = false;  // and so has no use for an instant or a heap
 };
 
 std::span<const ExportFormat> export_formats();
