@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/size.hpp"
 #include "cli/commands.hpp"
 #include "cli/format.hpp"
 #include "cli/terminal.hpp"
@@ -17,12 +18,14 @@ namespace {
 
 constexpr size_t kListedTraces = 8;
 constexpr size_t kCommandColumns = 48;
+constexpr uint64_t kLargestSampleGap = uint64_t{1} << 40;
 
 struct Options {
     RecordOptions record;
     std::optional<std::string> output;
     std::optional<std::string> connect;
     std::optional<std::string> mark_on;
+    std::optional<std::string> sample;
     bool no_children = false;
 };
 
@@ -39,6 +42,13 @@ int parse_mark_signal(const std::string& text) {
         return number;
     }
     throw Error("--mark-on: there is no signal '{}'; try USR1", text);
+}
+
+uint64_t parse_sample_gap(const std::string& text) {
+    const uint64_t gap = parse_size(text);
+    if (gap == 0 || gap > kLargestSampleGap)
+        throw Error("--sample must be between 1 byte and 1 TiB; 512k is usual");
+    return gap;
 }
 
 void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
@@ -88,6 +98,7 @@ int run(const Options& options) {
     settings.follow_children = !options.no_children;
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
+    if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
     const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
         if (options.connect)
             return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
@@ -119,6 +130,11 @@ Command record_command() {
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",
                        options->mark_on),
+                option("--sample", "SIZE",
+                       "Keep about one block for every SIZE bytes allocated, and estimate the rest",
+                       options->sample),
+                option("--sample-seed", "N", "Make --sample choose the same blocks in each run",
+                       options->record.sample_seed),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
             },

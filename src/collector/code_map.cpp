@@ -9,7 +9,7 @@
 namespace memreel {
 
 CodeMap::CodeMap(Ingest& ingest, Symbolizer& symbolizer, Source source)
-    : ingest_(ingest), symbolizer_(symbolizer), source_(std::move(source)) {}
+    : ingest_(ingest), symbolizer_(symbolizer), source_(std::move(source)), perf_map_(source_.pid) {}
 
 Descriptor CodeMap::open_binary(const LoadedModule& loaded) {
     if (loaded.module.path == source_.executable && source_.executable_file) {
@@ -57,7 +57,7 @@ void CodeMap::unload(uint64_t begin) {
 std::optional<FrameId> CodeMap::add_frame(uint64_t return_address) {
     const auto* placed = placements_.containing(return_address - 1);
     // Not remembered, as a module may come to this address.
-    if (placed == nullptr) return ingest_.definitions().frame(ModuleId::kNone, return_address);
+    if (placed == nullptr) return generated_frame(return_address);
     std::optional<FrameId>& frame = frames_[return_address];
     if (!placed->value.is_recorder) {
         frame = ingest_.definitions().frame(placed->value.module, return_address - placed->value.bias);
@@ -65,7 +65,33 @@ std::optional<FrameId> CodeMap::add_frame(uint64_t return_address) {
     return frame;
 }
 
+FrameId CodeMap::generated_frame(uint64_t return_address) {
+    if (const auto* known = generated_.containing(return_address - 1)) return known->value;
+    CatalogBuilder& definitions = ingest_.definitions();
+    const std::string* name = perf_map_.name_at(return_address - 1);
+    if (name == nullptr) return definitions.frame(ModuleId::kNone, return_address);
+    const auto [function, is_new] = perf_functions_.try_emplace(*name);
+    if (is_new) {
+        const ModuleId module = definitions.module({.path = "[jit]", .kind = ModuleKind::kGeneratedCode});
+        function->second = definitions.frame(module, perf_functions_.size());
+        perf_names_.frames.emplace_back(function->second, InlineChain{{*name}});
+    }
+    return function->second;
+}
+
+// A runtime may write its perf map late, or only as it exits.
+void CodeMap::name_bare_frames() {
+    const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
+    for (size_t id = index_of(FrameId::kFirstReal); id < frames.size(); ++id) {
+        if (frames[id].module != ModuleId::kNone) continue;
+        if (const std::string* name = perf_map_.name_at(frames[id].offset - 1)) {
+            perf_names_.frames.emplace_back(static_cast<FrameId>(id), InlineChain{{*name}});
+        }
+    }
+}
+
 void CodeMap::request_symbols() {
+    ingest_.writer().write_symbols(std::exchange(perf_names_, {}));
     const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
     std::map<ModuleId, std::vector<std::pair<FrameId, uint64_t>>> by_module;
     for (; frames_requested_ < frames.size(); ++frames_requested_) {
@@ -90,6 +116,7 @@ void CodeMap::update_symbols() {
 }
 
 void CodeMap::finish_symbols() {
+    name_bare_frames();
     request_symbols();
     for (; !coming_.empty(); coming_.pop_front()) ingest_.writer().write_symbols(coming_.front().get());
 }

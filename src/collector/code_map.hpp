@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "collector/perf_map.hpp"
 #include "collector/symbolizer.hpp"
 #include "ingest/ingest.hpp"
 
@@ -29,6 +30,9 @@ public:
 
     void load(LoadedModule loaded);
     void unload(uint64_t begin);
+    // Code that a runtime has generated: all its addresses are one frame.
+    void add_generated(Range range, FrameId frame) { generated_.assign(range, frame); }
+    void remove_generated(Range range) { generated_.erase(range); }
 
     // None for the recorder's own code, which is no part of the program's stacks.
     std::optional<FrameId> frame_at(uint64_t return_address) {
@@ -48,6 +52,8 @@ private:
     };
 
     std::optional<FrameId> add_frame(uint64_t return_address);
+    FrameId generated_frame(uint64_t return_address);
+    void name_bare_frames();
     Descriptor open_binary(const LoadedModule& loaded);
     void request_symbols();
 
@@ -55,6 +61,10 @@ private:
     Symbolizer& symbolizer_;
     Source source_;
     RangeMap<Placement> placements_;
+    RangeMap<FrameId> generated_;
+    PerfMapFile perf_map_;
+    absl::flat_hash_map<std::string, FrameId> perf_functions_;
+    SymbolBatch perf_names_;  // not yet written
     absl::flat_hash_map<uint64_t, std::optional<FrameId>> frames_;
     absl::flat_hash_map<ModuleId, std::shared_ptr<Symbolizer::Binary>> binaries_;
     size_t frames_requested_ = index_of(FrameId::kFirstReal);

@@ -7,11 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "collector/resident_areas.hpp"
+
 namespace memreel {
 
 // What a forked child's trace takes over from its parent's.
 struct ForkPoint {
     uint64_t events = 0;
+    uint64_t live_bytes = 0;  // with those that the parent itself inherited
+    Landmarks landmarks;
     std::map<uint64_t, std::string> heap_names;               // by handle
     std::vector<std::pair<std::string, std::string>> scopes;  // of the forking thread, outermost first
 };

@@ -3,33 +3,14 @@
 #include <future>
 #include <thread>
 
-#include "collector/clock.hpp"
 #include "collector/fork_points.hpp"
 #include "collector/handshake.hpp"
-#include "collector/record.hpp"
+#include "collector/recording_context.hpp"
 #include "collector/shared_rings.hpp"
-#include "collector/symbolizer.hpp"
 
 namespace memreel {
 
-// What the images of one recording share.
-struct RecordingContext {
-    const RecordOptions& options;
-    Destination& destination;
-    std::string recorder;
-    ring::Options ring_options;
-    uint64_t id = 0;
-    Clock::Instant start = std::chrono::steady_clock::now();
-    Symbolizer symbolizer;
-
-    // Why the program cannot be recorded, or empty. The user is told the first time.
-    std::string obstacle_to(const std::string& path);
-    // With what is the same for every image.
-    Process new_process(Clock::Instant begins) const;
-
-    std::mutex obstacles_mutex;
-    std::map<std::string, std::string> obstacles;
-};
+class Collection;
 
 // What later images need of an earlier one.
 struct Ancestor {
@@ -68,6 +49,8 @@ public:
 private:
     void run();
     void collect();
+    std::optional<ForkPoint> link_to_ancestor(Process& process);
+    Ending follow(Collection& collection);
 
     RecordingContext& context_;
     Origin origin_;

@@ -15,17 +15,16 @@ Descriptor open_proc(uint32_t pid, std::string_view name) {
     return Descriptor(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
-std::string read_proc(uint32_t pid, std::string_view name) {
-    const Descriptor file = open_proc(pid, name);
+std::string read_all(const Descriptor& file) {
     std::string text;
     std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (ssize_t size = 0; (size = read(file.get(), buffer.data(), buffer.size())) > 0;)
+    for (ssize_t size = 0; (size = pread(file.get(), buffer.data(), buffer.size(), std::ssize(text))) > 0;)
         text.append(buffer.data(), size);
     return text;
 }
 
 std::vector<std::string> command_of(uint32_t pid) {
-    std::string words = read_proc(pid, "cmdline");
+    std::string words = read_all(open_proc(pid, "cmdline"));
     if (words.empty()) return {};
     if (words.back() == '\0') words.pop_back();
     return absl::StrSplit(words, absl::ByChar('\0'));
@@ -40,7 +39,7 @@ std::string executable_of(uint32_t pid) {
 
 uint32_t parent_of(uint32_t pid) {
     // PID (NAME) STATE PARENT ..., where only the name can hold a bracket.
-    const std::string line = read_proc(pid, "stat");
+    const std::string line = read_all(open_proc(pid, "stat"));
     const size_t name_end = line.rfind(')');
     return name_end == std::string::npos
                ? 0

@@ -10,7 +10,8 @@
 namespace memreel {
 
 Descriptor open_proc(uint32_t pid, std::string_view name);
-std::string read_proc(uint32_t pid, std::string_view name);
+// From its start, so one descriptor serves many readings.
+std::string read_all(const Descriptor& file);
 
 std::vector<std::string> command_of(uint32_t pid);
 std::string executable_of(uint32_t pid);

@@ -69,11 +69,14 @@ RecordResult record(const RecordOptions& options,
     const std::unique_ptr<Destination> destination = open_destination();
     const SessionSocket socket;
     std::random_device random;
+    const auto random_word = [&] { return uint64_t{random()} << 32 | random(); };
     RecordingContext context{options,
                              *destination,
                              recorder.path(),
-                             {tsc_is_reliable(), options.free_stacks, options.check_unwinder},
-                             uint64_t{random()} << 32 | random()};
+                             std::filesystem::canonical(recorder.path()),
+                             {tsc_is_reliable(), options.free_stacks, options.check_unwinder,
+                              options.sample_gap, options.sample_seed.value_or(random_word())},
+                             random_word()};
 
     const std::string program = find_program(options.command.front());
     const std::optional<Obstacle> obstacle = find_obstacle(program);

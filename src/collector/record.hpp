@@ -34,6 +34,8 @@ struct RecordOptions {
     bool follow_children = true;
     bool check_unwinder = false;
     std::optional<int> mark_signal;
+    uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
+    std::optional<uint64_t> sample_seed;
     // For what the user should know at once. Called from several threads.
     std::function<void(const std::string&)> warn;
 };

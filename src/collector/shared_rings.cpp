@@ -60,6 +60,17 @@ ring::RingHeader& SharedRings::map_ring() {
     return *static_cast<ring::RingHeader*>(rings_.back().address());
 }
 
+std::vector<Range> SharedRings::private_areas() const {
+    std::vector<Range> areas;
+    const auto add = [&](const ring::Area& area) { areas.push_back(Range::sized(area.address, area.bytes)); };
+    add(control().session_area);
+    for (const Mapping& ring : rings_) {
+        add(static_cast<ring::RingHeader*>(ring.address())->thread_area);
+        add(static_cast<ring::RingHeader*>(ring.address())->table_area);
+    }
+    return areas;
+}
+
 // Never unlocked: that would follow pointers which the program can overwrite.
 void SharedRings::claim() {
     pthread_mutexattr_t attributes;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <deque>
-#include <memory>
-#include <span>
+#include <vector>
 
 #include "base/file.hpp"
+#include "model/range_map.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel {
@@ -36,6 +36,8 @@ public:
     const ring::Geometry& geometry() const { return geometry_; }
     // Maps the next ring.
     ring::RingHeader& map_ring();
+    // The memory that the recorder has besides its library and the rings.
+    std::vector<Range> private_areas() const;
 
     // Makes the calling thread the one whose death the recorder notices. That thread must end
     // with the recording of this image.

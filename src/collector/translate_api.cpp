@@ -33,6 +33,7 @@ void Translator::translate_api(const RecordView& record) {
         case Kind::kCommit: return ingest_.commit(record[0], record[1], stack);
         case Kind::kDecommit: return ingest_.decommit(record[0], record[1], stack);
         case Kind::kMark:
+            ++marks_;
             return ingest_.note({.kind = NoteKind::kMark, .stack = stack, .text = record.text(0)});
         case Kind::kScopePush: {
             size_t field = 0;

@@ -32,7 +32,8 @@ void Translator::translate_process(const RecordView& record) {
         case Kind::kThreadStart:
             thread.start(static_cast<ThreadId>(record[0]), std::exchange(inherited_scope_, {}));
             stamp(record);
-            return name_thread(NoteKind::kThreadStart, record.text(1));
+            if (record[1] != 0) landmarks_.thread_pointers.insert(record[1]);
+            return name_thread(NoteKind::kThreadStart, record.text(2));
         case Kind::kThreadName: return name_thread(NoteKind::kThreadName, record.text(0));
         case Kind::kModuleLoad: return code_.load(module_of(record));
         case Kind::kModuleUnload: return code_.unload(record[0]);
@@ -48,7 +49,7 @@ void Translator::translate_process(const RecordView& record) {
 }
 
 ForkPoint Translator::fork_point(const Thread& thread) {
-    ForkPoint point{.events = ingest_.writer().events()};
+    ForkPoint point{ingest_.writer().events(), inherited_bytes_ + ingest_.writer().live_bytes(), landmarks_};
     for (const auto& [handle, named] : heaps_) point.heap_names[handle] = named.name;
     const Catalog& catalog = ingest_.definitions().catalog();
     for (ScopeId scope = thread.scope; scope != ScopeId::kNone; scope = catalog[scope].outer) {

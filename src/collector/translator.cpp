@@ -9,6 +9,8 @@ using ring::Kind;
 
 // How long a thread may take to come out of realloc, before its block is ended without it.
 constexpr auto kPatience = std::chrono::milliseconds(250);
+// A larger block may have a mapping of its own.
+constexpr uint64_t kLargestArenaProof = 32 << 20;
 constexpr size_t kLookahead = 12;
 
 }  // namespace
@@ -23,6 +25,8 @@ Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, 
       malloc_(ingest.open_heap("malloc", HeapKind::kMalloc)) {
     if (!inherited) return;
     malloc_.inherit();
+    landmarks_ = std::move(inherited->landmarks);
+    inherited_bytes_ = inherited->live_bytes;
     knows_all_heaps_ = inherited->events != 0;
     for (auto& [handle, name] : inherited->heap_names) heaps_[handle].name = std::move(name);
     for (const auto& [kind, text] : inherited->scopes) {
@@ -41,6 +45,11 @@ void Translator::translate(std::span<const RecordView> batch) {
             if (pending_reallocations_ != 0) [[unlikely]] {
                 settle_reallocation_of(address, record);
             }
+            if (uint64_t& window = threads_[record.ring].malloc_window; window != address / kArenaWindow)
+                [[unlikely]] {
+                if (record[1] < kLargestArenaProof)
+                    landmarks_.malloc_windows.insert(window = address / kArenaWindow);
+            }
             ingest_.allocate(malloc_, address, record[1], site_of(record, malloc_.id()));
         } else if (record.kind == Kind::kFree) {
             ingest_.free(malloc_, record[0], stack_of(record));
@@ -50,8 +59,10 @@ void Translator::translate(std::span<const RecordView> batch) {
             reallocation = {Reallocation::State::kPending, record[0], record};
         } else if (record.kind == Kind::kRealloc) {
             finish_reallocation(record);
-        } else if (record.kind < Kind::kHeapCreate) {
+        } else if (record.kind < Kind::kMap) {
             translate_process(record);
+        } else if (record.kind < Kind::kHeapCreate) {
+            translate_mapping(record);
         } else {
             translate_api(record);
         }

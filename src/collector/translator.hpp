@@ -24,6 +24,9 @@ public:
 
     void translate(std::span<const RecordView> batch);
 
+    const Landmarks& landmarks() const { return landmarks_; }
+    uint64_t marks() const { return marks_; }
+
 private:
     // A realloc between its intent and its result.
     struct Reallocation {
@@ -35,6 +38,8 @@ private:
     };
     struct Thread : ThreadState {
         Reallocation reallocation;
+        Step remap_intent = 0;
+        uint64_t malloc_window = 0;
     };
     struct NamedHeap {
         std::string name;
@@ -57,6 +62,9 @@ private:
     void translate_process(const RecordView& record);
     ForkPoint fork_point(const Thread& thread);
 
+    // translate_mappings.cpp
+    void translate_mapping(const RecordView& record);
+
     // translate_api.cpp: the calls of memreel.h
     void translate_api(const RecordView& record);
     void translate_heap(const RecordView& record);
@@ -71,6 +79,9 @@ private:
     std::vector<Thread> threads_;  // by ring
     size_t pending_reallocations_ = 0;
     absl::flat_hash_map<uint64_t, NamedHeap> heaps_;
+    Landmarks landmarks_;
+    uint64_t marks_ = 0;
+    uint64_t inherited_bytes_ = 0;
     ScopeId inherited_scope_{};
     bool knows_all_heaps_ = true;
 };

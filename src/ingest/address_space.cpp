@@ -34,6 +34,15 @@ void Ingest::map(uint64_t address, uint64_t size, SiteId site) {
     place_mapping(RowKind::kAllocate, Range::sized(address, size), site, std::nullopt);
 }
 
+void Ingest::remap(Range old, Step known_at, uint64_t address, uint64_t size, SiteId site) {
+    prepare_event();
+    for (const auto& [range, block] : mappings_.overlapping(old)) {
+        if (block.birth < known_at) cut_mappings(range.clipped_to(old), stack_of(site));
+    }
+    cut_mappings(Range::sized(address, size), stack_of(site));
+    place_mapping(RowKind::kAllocate, Range::sized(address, size), site, std::nullopt);
+}
+
 void Ingest::unmap(uint64_t address, uint64_t size, StackId stack) {
     prepare_event();
     cut_mappings(Range::sized(address, size), stack);

@@ -65,7 +65,10 @@ void Ingest::reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, 
     }
     Block old;
     if (!heap.blocks_.remove(old_address, old)) {
-        if (heap.inherits_) return allocate(heap, address, size, site);
+        if (heap.inherits_) {
+            free_unknown(heap, old_address, stack_of(site));
+            return allocate(heap, address, size, site);
+        }
         return anomaly(AnomalyKind::kReallocateUnknown, heap.id_, stack_of(site), old_address, size);
     }
     writer_.end(RowKind::kRelease, heap.id_, old, free_stacks_ ? stack_of(site) : StackId::kEmpty);

@@ -86,6 +86,8 @@ public:
     // covers of older ones is cut out of them.
     HeapId address_space();
     void map(uint64_t address, uint64_t size, SiteId site);
+    // Of `old`, only what was mapped before row `known_at` ends: the rest is another thread's by now.
+    void remap(Range old, Step known_at, uint64_t address, uint64_t size, SiteId site);
     void unmap(uint64_t address, uint64_t size, StackId stack);
     // Names a range, and makes blocks of the parts that are not yet mapped.
     void reserve(uint64_t address, uint64_t size, std::string_view name, SiteId site);

@@ -36,6 +36,9 @@ struct Heap {
     bool counts_in_totals() const { return kind != HeapKind::kAddressSpace; }
 };
 
+// The class of the mappings that the allocator behind malloc makes for itself.
+inline constexpr std::string_view kAllocatorClass = "allocator";
+
 // Everything that blocks are grouped by, size aside.
 struct Site {
     HeapId heap{};

@@ -28,6 +28,7 @@ struct Process {
     // and for a fork the number of events in it up to the fork.
     std::string parent_trace;
     uint64_t parent_events = 0;
+    uint64_t inherited_bytes = 0;  // live in the parent at the fork, and in no total of this trace
 
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 if every block is recorded
     bool free_stacks = false;

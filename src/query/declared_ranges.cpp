@@ -19,7 +19,11 @@ DeclaredRanges::DeclaredRanges(const Trace& trace, Step step) {
                 return cores[note.value].ranges.assign(range, {});
             case kCoreRemove: cores[note.value].ranges.erase(range); return;
             case kHeapDestroy: cores.erase(note.value); return;
-            case kReserve: reservations[note.address] = note; return;
+            case kReserve:
+                // The program says itself what it commits of a range that it has mapped and now names.
+                reservations[note.address] = note;
+                committed.erase(range);
+                return;
             case kCommit: return committed.assign(range, {});
             case kUnreserve: reservations.erase(note.address); [[fallthrough]];
             default: committed.erase(range);

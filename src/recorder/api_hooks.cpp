@@ -1,7 +1,7 @@
 // The other side of memreel.h.
 
 #include "memreel/memreel.h"
-#include "recorder/entry.hpp"
+#include "recorder/sampling.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -11,14 +11,6 @@ std::atomic<memreel_heap> heaps;
 
 std::string_view text_of(const char* text) {
     return text == nullptr ? "(null)" : std::string_view(text, strnlen(text, ring::kMaxTextBytes));
-}
-
-// Always with the stack, as only the collector can tell which call is an anomaly.
-template <class... Fields>
-MEMREEL_INLINE void record(Kind kind, Fields... fields) {
-    if (const Entry entry(Entry::Nested::kRecord); entry) {
-        entry->ring.write(kind, entry->stack_of(Caller::here()), fields...);
-    }
 }
 
 MEMREEL_INLINE void record_with_text(Kind kind, std::initializer_list<Word> fields, const char* text) {
@@ -33,14 +25,39 @@ memreel_heap heap_create(const char* name) {
     return heap;
 }
 
-void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
-    if (block == 0) {
-        if (size == 0 && old_block != 0) record(Kind::kHeapFree, heap, old_block);
-    } else if (old_block == 0) {
-        record(Kind::kHeapAllocate, heap, block, size);
-    } else {
-        record(Kind::kHeapReallocate, heap, old_block, block, size);
+// Allocators nest, so one address can be a block of several heaps.
+uint64_t key_of(memreel_heap heap, uintptr_t block) {
+    return block ^ uint64_t { heap } << 47;
+}
+
+// A free has its stack too, as only the collector can tell which one is an anomaly.
+MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
+    if (block == 0 || is_passed_over(key_of(heap, block))) return;
+    if (const Entry entry(Entry::Nested::kRecord); entry && forget_block(key_of(heap, block))) {
+        entry->ring.write(Kind::kHeapFree, entry->stack_of(Caller::here()), heap, block);
     }
+}
+
+MEMREEL_INLINE void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
+    if (block == 0) return size == 0 ? deallocate(heap, old_block) : void();
+    const Entry entry(Entry::Nested::kRecord);
+    if (!entry) return;
+    const bool had_old = old_block != 0 && forget_block(key_of(heap, old_block));
+    // A reset ends blocks without naming them.
+    if (session.sampling()) forget_block(key_of(heap, block));
+    const bool has_new = !passes_over(size) && keep_block(*entry, key_of(heap, block));
+    if (!had_old && !has_new) return;
+    const uint32_t stack = entry->stack_of(Caller::here());
+    if (!has_new) return entry->ring.write(Kind::kHeapFree, stack, heap, old_block);
+    if (!had_old) return entry->ring.write(Kind::kHeapAllocate, stack, heap, block, size);
+    entry->ring.write(Kind::kHeapReallocate, stack, heap, old_block, block, size);
+}
+
+void mark(const char* name) {
+    record_with_text(Kind::kMark, {}, name);
+    ring::Control* control = session.control();
+    if (control != nullptr && control->wakes_at_mark && control->wakes_at_mark.exchange(false))
+        ring_doorbell(*control);
 }
 
 // Scopes are frequent and their stacks of no use, but for a pop too many.
@@ -62,8 +79,8 @@ void scope_pop() {
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
-    // NOLINT(readability-identifier-naming)
     .heap_create = heap_create,
     .heap_destroy = [](memreel_heap heap) { record(Kind::kHeapDestroy, heap); },
     .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
@@ -71,15 +88,9 @@ extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
                         size_t size) { record(Kind::kCoreAdd, heap, base, size); },
     .heap_remove_core = [](memreel_heap heap, uintptr_t base,
                            size_t size) { record(Kind::kCoreRemove, heap, base, size); },
-    .allocate =
-        [](memreel_heap heap, uintptr_t block, size_t size) {
-            if (block != 0) record(Kind::kHeapAllocate, heap, block, size);
-        },
+    .allocate = [](memreel_heap heap, uintptr_t block, size_t size) { reallocate(heap, 0, block, size); },
     .reallocate = reallocate,
-    .deallocate =
-        [](memreel_heap heap, uintptr_t block) {
-            if (block != 0) record(Kind::kHeapFree, heap, block);
-        },
+    .deallocate = deallocate,
     .reserve =
         [](uintptr_t base, size_t size, const char* name) {
             record_with_text(Kind::kReserve, {base, size}, name);
@@ -90,7 +101,7 @@ extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
         },
     .commit = [](uintptr_t base, size_t size) { record(Kind::kCommit, base, size); },
     .decommit = [](uintptr_t base, size_t size) { record(Kind::kDecommit, base, size); },
-    .mark = [](const char* name) { record_with_text(Kind::kMark, {}, name); },
+    .mark = mark,
     .scope_push = scope_push,
     .scope_pop = scope_pop,
 };

@@ -3,8 +3,8 @@
 // How the hooks record the blocks of the malloc heap. A free is published before the real call and an
 // allocation after it, so whoever gets an address next has the later ticket.
 
-#include "recorder/entry.hpp"
 #include "recorder/next.hpp"
+#include "recorder/sampling.hpp"
 
 namespace memreel::recorder {
 
@@ -17,36 +17,43 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     const Entry entry;
     if (!entry) return allocate();
     void* block = entry.call_allocator(allocate);
-    if (block != nullptr) entry->ring.write(Kind::kMalloc, entry->stack_of(caller), address_of(block), size);
-    return block;
-}
-
-MEMREEL_INLINE void record_free(const Caller& caller, void* block) {
-    if (const Entry entry; entry) {
-        entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
-                          address_of(block));
+    if (block != nullptr && !passes_over(size) && keep_block(*entry, address_of(block))) {
+        entry->ring.write(Kind::kMalloc, entry->stack_of(caller), address_of(block), size);
     }
+    return block;
 }
 
 MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
     if (block == nullptr) return;
-    record_free(caller, block);
+    if (const Entry entry; entry && forget_block(address_of(block))) {
+        entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
+                          address_of(block));
+    }
     allocator.free(block);
 }
 
 template <class Reallocate>
 MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t size, Reallocate reallocate) {
-    if (old == nullptr) return allocate_block(caller, size, reallocate);
     const Entry entry;
     if (!entry) return reallocate();
-    const uint32_t stack = entry->stack_of(caller);
-    if (__libc_single_threaded == 0) {
+    const bool had_old = old != nullptr && forget_block(address_of(old));
+    // Before the intent, as the collector may take the result ahead of what lies between the two.
+    const uint32_t stack = had_old ? entry->stack_of(caller) : 0;
+    if (had_old && __libc_single_threaded == 0) {
         // With room for the result too, as the collector may wait for that before it reads on.
         entry->ring.reserve(kRoomForReallocation);
-        entry->ring.write(Kind::kReallocIntent, stack, address_of(old));
+        entry->ring.write(Kind::kReallocIntent, 0, address_of(old));
     }
     void* block = entry.call_allocator(reallocate);
-    entry->ring.write(Kind::kRealloc, stack, address_of(old), address_of(block), size);
+    const bool failed = block == nullptr && size != 0;
+    if (failed && had_old && session.sampling()) session.sampled.add(address_of(old));
+    const bool has_new = block != nullptr && !passes_over(size) && keep_block(*entry, address_of(block));
+    if (had_old) {
+        entry->ring.write(Kind::kRealloc, stack, address_of(old), has_new ? address_of(block) : 0,
+                          has_new || failed ? size : 0);
+    } else if (has_new) {
+        entry->ring.write(Kind::kMalloc, entry->stack_of(caller), address_of(block), size);
+    }
     return block;
 }
 

@@ -4,6 +4,7 @@
 #include <unwind.h>
 
 #include "recorder/next.hpp"
+#include "recorder/session.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -46,7 +47,12 @@ bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     Comparison comparison{unwinder.frames(), caller.sp,
                           generated || unwinder.end() == ring::StackEnd::kTruncated};
     backtrace(compare_frame, &comparison);
-    return !comparison.differs && comparison.left.empty();
+    // libgcc stops at code without unwind information, where a frame pointer may lead on.
+    const size_t compared = unwinder.frames().size() - comparison.left.size();
+    const bool guessed =
+        compared != 0 &&
+        session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() == Rule::Kind::kGuessed;
+    return !comparison.differs && (comparison.left.empty() || guessed);
 }
 
 }  // namespace memreel::recorder

@@ -37,6 +37,7 @@ constinit thread_local Local local;
             return count_if_lost();
         }
         local.thread->start(id);
+        local.gap = local.thread->draw_gap();
     }
     local.thread->refresh(session.unloads());
     set(outer);

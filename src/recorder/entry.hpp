@@ -16,6 +16,7 @@ struct Local {
     Thread* thread = nullptr;
     uint32_t epoch = UINT32_MAX;
     Activity activity = Activity::kProgram;
+    uint64_t gap = 0;    // what is left of Thread::draw_gap()
     uint64_t image = 0;  // that `thread` belongs to
     uint64_t fork_serial = 0;
 };
@@ -70,5 +71,13 @@ private:
     Thread* thread_ = nullptr;
     Activity outer_;
 };
+
+// An event of its own, with the stack of the function that this is inlined into.
+template <class... Fields>
+MEMREEL_INLINE void record(Kind kind, Fields... fields) {
+    if (const Entry entry(Entry::Nested::kRecord); entry) {
+        entry->ring.write(kind, entry->stack_of(Caller::here()), fields...);
+    }
+}
 
 }  // namespace memreel::recorder

@@ -13,6 +13,7 @@
 
 #include "recorder/entry.hpp"
 #include "recorder/environment.hpp"
+#include "recorder/last_sample.hpp"
 #include "recorder/next.hpp"
 
 using namespace memreel::recorder;
@@ -58,16 +59,17 @@ bool announce_if_executable(std::string_view folder, std::string_view file) {
 
 enum class Search : bool { kNo, kPath };
 
-[[gnu::noinline]] void announce(const char* file, Search search) {
+// Returns whether there is such a program.
+[[gnu::noinline]] bool announce(const char* file, Search search) {
     // A child that has not connected yet gains nothing by doing so now.
-    if (file == nullptr || session.control() == nullptr) return;
-    if (search == Search::kNo || std::strchr(file, '/') != nullptr)
-        return void(announce_if_executable("", file));
+    if (file == nullptr || session.control() == nullptr) return false;
+    if (search == Search::kNo || std::strchr(file, '/') != nullptr) return announce_if_executable("", file);
     for (const char* folders = find_variable(environ, "PATH"); folders != nullptr;) {
         const char* end = strchrnul(folders, ':');
-        if (announce_if_executable({folders, end}, file)) return;
+        if (announce_if_executable({folders, end}, file)) return true;
         folders = *end == ':' ? end + 1 : nullptr;
     }
+    return false;
 }
 
 template <class Run>
@@ -77,7 +79,7 @@ auto follow(Strings environment, Run run) {
 }
 
 int exec(const char* file, Search search, Strings arguments, Strings environment) {
-    announce(file, search);
+    if (announce(file, search)) wait_for_last_sample(std::nullopt);
     auto& next = search == Search::kPath ? next_execvpe : next_execve;
     return follow(environment, [&](Strings followed) { return next(file, arguments, followed); });
 }
@@ -151,12 +153,13 @@ MEMREEL_EXPORT int execvpe(const char* file, Strings arguments, Strings environm
 }
 
 MEMREEL_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
+    wait_for_last_sample(std::nullopt);
     return follow(environment, [&](Strings followed) { return next_fexecve(file, arguments, followed); });
 }
 
 MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment,
                             int flags) noexcept {
-    if (folder == AT_FDCWD) announce(file, Search::kNo);
+    if (folder != AT_FDCWD || announce(file, Search::kNo)) wait_for_last_sample(std::nullopt);
     return follow(environment,
                   [&](Strings followed) { return next_execveat(folder, file, arguments, followed, flags); });
 }

@@ -21,28 +21,49 @@ uint64_t loader_base = 0;
     if (const Entry entry; entry) session.sweep_modules(*entry);
 }
 
+// The hooks jump to these, so the program is their caller, and a call that is passed over needs no frame.
+
+[[gnu::noinline]] void* record_malloc(size_t size) {
+    return allocate_block(Caller::here(), size, [=] { return allocator.malloc(size); });
+}
+
+[[gnu::noinline]] void* record_calloc(size_t count, size_t size) {
+    return allocate_block(Caller::here(), count * size, [=] { return allocator.calloc(count, size); });
+}
+
+[[gnu::noinline]] void* record_realloc(void* old, size_t size) {
+    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+}
+
+MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < kLoaderBytes; }
+
+[[gnu::noinline]] void record_free(void* block) {
+    if (is_loader(__builtin_return_address(0))) [[unlikely]] {
+        loader_frees();
+    }
+    free_block(Caller::here(), block);
+}
+
 }  // namespace
 
 extern "C" {
 
 MEMREEL_EXPORT void* malloc(size_t size) noexcept {
-    return allocate_block(Caller::here(), size, [=] { return allocator.malloc(size); });
+    return passes_over(size) ? allocator.malloc(size) : record_malloc(size);
 }
 
 MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
-    return allocate_block(Caller::here(), count * size, [=] { return allocator.calloc(count, size); });
+    return passes_over(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
 }
 
 MEMREEL_EXPORT void free(void* block) noexcept {
-    const Caller caller = Caller::here();
-    if (caller.pc - loader_base < kLoaderBytes) [[unlikely]] {
-        loader_frees();
-    }
-    free_block(caller, block);
+    is_passed_over(address_of(block)) && !is_loader(__builtin_return_address(0)) ? allocator.free(block)
+                                                                                 : record_free(block);
 }
 
 MEMREEL_EXPORT void* realloc(void* old, size_t size) noexcept {
-    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+    return is_passed_over(address_of(old)) && passes_over(size) ? allocator.realloc(old, size)
+                                                                : record_realloc(old, size);
 }
 
 MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept {

@@ -54,6 +54,8 @@ struct Allocator {
 
     // The lookup takes a lock of the loader, which a forked child may inherit locked.
     void look_up_all();
+    // Whether the address lies in the allocator's own library.
+    bool has_code_at(uint64_t address);
 };
 
 extern MEMREEL_HIDDEN constinit Allocator allocator;

@@ -28,9 +28,9 @@ void RingWriter::write_with_text(Kind kind, uint32_t stack, std::initializer_lis
     publish(kind, stack, count);
 }
 
-void RingWriter::wake_collector() {
-    if (control_->doorbell.exchange(ring::Doorbell::kRung) == ring::Doorbell::kCollectorAsleep) {
-        system_call(SYS_futex, &control_->doorbell, FUTEX_WAKE, 1);
+void ring_doorbell(ring::Control& control) {
+    if (control.doorbell.exchange(ring::Doorbell::kRung) == ring::Doorbell::kCollectorAsleep) {
+        system_call(SYS_futex, &control.doorbell, FUTEX_WAKE, 1);
     }
 }
 

@@ -15,6 +15,8 @@ namespace memreel::recorder {
 using ring::Kind;
 using ring::Word;
 
+void ring_doorbell(ring::Control& control);
+
 // The writing end of one thread's ring. A full ring blocks while the collector lives.
 class RingWriter {
 public:
@@ -51,7 +53,8 @@ public:
     }
 
     // For what the collector should see soon.
-    void wake_collector();
+    void wake_collector() { ring_doorbell(*control_); }
+    ring::RingHeader& header() const { return *header_; }
 
 private:
     static constexpr size_t kPrefetchWords = 64;

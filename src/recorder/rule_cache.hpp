@@ -18,6 +18,7 @@ public:
         kFromSp,     // CFA = rsp + offset
         kFromBp,     // CFA = rbp + offset
         kRealigned,  // CFA = *(rbp - offset), and the caller's rbp is *rbp: gcc's realigned frames
+        kGuessed,    // as kFromBp, for code that is only trusted to keep a frame pointer
         kOutermost,
         kNoInfo,
         kComplex,  // needs all the registers

@@ -1,5 +1,9 @@
 #include "recorder/session.hpp"
 
+#include <unistd.h>
+
+#include <charconv>
+
 #include "recorder/connection.hpp"
 
 namespace memreel::recorder {
@@ -9,10 +13,11 @@ namespace {
 constexpr int kProbesForEndedThread = 16;
 
 // What a forked child does inherit.
-struct {
+constinit struct {
     std::atomic<uint32_t> epochs;
-    ring::Control* control;
-    Thread* threads;
+    std::atomic<bool> frame_pointers;
+    ring::Control* control = nullptr;
+    Thread* threads = nullptr;
 } lineage;
 
 }  // namespace
@@ -40,6 +45,8 @@ void Session::connect(uint64_t fork_serial) {
         if (parent != nullptr) unmap(parent, ring::kPageBytes);
         lineage.control = control_;
     }
+    if (control_ != nullptr) control_->session_area.assign(this, sizeof *this);
+    sampling_ = control_ != nullptr && control_->options.sample_gap != 0;
     pid_ = static_cast<int>(system_call(SYS_getpid));
     last_mapping_ = control_;
     last_mapping_bytes_ = ring::kPageBytes;
@@ -83,6 +90,22 @@ Thread* Session::add_thread() {
     lineage.threads = thread;
     control_->rings.store(index + 1, std::memory_order_release);
     return thread;
+}
+
+void Session::trust_frame_pointers() {
+    if (lineage.frame_pointers.exchange(true)) return;
+    rules.clear();
+    ++unloads_;
+    if (epoch() != 0) advance_epoch();
+}
+
+bool Session::trusts_frame_pointers() {
+    if (!lineage.frame_pointers) {
+        std::array<char, 32> path{"/tmp/perf-"};
+        std::ranges::copy(".map", std::to_chars(&path[10], &path[24], pid_).ptr);
+        if (system_call(SYS_access, path.data(), R_OK) == 0) trust_frame_pointers();
+    }
+    return lineage.frame_pointers;
 }
 
 void Session::sweep_modules(Thread& thread) {

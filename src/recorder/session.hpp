@@ -2,6 +2,7 @@
 
 #include "recorder/modules.hpp"
 #include "recorder/rule_cache.hpp"
+#include "recorder/sampled_blocks.hpp"
 #include "recorder/thread.hpp"
 
 namespace memreel::recorder {
@@ -19,6 +20,13 @@ public:
     // Null unless recording.
     ring::Control* control() const { return stopped_ ? nullptr : control_; }
     void stop();
+    int pid() const { return pid_; }
+    MEMREEL_INLINE bool sampling() const { return sampling_; }
+
+    // From now on, code without unwind information is left through its frame pointer. That is right only
+    // where a runtime is known to keep one, as those do that write a perf map.
+    void trust_frame_pointers();
+    bool trusts_frame_pointers();
 
     // A Thread for the caller: that of a thread which has ended, or a new one. Null if none can be had.
     Thread* claim_thread(int id);
@@ -35,6 +43,7 @@ private:
     std::atomic<uint32_t> unloads_;
     std::atomic<bool> stopped_;
     std::atomic<bool> lock_;
+    bool sampling_ = false;
     ring::Control* control_ = nullptr;
     int pid_ = 0;
     void* last_mapping_ = nullptr;
@@ -42,6 +51,7 @@ private:
     Thread* probe_ = nullptr;  // where the search for an ended thread goes on
 
 public:
+    SampledBlocks sampled;
     Modules modules;
     RuleCache rules;
 };

@@ -53,6 +53,12 @@ bool move_to_caller(const FrameRules& rules, Registers& registers, StackMemory& 
     return true;
 }
 
+bool follow_frame_pointer(Registers& registers, StackMemory& memory) {
+    const uint64_t frame = registers[kRbp];
+    if (frame < std::exchange(registers[kRsp], frame + 16)) return false;
+    return memory.read(frame, registers[kRbp]) && memory.read(frame + 8, registers[kReturnAddress]);
+}
+
 }  // namespace
 
 // Only the recorder's own frames say where the caller's registers are, so it starts from here.
@@ -71,8 +77,11 @@ uint64_t Unwinder::walk_slowly(const Caller& caller, RingWriter& ring) {
         if (steps != 0 || registers[kRsp] == caller.sp)
             steps_[steps++] = {{.pc = pc}, Rule(Rule::Kind::kComplex)};
         if (!session.modules.find_rules(pc, table_, ring)) {
-            if (learn_rule(pc, ring).kind() == Rule::Kind::kOutermost) end = StackEnd::kWhole;
-            break;
+            const Rule::Kind kind = learn_rule(pc, ring).kind();
+            if (kind == Rule::Kind::kOutermost) end = StackEnd::kWhole;
+            if (kind != Rule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
+            pc = registers[kReturnAddress];
+            continue;
         }
         const bool outermost = table_.rules().registers[kReturnAddress].kind == Saved::kUndefined;
         if (!outermost && !move_to_caller(table_.rules(), registers, memory_)) break;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "recorder/system.hpp"
 
@@ -16,6 +17,7 @@ public:
     uint32_t add(uint64_t hash);
     // Must also be the first call.
     void clear();
+    std::span<const std::byte> memory() const { return std::as_bytes(std::span(slots_, mask_ + 1)); }
 
 private:
     struct Slot {

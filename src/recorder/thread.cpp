@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/cross_check.hpp"
+#include "recorder/session.hpp"
 
 namespace memreel::recorder {
 
@@ -11,6 +12,8 @@ void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_
     options_ = control.options;
     ring.open(control, header, ring_bytes);
     stacks_.clear();
+    header.thread_area.assign(this, sizeof *this);
+    gaps_.seed(options_.sample_seed + (control.image << 32) + control.rings);
 }
 
 Thread::Name Thread::current_name() {
@@ -22,13 +25,17 @@ Thread::Name Thread::current_name() {
 void Thread::start(int id) {
     unwinder_.forget();
     name_ = current_name();
-    ring.write_with_text(Kind::kThreadStart, 0, {static_cast<Word>(id)}, {name_.data()});
+    ring.write_with_text(
+        Kind::kThreadStart, 0,
+        {static_cast<Word>(id), id == session.pid() ? 0 : reinterpret_cast<Word>(__builtin_thread_pointer())},
+        {name_.data()});
 }
 
 void Thread::refresh(uint32_t unloads) {
     if (std::exchange(unloads_, unloads) != unloads) {
         // The same addresses may now be other code.
         stacks_.clear();
+        declare_table();
         unwinder_.forget();
     }
     if (const Name name = current_name(); std::exchange(name_, name) != name) {
@@ -41,8 +48,13 @@ void Thread::destroy() {
     unmap(this, sizeof *this);
 }
 
+void Thread::declare_table() {
+    ring.header().table_area.assign(stacks_.memory().data(), stacks_.memory().size());
+}
+
 uint32_t Thread::define_stack(uint64_t hash) {
     const uint32_t id = stacks_.add(hash);
+    declare_table();
     const size_t shared = unwinder_.take_unchanged();
     const auto frames = unwinder_.frames().subspan(shared);
     Word* out = ring.reserve(2 + frames.size());

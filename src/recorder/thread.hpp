@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recorder/ring_writer.hpp"
+#include "recorder/sampled_blocks.hpp"
 #include "recorder/stack_table.hpp"
 #include "recorder/unwinder.hpp"
 
@@ -28,7 +29,11 @@ public:
         return id != 0 ? id : define_stack(hash);
     }
 
+    void count_lost_event() { ++control_->lost_events; }
     bool wants_free_stacks() const { return options_.free_stacks; }
+
+    // One more than the bytes that may be allocated before the next sample; 0 if all blocks are kept.
+    uint64_t draw_gap() { return options_.sample_gap == 0 ? 0 : gaps_.next(options_.sample_gap) + 1; }
 
     RingWriter ring;
     // The session's, under its lock.
@@ -39,6 +44,7 @@ private:
     using Name = std::array<char, 16>;
 
     static Name current_name();
+    void declare_table();
     uint32_t define_stack(uint64_t hash);
     void cross_check(const Caller& caller);
 
@@ -46,6 +52,7 @@ private:
     ring::Control* control_;
     uint32_t unloads_;
     Name name_;
+    SampleGaps gaps_;
     StackTable stacks_;
     Unwinder unwinder_;
 };

@@ -23,6 +23,8 @@ const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64
     } else if (session.modules.find_rules(pc + 1, table_, ring)) {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
         rule = Rule(Rule::Kind::kOutermost);
+    } else if (session.trusts_frame_pointers()) {
+        rule = Rule(Rule::Kind::kGuessed, 2, 2);
     }
     session.rules.add(pc, rule);
     return rule;
@@ -33,8 +35,9 @@ MEMREEL_INLINE bool Unwinder::leave(Caller& at, Rule rule) {
     uint64_t cfa = (rule.kind() == Rule::Kind::kFromSp ? at.sp : at.bp) + rule.offset();
     uint64_t bp_slot = cfa - rule.bp_offset();
     bool saves_bp = rule.bp_offset() != 0;
-    if (rule.kind() == Rule::Kind::kRealigned) [[unlikely]] {
-        if (!memory_.read(at.bp - rule.offset(), cfa)) return false;
+    if (rule.kind() >= Rule::Kind::kRealigned) [[unlikely]] {
+        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
+            return false;
         bp_slot = at.bp;
         saves_bp = true;
     }
@@ -113,7 +116,7 @@ uint64_t Unwinder::walk(const Caller& caller, RingWriter& ring) {
             rule = learn_rule(at.pc, ring);
         }
         steps_[steps].rule = rule;
-        if (rule.kind() > Rule::Kind::kRealigned) [[unlikely]] {
+        if (rule.kind() > Rule::Kind::kGuessed) [[unlikely]] {
             if (rule.kind() == Rule::Kind::kComplex) return walk_slowly(caller, ring);
             const bool whole = rule.kind() == Rule::Kind::kOutermost;
             return adopt_fresh(steps + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);

@@ -21,13 +21,17 @@ enum class Kind : uint8_t {
     kReallocIntent,   // old address: another thread may get it before the kRealloc that follows
     kRealloc,         // old address, address, size. Address 0: freed if size is 0, else failed
     kStack,           // frames shared with the last kStack, StackEnd, the other frames outermost first
-    kThreadStart,     // thread id; name
+    kThreadStart,     // thread id, thread pointer or 0 for the first thread; name
     kThreadName,      // name
     kModuleLoad,      // load bias, begin, end, whether it is the executable; build id, path
     kModuleUnload,    // begin
     kFork,            // serial
     kExec,            // path
     kCaveat,          // text
+    kMap,             // address, size, traits
+    kUnmap,           // address, size
+    kRemapIntent,     // another thread may get the old addresses before the kRemap that follows
+    kRemap,           // address, size, traits, old address, old size
     kHeapCreate,      // heap; name
     kHeapDestroy,     // heap
     kHeapReset,       // heap
@@ -44,6 +48,10 @@ enum class Kind : uint8_t {
     kScopePush,       // kind, text
     kScopePop,
 };
+
+// The traits of a mapping.
+inline constexpr Word kMapAccessible = 1;
+inline constexpr Word kMapByAllocator = 2;
 
 // Why a stack has no more frames.
 enum class StackEnd : uint8_t { kWhole, kTruncated, kNoUnwindInfo };

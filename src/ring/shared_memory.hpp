@@ -40,6 +40,8 @@ struct Options {
     bool use_tsc = false;
     bool free_stacks = false;
     bool check_unwinder = false;
+    uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
+    uint64_t sample_seed = 0;
 };
 
 inline uint64_t read_clock(bool use_tsc) {
@@ -50,6 +52,17 @@ inline uint64_t read_clock(bool use_tsc) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
 }
+
+// Private memory of the recorder, which is no part of the program's.
+struct Area {
+    std::atomic<uint64_t> address;
+    std::atomic<uint64_t> bytes;
+
+    void assign(const void* start, size_t size) {
+        address.store(reinterpret_cast<uint64_t>(start), std::memory_order_relaxed);
+        bytes.store(size, std::memory_order_relaxed);
+    }
+};
 
 enum class Doorbell : uint32_t { kQuiet, kRung, kCollectorAsleep };
 
@@ -68,6 +81,12 @@ struct Control {
     alignas(128) std::atomic<Doorbell> doorbell{};  // a futex
     std::atomic<uint32_t> rings{0};                 // in use; released before their first ticket
     std::atomic<bool> stopped{false};               // the collector reads no more
+    std::atomic<bool> wakes_at_mark{false};         // the collector would take a sample there
+    // Of residency, at exit or exec. The second is a futex.
+    std::atomic<uint32_t> samples_requested{0};
+    std::atomic<uint32_t> samples_taken{0};
+    std::atomic<int> exit_status{-1};
+    Area session_area{};
     std::atomic<uint64_t> lost_events{0};
     std::atomic<uint64_t> lost_children{0};
     std::atomic<uint64_t> stalled_nanoseconds{0};
@@ -89,6 +108,9 @@ struct RingHeader {
     // Both are sequentially consistent, so one of them sees the other.
     alignas(128) std::atomic<uint64_t> tail{0};
     std::atomic<uint32_t> writer_waits{0};  // a futex
+
+    alignas(128) Area thread_area{};
+    Area table_area{};
 
     Word* words() { return reinterpret_cast<Word*>(reinterpret_cast<char*>(this) + kPageBytes); }
 };

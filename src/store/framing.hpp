@@ -33,6 +33,7 @@ enum class SectionKind : uint32_t {
     kCaveat,
     kEnding,
     kDirectory,
+    kResidency,
 };
 std::string name_of(SectionKind kind);
 

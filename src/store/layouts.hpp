@@ -14,7 +14,7 @@ inline constexpr auto kLayout<Process> =
     std::tuple(&Process::command, &Process::executable, &Process::platform, &Process::ticks_per_second,
                &Process::start_unix_microseconds, &Process::pid, &Process::parent_pid, &Process::start,
                &Process::recording, &Process::start_ticks, &Process::parent_trace, &Process::parent_events,
-               &Process::sample_gap, &Process::free_stacks, &Process::properties);
+               &Process::inherited_bytes, &Process::sample_gap, &Process::free_stacks, &Process::properties);
 
 template <>
 inline constexpr auto kLayout<Ending> = std::tuple(&Ending::kind, &Ending::status, &Ending::time,

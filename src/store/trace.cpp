@@ -31,8 +31,9 @@ void Trace::read_each(Work work) const {
 Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {
     for (const SectionEntry& section : storage_->sections())
         storage_->decode(section, [&] { index(section); });
-    // After a cut, notes may stand without their chunk.
+    // After a cut, notes and samples may stand without their chunk.
     std::erase_if(notes_, [&](const NotesRef& notes) { return notes.last_step >= steps(); });
+    std::erase_if(residency_, [&](const ResidencyRef& sample) { return sample.step > steps(); });
 }
 
 void Trace::index(const SectionEntry& section) {
@@ -54,6 +55,9 @@ void Trace::index(const SectionEntry& section) {
             return expect(censuses_.back().step == steps());
         case SectionKind::kNotes:
             return notes_.push_back({from_bytes<NotesSummary>(section.summary), &section});
+        case SectionKind::kResidency:
+            residency_.push_back({from_bytes<ResidencySummary>(section.summary), &section});
+            return expect(residency_.back().recorder_bytes <= residency_.back().resident_bytes);
         case SectionKind::kCaveat: return caveats_.push_back(from_bytes<std::string>(section.summary));
         case SectionKind::kEnding: ending_ = from_bytes<Ending>(section.summary); return;
         default: return;
@@ -150,6 +154,10 @@ std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page
     const BlockBounds bounds{catalog().sites.size(), census.step};
     return read<SectionKind::kCensus>(
         *census.section, [&](auto reader) { return read_census_page(std::move(reader), page, bounds); });
+}
+
+std::vector<ResidentArea> Trace::areas(const ResidencyRef& sample) const {
+    return read<SectionKind::kResidency>(*sample.section, read_residency);
 }
 
 uint64_t Trace::count_notes(const NoteKinds& kinds) const {

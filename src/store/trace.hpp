@@ -12,6 +12,7 @@
 #include "store/chunk.hpp"
 #include "store/frame_converter.hpp"
 #include "store/notes.hpp"
+#include "store/residency.hpp"
 #include "store/totals.hpp"
 
 namespace memreel {
@@ -25,6 +26,7 @@ struct Indexed : Summary {
 using ChunkRef = Indexed<ChunkSummary>;
 using TotalsRef = Indexed<TotalsSummary>;
 using CensusRef = Indexed<CensusSummary>;
+using ResidencyRef = Indexed<ResidencySummary>;
 using NotesRef = Indexed<NotesSummary>;
 
 // The reading end of a trace: what its sections hold, with no question asked of it yet.
@@ -71,6 +73,10 @@ public:
     std::vector<CensusPage> pages(const CensusRef& census) const;
     std::vector<Block> blocks(const CensusRef& census, const CensusPage& page) const;
 
+    // In order of time.
+    std::span<const ResidencyRef> residency() const { return residency_; }
+    std::vector<ResidentArea> areas(const ResidencyRef& sample) const;
+
     uint64_t count_notes(const NoteKinds& kinds) const;
     // In order, those with a step from `begin` up to `end`.
     void for_each_note(const NoteKinds& kinds, const std::function<void(const Note&)>& visit, Step begin = 0,
@@ -91,6 +97,7 @@ private:
     std::vector<TotalsRef> totals_;
     std::vector<CensusRef> censuses_;
     std::vector<NotesRef> notes_;
+    std::vector<ResidencyRef> residency_;
 
     mutable std::recursive_mutex mutex_;
     mutable std::unique_ptr<const Catalog> catalog_;

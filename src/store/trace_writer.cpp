@@ -1,6 +1,7 @@
 #include "store/trace_writer.hpp"
 
 #include "store/layouts.hpp"
+#include "store/residency.hpp"
 
 namespace memreel {
 
@@ -83,6 +84,17 @@ void TraceWriter::write_process(const Process& process) {
 
 void TraceWriter::write_caveat(std::string_view text) {
     write_section(SectionKind::kCaveat, {}, to_bytes(text));
+}
+
+void TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas) {
+    ResidencySummary summary{.step = next_step(), .time = std::max(time, time_), .live_bytes = live_bytes()};
+    for (const ResidentArea& area : areas) {
+        summary.resident_bytes += area.bytes;
+        if (area.kind == AreaKind::kRecorder) summary.recorder_bytes += area.bytes;
+    }
+    queue_.submit([summary, areas = std::move(areas)](SectionFile& file) {
+        memreel::write_residency(file, summary, areas);
+    });
 }
 
 void TraceWriter::write_symbols(SymbolBatch batch) {

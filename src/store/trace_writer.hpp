@@ -4,6 +4,7 @@
 
 #include "model/catalog_builder.hpp"
 #include "model/process.hpp"
+#include "model/residency.hpp"
 #include "store/census.hpp"
 #include "store/chunk_encoder.hpp"
 #include "store/definitions.hpp"
@@ -73,6 +74,8 @@ public:
     void write_process(const Process& process);
     // Something that the recording could not see, in words for the user.
     void write_caveat(std::string_view text);
+    // Of the state after the rows so far.
+    void write_residency(Ticks time, std::vector<ResidentArea> areas);
     void write_symbols(SymbolBatch batch);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);

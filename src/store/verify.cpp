@@ -35,6 +35,7 @@ void check_census(const Trace& trace, const CensusRef& census, std::span<const S
 // Replays every row, and compares the indexes with the result.
 void check_meaning(const Trace& trace) {
     trace.frames();
+    for (const ResidencyRef& sample : trace.residency()) trace.areas(sample);
     trace.for_each_note(NoteKinds::all(), [](const Note&) {});
     std::vector<SiteTotal> replayed(trace.catalog().sites.size());
     std::vector<SiteTotal> stored(replayed.size());

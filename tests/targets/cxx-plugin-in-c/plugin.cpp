@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <exception>
 #include <new>
 
 #include "target.h"
@@ -20,6 +21,8 @@ FRAME void failing_new() {
 FRAME void* after_bad_alloc(size_t size) { return new char[size]; }
 
 extern "C" FRAME void* plugin_entry(size_t size) {
+    // The first use of exceptions allocates the runtime's thread-local data.
+    CHECK(std::uncaught_exceptions() == 0);
     failing_new();
     return after_bad_alloc(size);
 }

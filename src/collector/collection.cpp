@@ -1,0 +1,128 @@
+#include "collector/collection.hpp"
+
+#include "base/error.hpp"
+
+namespace memreel {
+namespace {
+
+// A reader of a growing trace is never further behind than this.
+constexpr Ticks kLongestOpenChunk = 1'000'000;
+
+// Not the time on the wall: on a busy machine that is mostly spent waiting for a processor.
+Ticks thread_time() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+}
+
+}  // namespace
+
+Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest,
+                       Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points)
+    : context_(context),
+      rings_(rings),
+      clock_(clock),
+      ingest_(ingest),
+      code_(ingest, context.symbolizer, std::move(access.code)),
+      translator_(ingest, code_, merger_, clock, std::move(inherited),
+                  {[&fork_points](uint64_t serial, ForkPoint point) {
+                       fork_points.publish(serial, std::move(point));
+                   },
+                   [this](const std::string& path) { note_program(path); }}),
+      pages_(std::move(access.pages)) {}
+
+void Collection::note_program(const std::string& path) {
+    if (!context_.options.follow_children) return;
+    const std::string obstacle = context_.obstacle_to(path);
+    if (!obstacle.empty() && obstacles_.insert(path).second) ingest_.writer().write_caveat(obstacle);
+}
+
+void Collection::drain() {
+    // In this order: a ring is counted before its first ticket is taken.
+    const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
+    const size_t in_use = rings_.control().rings.load(std::memory_order_acquire);
+    while (merger_.rings() < in_use) {
+        const size_t bytes = rings_.geometry().ring_bytes(merger_.rings());
+        merger_.add_ring(rings_.map_ring(), bytes);
+    }
+    merger_.start_round(limit);
+    clock_.synchronise();
+    for (auto batch = merger_.next_batch(); !batch.empty(); batch = merger_.next_batch())
+        translator_.translate(batch);
+}
+
+SampleSchedule::State Collection::state() const {
+    const TraceWriter& writer = ingest_.writer();
+    return {clock_.now(), writer.next_step(), writer.live_bytes(), pages_->resident_bytes(),
+            translator_.marks() + signalled_marks_};
+}
+
+void Collection::catch_up() {
+    ring::Control& control = rings_.control();
+    const uint32_t requested = control.samples_requested;
+    const bool awaited = requested != control.samples_taken;
+    if (!awaited) drain();
+    if (pages_ && (awaited || (schedule_.can_afford(clock_.now()) && schedule_.due(state())))) sample();
+    if (!awaited) return;
+    control.samples_taken = requested;
+    wake_futex(&control.samples_taken);
+    drain();
+}
+
+// The records are read after the pages, so whatever the scan found has its allocation in the trace.
+void Collection::sample() {
+    try {
+        const Ticks began = thread_time();
+        const std::vector<ScannedMapping> mappings = pages_->scan();
+        Ticks cost = thread_time() - began;
+        if (mappings.empty()) return;
+        drain();
+        const Ticks resumed = thread_time();
+        ingest_.writer().write_residency(
+            clock_.now(),
+            classify(mappings, translator_.landmarks(), {context_.recorder_file, rings_.private_areas()}));
+        cost += thread_time() - resumed;
+        schedule_.taken(state(), cost);
+    } catch (const PageScanner::Refused& refusal) {
+        ingest_.writer().write_caveat(fmt::format("Resident memory was not sampled: {}.", refusal.what()));
+        pages_.reset();
+    }
+}
+
+void Collection::mark(std::string name) {
+    ingest_.at(clock_.now(), ThreadId::kUnknown);
+    ingest_.note({.kind = NoteKind::kMark, .text = std::move(name)});
+    ++signalled_marks_;
+    rings_.ring_doorbell();
+}
+
+void Collection::rest() {
+    code_.update_symbols();
+    const Ticks now = clock_.now();
+    if (ingest_.writer().open_since().value_or(now) + kLongestOpenChunk < now) ingest_.flush();
+    rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(now);
+    rings_.sleep(SampleSchedule::poll_milliseconds(now));
+}
+
+uint64_t Collection::finish(Ending& ending) {
+    const ring::Control& control = rings_.control();
+    rings_.stop();
+    code_.update_symbols();
+    ending.lost_events = control.lost_events;
+    ending.stalled = control.stalled_nanoseconds / 1000;
+    if (const int status = control.exit_status; ending.kind == EndKind::kUnknown && status >= 0) {
+        ending.kind = EndKind::kExit;
+        ending.status = status;
+    }
+    if (const uint64_t lost = control.lost_children; lost != 0 && context_.options.follow_children) {
+        ingest_.writer().write_caveat(
+            fmt::format("Forked children that could not reach the collector were not recorded: {}. A sandbox "
+                        "may be the cause.",
+                        lost));
+    }
+    ingest_.end(ending);
+    code_.finish_symbols();
+    return ingest_.writer().finish();
+}
+
+}  // namespace memreel

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+
+#include "collector/recording_context.hpp"
+#include "collector/sample_schedule.hpp"
+#include "collector/shared_rings.hpp"
+#include "collector/translator.hpp"
+
+namespace memreel {
+
+// Fills the trace of one image, from its rings and from the kernel's view of it.
+class Collection {
+public:
+    // What must be had while the process waits for its rings, and is sure to be there.
+    struct Access {
+        CodeMap::Source code;
+        PageScanner pages;
+    };
+
+    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest, Access access,
+               std::optional<ForkPoint> inherited, ForkPoints& fork_points);
+
+    // Takes all that is published now, and a sample of residency if one is due.
+    void catch_up();
+    void mark(std::string name);
+    // Does what can wait, then sleeps until there is work.
+    void rest();
+    // Lets the program go, and completes the trace. Returns its size.
+    uint64_t finish(Ending& ending);
+
+private:
+    void drain();
+    void sample();
+    SampleSchedule::State state() const;
+    void note_program(const std::string& path);
+
+    RecordingContext& context_;
+    SharedRings& rings_;
+    Clock& clock_;
+    Ingest& ingest_;
+    CodeMap code_;
+    RingMerger merger_;
+    Translator translator_;
+    std::optional<PageScanner> pages_;
+    SampleSchedule schedule_;
+    uint64_t signalled_marks_ = 0;
+    std::set<std::string> obstacles_;
+};
+
+}  // namespace memreel

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "model/residency.hpp"
+
+namespace memreel {
+
+// One line of /proc/PID/maps, with what is resident in it.
+struct ScannedMapping {
+    Range range;
+    std::string name;
+    bool accessible = false;
+    bool writable = false;
+    bool executable = false;
+    uint64_t bytes = 0;
+    uint64_t anonymous_bytes = 0;  // of those
+    std::vector<Range> runs;       // may be left out if the mapping is not writable
+
+    bool is_file() const { return name.starts_with('/'); }
+};
+
+// Reads which pages of a process are resident. It stays with the image that it was made for: after
+// exec or exit, it finds nothing.
+class PageScanner {
+public:
+    enum class Method : uint8_t {
+        kScan,     // the PAGEMAP_SCAN request of Linux 6.7, whose cost follows the resident pages
+        kEntries,  // smaps, and a pagemap entry for each page of the mappings that are partly resident
+    };
+
+    struct Refused : Error {
+        using Error::Error;
+    };
+
+    explicit PageScanner(uint32_t pid, Method method = Method::kScan);
+
+    // In address order. Throws Refused if /proc cannot be read.
+    std::vector<ScannedMapping> scan();
+    // Much cheaper, and less exact.
+    uint64_t resident_bytes() const;
+
+private:
+    bool scan_all(std::vector<ScannedMapping>& mappings) const;
+    void read_entries(ScannedMapping& mapping, uint64_t& pages_left) const;
+
+    Method method_;
+    Descriptor pagemap_;
+    int pagemap_error_;
+    Descriptor statm_;
+    Descriptor maps_;  // or smaps
+};
+
+}  // namespace memreel

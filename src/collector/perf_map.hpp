@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.hpp"
+#include "model/range_map.hpp"
+
+namespace memreel {
+
+// The names that a runtime gives its generated code, in a file of lines `START SIZE NAME`.
+class PerfMap {
+public:
+    // Takes any piece of the file. A later line overrides an earlier one; a bad one is skipped.
+    void append(std::string_view text);
+    const std::string* name_at(uint64_t address) const;
+
+private:
+    void add_line(std::string_view line);
+
+    std::string partial_line_;
+    RangeMap<std::string> names_;
+};
+
+// Follows /tmp/perf-PID.map as it grows.
+class PerfMapFile {
+public:
+    explicit PerfMapFile(uint32_t pid);
+
+    const std::string* name_at(uint64_t address);
+
+private:
+    void open();
+
+    uint32_t pid_;
+    time_t started_;
+    Descriptor file_;
+    PerfMap map_;
+};
+
+}  // namespace memreel

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+
+#include "collector/clock.hpp"
+#include "collector/record.hpp"
+#include "collector/symbolizer.hpp"
+
+namespace memreel {
+
+// What the images of one recording share.
+struct RecordingContext {
+    const RecordOptions& options;
+    Destination& destination;
+    std::string recorder;       // as the loader knows it
+    std::string recorder_file;  // as the kernel does
+    ring::Options ring_options;
+    uint64_t id = 0;
+    Clock::Instant start = std::chrono::steady_clock::now();
+    Symbolizer symbolizer;
+    std::mutex obstacles_mutex;
+    std::map<std::string, std::string> obstacles;
+
+    // Why the program cannot be recorded, or empty. The user is told the first time.
+    std::string obstacle_to(const std::string& path);
+    // With what is the same for every image.
+    Process new_process(Clock::Instant begins) const;
+};
+
+}  // namespace memreel

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/ids.hpp"
+#include "model/range_map.hpp"
+
+namespace memreel {
+
+inline constexpr uint64_t kPageSize = 4096;
+
+// Whose resident pages are, as far as the kernel's map and the recorder can tell.
+enum class AreaKind : uint8_t {
+    kAnonymous,
+    kFile,        // code, or any other mapped file
+    kStaticData,  // what a module has written to, and its zeroed data
+    kBreak,       // the kernel's [heap]: glibc's main arena, or whoever calls sbrk
+    kArena,       // glibc's other arenas
+    kStack,
+    kRecorder,
+};
+
+// The resident pages of one kind and name.
+struct ResidentArea {
+    AreaKind kind{};
+    std::string name;  // of the file
+    uint64_t bytes = 0;
+    uint64_t count = 0;  // of stacks or arenas
+    // In address order. Left out for pages that cannot be written, which hold no blocks.
+    std::vector<Range> runs;
+};
+
+// The kernel's view of a process at one instant.
+struct ResidencySummary {
+    Step step = 0;
+    Ticks time = 0;
+    uint64_t resident_bytes = 0;
+    uint64_t recorder_bytes = 0;  // of those
+    uint64_t live_bytes = 0;      // in the heaps
+
+    uint64_t program_bytes() const { return resident_bytes - recorder_bytes; }
+};
+
+}  // namespace memreel
