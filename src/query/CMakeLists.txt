@@ -5,16 +5,22 @@ memreel_library(query
         axes.cpp
         birth_times.cpp
         block_groups.cpp
+        combined_peak.cpp
         cursor.cpp
         declared_ranges.cpp
         frame_filter.cpp
         heap_selection.cpp
+        inherited.cpp
         lifetimes.cpp
         live_blocks.cpp
         live_scan.cpp
         moment.cpp
         nearest_names.cpp
         occupancy.cpp
+        page_ledger.cpp
+        processes.cpp
+        resident.cpp
+        resident_samples.cpp
         scopes.cpp
         site_totals.cpp
         size_class.cpp

@@ -33,5 +33,7 @@ Moment resolve_time(const Trace& trace, std::string_view expression, const HeapS
 
 // `1.5s`, `200ms` or `1.5`, rounded down to the trace's ticks.
 Ticks resolve_duration(const Trace& trace, std::string_view expression);
+// The time that an expression in seconds states; nothing for any other.
+std::optional<Ticks> stated_time(const Trace& trace, std::string_view expression);
 
 }  // namespace memreel

@@ -141,11 +141,15 @@ Moment resolve_time(const Trace& trace, std::string_view expression, const HeapS
         expression);
 }
 
-Ticks resolve_duration(const Trace& trace, std::string_view expression) {
+std::optional<Ticks> stated_time(const Trace& trace, std::string_view expression) {
     std::string lower(expression);
     absl::AsciiStrToLower(&lower);
     absl::StripAsciiWhitespace(&lower);
-    if (const std::optional<Ticks> time = parse_duration(trace, lower)) return *time;
+    return parse_duration(trace, lower);
+}
+
+Ticks resolve_duration(const Trace& trace, std::string_view expression) {
+    if (const std::optional<Ticks> time = stated_time(trace, expression)) return *time;
     throw Error("'{}' is not a length of time; use one such as 2s, 1.5ms or 100us", expression);
 }
 

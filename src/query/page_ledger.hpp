@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "model/residency.hpp"
+
+namespace memreel {
+
+// Lays blocks over resident pages. Each page starts out as its owner's; one that a block touches
+// becomes live bytes and pinned space instead.
+class PageLedger {
+public:
+    struct Run {
+        Range pages;
+        size_t owner;
+    };
+    // What the blocks of one holder come to.
+    struct Holding {
+        uint64_t resident_bytes = 0;
+        uint64_t pinned_bytes = 0;
+        uint64_t absent_bytes = 0;
+    };
+
+    // The runs are disjoint, whole pages, and in address order.
+    PageLedger(std::vector<Run> runs, size_t owners, size_t holders);
+
+    // In order of address. Bytes that an earlier block covers are not counted again.
+    void add_block(Range block, size_t holder);
+    void finish() { close_page(); }
+
+    // The bytes of the pages that no block touches.
+    const std::vector<uint64_t>& left_to_owners() const { return owners_; }
+    const std::vector<Holding>& holdings() const { return holdings_; }
+
+private:
+    void add_resident(Range bytes, size_t owner, size_t holder);
+    void close_page();
+
+    std::vector<Run> runs_;
+    size_t next_run_ = 0;
+    std::vector<uint64_t> owners_;
+    std::vector<Holding> holdings_;
+    uint64_t covered_ = 0;
+    uint64_t open_page_ = UINT64_MAX;
+    std::vector<std::pair<size_t, uint64_t>> on_open_page_;  // holder, bytes
+};
+
+}  // namespace memreel

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "store/trace.hpp"
+
+namespace memreel {
+
+struct ChosenSample {
+    const ResidencyRef& sample;
+    Ticks asked = 0;  // the time that it stands for
+};
+
+// Why the trace's resident memory cannot be explained; empty if it can.
+std::string why_no_residency(const Trace& trace);
+
+// These throw if the trace has no sample.
+const ResidencyRef& nearest_sample(const Trace& trace, Ticks time);
+const ResidencyRef& largest_sample(const Trace& trace);
+// For any time expression, or `rss-peak`. Blocks are allocated before their pages are touched, so
+// `peak` is the largest of the samples in which the heap is about its highest.
+ChosenSample choose_sample(const Trace& trace, std::string_view expression);
+
+// The pages that could hold blocks and are resident, in address order.
+std::vector<Range> resident_pages(const Trace& trace, const ResidencyRef& sample);
+
+}  // namespace memreel
