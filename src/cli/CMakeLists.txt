@@ -8,17 +8,25 @@ add_executable(memreel
     aot_command.cpp
     aot_listing.cpp
     commands.cpp
+    events_command.cpp
     export_command.cpp
     import_command.cpp
     info_command.cpp
     listen_command.cpp
     listen_display.cpp
+    lifetimes_command.cpp
     main.cpp
+    map_command.cpp
     overview.cpp
+    quantities.cpp
     record_command.cpp
     resymbolize.cpp
     symbolize_command.cpp
+    tree_command.cpp
+    tree_text.cpp
     verify_command.cpp
+    who_command.cpp
+    wording.cpp
 )
 target_link_libraries(memreel PRIVATE
     memreel_cli

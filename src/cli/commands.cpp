@@ -12,6 +12,11 @@ Command root_command() {
             {
                 record_command(),
                 info_command(),
+                tree_command(),
+                events_command(),
+                who_command(),
+                map_command(),
+                lifetimes_command(),
                 export_command(),
                 symbolize_command(),
                 verify_command(),

@@ -9,12 +9,17 @@ Command root_command();
 
 // Each is defined in NAME_command.cpp.
 Command record_command();
+Command events_command();
 Command export_command();
 Command import_command();
 Command info_command();
 Command listen_command();
+Command lifetimes_command();
+Command map_command();
 Command symbolize_command();
+Command tree_command();
 Command verify_command();
 Command aot_command();
+Command who_command();
 
 }  // namespace memreel::cli

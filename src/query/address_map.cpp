@@ -107,12 +107,11 @@ private:
 bool separates_ranges(HeapKind kind, Range before, Range after) {
     const uint64_t gap = after.begin - before.end;
     if (kind == HeapKind::kAddressSpace) return true;
-    if (gap < 2 * kPage) return false;
     if (kind != HeapKind::kMalloc) return gap >= kArenaBytes;
     // Below the mappings lies the heap of `brk`, where a hole of any likely size is malloc's own.
     if (after.begin < kMappingArea) return gap >= kWidestHole;
-    return looks_mapped(before) || looks_mapped(after) ||
-           before.end / kArenaBytes != after.begin / kArenaBytes;
+    if (looks_mapped(before) || looks_mapped(after)) return true;
+    return gap >= 2 * kPage && before.end / kArenaBytes != after.begin / kArenaBytes;
 }
 
 std::vector<MapRange> address_map(const Trace& trace, Step step, const HeapSelection& heaps,
