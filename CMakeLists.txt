@@ -22,6 +22,7 @@ add_subdirectory(src/recorder)
 add_subdirectory(src/collector)
 add_subdirectory(src/net)
 add_subdirectory(src/cli)
+add_subdirectory(examples/game examples/game.dir)
 
 if(MEMREEL_TESTS)
     enable_testing()
