@@ -1,5 +1,7 @@
 #include "cli/tree_text.hpp"
 
+#include <map>
+
 #include "cli/format.hpp"
 #include "cli/terminal.hpp"
 #include "cli/wording.hpp"
@@ -24,9 +26,10 @@ struct Line {
     TreeNode::Pruned smaller;
     size_t frames_left_out = 0;
     size_t indent = 0;
-    bool last = false;       // of its parent's children
-    bool continues = false;  // the only callee or caller of the line above, and not indented
-    bool repeats = false;    // the figures of the line above
+    bool last = false;          // of its parent's children
+    bool continues = false;     // the only callee or caller of the line above, and not indented
+    bool repeats = false;       // the figures of the line above
+    bool has_namesake = false;  // a sibling with the same short name
 };
 
 class TreeLayout {
@@ -76,11 +79,21 @@ private:
         }
         if (shown.empty()) return;
         shown.back().last = true;
+        find_namesakes(shown);
         const TreeNode* first = shown.front().node;
         if (shown.size() == 1 && first != nullptr && is_function(node) && first->axis == node.axis) {
             shown.front() = {first, {}, 0, parent.indent, parent.last, true, first->count == node.count};
         }
         waiting.insert(waiting.end(), shown.rbegin(), shown.rend());
+    }
+
+    static void find_namesakes(std::span<Line> siblings) {
+        std::map<std::string, Line*> seen;
+        for (Line& line : siblings) {
+            if (line.node == nullptr || !is_function(*line.node)) continue;
+            const auto [first, added] = seen.try_emplace(short_name(line.node->name), &line);
+            if (!added) first->second->has_namesake = line.has_namesake = true;
+        }
     }
 
     static std::vector<Line> abridged(std::span<const Line> lines) {
@@ -120,7 +133,8 @@ std::string label(const Line& line, size_t width, bool whole) {
     if (line.node == nullptr)
         return styled(Style::kDim, "… " + format_count(line.smaller.children) + " smaller");
     const TreeNode& node = *line.node;
-    const std::string name = printable(is_function(node) && !whole ? short_name(node.name) : node.name);
+    const bool shorten = is_function(node) && !whole && !line.has_namesake;
+    const std::string name = printable(shorten ? short_name(node.name) : node.name);
     if (!is_function(node)) {
         const bool is_path = node.axis == AxisKind::kFile || node.axis == AxisKind::kLine;
         return styled(Style::kBold, name.empty() ? "(empty)"
