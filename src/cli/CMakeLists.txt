@@ -1,8 +1,10 @@
 # What the commands share.
 memreel_library(cli
-    SOURCES format.cpp help.cpp parser.cpp terminal.cpp trace_argument.cpp
-    USES memreel_memtrace memreel_store CLI11::CLI11 nlohmann_json::nlohmann_json)
+    SOURCES format.cpp help.cpp overview.cpp parser.cpp terminal.cpp trace_argument.cpp
+    USES memreel_memtrace memreel_query CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(report)
 
 add_executable(memreel
     aot_command.cpp
@@ -17,9 +19,9 @@ add_executable(memreel
     lifetimes_command.cpp
     main.cpp
     map_command.cpp
-    overview.cpp
     quantities.cpp
     record_command.cpp
+    report_command.cpp
     resymbolize.cpp
     symbolize_command.cpp
     tree_command.cpp
@@ -35,5 +37,6 @@ target_link_libraries(memreel PRIVATE
     memreel_mono
     memreel_net
     memreel_query
+    memreel_report
     memreel_symbols
 )

@@ -11,6 +11,7 @@ Command root_command() {
         .subcommands =
             {
                 record_command(),
+                report_command(),
                 info_command(),
                 tree_command(),
                 events_command(),

@@ -16,6 +16,7 @@ Command info_command();
 Command listen_command();
 Command lifetimes_command();
 Command map_command();
+Command report_command();
 Command symbolize_command();
 Command tree_command();
 Command verify_command();

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "query/rows.hpp"
+
 namespace memreel::cli {
 
 Overview overview_of(const Trace& trace) {
@@ -10,6 +12,14 @@ Overview overview_of(const Trace& trace) {
         overview.peak_bytes = std::max(overview.peak_bytes, chunk.total.most);
         overview.end_bytes = chunk.total.last;
         overview.allocations += chunk.allocations;
+    }
+    if (const Step end = trace.ending() ? trace.steps() : end_of(trace).step; end != trace.steps()) {
+        // The trace is cut in the middle of an event.
+        const Catalog& catalog = trace.catalog();
+        for_each_row(trace, end, trace.steps(), [&](const Row& row, Step) {
+            if (!catalog[catalog[row.block.site].heap].counts_in_totals()) return;
+            overview.end_bytes += ends_block(row.kind) ? row.block.size : 0 - row.block.size;
+        });
     }
     return overview;
 }

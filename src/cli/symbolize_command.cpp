@@ -54,13 +54,10 @@ SymbolSearch search_of(const Options& options) {
 
 void store(const Trace& trace, const SymbolBatch& batch) {
     // An earlier run that was killed while it wrote has left the file without its directory.
-    const Storage& storage = trace.storage();
-    const bool left_open =
-        storage.tail().kind == Tail::Kind::kCut || storage.sections().back().kind != SectionKind::kDirectory;
-    if (batch.empty() && !(left_open && trace.ending())) return;
+    if (batch.empty() && !(is_cut(trace.storage()) && trace.ending())) return;
     std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error with a message
     const SignalsHeld held;
-    append_symbols(storage, batch);
+    append_symbols(trace.storage(), batch);
 }
 
 void print_outcomes(const Trace& trace, const Resymbolized& result) {

@@ -43,6 +43,8 @@ std::string why_incomplete(const Trace& trace) {
         return "the recording lost " + counted(trace.ending()->lost_events, "event");
     if (!trace.complete())
         return fmt::format("the recording was stopped at {}, before the program ended", until);
+    if (!tail.has_writer && is_cut(trace.storage()))
+        return "it was cut short after the last event, and may lack symbols";
     return "";
 }
 

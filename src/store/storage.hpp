@@ -61,6 +61,12 @@ public:
     }
 };
 
+// A finished file ends with a directory.
+inline bool is_cut(const Storage& storage) {
+    return storage.tail().kind == Tail::Kind::kCut || storage.sections().empty() ||
+           storage.sections().back().kind != SectionKind::kDirectory;
+}
+
 // Uses the directory if the file ends with a sound one, and walks the section headers otherwise.
 std::shared_ptr<const Storage> open_storage(const std::string& path);
 

@@ -88,7 +88,7 @@ Verification verify(const std::shared_ptr<const Storage>& storage) {
     if (tail.has_writer) return result;
     if (tail.kind != Tail::Kind::kNothing) {
         result.trace_problems.push_back(fmt::format("{}, at byte {}", tail.problem, tail.offset));
-    } else if (storage->sections().empty() || storage->sections().back().kind != SectionKind::kDirectory) {
+    } else if (is_cut(*storage)) {
         result.trace_problems.push_back(fmt::format("the file is cut short before section {}, at byte {}",
                                                     storage->sections().size(), tail.offset));
     } else if (std::ranges::count(storage->sections(), SectionKind::kEnding, &SectionEntry::kind) == 0) {

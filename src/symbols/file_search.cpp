@@ -155,7 +155,9 @@ private:
         }
         if (more_symbols) found_.symbols = file.get();
         if (file->has_dwarf()) found_.dwarf = file.get();
+        const bool stripped = !file->has_dwarf() && file->section(".symtab") == nullptr;
         found_.files.push_back(std::move(file));
+        if (stripped && found_.refused_build_id) return;  // it cannot stand in for the refused file
         found_.problem.clear();
         found_.refused_build_id = false;
     }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "query/heap_selection.hpp"
+#include "query/stacks.hpp"
+
+namespace memreel::cli {
+
+// The anomalies of one kind, heap and stack.
+struct AnomalyGroup {
+    Note first;
+    uint64_t count = 0;
+    std::vector<Location> callers;  // the innermost few, wrappers skipped
+};
+
+// In order of first occurrence, but each kind once before any kind twice. Without a chosen heap, all of them.
+std::vector<AnomalyGroup> group_anomalies(const Trace& trace, const HeapSelection& heaps, SiteNames& names);
+
+}  // namespace memreel::cli

@@ -1,0 +1,64 @@
+// What the report ends with.
+
+#include "cli/format.hpp"
+#include "cli/report/page.hpp"
+#include "cli/report/site_line.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kLinesPerGap = 3;
+
+}  // namespace
+
+Lines anomaly_lines(const Page& page) {
+    const std::vector<AnomalyGroup>& groups = page.report.anomalies;
+    if (groups.empty()) return {};
+    uint64_t left = 0;
+    for (const AnomalyGroup& group : groups) left += group.count;
+    Lines lines = page.title(
+        "Anomalies", fmt::format(": {} contradicted the state and changed nothing", counted(left, "event")));
+    for (const auto& [note, count, callers] : std::span(groups).first(std::min(groups.size(), page.listed))) {
+        const std::string what =
+            fmt::format("  {}× {}{}, first {}at {}", format_count(count), printable(describe_anomaly(note)),
+                        note.heap == HeapId::kNone ? "" : " in " + page.heap_name(note.heap),
+                        note.address == 0 ? "" : format_address(note.address) + " ", page.when(note.time));
+        lines.push_back(styled(Style::kRed, fit(what, page.width)));
+        left -= count;
+        if (callers.empty()) continue;
+        std::vector<NameId> outer;
+        for (const Location& caller : std::span(callers).subspan(1)) outer.push_back(caller.function);
+        lines.push_back("      " + site_line(page.trace.frames(), callers.front(), outer, page.width - 6));
+    }
+    if (left > 0) lines.push_back(fmt::format("  {} more; --top lists further ones", format_count(left)));
+    return lines;
+}
+
+Lines gap_lines(const Page& page) {
+    const Lines& sentences = page.report.gaps.sentences;
+    if (sentences.empty()) return page.title("Not seen or resolved", ": nothing");
+    Lines lines = page.title("Not seen or resolved");
+    const size_t shown = std::min(sentences.size(), std::max(page.listed, kUsualListed));
+    for (const std::string& sentence : std::span(sentences).first(shown)) {
+        lines = lines + page.indented(fit(printable(sentence), kLinesPerGap * (page.width - 10)), "  ");
+    }
+    if (sentences.size() > shown)
+        lines.push_back(fmt::format("  {} more; --json lists all", sentences.size() - shown));
+    return lines;
+}
+
+// Never shortened, so that they can be pasted; a trace with too long a name is FILE.
+Lines next_command_lines(const Page& page) {
+    std::string flags = page.report.heaps.is_total() ? "" : " --heap " + shell_word(page.report.heaps.name());
+    std::string file =
+        shell_word(page.trace.path().starts_with('-') ? "./" + page.trace.path() : page.trace.path());
+    if (width_of(flags) > 40) flags = " --heap NAME";
+    if (width_of(file + flags) > 72) file = "FILE";
+    Lines lines{"", fmt::format("{} memreel tree {}{} --at peak --by callers", styled(Style::kBold, "Next:"),
+                                file, flags)};
+    if (page.report.gaps.lacks_symbols)
+        lines.push_back(fmt::format("      memreel symbolize {} --symbols FOLDER", file));
+    return lines;
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,135 @@
+#include "cli/report/gaps.hpp"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/format.hpp"
+#include "cli/trace_argument.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kModulesNamed = 3;
+
+// How much of the profile something touches.
+struct Share {
+    uint64_t peak_bytes = 0;
+    uint64_t allocations = 0;
+
+    bool empty() const { return peak_bytes == 0 && allocations == 0; }
+    Share& operator+=(const Share& other) {
+        peak_bytes += other.peak_bytes;
+        allocations += other.allocations;
+        return *this;
+    }
+};
+
+using ModuleShares = std::map<ModuleId, Share>;
+
+struct Tally {
+    Share all, without_stack, truncated, unwind_stopped;
+    ModuleShares without_name, without_line;
+};
+
+Tally tally_sites(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
+                  std::span<const SiteTotal> end_totals) {
+    const Catalog& catalog = trace.catalog();
+    const FrameConverter& frames = trace.frames();
+    std::vector<FrameId> outermost(catalog.stacks.size(), FrameId::kFirstReal);
+    for (size_t stack = 1; stack < outermost.size(); ++stack) {
+        const auto [caller, frame] = catalog.stacks[stack];
+        outermost[stack] = caller == StackId::kEmpty ? frame : outermost[index_of(caller)];
+    }
+    Tally tally;
+    for (size_t site = 0; site < end_totals.size(); ++site) {
+        const Share share{peak_totals[site].live_bytes, end_totals[site].allocations};
+        if (!sites.selected(site) || share.empty()) continue;
+        tally.all += share;
+        const FrameId root = outermost[index_of(catalog.sites[site].stack)];
+        if (root == FrameId::kTruncated) tally.truncated += share;
+        if (root == FrameId::kUnwindStopped) tally.unwind_stopped += share;
+
+        const std::optional<FrameId> frame = sites.asking_frame(site);
+        if (!frame || *frame < FrameId::kFirstReal) {
+            tally.without_stack += share;
+        } else if (!frames.has_symbol(*frame)) {
+            tally.without_name[catalog[*frame].module] += share;
+        } else if (frames.locations(*frame).back().file == NameId::kNone) {
+            tally.without_line[catalog[*frame].module] += share;
+        }
+    }
+    return tally;
+}
+
+std::string describe(const Share& share, const Share& all) {
+    return fmt::format("{} of the peak and {} of allocations",
+                       format_percent(share.peak_bytes, all.peak_bytes),
+                       format_percent(share.allocations, all.allocations));
+}
+
+std::string describe(const FrameConverter& frames, const ModuleShares& modules, const Share& all) {
+    const auto importance = [&](const auto& entry) {
+        return static_cast<double>(entry.second.peak_bytes) / static_cast<double>(all.peak_bytes + 1) +
+               static_cast<double>(entry.second.allocations) / static_cast<double>(all.allocations + 1);
+    };
+    std::vector<std::pair<ModuleId, Share>> ranked(modules.begin(), modules.end());
+    std::ranges::stable_sort(ranked, std::greater(), importance);
+    Share sum;
+    std::vector<std::string> names;
+    for (const auto& [module, share] : ranked) {
+        sum += share;
+        if (names.size() == kModulesNamed) continue;
+        const std::string_view problem = frames.module_problem(module);
+        names.push_back(frames.module_name(module) + (problem.empty() ? "" : fmt::format(" ({})", problem)));
+    }
+    if (ranked.size() > names.size()) names.push_back(fmt::format("{} more", ranked.size() - names.size()));
+    return fmt::format("{}: {}", describe(sum, all), absl::StrJoin(names, ", "));
+}
+
+void add_recording_gaps(const Trace& trace, std::vector<std::string>& sentences) {
+    const Process& process = trace.process();
+    if (const std::string why = why_incomplete(trace); !why.empty()) {
+        sentences.push_back(fmt::format("The trace is incomplete: {}", why));
+    }
+    for (const std::string& caveat : trace.caveats()) {
+        if (std::ranges::count(sentences, caveat) == 0) sentences.push_back(caveat);
+    }
+    if (process.sample_gap != 0) {
+        sentences.push_back(fmt::format("Blocks were sampled, one for about every {} allocated",
+                                        format_bytes(process.sample_gap)));
+    }
+    if (process.start == StartKind::kFork) {
+        sentences.emplace_back("This is a forked child: the blocks that it inherited are not counted");
+    }
+    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) > 0) {
+        sentences.emplace_back(
+            "It started other processes or programs; each that was recorded has its own trace");
+    }
+}
+
+}  // namespace
+
+Gaps find_gaps(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
+               std::span<const SiteTotal> end_totals) {
+    const Tally tally = tally_sites(trace, sites, peak_totals, end_totals);
+    Gaps gaps{.lacks_symbols = !tally.without_name.empty()};
+    add_recording_gaps(trace, gaps.sentences);
+    for (const auto& [lack, modules] : {std::pair("No symbols", &tally.without_name),
+                                        std::pair("No debug information (-g)", &tally.without_line)}) {
+        if (modules->empty()) continue;
+        gaps.sentences.push_back(
+            fmt::format("{} for {}", lack, describe(trace.frames(), *modules, tally.all)));
+    }
+    for (const auto& [lack, share] :
+         {std::pair("No stack", tally.without_stack),
+          std::pair("Stacks were too deep to keep whole", tally.truncated),
+          std::pair("Stacks stop early, at code without unwind information,", tally.unwind_stopped)}) {
+        if (!share.empty())
+            gaps.sentences.push_back(fmt::format("{} for {}", lack, describe(share, tally.all)));
+    }
+    return gaps;
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,70 @@
+#include "cli/report/heap_summaries.hpp"
+
+#include "query/live_blocks.hpp"
+#include "query/rows.hpp"
+
+namespace memreel::cli {
+namespace {
+
+// Each costs a scan of the live blocks.
+constexpr size_t kHeapsTraced = 16;
+
+HeapId outer_heap(const Trace& trace, const HeapSummary& summary) {
+    const Catalog& catalog = trace.catalog();
+    const Block inner = row_at(trace, summary.peak_step).block;
+    std::optional<Block> nearest;
+    const BlockFilter filter{.heaps = HeapSelection(trace, ""), .addresses = Range::sized(inner.address, 1)};
+    for_each_live_block(trace, summary.peak_step, filter, [&](std::span<const Block> blocks) {
+        for (const Block& block : blocks) {
+            if (catalog[block.site].heap == summary.heap || block.end() < inner.end()) continue;
+            if (!nearest || block.placed > nearest->placed) nearest = block;
+        }
+    });
+    return nearest ? catalog[nearest->site].heap : HeapId::kNone;
+}
+
+bool may_be_carved(const Catalog& catalog, const HeapSummary& summary) {
+    const Heap& heap = catalog[summary.heap];
+    const auto counted = std::ranges::count_if(std::span(catalog.heaps).subspan(1), &Heap::counts_in_totals);
+    return summary.peak_bytes > 0 && counted > 1 && heap.counts_in_totals() && heap.kind != HeapKind::kMalloc;
+}
+
+}  // namespace
+
+std::vector<HeapSummary> summarize_heaps(const Trace& trace, const HeapSelection& heaps,
+                                         std::span<const SiteTotal> end_totals) {
+    const Catalog& catalog = trace.catalog();
+    std::vector<HeapSummary> all(catalog.heaps.size());
+    for (const HeapId heap : heaps.heaps()) all[index_of(heap)].heap = heap;
+    for (size_t site = 0; site < end_totals.size(); ++site)
+        all[index_of(catalog.sites[site].heap)].end += end_totals[site];
+    for (const ChunkRef& chunk : trace.chunks()) {
+        for (const auto& [heap, level] : trace.detail(chunk).heaps) {
+            HeapSummary& summary = all[index_of(heap)];
+            if (level.most <= summary.peak_bytes) continue;
+            summary.peak_bytes = level.most;
+            summary.peak_step = level.most_step;
+        }
+    }
+    trace.for_each_note({NoteKind::kHeapDestroy, NoteKind::kHeapReset}, [&](const Note& note) {
+        HeapSummary& summary = all[index_of(note.heap)];
+        (note.kind == NoteKind::kHeapReset ? summary.reset_blocks : summary.destroyed_blocks) += note.count;
+        if (note.kind == NoteKind::kHeapDestroy) summary.destroyed_bytes += note.size;
+    });
+    std::erase_if(all, [](const HeapSummary& summary) {
+        return summary.heap == HeapId::kNone || (summary.end.allocations == 0 && summary.peak_bytes == 0);
+    });
+
+    // In this order no chunk is decoded twice.
+    std::ranges::stable_sort(all, {}, &HeapSummary::peak_step);
+    for (HeapSummary& summary : all) {
+        if (summary.peak_bytes > 0) summary.peak_time = row_at(trace, summary.peak_step).time;
+    }
+    std::ranges::stable_sort(all, std::greater(), &HeapSummary::peak_bytes);
+    for (HeapSummary& summary : std::span(all).first(std::min(all.size(), kHeapsTraced))) {
+        if (may_be_carved(catalog, summary)) summary.carved_from = outer_heap(trace, summary);
+    }
+    return all;
+}
+
+}  // namespace memreel::cli

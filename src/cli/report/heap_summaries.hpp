@@ -1,0 +1,25 @@
+#pragma once
+
+#include "query/heap_selection.hpp"
+
+namespace memreel::cli {
+
+struct HeapSummary {
+    HeapId heap{};
+    uint64_t peak_bytes = 0;
+    Step peak_step = 0;  // the row after which the peak held
+    Ticks peak_time = 0;
+    SiteTotal end;
+    // Of the blocks that were never freed, but ended when the heap was destroyed or reset.
+    uint64_t destroyed_blocks = 0;
+    uint64_t destroyed_bytes = 0;
+    uint64_t reset_blocks = 0;
+    // The heap in whose block this one's lay at its peak. Looked up only for the largest few.
+    HeapId carved_from = HeapId::kNone;
+};
+
+// The selected heaps that were used, largest peak first. `end_totals` is indexed by SiteId.
+std::vector<HeapSummary> summarize_heaps(const Trace& trace, const HeapSelection& heaps,
+                                         std::span<const SiteTotal> end_totals);
+
+}  // namespace memreel::cli

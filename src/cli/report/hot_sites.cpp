@@ -1,0 +1,113 @@
+#include "cli/report/hot_sites.hpp"
+
+#include <algorithm>
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kMostCallers = 4;
+
+}  // namespace
+
+HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& names)
+    : catalog_(trace.catalog()),
+      frames_(trace.frames()),
+      names_(names),
+      group_of_(catalog_.sites.size(), kNoGroup) {
+    find_askers();
+    absl::flat_hash_map<std::tuple<HeapId, NameId, NameId, uint32_t>, uint32_t> known;
+    for (size_t index = 0; index < group_of_.size(); ++index) {
+        const Site& site = catalog_.sites[index];
+        if (!heaps.contains(site.heap)) continue;
+        const Location* found = askers_[index_of(site.stack)].location;
+        const Location asker = found != nullptr ? *found : Location();
+        const auto [group, added] =
+            known.try_emplace({site.heap, asker.function, asker.file, asker.line}, groups_.size());
+        if (added) groups_.push_back({site.heap, asker});
+        group_of_[index] = group->second;
+    }
+}
+
+// As SiteNames::asker() for every stack, but in one pass: a stack that ends in wrappers has its caller's.
+void HotSites::find_askers() {
+    std::vector<const Location*> in_frame(catalog_.frames.size());
+    for (size_t frame = 0; frame < in_frame.size(); ++frame) {
+        for (const Location& location : frames_.locations(static_cast<FrameId>(frame))) {
+            if (!names_.is_wrapper(location)) in_frame[frame] = &location;
+        }
+    }
+    askers_.resize(catalog_.stacks.size());
+    for (size_t stack = 1; stack < askers_.size(); ++stack) {
+        const auto [caller, frame] = catalog_.stacks[stack];
+        if (const Location* own = in_frame[index_of(frame)]) {
+            askers_[stack] = {own, frame};
+        } else if (caller == StackId::kEmpty) {
+            askers_[stack] = {&frames_.locations(frame).front(), frame};
+        } else {
+            askers_[stack] = askers_[index_of(caller)];
+        }
+    }
+}
+
+std::optional<FrameId> HotSites::asking_frame(size_t site) const {
+    const Asker& asker = askers_[index_of(catalog_.sites[site].stack)];
+    return selected(site) && asker.location != nullptr ? std::optional(asker.frame) : std::nullopt;
+}
+
+Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_t most) {
+    Ranking ranking{.measure = measure};
+    std::vector<Amount> amounts(groups_.size());
+    for (size_t site = 0; site < totals.size(); ++site) {
+        if (selected(site)) amounts[group_of_[site]] += Amount::of(totals[site], measure);
+    }
+    std::vector<uint32_t> order;
+    for (uint32_t group = 0; group < amounts.size(); ++group) {
+        ranking.total += amounts[group];
+        if (amounts[group].count != 0) order.push_back(group);
+    }
+    ranking.sites = order.size();
+    std::ranges::stable_sort(order, std::greater(), [&](uint32_t group) {
+        return std::tuple(amounts[group].weight(measure), amounts[group].bytes, amounts[group].count);
+    });
+    order.resize(std::min(most, order.size()));
+
+    std::vector<uint32_t> place_of(groups_.size(), kNoGroup);
+    for (uint32_t place = 0; place < order.size(); ++place) place_of[order[place]] = place;
+    std::vector<absl::flat_hash_map<StackId, uint64_t>> stacks(order.size());
+    for (size_t site = 0; site < totals.size(); ++site) {
+        const Amount amount = Amount::of(totals[site], measure);
+        if (amount.count == 0 || !selected(site) || place_of[group_of_[site]] == kNoGroup) continue;
+        stacks[place_of[group_of_[site]]][catalog_.sites[site].stack] += amount.weight(measure);
+    }
+    for (const uint32_t group : order) {
+        ranking.top.push_back({groups_[group].heap, groups_[group].asker, amounts[group],
+                               main_callers(stacks[place_of[group]])});
+    }
+    return ranking;
+}
+
+std::vector<NameId> HotSites::main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights) {
+    uint64_t total = 0;
+    std::vector<std::pair<std::vector<Location>, uint64_t>> chains;
+    for (const auto& [stack, weight] : weights) {
+        chains.emplace_back(names_.callers(stack, kMostCallers + 1), weight);
+        total += weight;
+    }
+    std::vector<NameId> callers;
+    for (size_t depth = 1; depth <= kMostCallers; ++depth) {
+        absl::flat_hash_map<NameId, uint64_t> shares;
+        for (const auto& [chain, weight] : chains) {
+            if (depth < chain.size()) shares[chain[depth].function] += weight;
+        }
+        const auto main =
+            std::ranges::find_if(shares, [&](const auto& share) { return share.second > total / 2; });
+        if (main == shares.end()) break;
+        callers.push_back(main->first);
+        std::erase_if(chains, [&](const auto& entry) {
+            return depth >= entry.first.size() || entry.first[depth].function != callers.back();
+        });
+    }
+    return callers;
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "query/heap_selection.hpp"
+#include "query/stacks.hpp"
+
+namespace memreel::cli {
+
+// Live blocks rank by their bytes, and allocations by their number.
+enum class Measure { kLive, kAllocated };
+
+struct Amount {
+    uint64_t bytes = 0;
+    uint64_t count = 0;
+
+    static Amount of(const SiteTotal& total, Measure measure) {
+        return measure == Measure::kLive ? Amount{total.live_bytes, total.live_blocks}
+                                         : Amount{total.allocated_bytes, total.allocations};
+    }
+    uint64_t weight(Measure measure) const { return measure == Measure::kLive ? bytes : count; }
+    Amount& operator+=(const Amount& other) {
+        bytes += other.bytes;
+        count += other.count;
+        return *this;
+    }
+};
+
+// One line of code that asks one heap for memory, however it was reached.
+struct HotSite {
+    HeapId heap{};
+    Location asker;
+    Amount amount;
+    // Innermost first, for as long as one chain of functions has over half of the site's weight.
+    std::vector<NameId> callers;
+};
+
+struct Ranking {
+    Measure measure{};
+    Amount total;
+    size_t sites = 0;
+    std::vector<HotSite> top;
+};
+
+class HotSites {
+public:
+    HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& names);
+
+    // `totals` is indexed by SiteId.
+    Ranking rank(std::span<const SiteTotal> totals, Measure measure, size_t most);
+
+    // The frame in which the site's asker stands; none if the site has no stack or its heap is not selected.
+    std::optional<FrameId> asking_frame(size_t site) const;
+    bool selected(size_t site) const { return group_of_[site] != kNoGroup; }
+
+private:
+    static constexpr uint32_t kNoGroup = UINT32_MAX;
+
+    struct Asker {
+        const Location* location = nullptr;
+        FrameId frame{};
+    };
+
+    void find_askers();
+    std::vector<NameId> main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights);
+
+    const Catalog& catalog_;
+    const FrameConverter& frames_;
+    SiteNames& names_;
+    std::vector<Asker> askers_;       // by stack
+    std::vector<uint32_t> group_of_;  // by site
+    std::vector<HotSite> groups_;
+};
+
+}  // namespace memreel::cli

@@ -1,0 +1,24 @@
+#include "cli/report/report.hpp"
+
+#include "query/site_totals.hpp"
+
+namespace memreel::cli {
+
+Report::Report(const Trace& opened, ReportOptions chosen)
+    : trace(opened), options(std::move(chosen)), heaps(trace, options.heap), peak(peak_of(trace, heaps)) {
+    const std::vector<SiteTotal> peak_totals = site_totals(trace, peak.step);
+    const std::vector<SiteTotal> end_totals =
+        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
+    const uint64_t top = options.top.value_or(kUsualListed);
+
+    SiteNames names(trace, options.wrappers);
+    HotSites sites(trace, heaps, names);
+    at_peak = sites.rank(peak_totals, Measure::kLive, top);
+    at_end = sites.rank(end_totals, Measure::kLive, top);
+    by_allocations = sites.rank(end_totals, Measure::kAllocated, top);
+    heap_summaries = summarize_heaps(trace, heaps, end_totals);
+    anomalies = group_anomalies(trace, heaps, names);
+    gaps = find_gaps(trace, sites, peak_totals, end_totals);
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cli/report/anomalies.hpp"
+#include "cli/report/gaps.hpp"
+#include "cli/report/heap_summaries.hpp"
+#include "cli/report/hot_sites.hpp"
+#include "query/moment.hpp"
+
+namespace memreel::cli {
+
+inline constexpr uint64_t kUsualListed = 8;
+
+struct ReportOptions {
+    std::string heap;
+    std::vector<std::string> wrappers;
+    std::optional<uint64_t> top;  // without it, as many sites as fit the screen
+};
+
+// What `memreel report` says, before it is laid out as text or JSON.
+struct Report {
+    Report(const Trace& opened, ReportOptions chosen);
+
+    const Trace& trace;
+    ReportOptions options;
+    HeapSelection heaps;
+    Moment peak;
+    Ranking at_peak;
+    Ranking at_end;
+    Ranking by_allocations;
+    std::vector<HeapSummary> heap_summaries;
+    std::vector<AnomalyGroup> anomalies;
+    Gaps gaps;
+};
+
+std::string report_text(const Report& report, size_t width);
+void print_report_json(const Report& report);
+
+}  // namespace memreel::cli

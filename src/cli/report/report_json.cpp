@@ -1,0 +1,88 @@
+#include <absl/strings/str_join.h>
+
+#include "cli/format.hpp"
+#include "cli/json.hpp"
+#include "cli/report/report.hpp"
+
+namespace memreel::cli {
+namespace {
+
+Json heap_json(const Trace& trace, HeapId heap) {
+    return heap == HeapId::kNone ? Json() : Json(trace.catalog().name_of(heap));
+}
+
+Json sites_json(const Trace& trace, const Ranking& ranking) {
+    const FrameConverter& frames = trace.frames();
+    Json sites = Json::array();
+    for (const HotSite& site : ranking.top) {
+        Json callers = Json::array();
+        for (const NameId caller : site.callers) callers.push_back(frames[caller]);
+        sites.push_back({{"heap", heap_json(trace, site.heap)},
+                         {"function", frames[site.asker.function]},
+                         {"file", frames[site.asker.file]},
+                         {"line", site.asker.line},
+                         {"bytes", site.amount.bytes},
+                         {"count", site.amount.count},
+                         {"callers", std::move(callers)}});
+    }
+    return {{"bytes", ranking.total.bytes},
+            {"count", ranking.total.count},
+            {"site_count", ranking.sites},
+            {"sites", std::move(sites)}};
+}
+
+Json heaps_json(const Report& report) {
+    Json heaps = Json::array();
+    for (const HeapSummary& heap : report.heap_summaries) {
+        heaps.push_back({{"name", heap_json(report.trace, heap.heap)},
+                         {"peak_bytes", heap.peak_bytes},
+                         {"peak_seconds", report.trace.seconds(heap.peak_time)},
+                         {"end_bytes", heap.end.live_bytes},
+                         {"allocations", heap.end.allocations},
+                         {"carved_from", heap_json(report.trace, heap.carved_from)},
+                         {"destroyed_blocks", heap.destroyed_blocks},
+                         {"destroyed_bytes", heap.destroyed_bytes},
+                         {"reset_blocks", heap.reset_blocks}});
+    }
+    return heaps;
+}
+
+Json anomalies_json(const Report& report) {
+    const Trace& trace = report.trace;
+    Json anomalies = Json::array();
+    for (const AnomalyGroup& group : report.anomalies) {
+        Json stack = Json::array();
+        for (const Location& location : locations_of(trace, group.first.stack))
+            stack.push_back(trace.frames()[location.function]);
+        anomalies.push_back({{"what", describe_anomaly(group.first)},
+                             {"heap", heap_json(trace, group.first.heap)},
+                             {"count", group.count},
+                             {"address", format_address(group.first.address)},
+                             {"seconds", trace.seconds(group.first.time)},
+                             {"stack", std::move(stack)}});
+    }
+    return anomalies;
+}
+
+}  // namespace
+
+void print_report_json(const Report& report) {
+    const Trace& trace = report.trace;
+    print_json({
+        {"command", absl::StrJoin(trace.process().command, " ")},
+        {"complete", trace.complete()},
+        {"seconds", trace.seconds(trace.duration())},
+        {"allocations", report.by_allocations.total.count},
+        {"peak_bytes", report.at_peak.total.bytes},
+        {"peak_seconds", trace.seconds(report.peak.time)},
+        {"end_bytes", report.at_end.total.bytes},
+        {"heaps", heaps_json(report)},
+        {"at_peak", sites_json(trace, report.at_peak)},
+        {"at_end", sites_json(trace, report.at_end)},
+        {"by_allocations", sites_json(trace, report.by_allocations)},
+        {"anomalies", anomalies_json(report)},
+        {"not_seen", report.gaps.sentences},
+    });
+}
+
+}  // namespace memreel::cli

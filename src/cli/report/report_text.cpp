@@ -1,0 +1,50 @@
+#include <absl/strings/str_join.h>
+
+#include "cli/format.hpp"
+#include "cli/overview.hpp"
+#include "cli/report/chart.hpp"
+#include "cli/report/page.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kScreenLines = 50;
+constexpr size_t kFewestSites = 3;
+constexpr size_t kNarrowest = 70;
+constexpr size_t kWidest = 160;
+
+Lines heading(const Page& page) {
+    const std::string ending = describe_ending(page.trace);
+    const std::string status =
+        fit(fmt::format("  ({}{}{})", page.when(page.trace.duration()), ending.empty() ? "" : ", ", ending),
+            page.width - 10);
+    const std::vector<std::string>& command = page.trace.process().command;
+    const std::string name = command.empty() ? printable(page.trace.path()) : shell_words(command);
+    const std::string figures = fmt::format(
+        "{}{} at {}, {} at the end, {}",
+        page.report.heaps.is_total()
+            ? "Peak "
+            : fmt::format("Heap {}: peak ", fit(printable(page.report.heaps.name()), kHeapNameWidth)),
+        format_bytes(page.report.at_peak.total.bytes), page.when(page.report.peak.time),
+        format_bytes(page.report.at_end.total.bytes),
+        counted(page.report.by_allocations.total.count, "allocation"));
+    return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
+           wrap(figures, page.width) + Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
+}
+
+}  // namespace
+
+std::string report_text(const Report& report, size_t width) {
+    const Page page{report, report.trace, std::clamp(width, kNarrowest, kWidest),
+                    report.options.top.value_or(kUsualListed)};
+    const Lines head = heading(page) + chart_lines(report, page.width) + heap_lines(page);
+    const Lines tail = anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
+    size_t top = page.listed;
+    const auto fits = [&] {
+        return head.size() + ranking_lines(page, top).size() + tail.size() <= kScreenLines;
+    };
+    while (!report.options.top && top > kFewestSites && !fits()) --top;
+    return absl::StrJoin(head + ranking_lines(page, top) + tail, "\n") + "\n";
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "store/frame_converter.hpp"
+
+namespace memreel::cli {
+
+// `load_level level.cpp:42 ← main`, printable and at most `width` columns. Callers get the room that is left.
+std::string site_line(const FrameConverter& frames, const Location& asker, std::span<const NameId> callers,
+                      size_t width);
+
+}  // namespace memreel::cli

@@ -1,0 +1,100 @@
+// The report's tables of sites and heaps.
+
+#include <absl/strings/str_join.h>
+
+#include "cli/format.hpp"
+#include "cli/report/page.hpp"
+#include "cli/report/site_line.hpp"
+
+namespace memreel::cli {
+namespace {
+
+Lines one_ranking(const Page& page, std::string_view name, const Ranking& ranking, size_t top) {
+    const bool live = ranking.measure == Measure::kLive;
+    const Amount& total = ranking.total;
+    if (total.count == 0) return page.title(name, ": none");
+    Lines lines = page.title(
+        name, live ? fmt::format(": {} in {}", format_bytes(total.bytes), counted(total.count, "block"))
+                   : fmt::format(": {} in all, of {}", format_count(total.count), format_bytes(total.bytes)));
+    const size_t count_width =
+        std::max<size_t>(format_count(page.report.by_allocations.total.count).size(), 5);
+    const auto figures = [&](const Amount& amount) {
+        return fmt::format("{:>7} {:>9} {:>{}}×  ",
+                           format_percent(amount.weight(ranking.measure), total.weight(ranking.measure)),
+                           format_bytes(amount.bytes), format_count(amount.count), count_width);
+    };
+    // A last line that stands for one site may as well name it.
+    const size_t shown = std::min(ranking.sites == top + 1 ? top + 1 : top, ranking.top.size());
+    Amount rest = total;
+    for (const HotSite& site : std::span(ranking.top).first(shown)) {
+        const std::string start =
+            figures(site.amount) +
+            (page.report.heap_summaries.size() > 1 ? "[" + page.heap_name(site.heap) + "] " : "");
+        lines.push_back(start + site_line(page.trace.frames(), site.asker, site.callers,
+                                          page.width - std::min(width_of(start), page.width - 10)));
+        rest = {rest.bytes - site.amount.bytes, rest.count - site.amount.count};
+    }
+    if (ranking.sites > shown)
+        lines.push_back(styled(Style::kDim, figures(rest) + counted(ranking.sites - shown, "other site")));
+    return lines;
+}
+
+std::string heap_remarks(const Page& page, const HeapSummary& heap) {
+    Lines remarks;
+    if (heap.carved_from != HeapId::kNone)
+        remarks.push_back("carved from " + page.heap_name(heap.carved_from));
+    if (heap.destroyed_blocks > 0) {
+        remarks.push_back(fmt::format("{} ({}) ended when it was destroyed",
+                                      counted(heap.destroyed_blocks, "block"),
+                                      format_bytes(heap.destroyed_bytes)));
+    }
+    if (heap.reset_blocks > 0) remarks.push_back(counted(heap.reset_blocks, "block") + " ended in resets");
+    return absl::StrJoin(remarks, "; ");
+}
+
+}  // namespace
+
+Lines ranking_lines(const Page& page, size_t top) {
+    return one_ranking(page, "Live at the peak", page.report.at_peak, top) +
+           one_ranking(page, "Live at the end", page.report.at_end, top) +
+           one_ranking(page, "Most allocations", page.report.by_allocations, top);
+}
+
+Lines heap_lines(const Page& page) {
+    const std::vector<HeapSummary>& all = page.report.heap_summaries;
+    if (all.empty() || (all.size() == 1 && heap_remarks(page, all.front()).empty())) return {};
+    const auto shown = std::span(all).first(std::min(all.size(), page.listed));
+    size_t name_width = 4;
+    for (const HeapSummary& heap : shown)
+        name_width = std::max(name_width, width_of(page.heap_name(heap.heap)));
+    const auto row = [&](std::string_view name, const auto&... cells) {
+        return fit(fmt::format("{}  {:>9} {:>10} {:>11} {:>12}", pad(name, name_width + 2), cells...),
+                   page.width);
+    };
+    Lines lines{"", styled(Style::kBold, row("Heap", "Peak", "When", "At the end", "Allocations"))};
+    for (const HeapSummary& heap : shown) {
+        lines.push_back(row("  " + page.heap_name(heap.heap), format_bytes(heap.peak_bytes),
+                            page.when(heap.peak_time), format_bytes(heap.end.live_bytes),
+                            format_count(heap.end.allocations)));
+        const std::string remarks = heap_remarks(page, heap);
+        if (width_of(lines.back()) + 2 + width_of(remarks) > page.width) {
+            lines = lines + page.indented(remarks, "    ");
+        } else if (!remarks.empty()) {
+            lines.back() += "  " + remarks;
+        }
+    }
+    if (all.size() > shown.size()) {
+        uint64_t destroyed = 0;
+        for (const HeapSummary& heap : std::span(all).subspan(shown.size()))
+            destroyed += heap.destroyed_blocks;
+        lines.push_back("  " + counted(all.size() - shown.size(), "other heap") +
+                        (destroyed > 0
+                             ? fmt::format("; {} ended with destroyed ones", counted(destroyed, "block"))
+                             : ""));
+    }
+    if (all.size() == 1) return lines;
+    return lines +
+           page.indented("Totals sum the heaps, so one that is carved from another counts in both", "  ");
+}
+
+}  // namespace memreel::cli

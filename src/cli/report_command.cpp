@@ -1,0 +1,49 @@
+#include "cli/commands.hpp"
+#include "cli/report/report.hpp"
+#include "cli/terminal.hpp"
+#include "cli/trace_argument.hpp"
+
+namespace memreel::cli {
+namespace {
+
+struct Options {
+    TraceArgument trace;
+    ReportOptions report;
+    bool json = false;
+};
+
+int run(const Options& options) {
+    // The report itself says if the trace is incomplete.
+    const Trace trace(options.trace.storage());
+    const Report report(trace, options.report);
+    if (options.json) {
+        print_report_json(report);
+    } else {
+        write_stdout(report_text(report, terminal_width()));
+    }
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command report_command() {
+    auto options = std::make_shared<Options>();
+    return {
+        .name = "report",
+        .summary = "Show the peak, what was left at the end and what allocates most, on one screen",
+        .examples = {"memreel report app.reel", "memreel report app.reel --wrapper 'my_alloc*' --top 20"},
+        .parameters =
+            {
+                options->trace.file(),
+                option("--top", "N", "List this many sites, instead of as many as fit the screen",
+                       options->report.top),
+                heap_option(options->report.heap),
+                wrapper_option(options->report.wrappers),
+                json_flag(options->json),
+                options->trace.logread(),
+            },
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli
