@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "memtrace/client_executable.hpp"
+#include "memtrace/protocol.hpp"
+#include "symbols/pe_symbols.hpp"
+
 namespace memreel::cli {
 namespace {
 
@@ -24,45 +28,118 @@ void offer(const Trace& trace, FrameId frame, InlineChain chain, ModuleOutcome& 
     batch.frames.emplace_back(frame, std::move(chain));
 }
 
-void resolve_elf(const Trace& trace, std::span<const FrameId> frames, const SymbolSearch& search,
-                 ModuleOutcome& outcome, SymbolBatch& batch) {
-    const Module& module = trace.frames().modules()[index_of(outcome.module)];
-    ModuleSymbols symbols({module.path, module.build_id}, search);
-    for (const FrameId frame : frames) {
-        // A return address lies just past its call.
-        offer(trace, frame, symbols.resolve(trace.catalog()[frame].offset - 1), outcome, batch);
+// A frame, with an address inside its call: the return address lies just past it.
+struct Call {
+    FrameId frame;
+    uint64_t address;
+};
+
+// A MemTrace client lists a module up to ten seconds after its first frames, which stay bare addresses.
+std::vector<std::vector<Call>> calls_by_module(const Trace& trace) {
+    std::vector<std::vector<Call>> by_module(std::max<size_t>(trace.frames().modules().size(), 1));
+    RangeMap<Frame> bases;
+    if (trace.process().start == StartKind::kImport) {
+        trace.for_each_note({NoteKind::kModuleLoad}, [&](const Note& load) {
+            bases.assign(Range::sized(load.address, load.size),
+                         {static_cast<ModuleId>(load.value), load.address});
+        });
     }
-    outcome.problem = symbols.problem();
-    outcome.refused_build_id = symbols.refused_build_id();
+    const std::vector<Frame>& frames = trace.catalog().frames;
+    for (size_t id = index_of(FrameId::kFirstReal); id < frames.size(); ++id) {
+        Frame frame = frames[id];
+        if (const auto* base = bases.containing(frame.offset);
+            base != nullptr && frame.module == ModuleId::kNone)
+            frame = {base->value.module, frame.offset - base->value.offset};
+        if (index_of(frame.module) < by_module.size())
+            by_module[index_of(frame.module)].push_back({static_cast<FrameId>(id), frame.offset - 1});
+    }
+    return by_module;
 }
+
+struct Resolver {
+    void resolve_elf(const ModuleQuery& query, uint64_t load_bias = 0) const {
+        ModuleSymbols symbols(query, search);
+        for (const auto [frame, address] : calls)
+            offer(trace, frame, symbols.resolve(address - load_bias), outcome, batch);
+        outcome.problem = symbols.problem();
+        outcome.refused_build_id = symbols.refused_build_id();
+    }
+
+    void resolve_windows(const Module& module) const {
+        const PeFiles files = find_pe_files(module.path, module.size, search);
+        outcome.problem = files.problem;
+        outcome.refused_build_id = files.refused_pdb;
+        std::vector<uint64_t> addresses;
+        for (const Call& call : calls) addresses.push_back(call.address);
+        try {
+            std::vector<InlineChain> chains = resolve_pe(files, addresses);
+            for (size_t call = 0; call < calls.size(); ++call)
+                offer(trace, calls[call].frame, std::move(chains[call]), outcome, batch);
+            outcome.doubtful = !files.problem.empty();
+        } catch (const Error& cause) {
+            outcome.problem = cause.what();
+        }
+    }
+
+    void resolve_anchored(uint64_t anchor, const std::optional<std::string>& given) const {
+        memtrace::ClientExecutable executable;
+        try {
+            executable = given ? memtrace::place_executable(*given, anchor)
+                               : memtrace::find_executable(search.folders, anchor);
+        } catch (const Error& cause) {
+            if (given) throw;
+            outcome.problem = cause.what();
+            return;
+        }
+        resolve_elf({executable.path}, executable.load_bias);
+        outcome.name = executable.path;
+        if (outcome.problem.empty() && outcome.named < outcome.frames)
+            outcome.problem =
+                "the client does not say where its shared libraries are, so their frames have no names";
+    }
+
+    const Trace& trace;
+    const SymbolSearch& search;
+    std::span<const Call> calls;
+    ModuleOutcome& outcome;
+    SymbolBatch& batch;
+};
 
 }  // namespace
 
-Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search, const Progress& progress) {
+Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
+                         const std::optional<std::string>& executable, const Progress& progress) {
     const FrameConverter& known = trace.frames();
-    const std::vector<Frame>& all_frames = trace.catalog().frames;
-    std::vector<std::vector<FrameId>> by_module(known.modules().size());
-    for (size_t frame = 0; frame < all_frames.size(); ++frame) {
-        const size_t module = index_of(all_frames[frame].module);
-        if (module < by_module.size()) by_module[module].push_back(static_cast<FrameId>(frame));
+    const memtrace::Client client = memtrace::Client::of(trace.process());
+    const bool anchored = client.anchor != 0 && client.platform != "Windows" && client.platform != "Durango";
+    if (executable && !anchored) {
+        throw Error(
+            "--executable is for traces of MemTrace's Unix clients, which have an anchor address; for {} use "
+            "--symbols or --remap",
+            trace.path());
     }
 
     Resymbolized result;
     size_t done = 0;
-    for (size_t module = 1; module < by_module.size(); ++module) {
-        const std::vector<FrameId>& frames = by_module[module];
-        const ModuleKind kind = known.modules()[module].kind;
-        if (frames.empty() || kind == ModuleKind::kGeneratedCode) continue;
+    const std::vector<std::vector<Call>> by_module = calls_by_module(trace);
+    for (size_t index = anchored ? 0 : 1; index < by_module.size(); ++index) {
+        const auto id = static_cast<ModuleId>(index);
+        const std::vector<Call>& calls = by_module[index];
+        if (calls.empty() || (index != 0 && known.modules()[index].kind == ModuleKind::kGeneratedCode))
+            continue;
         ModuleOutcome& outcome =
-            result.modules.emplace_back(ModuleOutcome{static_cast<ModuleId>(module), frames.size()});
-        for (const FrameId frame : frames) outcome.named += known.has_symbol(frame) ? 1 : 0;
-        if (kind == ModuleKind::kElf) {
-            resolve_elf(trace, frames, search, outcome, result.batch);
+            result.modules.emplace_back(ModuleOutcome{known.module_name(id), calls.size()});
+        for (const Call& call : calls) outcome.named += known.has_symbol(call.frame) ? 1 : 0;
+        const Resolver resolver{trace, search, calls, outcome, result.batch};
+        if (id == ModuleId::kNone) {
+            resolver.resolve_anchored(client.anchor, executable);
+        } else if (const Module& module = known.modules()[index]; module.kind == ModuleKind::kElf) {
+            resolver.resolve_elf({module.path, module.build_id});
         } else {
-            outcome.problem = "only ELF files are read";
+            resolver.resolve_windows(module);
         }
-        if (outcome.changed > 0) result.batch.problems.emplace_back(outcome.module, outcome.problem);
-        report_progress(progress, done += frames.size(), all_frames.size());
+        if (outcome.changed > 0) result.batch.problems.emplace_back(id, outcome.problem);
+        report_progress(progress, done += calls.size(), trace.catalog().frames.size());
     }
     return result;
 }

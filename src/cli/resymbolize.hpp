@@ -7,12 +7,13 @@
 namespace memreel::cli {
 
 struct ModuleOutcome {
-    ModuleId module{};
+    std::string name;
     size_t frames = 0;
     size_t named = 0;  // afterwards, by this search or an earlier one
     size_t changed = 0;
     std::string problem;
     bool refused_build_id = false;
+    bool doubtful = false;  // the names may be those of another build
 };
 
 struct Resymbolized {
@@ -21,6 +22,8 @@ struct Resymbolized {
 };
 
 // Looks every frame up again. A frame never loses a name or a line that the trace has for it.
-Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search, const Progress& progress);
+// `executable` is that of a MemTrace client which lists no modules.
+Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
+                         const std::optional<std::string>& executable, const Progress& progress);
 
 }  // namespace memreel::cli

@@ -15,6 +15,7 @@ struct Options {
     TraceArgument trace;
     std::vector<std::string> folders;
     std::vector<std::string> remaps;
+    std::optional<std::string> executable;
 };
 
 // While it lives, Ctrl-C and its kin wait.
@@ -64,10 +65,11 @@ void print_outcomes(const Trace& trace, const Resymbolized& result) {
     print("{}\n",
           styled(Style::kBold, fmt::format("{:>8} {:>8} {:>8}  Module", "Frames", "Named", "Changed")));
     for (const ModuleOutcome& outcome : result.modules) {
-        const bool matters =
-            !outcome.problem.empty() && outcome.named < outcome.frames && !outcome.refused_build_id;
+        const bool matters = !outcome.problem.empty() &&
+                             (outcome.named < outcome.frames || outcome.doubtful) &&
+                             !outcome.refused_build_id;
         print("{:>8} {:>8} {:>8}  {}{}\n", format_count(outcome.frames), format_count(outcome.named),
-              format_count(outcome.changed), printable(trace.frames().module_name(outcome.module)),
+              format_count(outcome.changed), printable(outcome.name),
               matters ? styled(Style::kYellow, ": " + printable(outcome.problem)) : "");
     }
     if (result.batch.empty()) return print("\nFound nothing new for {}.\n", printable(trace.path()));
@@ -81,7 +83,7 @@ int run(const Options& options) {
     require_appendable(trace.storage());
     const Resymbolized result = [&] {
         ProgressBar bar("Reading symbols");
-        return resymbolize(trace, search, std::ref(bar));
+        return resymbolize(trace, search, options.executable, std::ref(bar));
     }();
     store(trace, result.batch);
     print_outcomes(trace, result);
@@ -111,6 +113,8 @@ Command symbolize_command() {
                        options->folders),
                 option("--remap", "OLD=NEW", "Look under NEW for binaries that were under OLD",
                        options->remaps),
+                option("--executable", "FILE", "The program of a MemTrace client on Linux",
+                       options->executable),
                 options->trace.logread(),
             },
         .run = [options] { return run(*options); },

@@ -25,8 +25,8 @@ std::optional<uint64_t> anchor_symbol(const ElfFile& file) {
         if (!name.starts_with(kAnchorPrefix)) continue;
         if (name.find('.') == std::string_view::npos) return symbol.st_value;
         // Link-time optimisation renames it. Other suffixes mark its parts and copies.
-        if (name.find(".lto_priv.") != std::string_view::npos || name.find(".llvm.") != std::string_view::npos)
-            renamed = std::min(renamed.value_or(UINT64_MAX), uint64_t{name.ends_with(".cold") ? UINT64_MAX : symbol.st_value});
+        const std::string_view suffix = name.substr(name.find('.'), name.rfind('.') - name.find('.'));
+        if (suffix == ".lto_priv" || suffix == ".llvm") renamed = symbol.st_value;
     }
     return renamed;
 }
@@ -34,15 +34,17 @@ std::optional<uint64_t> anchor_symbol(const ElfFile& file) {
 uint64_t load_bias(const ElfFile& file, uint64_t anchor) {
     const std::optional<uint64_t> address = anchor_symbol(file);
     if (!address) {
-        throw Error("{} has no symbol MemTrace::InitCommon: give the client's executable before it was stripped, or "
-                    "its debug file",
-                    file.path());
+        throw Error(
+            "{} has no symbol MemTrace::InitCommon: give the client's executable before it was stripped, or "
+            "its debug file",
+            file.path());
     }
     GElf_Ehdr header{};
     gelf_getehdr(file.elf(), &header);
     const uint64_t bias = anchor - *address;
     if (header.e_type == ET_EXEC ? bias != 0 : bias % kPageBytes != 0)
-        throw Error("{} is not the build that was recorded: MemTrace::InitCommon is at another address", file.path());
+        throw Error("{} is not the build that was recorded: MemTrace::InitCommon is at another address",
+                    file.path());
     return bias;
 }
 
@@ -64,7 +66,8 @@ ClientExecutable find_executable(std::span<const std::string> folders, uint64_t 
                 const std::unique_ptr<ElfFile> file = ElfFile::open(path);
                 if (file == nullptr) continue;
                 const ClientExecutable found{path, load_bias(*file, anchor)};
-                const auto [build, added] = builds.try_emplace({std::string(file->build_id()), found.load_bias}, found);
+                const auto [build, added] =
+                    builds.try_emplace({std::string(file->build_id()), found.load_bias}, found);
                 if (file->has_dwarf()) build->second = found;
             } catch (const Error&) {
                 // Most files in a folder are something else.

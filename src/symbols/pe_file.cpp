@@ -27,7 +27,8 @@ uint64_t file_offset_of(const File& file, uint64_t header, uint32_t address) {
     uint64_t section = header + 24 + number_at<uint16_t>(file, header + 20);
     for (uint16_t left = number_at<uint16_t>(file, header + 6); left > 0; --left, section += kSectionBytes) {
         const uint32_t distance = address - number_at(file, section + 12);
-        if (distance < number_at(file, section + 16)) return uint64_t{number_at(file, section + 20)} + distance;
+        if (distance < number_at(file, section + 16))
+            return uint64_t{number_at(file, section + 20)} + distance;
     }
     return 0;
 }
@@ -52,7 +53,8 @@ PeIdentity read_pe_identity(const std::string& path) {
 
     constexpr uint16_t kMagic64Bit = 0x20b;
     constexpr uint64_t kDebugDirectory = 6;
-    const uint64_t directories = optional_header + (number_at<uint16_t>(file, optional_header) == kMagic64Bit ? 112 : 96);
+    const uint64_t directories =
+        optional_header + (number_at<uint16_t>(file, optional_header) == kMagic64Bit ? 112 : 96);
     if (number_at(file, directories - 4) <= kDebugDirectory) return identity;
     const uint64_t directory = directories + 8 * kDebugDirectory;
     const uint64_t begin = file_offset_of(file, header, number_at(file, directory));
@@ -81,7 +83,8 @@ std::string read_pdb_guid(const std::string& path) {
     const uint64_t directory_blocks = number_at(file, 52) * block;
     const auto directory_word = [&](uint64_t index) -> uint64_t {
         const uint64_t offset = 4 * index;
-        return number_at(file, number_at(file, directory_blocks + offset / block * 4) * block + offset % block);
+        return number_at(file,
+                         number_at(file, directory_blocks + offset / block * 4) * block + offset % block);
     };
     const uint64_t first_size = directory_word(1) == UINT32_MAX ? 0 : directory_word(1);
     const uint64_t stream = directory_word(1 + directory_word(0) + (first_size + block - 1) / block) * block;

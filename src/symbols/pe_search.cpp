@@ -25,9 +25,10 @@ std::string existing_file(const fs::path& wanted) {
         fs::path next = found / piece;
         if (!fs::exists(next, ignored)) {
             const fs::directory_iterator entries(found.empty() ? "." : found, ignored);
-            const auto match = std::find_if(begin(entries), end(entries), [&](const fs::directory_entry& entry) {
-                return absl::EqualsIgnoreCase(entry.path().filename().string(), piece.string());
-            });
+            const auto match =
+                std::find_if(begin(entries), end(entries), [&](const fs::directory_entry& entry) {
+                    return absl::EqualsIgnoreCase(entry.path().filename().string(), piece.string());
+                });
             if (match == end(entries)) return {};
             next = found / match->path().filename();
         }
@@ -61,8 +62,9 @@ void find_image(const std::string& path, uint64_t image_size, const SymbolSearch
                 return;
             }
             if (!found.image.empty()) continue;
-            found.problem = fmt::format("{} may be another build: it takes {} bytes in memory, and the recorded one {}",
-                                        file, identity.image_size, image_size);
+            found.problem =
+                fmt::format("{} may be another build: it takes {} bytes in memory, and the recorded one {}",
+                            file, identity.image_size, image_size);
             found.image = file;
             found.identity = std::move(identity);
         } catch (const Error& cause) {

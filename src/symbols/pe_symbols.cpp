@@ -40,9 +40,12 @@ void run_symbolizer(const fs::path& image, const fs::path& questions, const fs::
 
     const std::string object = "--obj=" + image.string();
     for (const std::string& name : program_names()) {
-        const char* arguments[] = {name.c_str(), object.c_str(), "--relative-address", "--inlines", "--output-style=LLVM", nullptr};
+        const char* arguments[] = {name.c_str(), object.c_str(),        "--relative-address",
+                                   "--inlines",  "--output-style=LLVM", nullptr};
         pid_t child = 0;
-        if (posix_spawnp(&child, name.c_str(), &actions, nullptr, const_cast<char**>(arguments), environ) != 0) continue;
+        if (posix_spawnp(&child, name.c_str(), &actions, nullptr, const_cast<char**>(arguments), environ) !=
+            0)
+            continue;
         int status = 0;
         while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
         }
@@ -57,7 +60,8 @@ SourceLocation parse_location(const std::string& function, std::string place) {
     SourceLocation location{.function = function};
     place.resize(std::min(place.rfind(':'), place.size()));
     const size_t colon = place.rfind(':');
-    if (colon != std::string::npos && absl::SimpleAtoi(place.substr(colon + 1), &location.line) && !place.starts_with("??"))
+    if (colon != std::string::npos && absl::SimpleAtoi(place.substr(colon + 1), &location.line) &&
+        !place.starts_with("??"))
         location.file = place.substr(0, colon);
     return location;
 }
@@ -81,7 +85,8 @@ std::vector<InlineChain> parse_answers(const fs::path& path) {
 }  // namespace
 
 std::vector<InlineChain> resolve_pe(const PeFiles& files, std::span<const uint64_t> addresses) {
-    if (files.image.empty() || (files.pdb.empty() && !files.identity.pdb_path.empty())) throw Error("{}", files.problem);
+    if (files.image.empty() || (files.pdb.empty() && !files.identity.pdb_path.empty()))
+        throw Error("{}", files.problem);
 
     // llvm-symbolizer cannot be told where a PDB is, but it looks beside the image.
     std::string scratch = fs::temp_directory_path() / "memreel-XXXXXX";

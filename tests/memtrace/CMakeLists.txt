@@ -1,0 +1,1 @@
+memreel_test(memtrace SOURCES memtrace_test.cpp USES memreel_memtrace)

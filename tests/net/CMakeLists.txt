@@ -1,0 +1,1 @@
+memreel_test(net SOURCES net_test.cpp USES memreel_net)
