@@ -1,0 +1,107 @@
+"""Measures `memreel import` on MemTrace streams: its growth, its rate and the size of its traces.
+
+Each workload is recorded with the stacks of frees, which MemTrace's client sends too. The trace is
+exported as an .mtrace file, and that is turned into the stream that a client would have sent. So the
+collector and the import handle the same events. Times are whole-command wall time, the fastest of the rounds.
+"""
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+RECORDED = {
+    "churn": ["./churn", "500000", "1"],
+    "churn-x10": ["./churn", "5000000", "1"],
+    "python": ["/usr/bin/python3", str(WORKLOADS / "objects.py")],
+    "sqlite": ["sqlite3", ":memory:", f".read '{WORKLOADS / 'index.sql'}'"],
+}
+DISTINCT = {"distinct": 200_000, "distinct-x10": 2_000_000}
+
+Row = dict[str, float]
+
+
+class Bench:
+    def __init__(self, memreel: str, folder: Path, rounds: int) -> None:
+        self.memreel = memreel
+        self.folder = folder
+        self.rounds = rounds
+        for program in ("churn", "memtrace_stream"):
+            self.run(
+                "g++", "-std=c++20", "-O2", "-g", "-pthread", str(WORKLOADS / f"{program}.cpp"), "-o", program
+            )
+
+    def run(self, *command: str) -> bytes:
+        env = {**os.environ, "PYTHONMALLOC": "malloc"}
+        done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True)
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} exited {done.returncode}: {done.stderr.decode()[-300:]}")
+        return done.stdout
+
+    def fastest(self, *arguments: str) -> float:
+        times = []
+        for _ in range(self.rounds):
+            start = time.perf_counter()
+            self.run(self.memreel, *arguments)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+    def info(self, trace: str) -> Row:
+        info: Row = json.loads(self.run(self.memreel, "info", trace, "--json"))
+        return info
+
+    def imported(self, *stream: str) -> Row:
+        (self.folder / "stream").write_bytes(self.run("./memtrace_stream", *stream))
+        os.sync()  # or the import would wait for the benchmark's own files to reach the disk
+        seconds = self.fastest("import", "stream", "-o", "imported.reel")
+        events = self.info("imported.reel")["events"]
+        return {"events": events, "import_s": seconds, "import_mevents_s": events / seconds / 1e6}
+
+    def recorded(self, command: list[str]) -> Row:
+        seconds = self.fastest("record", "--free-stacks", "-o", "recorded.reel", "--", *command)
+        self.run(self.memreel, "export", "recorded.reel", "--format", "mtrace", "-o", "t.mtrace")
+        row = self.imported("replay", "t.mtrace")
+        before, after = self.info("recorded.reel"), self.info("imported.reel")
+        if any(before[key] != after[key] for key in ("allocations", "peak_bytes", "anomalies")):
+            sys.exit(f"the import of {command} differs from its recording")
+        row["record_mevents_s"] = before["events"] / seconds / 1e6
+        row["import_over_record"] = row["import_mevents_s"] / row["record_mevents_s"]
+        row["times_smaller"] = (self.folder / "t.mtrace").stat().st_size / after["trace_bytes"]
+        return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--memreel", required=True, type=os.path.abspath, help="the memreel executable")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+
+    rows = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(args.memreel, Path(scratch), args.rounds)
+        for name in [*RECORDED, *DISTINCT]:
+            rows[name] = (
+                bench.recorded(RECORDED[name])
+                if name in RECORDED
+                else bench.imported("distinct", str(DISTINCT[name]))
+            )
+            if not args.json:
+                print(
+                    f"{name}:", *(f"{key}={round(value, 2)}" for key, value in rows[name].items()), flush=True
+                )
+    if args.json:
+        print(json.dumps(rows))
+        return
+    for name, what in (("churn", "events"), ("distinct", "distinct addresses")):
+        print(
+            f"time for ten times the {what}: {rows[name + '-x10']['import_s'] / rows[name]['import_s']:.1f} times"
+        )
+
+
+if __name__ == "__main__":
+    main()
