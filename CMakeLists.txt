@@ -21,6 +21,7 @@ add_subdirectory(src/export)
 add_subdirectory(src/recorder)
 add_subdirectory(src/collector)
 add_subdirectory(src/net)
+add_subdirectory(src/server)
 add_subdirectory(src/cli)
 add_subdirectory(examples/game examples/game.dir)
 

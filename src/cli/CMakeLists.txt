@@ -9,6 +9,7 @@ add_subdirectory(report)
 add_executable(memreel
     aot_command.cpp
     aot_listing.cpp
+    browser.cpp
     commands.cpp
     events_command.cpp
     export_command.cpp
@@ -23,12 +24,14 @@ add_executable(memreel
     record_command.cpp
     report_command.cpp
     resymbolize.cpp
+    serving.cpp
     symbolize_command.cpp
     tree_command.cpp
     tree_text.cpp
     verify_command.cpp
     who_command.cpp
     wording.cpp
+    view_command.cpp
 )
 target_link_libraries(memreel PRIVATE
     memreel_cli
@@ -38,5 +41,6 @@ target_link_libraries(memreel PRIVATE
     memreel_net
     memreel_query
     memreel_report
+    memreel_server
     memreel_symbols
 )

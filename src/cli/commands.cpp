@@ -18,6 +18,7 @@ Command root_command() {
                 who_command(),
                 map_command(),
                 lifetimes_command(),
+                view_command(),
                 export_command(),
                 symbolize_command(),
                 verify_command(),

@@ -10,6 +10,7 @@ Command root_command();
 // Each is defined in NAME_command.cpp.
 Command record_command();
 Command events_command();
+Command view_command();
 Command export_command();
 Command import_command();
 Command info_command();

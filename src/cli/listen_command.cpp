@@ -1,15 +1,9 @@
-#include <absl/cleanup/cleanup.h>
-#include <sys/resource.h>
-
-#include <csignal>
-#include <future>
-
 #include "base/error.hpp"
 #include "base/size.hpp"
 #include "cli/commands.hpp"
 #include "cli/listen_display.hpp"
+#include "cli/serving.hpp"
 #include "cli/terminal.hpp"
-#include "net/listener.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -19,29 +13,6 @@ struct Options {
     uint64_t port = net::kDefaultPort;
     std::string max_memory = "2GiB";
 };
-
-// Before any thread starts, so that these signals reach only sigtimedwait().
-sigset_t block_ending_signals() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    struct sigaction on_hangup {};
-    sigaction(SIGHUP, nullptr, &on_hangup);
-    if (on_hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, nullptr);
-    // A closed pipe or one file at its size limit must not end every recording.
-    std::signal(SIGPIPE, SIG_IGN);
-    std::signal(SIGXFSZ, SIG_IGN);
-    return signals;
-}
-
-void allow_many_descriptors() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 net::ListenOptions settings_of(const Options& options) {
     if (options.port > UINT16_MAX) throw Error("--port must be at most {}", UINT16_MAX);
@@ -54,29 +25,14 @@ net::ListenOptions settings_of(const Options& options) {
 
 int run(const Options& options) {
     const sigset_t signals = block_ending_signals();
-    allow_many_descriptors();
     net::Listener listener(settings_of(options));
-    if (!listener.address().is_loopback()) {
-        warn(
-            "the protocol has no authentication or encryption: whoever can reach this port can add traces to "
-            "the folder and fill its disk");
-    }
+    warn_if_exposed(listener);
     print_line_or_not(fmt::format("Listening on {}", listener.address().text()));
     warn(fmt::format("traces go to {}; Ctrl-C finishes them and stops",
                      options.listen.folder == "." ? "this folder" : options.listen.folder));
 
     ListenDisplay display;
-    std::future<void> running = std::async(std::launch::async, [&] { listener.run(); });
-    const absl::Cleanup stop_on_error = [&] { listener.stop(); };
-    constexpr timespec kRedraw{.tv_nsec = 200'000'000};
-    while (running.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-        if (sigtimedwait(&signals, nullptr, &kRedraw) > 0) {
-            listener.stop();
-            running.wait();
-        }
-        display.show(listener.recordings());
-    }
-    running.get();
+    listen_until(signals, listener, [&] { display.show(listener.recordings()); });
     return kExitSuccess;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "query/ending.hpp"
 #include "query/moment.hpp"
 
 namespace memreel::cli {
@@ -14,8 +15,5 @@ struct Overview {
 
 // Of all heaps that count in totals.
 Overview overview_of(const Trace& trace);
-
-// How the process ended, such as `exited with status 0`; empty if the trace does not say.
-std::string describe_ending(const Trace& trace);
 
 }  // namespace memreel::cli

@@ -2,12 +2,14 @@ memreel_library(query
     SOURCES
         address_history.cpp
         address_map.cpp
+        address_window.cpp
         axes.cpp
         birth_times.cpp
         block_groups.cpp
         combined_peak.cpp
         cursor.cpp
         declared_ranges.cpp
+        ending.cpp
         frame_filter.cpp
         heap_selection.cpp
         inherited.cpp
@@ -22,10 +24,13 @@ memreel_library(query
         resident.cpp
         resident_samples.cpp
         scopes.cpp
+        site_curve.cpp
         site_totals.cpp
         size_class.cpp
         stacks.cpp
         time_expression.cpp
+        timeline.cpp
         tree.cpp
         tree_labels.cpp
+        tree_search.cpp
     USES memreel_store memreel_names absl::strings)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// How the process ended, such as `exited with status 0`; empty if the trace does not say.
+std::string describe_ending(const Trace& trace);
+
+}  // namespace memreel

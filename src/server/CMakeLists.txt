@@ -1,0 +1,20 @@
+# npm runs only when a file of the page has changed.
+set(web ${PROJECT_SOURCE_DIR}/web)
+set(page ${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp)
+file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS ${web}/src/*)
+find_program(NODE_PROGRAM node REQUIRED)
+add_custom_command(
+    OUTPUT ${page}
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/install-web-packages build
+    COMMAND ${NODE_PROGRAM} build.mjs ${page}
+    DEPENDS ${page_sources} ${web}/build.mjs ${web}/package-lock.json ${web}/tsconfig.json
+    WORKING_DIRECTORY ${web}
+    COMMENT "Building the viewer's page"
+    VERBATIM)
+
+file(GLOB routes CONFIGURE_DEPENDS routes/*.cpp)
+memreel_library(server
+    SOURCES
+        describe.cpp gate.cpp http_server.cpp json.cpp request.cpp shelf.cpp source_roots.cpp
+        tree_question.cpp viewer.cpp ${routes} ${page}
+    USES memreel_net memreel_query nlohmann_json::nlohmann_json PkgConfig::microhttpd)

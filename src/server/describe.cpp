@@ -1,0 +1,72 @@
+#include "server/describe.hpp"
+
+#include <absl/strings/str_join.h>
+
+#include <filesystem>
+
+#include "names/short_name.hpp"
+#include "query/ending.hpp"
+#include "query/stacks.hpp"
+
+namespace memreel::server {
+namespace {
+
+std::string_view state_of(const Trace& trace) {
+    const Tail& tail = trace.storage().tail();
+    if (tail.kind == Tail::Kind::kDamaged) return "damaged";
+    if (!trace.ending()) return tail.has_writer ? "recording" : "cut short";
+    if (trace.ending()->lost_events > 0) return "lost events";
+    return trace.complete() ? "complete" : "stopped";
+}
+
+}  // namespace
+
+std::string clipped(std::string_view text, size_t most) {
+    if (text.size() <= most) return std::string(text);
+    while (most > 0 && (text[most] & 0xc0) == 0x80) --most;
+    return std::string(text.substr(0, most)) + "…";
+}
+
+std::string brief(std::string_view function) { return clipped(short_name(function), 160); }
+
+Json address_json(uint64_t address) { return fmt::format("{:#x}", address); }
+
+Json moment_json(const Trace& trace, const Moment& moment) {
+    return object({{"event", moment.events}, {"seconds", trace.seconds(moment.time)}});
+}
+
+Json stack_json(const Trace& trace, StackId stack, size_t most_bytes) {
+    const FrameConverter& names = trace.frames();
+    const std::vector<Location> locations = locations_of(trace, stack);
+    SiteNames sites(trace, {});
+    BoundedList frames(most_bytes);
+    for (auto location = locations.rbegin(); location != locations.rend(); ++location) {
+        const std::string& function = names[location->function];
+        const Json frame = object({{"name", brief(function)},
+                                   {"whole", clipped(function, 1000)},
+                                   {"file", clipped(names[location->file])},
+                                   {"line", location->line},
+                                   {"wrapper", sites.is_wrapper(*location)}});
+        if (!frames.add(frame)) break;
+    }
+    return object({{"frames", frames.values()}, {"omitted", locations.size() - frames.values().size()}});
+}
+
+Json summary_json(const Trace& trace) {
+    const auto sections = trace.storage().sections();
+    uint64_t peak = 0;
+    for (const ChunkRef& chunk : trace.chunks()) peak = std::max(peak, chunk.total.most);
+    return object({
+        {"name", std::filesystem::path(trace.path()).filename().string()},
+        {"command", clipped(absl::StrJoin(trace.process().command, " "), 1000)},
+        {"state", state_of(trace)},
+        {"ending", describe_ending(trace)},
+        {"problem", trace.storage().tail().problem},
+        {"bytes", sections.empty() ? 0 : sections.back().end()},
+        {"seconds", trace.seconds(trace.duration())},
+        {"events", trace.events()},
+        {"peak_bytes", peak},
+    });
+}
+
+}  // namespace memreel::server

@@ -1,0 +1,20 @@
+#include "query/site_curve.hpp"
+#include "server/routes.hpp"
+#include "server/tree_question.hpp"
+
+namespace memreel::server {
+
+// The live bytes of a node over time.
+Json curve_route(const Request& request) {
+    constexpr size_t kMostChunks = 400;
+    const Trace& trace = request.trace();
+    const TimeColumns columns = request.columns();
+    const SiteCurve curve =
+        site_curve(trace, TreeQuestion(request).sites(), columns, kMostChunks, request.progress());
+    return object({{"from", trace.seconds(columns.begin)},
+                   {"to", trace.seconds(columns.end) + trace.seconds(1)},
+                   {"exact", curve.exact},
+                   {"bytes", curve.live_bytes}});
+}
+
+}  // namespace memreel::server

@@ -1,0 +1,50 @@
+#include "query/axes.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+// The largest first.
+Json heaps_json(const OpenTrace& trace) {
+    const Catalog& catalog = trace.catalog();
+    std::vector<HeapId> heaps;
+    for (size_t heap = 1; heap < catalog.heaps.size(); ++heap) heaps.push_back(static_cast<HeapId>(heap));
+    std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return trace.levels().peak(heap); });
+    BoundedList list(kMostListBytes);
+    for (const HeapId heap : heaps) {
+        list.add(object({{"id", index_of(heap)},
+                         {"name", catalog.name_of(heap)},
+                         {"in_total", catalog[heap].counts_in_totals()}}));
+    }
+    return list.values();
+}
+
+}  // namespace
+
+// What a trace is, and what can be asked of it.
+Json info_route(const Request& request) {
+    const OpenTrace& trace = request.trace();
+    BoundedList caveats(50'000);
+    for (const std::string& caveat : trace.caveats()) caveats.add(clipped(caveat, 1000));
+    std::vector<Json> presets;
+    for (const Perspective& preset : perspectives())
+        presets.push_back(object({{"name", preset.name}, {"axes", preset.axes}}));
+    const auto& baseline = request.workspace().baseline;
+    return object({
+        {"summary", summary_json(trace)},
+        {"tick", trace.seconds(1)},
+        {"heaps", heaps_json(trace)},
+        {"heap_count", trace.catalog().heaps.size() - 1},
+        {"marks", trace.count_notes({NoteKind::kMark})},
+        {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
+        {"caveats", caveats.values()},
+        {"sample_gap", trace.process().sample_gap},
+        {"free_stacks", trace.process().free_stacks},
+        {"perspectives", presets},
+        {"axes", std::vector(axis_names().begin(), axis_names().end())},
+        {"baseline", baseline ? summary_json(*baseline) : Json()},
+    });
+}
+
+}  // namespace memreel::server

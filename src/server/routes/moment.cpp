@@ -1,0 +1,59 @@
+#include "query/cursor.hpp"
+#include "query/stacks.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+Json event_json(const Trace& trace, const Moment& moment) {
+    const std::optional<Event> event = Cursor(trace, moment).previous();
+    if (!event) return {};
+    const std::optional<Block>& block = event->begun ? event->begun : event->ended;
+    std::string text;
+    if (block) {
+        text = brief(trace.frames()[SiteNames(trace, {}).asker(trace.catalog()[block->site].stack).function]);
+    } else if (event->note) {
+        text = clipped(event->note->kind == NoteKind::kAnomaly ? describe_anomaly(*event->note)
+                                                               : event->note->text);
+    }
+    return object({{"kind", name_of(event->kind, event->note ? event->note->kind : NoteKind{})},
+                   {"address", block ? address_json(block->address) : Json()},
+                   {"size", block ? Json(block->size) : Json()},
+                   {"text", text}});
+}
+
+// The ends of the trace stand in for a mark that is not there.
+Moment moved(const OpenTrace& trace, const Moment& from, std::string_view move) {
+    const std::span<const Moment> marks = trace.marks();
+    if (move == "next-mark") {
+        const auto next = std::ranges::upper_bound(marks, from.step, {}, &Moment::step);
+        return next == marks.end() ? end_of(trace) : *next;
+    }
+    const auto later = std::ranges::lower_bound(marks, from.step, {}, &Moment::step);
+    return later == marks.begin() ? start_of(trace) : *std::prev(later);
+}
+
+}  // namespace
+
+// Where `at` is, or the mark next to it; the event that led there; and each heap's live bytes.
+Json moment_route(const Request& request) {
+    constexpr size_t kMostHeaps = 20'000;
+    const OpenTrace& trace = request.trace();
+    Moment moment = request.moment("at", "peak");
+    const std::string move = request.choice("move", {"none", "next-mark", "previous-mark"});
+    if (move != "none") moment = moved(trace, moment, move);
+
+    std::vector<uint64_t> levels = trace.levels().after(moment.step);
+    const HeapSelection all(trace, "");
+    uint64_t total = 0;
+    for (const HeapId heap : all.heaps()) total += levels[index_of(heap)];
+    levels.resize(std::min(levels.size(), kMostHeaps));
+    return object({{"at", moment_json(trace, moment)},
+                   {"last", event_json(trace, moment)},
+                   {"total_bytes", total},
+                   {"heap_bytes", levels},
+                   {"resident_bytes", Json()}});
+}
+
+}  // namespace memreel::server

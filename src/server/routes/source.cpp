@@ -1,0 +1,50 @@
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+
+#include "base/file.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+constexpr uint64_t kMostFileBytes = uint64_t{64} << 20;
+constexpr uint64_t kLinesAround = 60;
+
+// Only as the file of a frame, which a function's name is not.
+bool is_source_of(const Trace& trace, const std::string& file) {
+    const FrameConverter& frames = trace.frames();
+    for (size_t frame = 0; frame < trace.catalog().frames.size(); ++frame) {
+        for (const Location& location : frames.locations(static_cast<FrameId>(frame))) {
+            if (frames[location.file] == file) return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+// The lines around `line` of a `file` that the trace names, if it is under a source root.
+Json source_route(const Request& request) {
+    const std::string named = request.text("file");
+    const uint64_t line = request.number("line", 0, UINT32_MAX, 0);
+    if (!is_source_of(request.trace(), named))
+        throw Error("file: the trace names no source file '{}'", named);
+    const auto path = request.workspace().sources.find(named);
+    if (!path) return object({{"path", Json()}, {"first", 0}, {"lines", std::vector<Json>()}});
+
+    const File file(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (file.size() > kMostFileBytes) throw Error("file: {} is too large to show", path->string());
+    const std::string content = file.read_at(0, file.size());
+    const uint64_t first = std::max(line, kLinesAround + 1) - kLinesAround;
+    std::vector<Json> lines;
+    uint64_t number = 0;
+    for (const auto& text : absl::StrSplit(absl::StripSuffix(content, "\n"), '\n')) {
+        if (++number > line + kLinesAround) break;
+        if (number >= first) lines.emplace_back(clipped(std::string(absl::StripSuffix(text, "\r")), 500));
+    }
+    return object({{"path", path->string()}, {"first", first}, {"lines", lines}});
+}
+
+}  // namespace memreel::server

@@ -1,0 +1,72 @@
+#include <cmath>
+
+#include "query/cursor.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+constexpr size_t kMostSeries = 10;
+constexpr size_t kQuickChunks = 8;
+constexpr size_t kFineChunks = 400;
+constexpr size_t kMostMarks = 200;
+
+// A series for each of the largest heaps, and one for the rest.
+std::vector<std::vector<HeapId>> series_of(const HeapSelection& selection, const HeapLevels& levels) {
+    std::vector<HeapId> heaps = selection.heaps();
+    std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return levels.peak(heap); });
+    std::vector<std::vector<HeapId>> series(std::min(heaps.size(), kMostSeries));
+    for (size_t i = 0; i < heaps.size(); ++i) series[std::min(i, kMostSeries - 1)].push_back(heaps[i]);
+    return series;
+}
+
+// If there are many, only the first of each stretch of time, with the number that it stands for.
+Json marks_json(const OpenTrace& trace, TimeColumns columns) {
+    const std::span<const Moment> all = trace.marks();
+    auto mark = std::ranges::lower_bound(all, columns.begin, {}, &Moment::time);
+    const auto end = std::ranges::upper_bound(all, columns.end, {}, &Moment::time);
+    const bool few = static_cast<size_t>(end - mark) <= kMostMarks;
+    columns.count = kMostMarks;
+    NoteFinder notes(trace);
+    std::vector<Json> marks;
+    while (mark != end) {
+        const Ticks last = columns.last_time_of(columns.column_of(mark->time));
+        const auto next = few ? mark + 1 : std::ranges::upper_bound(mark, end, last, {}, &Moment::time);
+        marks.push_back(object({{"name", clipped(notes.at(mark->step - 1).text)},
+                                {"at", moment_json(trace, *mark)},
+                                {"count", next - mark}}));
+        mark = next;
+    }
+    return marks;
+}
+
+}  // namespace
+
+// The curves between two times. With `fine`, many more chunks are read for them.
+Json timeline_route(const Request& request) {
+    const OpenTrace& trace = request.trace();
+    const TimelineOptions options{request.columns(), series_of(request.heaps(), trace.levels()),
+                                  request.flag("fine") ? kFineChunks : kQuickChunks};
+    Timeline timeline = trace.levels().timeline(options, request.progress());
+    std::vector<Json> series;
+    for (size_t i = 0; i < options.series.size(); ++i) {
+        const std::vector<HeapId>& heaps = options.series[i];
+        series.push_back(object({{"heap", heaps.size() == 1 ? Json(index_of(heaps[0])) : Json()},
+                                 {"bytes", timeline.series[i]}}));
+    }
+    for (double& count : timeline.allocations) count = std::round(count * 100) / 100;
+    return object({
+        {"from", trace.seconds(options.columns.begin)},
+        {"to", trace.seconds(options.columns.end) + trace.seconds(1)},
+        {"exact", timeline.exact},
+        {"series", series},
+        {"total", timeline.total},
+        {"allocations", timeline.allocations},
+        {"highest", moment_json(trace, at_step(trace, timeline.highest))},
+        {"marks", marks_json(trace, options.columns)},
+        {"resident", std::vector<Json>()},
+    });
+}
+
+}  // namespace memreel::server

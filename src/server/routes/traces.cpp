@@ -1,0 +1,56 @@
+#include "net/listener.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+constexpr size_t kPageTraces = 100;
+
+Json entry_json(const Shelf& shelf, const std::string& name) {
+    try {
+        return summary_json(Trace(shelf.path_of(name)));
+    } catch (const Error& error) {
+        return object({{"name", name}, {"state", "unreadable"}, {"problem", clipped(error.what())}});
+    }
+}
+
+Json listener_json(const net::Listener* listener) {
+    if (listener == nullptr) return {};
+    std::vector<Json> running;
+    BoundedList problems(20'000);
+    for (const net::Recording& recording : listener->recordings()) {
+        if (recording.running) {
+            running.push_back(object({{"id", recording.id},
+                                      {"trace", std::filesystem::path(recording.path).filename().string()},
+                                      {"takes_marks", recording.protocol == net::Protocol::kMemTrace}}));
+        } else if (recording.path.empty()) {
+            problems.add(fmt::format("{} left no trace: {}", recording.client, clipped(recording.problem)));
+        }
+    }
+    return object(
+        {{"address", listener->address().text()}, {"recordings", running}, {"problems", problems.values()}});
+}
+
+}  // namespace
+
+// What is being viewed: one trace, or a folder, with a page of its traces unless `brief`.
+Json traces_route(const Request& request) {
+    const Shelf& shelf = request.workspace().shelf;
+    const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageTraces;
+    const bool is_folder = shelf.main_name().empty();
+    const std::vector<std::string> names =
+        is_folder && !request.flag("brief") ? shelf.names() : std::vector<std::string>();
+    std::vector<Json> traces;
+    for (size_t i = first; i < std::min(names.size(), first + kPageTraces); ++i) {
+        traces.push_back(entry_json(shelf, names[i]));
+        report_progress(request.progress(), i - first, kPageTraces);
+    }
+    return object({{"folder", is_folder ? Json(shelf.folder().string()) : Json()},
+                   {"traces", traces},
+                   {"first", first},
+                   {"count", names.size()},
+                   {"listener", listener_json(request.workspace().listener)}});
+}
+
+}  // namespace memreel::server

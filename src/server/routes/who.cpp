@@ -1,0 +1,50 @@
+#include "base/size.hpp"
+#include "query/address_history.hpp"
+#include "query/stacks.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+constexpr size_t kPageBlocks = 50;
+
+Json stamp_json(const Trace& trace, const Stamp& stamp) {
+    return moment_json(trace, {.events = stamp.event, .time = stamp.time});
+}
+
+}  // namespace
+
+// The blocks that ever overlapped `size` from `address`, oldest first. `page` is an earlier answer's `next`.
+Json who_route(const Request& request) {
+    const Trace& trace = request.trace();
+    const uint64_t size = request.parsed("size", [&] { return parse_size(request.text("size", "1")); });
+    BlockFilter filter{.heaps = request.heaps(),
+                       .addresses = Range::sized(request.address("address"), std::max<uint64_t>(size, 1))};
+    filter.since = request.text("page", "") == "last"
+                       ? start_of_last_tenancies(trace, filter, kPageBlocks, request.progress())
+                       : request.number("page", 0, UINT64_MAX, 0);
+    const AddressHistory history = address_history(trace, filter, kPageBlocks, request.progress());
+
+    SiteNames names(trace, {});
+    std::vector<Json> blocks;
+    for (const Tenancy& tenancy : history.tenancies) {
+        const Site& site = trace.catalog()[tenancy.block.site];
+        const std::optional<Tenancy::End>& end = tenancy.end;
+        blocks.push_back(object({
+            {"heap", clipped(trace.catalog().name_of(site.heap))},
+            {"address", address_json(tenancy.block.address)},
+            {"size", tenancy.block.size},
+            {"site", brief(trace.frames()[names.asker(site.stack).function])},
+            {"allocated", stamp_json(trace, tenancy.allocated)},
+            {"stack", index_of(site.stack)},
+            {"ended", end ? object({{"at", stamp_json(trace, end->stamp)},
+                                    {"cause", end->cause},
+                                    {"stack", index_of(end->stack)}})
+                          : Json()},
+        }));
+    }
+    return object({{"blocks", blocks}, {"next", history.more_since}});
+}
+
+}  // namespace memreel::server

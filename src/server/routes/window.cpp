@@ -1,0 +1,110 @@
+#include "query/address_window.hpp"
+#include "query/scopes.hpp"
+#include "query/stacks.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+constexpr size_t kMostCells = 32768;
+constexpr size_t kMostBlocks = 12000;
+constexpr size_t kMostNames = 200;
+constexpr size_t kAges = 16;
+
+// Gives each block the number of its colour: a position in the legend, or an age.
+class Colours {
+public:
+    Colours(const Trace& trace, const AddressWindow& window, std::string_view by, Step now)
+        : now_(now), by_age_(by == "age"), of_site_(window.bytes_by_site.size(), kMostNames) {
+        if (by_age_) return;
+        const Catalog& catalog = trace.catalog();
+        SiteNames names(trace, {});
+        absl::flat_hash_map<std::string_view, Entry> entries;
+        for (size_t index = 0; index < of_site_.size(); ++index) {
+            if (window.bytes_by_site[index] == 0) continue;
+            const Site& site = catalog.sites[index];
+            const std::string& name = by == "scope" ? catalog[catalog[site.scope].text]
+                                                    : trace.frames()[names.asker(site.stack).function];
+            Entry& entry = entries.try_emplace(name, Entry{name}).first->second;
+            entry.bytes += window.bytes_by_site[index];
+            entry.sites.push_back(index);
+        }
+        std::vector<const Entry*> sorted;
+        for (const auto& [name, entry] : entries) sorted.push_back(&entry);
+        std::ranges::sort(sorted, {},
+                          [](const Entry* entry) { return std::pair(~entry->bytes, entry->name); });
+        for (const Entry* entry : std::span(sorted).first(std::min(sorted.size(), kMostNames))) {
+            for (const size_t site : entry->sites) of_site_[site] = legend_.size();
+            legend_.push_back(
+                object({{"name", by == "scope" ? clipped(entry->name, 160) : brief(entry->name)},
+                        {"bytes", entry->bytes}}));
+        }
+    }
+
+    // An age is the share of the rows so far that came before the block, from 0 to kAges - 1.
+    size_t of(const Block& block) const {
+        return by_age_ ? static_cast<size_t>(__uint128_t{block.birth} * kAges / std::max<Step>(now_, 1))
+                       : of_site_[index_of(block.site)];
+    }
+    const std::vector<Json>& legend() const { return legend_; }
+
+private:
+    struct Entry {
+        std::string_view name;
+        uint64_t bytes = 0;
+        std::vector<size_t> sites;
+    };
+
+    Step now_;
+    bool by_age_;
+    std::vector<size_t> of_site_;
+    std::vector<Json> legend_;
+};
+
+}  // namespace
+
+// What lies in `size` bytes from `address`: each block as [offset, size, colour] or, if they are too
+// many, `cells` of equal size with a percentage and a colour each.
+Json window_route(const Request& request) {
+    const Trace& trace = request.trace();
+    const Range addresses = Range::sized(request.address("address"), request.number("size", 1, UINT64_MAX));
+    if (addresses.empty()) throw Error("address: there is nothing after it");
+    const Step step = request.moment("at", "peak").step;
+    const std::string by = request.choice("colour", {"site", "scope", "age"});
+    const AddressWindow window =
+        address_window(trace, step, {.heaps = request.heaps(), .addresses = addresses},
+                       request.number("cells", 1, kMostCells, 4096), kMostBlocks, request.progress());
+    const Colours colours(trace, window, by, step);
+
+    std::vector<std::vector<uint64_t>> blocks;
+    for (const Block& block : window.blocks) {
+        const Range part = Range{block.address, block.end()}.clipped_to(addresses);
+        blocks.push_back({part.begin - addresses.begin, part.size(), colours.of(block)});
+    }
+    std::vector<uint64_t> fills;
+    std::vector<uint64_t> cell_colours;
+    uint64_t live = 0;
+    for (const AddressWindow::Cell& cell : window.cells) {
+        live += cell.occupied;
+        if (window.blocks.size() == window.count) continue;
+        const auto percent = static_cast<uint64_t>(__uint128_t{cell.occupied} * 100 / window.cell_bytes);
+        fills.push_back(cell.occupied == 0 ? 0 : std::clamp<uint64_t>(percent, 1, 100));
+        cell_colours.push_back(cell.occupied == 0 ? 0 : colours.of(cell.block));
+    }
+    return object({
+        {"address", address_json(addresses.begin)},
+        {"size", addresses.size()},
+        {"colour", by},
+        {"live_bytes", live},
+        {"count", window.count},
+        {"blocks", blocks},
+        {"cell_bytes", window.cell_bytes},
+        {"fills", fills},
+        {"colours", cell_colours},
+        {"legend", colours.legend()},
+        {"resident", Json()},
+    });
+}
+
+}  // namespace memreel::server

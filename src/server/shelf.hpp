@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <list>
+
+#include "server/open_trace.hpp"
+
+namespace memreel::server {
+
+// The traces that may be read: those of a folder, or one file and the others of its recording.
+// Safe to share between threads.
+class Shelf {
+public:
+    // An Error if `path` is a file and no trace.
+    explicit Shelf(const std::filesystem::path& path);
+
+    const std::filesystem::path& folder() const { return folder_; }
+    // Empty if the shelf is a folder.
+    const std::string& main_name() const { return main_name_; }
+
+    // The files of the folder that are named like traces, newest first.
+    std::vector<std::string> names() const;
+    // Throws a Refusal unless `name` is a plain file of the folder.
+    std::filesystem::path path_of(const std::string& name) const;
+    // A file that has changed is opened again.
+    std::shared_ptr<const OpenTrace> open(const std::string& name);
+    // Replaces nothing. Returns the new name, which has `.reel` added if it lacks it.
+    std::string rename(const std::string& name, const std::string& new_name) const;
+
+private:
+    struct Entry {
+        std::string name;
+        std::filesystem::file_time_type changed;
+        uint64_t size = 0;
+        std::chrono::steady_clock::time_point opened;
+        std::shared_ptr<const OpenTrace> trace;
+    };
+
+    std::filesystem::path folder_;
+    std::string main_name_;
+    uint64_t recording_ = 0;
+    std::mutex mutex_;
+    std::list<Entry> recent_;  // the last used first
+};
+
+}  // namespace memreel::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "query/tree_search.hpp"
+#include "server/request.hpp"
+
+namespace memreel::server {
+
+// What the routes about a tree and its nodes share: `by`, `hide`, `focus`, `wrappers`, `weight`,
+// `search`, `node`, and for the blocks `show`, `at`, `since`, `until` and `heap`.
+class TreeQuestion {
+public:
+    explicit TreeQuestion(const Request& request);
+
+    const TreeShape& shape() const { return shape_; }
+    // The keys that lead to `node`.
+    std::span<const NodeKey> path() const { return path_; }
+
+    std::vector<BlockGroup> groups() const;
+    // Those of the baseline, at `baseline_at`.
+    std::vector<BlockGroup> baseline_groups() const;
+    // The sites that have blocks in `node` at any time. An axis of sizes does not divide a site.
+    std::vector<SiteId> sites() const;
+
+private:
+    std::vector<BlockGroup> searched(const Trace& trace, std::vector<BlockGroup> groups) const;
+
+    const Request& request_;
+    TreeShape shape_;
+    std::vector<NodeKey> path_;
+    std::string show_;
+};
+
+// As `node` has it, where keys are separated by dots.
+std::string key_text(NodeKey key);
+
+}  // namespace memreel::server

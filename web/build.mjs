@@ -1,0 +1,48 @@
+// Usage: node build.mjs OUTPUT.cpp
+// Bundles the page, and writes it as the C++ file that src/server/page.hpp declares.
+import { readFileSync, writeFileSync } from "node:fs";
+import { basename, extname } from "node:path";
+import { build } from "esbuild";
+
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
+
+const { outputFiles, metafile } = await build({
+  entryPoints: ["src/main.tsx", "src/index.html", "src/icon.svg"],
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  target: ["es2022", "firefox115", "safari16"],
+  legalComments: "none",
+  outdir: "page",
+  write: false,
+  metafile: true,
+});
+
+// The bundled packages' licences must go wherever their code goes.
+const folders = Object.keys(metafile.inputs).flatMap(
+  (path) => path.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
+);
+const licences = [...new Set(folders)].sort().map((folder) => {
+  return `${folder.replace("node_modules/", "")}\n\n${readFileSync(`${folder}/LICENSE`, "utf8")}`;
+});
+
+const files = [
+  ...outputFiles.map(({ path, contents }) => [basename(path), contents]),
+  ["licences.txt", Buffer.from(licences.join("\n\n"))],
+];
+const entries = files.map(([name, bytes]) => {
+  const literal = Array.from(bytes, (byte) => `\\${byte.toString(8)}`).join("");
+  return `    {"${name}", "${TYPES[extname(name)] ?? "text/plain"}", {"${literal}", ${bytes.length}}},`;
+});
+writeFileSync(
+  process.argv[2],
+  `#include "server/page.hpp"
+
+std::span<const memreel::server::PageFile> memreel::server::page_files() {
+  static constexpr PageFile kFiles[] = {
+${entries.join("\n")}
+  };
+  return kFiles;
+}
+`,
+);

@@ -1,0 +1,29 @@
+import hooks from "eslint-plugin-react-hooks";
+import typescript from "typescript-eslint";
+
+export default typescript.config(
+  { ignores: ["*.js", "*.mjs"] },
+  typescript.configs.recommendedTypeChecked,
+  {
+    languageOptions: { parserOptions: { projectService: true } },
+    plugins: { "react-hooks": hooks },
+    rules: {
+      "react-hooks/rules-of-hooks": "error",
+      "react-hooks/exhaustive-deps": "error",
+      eqeqeq: "error",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector:
+            ":matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|(inner|outer|insertAdjacent)HTML)$/]",
+          message: "Names from a trace are text, never markup.",
+        },
+      ],
+    },
+  },
+  {
+    files: ["src/model/**"],
+    rules: { "no-restricted-imports": ["error", { patterns: ["react", "react-dom", "../*"] }] },
+  },
+  { files: ["tests/**"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
+);

@@ -1,0 +1,57 @@
+import { messageOf } from "./api";
+import { Observable } from "./observable";
+
+export interface Loaded<Value> {
+  /** What `value` or `error` is the answer to. */
+  key?: string;
+  value?: Value;
+  error?: string;
+}
+
+/** How long a question must stand before an older one is given up for it. */
+const PATIENCE_MS = 120;
+
+/** What follows `#` in a key only counts the growth of a trace, which is no reason to give up. */
+export const questionOf = (key: string) => key.split("#")[0] ?? "";
+
+/**
+ * Loads the answer to the latest question, one request at a time. While the question keeps changing,
+ * as in a drag, requests may finish, so that the picture moves.
+ */
+export class Loader<Value> extends Observable<Loaded<Value>> {
+  private wanted?: string;
+  private running?: { key: string; abort: AbortController };
+  private timer?: ReturnType<typeof setTimeout>;
+
+  constructor(private readonly load: (key: string, signal: AbortSignal) => Promise<Value>) {
+    super({});
+  }
+
+  want(key: string) {
+    this.wanted = key;
+    clearTimeout(this.timer);
+    if (!this.running) void this.run();
+    else if (questionOf(this.running.key) !== questionOf(key)) {
+      this.timer = setTimeout(() => this.running?.abort.abort(), PATIENCE_MS);
+    }
+  }
+
+  stop() {
+    this.wanted = undefined;
+    clearTimeout(this.timer);
+    this.running?.abort.abort();
+  }
+
+  private async run() {
+    while (this.wanted !== undefined && this.wanted !== this.get().key) {
+      const { key, abort } = (this.running = { key: this.wanted, abort: new AbortController() });
+      const result = await this.load(key, abort.signal).then(
+        (value) => ({ key, value }),
+        (error: unknown) => ({ key, error: messageOf(error) }),
+      );
+      clearTimeout(this.timer);
+      if (!abort.signal.aborted) this.set(result);
+    }
+    this.running = undefined;
+  }
+}

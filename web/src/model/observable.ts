@@ -1,0 +1,18 @@
+/** A value that tells its listeners when it is replaced. */
+export class Observable<Value> {
+  private readonly listeners = new Set<() => void>();
+
+  constructor(private value: Value) {}
+
+  readonly get = () => this.value;
+
+  readonly subscribe = (listener: () => void) => {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  };
+
+  set(value: Value) {
+    this.value = value;
+    for (const listener of this.listeners) listener();
+  }
+}

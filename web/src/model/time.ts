@@ -1,0 +1,57 @@
+import type { Instant, Timeline } from "./api";
+
+/** In seconds. */
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export const clamp = (value: number, least: number, most: number) => Math.min(most, Math.max(least, value));
+
+export const afterEvent = (instant: Pick<Instant, "event">) => `@${instant.event}`;
+export const atSeconds = (seconds: number) => `${seconds.toFixed(9).replace(/\.?0+$/, "")}s`;
+
+/** The seconds of a time that says them itself. */
+export function secondsIn(time: string): number | undefined {
+  return /^\d+(\.\d+)?s$/.test(time) ? parseFloat(time) : undefined;
+}
+
+export function visibleSpan(zoom: { from: string; to: string }, duration: number, tick: number): Span {
+  const to = clamp(secondsIn(zoom.to) ?? duration, tick, Math.max(duration, tick));
+  return { from: clamp(secondsIn(zoom.from) ?? 0, 0, to - tick), to };
+}
+
+/** The zoom for a span, moved and cut to lie in the trace. The whole of it is no zoom, and so grows. */
+export function zoomTo({ from, to }: Span, duration: number, tick: number) {
+  const width = Math.max(to - from, 10 * tick);
+  if (width >= duration * 0.9999) return { from: "", to: "" };
+  const start = clamp(from, 0, duration - width);
+  return { from: atSeconds(start), to: atSeconds(start + width) };
+}
+
+/** Keeps `pivot` where it is on the screen. */
+export function scaled({ from, to }: Span, factor: number, pivot: number): Span {
+  return { from: pivot - (pivot - from) * factor, to: pivot + (to - pivot) * factor };
+}
+
+/** Round times in the span, about `count` of them. */
+export function ticksOf({ from, to }: Span, count: number) {
+  const rough = (to - from) / Math.max(1, count);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(from / step);
+  const length = Math.max(0, Math.floor(to / step) - first + 1);
+  return { step, times: Array.from({ length }, (_, i) => (first + i) * step) };
+}
+
+/**
+ * The upper edge of each series when they are stacked. Heaps may be at their most at different moments
+ * of a column, so they share out the most that they held together.
+ */
+export function stackSeries({ series, total }: Timeline): number[][] {
+  const sums = total.map(() => 0);
+  const tops = series.map(({ bytes }) =>
+    bytes.map((value, column) => (sums[column] = (sums[column] ?? 0) + value)),
+  );
+  return tops.map((top) => top.map((value, column) => (value * (total[column] ?? 0)) / (sums[column] || 1)));
+}
