@@ -1,11 +1,14 @@
+import { fileURLToPath } from "node:url";
 import hooks from "eslint-plugin-react-hooks";
 import typescript from "typescript-eslint";
 
 export default typescript.config(
-  { ignores: ["*.js", "*.mjs"] },
+  { ignores: ["**/*.js", "**/*.mjs"] },
   typescript.configs.recommendedTypeChecked,
   {
-    languageOptions: { parserOptions: { projectService: true } },
+    languageOptions: {
+      parserOptions: { projectService: true, tsconfigRootDir: fileURLToPath(new URL(".", import.meta.url)) },
+    },
     plugins: { "react-hooks": hooks },
     rules: {
       "react-hooks/rules-of-hooks": "error",
@@ -22,8 +25,8 @@ export default typescript.config(
     },
   },
   {
-    files: ["src/model/**"],
+    files: ["**/src/model/*.ts"],
     rules: { "no-restricted-imports": ["error", { patterns: ["react", "react-dom", "../*"] }] },
   },
-  { files: ["tests/**"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
+  { files: ["**/tests/*.ts"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
 );

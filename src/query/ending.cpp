@@ -4,10 +4,10 @@
 
 namespace memreel {
 
-std::string describe_ending(const Trace& trace) {
-    if (!trace.ending()) return "";
-    const uint32_t status = trace.ending()->status;
-    switch (trace.ending()->kind) {
+std::string describe_ending(const std::optional<Ending>& ending) {
+    if (!ending) return "";
+    const uint32_t status = ending->status;
+    switch (ending->kind) {
         case EndKind::kExit: return fmt::format("exited with status {}", status);
         case EndKind::kSignal: {
             const char* name = ::sigabbrev_np(static_cast<int>(status));

@@ -14,7 +14,9 @@ Json map_route(const Request& request);
 Json mark_route(const Request& request);
 Json moment_route(const Request& request);
 Json node_route(const Request& request);
+Json processes_route(const Request& request);
 Json rename_route(const Request& request);
+Json resident_route(const Request& request);
 Json source_route(const Request& request);
 Json stack_route(const Request& request);
 Json stop_route(const Request& request);
@@ -35,6 +37,7 @@ inline constexpr Route kRoutes[] = {
     {"GET", "api/curve", curve_route},         {"GET", "api/info", info_route},
     {"GET", "api/lifetimes", lifetimes_route}, {"GET", "api/map", map_route},
     {"GET", "api/moment", moment_route},       {"GET", "api/node", node_route},
+    {"GET", "api/processes", processes_route}, {"GET", "api/resident", resident_route},
     {"GET", "api/source", source_route},       {"GET", "api/stack", stack_route},
     {"GET", "api/timeline", timeline_route},   {"GET", "api/traces", traces_route},
     {"GET", "api/tree", tree_route},           {"GET", "api/who", who_route},

@@ -9,6 +9,8 @@ import { AddressView } from "./views/address";
 import { AnomaliesView } from "./views/anomalies";
 import { FlameView } from "./views/flame";
 import { MapView } from "./views/map";
+import { ProcessesView } from "./views/processes";
+import { ResidentView } from "./views/resident";
 import { TableView } from "./views/table";
 import { TimelineView } from "./views/timeline";
 
@@ -17,7 +19,9 @@ const VIEWS = [
   { id: "table", title: "Tree", View: TableView },
   { id: "map", title: "Address map", View: MapView },
   { id: "address", title: "Address search", View: AddressView },
+  { id: "resident", title: "Resident memory", View: ResidentView },
   { id: "anomalies", title: "Anomalies", View: AnomaliesView },
+  { id: "processes", title: "Processes", View: ProcessesView },
 ] as const;
 
 export function TracePage({ inFolder }: { inFolder: boolean }) {

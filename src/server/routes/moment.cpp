@@ -1,4 +1,5 @@
 #include "query/cursor.hpp"
+#include "query/resident_samples.hpp"
 #include "query/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
@@ -49,11 +50,13 @@ Json moment_route(const Request& request) {
     uint64_t total = 0;
     for (const HeapId heap : all.heaps()) total += levels[index_of(heap)];
     levels.resize(std::min(levels.size(), kMostHeaps));
-    return object({{"at", moment_json(trace, moment)},
-                   {"last", event_json(trace, moment)},
-                   {"total_bytes", total},
-                   {"heap_bytes", levels},
-                   {"resident_bytes", Json()}});
+    return object(
+        {{"at", moment_json(trace, moment)},
+         {"last", event_json(trace, moment)},
+         {"total_bytes", total},
+         {"heap_bytes", levels},
+         {"resident_bytes",
+          trace.residency().empty() ? Json() : Json(nearest_sample(trace, moment.time).program_bytes())}});
 }
 
 }  // namespace memreel::server

@@ -41,6 +41,25 @@ Json marks_json(const OpenTrace& trace, TimeColumns columns) {
     return marks;
 }
 
+// [seconds, bytes] of the largest sample in each column, and of the one beyond each end.
+Json resident_json(const Trace& trace, const TimeColumns& columns) {
+    std::map<size_t, const ResidencyRef*> kept;
+    for (const ResidencyRef& sample : trace.residency()) {
+        if (sample.time > columns.end) {
+            kept[SIZE_MAX] = &sample;
+            break;
+        }
+        const bool before = sample.time < columns.begin;
+        const ResidencyRef*& largest = kept[before ? 0 : 1 + columns.column_of(sample.time)];
+        if (before || largest == nullptr || sample.program_bytes() > largest->program_bytes())
+            largest = &sample;
+    }
+    std::vector<std::vector<Json>> points;
+    for (const auto& [column, sample] : kept)
+        points.push_back({trace.seconds(sample->time), sample->program_bytes()});
+    return points;
+}
+
 }  // namespace
 
 // The curves between two times. With `fine`, many more chunks are read for them.
@@ -65,7 +84,7 @@ Json timeline_route(const Request& request) {
         {"allocations", timeline.allocations},
         {"highest", moment_json(trace, at_step(trace, timeline.highest))},
         {"marks", marks_json(trace, options.columns)},
-        {"resident", std::vector<Json>()},
+        {"resident", resident_json(trace, options.columns)},
     });
 }
 

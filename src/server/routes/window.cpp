@@ -1,5 +1,5 @@
 #include "query/address_window.hpp"
-#include "query/scopes.hpp"
+#include "query/resident_samples.hpp"
 #include "query/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
@@ -62,6 +62,22 @@ private:
     std::vector<Json> legend_;
 };
 
+// The cells whose middle is resident at the nearest sample, as runs of [first, count].
+Json resident_cells_json(const Trace& trace, Ticks time, Range addresses, const AddressWindow& window) {
+    if (trace.residency().empty()) return {};
+    const ResidencyRef& sample = nearest_sample(trace, time);
+    const std::vector<Range> pages = resident_pages(trace, sample);
+    std::vector<std::vector<size_t>> runs;
+    for (size_t cell = 0; cell < window.cells.size(); ++cell) {
+        const uint64_t middle = addresses.begin + cell * window.cell_bytes + window.cell_bytes / 2;
+        const auto run = std::ranges::upper_bound(pages, middle, {}, &Range::end);
+        if (run == pages.end() || run->begin > middle) continue;
+        if (runs.empty() || runs.back()[0] + runs.back()[1] != cell) runs.push_back({cell, 0});
+        ++runs.back()[1];
+    }
+    return object({{"seconds", trace.seconds(sample.time)}, {"runs", runs}});
+}
+
 }  // namespace
 
 // What lies in `size` bytes from `address`: each block as [offset, size, colour] or, if they are too
@@ -70,7 +86,7 @@ Json window_route(const Request& request) {
     const Trace& trace = request.trace();
     const Range addresses = Range::sized(request.address("address"), request.number("size", 1, UINT64_MAX));
     if (addresses.empty()) throw Error("address: there is nothing after it");
-    const Step step = request.moment("at", "peak").step;
+    const auto [step, events, time] = request.moment("at", "peak");
     const std::string by = request.choice("colour", {"site", "scope", "age"});
     const AddressWindow window =
         address_window(trace, step, {.heaps = request.heaps(), .addresses = addresses},
@@ -103,7 +119,7 @@ Json window_route(const Request& request) {
         {"fills", fills},
         {"colours", cell_colours},
         {"legend", colours.legend()},
-        {"resident", Json()},
+        {"resident", resident_cells_json(trace, time, addresses, window)},
     });
 }
 

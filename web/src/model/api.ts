@@ -123,7 +123,7 @@ export interface AddressWindow {
   fills: number[];
   colours: number[];
   legend: { name: string; bytes: number }[];
-  resident: { at: Instant; runs: [offset: number, size: number][] } | null;
+  resident: { seconds: number; runs: [firstCell: number, cells: number][] } | null;
 }
 
 export interface Block {
@@ -157,7 +157,7 @@ export interface Anomaly {
 export interface Recording {
   id: number;
   trace: string;
-  
+
   takes_marks: boolean;
 }
 
@@ -172,6 +172,54 @@ export interface Traces extends Paged {
   listener: { address: string; recordings: Recording[]; problems: string[] } | null;
 }
 
+export interface ResidentSite {
+  name: string;
+  stack: number;
+  bytes: number;
+  live_bytes: number;
+}
+
+export interface Resident {
+  unknown: null;
+  seconds: number;
+  largest_seconds: number;
+  resident_bytes: number;
+  heap_bytes: number;
+  unexplained_bytes: number;
+  parts: {
+    kind: number;
+    name: string;
+    bytes: number;
+    details: { name: string; stack: number | null; bytes: number }[];
+  }[];
+  pinning: ResidentSite[];
+  untouched: ResidentSite[];
+  remedies: string[];
+  caveats: string[];
+}
+
+export interface Process {
+  trace: string;
+  pid: number;
+  depth: number;
+  command: string;
+  ending: string;
+  from: number;
+  to: number;
+  peak_bytes: number;
+  peak_resident_bytes: number | null;
+  inherited_bytes: number;
+}
+
+export interface Processes extends Paged {
+  processes: Process[];
+  /** When the viewed trace begins, on the clock of the recording. */
+  start: number;
+  seconds: number;
+  peak: { bytes: number; seconds: number; running: number };
+  problems: string[];
+}
+
 export interface Answers {
   anomalies: { anomalies: Anomaly[] } & Paged;
   block: Block | null;
@@ -181,6 +229,8 @@ export interface Answers {
   map: { ranges: MapRange[] } & Paged;
   moment: Moment;
   node: NodeDetail;
+  processes: Processes;
+  resident: Resident | { unknown: string };
   source: { path: string | null; first: number; lines: string[] };
   stack: Stack;
   timeline: Timeline;

@@ -28,6 +28,12 @@ export function layOut(root: TreeNode, weight: Weight): Box[][] {
   return rows;
 }
 
+/** The number of rows at the top that one node all but fills: a program's way to its real work. */
+export function trunkOf(rows: Box[][]): number {
+  const split = rows.findIndex((row) => row.every(({ width }) => width < 0.9));
+  return split < 0 ? rows.length : split;
+}
+
 export const boxAt = (rows: Box[][], depth: number, x: number) =>
   rows[depth]?.find(({ left, width }) => x >= left && x < left + width);
 

@@ -10,6 +10,8 @@ export function prepareCanvas(canvas: HTMLCanvasElement | null, width: number, h
   canvas.style.height = `${height}px`;
   context.scale(devicePixelRatio, devicePixelRatio);
   context.textBaseline = "middle";
+  // Turns off ligatures, with which some fonts set `0x1` as a product.
+  context.letterSpacing = "0.01px";
   return context;
 }
 

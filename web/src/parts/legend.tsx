@@ -43,7 +43,7 @@ export function Legend({ moment, hasResident }: { moment?: Moment; hasResident: 
         <span>and {formatCount(info.heap_count - heaps.length)} smaller heaps</span>
       )}
       {hasResident && (
-        <span title="Resident memory, at the nearest sample">
+        <span title="Resident memory at the nearest sample, without the recorder's own">
           <span className="swatch dashed" /> RSS {figure(moment?.resident_bytes)}
         </span>
       )}

@@ -41,6 +41,19 @@ function highestOf({ areas, line }: Curves) {
   return values.reduce((most, value) => Math.max(most, value), 1);
 }
 
+/** At least `count` round values below `most`, and at least one. */
+function gridLines(most: number, count: number, binary: boolean) {
+  const rough = Math.max(1, (0.9 * most) / Math.max(1, count));
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = binary
+    ? 2 ** Math.floor(Math.log2(rough))
+    : power * ([5, 2].find((factor) => factor * power <= rough) ?? 1);
+  return Array.from(
+    { length: count === 0 ? 1 : Math.floor((0.96 * most) / step) },
+    (_, line) => (line + 1) * step,
+  );
+}
+
 /** Curves over time, which have no cursor or legend of their own. */
 export function Plot({ curves, span, format, binary = false }: PlotProps) {
   const { theme } = usePage();
@@ -58,8 +71,9 @@ export function Plot({ curves, span, format, binary = false }: PlotProps) {
       return { facets, fill, width: 0, paths: uPlot.paths.stepped?.({ align: 1 }), points: { show: false } };
     });
     const scale: uPlot.Axis = {
-      ...{ size: GUTTER, gap: 6, space: 26, font: `11px ${cssValue("--sans")}`, stroke: cssValue("--dim") },
-      ...(binary && { incrs: Array.from({ length: 64 }, (_, power) => 2 ** power) }),
+      ...{ size: GUTTER, gap: 6, font: `11px ${cssValue("--sans")}`, stroke: cssValue("--dim") },
+      splits: (_, _axis, _least, most) => gridLines(most, Math.floor(height / 36), binary),
+      filter: (_, values) => values,
       ticks: { show: false },
       grid: { stroke: cssValue("--grid"), width: 1 },
       values: (_, values) => values.map((value) => (value > 0 ? format(value) : "")),

@@ -177,7 +177,7 @@ function ColourKey({ picture }: { picture: AddressWindow }) {
   return (
     <>
       {picture.resident && (
-        <span title={`From the sample at ${formatSeconds(picture.resident.at.seconds)}`}>
+        <span title={`From the sample at ${formatSeconds(picture.resident.seconds)}`}>
           <span className="swatch bar" /> resident pages
         </span>
       )}

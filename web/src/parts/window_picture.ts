@@ -82,8 +82,8 @@ export function drawWindow(
     );
   });
   context.fillStyle = cssValue("--resident");
-  for (const [offset, size] of window.resident?.runs ?? []) {
-    eachPiece(shift + offset, size, (x, y, wide) =>
+  for (const [first, cells] of window.resident?.runs ?? []) {
+    eachPiece(shift + first * window.cell_bytes, cells * window.cell_bytes, (x, y, wide) =>
       context.fillRect(x, y + height + 1, wide, RESIDENT_BAR - 1),
     );
   }

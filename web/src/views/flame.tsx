@@ -1,6 +1,6 @@
 import { type KeyboardEvent, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { type Theme, changeColour, functionColour, labelColour } from "../model/colours";
-import { type Box, boxAt, layOut, neighbour } from "../model/flame";
+import { type Box, boxAt, layOut, neighbour, trunkOf } from "../model/flame";
 import { counted, formatBytes, formatCount, formatPercent, signed } from "../model/format";
 import {
   type TreeNode,
@@ -15,7 +15,7 @@ import {
 } from "../model/tree";
 import { cssValue, fitted, pointIn, prepareCanvas } from "../parts/canvas";
 import { type Pointer, Swatch, Tooltip } from "../parts/controls";
-import { useSize } from "../parts/hooks";
+import { useLatest, useSize } from "../parts/hooks";
 import { useSession } from "../parts/session";
 import { TreeFrame, useWeight, useZoomKeys } from "../parts/tree_frame";
 
@@ -90,8 +90,13 @@ function Flame({ root }: { root: TreeNode }) {
   const selectedBox = selected && rows[selected.depth]?.find(({ node }) => node === selected);
   const hovered = pointer && boxUnder(pointer);
   const outline = useRef<HTMLDivElement>(null);
-  useEffect(() => outline.current?.scrollIntoView({ block: "nearest" }), [state.selected]);
-  useEffect(() => scroller.current?.scrollTo({ top: 0 }), [root.path]);
+  // A trunk that would fill most of the view starts above it.
+  const trunk = useLatest(trunkOf(rows));
+  useEffect(() => {
+    const box = scroller.current;
+    if (box) box.scrollTop = trunk.current * ROW > 0.6 * box.clientHeight ? (trunk.current - 3) * ROW : 0;
+  }, [root.path, trunk]);
+  useEffect(() => void outline.current?.scrollIntoView({ block: "nearest" }), [state.selected]);
 
   // The first click of two may open the panel, and so move what the second is on.
   const clicked = useRef<TreeNode>();
@@ -132,6 +137,11 @@ function Flame({ root }: { root: TreeNode }) {
         {hovered && <div className="outline hovered" style={placeOf(hovered)} />}
         {selectedBox && <div className="outline" ref={outline} style={placeOf(selectedBox)} />}
       </div>
+      {top >= ROW && (
+        <button className="above link" onClick={() => scroller.current?.scrollTo({ top: 0 })}>
+          ↑ {counted(Math.floor(top / ROW), "row")} above
+        </button>
+      )}
       {root.other && (
         <div className="key">
           <Swatch colour={changeColour(1, theme)} /> grew <Swatch colour={changeColour(0, theme)} /> the same

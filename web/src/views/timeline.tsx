@@ -19,7 +19,7 @@ const formatRate = (rate: number) => `${formatCompact(rate)}/s`;
 /** A quick answer first, and then a finer one if the quick one left chunks unread. */
 function useTimeline(width: number) {
   const { trace, heap, from, to } = useSession().state;
-  const parameters = { trace, heap, from, to, columns: clamp(Math.round(width / 2), 1, 2048) };
+  const parameters = { trace, heap, from, to, columns: clamp(Math.round(width / 1.5), 1, 2048) };
   const quick = useAnswer("timeline", width > 0 ? parameters : undefined);
   const settled = useSettled(quick.question, 300);
   const rough = settled && !quick.pending && quick.value?.exact === false;
@@ -28,7 +28,7 @@ function useTimeline(width: number) {
 }
 
 function useCurves(timeline: Timeline | undefined) {
-  const { info, theme } = useSession();
+  const { state, info, theme } = useSession();
   return useMemo(() => {
     if (!timeline) return undefined;
     const { from, to, series, allocations, resident } = timeline;
@@ -50,11 +50,11 @@ function useCurves(timeline: Timeline | undefined) {
         from,
         to,
         areas: [...layers].reverse(),
-        line: { points: resident, colour: cssValue("--text") },
+        line: { points: state.heap ? [] : resident, colour: cssValue("--text") },
       },
       rate: { from, to, areas: [{ values: rates, colour: cssValue("--rate") }] },
     };
-  }, [timeline, info, theme]);
+  }, [timeline, state.heap, info, theme]);
 }
 
 function useTimeKeys(moves: Moves) {
@@ -131,7 +131,7 @@ export function TimelineView() {
         />
         {answer.error && <Failure>{answer.error}</Failure>}
       </div>
-      <Legend moment={moment.value} hasResident={Boolean(timeline?.resident.length)} />
+      <Legend moment={moment.value} hasResident={Boolean(curves?.bytes.line.points.length)} />
     </section>
   );
 }

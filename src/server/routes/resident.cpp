@@ -1,0 +1,69 @@
+#include "query/resident.hpp"
+
+#include "query/resident_samples.hpp"
+#include "query/stacks.hpp"
+#include "server/describe.hpp"
+#include "server/routes.hpp"
+
+namespace memreel::server {
+namespace {
+
+template <class Value>
+std::span<const Value> first_few(const std::vector<Value>& values) {
+    constexpr size_t kListed = 30;
+    return std::span(values).first(std::min(values.size(), kListed));
+}
+
+}  // namespace
+
+// Where the resident memory is at the sample nearest to `at`, or why that is not known.
+Json resident_route(const Request& request) {
+    const Trace& trace = request.trace();
+    if (const std::string why = why_no_residency(trace); !why.empty()) return object({{"unknown", why}});
+    const bool at_heap_peak = request.text("at", "peak") == "peak" && request.heaps().is_total();
+    const ResidencyRef& sample = at_heap_peak ? choose_sample(trace, "peak").sample
+                                              : nearest_sample(trace, request.moment("at", "peak").time);
+    const ResidentMemory memory = explain_resident(trace, sample, request.progress());
+
+    SiteNames names(trace, {});
+    const auto asker = [&](StackId stack) { return brief(trace.frames()[names.asker(stack).function]); };
+    std::vector<Json> parts;
+    for (const ResidentMemory::Part& part : memory.parts) {
+        std::vector<Json> details;
+        for (const auto& [name, stack, bytes] : first_few(part.details)) {
+            details.push_back(object({{"name", stack ? asker(*stack) : clipped(name)},
+                                      {"stack", stack ? Json(index_of(*stack)) : Json()},
+                                      {"bytes", bytes}}));
+        }
+        parts.push_back(object({{"kind", index_of(part.kind)},
+                                {"name", name_of(part.kind)},
+                                {"bytes", part.bytes},
+                                {"details", details}}));
+    }
+    const auto sites_json = [&](const std::vector<ResidentMemory::Site>& sites,
+                                uint64_t ResidentMemory::Site::*figure) {
+        std::vector<Json> list;
+        for (const ResidentMemory::Site& site : first_few(sites)) {
+            list.push_back(object({{"name", asker(site.stack)},
+                                   {"stack", index_of(site.stack)},
+                                   {"bytes", site.*figure},
+                                   {"live_bytes", site.live_bytes}}));
+        }
+        return list;
+    };
+    return object({
+        {"unknown", Json()},
+        {"seconds", trace.seconds(sample.time)},
+        {"largest_seconds", trace.seconds(largest_sample(trace).time)},
+        {"resident_bytes", sample.resident_bytes},
+        {"heap_bytes", sample.live_bytes},
+        {"unexplained_bytes", memory.unexplained_bytes},
+        {"parts", parts},
+        {"pinning", sites_json(memory.pinning, &ResidentMemory::Site::pinned_bytes)},
+        {"untouched", sites_json(memory.untouched, &ResidentMemory::Site::untouched_bytes)},
+        {"remedies", memory.remedies},
+        {"caveats", memory.caveats},
+    });
+}
+
+}  // namespace memreel::server

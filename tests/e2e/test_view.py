@@ -1,0 +1,171 @@
+"""The viewer's server: whom it answers, what it reads, and how large its answers are."""
+import contextlib
+import http.client
+import json
+import shutil
+import signal
+import urllib.parse
+from pathlib import Path
+
+from support import MEMREEL, PROGRAMS, ROOT, TIMEOUT, MemreelTest, finish, started
+
+
+class Client:
+    def __init__(self, process):
+        self.process = process
+        self.url = urllib.parse.urlsplit(process.stdout.readline().decode().strip())
+
+    def send(self, path, method="GET", **headers):
+        with contextlib.closing(http.client.HTTPConnection(self.url.netloc, timeout=TIMEOUT)) as connection:
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.headers, response.read()
+
+    def ask(self, route, method="GET", **parameters):
+        status, _, body = self.send(
+            f"{self.url.path}api/{route}?{urllib.parse.urlencode(parameters)}", method
+        )
+        assert len(body) < 10**6, f"{route} answered with {len(body)} bytes"
+        return status, json.loads(body)
+
+    def get(self, route, method="GET", **parameters):
+        status, answer = self.ask(route, method, **parameters)
+        assert status == 200, answer
+        return answer
+
+
+class ViewTest(MemreelTest):
+    def record_names(self, *arguments):
+        shutil.copy(PROGRAMS / "hostile_names.c", self.folder)
+        self.shell(f"$CC -I'{ROOT}/include' '{self.folder}/hostile_names.c' -o names")
+        self.record("./names", *arguments)
+
+    @contextlib.contextmanager
+    def view(self, *arguments):
+        with started([MEMREEL, "view", "--no-browser", *arguments], self.folder) as process:
+            yield Client(process)
+            process.send_signal(signal.SIGTERM)
+            self.assert_status(finish(process), 0)
+
+    def test_only_the_own_page_with_the_token_is_answered(self):
+        self.record("true")
+        with self.view("t.reel") as client, self.view("t.reel") as other:
+            path, port = client.url.path, client.url.port
+            self.assertRegex(path, "^/[0-9a-f]{32}/$")
+            sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+            listening = [
+                fields[1] for fields in sockets if fields[3] == "0A" and fields[1].endswith(f":{port:04X}")
+            ]
+            self.assertEqual(listening, [f"0100007F:{port:04X}"])
+
+            status, headers, _ = client.send(path)
+            self.assertEqual(status, 200)
+            self.assertIn("default-src 'none'; script-src 'self';", headers["Content-Security-Policy"])
+            self.assertEqual(client.send(path, Host="localhost:8000", Origin="http://localhost:8000")[0], 200)
+            for wrong in ["/", "/main.js", "/api/info", path[:-2] + "/", other.url.path]:
+                self.assertEqual(client.send(wrong)[0], 403, wrong)
+            for host in ["example.test", f"127.0.0.1.example.test:{port}", "localhost:1@example.test", ""]:
+                self.assertEqual(client.send(path + "api/info", Host=host)[0], 403, host)
+            for origin in ["http://example.test", "null", "http://127.0.0.1:1"]:
+                self.assertEqual(client.send(path + "api/info", Origin=origin)[0], 403, origin)
+            self.assertEqual(client.send(path + "../t.reel")[0], 404)
+            self.assertEqual(client.ask("rename", trace="t.reel", to="u")[0], 405)
+
+    def test_a_bad_parameter_is_named(self):
+        self.record_names()
+        cases = {
+            "tree": dict(at="soon", by="colour", heap="pol", node="?", columns="0", page="-1", show="some"),
+            "timeline": {"columns": "99999", "from": "x", "fine": "yes"},
+            "window": dict(address="0xzz", size="0", cells="1e9", colour="red"),
+            "stack": dict(id="4000000000"),
+            "info": dict(trace="../t.reel"),
+        }
+        with self.view("t.reel") as client:
+            for route, faults in cases.items():
+                for name, value in faults.items():
+                    status, answer = client.ask(route, **{"address": "10", "size": "1", name: value})
+                    self.assertEqual((status, answer["error"].split(":")[0]), (400, name), answer)
+            self.assertEqual(client.ask("who"), (400, {"error": "address: this parameter is missing"}))
+
+    def test_sources_come_only_from_the_roots(self):
+        self.record_names()
+        source = self.folder / "hostile_names.c"
+        for name in ["empty", "links", "moved"]:
+            (self.folder / name).mkdir()
+        (self.folder / "links" / source.name).symlink_to(source)
+        shutil.copy(source, self.folder / "moved")
+
+        def shown(*arguments):
+            with self.view("t.reel", *arguments) as client:
+                self.assertEqual(client.ask("source", file=self.folder / "t.reel")[0], 400)
+                self.assertEqual(client.ask("source", file="main")[0], 400)
+                return client.get("source", file=source, line=1)["lines"]
+
+        lines = source.read_text().splitlines()
+        self.assertEqual(shown(), lines)
+        self.assertEqual(shown("--source-root", "moved"), lines)
+        self.assertEqual(shown("--source-root", "empty", "--source-root", "links"), [])
+
+    def test_one_file_opens_only_its_own_recording(self):
+        self.memreel("record", "-o", "other.reel", "--", "true")
+        self.record("sh", "-c", "/bin/true; /bin/true")
+        with self.view("t.reel") as client:
+            processes = client.get("processes")["processes"]
+            self.assertEqual(
+                {process["trace"] for process in processes}, {trace.name for trace in self.traces()}
+            )
+            self.assertEqual(client.ask("info", trace=self.traces()[1].name)[0], 200)
+            self.assertEqual(client.ask("info", trace="other.reel")[0], 403)
+            self.assertEqual(client.ask("rename", "POST", trace="t.reel", to="u")[0], 400)
+
+    def test_a_folder_is_listed_and_no_rename_leaves_it_or_replaces(self):
+        self.record("true")
+        traces = self.folder / "traces"
+        traces.mkdir()
+        whole = (self.folder / "t.reel").read_bytes()
+        for name, content in [("a", whole), ("cut", whole[: len(whole) // 2]), ("junk", b"junk")]:
+            (traces / f"{name}.reel").write_bytes(content)
+        (traces / "link.reel").symlink_to("../t.reel")
+        with self.view("traces") as client:
+            states = {trace["name"]: trace["state"] for trace in client.get("traces")["traces"]}
+            unreadable = {"junk.reel": "unreadable", "link.reel": "unreadable"}
+            self.assertEqual(states, {"a.reel": "complete", "cut.reel": "cut short", **unreadable})
+            self.assertEqual(client.ask("info", trace="link.reel")[0], 403)
+            for name in ["cut", "../out", "", " ", ".hidden", "a\nb", "a\0b"]:
+                self.assertEqual(client.ask("rename", "POST", trace="a.reel", to=name)[0], 400, name)
+            self.assertEqual(client.get("rename", "POST", trace="a.reel", to=" b c "), {"name": "b c.reel"})
+        self.assertEqual((traces / "b c.reel").read_bytes(), whole)
+
+    def test_many_long_names_make_no_large_answer_and_no_byte_is_lost(self):
+        self.record_names("3000")
+        heap = "<img src=x onerror=console.error(1)>"
+        with self.view("t.reel") as client:
+            nodes = client.get("tree", by="scope", heap=heap, columns=4096, weight="count")["nodes"]
+            root, children = nodes[0], nodes[1:]
+            self.assertGreater(root[4], 0)
+            self.assertEqual(len(children) + root[4], 3001)
+            self.assertEqual(sum(child[2] for child in children) + root[5], 4096 + 3000 * 16)
+
+            pages = [client.get("tree", by="scope", heap=heap, page=page) for page in range(16)]
+            self.assertEqual(len({name[0] for page in pages for name in page["names"][1:]}), 3001)
+            self.assertEqual(
+                sum(mark["count"] for mark in client.get("timeline", columns=2048)["marks"]), 3001
+            )
+            window = client.get("window", heap=heap, address=0, size=2**63, cells=32768, colour="scope")
+            self.assertEqual(window["count"], 3001)
+
+    def test_what_cannot_be_viewed_is_refused_at_once(self):
+        self.record("true")
+        (self.folder / "junk").write_text("junk")
+        for arguments, cause in [
+            (["missing.reel"], "missing.reel"),
+            (["junk"], "junk"),
+            (["t.reel", "--baseline", "junk"], "junk"),
+            (["t.reel", "--port", "70000"], "--port"),
+            (["t.reel", "--source-root", "nowhere"], "nowhere"),
+            (["t.reel", "--listen"], "needs a folder"),
+        ]:
+            self.assertIn(cause, self.memreel("view", "--no-browser", *arguments, status=2).stderr)
+        with self.view("t.reel") as client:
+            taken = self.memreel("view", "--no-browser", "t.reel", "--port", str(client.url.port), status=2)
+            self.assertIn("Address already in use", taken.stderr)

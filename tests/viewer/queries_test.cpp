@@ -1,0 +1,220 @@
+// The queries that only the viewer asks, against a naive replay of random events.
+
+#include <gmock/gmock.h>
+
+#include "query/address_window.hpp"
+#include "query/site_curve.hpp"
+#include "query/tree_search.hpp"
+#include "store/random_events.hpp"
+
+namespace memreel::test {
+namespace {
+
+using testing::Ge;
+using testing::Le;
+using testing::Pointwise;
+
+class ViewerQueries : public testing::TestWithParam<uint64_t> {
+protected:
+    ViewerQueries() {
+        events.add(300);
+        trace = builder.finish();
+    }
+
+    std::vector<Block> live_after(Step step) const {
+        std::map<Step, Block> live;
+        for (const Row& row : std::span(events.rows()).first(step)) {
+            if (begins_block(row.kind)) live[row.block.placed] = row.block;
+            if (ends_block(row.kind)) live.erase(row.block.placed);
+        }
+        std::vector<Block> blocks;
+        for (const auto& [placed, block] : live) blocks.push_back(block);
+        return blocks;
+    }
+
+    // The most that the wanted blocks held in each column, counting what it began with.
+    std::vector<uint64_t> most_of(const TimeColumns& columns,
+                                  const std::function<bool(const Block&)>& wanted) const {
+        std::vector<std::pair<Ticks, uint64_t>> states;
+        uint64_t bytes = 0;
+        for (const Row& row : events.rows()) {
+            if (row.kind != RowKind::kNote && wanted(row.block))
+                bytes += begins_block(row.kind) ? row.block.size : 0 - row.block.size;
+            if (completes_event(row.kind)) states.emplace_back(row.time, bytes);
+        }
+        std::vector<uint64_t> most(columns.count);
+        for (size_t column = 0; column < columns.count; ++column) {
+            for (const auto& [time, held] : states) {
+                if (time > columns.end) break;
+                if (time < columns.begin || columns.column_of(time) < column)
+                    most[column] = held;
+                else if (columns.column_of(time) == column)
+                    most[column] = std::max(most[column], held);
+            }
+        }
+        return most;
+    }
+
+    TimeColumns any_columns() {
+        const auto any_time = [&] {
+            return events.rows()[random() % events.rows().size()].time + random() % 2;
+        };
+        const auto [begin, end] = std::minmax({any_time(), any_time()});
+        return {begin, end, 1 + random() % std::min<uint64_t>(60, end - begin + 1)};
+    }
+
+    HeapId heap_of(const Block& block) const { return trace->catalog()[block.site].heap; }
+
+    TraceBuilder builder{kTinyTuning, kWithFreeStacks};
+    RandomEvents events{builder, GetParam()};
+    std::unique_ptr<Trace> trace;
+    std::mt19937_64 random{GetParam()};
+};
+
+TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
+    const HeapLevels levels(*trace);
+    for (const char* name : {"", "", "", "pool", "mmap"}) {
+        const HeapSelection heaps(*trace, name);
+        TimelineOptions options{any_columns()};
+        for (const HeapId heap : heaps.heaps()) options.series.push_back({heap});
+        const Timeline fine = levels.timeline(options);
+        options.most_chunks = random() % 3;
+        const Timeline rough = levels.timeline(options);
+
+        const auto total =
+            most_of(options.columns, [&](const Block& block) { return heaps.contains(heap_of(block)); });
+        EXPECT_TRUE(fine.exact);
+        EXPECT_EQ(fine.total, total);
+        EXPECT_THAT(rough.total, Pointwise(Ge(), total));
+        EXPECT_EQ(std::ranges::max(rough.total), std::ranges::max(total));
+        for (size_t i = 0; i < options.series.size(); ++i) {
+            const auto own = most_of(
+                options.columns, [&](const Block& block) { return heap_of(block) == options.series[i][0]; });
+            EXPECT_EQ(fine.series[i], own);
+            EXPECT_THAT(rough.series[i], Pointwise(Ge(), own));
+        }
+        for (const Timeline& timeline : {fine, rough}) {
+            uint64_t highest = 0;
+            for (const Block& block : live_after(timeline.highest))
+                highest += heaps.contains(heap_of(block)) ? block.size : 0;
+            EXPECT_EQ(highest, std::ranges::max(total));
+        }
+
+        std::vector<double> allocations(options.columns.count);
+        for (const Row& row : events.rows()) {
+            if (!is_allocation(row.kind) || !trace->catalog()[heap_of(row.block)].counts_in_totals())
+                continue;
+            if (row.time >= options.columns.begin && row.time <= options.columns.end)
+                ++allocations[options.columns.column_of(row.time)];
+        }
+        EXPECT_EQ(fine.allocations, allocations);
+    }
+}
+
+TEST_P(ViewerQueries, HeapLevelsAfterAnyRow) {
+    const HeapLevels levels(*trace);
+    for (Step step = 0; step <= trace->steps(); step += 1 + random() % 20) {
+        std::vector<uint64_t> expected(trace->catalog().heaps.size());
+        for (const Block& block : live_after(step)) expected[index_of(heap_of(block))] += block.size;
+        EXPECT_EQ(levels.after(step), expected);
+    }
+}
+
+TEST_P(ViewerQueries, SiteCurveIsExactOrHasOnlyLevelsThatHeld) {
+    std::vector<SiteId> sites;
+    for (size_t site = random() % 3; site < trace->catalog().sites.size(); site += 3)
+        sites.push_back(static_cast<SiteId>(site));
+    const auto wanted = [&](const Block& block) { return std::ranges::binary_search(sites, block.site); };
+    const TimeColumns columns = any_columns();
+    EXPECT_EQ(site_curve(*trace, sites, columns, SIZE_MAX).live_bytes, most_of(columns, wanted));
+
+    // With no chunk to read, only the stored totals show.
+    const TimeColumns whole{0, trace->duration(), 1};
+    const auto bytes_after = [&](Step step) {
+        uint64_t bytes = 0;
+        for (const Block& block : live_after(step)) bytes += wanted(block) ? block.size : 0;
+        return bytes;
+    };
+    uint64_t most_stored = 0;
+    for (const TotalsRef& table : trace->totals())
+        most_stored = std::max(most_stored, bytes_after(table.step));
+    const SiteCurve rough = site_curve(*trace, sites, whole, 0);
+    EXPECT_FALSE(rough.exact);
+    EXPECT_EQ(rough.live_bytes, std::vector{most_stored});
+    EXPECT_THAT(rough.live_bytes, Pointwise(Le(), most_of(whole, wanted)));
+}
+
+TEST_P(ViewerQueries, AddressWindowCountsEveryByte) {
+    const Step step = after_events(*trace, random() % trace->events()).step;
+    const BlockFilter filter{.heaps = HeapSelection(*trace, ""),
+                             .addresses = Range::sized(0x7f0000000000 + random() % 99, 1 + random() % 900)};
+    const size_t most_cells = 1 + random() % 40;
+    const AddressWindow window = address_window(*trace, step, filter, most_cells, SIZE_MAX);
+    ASSERT_LE(window.cells.size(), most_cells);
+
+    std::vector<Block> blocks = live_after(step);
+    std::erase_if(blocks, [&](const Block& block) {
+        return !filter.heaps.contains(heap_of(block)) || !touches(block, filter.addresses);
+    });
+    EXPECT_THAT(window.blocks, testing::UnorderedElementsAreArray(blocks));
+    std::vector<std::map<Step, uint64_t>> cells(window.cells.size());
+    for (uint64_t offset = 0; offset < filter.addresses.size(); ++offset) {
+        for (const Block& block : blocks) {
+            const uint64_t address = filter.addresses.begin + offset;
+            if (block.address <= address && address < block.end())
+                ++cells.at(offset / window.cell_bytes)[block.placed];
+        }
+    }
+    for (size_t i = 0; i < cells.size(); ++i) {
+        uint64_t sum = 0;
+        uint64_t largest = 0;
+        for (const auto& [placed, bytes] : cells[i]) {
+            sum += bytes;
+            largest = std::max(largest, bytes);
+        }
+        EXPECT_EQ(window.cells[i].occupied, sum);
+        EXPECT_EQ(cells[i][window.cells[i].block.placed], largest);
+    }
+
+    const AddressWindow crowded = address_window(*trace, step, filter, most_cells, 0);
+    EXPECT_EQ(crowded.count, blocks.size());
+    EXPECT_TRUE(crowded.blocks.empty());
+}
+
+TEST_P(ViewerQueries, KeysFindEveryNodeOfATree) {
+    const TreeShape shape;
+    const auto groups =
+        group_blocks(*trace, trace->steps(), Measure::kLive, {HeapSelection(*trace, "")}, SizeDetail::kNone);
+    std::vector<NodeKey> keys;
+    std::vector<size_t> ancestors;
+    std::vector<ForeignNode> foreign;
+    std::vector<uint64_t> counts;
+    walk_tree(*trace, groups, shape, [&](const TreeNode& node) {
+        ancestors.resize(node.depth);
+        foreign.push_back({node.depth == 0 ? 0 : ancestors.back(), key_of(node.name)});
+        ancestors.push_back(foreign.size() - 1);
+        counts.push_back(node.count);
+        keys.resize(node.depth);
+        if (node.depth != 0) keys.back() = key_of(node.name);
+
+        const Subtree subtree = find_subtree(*trace, groups, shape, keys);
+        uint64_t count = 0;
+        for (const BlockGroup& group : subtree.groups) count += group.count;
+        EXPECT_EQ(count, node.count);
+        EXPECT_EQ(subtree.path.empty() ? "Everything" : subtree.path.back(), node.name);
+    });
+    weigh_nodes(*trace, groups, shape, foreign);
+    for (size_t i = 0; i < counts.size(); ++i) EXPECT_EQ(foreign[i].count, counts[i]);
+
+    const auto has_f1 = [&](const BlockGroup& group) {
+        const auto locations = locations_of(*trace, trace->catalog()[group.site].stack);
+        return std::ranges::any_of(locations,
+                                   [&](const Location& at) { return trace->frames()[at.function] == "f1"; });
+    };
+    EXPECT_EQ(std::ssize(search_groups(*trace, groups, shape, "F1")), std::ranges::count_if(groups, has_f1));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, ViewerQueries, testing::Range<uint64_t>(0, 12));
+
+}  // namespace
+}  // namespace memreel::test
