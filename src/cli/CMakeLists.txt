@@ -10,7 +10,13 @@ add_executable(memreel
     aot_command.cpp
     aot_listing.cpp
     browser.cpp
+    check/budgets.cpp
+    check/check_json.cpp
+    check/check_text.cpp
+    check/usage.cpp
+    check_command.cpp
     commands.cpp
+    diff_command.cpp
     events_command.cpp
     export_command.cpp
     import_command.cpp

@@ -19,6 +19,8 @@ Command root_command() {
                 map_command(),
                 lifetimes_command(),
                 view_command(),
+                diff_command(),
+                check_command(),
                 export_command(),
                 symbolize_command(),
                 verify_command(),

@@ -9,6 +9,8 @@ Command root_command();
 
 // Each is defined in NAME_command.cpp.
 Command record_command();
+Command check_command();
+Command diff_command();
 Command events_command();
 Command view_command();
 Command export_command();

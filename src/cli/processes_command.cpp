@@ -64,7 +64,7 @@ void print_as_json(const Trace& trace, const ProcessFamily& family, const Combin
              {"complete", image.complete}});
     }
     Json running = Json::array();
-    for (const auto& [index, bytes] : peak.running) {
+    for (const auto& [index, bytes, step] : peak.running) {
         running.push_back({{"pid", family.images[index].process.pid},
                            {"trace", family.images[index].path},
                            {"bytes", bytes}});
@@ -112,7 +112,7 @@ void print_tree(const Trace& trace, const ProcessFamily& family, size_t top) {
 void print_peak(const Trace& trace, const ProcessFamily& family, const CombinedPeak& peak) {
     print("\n{} at {}, with {} running\n", styled(Style::kBold, "Combined peak " + format_bytes(peak.bytes)),
           format_seconds(trace.seconds(peak.time)), counted(peak.running.size(), "process", "processes"));
-    for (const auto& [index, bytes] :
+    for (const auto& [index, bytes, step] :
          std::span(peak.running).first(std::min(peak.running.size(), kSharesShown))) {
         print("  {:>10}  {}\n", format_bytes(bytes), printable(family.images[index].path));
     }

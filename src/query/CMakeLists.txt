@@ -10,6 +10,8 @@ memreel_library(query
         cursor.cpp
         declared_ranges.cpp
         ending.cpp
+        diff.cpp
+        diff_tree.cpp
         frame_filter.cpp
         heap_selection.cpp
         inherited.cpp
@@ -23,11 +25,14 @@ memreel_library(query
         processes.cpp
         resident.cpp
         resident_samples.cpp
+        runtime_blocks.cpp
         scopes.cpp
         site_curve.cpp
         site_totals.cpp
         size_class.cpp
+        stable_names.cpp
         stacks.cpp
+        suppressions.cpp
         time_expression.cpp
         timeline.cpp
         tree.cpp

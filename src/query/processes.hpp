@@ -36,12 +36,15 @@ struct CombinedPeak {
     struct Share {
         size_t image;
         uint64_t bytes;
+        Step step;  // the image's rows up to the peak
     };
 
     uint64_t bytes = 0;
     Ticks time = 0;
     std::vector<Share> running;  // largest first
 };
-CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress = {});
+// With a `heap`, of the heaps of that name alone.
+CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress = {},
+                           const std::string& heap = {});
 
 }  // namespace memreel

@@ -1,0 +1,134 @@
+// A verdict for a terminal, and for a pull-request comment.
+
+#include "cli/check/budgets.hpp"
+#include "cli/suppression_lines.hpp"
+#include "cli/wording.hpp"
+#include "names/short_name.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kLongestName = 200;
+constexpr size_t kMostRemarks = 10;
+
+// Sets off a printable text of the user's.
+using Quote = std::string (*)(std::string_view);
+
+std::string as_it_is(std::string_view text) { return std::string(text); }
+
+// Nothing in a code span is markup, a mention or a link, as long as it stands outside a table.
+std::string code_span(std::string_view text) {
+    size_t longest = 0;
+    size_t run = 0;
+    for (const char c : text) longest = std::max(longest, run = c == '`' ? run + 1 : 0);
+    return fmt::format("{0}{1}{2}{1}{0}", std::string(longest + 1, '`'),
+                       longest > 0 || text.empty() ? " " : "", text);
+}
+
+std::string headline(const Verdict& verdict) {
+    if (verdict.passed()) return "passed";
+    if (verdict.exceeded() == 0) return "cannot pass, as the recording is incomplete";
+    return fmt::format("failed, {} of {} exceeded", verdict.exceeded(),
+                       counted(verdict.budgets.size(), "budget"));
+}
+
+std::string describe_subject(const Usage& usage, Quote quote) {
+    return quote(printable(usage.path)) +
+           (usage.traces == 1
+                ? ""
+                : fmt::format(" and {} of its process tree", counted(usage.traces - 1, "more trace")));
+}
+
+std::string describe_limit(const Budget& budget, double tolerance) {
+    const std::string limit = budget.metric->format(budget.limit);
+    if (!budget.baseline) return limit;
+    return fmt::format("{} (the baseline{})", limit,
+                       tolerance == 0 ? "" : fmt::format(" + {:g}%", tolerance * 100));
+}
+
+std::string describe_excess(const Budget& budget) {
+    return budget.exceeded() ? "over by " + budget.metric->format(budget.value - budget.limit) : "ok";
+}
+
+// Pairs of a figure and a site.
+std::vector<std::pair<std::string, std::string>> site_rows(const Budget& budget, size_t top, Quote quote) {
+    std::vector<std::pair<std::string, std::string>> rows;
+    const auto figure = [&](uint64_t amount) {
+        return (budget.baseline ? "+" : "") + budget.metric->format(amount);
+    };
+    uint64_t rest = 0;
+    for (const FunctionChange& site : budget.sites) {
+        if (rows.size() == top) {
+            rest += site.distance();
+            continue;
+        }
+        const std::string place = fit_end(describe_line(site.file, site.line), kLongestName);
+        rows.emplace_back(figure(site.distance()),
+                          quote(fit(printable(short_name(site.name)), kLongestName)) +
+                              (place.empty() ? "" : " at " + quote(place)));
+    }
+    if (rest != 0)
+        rows.emplace_back(figure(rest), "in " + counted(budget.sites.size() - top, "other function"));
+    return rows;
+}
+
+std::vector<std::string> closing_lines(const Verdict& verdict, Quote quote) {
+    const Usage& usage = verdict.usage;
+    std::vector<std::string> lines;
+    for (const std::span<const Remark> remarks : {std::span(verdict.gaps), std::span(usage.remarks)}) {
+        for (const auto& [sentence, subject] : remarks.first(std::min(remarks.size(), kMostRemarks)))
+            lines.push_back(fmt::format("{}: {}", sentence, quote(printable(subject))));
+        if (remarks.size() > kMostRemarks)
+            lines.push_back(fmt::format("And {} more; --json lists all", remarks.size() - kMostRemarks));
+    }
+    if (std::ranges::count(verdict.budgets, "leaked", &Budget::name) > 0) {
+        lines.push_back(
+            fmt::format("Leaked means live at the end, less the {} that libc and libstdc++ keep on purpose",
+                        format_bytes(usage.runtime_bytes)));
+    }
+    for (const Suppression& rule : usage.rules)
+        lines.push_back(fmt::format("{}: {}", describe_use(rule), quote(describe_rule(rule))));
+    return lines;
+}
+
+}  // namespace
+
+std::string verdict_text(const Verdict& verdict, size_t top) {
+    std::string text = fmt::format("{}: {}\n\n", describe_subject(verdict.usage, as_it_is),
+                                   styled(verdict.passed() ? Style::kGreen : Style::kRed, headline(verdict)));
+    for (const Budget& budget : verdict.budgets) {
+        text += fmt::format("{:<11} {:>11}  {}, limit {}\n", budget.name, budget.metric->format(budget.value),
+                            styled(budget.exceeded() ? Style::kRed : Style::kGreen, describe_excess(budget)),
+                            describe_limit(budget, verdict.tolerance));
+        for (const auto& [figure, site] : site_rows(budget, top, as_it_is))
+            text += fmt::format("{:>23}    {}\n", figure, site);
+    }
+    const std::vector<std::string> lines = closing_lines(verdict, as_it_is);
+    if (!lines.empty()) text += "\n";
+    for (const std::string& line : lines) text += line + "\n";
+    return text;
+}
+
+std::string verdict_markdown(const Verdict& verdict, size_t top) {
+    std::string text = fmt::format("### Memory check: {}\n\nOf {}.\n\n", headline(verdict),
+                                   describe_subject(verdict.usage, code_span));
+    text += "| Budget | Measured | Limit | Result |\n|---|--:|--:|---|\n";
+    for (const Budget& budget : verdict.budgets) {
+        text += fmt::format("| {0} | {1} | {2} | {3}{4}{3} |\n", budget.name,
+                            budget.metric->format(budget.value), describe_limit(budget, verdict.tolerance),
+                            budget.exceeded() ? "**" : "", describe_excess(budget));
+    }
+    for (const Budget& budget : verdict.budgets) {
+        if (!budget.exceeded()) continue;
+        text += fmt::format("\n**{}**, {}:\n\n", budget.name,
+                            budget.baseline ? "what grew" : "the largest sites");
+        for (const auto& [figure, site] : site_rows(budget, top, code_span))
+            text += fmt::format("1. {} {}\n", figure, site);
+    }
+    const std::vector<std::string> lines = closing_lines(verdict, code_span);
+    if (!lines.empty()) text += "\n";
+    for (const std::string& line : lines) text += fmt::format("- {}\n", line);
+    return text;
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// A `leak:PATTERN` line of a LeakSanitizer suppression file, and what it has suppressed so far.
+struct Suppression {
+    std::string pattern;
+    std::string file;
+    size_t line = 0;
+    uint64_t bytes = 0;
+    uint64_t blocks = 0;
+};
+
+std::vector<Suppression> read_suppressions(std::span<const std::string> paths);
+
+// Takes the live blocks out of each site that has a frame whose function, source file or module
+// matches a rule. As in LeakSanitizer, the credit goes to the first rule for the innermost such frame.
+void suppress(const Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites);
+
+}  // namespace memreel
