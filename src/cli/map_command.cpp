@@ -1,5 +1,4 @@
 #include <map>
-#include <ranges>
 
 #include "cli/commands.hpp"
 #include "cli/format.hpp"
@@ -125,7 +124,8 @@ std::vector<std::string> keep_largest(const Trace& trace, std::vector<MapRange>&
 void print_solid_ranges(const Trace& trace, std::vector<MapRange>& ranges) {
     const auto is_solid = [](const MapRange& range) { return range.inferred && range.gaps == 0; };
     std::map<HeapId, std::pair<uint64_t, uint64_t>> sums;
-    for (const MapRange& range : ranges | std::views::filter(is_solid)) {
+    for (const MapRange& range : ranges) {
+        if (!is_solid(range)) continue;
         ++sums[range.heap].first;
         sums[range.heap].second += range.live_bytes;
     }

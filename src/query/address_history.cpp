@@ -3,7 +3,6 @@
 #include <absl/container/btree_map.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace memreel {
 namespace {
@@ -87,14 +86,15 @@ private:
     }
 
     void date_moved_blocks(const Progress& progress) {
-        const auto was_moved = [](const Tenancy& tenancy) {
-            return tenancy.block.birth != tenancy.block.placed;
-        };
-        auto moved = history_.tenancies | std::views::filter(was_moved);
+        std::vector<Tenancy*> moved;
         std::vector<Step> births;
-        for (const Tenancy& tenancy : moved) births.push_back(tenancy.block.birth);
+        for (Tenancy& tenancy : history_.tenancies) {
+            if (tenancy.block.birth == tenancy.block.placed) continue;
+            moved.push_back(&tenancy);
+            births.push_back(tenancy.block.birth);
+        }
         const std::vector<Stamp> stamps = stamps_of(trace_, births, progress);
-        for (size_t index = 0; Tenancy & tenancy : moved) tenancy.allocated = stamps[index++];
+        for (size_t index = 0; index < moved.size(); ++index) moved[index]->allocated = stamps[index];
     }
 
     const Trace& trace_;
@@ -119,11 +119,13 @@ Step start_of_last_tenancies(const Trace& trace, const BlockFilter& filter, size
     const Catalog& catalog = trace.catalog();
     const Step end = std::min(filter.until, end_of(trace).step);
     if (count == 0) return end;
-    for (const ChunkRef& chunk : std::views::reverse(trace.chunks())) {
+    for (size_t index = trace.chunks().size(); index-- > 0;) {
+        const ChunkRef& chunk = trace.chunks()[index];
         if (chunk.end_step() <= filter.since) break;
         if (chunk.first_step >= end || !may_touch(trace, chunk, filter)) continue;
         const auto rows = trace.rows(chunk);
-        for (const Row& row : std::views::reverse(*rows)) {
+        for (size_t at = rows->size(); at-- > 0;) {
+            const Row& row = (*rows)[at];
             if (arrives(row, catalog, filter) && row.block.placed < end && --count == 0)
                 return row.block.placed;
         }

@@ -31,7 +31,7 @@ private:
         const uint64_t size =
             sizes_ == SizeDetail::kExact ? block.size : largest_in_size_class(size_class_of(block.size));
         const auto [position, added] = positions_.try_emplace({block.site, size}, groups_.size());
-        return added ? groups_.emplace_back(block.site, size) : groups_[position->second];
+        return added ? groups_.emplace_back(BlockGroup{block.site, size}) : groups_[position->second];
     }
 
     SizeDetail sizes_;

@@ -1,7 +1,6 @@
 #include "query/live_scan.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace memreel {
 
@@ -58,7 +57,8 @@ void LiveScan::visit_later_deaths(const BlockVisitor& visit) {
 // Goes backward, so that the end of a block is known by the time its beginning is met.
 void LiveScan::visit_earlier_rows(const BlockVisitor& visit) {
     std::vector<Block> blocks;
-    for (const ChunkRef* chunk : std::views::reverse(chunks_)) {
+    for (size_t index = chunks_.size(); index-- > 0;) {
+        const ChunkRef* chunk = chunks_[index];
         const auto rows = trace_.rows(*chunk);
         std::vector<bool> ended_here(rows->size());
         blocks.clear();

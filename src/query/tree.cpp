@@ -1,7 +1,6 @@
 #include "query/tree.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "query/tree_labels.hpp"
 

@@ -184,7 +184,8 @@ std::string Model::change_address_space() {
             return "unmap";
         case 2:
             builder_.reserve(range.begin, range.size(), fmt::format("r{}", now()), site);
-            if (!reservations_.try_emplace(range.begin, range.size(), now()).second) return "anomaly";
+            if (!reservations_.try_emplace(range.begin, Reservation{range.size(), now()}).second)
+                return "anomaly";
             decommit();
             for (uint64_t first = range.begin, last = first; first < range.end; first = ++last) {
                 while (last < range.end && !mapped(last)) ++last;

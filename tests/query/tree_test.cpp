@@ -3,8 +3,6 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include <ranges>
-
 #include "query/random_traces.hpp"
 #include "query/size_class.hpp"
 
@@ -44,7 +42,7 @@ Path naive_frame_labels(const std::string& axis, std::vector<SourceLocation> sta
 Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size, const FrameRules& rules) {
     std::map<std::string, std::string> innermost;
     Path scopes;
-    for (const auto& [kind, text] : std::views::reverse(site.scopes)) {
+    for (const auto& [kind, text] : decltype(site.scopes)(site.scopes.rbegin(), site.scopes.rend())) {
         if (innermost.emplace(kind, text).second)
             scopes.insert(scopes.begin(), fmt::format("{}: {}", kind, text));
     }
