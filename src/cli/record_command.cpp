@@ -27,6 +27,7 @@ struct Options {
     std::optional<std::string> mark_on;
     std::optional<std::string> sample;
     bool no_children = false;
+    bool no_mono = false;
 };
 
 int parse_mark_signal(const std::string& text) {
@@ -96,6 +97,7 @@ int run(const Options& options) {
         throw Error("-o cannot go with --connect: the listener names the traces");
     RecordOptions settings = options.record;
     settings.follow_children = !options.no_children;
+    settings.mono = !options.no_mono;
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
     if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
@@ -128,6 +130,8 @@ Command record_command() {
                        options->connect),
                 flag("--free-stacks", "Record who frees each block, too", options->record.free_stacks),
                 flag("--no-children", "Record only the process that is started", options->no_children),
+                flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
+                     options->no_mono),
                 option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",
                        options->mark_on),
                 option("--sample", "SIZE",

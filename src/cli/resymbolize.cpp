@@ -125,8 +125,8 @@ Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
     for (size_t index = anchored ? 0 : 1; index < by_module.size(); ++index) {
         const auto id = static_cast<ModuleId>(index);
         const std::vector<Call>& calls = by_module[index];
-        if (calls.empty() || (index != 0 && known.modules()[index].kind == ModuleKind::kGeneratedCode))
-            continue;
+        const ModuleKind kind = index != 0 ? known.modules()[index].kind : ModuleKind::kElf;
+        if (calls.empty() || kind == ModuleKind::kGeneratedCode || kind == ModuleKind::kManaged) continue;
         ModuleOutcome& outcome =
             result.modules.emplace_back(ModuleOutcome{known.module_name(id), calls.size()});
         for (const Call& call : calls) outcome.named += known.has_symbol(call.frame) ? 1 : 0;

@@ -4,5 +4,6 @@ memreel_library(collector
             resident_areas.cpp ring_merger.cpp shared_rings.cpp signals.cpp supervisor.cpp symbolizer.cpp
             thread_state.cpp trace_files.cpp translate_api.cpp translate_mappings.cpp
             translate_process.cpp translator.cpp unrecordable.cpp
+            managed_heap.cpp managed_metadata.cpp translate_managed.cpp
     USES memreel_ingest memreel_symbols absl::strings)
-add_dependencies(memreel_collector memreel_recorder)
+add_dependencies(memreel_collector memreel_recorder memreel_mono_module)

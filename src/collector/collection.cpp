@@ -120,6 +120,7 @@ uint64_t Collection::finish(Ending& ending) {
                         "may be the cause.",
                         lost));
     }
+    translator_.finish(context_.ring_options);
     ingest_.end(ending);
     code_.finish_symbols();
     return ingest_.writer().finish();

@@ -75,7 +75,7 @@ RecordResult record(const RecordOptions& options,
                              recorder.path(),
                              std::filesystem::canonical(recorder.path()),
                              {tsc_is_reliable(), options.free_stacks, options.check_unwinder,
-                              options.sample_gap, options.sample_seed.value_or(random_word())},
+                              options.sample_gap, options.sample_seed.value_or(random_word()), options.mono},
                              random_word()};
 
     const std::string program = find_program(options.command.front());

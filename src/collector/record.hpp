@@ -32,6 +32,7 @@ struct RecordOptions {
     std::vector<std::string> command;
     bool free_stacks = false;
     bool follow_children = true;
+    bool mono = true;
     bool check_unwinder = false;
     std::optional<int> mark_signal;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block

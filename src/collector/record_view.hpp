@@ -29,9 +29,9 @@ struct RecordView {
     }
 
     // The text that starts at `field`, which is moved past it.
-    std::string take_text(size_t& field) const {
+    std::string take_text(size_t& field, size_t limit = ring::kMaxTextBytes) const {
         const size_t bytes = (*this)[field];
-        if (bytes > ring::kMaxTextBytes || field + ring::text_words(bytes) > fields()) throw_overwritten();
+        if (bytes > limit || field + ring::text_words(bytes) > fields()) throw_overwritten();
         std::string text(reinterpret_cast<const char*>(words + ring::kHeaderWords + field + 1), bytes);
         field += ring::text_words(bytes);
         return text;

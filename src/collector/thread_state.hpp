@@ -12,6 +12,7 @@ namespace memreel {
 class ThreadState {
 public:
     ThreadId id() const { return id_; }
+    StringId name() const { return name_; }
     // The ring passes to a new thread, and keeps its stacks.
     void start(ThreadId id, ScopeId scope);
     void rename(StringId name);

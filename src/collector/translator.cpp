@@ -24,6 +24,7 @@ Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, 
       listener_(std::move(listener)),
       malloc_(ingest.open_heap("malloc", HeapKind::kMalloc)) {
     if (!inherited) return;
+    is_forked_ = true;
     malloc_.inherit();
     landmarks_ = std::move(inherited->landmarks);
     inherited_bytes_ = inherited->live_bytes;
@@ -63,6 +64,10 @@ void Translator::translate(std::span<const RecordView> batch) {
             translate_process(record);
         } else if (record.kind < Kind::kHeapCreate) {
             translate_mapping(record);
+        } else if (record.kind == Kind::kManagedObject) {
+            managed_.translate_object(record, threads_[record.ring]);
+        } else if (record.kind == Kind::kManagedEvent) {
+            managed_.translate_event(record, threads_[record.ring], threads_.size());
         } else {
             translate_api(record);
         }

@@ -6,6 +6,7 @@
 #include "collector/fork_points.hpp"
 #include "collector/ring_merger.hpp"
 #include "collector/thread_state.hpp"
+#include "collector/translate_managed.hpp"
 
 namespace memreel {
 
@@ -23,6 +24,10 @@ public:
                std::optional<ForkPoint> inherited, Listener listener);
 
     void translate(std::span<const RecordView> batch);
+
+    void finish(const ring::Options& options) {
+        if (!is_forked_) managed_.finish(options.mono);
+    }
 
     const Landmarks& landmarks() const { return landmarks_; }
     uint64_t marks() const { return marks_; }
@@ -76,6 +81,7 @@ private:
     const Clock& clock_;
     Listener listener_;
     LiveHeap& malloc_;
+    ManagedTranslator managed_{ingest_, code_};
     std::vector<Thread> threads_;  // by ring
     size_t pending_reallocations_ = 0;
     absl::flat_hash_map<uint64_t, NamedHeap> heaps_;
@@ -83,6 +89,7 @@ private:
     uint64_t marks_ = 0;
     uint64_t inherited_bytes_ = 0;
     ScopeId inherited_scope_{};
+    bool is_forked_ = false;
     bool knows_all_heaps_ = true;
 };
 

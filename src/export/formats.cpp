@@ -1,5 +1,6 @@
 #include "export/formats.hpp"
 
+#include "export/aot_profile.hpp"
 #include "export/folded.hpp"
 #include "memtrace/export.hpp"
 
@@ -17,6 +18,7 @@ std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat kFormats[] = {
         {.name = "folded", .write = write_folded},
         {.name = "mtrace", .write = write_mtrace, .is_binary = true, .is_whole_trace = true},
+        {.name = "aotprofile", .write = write_aot_profile, .is_binary = true, .default_time = "end"},
     };
     return kFormats;
 }

@@ -91,6 +91,20 @@ void Ingest::move(LiveHeap& heap, uint64_t old_address, uint64_t address) {
     heap.blocks_.insert(block);
 }
 
+void Ingest::collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack) {
+    prepare_event();
+    Note collection{.kind = NoteKind::kCollection, .heap = heap.id_, .stack = stack, .value = generation};
+    for (const uint64_t address : dead) {
+        Block block;
+        if (!heap.blocks_.remove(address, block)) continue;
+        writer_.end(RowKind::kRelease, heap.id_, block, kept(stack));
+        prepare_row();
+        ++collection.count;
+        collection.size += block.size;
+    }
+    writer_.note(std::move(collection));
+}
+
 void Ingest::release(LiveHeap& heap, uint64_t address) {
     prepare_row();
     if (Block block; heap.blocks_.remove(address, block)) writer_.end(RowKind::kRelease, heap.id_, block);

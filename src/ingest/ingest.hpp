@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string_view>
 #include <variant>
 
@@ -20,6 +21,8 @@ public:
     bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
     void for_each_block(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
     void prefetch(uint64_t address) { blocks_.prefetch(address); }
+    // In address order.
+    void for_each(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
     // In a forked child: a block that is not known may be the parent's, and is no anomaly.
     void inherit() { inherits_ = true; }
 
@@ -79,6 +82,8 @@ public:
     void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
     // A collector relocated the block. It keeps its birth and site.
     void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
+    // A collection, with which the blocks at these addresses end. One that is not live is passed over.
+    void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
     // Ends a live block as a consequence of the event that follows. No event.
     void release(LiveHeap& heap, uint64_t address);
 

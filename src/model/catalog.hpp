@@ -55,7 +55,7 @@ struct Site {
     }
 };
 
-enum class ModuleKind : uint8_t { kElf, kPe, kGeneratedCode };
+enum class ModuleKind : uint8_t { kElf, kPe, kGeneratedCode, kManaged };
 
 struct Module {
     std::string path;

@@ -29,8 +29,10 @@ enum class NoteKind : uint8_t {
     kExec,           // text: the program that this process or a new child was asked to run
     kInheritedFree,  // heap, address: a forked child freed a block of its parent
     kCollection,     // heap; value: generation; count and size of the blocks found dead
+    kCodeLoad,       // value: FunctionId; address, size; text: its name
+    kCodeUnload,     // as kCodeLoad
 };
-inline constexpr size_t kNoteKinds = index_of(NoteKind::kCollection) + 1;
+inline constexpr size_t kNoteKinds = index_of(NoteKind::kCodeUnload) + 1;
 
 enum class AnomalyKind : uint8_t {
     kAllocateLive,

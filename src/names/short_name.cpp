@@ -168,7 +168,14 @@ private:
     bool in_operator_ = false;
 };
 
+// `Type:Method (parameters)`, in which angle brackets may be part of a name.
+bool is_managed(std::string_view function) {
+    const auto has = [&](std::string_view part) { return function.find(part) != std::string_view::npos; };
+    return function.ends_with(')') && has(" (") && has(":") && !has("::") && !has("[abi:");
+}
+
 std::string shorten(std::string_view function, std::string_view elision) {
+    if (is_managed(function)) return std::string(function);
     // `module+0x12` may hold any character that a file name can.
     const size_t offset = function.rfind("+0x");
     if (offset != std::string_view::npos &&

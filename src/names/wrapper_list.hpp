@@ -54,6 +54,10 @@ inline constexpr std::string_view kWrapperList =
     "llvm::safe_*alloc llvm::allocate_buffer llvm::SmallVector* llvm::SmallPtrSetImpl* llvm::DenseMap* "
     "llvm::SmallDenseMap::* llvm::StringMapImpl::* llvm::MallocAllocator::* llvm::AllocatorBase::* "
     "llvm::BumpPtrAllocatorImpl::* llvm::SpecificBumpPtrAllocator::* "
+    // Mono
+    "monoeg_*alloc* monoeg_g_strdup* monoeg_g_memdup mono_mempool_alloc* mono_mempool_strdup "
+    "mono_object_new* "
+    "mono_array_new* mono_string_new* mono_value_box mono_profiler_raise_gc_allocation "
     // OpenSSL
     "CRYPTO_*alloc CRYPTO_memdup CRYPTO_strdup CRYPTO_strndup "
     // Perl, Ruby, PHP, Lua, FFmpeg, SDL, ICU, zlib

@@ -2,7 +2,7 @@
 add_library(memreel_recorder SHARED
     api_hooks.cpp connection.cpp cross_check.cpp dwarf_expression.cpp dynamic_symbols.cpp eh_frame.cpp entry.cpp
     environment.cpp exec_hooks.cpp last_sample.cpp malloc_hooks.cpp mapping_hooks.cpp modules.cpp new_hooks.cpp
-    next.cpp process_hooks.cpp ring_writer.cpp rule_cache.cpp sampled_blocks.cpp
+    mono_hooks.cpp mono_launch.cpp next.cpp process_hooks.cpp ring_writer.cpp rule_cache.cpp sampled_blocks.cpp
     session.cpp slow_unwinder.cpp stack_table.cpp thread.cpp unwinder.cpp)
 target_include_directories(memreel_recorder PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(memreel_recorder PRIVATE

@@ -109,7 +109,10 @@ bool Session::trusts_frame_pointers() {
 }
 
 void Session::sweep_modules(Thread& thread) {
-    if (!modules.sweep(thread.ring)) return;
+    if (modules.sweep(thread.ring)) forget_code();
+}
+
+void Session::forget_code() {
     rules.clear();
     ++unloads_;
     advance_epoch();

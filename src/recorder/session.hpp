@@ -33,6 +33,8 @@ public:
 
     // Notices unloaded modules.
     void sweep_modules(Thread& thread);
+    // The addresses in the stacks and rules so far may now be other code.
+    void forget_code();
     uint32_t unloads() const { return unloads_; }
 
 private:

@@ -47,6 +47,8 @@ enum class Kind : uint8_t {
     kMark,            // name
     kScopePush,       // kind, text
     kScopePop,
+    kManagedObject,  // object, size, type
+    kManagedEvent,   // see managed.hpp
 };
 
 // The traits of a mapping.

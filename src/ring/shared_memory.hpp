@@ -42,6 +42,7 @@ struct Options {
     bool check_unwinder = false;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     uint64_t sample_seed = 0;
+    bool mono = true;  // whether to load the Mono module
 };
 
 inline uint64_t read_clock(bool use_tsc) {

@@ -5,4 +5,5 @@ memreel_library(store
         frame_converter.cpp framing.cpp notes.cpp read_log.cpp region_tracker.cpp residency.cpp section_reader.cpp
         section_writer.cpp sink.cpp symbol_batch.cpp totals.cpp trace.cpp trace_writer.cpp verify.cpp
         write_queue.cpp
+        managed_section.cpp
     USES memreel_base memreel_model PkgConfig::zstd PkgConfig::xxhash)

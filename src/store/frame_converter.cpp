@@ -14,6 +14,28 @@ void FrameConverter::set_modules(std::vector<Module> modules) {
     }
 }
 
+void FrameConverter::set_managed_code(ManagedCode code) {
+    managed_code_ = std::move(code);
+    for (size_t frame = 0; frame < frames_.size(); ++frame) {
+        if (!is_managed(frames_[frame].module) || frames_[frame].offset >= managed_code_.methods.size())
+            continue;
+        const FunctionId function = function_of(static_cast<FrameId>(frame));
+        chains_[frame] = {static_cast<uint32_t>(locations_.size()), 1, true};
+        locations_.push_back(
+            {intern(function == FunctionId::kNone ? "[trampoline]" : managed_code_[function].full_name)});
+    }
+}
+
+FunctionId FrameConverter::function_of(FrameId frame) const {
+    const auto [module, offset] = frames_[index_of(frame)];
+    const bool is_known = is_managed(module) && offset < managed_code_.methods.size();
+    return is_known ? static_cast<FunctionId>(offset) : FunctionId::kNone;
+}
+
+bool FrameConverter::is_managed(ModuleId module) const {
+    return index_of(module) < modules_.size() && modules_[index_of(module)].kind == ModuleKind::kManaged;
+}
+
 void FrameConverter::add_symbols(const SymbolBatch& batch) {
     for (const auto& [module, problem] : batch.problems) problems_[module] = problem;
     for (const auto& [frame, chain] : batch.frames) {

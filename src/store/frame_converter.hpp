@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/catalog.hpp"
+#include "model/managed_code.hpp"
 #include "store/symbol_batch.hpp"
 
 namespace memreel {
@@ -34,6 +35,8 @@ public:
 
     // Indexed by ModuleId.
     void set_modules(std::vector<Module> modules);
+    // After the modules, which say what frames are managed.
+    void set_managed_code(ManagedCode code);
     void add_symbols(const SymbolBatch& batch);
 
     // Never empty: the real function, then those inlined into it.
@@ -42,6 +45,10 @@ public:
         return {&locations_[chain.first], chain.size};
     }
     bool has_symbol(FrameId frame) const { return chains_[index_of(frame)].has_symbol; }
+
+    const ManagedCode& managed_code() const { return managed_code_; }
+    // kNone unless the frame is managed and its metadata is there.
+    FunctionId function_of(FrameId frame) const;
 
     const std::string& operator[](NameId name) const { return names_[index_of(name)]; }
     size_t name_count() const { return names_.size(); }
@@ -59,11 +66,13 @@ private:
         bool has_symbol = false;
     };
 
+    bool is_managed(ModuleId module) const;
     NameId intern(std::string_view text);
     void use_placeholder(size_t frame);
 
     std::span<const Frame> frames_;
     std::vector<Module> modules_;
+    ManagedCode managed_code_;
     std::vector<Chain> chains_;
     std::vector<Location> locations_;
     std::deque<std::string> names_;

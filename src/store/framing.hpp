@@ -34,6 +34,7 @@ enum class SectionKind : uint32_t {
     kEnding,
     kDirectory,
     kResidency,
+    kManagedCode,
 };
 std::string name_of(SectionKind kind);
 

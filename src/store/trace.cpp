@@ -4,6 +4,7 @@
 
 #include "store/definitions.hpp"
 #include "store/layouts.hpp"
+#include "store/managed_section.hpp"
 
 namespace memreel {
 namespace {
@@ -94,6 +95,10 @@ const FrameConverter& Trace::frames() const {
             }
         });
         frames->set_modules(std::move(modules));
+        ManagedCode managed;
+        read_each<SectionKind::kManagedCode>(
+            [&](auto reader) { read_managed_code(std::move(reader), managed); });
+        frames->set_managed_code(std::move(managed));
         read_each<SectionKind::kSymbols>(
             [&](auto reader) { frames->add_symbols(read_symbols(std::move(reader))); });
         frames_ = std::move(frames);

@@ -124,6 +124,8 @@ void TraceWriter::write_definitions() {
         module_parts.back() += to_bytes(modules[modules_written_++]);
     }
     if (!module_parts.empty()) write_section(SectionKind::kModules, std::move(module_parts));
+    if (std::vector<std::string> parts = managed_encoder_.encode_new(managed_code_); !parts.empty())
+        write_section(SectionKind::kManagedCode, std::move(parts));
     std::vector<std::string> parts = definition_encoder_.encode_new(definitions_.catalog());
     if (!parts.empty()) write_section(SectionKind::kDefinitions, std::move(parts));
 }

@@ -8,6 +8,7 @@
 #include "store/census.hpp"
 #include "store/chunk_encoder.hpp"
 #include "store/definitions.hpp"
+#include "store/managed_section.hpp"
 #include "store/notes.hpp"
 #include "store/symbol_batch.hpp"
 #include "store/totals.hpp"
@@ -29,6 +30,8 @@ public:
     TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
 
     CatalogBuilder& definitions() { return definitions_; }
+    // Entries may only be added. They are written with the definitions.
+    ManagedCode& managed_code() { return managed_code_; }
 
     // Comes before the rows of each event. An earlier time than the last counts as the last.
     void stamp(Ticks time, ThreadId thread) {
@@ -145,6 +148,8 @@ private:
     CatalogBuilder definitions_;
     size_t modules_written_ = 1;
     DefinitionEncoder definition_encoder_;
+    ManagedCode managed_code_;
+    ManagedEncoder managed_encoder_;
     NotesEncoder notes_;
     TotalsEncoder totals_encoder_;
     WriteQueue queue_;

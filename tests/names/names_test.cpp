@@ -68,6 +68,13 @@ TEST(ShortName, KeepsLambdasAndAnonymousNamespaces) {
     });
 }
 
+TEST(ShortName, LeavesManagedMethodsAlone) {
+    for (const char* name : {"Game/<Run>c__Iterator0:MoveNext ()", "Pool`1<T_REF>:Put (T_REF)",
+                             "(wrapper managed-to-native) Native:Leak (int)"}) {
+        EXPECT_EQ(short_name(name), name);
+    }
+}
+
 TEST(ShortName, KnowsRust) {
     expect_short({
         {"alloc::vec::Vec<T,A>::push", "alloc::vec::Vec<…>::push"},
