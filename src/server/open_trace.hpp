@@ -18,23 +18,27 @@ public:
         return *levels_;
     }
 
-    // The moment just after each mark.
-    std::span<const Moment> marks() const {
-        const std::lock_guard lock(index_mutex_);
-        if (!marks_) {
-            std::vector<Moment> marks;
-            for_each_note({NoteKind::kMark}, [&](const Note& mark) {
-                marks.push_back({mark.step + 1, mark.event + 1, mark.time});
-            });
-            marks_ = std::move(marks);
-        }
-        return *marks_;
-    }
+    // The moment just after each mark, or each collection.
+    std::span<const Moment> marks() const { return moments_after(NoteKind::kMark, marks_); }
+    std::span<const Moment> collections() const { return moments_after(NoteKind::kCollection, collections_); }
 
 private:
+    std::span<const Moment> moments_after(NoteKind kind, std::optional<std::vector<Moment>>& known) const {
+        const std::lock_guard lock(index_mutex_);
+        if (!known) {
+            std::vector<Moment> moments;
+            for_each_note({kind}, [&](const Note& note) {
+                moments.push_back({note.step + 1, note.event + 1, note.time});
+            });
+            known = std::move(moments);
+        }
+        return *known;
+    }
+
     mutable std::mutex index_mutex_;
     mutable std::optional<HeapLevels> levels_;
     mutable std::optional<std::vector<Moment>> marks_;
+    mutable std::optional<std::vector<Moment>> collections_;
 };
 
 }  // namespace memreel::server

@@ -2,7 +2,8 @@
 import sys
 
 from mono_support import MonoTest
-from support import bytes_under, matching
+from support import MEMREEL, bytes_under, matching, started
+from test_view import Client
 
 THREADS = 4
 ENEMIES = THREADS * 5000
@@ -114,3 +115,14 @@ class ReloadTest(MonoTest):
             self.assertEqual(bytes_under(stacks, f"generated{number}_", "native_leak"), 70000 + number)
         self.assertEqual(self.info()["caveats"], [])
         self.assert_sound()
+
+
+class TimelineTest(MonoTest):
+    def test_the_viewer_shows_collections(self):
+        self.compile("Reload")
+        self.record("mono", "Reload.exe")
+        with started([MEMREEL, "view", "--no-browser", "t.reel"], self.folder) as process:
+            collections = Client(process).get("timeline", columns=512)["collections"]
+            process.terminate()
+        full = [shown for shown in collections if shown["name"].startswith("Collection of generation 1")]
+        self.assertGreaterEqual(len(full), 20)

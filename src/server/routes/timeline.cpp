@@ -21,9 +21,13 @@ std::vector<std::vector<HeapId>> series_of(const HeapSelection& selection, const
     return series;
 }
 
+std::string label_of(const Note& note) {
+    if (note.kind != NoteKind::kCollection) return note.text;
+    return fmt::format("Collection of generation {}: {} objects dead", note.value, note.count);
+}
+
 // If there are many, only the first of each stretch of time, with the number that it stands for.
-Json marks_json(const OpenTrace& trace, TimeColumns columns) {
-    const std::span<const Moment> all = trace.marks();
+Json marks_json(const OpenTrace& trace, std::span<const Moment> all, TimeColumns columns) {
     auto mark = std::ranges::lower_bound(all, columns.begin, {}, &Moment::time);
     const auto end = std::ranges::upper_bound(all, columns.end, {}, &Moment::time);
     const bool few = static_cast<size_t>(end - mark) <= kMostMarks;
@@ -33,7 +37,7 @@ Json marks_json(const OpenTrace& trace, TimeColumns columns) {
     while (mark != end) {
         const Ticks last = columns.last_time_of(columns.column_of(mark->time));
         const auto next = few ? mark + 1 : std::ranges::upper_bound(mark, end, last, {}, &Moment::time);
-        marks.push_back(object({{"name", clipped(notes.at(mark->step - 1).text)},
+        marks.push_back(object({{"name", clipped(label_of(notes.at(mark->step - 1)))},
                                 {"at", moment_json(trace, *mark)},
                                 {"count", next - mark}}));
         mark = next;
@@ -83,7 +87,8 @@ Json timeline_route(const Request& request) {
         {"total", timeline.total},
         {"allocations", timeline.allocations},
         {"highest", moment_json(trace, at_step(trace, timeline.highest))},
-        {"marks", marks_json(trace, options.columns)},
+        {"marks", marks_json(trace, trace.marks(), options.columns)},
+        {"collections", marks_json(trace, trace.collections(), options.columns)},
         {"resident", resident_json(trace, options.columns)},
     });
 }

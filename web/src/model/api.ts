@@ -54,6 +54,7 @@ export interface Timeline {
   allocations: number[];
   highest: Instant;
   marks: Mark[];
+  collections: Mark[];
   resident: [seconds: number, bytes: number][];
 }
 

@@ -10,14 +10,20 @@ import { type Moves, selectRange, useVisibleSpan } from "./time";
 
 interface TracksProps {
   marks: Mark[];
+  collections: Mark[];
   cursor: number;
   range?: Span;
   moves: Moves;
   describe: (seconds: number) => ReactNode;
 }
 
-/** What lies over the plots: marks, ruler, cursor and range, and the mouse's hold on them. */
-export function Tracks({ marks, cursor, range, moves, describe }: TracksProps) {
+function titleOf(mark: Mark) {
+  const more = mark.count > 1 ? ` and ${formatCount(mark.count - 1)} more` : "";
+  return `${mark.name} at ${formatSeconds(mark.at.seconds)}${more}`;
+}
+
+/** What lies over the plots: marks, collections, ruler, cursor and range, and the mouse's hold on them. */
+export function Tracks({ marks, collections, cursor, range, moves, describe }: TracksProps) {
   const { state, info, go, glide } = useSession();
   const span = useVisibleSpan();
   const box = useRef<HTMLDivElement>(null);
@@ -96,7 +102,6 @@ export function Tracks({ marks, cursor, range, moves, describe }: TracksProps) {
         const roomBefore = left - xOf(marks[i - 1]?.at.seconds ?? span.from);
         // A mark at the right edge has its name on the left, and leaves half the gap to its neighbour.
         const flipped = i === marks.length - 1 && room < 60 && roomBefore > 120;
-        const more = mark.count > 1 ? ` and ${formatCount(mark.count - 1)} more` : "";
         return (
           <div
             key={mark.at.event}
@@ -106,7 +111,7 @@ export function Tracks({ marks, cursor, range, moves, describe }: TracksProps) {
             <button
               tabIndex={-1}
               style={{ maxWidth: Math.max(4, flipped ? roomBefore / 2 : room - 1) }}
-              title={`${mark.name} at ${formatSeconds(mark.at.seconds)}${more}`}
+              title={titleOf(mark)}
               onClick={(event) => onMark(mark, event.shiftKey)}
             >
               {room > 24 || flipped ? mark.name : ""}
@@ -114,6 +119,16 @@ export function Tracks({ marks, cursor, range, moves, describe }: TracksProps) {
           </div>
         );
       })}
+      {collections.map((collection) => (
+        <button
+          key={collection.at.event}
+          className="collection"
+          tabIndex={-1}
+          style={{ left: xOf(collection.at.seconds) }}
+          title={titleOf(collection)}
+          onClick={(event) => onMark(collection, event.shiftKey)}
+        />
+      ))}
       <div className="ruler" title="Drag here to select a range">
         {times.map((time) => (
           <span key={time} style={{ left: xOf(time) }}>

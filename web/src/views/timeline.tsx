@@ -124,6 +124,7 @@ export function TimelineView() {
         {curves && <Plot curves={curves.rate} span={span} format={formatRate} />}
         <Tracks
           marks={timeline?.marks ?? []}
+          collections={timeline?.collections ?? []}
           cursor={cursor}
           range={range}
           moves={moves}
