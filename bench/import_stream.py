@@ -2,7 +2,8 @@
 
 Each workload is recorded with the stacks of frees, which MemTrace's client sends too. The trace is
 exported as an .mtrace file, and that is turned into the stream that a client would have sent. So the
-collector and the import handle the same events. Times are whole-command wall time, the fastest of the rounds.
+collector and the import handle the same events. Times are the processor time of memreel itself, without
+the recorded program's: the least of the rounds.
 """
 import argparse
 import json
@@ -10,7 +11,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
@@ -21,6 +21,7 @@ RECORDED = {
     "sqlite": ["sqlite3", ":memory:", f".read '{WORKLOADS / 'index.sql'}'"],
 }
 DISTINCT = {"distinct": 200_000, "distinct-x10": 2_000_000}
+ENV = {**os.environ, "PYTHONMALLOC": "malloc"}
 
 Row = dict[str, float]
 
@@ -36,19 +37,25 @@ class Bench:
             )
 
     def run(self, *command: str) -> bytes:
-        env = {**os.environ, "PYTHONMALLOC": "malloc"}
-        done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True)
+        done = subprocess.run(command, cwd=self.folder, env=ENV, capture_output=True)
         if done.returncode:
             sys.exit(f"{' '.join(command)} exited {done.returncode}: {done.stderr.decode()[-300:]}")
         return done.stdout
 
+    def cpu_seconds(self, *arguments: str) -> float:
+        """Of memreel's own threads. A zombie still has the figure, and wait4's would include the program."""
+        command = [self.memreel, *arguments]
+        with tempfile.TemporaryFile("w+") as output:
+            with subprocess.Popen(command, cwd=self.folder, env=ENV, stdout=output, stderr=output) as process:
+                os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+                fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+            if process.returncode:
+                output.seek(0)
+                sys.exit(f"{' '.join(command)} exited {process.returncode}: {output.read()[-300:]}")
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def fastest(self, *arguments: str) -> float:
-        times = []
-        for _ in range(self.rounds):
-            start = time.perf_counter()
-            self.run(self.memreel, *arguments)
-            times.append(time.perf_counter() - start)
-        return min(times)
+        return min(self.cpu_seconds(*arguments) for _ in range(self.rounds))
 
     def info(self, trace: str) -> Row:
         info: Row = json.loads(self.run(self.memreel, "info", trace, "--json"))
@@ -56,7 +63,6 @@ class Bench:
 
     def imported(self, *stream: str) -> Row:
         (self.folder / "stream").write_bytes(self.run("./memtrace_stream", *stream))
-        os.sync()  # or the import would wait for the benchmark's own files to reach the disk
         seconds = self.fastest("import", "stream", "-o", "imported.reel")
         events = self.info("imported.reel")["events"]
         return {"events": events, "import_s": seconds, "import_mevents_s": events / seconds / 1e6}
@@ -76,14 +82,14 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memreel", required=True, type=os.path.abspath, help="the memreel executable")
+    parser.add_argument("--memreel", required=True, help="the memreel executable")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
 
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.memreel, Path(scratch), args.rounds)
+        bench = Bench(os.path.abspath(args.memreel), Path(scratch), args.rounds)
         for name in [*RECORDED, *DISTINCT]:
             rows[name] = (
                 bench.recorded(RECORDED[name])
@@ -98,9 +104,8 @@ def main() -> None:
         print(json.dumps(rows))
         return
     for name, what in (("churn", "events"), ("distinct", "distinct addresses")):
-        print(
-            f"time for ten times the {what}: {rows[name + '-x10']['import_s'] / rows[name]['import_s']:.1f} times"
-        )
+        growth = rows[f"{name}-x10"]["import_s"] / rows[name]["import_s"]
+        print(f"time for ten times the {what}: {growth:.1f} times")
 
 
 if __name__ == "__main__":

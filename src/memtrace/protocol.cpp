@@ -1,6 +1,9 @@
 #include "memtrace/protocol.hpp"
 
+#include <fmt/core.h>
+
 #include <charconv>
+#include <cstdlib>
 
 namespace memreel::memtrace {
 
@@ -10,7 +13,7 @@ Client Client::of(const Process& process) {
                   .executable = process.executable};
     for (const auto& [key, value] : process.properties) {
         const char* const end = value.data() + value.size();
-        if (key == kAnchorProperty) std::from_chars(value.data(), end, client.anchor);
+        if (key == kAnchorProperty) client.anchor = std::strtoull(value.c_str(), nullptr, 0);
         if (key == kPointerSizeProperty) std::from_chars(value.data(), end, client.pointer_size);
         if (key == kClientProperty) client.address = value;
     }
@@ -25,7 +28,7 @@ Process Client::to_process() const {
                     .free_stacks = true};
     if (!executable.empty()) process.command = {executable};
     process.properties.emplace_back(kPointerSizeProperty, std::to_string(pointer_size));
-    if (anchor != 0) process.properties.emplace_back(kAnchorProperty, std::to_string(anchor));
+    if (anchor != 0) process.properties.emplace_back(kAnchorProperty, fmt::format("{:#x}", anchor));
     if (!address.empty()) process.properties.emplace_back(kClientProperty, address);
     return process;
 }

@@ -68,7 +68,7 @@ struct LoadedModule {
     uint64_t size = 0;
 };
 
-// Keys of Process::properties. The numbers are decimal.
+// Keys of Process::properties.
 inline constexpr std::string_view kAnchorProperty = "memtrace.anchor";
 inline constexpr std::string_view kPointerSizeProperty = "memtrace.pointer_size";
 inline constexpr std::string_view kClientProperty = "client";

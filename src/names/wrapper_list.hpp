@@ -65,6 +65,8 @@ inline constexpr std::string_view kWrapperList =
     "l_alloc luaM_malloc_ luaM_realloc_ luaM_saferealloc_ luaM_growaux_ av_malloc av_calloc av_realloc "
     "av_mallocz av_*alloc_array "
     "av_strdup SDL_*alloc SDL_*alloc_REAL uprv_*alloc* "
+    // MemTrace's client
+    "MemTrace::* "
     // memreel's public header
     "memreel_* memreel::RecordedResource::* memreel::Scope::* ";
 

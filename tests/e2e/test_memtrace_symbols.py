@@ -45,7 +45,8 @@ class WindowsClients(MemTraceTest):
     def link(self, folder, flags="-O1"):
         self.shell(
             f"""mkdir -p {folder}
-            clang++ --target=x86_64-pc-windows-msvc {flags} -g -gcodeview -c {PROGRAMS}/windows_game.cpp -o game.obj
+            clang++ --target=x86_64-pc-windows-msvc {flags} -g -gcodeview \
+                -c {PROGRAMS}/windows_game.cpp -o game.obj
             lld-link /debug /entry:start /subsystem:console /nodefaultlib '/pdbaltpath:D:\\build\\Game.pdb' \
                 /out:{folder}/game.exe /pdb:{folder}/game.pdb game.obj"""
         )
