@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "model/catalog.hpp"
@@ -19,14 +20,21 @@ public:
             nodes_[index] = {caller, equal_jumps ? jump.jump : caller, parent.depth + 1,
                              equal_jumps ? jump.jump_depth : parent.depth};
         }
+        number_in_preorder();
     }
 
     uint32_t depth(StackId stack) const { return at(stack).depth; }
 
-    // The stack of the outermost `frames` frames.
-    StackId outer_part(StackId stack, uint32_t frames) const {
-        while (at(stack).depth > frames)
+    // The stack of the outermost `frames` frames. Neighbours in a tree mostly share it, so the last
+    // answer for that depth is tried first.
+    StackId outer_part(StackId stack, uint32_t frames) {
+        if (frames >= last_answers_.size()) last_answers_.resize(size_t{frames} + 1);
+        Answer& last = last_answers_[frames];
+        if (places_[index_of(stack)] - last.place < last.size) return last.stack;
+        while (at(stack).depth > frames) {
             stack = at(stack).jump_depth >= frames ? at(stack).jump : at(stack).caller;
+        }
+        if (at(stack).depth == frames) last = {stack, places_[index_of(stack)], sizes_[index_of(stack)]};
         return stack;
     }
 
@@ -38,9 +46,30 @@ private:
         uint32_t jump_depth = 0;
     };
 
+    struct Answer {
+        StackId stack{};
+        uint32_t place = 0;
+        uint32_t size = 0;
+    };
+
     const Node& at(StackId stack) const { return nodes_[index_of(stack)]; }
 
+    // A stack's descendants then have the places that follow its own. Callers have lower ids.
+    void number_in_preorder() {
+        sizes_.assign(nodes_.size(), 1);
+        places_.resize(nodes_.size());
+        for (size_t index = nodes_.size(); index-- > 1;) {
+            uint32_t& of_caller = sizes_[index_of(nodes_[index].caller)];
+            places_[index] = std::exchange(of_caller, of_caller + sizes_[index]);
+        }
+        for (size_t index = 1; index < nodes_.size(); ++index)
+            places_[index] += places_[index_of(nodes_[index].caller)];
+    }
+
     std::vector<Node> nodes_;
+    std::vector<uint32_t> places_;
+    std::vector<uint32_t> sizes_;
+    std::vector<Answer> last_answers_;
 };
 
 }  // namespace memreel

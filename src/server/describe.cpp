@@ -6,7 +6,6 @@
 
 #include "names/short_name.hpp"
 #include "query/ending.hpp"
-#include "query/stacks.hpp"
 
 namespace memreel::server {
 namespace {
@@ -28,6 +27,13 @@ std::string clipped(std::string_view text, size_t most) {
 }
 
 std::string brief(std::string_view function) { return clipped(short_name(function), 160); }
+
+std::string site_text(const Trace& trace, std::span<const Location> callers) {
+    std::string text;
+    for (const Location& caller : callers)
+        text += (text.empty() ? "" : " ← ") + brief(trace.frames()[caller.function]);
+    return clipped(text, 160);
+}
 
 Json address_json(uint64_t address) { return fmt::format("{:#x}", address); }
 

@@ -3,6 +3,7 @@
 // The JSON that several routes share. Texts are cut, so that no trace can make an answer large.
 
 #include "query/moment.hpp"
+#include "query/stacks.hpp"
 #include "server/json.hpp"
 
 namespace memreel::server {
@@ -14,6 +15,10 @@ inline constexpr size_t kMostListBytes = 800'000;
 std::string clipped(std::string_view text, size_t most = 300);
 // A function's short name.
 std::string brief(std::string_view function);
+
+// `asker ← caller`. The asker alone may be the one function of a program's own allocator.
+std::string site_text(const Trace& trace, std::span<const Location> callers);
+inline constexpr size_t kSiteCallers = 2;
 
 // As a string, since JavaScript's numbers are too short.
 Json address_json(uint64_t address);

@@ -4,10 +4,12 @@ import http.client
 import json
 import shutil
 import signal
+import socket
 import urllib.parse
 from pathlib import Path
 
-from support import MEMREEL, PROGRAMS, ROOT, TIMEOUT, MemreelTest, finish, started
+from memtrace_format import random_stream
+from support import MEMREEL, PROGRAMS, ROOT, TIMEOUT, MemreelTest, finish, started, wait_until
 
 
 class Client:
@@ -153,6 +155,32 @@ class ViewTest(MemreelTest):
             )
             window = client.get("window", heap=heap, address=0, size=2**63, cells=32768, colour="scope")
             self.assertEqual(window["count"], 3001)
+
+    def test_a_running_recording_takes_a_mark_and_stops(self):
+        stream, live = random_stream(1, 200)
+        with self.view("traces", "--listen", "--listen-port", "0") as client:
+            port = int(client.get("traces")["listener"]["address"].split(":")[1])
+            with socket.create_connection(("127.0.0.1", port)) as connection:
+                connection.sendall(stream.bytes)
+
+                def summary():
+                    return next(iter(client.get("traces")["traces"]), {})
+
+                wait_until(lambda: summary().get("events", 0) > 200, "the events have arrived")
+                (recording,) = client.get("traces")["listener"]["recordings"]
+                trace = recording["trace"]
+                self.assertEqual(
+                    client.get("moment", trace=trace, at="end")["total_bytes"], sum(live.values())
+                )
+                self.assertIn(
+                    "still being recorded", client.ask("rename", "POST", trace=trace, to="x")[1]["error"]
+                )
+                client.get("mark", "POST", id=recording["id"], name="here")
+                wait_until(lambda: client.get("info", trace=trace)["marks"] == 1, "the mark is there")
+                client.get("stop", "POST", id=recording["id"])
+                wait_until(lambda: summary()["state"] == "stopped", "the recording has stopped")
+                self.assertEqual(client.ask("stop", "POST", id=recording["id"] + 1)[0], 400)
+        self.assertEqual([mark["name"] for mark in self.info(f"traces/{trace}")["marks"]], ["here"])
 
     def test_what_cannot_be_viewed_is_refused_at_once(self):
         self.record("true")

@@ -34,7 +34,7 @@ const [game, names, fewerNames] = ["game", "names", "fewer"].map((name) => join(
 let browser: Browser;
 
 const json = <Result>(...words: string[]) => JSON.parse(memreel(...words, "--json")) as Result;
-const bytesIn = async (element: Locator) =>
+const figureIn = async (element: Locator) =>
   Number(await element.locator("data").first().getAttribute("value"));
 const stateOf = (page: Page, name: string) =>
   new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
@@ -97,7 +97,7 @@ describe("the viewer", () => {
         "--at",
         "mark:menu:3",
       );
-      assert.equal(await bytesIn(page.locator(".crumbs")), tree.bytes);
+      assert.equal(await figureIn(page.locator(".crumbs")), tree.bytes);
 
       // Down the middle of the flame graph.
       const path = [tree];
@@ -106,12 +106,12 @@ describe("the viewer", () => {
       await click(page.locator(".flame"), { position: { x: 600, y: 20 * path.length - 10 } });
       const panel = page.getByLabel("Selected site");
       assert.equal(await panel.locator("h2").innerText(), "Level::start_ambience");
-      assert.equal(await bytesIn(panel), path.at(-1)?.bytes);
+      assert.equal(await figureIn(panel), path.at(-1)?.bytes);
       assert.match(await panel.locator(".source .current").innerText(), /ambience\.ogg/);
       assert.match(await panel.getByLabel("Lifetimes").innerText(), /never freed/);
 
       await click(page.getByRole("tab", { name: "Tree" }));
-      assert.equal(await bytesIn(page.getByRole("row", { selected: true })), path.at(-1)?.bytes);
+      assert.equal(await figureIn(page.getByRole("row", { selected: true })), path.at(-1)?.bytes);
     }));
 
   it("finds why the boss has no room", () =>
@@ -126,10 +126,10 @@ describe("the viewer", () => {
         "--heap",
         "entities",
         "--at",
-        "mark:boss",
+        "mark:boss:1",
       ).ranges;
-      assert.equal(await bytesIn(page.locator("[data-figure=live]")), range.live_bytes);
-      assert.equal(await bytesIn(page.locator("[data-figure=gap]")), range.largest_gap);
+      assert.equal(await figureIn(page.locator("[data-figure=live]")), range.live_bytes);
+      assert.equal(await figureIn(page.locator("[data-figure=gap]")), range.largest_gap);
       assert.ok(range.largest_gap < 128 * 1024 && range.size - range.live_bytes > 512 * 1024);
 
       await click(page.locator(".window"), { position: { x: 130, y: 4 } });
@@ -150,7 +150,10 @@ describe("the viewer", () => {
       const expectAt = async (time: string) => {
         await page.waitForURL(() => (stateOf(page, "at") ?? "peak") === time);
         await settled(page);
-        assert.equal(await bytesIn(page.locator(".crumbs")), json<CliTree>("tree", game, "--at", time).bytes);
+        assert.equal(
+          await figureIn(page.locator(".crumbs")),
+          json<CliTree>("tree", game, "--at", time).bytes,
+        );
       };
       await page.mouse.move(...(await pointOf(page, ".tracks", 0.1)));
       await page.mouse.down();
@@ -167,12 +170,12 @@ describe("the viewer", () => {
 
       await press(page, "Home", ".", ".", ".", ",");
       await expectAt("@2");
-      await press(page, "End", "[");
-      await page.locator(".event", { hasText: "markmenu" }).waitFor();
-      await page.waitForURL(/at=@/);
+      await press(page, "Home", "]", "]", "]", "[");
+      await page.locator(".event", { hasText: "markforest" }).waitFor();
+      await page.waitForURL(new RegExp(`at=@${await figureIn(page.locator(".event"))}$`));
       const url = page.url();
       await page.reload();
-      await page.locator(".event", { hasText: "markmenu" }).waitFor();
+      await page.locator(".event", { hasText: "markforest" }).waitFor();
       assert.equal(page.url(), url);
       await press(page, "?");
       assert.ok(await page.getByRole("dialog").isVisible());
@@ -184,12 +187,12 @@ describe("the viewer", () => {
       await page.getByLabel("Search").fill("LOAD_SOUNDS");
       await settled(page);
       const focused = json<CliTree>("tree", game, "--focus", "load_sounds").bytes;
-      assert.equal(await bytesIn(page.locator(".crumbs")), focused);
+      assert.equal(await figureIn(page.locator(".crumbs")), focused);
       await click(page.getByRole("row").getByText("Level::load_sounds"));
       await click(page.getByRole("button", { name: "Focus" }));
       await page.getByLabel("Search").fill("");
       await settled(page);
-      assert.equal(await bytesIn(page.locator(".crumbs")), focused);
+      assert.equal(await figureIn(page.locator(".crumbs")), focused);
       await click(page.getByRole("row").getByText("Level::Level"));
       await press(page, "h");
       assert.equal(await page.getByRole("row").getByText("Level::Level").count(), 0);
@@ -209,9 +212,9 @@ describe("the viewer", () => {
     viewing([game], async (page) => {
       await click(page.getByRole("tab", { name: "Resident memory" }));
       const rss = json<{ resident_bytes: number; parts: [{ name: string; bytes: number }] }>("rss", game);
-      assert.equal(await bytesIn(page.locator(".figures")), rss.resident_bytes);
+      assert.equal(await figureIn(page.locator(".figures")), rss.resident_bytes);
       assert.equal(
-        await bytesIn(page.getByRole("row", { name: rss.parts[0].name }).first()),
+        await figureIn(page.getByRole("row", { name: rss.parts[0].name }).first()),
         rss.parts[0].bytes,
       );
     }));
@@ -272,7 +275,7 @@ describe("the viewer", () => {
       try {
         await page.locator("tr", { hasText: "recording" }).getByRole("link").click();
         await page.locator(".crumbs data").waitFor();
-        const first = await bytesIn(page.locator(".crumbs"));
+        const first = await figureIn(page.locator(".crumbs"));
         await page.waitForFunction(
           (bytes) => Number(document.querySelector<HTMLDataElement>(".crumbs data")?.value) > bytes,
           first,

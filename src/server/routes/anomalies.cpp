@@ -20,7 +20,7 @@ Json anomalies_route(const Request& request) {
             {"at", moment_json(trace, {.events = note.event + 1, .time = note.time})},
             {"heap", clipped(trace.catalog().name_of(note.heap))},
             {"address", address_json(note.address)},
-            {"site", brief(trace.frames()[names.asker(note.stack).function])},
+            {"site", site_text(trace, names.callers(note.stack, kSiteCallers))},
             {"stack", index_of(note.stack)},
         }));
     };

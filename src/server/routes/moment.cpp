@@ -1,5 +1,4 @@
 #include "query/cursor.hpp"
-#include "query/resident_samples.hpp"
 #include "query/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
@@ -22,6 +21,13 @@ Json event_json(const Trace& trace, const Moment& moment) {
                    {"address", block ? address_json(block->address) : Json()},
                    {"size", block ? Json(block->size) : Json()},
                    {"text", text}});
+}
+
+// The nearest sample may be from just after a great free, and so the last one before counts.
+Json last_resident_json(const Trace& trace, const Moment& moment) {
+    const auto samples = trace.residency();
+    const auto later = std::ranges::upper_bound(samples, moment.step, {}, &ResidencyRef::step);
+    return later == samples.begin() ? Json() : Json(std::prev(later)->program_bytes());
 }
 
 // The ends of the trace stand in for a mark that is not there.
@@ -50,13 +56,11 @@ Json moment_route(const Request& request) {
     uint64_t total = 0;
     for (const HeapId heap : all.heaps()) total += levels[index_of(heap)];
     levels.resize(std::min(levels.size(), kMostHeaps));
-    return object(
-        {{"at", moment_json(trace, moment)},
-         {"last", event_json(trace, moment)},
-         {"total_bytes", total},
-         {"heap_bytes", levels},
-         {"resident_bytes",
-          trace.residency().empty() ? Json() : Json(nearest_sample(trace, moment.time).program_bytes())}});
+    return object({{"at", moment_json(trace, moment)},
+                   {"last", event_json(trace, moment)},
+                   {"total_bytes", total},
+                   {"heap_bytes", levels},
+                   {"resident_bytes", last_resident_json(trace, moment)}});
 }
 
 }  // namespace memreel::server

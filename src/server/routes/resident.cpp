@@ -26,7 +26,7 @@ Json resident_route(const Request& request) {
     const ResidentMemory memory = explain_resident(trace, sample, request.progress());
 
     SiteNames names(trace, {});
-    const auto asker = [&](StackId stack) { return brief(trace.frames()[names.asker(stack).function]); };
+    const auto asker = [&](StackId stack) { return site_text(trace, names.callers(stack, kSiteCallers)); };
     std::vector<Json> parts;
     for (const ResidentMemory::Part& part : memory.parts) {
         std::vector<Json> details;

@@ -35,7 +35,7 @@ Json who_route(const Request& request) {
             {"heap", clipped(trace.catalog().name_of(site.heap))},
             {"address", address_json(tenancy.block.address)},
             {"size", tenancy.block.size},
-            {"site", brief(trace.frames()[names.asker(site.stack).function])},
+            {"site", site_text(trace, names.callers(site.stack, kSiteCallers))},
             {"allocated", stamp_json(trace, tenancy.allocated)},
             {"stack", index_of(site.stack)},
             {"ended", end ? object({{"at", stamp_json(trace, end->stamp)},

@@ -20,25 +20,28 @@ public:
         if (by_age_) return;
         const Catalog& catalog = trace.catalog();
         SiteNames names(trace, {});
-        absl::flat_hash_map<std::string_view, Entry> entries;
+        // By the ids of the scope's text, or of the functions.
+        std::map<std::vector<size_t>, Entry> entries;
         for (size_t index = 0; index < of_site_.size(); ++index) {
             if (window.bytes_by_site[index] == 0) continue;
             const Site& site = catalog.sites[index];
-            const std::string& name = by == "scope" ? catalog[catalog[site.scope].text]
-                                                    : trace.frames()[names.asker(site.stack).function];
-            Entry& entry = entries.try_emplace(name, Entry{name}).first->second;
+            std::vector<size_t> key{by == "scope" ? index_of(catalog[site.scope].text) : 0};
+            for (const Location& caller : names.callers(site.stack, by == "scope" ? 0 : kSiteCallers))
+                key.push_back(index_of(caller.function));
+            Entry& entry = entries[key];
             entry.bytes += window.bytes_by_site[index];
             entry.sites.push_back(index);
         }
         std::vector<const Entry*> sorted;
-        for (const auto& [name, entry] : entries) sorted.push_back(&entry);
-        std::ranges::sort(sorted, {},
-                          [](const Entry* entry) { return std::pair(~entry->bytes, entry->name); });
+        for (const auto& [key, entry] : entries) sorted.push_back(&entry);
+        std::ranges::stable_sort(sorted, std::greater(), &Entry::bytes);
         for (const Entry* entry : std::span(sorted).first(std::min(sorted.size(), kMostNames))) {
             for (const size_t site : entry->sites) of_site_[site] = legend_.size();
-            legend_.push_back(
-                object({{"name", by == "scope" ? clipped(entry->name, 160) : brief(entry->name)},
-                        {"bytes", entry->bytes}}));
+            const Site& site = catalog.sites[entry->sites.front()];
+            const std::string name = by == "scope"
+                                         ? clipped(catalog[catalog[site.scope].text], 160)
+                                         : site_text(trace, names.callers(site.stack, kSiteCallers));
+            legend_.push_back(object({{"name", name}, {"bytes", entry->bytes}}));
         }
     }
 
@@ -51,7 +54,6 @@ public:
 
 private:
     struct Entry {
-        std::string_view name;
         uint64_t bytes = 0;
         std::vector<size_t> sites;
     };

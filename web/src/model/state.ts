@@ -11,6 +11,8 @@ const DEFAULTS = {
   /** The zoom of the timeline, in seconds. */
   from: "",
   to: "",
+  /** Whether the timeline has the line of resident memory: `on`, `off`, or as it suits. */
+  rss: "",
   show: "live",
   by: "heap,stack",
   weight: "bytes",

@@ -44,6 +44,11 @@ export function ticksOf({ from, to }: Span, count: number) {
   return { step, times: Array.from({ length }, (_, i) => (first + i) * step) };
 }
 
+/** Unasked, resident memory is drawn only where it leaves the heaps some height. */
+export function suitsResident({ total, resident }: Timeline): boolean {
+  return Math.max(...resident.map(([, bytes]) => bytes)) <= 16 * Math.max(...total);
+}
+
 /**
  * The upper edge of each series when they are stacked. Heaps may be at their most at different moments
  * of a column, so they share out the most that they held together.

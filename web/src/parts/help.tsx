@@ -8,7 +8,7 @@ const SECTIONS: Record<string, [keys: string, action: string][]> = {
     [", .", "By one event"],
     ["[ ]", "To the next mark"],
     ["Home End", "To the start or the end"],
-    ["p", "To the peak; when zoomed, of what is shown"],
+    ["p", "To the peak of what is shown"],
   ],
   "Select and zoom": [
     ["Shift+drag", "Select a range; or drag along the ruler"],

@@ -13,8 +13,14 @@ export function colourOfHeap(heap: Heap | undefined, info: Info, theme: Theme) {
   return counted.length > MOST_SERIES && rank >= MOST_SERIES - 1 ? OTHER_COLOUR : heapColour(rank, theme);
 }
 
+interface LegendProps {
+  moment?: Moment;
+  hasResident: boolean;
+  drawsResident: boolean;
+}
+
 /** Every heap with its live bytes at the cursor. A click selects one for all views. */
-export function Legend({ moment, hasResident }: { moment?: Moment; hasResident: boolean }) {
+export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
   const { state, go, info, theme } = useSession();
   const heaps = [...info.heaps].sort((a, b) => Number(b.in_total) - Number(a.in_total));
   const choose = (heap: string) => go({ heap, root: "", selected: "", window: "", picked: "" });
@@ -43,9 +49,13 @@ export function Legend({ moment, hasResident }: { moment?: Moment; hasResident: 
         <span>and {formatCount(info.heap_count - heaps.length)} smaller heaps</span>
       )}
       {hasResident && (
-        <span title="Resident memory at the nearest sample, without the recorder's own">
-          <span className="swatch dashed" /> RSS {figure(moment?.resident_bytes)}
-        </span>
+        <button
+          className={drawsResident ? "" : "dim"}
+          title={`Resident memory at the last sample, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
+          onClick={() => go({ rss: drawsResident ? "off" : "on" })}
+        >
+          {drawsResident && <span className="swatch dashed" />} RSS {figure(moment?.resident_bytes)}
+        </button>
       )}
       <span>
         <Swatch colour="var(--rate)" /> allocations per second

@@ -11,7 +11,7 @@ const GUTTER = 64;
 export interface Curves extends Span {
   /** A value for each column of equal width. Later ones are drawn over earlier ones. */
   areas: { values: number[]; colour: string }[];
-  /** Samples, joined by a line. */
+  /** Samples, each of which holds until the next. */
   line?: { points: [seconds: number, value: number][]; colour: string };
 }
 
@@ -72,7 +72,7 @@ export function Plot({ curves, span, format, binary = false }: PlotProps) {
     });
     const scale: uPlot.Axis = {
       ...{ size: GUTTER, gap: 6, font: `11px ${cssValue("--sans")}`, stroke: cssValue("--dim") },
-      splits: (_, _axis, _least, most) => gridLines(most, Math.floor(height / 36), binary),
+      splits: (_, _axis, _least, most) => gridLines(most, Math.floor(height / 44), binary),
       filter: (_, values) => values,
       ticks: { show: false },
       grid: { stroke: cssValue("--grid"), width: 1 },
@@ -101,7 +101,7 @@ export function Plot({ curves, span, format, binary = false }: PlotProps) {
             stroke: lineColour,
             width: 1.5,
             dash: [4, 3],
-            paths: uPlot.paths.linear?.(),
+            paths: uPlot.paths.stepped?.({ align: 1 }),
             points: { show: false },
           },
         ],

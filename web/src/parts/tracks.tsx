@@ -114,7 +114,7 @@ export function Tracks({ marks, collections, cursor, range, moves, describe }: T
               title={titleOf(mark)}
               onClick={(event) => onMark(mark, event.shiftKey)}
             >
-              {room > 24 || flipped ? mark.name : ""}
+              {room > 32 || flipped ? mark.name : ""}
             </button>
           </div>
         );

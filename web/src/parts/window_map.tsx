@@ -64,7 +64,10 @@ export function WindowMap({ window, heap, whole }: WindowMapProps) {
     const row = clamp(Math.floor(y / rowHeight), 0, grid.rows - 1);
     return Math.floor((row + clamp((x - LABELS) / (width - LABELS), 0, 0.9999)) * grid.rowBytes);
   };
-  const partUnder = (at: Pointer) => (picture && !answer.pending ? partAt(picture, offsetAt(at)) : undefined);
+  const partUnder = (at: Pointer) =>
+    picture && !answer.pending
+      ? partAt(picture, offsetAt(at), (4 * grid.rowBytes) / (width - LABELS))
+      : undefined;
   const show = (next: AddressSpan) => glide({ window: formatSpan(next), windowHeap: heap });
   const zoom = (factor: number, offset = size / 2) => show(zoomed(window, factor, offset));
   const pick = (offset: number, bytes: number) =>

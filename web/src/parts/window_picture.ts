@@ -14,9 +14,11 @@ export interface Layout {
   rowHeight: number;
 }
 
-/** What lies at a byte of the window: a single block, or else the cell of the picture. */
-export function partAt(window: AddressWindow, offset: number) {
-  const block = window.blocks.find(([start, size]) => offset >= start && offset < start + size);
+/** What lies at a byte of the window: a block, a thin one within `slack` bytes, or else the cell. */
+export function partAt(window: AddressWindow, offset: number, slack: number) {
+  const block =
+    window.blocks.find(([start, size]) => offset >= start && offset < start + size) ??
+    window.blocks.find(([start, size]) => size < slack && Math.abs(start - offset) <= slack);
   if (block) return { offset: block[0], size: block[1], colour: block[2], fill: undefined };
   const cell = Math.floor(offset / window.cell_bytes);
   const fill = window.fills[cell];
@@ -69,7 +71,7 @@ export function drawWindow(
   for (const [offset, size, colour] of window.blocks) {
     setColour(colour);
     eachPiece(shift + offset, Math.max(1, size), (x, y, wide) =>
-      context.fillRect(x, y, wide > 4 ? wide - 1 : wide, height),
+      context.fillRect(x, y, wide > 4 ? wide - 1 : Math.max(2, wide), height),
     );
   }
   // A cell is filled from below, as far as it is occupied.

@@ -150,7 +150,9 @@ function Sites({
         <tbody>
           {sites.slice(0, LISTED_SITES).map((site) => (
             <tr key={site.stack} {...selectable(site.stack === chosen, () => choose(site))}>
-              <td className="wide">{site.name}</td>
+              <td className="wide" title={site.name}>
+                {site.name}
+              </td>
               <td className="figure">
                 <Bytes value={site.bytes} />
               </td>

@@ -1,7 +1,7 @@
 import { useMemo, useRef } from "react";
 import type { Timeline } from "../model/api";
 import { formatBytes, formatCompact, formatRoundBytes, formatSeconds } from "../model/format";
-import { clamp, secondsIn, stackSeries } from "../model/time";
+import { clamp, secondsIn, stackSeries, suitsResident } from "../model/time";
 import { useAnswer } from "../parts/answers";
 import { cssValue } from "../parts/canvas";
 import { Swatch } from "../parts/controls";
@@ -32,6 +32,9 @@ function useCurves(timeline: Timeline | undefined) {
   return useMemo(() => {
     if (!timeline) return undefined;
     const { from, to, series, allocations, resident } = timeline;
+    const showsResident = state.rss
+      ? state.rss === "on"
+      : state.view === "resident" || (!state.heap && suitsResident(timeline));
     const tops = stackSeries(timeline);
     const layers = series.map(({ heap: id, bytes }, i) => {
       const heap = info.heaps.find((known) => known.id === id);
@@ -50,11 +53,11 @@ function useCurves(timeline: Timeline | undefined) {
         from,
         to,
         areas: [...layers].reverse(),
-        line: { points: state.heap ? [] : resident, colour: cssValue("--text") },
+        line: { points: showsResident ? resident : [], colour: cssValue("--text") },
       },
       rate: { from, to, areas: [{ values: rates, colour: cssValue("--rate") }] },
     };
-  }, [timeline, state.heap, info, theme]);
+  }, [timeline, state.heap, state.rss, state.view, info, theme]);
 }
 
 function useTimeKeys(moves: Moves) {
@@ -132,7 +135,11 @@ export function TimelineView() {
         />
         {answer.error && <Failure>{answer.error}</Failure>}
       </div>
-      <Legend moment={moment.value} hasResident={Boolean(curves?.bytes.line.points.length)} />
+      <Legend
+        moment={moment.value}
+        hasResident={Boolean(timeline?.resident.length)}
+        drawsResident={Boolean(curves?.bytes.line.points.length)}
+      />
     </section>
   );
 }
