@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/report/report.hpp"
+#include "cli/suppression_lines.hpp"
 #include "cli/terminal.hpp"
 #include "cli/trace_argument.hpp"
 
@@ -39,6 +40,7 @@ Command report_command() {
                        options->report.top),
                 heap_option(options->report.heap),
                 wrapper_option(options->report.wrappers),
+                suppressions_option(options->report.suppression_files),
                 json_flag(options->json),
                 options->trace.logread(),
             },

@@ -3,6 +3,7 @@
 #include "cli/format.hpp"
 #include "cli/report/page.hpp"
 #include "cli/report/site_line.hpp"
+#include "cli/suppression_lines.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -10,6 +11,14 @@ namespace {
 constexpr size_t kLinesPerGap = 3;
 
 }  // namespace
+
+Lines suppression_lines(const Page& page) {
+    if (page.report.suppressions.empty()) return {};
+    Lines lines = page.title("Suppressions", ": left out of what is live at the end");
+    for (const Suppression& rule : page.report.suppressions)
+        lines.push_back(fit(fmt::format("  {}: {}", describe_use(rule), describe_rule(rule)), page.width));
+    return lines;
+}
 
 Lines anomaly_lines(const Page& page) {
     const std::vector<AnomalyGroup>& groups = page.report.anomalies;

@@ -38,6 +38,7 @@ struct Page {
 
 Lines heap_lines(const Page& page);
 Lines ranking_lines(const Page& page, size_t top);
+Lines suppression_lines(const Page& page);
 Lines anomaly_lines(const Page& page);
 Lines gap_lines(const Page& page);
 Lines next_command_lines(const Page& page);

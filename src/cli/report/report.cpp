@@ -14,7 +14,14 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     SiteNames names(trace, options.wrappers);
     HotSites sites(trace, heaps, names);
     at_peak = sites.rank(peak_totals, Measure::kLive, top);
-    at_end = sites.rank(end_totals, Measure::kLive, top);
+    suppressions = read_suppressions(options.suppression_files);
+    std::vector<SiteTotal> left = end_totals;
+    for (size_t site = 0; site < left.size(); ++site) {
+        if (!sites.selected(site)) left[site] = {};
+        end_bytes += left[site].live_bytes;
+    }
+    suppress(trace, suppressions, left);
+    at_end = sites.rank(left, Measure::kLive, top);
     by_allocations = sites.rank(end_totals, Measure::kAllocated, top);
     heap_summaries = summarize_heaps(trace, heaps, end_totals);
     anomalies = group_anomalies(trace, heaps, names);

@@ -5,6 +5,7 @@
 #include "cli/report/heap_summaries.hpp"
 #include "cli/report/hot_sites.hpp"
 #include "query/moment.hpp"
+#include "query/suppressions.hpp"
 
 namespace memreel::cli {
 
@@ -13,6 +14,7 @@ inline constexpr uint64_t kUsualListed = 8;
 struct ReportOptions {
     std::string heap;
     std::vector<std::string> wrappers;
+    std::vector<std::string> suppression_files;
     std::optional<uint64_t> top;  // without it, as many sites as fit the screen
 };
 
@@ -25,7 +27,9 @@ struct Report {
     HeapSelection heaps;
     Moment peak;
     Ranking at_peak;
-    Ranking at_end;
+    Ranking at_end;  // less what is suppressed
+    uint64_t end_bytes = 0;
+    std::vector<Suppression> suppressions;
     Ranking by_allocations;
     std::vector<HeapSummary> heap_summaries;
     std::vector<AnomalyGroup> anomalies;

@@ -3,6 +3,7 @@
 #include "cli/format.hpp"
 #include "cli/json.hpp"
 #include "cli/report/report.hpp"
+#include "cli/suppression_lines.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -68,21 +69,23 @@ Json anomalies_json(const Report& report) {
 
 void print_report_json(const Report& report) {
     const Trace& trace = report.trace;
-    print_json({
+    Json result = {
         {"command", absl::StrJoin(trace.process().command, " ")},
         {"complete", trace.complete()},
         {"seconds", trace.seconds(trace.duration())},
         {"allocations", report.by_allocations.total.count},
         {"peak_bytes", report.at_peak.total.bytes},
         {"peak_seconds", trace.seconds(report.peak.time)},
-        {"end_bytes", report.at_end.total.bytes},
+        {"end_bytes", report.end_bytes},
         {"heaps", heaps_json(report)},
         {"at_peak", sites_json(trace, report.at_peak)},
         {"at_end", sites_json(trace, report.at_end)},
         {"by_allocations", sites_json(trace, report.by_allocations)},
         {"anomalies", anomalies_json(report)},
         {"not_seen", report.gaps.sentences},
-    });
+    };
+    add_suppressions(report.suppressions, result);
+    print_json(result);
 }
 
 }  // namespace memreel::cli

@@ -26,8 +26,7 @@ Lines heading(const Page& page) {
             ? "Peak "
             : fmt::format("Heap {}: peak ", fit(printable(page.report.heaps.name()), kHeapNameWidth)),
         format_bytes(page.report.at_peak.total.bytes), page.when(page.report.peak.time),
-        format_bytes(page.report.at_end.total.bytes),
-        counted(page.report.by_allocations.total.count, "allocation"));
+        format_bytes(page.report.end_bytes), counted(page.report.by_allocations.total.count, "allocation"));
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
            wrap(figures, page.width) + Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
 }
@@ -38,7 +37,8 @@ std::string report_text(const Report& report, size_t width) {
     const Page page{report, report.trace, std::clamp(width, kNarrowest, kWidest),
                     report.options.top.value_or(kUsualListed)};
     const Lines head = heading(page) + chart_lines(report, page.width) + heap_lines(page);
-    const Lines tail = anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
+    const Lines tail =
+        suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
     size_t top = page.listed;
     const auto fits = [&] {
         return head.size() + ranking_lines(page, top).size() + tail.size() <= kScreenLines;
