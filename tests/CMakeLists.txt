@@ -12,6 +12,7 @@ function(memreel_test name)
     gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+add_subdirectory(cli)
 add_subdirectory(ingest)
 add_subdirectory(memtrace)
 add_subdirectory(mono)
