@@ -1,0 +1,21 @@
+"""Stacks through code that a runtime generates."""
+import os
+
+from support import MemreelTest, matching
+
+
+class GeneratedCode(MemreelTest):
+    def stack(self):
+        ((frames, size),) = matching(self.live_stacks(), "called_back")
+        self.assertEqual(size, 4321)
+        return frames
+
+    def test_perf_map_names_the_frame_and_lets_the_stack_go_on(self):
+        result = self.record(self.build("generated_code.c"), "JS:*tick game.js:7", flags=["--check-unwinder"])
+        os.unlink(result.stdout.strip())
+        self.assertEqual(self.stack()[-4:], ["main", "enters", "JS:*tick game.js:7", "called_back"])
+
+    def test_without_a_map_the_stack_says_that_it_stops(self):
+        self.record(self.build("generated_code.c"))
+        self.assertNotIn("main", self.stack())
+        self.assertIn("Stacks stop early", self.memreel("report", "t.reel").stdout)

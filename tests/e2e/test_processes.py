@@ -1,0 +1,42 @@
+"""`processes` puts the traces of one recording on one clock."""
+import json
+import shutil
+
+from support import MemreelTest
+
+
+class Processes(MemreelTest):
+    def setUp(self):
+        super().setUp()
+        self.build("overlap.c")
+        self.record("sh", "-c", "./overlap 50 a a; ./overlap 30 b c & ./overlap 40 c b; wait; exit 5", status=5)
+
+    def processes(self, trace="t.reel"):
+        return json.loads(self.memreel("processes", trace, "--json").stdout)
+
+    def test_combined_peak_is_of_those_that_overlap(self):
+        answer = self.processes()
+        self.assertAlmostEqual(answer["combined_peak_bytes"], 70_000_000, delta=100_000)
+        shares = [share["bytes"] for share in answer["running_at_peak"]]
+        self.assertEqual(shares[:2], [40_000_000, 30_000_000])
+        self.assertEqual(sum(shares), answer["combined_peak_bytes"])
+
+    def test_each_process_is_listed_under_its_parent(self):
+        shell, *others = self.processes()["processes"]
+        self.assertEqual((shell["trace"], shell["exit_status"]), ("t.reel", 5))
+        programs = [process for process in others if process["command"].startswith("./overlap")]
+        self.assertEqual(sorted(process["peak_bytes"] for process in programs), [30e6, 40e6, 50e6])
+        for process in programs:
+            self.assertEqual((process["parent_pid"], process["exit_status"]), (shell["pid"], 0))
+            self.assertGreater(process["peak_resident_bytes"], 0)
+
+    def test_any_trace_leads_to_the_same_tree(self):
+        expected = self.processes()
+        self.assertEqual(self.processes(self.traces()[-1].name), expected)
+        self.memreel("record", "-o", "t.other.reel", "--", "./overlap", "90", "a", "a")
+        shutil.copy(self.folder / "t.reel", self.folder / "t.copy.reel")
+        self.assertEqual(self.processes(), expected)
+
+    def test_report_on_the_launcher_points_to_the_largest(self):
+        largest = max(self.processes()["processes"], key=lambda process: process["peak_bytes"])
+        self.assertIn(f"memreel report {largest['trace']}", self.memreel("report", "t.reel").stdout)

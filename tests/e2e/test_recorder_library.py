@@ -1,0 +1,22 @@
+"""What the recorder brings into a program."""
+import re
+
+from support import MEMREEL, MemreelTest
+
+RECORDER = MEMREEL.parents[1] / "lib/memreel/libmemreel-recorder.so"
+
+
+class RecorderLibrary(MemreelTest):
+    def test_needs_only_libc(self):
+        needed = re.findall(r"NEEDED.*\[(.*)\]", self.shell(f"readelf -d '{RECORDER}'").stdout)
+        self.assertEqual(set(needed) - {"ld-linux-x86-64.so.2"}, {"libc.so.6"})
+
+    def test_has_no_variable_that_is_initialised_at_run_time(self):
+        # Hooks run before initialisers do, which would then wipe what the hooks have stored.
+        symbols = self.shell(f"nm '{RECORDER}'").stdout
+        self.assertIn(" malloc\n", symbols)
+        self.assertNotIn("_GLOBAL__sub_I", symbols)
+
+    def test_program_with_address_sanitizer_runs(self):
+        result = self.record(self.build("hold.c", "-fsanitize=address"), "100", env={"LSAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual(result.stdout, "held 100\n")

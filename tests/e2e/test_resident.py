@@ -1,0 +1,99 @@
+"""`rss` on programs whose resident memory has a known cause."""
+import json
+
+from support import MemreelTest, bytes_under, parse_folded
+
+MIB = 1 << 20
+
+
+class Resident(MemreelTest):
+    def rss(self, at="end", trace="t.reel"):
+        answer = json.loads(self.memreel("rss", trace, "--at", at, "--json").stdout)
+        sizes = [part["bytes"] for part in answer["parts"]]
+        self.assertEqual(sizes, sorted(sizes, reverse=True))
+        self.assertEqual(sum(sizes) + answer["unexplained_bytes"], answer["resident_bytes"])
+        return answer
+
+    def explain(self, case, **options):
+        kernel = int(self.record(self.build("resident.c"), case, **options).stdout)
+        answer = self.rss()
+        self.assertAlmostEqual(answer["resident_bytes"], kernel, delta=MIB // 2)
+        return answer
+
+    def part(self, answer, words):
+        return sum(part["bytes"] for part in answer["parts"] if words in part["name"])
+
+    def test_small_survivors_are_the_first_pinning_site(self):
+        answer = self.explain("pinning")
+        site = answer["pinning"][0]
+        self.assertEqual((site["stack"][-1], site["live_bytes"]), ("survivor", 1_200_000))
+        self.assertGreater(site["pinned_bytes"], 185 * MIB)
+        self.assertLess(answer["unexplained_bytes"], MIB // 4)
+        self.assertRegex(self.memreel("rss", "t.reel", "--at", "end").stdout, r"pin pages\n.*\n.* survivor")
+
+    def test_untouched_blocks_are_not_resident(self):
+        answer = self.explain("untouched")
+        self.assertLess(answer["resident_bytes"], 32 * MIB)
+        self.assertIn("untouched", answer["untouched"][0]["stack"])
+        self.assertGreater(answer["untouched_bytes"], 4_980_000_000)
+
+    def test_bursts_of_threads_stay_in_their_arenas(self):
+        answer = self.explain("arenas", env={"MALLOC_ARENA_MAX": "32"})
+        self.assertIn("arenas", answer["parts"][0]["name"])
+        self.assertGreater(answer["parts"][0]["bytes"], 115 * MIB)
+        self.assertIn("MALLOC_ARENA_MAX", " ".join(answer["remedies"]))
+        self.assertGreater(self.part(answer, "thread stacks"), 0)
+
+    def test_mappings_are_found_by_their_stacks(self):
+        largest = self.explain("mappings")["parts"][0]
+        self.assertIn("leak_mapping", largest["details"][0]["stack"])
+        self.assertEqual(largest["details"][0]["bytes"], 40 * MIB)
+        export = self.memreel("export", "t.reel", "--format", "folded", "--heap", "mmap", "--at", "end")
+        stacks = parse_folded(export.stdout)
+        sizes = [bytes_under(stacks, name) for name in ["leak_mapping", "cut_mapping", "grow_mapping", "move_break"]]
+        self.assertEqual(sizes, [40 * MIB, 14 * MIB, 3 * MIB, 4096])
+        self.assertEqual(bytes_under(stacks), sum(sizes))
+        self.assertLess(self.info()["peak_bytes"], MIB)
+
+    def test_raw_system_call_is_unexplained(self):
+        self.assertAlmostEqual(self.explain("raw")["unexplained_bytes"], 40 * MIB, delta=MIB // 4)
+
+    def test_terabytes_reserved(self):
+        self.assertEqual(self.part(self.explain("vast"), "own mappings"), 32 * MIB)
+
+    def test_other_allocators_count_once(self):
+        for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]:
+            with self.subTest(library):
+                self.record("env", f"LD_PRELOAD={library}", self.build("resident.c"), "pinning")
+                answer = self.rss("rss-peak", next(self.folder.glob("t.resident.*.reel")))
+                self.assertGreater(answer["resident_bytes"], 50 * MIB)
+                self.assertEqual(self.part(answer, "own mappings"), 0)
+                self.assertLess(answer["unexplained_bytes"], answer["resident_bytes"] // 20)
+
+    def test_forked_child_shows_what_it_inherited(self):
+        self.record(self.build("resident.c"), "inherited")
+        answer = self.rss(trace=self.traces()[1])
+        self.assertEqual(self.part(answer, "inherited"), 30 * MIB)
+        self.assertEqual(self.part(answer, "live heap"), 5 * MIB)
+        child = json.loads(self.memreel("processes", "t.reel", "--json").stdout)["processes"][1]
+        self.assertEqual((child["inherited_bytes"], child["peak_bytes"], child["exit_status"]), (40 * MIB, 5 * MIB, 3))
+
+    def test_real_programs_are_explained(self):
+        (self.folder / "a.cpp").write_text('#include <regex>\nstd::regex pattern("a*");\n')
+        commands = {
+            "python3": ["/usr/bin/python3", "-c", "x = [str(i) for i in range(10**6)]"],
+            "sqlite3": ["sqlite3", ":memory:", "create table t as select randomblob(99) from generate_series(1, 300000)"],
+            "cc1plus": ["g++", "-fsyntax-only", "a.cpp"],
+        }
+        for name, command in commands.items():
+            self.record(*command)
+            trace = next(self.folder.glob(f"t.{name}.*.reel"), "t.reel")
+            for at in ["peak", "end"]:
+                with self.subTest(name=name, at=at):
+                    answer = self.rss(at, trace)
+                    self.assertLess(answer["unexplained_bytes"], answer["resident_bytes"] // 20)
+
+    def test_killed_before_any_sample(self):
+        self.record("sh", "-c", "kill -9 $$", status=137)
+        result = self.memreel("rss", "t.reel", status=None)
+        self.assertRegex(result.stdout + result.stderr, "no sample of resident memory|resident at")
