@@ -27,9 +27,11 @@ add_executable(memreel
     main.cpp
     map_command.cpp
     quantities.cpp
+    processes_command.cpp
     record_command.cpp
     report_command.cpp
     resymbolize.cpp
+    rss_command.cpp
     serving.cpp
     symbolize_command.cpp
     tree_command.cpp

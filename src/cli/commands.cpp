@@ -18,6 +18,8 @@ Command root_command() {
                 who_command(),
                 map_command(),
                 lifetimes_command(),
+                rss_command(),
+                processes_command(),
                 view_command(),
                 diff_command(),
                 check_command(),

@@ -18,6 +18,8 @@ Command import_command();
 Command info_command();
 Command listen_command();
 Command lifetimes_command();
+Command rss_command();
+Command processes_command();
 Command map_command();
 Command report_command();
 Command symbolize_command();

@@ -11,7 +11,6 @@ using ring::Kind;
 constexpr auto kPatience = std::chrono::milliseconds(250);
 // A larger block may have a mapping of its own.
 constexpr uint64_t kLargestArenaProof = 32 << 20;
-constexpr size_t kLookahead = 12;
 
 }  // namespace
 
@@ -37,10 +36,31 @@ Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, 
 
 void Translator::translate(std::span<const RecordView> batch) {
     threads_.resize(merger_.rings());
-    for (size_t i = 0; i < batch.size(); ++i) {
-        if (i + kLookahead < batch.size()) malloc_.prefetch(batch[i + kLookahead].words[ring::kHeaderWords]);
-        const RecordView& record = batch[i];
-        stamp(record);
+    while (!batch.empty()) {
+        const auto few = batch.first(std::min(batch.size(), LiveTable::kMostPrefetched));
+        prefetch(few);
+        translate_prefetched(few);
+        batch = batch.subspan(few.size());
+    }
+}
+
+void Translator::prefetch(std::span<const RecordView> records) {
+    std::array<uint64_t, LiveTable::kMostPrefetched> addresses;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    size_t count = 0;
+    // A page that one of the last few records was on is in the cache already.
+    for (const RecordView& record : records) {
+        const uint64_t address = addresses[count] = record.words[ring::kHeaderWords];
+        const uint64_t page = address / kPageSize;
+        count += std::exchange(recent_pages_[page % recent_pages_.size()], page) != page ? 1 : 0;
+        threads_[record.ring].prefetch(record.stack());
+    }
+    malloc_.prefetch(std::span(addresses).first(count));
+}
+
+// Flattened, so that the path from a record to its columns is one piece of code.
+[[gnu::flatten]] void Translator::translate_prefetched(std::span<const RecordView> records) {
+    for (const RecordView& record : records) {
+        if (record.kind != Kind::kStack) stamp(record);
         if (record.kind == Kind::kMalloc) {
             const uint64_t address = record[0];
             if (pending_reallocations_ != 0) [[unlikely]] {
@@ -48,8 +68,7 @@ void Translator::translate(std::span<const RecordView> batch) {
             }
             if (uint64_t& window = threads_[record.ring].malloc_window; window != address / kArenaWindow)
                 [[unlikely]] {
-                if (record[1] < kLargestArenaProof)
-                    landmarks_.malloc_windows.insert(window = address / kArenaWindow);
+                if (record[1] < kLargestArenaProof) add_malloc_window(window = address / kArenaWindow);
             }
             ingest_.allocate(malloc_, address, record[1], site_of(record, malloc_.id()));
         } else if (record.kind == Kind::kFree) {
@@ -74,7 +93,9 @@ void Translator::translate(std::span<const RecordView> batch) {
     }
 }
 
-void Translator::finish_reallocation(const RecordView& result) {
+[[gnu::noinline]] void Translator::add_malloc_window(uint64_t window) { landmarks_.malloc_windows.insert(window); }
+
+[[gnu::noinline]] void Translator::finish_reallocation(const RecordView& result) {
     using State = Reallocation::State;
     const State state = std::exchange(threads_[result.ring].reallocation.state, State::kNone);
     if (state == State::kApplied) return;
@@ -94,7 +115,7 @@ void Translator::finish_reallocation(const RecordView& result) {
 }
 
 // If another thread got an address out of a realloc that has not returned, that realloc came first.
-void Translator::settle_reallocation_of(uint64_t address, const RecordView& next_owner) {
+[[gnu::noinline]] void Translator::settle_reallocation_of(uint64_t address, const RecordView& next_owner) {
     if (!malloc_.is_live(address)) return;
     const auto racer = std::ranges::find_if(threads_, [&](const Thread& thread) {
         return thread.reallocation.state == Reallocation::State::kPending &&

@@ -60,6 +60,9 @@ private:
     StackId stack_of(const RecordView& record) { return threads_[record.ring].stack(record.stack()); }
 
     // translator.cpp: the malloc heap
+    void prefetch(std::span<const RecordView> records);
+    void translate_prefetched(std::span<const RecordView> records);
+    void add_malloc_window(uint64_t window);
     void finish_reallocation(const RecordView& result);
     void settle_reallocation_of(uint64_t address, const RecordView& next_owner);
 
@@ -85,6 +88,7 @@ private:
     std::vector<Thread> threads_;  // by ring
     size_t pending_reallocations_ = 0;
     absl::flat_hash_map<uint64_t, NamedHeap> heaps_;
+    std::array<uint64_t, 64> recent_pages_{};
     Landmarks landmarks_;
     uint64_t marks_ = 0;
     uint64_t inherited_bytes_ = 0;

@@ -20,9 +20,7 @@ public:
     bool is_live(uint64_t address) { return blocks_.contains(address); }
     bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
     void for_each_block(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
-    void prefetch(uint64_t address) { blocks_.prefetch(address); }
-    // In address order.
-    void for_each(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
+    void prefetch(std::span<const uint64_t> addresses) { blocks_.prefetch(addresses); }
     // In a forked child: a block that is not known may be the parent's, and is no anomaly.
     void inherit() { inherits_ = true; }
 

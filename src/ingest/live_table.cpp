@@ -34,6 +34,24 @@ LiveTable::Slot& LiveTable::make_room(uint64_t key) {
     return slot;
 }
 
+void LiveTable::prefetch(std::span<const uint64_t> addresses) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+    std::array<std::pair<Page*, uint8_t>, kMostPrefetched> found;
+    for (const uint64_t address : addresses) __builtin_prefetch(&slots_[home_of(key_of(address))]);
+    size_t count = 0;
+    for (const uint64_t address : addresses) {
+        Page* page = slot_of(key_of(address)).page;
+        if (page == nullptr) continue;
+        __builtin_prefetch(page);
+        __builtin_prefetch(&page->index[position_of(address)]);
+        found[count++] = {page, position_of(address)};
+    }
+    for (const auto& [page, position] : std::span(found).first(count)) {
+        __builtin_prefetch(page->entries() + page->index[position]);
+        __builtin_prefetch(page->entries() + page->count - (page->has(position) ? 1 : 0));
+    }
+}
+
 void LiveTable::compact() {
     std::vector<Slot> kept;
     for (Slot slot : slots_) {

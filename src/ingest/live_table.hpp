@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "model/row.hpp"
@@ -24,10 +25,10 @@ public:
     ~LiveTable() { clear(); }
 
     // Returns false, and changes nothing, if the address is live.
-    bool insert(const Block& block) {
+    [[gnu::always_inline]] bool insert(const Block& block) {
         Slot* slot = &slot_of(key_of(block.address));
         const uint8_t position = position_of(block.address);
-        if (slot->page != nullptr && slot->page->find(position) != nullptr) return false;
+        if (slot->page != nullptr && slot->page->has(position)) return false;
         if (slot->page == nullptr || slot->page->count == slot->page->capacity) [[unlikely]] {
             slot = &make_room(key_of(block.address));
         }
@@ -36,6 +37,7 @@ public:
         if (!plain) [[unlikely]] {
             rare_[block.placed] = {block.size, block.birth};
         }
+        page.toggle(position);
         page.index[position] = static_cast<uint8_t>(page.count);
         page.entries()[page.count++] = {block.placed << 8 | position, block.site,
                                         plain ? static_cast<uint32_t>(block.size) : kSeeRare};
@@ -43,10 +45,12 @@ public:
     }
 
     // Returns false if the address is not live.
-    bool remove(uint64_t address, Block& block) {
+    [[gnu::always_inline]] bool remove(uint64_t address, Block& block) {
         Page* page = slot_of(key_of(address)).page;
-        Entry* entry = page == nullptr ? nullptr : page->find(position_of(address));
-        if (entry == nullptr) return false;
+        const uint8_t position = position_of(address);
+        if (page == nullptr || !page->has(position)) return false;
+        page->toggle(position);
+        Entry* entry = page->entries() + page->index[position];
         block = block_of(address, *entry);
         if (entry->size == kSeeRare) [[unlikely]] {
             rare_.erase(block.placed);
@@ -58,19 +62,14 @@ public:
 
     bool contains(uint64_t address) {
         Page* page = slot_of(key_of(address)).page;
-        return page != nullptr && page->find(position_of(address)) != nullptr;
+        return page != nullptr && page->has(position_of(address));
     }
 
-    // Starts to load what insert() or remove() of the address will need.
-    void prefetch(uint64_t address) {
-        const Page* page = slots_[home_of(key_of(address))].page;
-        if (page == nullptr) return;
-        __builtin_prefetch(page);
-        __builtin_prefetch(&page->index[position_of(address)]);
-    }
+    // Loads what insert() or remove() of these addresses will need. Each step is taken for all of them
+    // before the next, so that their cache misses overlap.
+    static constexpr size_t kMostPrefetched = 48;
+    void prefetch(std::span<const uint64_t> addresses);
 
-    // Without the entries that pages have gained since they were made.
-    size_t base_bytes() const;
     // In address order.
     void for_each(const std::function<void(const Block&)>& visit) const;
     // Gives back the memory of pages that have emptied.
@@ -93,13 +92,12 @@ private:
     struct alignas(16) Page {
         uint32_t count = 0;
         uint32_t capacity = 0;
-        std::array<uint8_t, 256> index{};  // stale unless the entry there points back
+        std::array<uint64_t, 4> occupied{};
+        std::array<uint8_t, 256> index{};  // of the entry, where occupied
 
         Entry* entries() { return reinterpret_cast<Entry*>(this + 1); }
-        Entry* find(uint8_t position) {
-            Entry* entry = entries() + index[position];
-            return index[position] < count && entry->position() == position ? entry : nullptr;
-        }
+        bool has(uint8_t position) const { return (occupied[position / 64] >> position % 64 & 1) != 0; }
+        void toggle(uint8_t position) { occupied[position / 64] ^= uint64_t{1} << position % 64; }
     };
 
     struct Slot {

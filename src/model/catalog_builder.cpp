@@ -27,7 +27,15 @@ FrameId CatalogBuilder::frame(ModuleId module, uint64_t offset) {
 }
 
 StackId CatalogBuilder::stack(StackId caller, FrameId frame) {
-    return intern(stacks_, std::pair(caller, frame), catalog_.stacks, caller, frame);
+    StackId found = firsts_[index_of(caller)].callee;
+    if (found == StackId::kEmpty) {
+        found = firsts_[index_of(caller)].callee = static_cast<StackId>(catalog_.stacks.size());
+        catalog_.stacks.push_back({caller, frame});
+    } else if (catalog_[found].frame != frame) {
+        found = intern(later_callees_, std::pair(caller, frame), catalog_.stacks, caller, frame);
+    }
+    firsts_.resize(catalog_.stacks.size());
+    return found;
 }
 
 ScopeId CatalogBuilder::scope(ScopeId outer, std::string_view kind, std::string_view text) {
@@ -41,6 +49,13 @@ HeapId CatalogBuilder::heap(std::string_view name, HeapKind kind) {
     return intern(heaps_, std::pair(name_id, kind), catalog_.heaps, name_id, kind);
 }
 
-SiteId CatalogBuilder::site(const Site& site) { return intern(sites_, site, catalog_.sites, site); }
+SiteId CatalogBuilder::site(const Site& site) {
+    std::optional<SiteId>& first = firsts_[index_of(site.stack)].site;
+    if (!first) {
+        first = static_cast<SiteId>(catalog_.sites.size());
+        catalog_.sites.push_back(site);
+    }
+    return catalog_[*first] == site ? *first : intern(later_sites_, site, catalog_.sites, site);
+}
 
 }  // namespace memreel

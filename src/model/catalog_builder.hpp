@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -34,10 +35,16 @@ private:
     absl::flat_hash_map<std::string, StringId> strings_;
     absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;
     absl::flat_hash_map<std::pair<ModuleId, uint64_t>, FrameId> frames_;
-    absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> stacks_;
+    // Most stacks have one callee and one site, and are found without hashing.
+    struct Firsts {
+        StackId callee{};
+        std::optional<SiteId> site;
+    };
+    std::vector<Firsts> firsts_{1};  // by StackId
+    absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> later_callees_;
     absl::flat_hash_map<std::tuple<ScopeId, StringId, StringId>, ScopeId> scopes_;
     absl::flat_hash_map<std::pair<StringId, HeapKind>, HeapId> heaps_;
-    absl::flat_hash_map<Site, SiteId> sites_;
+    absl::flat_hash_map<Site, SiteId> later_sites_;
 };
 
 }  // namespace memreel

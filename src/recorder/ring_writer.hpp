@@ -23,11 +23,16 @@ public:
     void open(ring::Control& control, ring::RingHeader& header, size_t bytes);
 
     template <class... Fields>
-    MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) {
+    MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) { write_at(now(), kind, stack, fields...); }
+
+    MEMREEL_INLINE uint64_t now() const { return ring::read_clock(use_tsc_); }
+
+    template <class... Fields>
+    MEMREEL_INLINE void write_at(uint64_t clock, Kind kind, uint32_t stack, Fields... fields) {
         Word* out = reserve(sizeof...(fields));
         size_t count = 0;
         ((out[count++] = static_cast<Word>(fields)), ...);
-        publish(kind, stack, count);
+        publish(kind, stack, count, clock);
     }
 
     // Texts are cut to ring::kMaxTextBytes.
@@ -42,9 +47,11 @@ public:
         return words_ + (position_ & mask_) + ring::kHeaderWords;
     }
 
-    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields) {
+    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields) { publish(kind, stack, fields, now()); }
+
+    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields, uint64_t clock) {
         Word* record = words_ + (position_ & mask_);
-        record[1] = ring::second_word(ring::read_clock(use_tsc_), stack);
+        record[1] = ring::second_word(clock, stack);
         record[0] = ring::first_word(take_ticket(), ring::kHeaderWords + fields, kind);
         position_ += ring::kHeaderWords + fields;
         header_->head.store(position_, std::memory_order_release);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "recorder/system.hpp"
@@ -12,24 +13,47 @@ namespace memreel::recorder {
 class StackMemory {
 public:
     MEMREEL_INLINE bool read(uint64_t address, uint64_t& value) {
-        // The low bits stay in the tag, so a misaligned address never matches.
-        const uint64_t tag = address & ~uint64_t{0xff8};
-        if (readable_[address / 4096 % readable_.size()] != tag + 8 && !probe(address)) [[unlikely]] {
+        if (!in_window(address) && !probe(address)) [[unlikely]] {
             return false;
         }
         value = *reinterpret_cast<const uint64_t*>(address);
         return true;
     }
 
-    void forget() { readable_ = {}; }
+    // Whether the slot is in the run of readable pages that was used last. A misaligned one never is.
+    MEMREEL_INLINE bool in_window(uint64_t address) const {
+        return std::rotr(address - window_begin_, 3) < window_words_;
+    }
+
+    void forget() {
+        readable_ = {};
+        window_words_ = 0;
+    }
 
 private:
-    [[gnu::noinline, gnu::cold]] bool probe(uint64_t address) {
-        if (address % 8 != 0 || !is_readable(address)) return false;
-        readable_[address / 4096 % readable_.size()] = (address & ~uint64_t{0xfff}) + 8;
+    static constexpr uint64_t kPage = 4096;
+
+    uint64_t& tag_of(uint64_t page) { return readable_[page / kPage % readable_.size()]; }
+    bool is_known(uint64_t page) { return tag_of(page) == page + 8; }
+
+    [[gnu::noinline]] bool probe(uint64_t address) {
+        const uint64_t page = address & -kPage;
+        if (address % 8 != 0 || (!is_known(page) && !is_readable(address))) return false;
+        tag_of(page) = page + 8;
+        uint64_t end = page + kPage;
+        if (page == window_begin_ + 8 * window_words_ && window_words_ != 0) {
+            window_words_ += kPage / 8;
+            return true;
+        }
+        if (end == window_begin_) end += 8 * window_words_;
+        for (int more = 0; more < 16 && is_known(end); ++more) end += kPage;
+        window_begin_ = page;
+        window_words_ = (end - page) / 8;
         return true;
     }
 
+    uint64_t window_begin_;
+    uint64_t window_words_;
     std::array<uint64_t, 512> readable_;
 };
 

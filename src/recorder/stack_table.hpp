@@ -14,6 +14,7 @@ class StackTable {
 public:
     // 0 if the stack is new.
     MEMREEL_INLINE uint32_t find(uint64_t hash) const { return slot_of(hash).id; }
+    MEMREEL_INLINE void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
     uint32_t add(uint64_t hash);
     // Must also be the first call.
     void clear();

@@ -61,7 +61,8 @@ uint32_t Thread::define_stack(uint64_t hash) {
     *out++ = shared;
     *out++ = static_cast<Word>(unwinder_.end());
     for (const Unwinder::Frame& frame : frames) *out++ = frame.at.pc;
-    ring.publish(Kind::kStack, id, 2 + frames.size());
+    // No event, so it needs no time.
+    ring.publish(Kind::kStack, id, 2 + frames.size(), 0);
     return id;
 }
 

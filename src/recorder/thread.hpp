@@ -20,15 +20,25 @@ public:
     void destroy();
 
     // The id of the caller's stack, which is defined on the ring if it is new.
-    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) {
+    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return id_of(walk(caller)); }
+
+    // The same in two steps. The table is often too large for the cache, so other work should go
+    // between them, but no other walk.
+    MEMREEL_INLINE uint64_t walk(const Caller& caller) {
         const uint64_t hash = unwinder_.walk(caller, ring);
         if (options_.check_unwinder) [[unlikely]] {
             cross_check(caller);
         }
+        stacks_.prefetch(hash);
+        return hash;
+    }
+    MEMREEL_INLINE uint32_t id_of(uint64_t hash) {
         const uint32_t id = stacks_.find(hash);
         return id != 0 ? id : define_stack(hash);
     }
 
+    // Whether the walk that gave this hash is still the last.
+    MEMREEL_INLINE bool last_walk_was(uint64_t hash) const { return unwinder_.hash() == hash; }
     void count_lost_event() { ++control_->lost_events; }
     bool wants_free_stacks() const { return options_.free_stacks; }
 

@@ -32,19 +32,19 @@ const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64
 
 // Moves `at` to its caller.
 MEMREEL_INLINE bool Unwinder::leave(Caller& at, Rule rule) {
-    uint64_t cfa = (rule.kind() == Rule::Kind::kFromSp ? at.sp : at.bp) + rule.offset();
-    uint64_t bp_slot = cfa - rule.bp_offset();
-    bool saves_bp = rule.bp_offset() != 0;
+    // Which register a frame rests on, and whether it saves rbp, are hard to predict: hence the masks.
+    const uint64_t from_sp = -static_cast<uint64_t>(rule.kind() == Rule::Kind::kFromSp);
+    uint64_t cfa = (at.bp ^ ((at.bp ^ at.sp) & from_sp)) + rule.offset();
+    uint64_t saves_bp = -static_cast<uint64_t>(rule.bp_offset() != 0);
+    uint64_t bp_slot = cfa - (rule.bp_offset() | (8 & ~saves_bp));
     if (rule.kind() >= Rule::Kind::kRealigned) [[unlikely]] {
-        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
-            return false;
+        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa)) return false;
         bp_slot = at.bp;
-        saves_bp = true;
+        saves_bp = UINT64_MAX;
     }
-    // Whether a frame saves rbp is hard to predict, so one that does not reads its return address twice.
     uint64_t saved_bp = 0;
-    if (!memory_.read(cfa - 8, at.pc) || !memory_.read(saves_bp ? bp_slot : cfa - 8, saved_bp)) return false;
-    at.bp = saves_bp ? saved_bp : at.bp;
+    if (!memory_.read(bp_slot, saved_bp) || !memory_.read(cfa - 8, at.pc)) return false;
+    at.bp ^= (at.bp ^ saved_bp) & saves_bp;
     at.sp = cfa;
     return true;
 }

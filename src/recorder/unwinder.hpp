@@ -44,6 +44,7 @@ public:
 
     // Outermost first.
     std::span<const Frame> frames() const { return {frames_.data() + 1, depth_}; }
+    uint64_t hash() const { return frames_[depth_].hash; }
     ring::StackEnd end() const { return end_; }
     // How many outer frames have stayed the same since the last call.
     size_t take_unchanged() { return std::exchange(unchanged_, depth_); }

@@ -9,7 +9,6 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
-#include <x86intrin.h>
 
 #include <atomic>
 #include <ctime>
@@ -47,7 +46,7 @@ struct Options {
 
 inline uint64_t read_clock(bool use_tsc) {
     if (use_tsc) [[likely]] {
-        return __rdtsc();
+        return __builtin_ia32_rdtsc();
     }
     timespec now{};
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -131,10 +131,10 @@ class MemreelTest(unittest.TestCase):
         return self.memreel("record", "-o", "t.reel", *flags, "--", *command, **options)
 
     @contextlib.contextmanager
-    def recording(self, *command, **options):
+    def recording(self, *command, flags=(), **options):
         """Starts to record, and gives memreel's process once the program has made the file `ready`."""
         # A test started in the background would pass on an ignored SIGINT.
-        record = ["env", "--default-signal", MEMREEL, "record", "-o", "t.reel", "--", *command]
+        record = ["env", "--default-signal", MEMREEL, "record", "-o", "t.reel", *flags, "--", *command]
         with started(record, self.folder, **options) as process:
             ready = self.folder / "ready"
             wait_until(lambda: ready.exists() or process.poll() is not None, "the program is ready")
