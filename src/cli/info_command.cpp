@@ -50,7 +50,7 @@ void print_as_json(const Trace& trace, const Overview& overview) {
         {"end_bytes", overview.end_bytes},    {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
         {"heaps", heap_names(trace)},         {"marks", std::move(marks)},
         {"trace_bytes", stored_bytes(trace)}, {"properties", std::move(properties)},
-        {"caveats", trace.caveats()},
+        {"caveats", trace.caveats()},         {"sample_bytes", process.sample_gap},
     });
 }
 

@@ -185,6 +185,8 @@ void print_as_text(const Trace& trace, const Lifetimes& lifetimes, const Places&
 
 int run(const Options& options) {
     const OpenedTrace trace(options.trace);
+    if (trace.process().sample_gap != 0)
+        warn("reallocations are counted only for blocks too large for sampling to miss");
     const Ticks threshold = resolve_duration(trace, options.threshold);
     const Lifetimes lifetimes = [&] {
         ProgressBar bar("Replaying");

@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kListedTraces = 8;
 constexpr size_t kCommandColumns = 48;
-constexpr uint64_t kLargestSampleGap = uint64_t{1} << 40;
+constexpr uint64_t kSmallestMaxSize = 32 << 10;
 
 struct Options {
     RecordOptions record;
@@ -26,6 +26,7 @@ struct Options {
     std::optional<std::string> connect;
     std::optional<std::string> mark_on;
     std::optional<std::string> sample;
+    std::optional<std::string> max_size;
     bool no_children = false;
     bool no_mono = false;
 };
@@ -101,6 +102,9 @@ int run(const Options& options) {
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
     if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
+    if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kSmallestMaxSize) {
+        throw Error("--max-size must be at least {}", format_bytes(kSmallestMaxSize));
+    }
     const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
         if (options.connect)
             return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
@@ -139,6 +143,8 @@ Command record_command() {
                        options->sample),
                 option("--sample-seed", "N", "Make --sample choose the same blocks in each run",
                        options->record.sample_seed),
+                option("--max-size", "SIZE", "End a trace at this size, and let its program run on",
+                       options->max_size),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
             },

@@ -5,6 +5,7 @@
 #include "cli/format.hpp"
 #include "cli/terminal.hpp"
 #include "memtrace/import.hpp"
+#include "model/sampling.hpp"
 
 namespace memreel::cli {
 
@@ -26,6 +27,19 @@ OpenedTrace::OpenedTrace(const TraceArgument& argument) : Trace(argument.storage
     if (const std::string why = why_incomplete(*this); !why.empty()) {
         warn(fmt::format("{} is incomplete: {}", path(), why));
     }
+    if (process().sample_gap != 0) warn(fmt::format("{} is sampled: {}", path(), describe_sampling(*this)));
+}
+
+std::string describe_sampling(const Trace& trace) {
+    const uint64_t gap = trace.process().sample_gap;
+    const auto error_of = [&](uint64_t bytes) {
+        return fmt::format("{} of {}", format_percent(sampling_error(gap, bytes), bytes),
+                           format_bytes(bytes));
+    };
+    return fmt::format(
+        "about one block for every {} allocated was kept. Figures are estimates, with a standard error of up "
+        "to {} and {}",
+        format_bytes(gap), error_of(16 * gap), error_of(2048 * gap));
 }
 
 std::string why_incomplete(const Trace& trace) {

@@ -27,6 +27,9 @@ public:
 // Why the trace is not the whole recording; empty if it is.
 std::string why_incomplete(const Trace& trace);
 
+// What it means for the figures that the trace is sampled.
+std::string describe_sampling(const Trace& trace);
+
 inline Parameter json_flag(bool& target) { return flag("--json", "Print JSON, with exact figures", target); }
 
 inline Parameter heap_option(std::string& target) {

@@ -5,6 +5,7 @@
 #include "cli/trace_argument.hpp"
 #include "cli/tree_text.hpp"
 #include "cli/wording.hpp"
+#include "model/sampling.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -90,6 +91,7 @@ TreeShape shape_of(const Options& options) {
 
 // Written as it is walked: a JSON library would hold the whole tree, and recurse on its depth.
 void print_as_json(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape) {
+    const uint64_t gap = trace.process().sample_gap;
     size_t open = 0;
     const auto close_down_to = [&](size_t depth) {
         for (; open > depth; --open) write_stdout("]}");
@@ -99,6 +101,7 @@ void print_as_json(const Trace& trace, std::span<const BlockGroup> groups, const
         close_down_to(node.depth);
         print(R"({}{{"name":{},"bytes":{},"count":{},)", follows_sibling ? ",\n" : "", json_text(node.name),
               node.bytes, node.count);
+        if (gap != 0) print(R"("error_bytes":{},)", sampling_error(gap, node.bytes));
         if (!node.file.empty()) print(R"("file":{},"line":{},)", json_text(node.file), node.line);
         if (node.pruned.children != 0) print(R"("pruned_children":{},)", node.pruned.children);
         write_stdout(R"("children":[)");

@@ -29,7 +29,9 @@ Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clo
                        fork_points.publish(serial, std::move(point));
                    },
                    [this](const std::string& path) { note_program(path); }}),
-      pages_(std::move(access.pages)) {}
+      pages_(std::move(access.pages)) {
+    if (context.options.max_bytes) size_limit_.emplace(ingest.writer(), *context.options.max_bytes);
+}
 
 void Collection::note_program(const std::string& path) {
     if (!context_.options.follow_children) return;
@@ -38,6 +40,7 @@ void Collection::note_program(const std::string& path) {
 }
 
 void Collection::drain() {
+    if (full_) return;
     // In this order: a ring is counted before its first ticket is taken.
     const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
     const size_t in_use = rings_.control().rings.load(std::memory_order_acquire);
@@ -47,8 +50,11 @@ void Collection::drain() {
     }
     merger_.start_round(limit);
     clock_.synchronise();
-    for (auto batch = merger_.next_batch(); !batch.empty(); batch = merger_.next_batch())
+    while (!(full_ = size_limit_ && size_limit_->reached())) {
+        const std::span<const RecordView> batch = merger_.next_batch();
+        if (batch.empty()) return;
         translator_.translate(batch);
+    }
 }
 
 SampleSchedule::State Collection::state() const {
@@ -77,6 +83,7 @@ void Collection::sample() {
         Ticks cost = thread_time() - began;
         if (mappings.empty()) return;
         drain();
+        if (full_) return;
         const Ticks resumed = thread_time();
         ingest_.writer().write_residency(
             clock_.now(),
@@ -113,6 +120,12 @@ uint64_t Collection::finish(Ending& ending) {
     if (const int status = control.exit_status; ending.kind == EndKind::kUnknown && status >= 0) {
         ending.kind = EndKind::kExit;
         ending.status = status;
+    }
+    if (full_) {
+        const std::string reason =
+            fmt::format("the trace reached its --max-size of {} bytes", *context_.options.max_bytes);
+        ingest_.writer().write_caveat("What the program did later is missing: " + reason + ".");
+        context_.options.warn(reason + "; the program runs on unrecorded");
     }
     if (const uint64_t lost = control.lost_children; lost != 0 && context_.options.follow_children) {
         ingest_.writer().write_caveat(

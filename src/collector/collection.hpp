@@ -5,6 +5,7 @@
 #include "collector/recording_context.hpp"
 #include "collector/sample_schedule.hpp"
 #include "collector/shared_rings.hpp"
+#include "collector/size_limit.hpp"
 #include "collector/translator.hpp"
 
 namespace memreel {
@@ -23,6 +24,8 @@ public:
 
     // Takes all that is published now, and a sample of residency if one is due.
     void catch_up();
+    // The trace has reached its size limit, and takes no more.
+    bool is_full() const { return full_; }
     void mark(std::string name);
     // Does what can wait, then sleeps until there is work.
     void rest();
@@ -44,6 +47,8 @@ private:
     Translator translator_;
     std::optional<PageScanner> pages_;
     SampleSchedule schedule_;
+    std::optional<SizeLimit> size_limit_;
+    bool full_ = false;
     uint64_t signalled_marks_ = 0;
     std::set<std::string> obstacles_;
 };

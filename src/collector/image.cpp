@@ -83,7 +83,8 @@ void Image::collect() {
     Destination::Output output = context_.destination.open(process);
     as_ancestor_->name_promise.set_value(output.name);
     RecordedTrace& result = result_.emplace(RecordedTrace{output.name, process});
-    Ingest ingest(std::move(output.sink), process);
+    Ingest ingest(std::move(output.sink), process,
+                  {.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
     const absl::Cleanup keep_figures = [&] {
         result.peak_bytes = ingest.writer().peak_bytes();
         result.events = ingest.writer().events();
@@ -108,6 +109,7 @@ Ending Image::follow(Collection& collection) {
         lock.unlock();
         collection.catch_up();
         for (std::string& name : marks) collection.mark(std::move(name));
+        if (collection.is_full()) return {EndKind::kStopped};
         if (ending) return *ending;
         collection.rest();
     }

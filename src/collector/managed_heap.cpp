@@ -59,7 +59,7 @@ uint64_t ManagedHeap::collect(uint64_t generation, ring::Survey survey, StackId 
     } else if (survey == ring::Survey::kWholeHeap) {
         std::ranges::sort(survivors);
         auto next = survivors.begin();
-        heap_.for_each([&](const Block& block) {
+        heap_.for_each_block([&](const Block& block) {
             while (next != survivors.end() && address_of(*next) < block.address) ++next;
             if (next == survivors.end() || address_of(*next) != block.address) dead.push_back(block.address);
         });

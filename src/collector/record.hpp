@@ -37,6 +37,7 @@ struct RecordOptions {
     std::optional<int> mark_signal;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     std::optional<uint64_t> sample_seed;
+    std::optional<uint64_t> max_bytes;  // of each trace
     // For what the user should know at once. Called from several threads.
     std::function<void(const std::string&)> warn;
 };

@@ -45,7 +45,8 @@ void Translator::translate(std::span<const RecordView> batch) {
 }
 
 void Translator::prefetch(std::span<const RecordView> records) {
-    std::array<uint64_t, LiveTable::kMostPrefetched> addresses;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<uint64_t, LiveTable::kMostPrefetched>
+        addresses;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     size_t count = 0;
     // A page that one of the last few records was on is in the cache already.
     for (const RecordView& record : records) {
@@ -93,7 +94,9 @@ void Translator::prefetch(std::span<const RecordView> records) {
     }
 }
 
-[[gnu::noinline]] void Translator::add_malloc_window(uint64_t window) { landmarks_.malloc_windows.insert(window); }
+[[gnu::noinline]] void Translator::add_malloc_window(uint64_t window) {
+    landmarks_.malloc_windows.insert(window);
+}
 
 [[gnu::noinline]] void Translator::finish_reallocation(const RecordView& result) {
     using State = Reallocation::State;

@@ -78,6 +78,7 @@ void write_footer(const Trace& trace, const ExportTables& tables, uint64_t recor
 }  // namespace
 
 void export_mtrace(const Trace& trace, const ByteOutput::Write& write, const Progress& progress) {
+    trace.require_every_block("an .mtrace file");
     check_count(trace.count_notes({NoteKind::kMark}), "marks");
     check_count(trace.count_notes({NoteKind::kAnomaly}), "anomalies");
     const auto half = [&](double start) {

@@ -10,6 +10,8 @@ namespace memreel {
 
 enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
 
+inline constexpr uint64_t kLargestSampleGap = uint64_t{1} << 40;
+
 // What a trace is of: one process image.
 struct Process {
     std::vector<std::string> command;

@@ -10,6 +10,18 @@ struct Block {
     Step placed = 0;  // the row that put it at this address; no two blocks share one
     Step birth = 0;   // the row that allocated it: earlier than `placed` after a move or split
     SiteId site{};
+    float weight = 1;  // how many blocks it stands for in a sampled trace; not stored
+
+    // What it adds to any sum. A fractional weight is rounded up or down by chance, which keeps counts
+    // unbiased.
+    uint64_t bytes() const {
+        return weight == 1 ? size : static_cast<uint64_t>(static_cast<double>(size) * weight + 0.5);
+    }
+    uint64_t count() const {
+        return weight == 1 ? 1
+                           : static_cast<uint64_t>(
+                                 weight + static_cast<double>(birth * 0x9e3779b97f4a7c15 >> 40) * 0x1p-24);
+    }
 
     // Saturates, as imported sizes are arbitrary.
     uint64_t end() const { return address + size < address ? UINT64_MAX : address + size; }
@@ -47,14 +59,14 @@ struct SiteTotal {
     uint64_t allocations = 0;
 
     // `direction` is 1 to apply the row and -1 to undo it.
-    void apply(RowKind kind, uint64_t size, int direction = 1) {
+    void apply(RowKind kind, const Block& block, int direction = 1) {
         const auto sign =
             static_cast<uint64_t>(static_cast<int64_t>(ends_block(kind) ? -direction : direction));
-        live_bytes += sign * size;
-        live_blocks += sign;
+        live_bytes += sign * block.bytes();
+        live_blocks += sign * block.count();
         if (is_allocation(kind)) {
-            allocated_bytes += sign * size;
-            allocations += sign;
+            allocated_bytes += sign * block.bytes();
+            allocations += sign * block.count();
         }
     }
     SiteTotal& operator+=(const SiteTotal& other) {

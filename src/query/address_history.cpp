@@ -111,6 +111,7 @@ private:
 
 AddressHistory address_history(const Trace& trace, const BlockFilter& filter, size_t most,
                                const Progress& progress) {
+    trace.require_every_block("the history of an address");
     return HistoryScan(trace, filter, most).run(progress);
 }
 

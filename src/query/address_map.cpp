@@ -116,6 +116,7 @@ bool separates_ranges(HeapKind kind, Range before, Range after) {
 
 std::vector<MapRange> address_map(const Trace& trace, Step step, const HeapSelection& heaps,
                                   const MapOptions& options, const Progress& progress) {
+    if (heaps.name() != "mmap") trace.require_every_block("a map of a heap");
     const Catalog& catalog = trace.catalog();
     const DeclaredRanges declared(trace, step);
     size_t pictures = 0;

@@ -17,8 +17,8 @@ public:
     void add(const Block& block) {
         BlockGroup& group = sizes_ == SizeDetail::kNone ? groups_[index_of(block.site)] : sized_group(block);
         group.site = block.site;
-        group.bytes += block.size;
-        ++group.count;
+        group.bytes += block.bytes();
+        group.count += block.count();
     }
 
     std::vector<BlockGroup> take() {

@@ -107,7 +107,7 @@ CombinedPeak::Share list_changes(const Levels& levels, size_t image, Span span,
             if (start + row.time >= span.end) break;
             ++step;
             if (row.kind != RowKind::kNote && levels.counts(catalog[row.block.site].heap)) {
-                bytes += ends_block(row.kind) ? -row.block.size : row.block.size;
+                bytes += ends_block(row.kind) ? -row.block.bytes() : row.block.bytes();
             }
             if (start + row.time < span.begin) {
                 before = {image, bytes, step};

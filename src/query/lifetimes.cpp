@@ -71,12 +71,13 @@ private:
         if (chain != 0) chains_[block.placed] = chain;
 
         if (counted_[index_of(block.site)] == 0) return;
-        result_.never_ended.add(block.size);
+        result_.never_ended.add(block);
         if (continues) return;
         SiteLifetimes& site = result_.by_site[index_of(block.site)];
-        site.allocated.add(block.size);
-        result_.by_size[size_class_of(block.size)].add(block.size);
-        if (!reallocates) return;
+        site.allocated.add(block);
+        result_.by_size[size_class_of(block.size)].add(block);
+        // Sampling keeps few links of a chain, and no weight makes up for that.
+        if (!reallocates || block.weight != 1 || released_->block.weight != 1) return;
         const Block& old = released_->block;
         site += {.reallocations = 1,
                  .copied = old.address == block.address ? Tally{} : Tally{1, std::min(old.size, block.size)},
@@ -98,13 +99,13 @@ private:
     void count_end(const Ended& ended) {
         const Block& block = ended.block;
         if (counted_[index_of(block.site)] == 0) return;
-        result_.never_ended += {UINT64_MAX, 0 - block.size};
+        result_.never_ended += {0 - block.count(), 0 - block.bytes()};
         if (ended.lives_on) return;
         const Ticks lifetime = ended.death - ended.birth;
         size_t index = 0;
         for (const Ticks limit : class_limits_) index += lifetime >= limit ? 1 : 0;
-        result_.by_lifetime[index].add(block.size);
-        if (lifetime <= threshold_) result_.by_site[index_of(block.site)].short_lived.add(block.size);
+        result_.by_lifetime[index].add(block);
+        if (lifetime <= threshold_) result_.by_site[index_of(block.site)].short_lived.add(block);
     }
 
     Ticks threshold_;

@@ -16,7 +16,7 @@ struct Tally {
     uint64_t count = 0;
     uint64_t bytes = 0;
 
-    void add(uint64_t size) { *this += {1, size}; }
+    void add(const Block& block) { *this += {block.count(), block.bytes()}; }
     Tally& operator+=(const Tally& other) { return *this = {count + other.count, bytes + other.bytes}; }
     bool operator==(const Tally&) const = default;
 };

@@ -24,7 +24,7 @@ Step replayed_peak(const Trace& trace, const HeapSelection& heaps) {
     Level level;
     for_each_row(trace, 0, trace.steps(), [&](const Row& row, Step step) {
         if (row.kind != RowKind::kNote && heaps.contains(catalog[row.block.site].heap)) {
-            level.last += begins_block(row.kind) ? row.block.size : 0 - row.block.size;
+            level.last += begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
         }
         if (completes_event(row.kind)) level.observe(step + 1);
     });

@@ -28,7 +28,7 @@ void move_totals(const Trace& trace, std::span<SiteTotal> totals, Step from, Ste
     const int direction = from <= to ? 1 : -1;
     for_each_row(trace, std::min(from, to), std::max(from, to), [&](const Row& row, Step) {
         if (row.kind != RowKind::kNote)
-            totals[index_of(row.block.site)].apply(row.kind, row.block.size, direction);
+            totals[index_of(row.block.site)].apply(row.kind, row.block, direction);
     });
 }
 

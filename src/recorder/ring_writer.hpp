@@ -23,7 +23,9 @@ public:
     void open(ring::Control& control, ring::RingHeader& header, size_t bytes);
 
     template <class... Fields>
-    MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) { write_at(now(), kind, stack, fields...); }
+    MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) {
+        write_at(now(), kind, stack, fields...);
+    }
 
     MEMREEL_INLINE uint64_t now() const { return ring::read_clock(use_tsc_); }
 
@@ -47,7 +49,9 @@ public:
         return words_ + (position_ & mask_) + ring::kHeaderWords;
     }
 
-    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields) { publish(kind, stack, fields, now()); }
+    MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields) {
+        publish(kind, stack, fields, now());
+    }
 
     MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields, uint64_t clock) {
         Word* record = words_ + (position_ & mask_);

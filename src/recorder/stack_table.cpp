@@ -33,7 +33,8 @@ bool StackTable::grow() {
     const size_t size = 4 * (mask_ + 1);
     auto* slots = static_cast<Slot*>(map_private(size * sizeof(Slot)));
     if (slots == nullptr) return false;
-    if (size * sizeof(Slot) >= kHugePageBytes) system_call(SYS_madvise, slots, size * sizeof(Slot), MADV_HUGEPAGE);
+    if (size * sizeof(Slot) >= kHugePageBytes)
+        system_call(SYS_madvise, slots, size * sizeof(Slot), MADV_HUGEPAGE);
     // All pages are about to be touched, and one call costs less than a fault for each.
     system_call(SYS_madvise, slots, size * sizeof(Slot), MADV_POPULATE_WRITE);
     for (const Slot& slot : std::span(slots_, mask_ + 1)) {

@@ -38,7 +38,8 @@ MEMREEL_INLINE bool Unwinder::leave(Caller& at, Rule rule) {
     uint64_t saves_bp = -static_cast<uint64_t>(rule.bp_offset() != 0);
     uint64_t bp_slot = cfa - (rule.bp_offset() | (8 & ~saves_bp));
     if (rule.kind() >= Rule::Kind::kRealigned) [[unlikely]] {
-        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa)) return false;
+        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
+            return false;
         bp_slot = at.bp;
         saves_bp = UINT64_MAX;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/sampling.hpp"
 #include "store/definitions.hpp"
 #include "store/layouts.hpp"
 #include "store/managed_section.hpp"
@@ -13,6 +14,17 @@ constexpr size_t kCachedChunks = 4;
 
 void expect(bool consistent) {
     if (!consistent) throw Error("it does not fit the sections before it");
+}
+
+void weigh(Block& block, const Catalog& catalog, uint64_t gap) {
+    block.weight = sample_weight(gap, catalog[catalog[block.site].heap], block.size);
+}
+
+std::vector<Block> weighed(std::vector<Block> blocks, const Trace& trace) {
+    if (trace.process().sample_gap == 0) return blocks;
+    const Catalog& catalog = trace.catalog();
+    for (Block& block : blocks) weigh(block, catalog, trace.process().sample_gap);
+    return blocks;
 }
 
 }  // namespace
@@ -41,7 +53,7 @@ void Trace::index(const SectionEntry& section) {
     switch (section.kind) {
         case SectionKind::kProcess:
             ColumnReader(SectionReader<SectionKind::kProcess>(*storage_, section).read_part()).get(process_);
-            return expect(process_.ticks_per_second != 0);
+            return expect(process_.ticks_per_second != 0 && process_.sample_gap <= kLargestSampleGap);
         case SectionKind::kChunk: {
             const ChunkSummary chunk = decode_chunk_summary(section.summary);
             expect(chunk.first_step == steps() && chunk.first_event == events() &&
@@ -106,6 +118,12 @@ const FrameConverter& Trace::frames() const {
     return *frames_;
 }
 
+void Trace::require_every_block(std::string_view question) const {
+    if (process_.sample_gap == 0) return;
+    throw Error("{} needs every block, but {} was recorded with --sample; record again without it", question,
+                path());
+}
+
 const ChunkRef& Trace::chunk_at(Step step) const {
     const auto found = std::ranges::upper_bound(chunks_, step, {}, &ChunkRef::end_step);
     if (found == chunks_.end()) throw Error("{} is damaged: it refers to a row after its last", path());
@@ -131,7 +149,13 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
     lock.unlock();
     auto rows =
         std::make_shared<const std::vector<Row>>(read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
-            return read_rows(std::move(reader), chunk, known.sites.size(), known.stacks.size());
+            std::vector<Row> decoded =
+                read_rows(std::move(reader), chunk, known.sites.size(), known.stacks.size());
+            if (process_.sample_gap == 0) return decoded;
+            for (Row& row : decoded) {
+                if (row.kind != RowKind::kNote) weigh(row.block, known, process_.sample_gap);
+            }
+            return decoded;
         }));
     lock.lock();
     if (recent_rows_.size() == kCachedChunks) recent_rows_.pop_front();
@@ -141,8 +165,9 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
 
 std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
     const size_t sites = catalog().sites.size();
-    return read<SectionKind::kChunk>(
-        *chunk.section, [&](auto reader) { return read_deaths(std::move(reader), chunk, sites); });
+    return read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
+        return weighed(read_deaths(std::move(reader), chunk, sites), *this);
+    });
 }
 
 void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {
@@ -157,8 +182,9 @@ std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
 
 std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page) const {
     const BlockBounds bounds{catalog().sites.size(), census.step};
-    return read<SectionKind::kCensus>(
-        *census.section, [&](auto reader) { return read_census_page(std::move(reader), page, bounds); });
+    return read<SectionKind::kCensus>(*census.section, [&](auto reader) {
+        return weighed(read_census_page(std::move(reader), page, bounds), *this);
+    });
 }
 
 std::vector<ResidentArea> Trace::areas(const ResidencyRef& sample) const {

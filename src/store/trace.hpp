@@ -44,6 +44,8 @@ public:
     const std::optional<Ending>& ending() const { return ending_; }
     const std::vector<std::string>& caveats() const { return caveats_; }
     bool complete() const;
+    // Throws for a sampled trace, naming the question that it cannot answer.
+    void require_every_block(std::string_view question) const;
 
     Step steps() const { return chunks_.empty() ? 0 : chunks_.back().end_step(); }
     uint64_t events() const {

@@ -1,5 +1,6 @@
 #include "store/trace_writer.hpp"
 
+#include "model/sampling.hpp"
 #include "store/layouts.hpp"
 #include "store/residency.hpp"
 
@@ -7,7 +8,10 @@ namespace memreel {
 
 TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
     // One row is kept spare, so that the two of a reallocation or move share a chunk.
-    : tuning_(tuning), row_limit_(tuning.chunk_rows - 1), queue_(std::move(sink)) {
+    : tuning_(tuning),
+      row_limit_(tuning.chunk_rows - 1),
+      sample_gap_(process.sample_gap),
+      queue_(std::move(sink)) {
     write_process(process);
 }
 
@@ -21,6 +25,11 @@ void TraceWriter::note(Note note) {
     account(RowKind::kNote, note.heap, 0, note.step);
     notes_.add(std::move(note));
     if (notes_.bytes() >= kUsualPartBytes) write_notes();
+}
+
+void TraceWriter::add_weighed(RowKind kind, HeapId heap, Block block, Step step) {
+    block.weight = sample_weight(sample_gap_, definitions_.catalog()[heap], block.size);
+    add_block(kind, heap, block, step);
 }
 
 void TraceWriter::switch_heap(HeapId heap) {
@@ -72,10 +81,12 @@ bool TraceWriter::census_due() const {
 }
 
 void TraceWriter::write_census(const std::function<void(CensusWriter&)>& list_blocks) {
+    constexpr uint64_t kBlockBytes = 8;
+    last_census_ = {.step = next_step(), .blocks = live_blocks_};
+    if (size() + live_blocks_ * kBlockBytes > tuning_.max_bytes - tuning_.max_bytes / 8) return;
     CensusWriter census(queue_.drained(), next_step(), tuning_.census_page_blocks);
     list_blocks(census);
     census.close();
-    last_census_ = {.step = next_step(), .blocks = live_blocks_};
 }
 
 void TraceWriter::write_process(const Process& process) {

@@ -22,6 +22,7 @@ struct StoreTuning {
     size_t chunks_per_totals = 8;
     size_t census_page_blocks = 16384;
     uint64_t smallest_census = 65536;  // fewer live blocks count as this many
+    uint64_t max_bytes = UINT64_MAX;   // a census that might take the trace past this is left out
 };
 
 // Turns rows into sections. It trusts the rows to be consistent: Ingest sees to that.
@@ -47,9 +48,8 @@ public:
         if (index_of(site) >= totals_.size()) [[unlikely]] {
             totals_.resize(definitions_.catalog().sites.size());
         }
-        totals_[index_of(site)].apply(kind, size);
         ++live_blocks_;
-        account(kind, heap, size, step);
+        add_to_totals(kind, heap, {address, size, step, step - age, site}, step);
         return step;
     }
 
@@ -57,15 +57,15 @@ public:
         const Step step = next_step();
         rows_.stamp(time_, thread_);
         rows_.end(kind, block, stack);
-        totals_[index_of(block.site)].apply(kind, block.size);
         --live_blocks_;
-        account(kind, heap, 0 - block.size, step);
+        add_to_totals(kind, heap, block, step);
     }
 
     void note(Note note);
 
     // The caller closes a full chunk before the next event, and within an event of over two rows.
     bool chunk_full() const { return rows_.rows() >= row_limit_; }
+    size_t open_rows() const { return rows_.rows(); }
     void close_chunk();
     // The time of the oldest row that is not yet on its way to the file.
     std::optional<Ticks> open_since() const;
@@ -82,6 +82,8 @@ public:
     void write_symbols(SymbolBatch batch);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);
+    // Of what has been closed. Waits until that is written.
+    uint64_t size() { return queue_.drained().size(); }
     // Returns the size of the finished trace.
     uint64_t finish();
 
@@ -99,13 +101,26 @@ private:
         bool in_chunk = false;
     };
 
+    void add_to_totals(RowKind kind, HeapId heap, Block block, Step step) {
+        if (sample_gap_ != 0) [[unlikely]] {
+            return add_weighed(kind, heap, block, step);
+        }
+        block.weight = 1;
+        add_block(kind, heap, block, step);
+    }
+    void add_weighed(RowKind kind, HeapId heap, Block block, Step step);
+    void add_block(RowKind kind, HeapId heap, const Block& block, Step step) {
+        totals_[index_of(block.site)].apply(kind, block);
+        account(kind, heap, ends_block(kind) ? 0 - block.bytes() : block.bytes(), step);
+        if (is_allocation(kind)) allocations_ += heap_->total_mask & block.count();
+    }
+
     void account(RowKind kind, HeapId heap, uint64_t change, Step step) {
         if (heap != heap_id_) [[unlikely]] {
             switch_heap(heap);
         }
         heap_->level.last += change;
         total_.last += change & heap_->total_mask;
-        if (is_allocation(kind)) allocations_ += heap_->total_mask & 1;
         if (completes_event(kind)) {
             heap_->level.observe(step);
             total_.observe(step);
@@ -122,6 +137,7 @@ private:
 
     StoreTuning tuning_;
     size_t row_limit_;
+    uint64_t sample_gap_;
     Ticks time_ = 0;
     ThreadId thread_{};
     uint64_t consequences_ = 0;  // rows that are no events

@@ -24,7 +24,7 @@ void check_census(const Trace& trace, const CensusRef& census, std::span<const S
     std::vector<SiteTotal> left(replayed.begin(), replayed.end());
     for (const CensusPage& page : trace.pages(census)) {
         for (const Block& block : trace.blocks(census, page))
-            left[index_of(block.site)].apply(RowKind::kFree, block.size);
+            left[index_of(block.site)].apply(RowKind::kFree, block);
     }
     if (std::ranges::any_of(
             left, [](const SiteTotal& site) { return site.live_blocks != 0 || site.live_bytes != 0; })) {
@@ -45,8 +45,7 @@ void check_meaning(const Trace& trace) {
         trace.detail(chunk);
         const auto rows = trace.rows(chunk);
         for (const Row& row : *rows) {
-            if (row.kind != RowKind::kNote)
-                replayed[index_of(row.block.site)].apply(row.kind, row.block.size);
+            if (row.kind != RowKind::kNote) replayed[index_of(row.block.site)].apply(row.kind, row.block);
         }
         for (; table != trace.totals().end() && table->step <= chunk.end_step(); ++table) {
             if (table->full) std::ranges::fill(stored, SiteTotal{});

@@ -18,7 +18,13 @@ class Header(MemreelTest):
         return {node["name"]: node["bytes"] for node in self.query("tree", *options)["children"]}
 
     def test_every_compiler_and_way_of_linking(self):
-        for compiler in ["gcc -std=c99", "clang -std=c99", "gcc -fno-pie -no-pie", "g++ -x c++ -std=c++11", "clang++ -x c++ -std=c++20"]:
+        for compiler in [
+            "gcc -std=c99",
+            "clang -std=c99",
+            "gcc -fno-pie -no-pie",
+            "g++ -x c++ -std=c++11",
+            "clang++ -x c++ -std=c++20",
+        ]:
             with self.subTest(compiler):
                 self.compile(compiler)
                 self.assertEqual(run(["./prog"], self.folder).stdout, "done\n")
@@ -41,7 +47,9 @@ class Header(MemreelTest):
         ranges = self.query("map", "--at", "end", "--heap", "pool")["ranges"]
         self.assertEqual([(core["size"], core["live_bytes"]) for core in ranges], [(4096, 1200), (3072, 0)])
         (reserved,) = self.query("map", "--at", "end", "--heap", "mmap")["ranges"]
-        self.assertEqual((reserved["name"], reserved["size"], reserved["committed_bytes"]), ("streaming", 65536, 12288))
+        self.assertEqual(
+            (reserved["name"], reserved["size"], reserved["committed_bytes"]), ("streaming", 65536, 12288)
+        )
 
     def test_sloppy_use_is_listed_with_its_stack(self):
         self.compile("gcc")
@@ -56,8 +64,13 @@ class Header(MemreelTest):
         self.compile("g++ -std=c++17", "pmr.cpp")
         self.record("./prog")
         self.assert_sound()
-        self.assertEqual(self.sizes("--at", "mark:full", "--heap", "voices", "--by", "component"), {"Audio": 777})
-        self.assertEqual(self.sizes("--at", "mark:full", "--heap", "voices", "--by", "function"), {"fill(std::vector<char, std::pmr::polymorphic_allocator<char> >&)": 777})
+        self.assertEqual(
+            self.sizes("--at", "mark:full", "--heap", "voices", "--by", "component"), {"Audio": 777}
+        )
+        self.assertEqual(
+            self.sizes("--at", "mark:full", "--heap", "voices", "--by", "function"),
+            {"fill(std::vector<char, std::pmr::polymorphic_allocator<char> >&)": 777},
+        )
 
 
 class MarkOnSignal(MemreelTest):

@@ -9,7 +9,9 @@ class Processes(MemreelTest):
     def setUp(self):
         super().setUp()
         self.build("overlap.c")
-        self.record("sh", "-c", "./overlap 50 a a; ./overlap 30 b c & ./overlap 40 c b; wait; exit 5", status=5)
+        self.record(
+            "sh", "-c", "./overlap 50 a a; ./overlap 30 b c & ./overlap 40 c b; wait; exit 5", status=5
+        )
 
     def processes(self, trace="t.reel"):
         return json.loads(self.memreel("processes", trace, "--json").stdout)

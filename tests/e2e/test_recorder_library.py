@@ -18,5 +18,7 @@ class RecorderLibrary(MemreelTest):
         self.assertNotIn("_GLOBAL__sub_I", symbols)
 
     def test_program_with_address_sanitizer_runs(self):
-        result = self.record(self.build("hold.c", "-fsanitize=address"), "100", env={"LSAN_OPTIONS": "detect_leaks=0"})
+        result = self.record(
+            self.build("hold.c", "-fsanitize=address"), "100", env={"LSAN_OPTIONS": "detect_leaks=0"}
+        )
         self.assertEqual(result.stdout, "held 100\n")

@@ -50,7 +50,10 @@ class Resident(MemreelTest):
         self.assertEqual(largest["details"][0]["bytes"], 40 * MIB)
         export = self.memreel("export", "t.reel", "--format", "folded", "--heap", "mmap", "--at", "end")
         stacks = parse_folded(export.stdout)
-        sizes = [bytes_under(stacks, name) for name in ["leak_mapping", "cut_mapping", "grow_mapping", "move_break"]]
+        sizes = [
+            bytes_under(stacks, name)
+            for name in ["leak_mapping", "cut_mapping", "grow_mapping", "move_break"]
+        ]
         self.assertEqual(sizes, [40 * MIB, 14 * MIB, 3 * MIB, 4096])
         self.assertEqual(bytes_under(stacks), sum(sizes))
         self.assertLess(self.info()["peak_bytes"], MIB)
@@ -76,13 +79,19 @@ class Resident(MemreelTest):
         self.assertEqual(self.part(answer, "inherited"), 30 * MIB)
         self.assertEqual(self.part(answer, "live heap"), 5 * MIB)
         child = json.loads(self.memreel("processes", "t.reel", "--json").stdout)["processes"][1]
-        self.assertEqual((child["inherited_bytes"], child["peak_bytes"], child["exit_status"]), (40 * MIB, 5 * MIB, 3))
+        self.assertEqual(
+            (child["inherited_bytes"], child["peak_bytes"], child["exit_status"]), (40 * MIB, 5 * MIB, 3)
+        )
 
     def test_real_programs_are_explained(self):
         (self.folder / "a.cpp").write_text('#include <regex>\nstd::regex pattern("a*");\n')
         commands = {
             "python3": ["/usr/bin/python3", "-c", "x = [str(i) for i in range(10**6)]"],
-            "sqlite3": ["sqlite3", ":memory:", "create table t as select randomblob(99) from generate_series(1, 300000)"],
+            "sqlite3": [
+                "sqlite3",
+                ":memory:",
+                "create table t as select randomblob(99) from generate_series(1, 300000)",
+            ],
             "cc1plus": ["g++", "-fsyntax-only", "a.cpp"],
         }
         for name, command in commands.items():

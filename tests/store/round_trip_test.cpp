@@ -80,8 +80,7 @@ TEST_F(RoundTrip, TotalsEqualAReplay) {
         for (const TotalsRef& table : trace.totals()) {
             for (; step < table.step; ++step) {
                 const Row& row = events.rows()[step];
-                if (row.kind != RowKind::kNote)
-                    replayed[index_of(row.block.site)].apply(row.kind, row.block.size);
+                if (row.kind != RowKind::kNote) replayed[index_of(row.block.site)].apply(row.kind, row.block);
             }
             if (table.full) stored.assign(stored.size(), {});
             trace.add_totals(table, stored);

@@ -5,7 +5,9 @@
 
 #define FRAME __attribute__((noinline))
 
-static FRAME void in_pool(memreel_heap pool, char* block, size_t size) { memreel_allocate(pool, block, size); }
+static FRAME void in_pool(memreel_heap pool, char* block, size_t size) {
+    memreel_allocate(pool, block, size);
+}
 
 static FRAME void sloppy(memreel_heap pool, char* core) {
     memreel_free(pool, core + 8);

@@ -65,7 +65,9 @@ FRAME static void cut_mapping(void) {
     CHECK(mmap(memory, kMiB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == memory);
 }
 
-FRAME static void grow_mapping(void* old) { CHECK(mremap(old, kMiB, 3 * kMiB, MREMAP_MAYMOVE) != MAP_FAILED); }
+FRAME static void grow_mapping(void* old) {
+    CHECK(mremap(old, kMiB, 3 * kMiB, MREMAP_MAYMOVE) != MAP_FAILED);
+}
 FRAME static void move_break(void) { CHECK(sbrk(8192) != MAP_FAILED && sbrk(-4096) != MAP_FAILED); }
 
 FRAME static void vast(void) {
@@ -93,7 +95,9 @@ int main(int count, char** words) {
     if (strcmp(name, "vast") == 0) vast();
     if (strcmp(name, "inherited") == 0) inherited();
     if (strcmp(name, "raw") == 0) {
-        touched((void*)syscall(SYS_mmap, 0, 40 * kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 40 * kMiB);
+        touched((void*)syscall(SYS_mmap, 0, 40 * kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                               -1, 0),
+                40 * kMiB);
     }
     if (strcmp(name, "mappings") == 0) {
         leak_mapping();

@@ -1,0 +1,25 @@
+#pragma once
+
+// A sampled recording keeps a block of s bytes with probability 1 - exp(-s / gap). Weighed by the
+// inverse of that, every sum over kept blocks is an unbiased estimate.
+
+#include <cmath>
+
+#include "model/catalog.hpp"
+
+namespace memreel {
+
+// Mappings and managed objects are always all recorded.
+inline float sample_weight(uint64_t gap, const Heap& heap, uint64_t size) {
+    if (gap == 0 || size == 0 || heap.kind == HeapKind::kAddressSpace || heap.kind == HeapKind::kManaged)
+        return 1;
+    return static_cast<float>(-1 / std::expm1(-static_cast<double>(size) / static_cast<double>(gap)));
+}
+
+// An upper bound on the standard error of an estimate. It is reached when the blocks are much smaller
+// than the gap.
+inline uint64_t sampling_error(uint64_t gap, uint64_t bytes) {
+    return static_cast<uint64_t>(std::sqrt(static_cast<double>(gap) * static_cast<double>(bytes)));
+}
+
+}  // namespace memreel
