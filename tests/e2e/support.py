@@ -71,12 +71,12 @@ def file_size_limit(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, pause=0.01):
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting until {what}")
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 def parse_folded(text):

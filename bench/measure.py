@@ -1,0 +1,44 @@
+"""What the benchmarks share."""
+import argparse
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+WORKLOADS = Path(__file__).parent / "workloads"
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--memreel", required=True, type=os.path.abspath, help="the memreel executable")
+    return parser
+
+
+@contextlib.contextmanager
+def workload_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield shutil.copytree(WORKLOADS, Path(scratch, "workloads"))
+
+
+def workloads() -> Any:
+    return json.loads((WORKLOADS / "workloads.json").read_text())
+
+
+def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> tuple[float, str]:
+    """The wall time and output of a command, which must succeed."""
+    start = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} exited {done.returncode}: {done.stderr.strip()[-300:]}")
+    return time.perf_counter() - start, done.stdout
+
+
+def query(memreel: str, folder: Path, *arguments: str) -> Any:
+    return json.loads(timed([memreel, *arguments, "--json"], folder)[1])

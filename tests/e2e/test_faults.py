@@ -1,0 +1,118 @@
+"""Faults at seeded random moments: the program is unharmed, nothing is left behind, and traces are true."""
+import os
+import random
+import resource
+import signal
+import struct
+import time
+from pathlib import Path
+
+from support import MEMREEL, MemreelTest, finish, started, wait_until
+
+SLOTS = 1009
+COUNT = 400_000
+
+
+def size_of(block):
+    return 1 + block * block % 997
+
+
+def living_members(group):
+    members = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, _, process_group = stat.read_text().rpartition(")")[2].split()[:3]
+        except OSError:
+            continue
+        if int(process_group) == group and state != "Z":
+            members.append(stat.parent.name)
+    return members
+
+
+class RecordingFaults(MemreelTest):
+    def setUp(self):
+        super().setUp()
+        self.program = self.build("countable.c")
+        self.random = random.Random(9)
+
+    def progress(self):
+        """How many blocks the program has allocated, and its pid."""
+        path = self.folder / "progress"
+        return struct.unpack("qq", (path.read_bytes() if path.exists() else b"").ljust(16, b"\0"))
+
+    def interrupt(self, count, fault):
+        (self.folder / "progress").unlink(missing_ok=True)
+        moment = self.random.randrange(COUNT)
+        with started([MEMREEL, "record", "-o", "t.reel", self.program, str(count)], self.folder) as memreel:
+            wait_until(lambda: self.progress()[0] > moment, "the moment has come", pause=0.0005)
+            fault(memreel)
+            result = finish(memreel)
+            wait_until(lambda: not living_members(memreel.pid), "every process has ended")
+        return result
+
+    def assert_prefix_of_the_truth(self):
+        info = self.info()
+        made = info["allocations"]
+        live = sum(size_of(block) for block in range(max(0, made - SLOTS), made))
+        freed_next = size_of(made - SLOTS) if made >= SLOTS else 0
+        self.assertIn(info["end_bytes"], [live, live - freed_next], made)
+        self.assertEqual(info["anomalies"], 0)
+        return info
+
+    def test_program_is_killed(self):
+        for _ in range(100):
+            result = self.interrupt(10**12, lambda _: os.kill(self.progress()[1], signal.SIGKILL))
+            self.assert_status(result, 137)
+            info = self.assert_prefix_of_the_truth()
+            self.assertTrue(info["complete"])
+            self.assertIn(info["allocations"] - self.progress()[0], [0, 1])
+
+    def test_collector_is_killed(self):
+        for _ in range(100):
+            self.assertEqual(self.interrupt(4 * COUNT, lambda memreel: memreel.kill()).stdout, "done\n")
+            self.assert_prefix_of_the_truth()
+
+    def test_output_stops_growing(self):
+        def limit_size(memreel):
+            size = (self.folder / "t.reel").stat().st_size + self.random.randrange(3000)
+            resource.prlimit(memreel.pid, resource.RLIMIT_FSIZE, (size, size))
+
+        for _ in range(20):
+            result = self.assert_status(self.interrupt(4 * COUNT, limit_size), 0)
+            self.assertEqual(result.stdout, "done\n")
+            self.assertEqual(self.assert_prefix_of_the_truth()["complete"], "File too large" not in result.stderr)
+
+
+class CommandFaults(MemreelTest):
+    def setUp(self):
+        super().setUp()
+        self.record(self.build("countable.c"), "100000")
+
+    def kill_at_random(self, arguments, check):
+        start = time.monotonic()
+        self.memreel(*arguments)
+        whole = time.monotonic() - start
+        generator = random.Random(9)
+        for _ in range(20):
+            with started([MEMREEL, *arguments], self.folder) as process:
+                time.sleep(whole * generator.random())
+                process.send_signal(generator.choice([signal.SIGKILL, signal.SIGTERM]))
+                finish(process)
+            check()
+
+    def test_symbolize(self):
+        expected = self.live_stacks()
+        self.kill_at_random(["symbolize", "t.reel"], lambda: self.assertEqual(self.live_stacks(), expected))
+
+    def test_import(self):
+        self.memreel("export", "t.reel", "--format", "mtrace", "-o", "t.mtrace")
+
+        def whole_or_absent():
+            output = self.folder / "imported.reel"
+            if output.exists():
+                self.assertEqual(self.info(output)["allocations"], 100000)
+                self.memreel("verify", output)
+                output.unlink()
+            self.assertEqual({path.name for path in self.folder.iterdir()}, {"countable", "progress", "t.mtrace", "t.reel"})
+
+        self.kill_at_random(["import", "t.mtrace", "-o", "imported.reel"], whole_or_absent)
