@@ -11,7 +11,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct AotArguments {
     std::optional<std::string> file;
     std::optional<uint64_t> port;
     aot::Filter filter;
@@ -21,7 +21,7 @@ struct Options {
     std::optional<std::string> output;
 };
 
-aot::Profile input_of(const Options& options) {
+aot::Profile input_of(const AotArguments& options) {
     if (options.file.has_value() == options.port.has_value()) throw Error("give either a FILE or --port");
     if (options.file) {
         if (options.output) refuse_to_overwrite(*options.file, *options.output);
@@ -50,7 +50,7 @@ private:
     OutputFile file_;
 };
 
-int show_and_write(const Options& options, bool list_by_default) {
+int show_and_write(const AotArguments& options, bool list_by_default) {
     std::optional<ProfileOutput> output(options.output);
     aot::select({}, options.filter);  // refuses a bad expression, likewise beforehand
     const aot::Profile profile = input_of(options);
@@ -65,7 +65,7 @@ int show_and_write(const Options& options, bool list_by_default) {
     return kExitSuccess;
 }
 
-std::vector<Parameter> parameters_of(Options& options, bool needs_output) {
+std::vector<Parameter> parameters_of(AotArguments& options, bool needs_output) {
     aot::Filter& filter = options.filter;
     Parameter output =
         option("-o,--output", "OUT", "Write what passes the filters as a profile", options.output);
@@ -93,7 +93,7 @@ std::vector<Parameter> parameters_of(Options& options, bool needs_output) {
 }
 
 Command show_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<AotArguments>();
     return {
         .name = "show",
         .summary = "List a profile's modules, types and methods",
@@ -105,7 +105,7 @@ Command show_command() {
 }
 
 Command filter_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<AotArguments>();
     return {
         .name = "filter",
         .summary = "Write a profile with some of another's methods",

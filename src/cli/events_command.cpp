@@ -10,7 +10,7 @@ namespace {
 // The allocations that a batch of events ends are looked up together.
 constexpr size_t kBatchEvents = 65536;
 
-struct Options {
+struct EventsArguments {
     TraceArgument trace;
     std::string at = "peak";
     uint64_t count = 20;
@@ -134,7 +134,7 @@ std::vector<Event> next_batch(const Trace& trace, Cursor& cursor, const HeapSele
     return events;
 }
 
-int run(const Options& options) {
+int run(const EventsArguments& options) {
     const OpenedTrace trace(options.trace);
     const HeapSelection heaps(trace, options.heap);
     Cursor cursor(trace, resolve_time(trace, options.at, heaps));
@@ -180,7 +180,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command events_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<EventsArguments>();
     return {
         .name = "events",
         .summary = "Step through events, forward or backward",

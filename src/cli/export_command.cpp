@@ -18,7 +18,7 @@ constexpr Metric kMetrics[] = {{"bytes", &SiteTotal::live_bytes},
                                {"allocations", &SiteTotal::allocations},
                                {"allocated-bytes", &SiteTotal::allocated_bytes}};
 
-struct Options {
+struct ExportArguments {
     TraceArgument trace;
     std::string format;
     std::optional<std::string> at;
@@ -33,7 +33,7 @@ std::vector<std::string> names_in(const auto& table) {
     return names;
 }
 
-int run(const Options& options) {
+int run(const ExportArguments& options) {
     const ExportFormat& format = *std::ranges::find(export_formats(), options.format, &ExportFormat::name);
     const Metric& metric = *std::ranges::find(kMetrics, options.metric, &Metric::name);
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
@@ -54,7 +54,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command export_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ExportArguments>();
     return {
         .name = "export",
         .summary = "Write a trace in another tool's format",

@@ -9,7 +9,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct ImportArguments {
     std::string input;
     std::optional<std::string> output;
 };
@@ -34,7 +34,7 @@ memtrace::ImportResult import_to(const std::string& input, const OutputFile& out
                                   });
 }
 
-int run(const Options& options) {
+int run(const ImportArguments& options) {
     const std::string path = options.output ? *options.output : default_output(options.input);
     refuse_to_overwrite(options.input, path);
     OutputFile output(path);
@@ -50,7 +50,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command import_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ImportArguments>();
     return {
         .name = "import",
         .summary = "Make a trace of a MemTrace stream or .mtrace file",

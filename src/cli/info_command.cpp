@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kListedMarks = 20;
 
-struct Options {
+struct InfoArguments {
     TraceArgument trace;
     bool json = false;
 };
@@ -104,16 +104,16 @@ void print_as_text(const Trace& trace, const Overview& overview) {
     for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);
 }
 
-int run(const Options& options) {
+int run(const InfoArguments& options) {
     const OpenedTrace trace(options.trace);
-    (options.json ? print_as_json : print_as_text)(trace, overview_of(trace));
+    options.json ? print_as_json(trace, overview_of(trace)) : print_as_text(trace, overview_of(trace));
     return kExitSuccess;
 }
 
 }  // namespace
 
 Command info_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<InfoArguments>();
     return {
         .name = "info",
         .summary = "Say what a trace is of, and how much it holds",

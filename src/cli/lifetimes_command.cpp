@@ -10,13 +10,13 @@
 namespace memreel::cli {
 namespace {
 
-constexpr uint64_t kUsualTextLimit = 10;
-constexpr size_t kBarCells = 30;
+constexpr uint64_t kUsualSites = 10;
+constexpr size_t kHistogramCells = 30;
 constexpr std::array<std::string_view, kLifetimeClasses> kLifetimeNames = {
     "below 1 µs", "1 to 10 µs", "10 to 100 µs", "0.1 to 1 ms",   "1 to 10 ms",    "10 to 100 ms",
     "0.1 to 1 s", "1 to 10 s",  "10 to 100 s",  "100 to 1000 s", "1000 s or more"};
 
-struct Options {
+struct LifetimesArguments {
     TraceArgument trace;
     std::string threshold = "1ms";
     std::string heap;
@@ -45,7 +45,7 @@ std::vector<Place> ranked(std::vector<Place> places, uint64_t most, auto figure)
     return places;
 }
 
-Places places_of(const Trace& trace, const Lifetimes& lifetimes, const Options& options) {
+Places places_of(const Trace& trace, const Lifetimes& lifetimes, const LifetimesArguments& options) {
     SiteNames names(trace, options.wrappers);
     std::vector<Place> places;
     std::map<std::tuple<HeapId, NameId, NameId, uint32_t>, size_t> positions;
@@ -63,7 +63,7 @@ Places places_of(const Trace& trace, const Lifetimes& lifetimes, const Options& 
             place.busiest_stack = site.stack;
         }
     }
-    const uint64_t most = options.limit.value_or(options.json ? UINT64_MAX : kUsualTextLimit);
+    const uint64_t most = options.limit.value_or(options.json ? UINT64_MAX : kUsualSites);
     return {ranked(places, most, [](const Place& place) { return place.short_lived.count; }),
             ranked(places, most,
                    [](const Place& place) { return std::pair(place.copied.bytes, place.reallocations); })};
@@ -142,8 +142,8 @@ void print_histogram(std::string_view title, const Histogram& rows) {
     print("{}\n",
           styled(Style::kBold, fmt::format("{:<22} {:>13} {:>6} {:>10}", title, "Blocks", "Share", "Bytes")));
     for (const auto& [name, tally] : rows) {
-        std::string bar = tally.count == 0 ? "" : tally.count * kBarCells < most ? "  ▏" : "  ";
-        for (uint64_t cell = 0; cell < tally.count * kBarCells / most; ++cell) bar += "█";
+        std::string bar = tally.count == 0 ? "" : tally.count * kHistogramCells < most ? "  ▏" : "  ";
+        for (uint64_t cell = 0; cell < tally.count * kHistogramCells / most; ++cell) bar += "█";
         print("{} {:>13} {:>6} {:>10}{}\n", pad(name, 22), format_count(tally.count),
               format_percent(tally.count, total), format_bytes(tally.bytes), styled(Style::kCyan, bar));
     }
@@ -183,7 +183,7 @@ void print_as_text(const Trace& trace, const Lifetimes& lifetimes, const Places&
     }
 }
 
-int run(const Options& options) {
+int run(const LifetimesArguments& options) {
     const OpenedTrace trace(options.trace);
     if (trace.process().sample_gap != 0)
         warn("reallocations are counted only for blocks too large for sampling to miss");
@@ -192,7 +192,8 @@ int run(const Options& options) {
         ProgressBar bar("Replaying");
         return measure_lifetimes(trace, HeapSelection(trace, options.heap), {threshold}, std::ref(bar));
     }();
-    (options.json ? print_as_json : print_as_text)(trace, lifetimes, places_of(trace, lifetimes, options),
+    options.json ? print_as_json(trace, lifetimes, places_of(trace, lifetimes, options),
+                                                   threshold) : print_as_text(trace, lifetimes, places_of(trace, lifetimes, options),
                                                    threshold);
     return kExitSuccess;
 }
@@ -200,7 +201,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command lifetimes_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<LifetimesArguments>();
     return {
         .name = "lifetimes",
         .summary = "Show how long blocks live, their sizes, short-lived sites and realloc chains",

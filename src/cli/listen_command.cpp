@@ -8,13 +8,13 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct ListenArguments {
     net::ListenOptions listen;
     uint64_t port = net::kDefaultPort;
     std::string max_memory = "2GiB";
 };
 
-net::ListenOptions settings_of(const Options& options) {
+net::ListenOptions settings_of(const ListenArguments& options) {
     if (options.port > UINT16_MAX) throw Error("--port must be at most {}", UINT16_MAX);
     if (options.listen.max_clients == 0) throw Error("--max-clients must be at least 1");
     net::ListenOptions settings = options.listen;
@@ -23,7 +23,7 @@ net::ListenOptions settings_of(const Options& options) {
     return settings;
 }
 
-int run(const Options& options) {
+int run(const ListenArguments& options) {
     const sigset_t signals = block_ending_signals();
     net::Listener listener(settings_of(options));
     warn_if_exposed(listener);
@@ -39,7 +39,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command listen_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ListenArguments>();
     return {
         .name = "listen",
         .summary = "Record MemTrace clients and `record --connect` over TCP, a trace each",

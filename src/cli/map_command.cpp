@@ -13,11 +13,11 @@ namespace {
 
 constexpr size_t kCellsPerRow = 64;
 constexpr size_t kPictureCells = 4 * kCellsPerRow;
-constexpr uint64_t kUsualTextLimit = 8;
+constexpr uint64_t kUsualRanges = 8;
 constexpr uint64_t kUsualMappingLimit = 40;
 constexpr std::array<std::string_view, 5> kShades = {"·", "░", "▒", "▓", "█"};
 
-struct Options {
+struct MapArguments {
     TraceArgument trace;
     std::string at = "peak";
     std::string heap;
@@ -142,7 +142,7 @@ void print_as_text(const Trace& trace, std::vector<MapRange> ranges, std::option
     const bool mappings = is_address_space(trace, ranges.front());
     if (!mappings) print_solid_ranges(trace, ranges);
     std::vector<std::string> remarks =
-        keep_largest(trace, ranges, limit.value_or(mappings ? kUsualMappingLimit : kUsualTextLimit));
+        keep_largest(trace, ranges, limit.value_or(mappings ? kUsualMappingLimit : kUsualRanges));
     if (mappings) {
         print_mappings(trace, ranges);
     } else if (!ranges.empty()) {
@@ -154,7 +154,7 @@ void print_as_text(const Trace& trace, std::vector<MapRange> ranges, std::option
     for (const std::string& remark : remarks) print("{}\n", styled(Style::kDim, remark));
 }
 
-int run(const Options& options) {
+int run(const MapArguments& options) {
     if (options.address.has_value() != options.size.has_value())
         throw Error("--address and --size go together");
     MapOptions wanted{.most_cells = options.json ? 0 : kPictureCells};
@@ -182,7 +182,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command map_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<MapArguments>();
     return {
         .name = "map",
         .summary = "Show how full and how fragmented the address ranges of each heap are",

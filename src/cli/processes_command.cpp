@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kDeepestIndent = 12;
 constexpr size_t kSharesShown = 8;
 
-struct Options {
+struct ProcessesArguments {
     TraceArgument trace;
     uint64_t top = 60;
     bool json = false;
@@ -119,7 +119,7 @@ void print_peak(const Trace& trace, const ProcessFamily& family, const CombinedP
     for (const std::string& problem : family.problems) warn("left out: " + problem);
 }
 
-int run(const Options& options) {
+int run(const ProcessesArguments& options) {
     const OpenedTrace trace(options.trace);
     std::optional<ProgressBar> bar("Reading traces");
     const ProcessFamily family = family_of(trace, std::ref(*bar));
@@ -137,7 +137,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command processes_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ProcessesArguments>();
     return {
         .name = "processes",
         .summary = "Show the recorded process tree, with each peak and the combined one",

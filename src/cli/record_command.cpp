@@ -20,7 +20,7 @@ constexpr size_t kListedTraces = 8;
 constexpr size_t kCommandColumns = 48;
 constexpr uint64_t kSmallestMaxSize = 32 << 10;
 
-struct Options {
+struct RecordArguments {
     RecordOptions record;
     std::optional<std::string> output;
     std::optional<std::string> connect;
@@ -93,7 +93,7 @@ bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
     return different == 0;
 }
 
-int run(const Options& options) {
+int run(const RecordArguments& options) {
     if (options.connect && options.output)
         throw Error("-o cannot go with --connect: the listener names the traces");
     RecordOptions settings = options.record;
@@ -119,7 +119,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command record_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<RecordArguments>();
     return {
         .name = "record",
         .summary = "Run a program and record every allocation of it and its children",

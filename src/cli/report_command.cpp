@@ -7,13 +7,13 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct ReportArguments {
     TraceArgument trace;
     ReportOptions report;
     bool json = false;
 };
 
-int run(const Options& options) {
+int run(const ReportArguments& options) {
     // The report itself says if the trace is incomplete.
     const Trace trace(options.trace.storage());
     const Report report(trace, options.report);
@@ -28,7 +28,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command report_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ReportArguments>();
     return {
         .name = "report",
         .summary = "Show the peak, what was left at the end and what allocates most, on one screen",

@@ -15,7 +15,7 @@ constexpr size_t kCallersShown = 3;
 // Anything less is left out of the text.
 constexpr uint64_t kSmallestShare = 200;
 
-struct Options {
+struct RssArguments {
     TraceArgument trace;
     std::string at = "peak";
     uint64_t top = 5;
@@ -62,7 +62,7 @@ void print_as_json(const Trace& trace, const ResidentMemory& memory, Ticks asked
 
 class Text {
 public:
-    Text(const Trace& trace, const ResidentMemory& memory, const Options& options)
+    Text(const Trace& trace, const ResidentMemory& memory, const RssArguments& options)
         : trace_(trace), memory_(memory), names_(trace, options.wrappers), top_(options.top) {}
 
     void heading(Ticks asked) const {
@@ -134,7 +134,7 @@ private:
     size_t top_;
 };
 
-int run(const Options& options) {
+int run(const RssArguments& options) {
     const OpenedTrace trace(options.trace);
     const ChosenSample chosen = choose_sample(trace, options.at);
     const ResidentMemory memory = [&] {
@@ -159,7 +159,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command rss_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<RssArguments>();
     return {
         .name = "rss",
         .summary = "Say where the resident memory is, and which sites pin it",

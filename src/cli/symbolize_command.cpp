@@ -11,7 +11,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct SymbolizeArguments {
     TraceArgument trace;
     std::vector<std::string> folders;
     std::vector<std::string> remaps;
@@ -34,7 +34,7 @@ private:
     sigset_t before_{};
 };
 
-SymbolSearch search_of(const Options& options) {
+SymbolSearch search_of(const SymbolizeArguments& options) {
     SymbolSearch search{.folders = options.folders};
     for (const std::string& folder : options.folders) {
         std::error_code ignored;
@@ -77,7 +77,7 @@ void print_outcomes(const Trace& trace, const Resymbolized& result) {
           printable(trace.path()));
 }
 
-int run(const Options& options) {
+int run(const SymbolizeArguments& options) {
     const SymbolSearch search = search_of(options);
     const OpenedTrace trace(options.trace);
     require_appendable(trace.storage());
@@ -100,7 +100,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command symbolize_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<SymbolizeArguments>();
     return {
         .name = "symbolize",
         .summary = "Look up function names and lines again, and store them in the trace",

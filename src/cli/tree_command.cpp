@@ -12,7 +12,7 @@ namespace {
 
 constexpr double kUsualLeastShare = 0.01;
 
-struct Options {
+struct TreeArguments {
     TraceArgument trace;
     std::optional<std::string> at, since, until, address, size, min_percent;
     std::string by = "heap,stack";
@@ -32,7 +32,7 @@ struct Selection {
     std::string heading;
 };
 
-Selection select(const Trace& trace, const Options& options) {
+Selection select(const Trace& trace, const TreeArguments& options) {
     const HeapSelection heaps(trace, options.heap);
     const std::string at = options.at.value_or(options.allocated ? "end" : "peak");
     Selection selection{resolve_time(trace, at, heaps), {heaps}};
@@ -73,7 +73,7 @@ Selection select(const Trace& trace, const Options& options) {
     return selection;
 }
 
-TreeShape shape_of(const Options& options) {
+TreeShape shape_of(const TreeArguments& options) {
     TreeShape shape{.axes = parse_axes(options.by),
                     .frames = options.frames,
                     .by_count = options.sort == "count",
@@ -117,7 +117,7 @@ bool spans_heaps(const Trace& trace, std::span<const BlockGroup> groups) {
 }
 
 void print_as_text(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
-                   const Options& options, const std::string& heading) {
+                   const TreeArguments& options, const std::string& heading) {
     std::vector<TreeNode> nodes;
     {
         ProgressBar bar("Building the tree");
@@ -145,7 +145,7 @@ void print_as_text(const Trace& trace, std::span<const BlockGroup> groups, const
     if (!remarks.empty()) write_stdout("\n" + styled(Style::kDim, remarks));
 }
 
-int run(const Options& options) {
+int run(const TreeArguments& options) {
     const TreeShape shape = shape_of(options);
     const OpenedTrace trace(options.trace);
     const Selection selection = select(trace, options);
@@ -163,7 +163,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command tree_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<TreeArguments>();
     std::string axes;
     for (const std::string_view axis : axis_names()) axes += fmt::format("{}, ", axis);
     return {

@@ -7,7 +7,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct VerifyArguments {
     TraceArgument trace;
     bool json = false;
 };
@@ -59,17 +59,17 @@ void print_as_text(const Storage& storage, const Verification& found) {
           counted(storage.sections().size(), "section"));
 }
 
-int run(const Options& options) {
+int run(const VerifyArguments& options) {
     const std::shared_ptr<const Storage> storage = options.trace.storage();
     const Verification found = verify(storage);
-    (options.json ? print_as_json : print_as_text)(*storage, found);
+    options.json ? print_as_json(*storage, found) : print_as_text(*storage, found);
     return found.sound() ? kExitSuccess : kExitFinding;
 }
 
 }  // namespace
 
 Command verify_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<VerifyArguments>();
     return {
         .name = "verify",
         .summary = "Check and list every section of a trace; exit with 1 if it is cut or damaged",

@@ -13,7 +13,7 @@ constexpr uint64_t kUsualTextLimit = 100;
 // An address may have had more blocks than fit in memory.
 constexpr uint64_t kPageBlocks = 1 << 19;
 
-struct Options {
+struct WhoArguments {
     TraceArgument trace;
     std::string address;
     std::string size = "1";
@@ -72,7 +72,7 @@ void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy,
     print("\n");
 }
 
-BlockFilter filter_of(const Trace& trace, const Options& options, Range addresses) {
+BlockFilter filter_of(const Trace& trace, const WhoArguments& options, Range addresses) {
     BlockFilter filter{.heaps = HeapSelection(trace, options.heap), .addresses = addresses};
     if (options.since) filter.since = resolve_time(trace, *options.since, filter.heaps).step;
     if (options.until) filter.until = resolve_time(trace, *options.until, filter.heaps).step;
@@ -84,7 +84,7 @@ BlockFilter filter_of(const Trace& trace, const Options& options, Range addresse
     return filter;
 }
 
-int run(const Options& options) {
+int run(const WhoArguments& options) {
     const Range addresses = parse_addresses(options.address, options.size);
     const OpenedTrace trace(options.trace);
     BlockFilter filter = filter_of(trace, options, addresses);
@@ -134,7 +134,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command who_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<WhoArguments>();
     return {
         .name = "who",
         .summary = "List every block that ever overlapped an address, oldest first",

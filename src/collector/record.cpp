@@ -1,5 +1,6 @@
 #include "collector/record.hpp"
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -36,6 +37,12 @@ void allow_many_descriptors() {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Each image has a few megabytes of buffers, which the next should find already mapped.
+void keep_freed_memory() {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 // In place of the first trace, so that whoever opens it later learns the cause too.
@@ -94,6 +101,7 @@ RecordResult record(const RecordOptions& options,
     }
     inherited.close();
     allow_many_descriptors();
+    keep_freed_memory();
     destination->begin();
 
     ProcessTree tree(context);

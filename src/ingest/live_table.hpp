@@ -70,6 +70,9 @@ public:
     static constexpr size_t kMostPrefetched = 48;
     void prefetch(std::span<const uint64_t> addresses);
 
+    // Without the entries that pages have gained since they were made.
+    size_t base_bytes() const;
+
     // In address order.
     void for_each(const std::function<void(const Block&)>& visit) const;
     // Gives back the memory of pages that have emptied.

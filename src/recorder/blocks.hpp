@@ -17,16 +17,14 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     const Entry entry;
     if (!entry) return allocate();
     if (passes_over(size)) return entry.call_allocator(allocate);
-    uint64_t hash = entry->walk(caller);
+    const Thread::Lookup lookup = entry->begin_lookup(caller);
     void* block = entry.call_allocator(allocate);
     if (block == nullptr || !keep_block(*entry, address_of(block))) return block;
-    // The allocator may have mapped memory, which is an event with a stack of its own.
-    if (!entry->last_walk_was(hash)) [[unlikely]] {
-        hash = entry->walk(caller);
-    }
     // Reading the clock is slow, and so covers some of the wait for the table.
     const uint64_t clock = entry->ring.now();
-    entry->ring.write_at(clock, Kind::kMalloc, entry->id_of(hash), address_of(block), size);
+    // The allocator may have mapped memory, which is an event with a stack of its own.
+    const uint32_t stack = entry->is_latest(lookup) ? entry->finish(lookup) : entry->stack_again(caller);
+    entry->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
     return block;
 }
 

@@ -33,7 +33,8 @@ SessionAddress read_address() {
     const char* value = find_variable(first_environment(), ring::kSessionVariable);
     const size_t size = value == nullptr ? 0 : std::strlen(value);
     if (size <= kLibrariesAt || kNameBytes + size >= copy.size()) return {};
-    value = std::strcpy(copy.data(), value - kNameBytes) + kNameBytes;
+    std::memcpy(copy.data(), value - kNameBytes, kNameBytes + size);
+    value = copy.data() + kNameBytes;
     return {{value, ring::kSocketNameBytes},
             {value + kSecretAt, ring::kSecretBytes},
             value + kLibrariesAt,

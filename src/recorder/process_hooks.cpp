@@ -51,6 +51,9 @@ void names_changed() {
 
 extern "C" {
 
+// AddressSanitizer's runtime ends the program unless it is the first library.
+MEMREEL_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+
 // `free` notices unloads sooner, but not in a program that has its own.
 MEMREEL_EXPORT int dlclose(void* handle) noexcept {
     const int result = next_dlclose(handle);

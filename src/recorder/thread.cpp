@@ -37,6 +37,7 @@ void Thread::refresh(uint32_t unloads) {
         stacks_.clear();
         declare_table();
         unwinder_.forget();
+        predictor_.forget();
     }
     if (const Name name = current_name(); std::exchange(name_, name) != name) {
         ring.write_with_text(Kind::kThreadName, 0, {}, {name_.data()});
@@ -54,6 +55,7 @@ void Thread::declare_table() {
 
 uint32_t Thread::define_stack(uint64_t hash) {
     const uint32_t id = stacks_.add(hash);
+    if (id == 1) predictor_.forget();
     declare_table();
     const size_t shared = unwinder_.take_unchanged();
     const auto frames = unwinder_.frames().subspan(shared);
@@ -66,10 +68,11 @@ uint32_t Thread::define_stack(uint64_t hash) {
     return id;
 }
 
-void Thread::cross_check(const Caller& caller) {
+void Thread::cross_check(const Caller& caller, uint32_t predicted) {
     const int saved_errno = errno;
     ++control_->stacks_compared;
-    if (!libgcc_agrees(unwinder_, caller)) ++control_->stacks_different;
+    const uint32_t walked = stacks_.find(unwinder_.walk(caller, ring));
+    if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked)) ++control_->stacks_different;
     errno = saved_errno;
 }
 

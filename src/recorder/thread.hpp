@@ -2,8 +2,8 @@
 
 #include "recorder/ring_writer.hpp"
 #include "recorder/sampled_blocks.hpp"
+#include "recorder/stack_predictor.hpp"
 #include "recorder/stack_table.hpp"
-#include "recorder/unwinder.hpp"
 
 namespace memreel::recorder {
 
@@ -20,25 +20,35 @@ public:
     void destroy();
 
     // The id of the caller's stack, which is defined on the ring if it is new.
-    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return id_of(walk(caller)); }
+    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return finish(begin_lookup(caller)); }
 
-    // The same in two steps. The table is often too large for the cache, so other work should go
-    // between them, but no other walk.
-    MEMREEL_INLINE uint64_t walk(const Caller& caller) {
-        const uint64_t hash = unwinder_.walk(caller, ring);
+    // The same in two steps. The table is often too large for the cache, so other work should go between them.
+    struct Lookup {
+        uint32_t id;  // 0 until known
+        uint32_t serial;
+        size_t guess;
+        uint64_t hash;
+    };
+    MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
+        Lookup lookup{.serial = ++lookups_, .guess = predictor_.guess_for(caller)};
+        lookup.id = predictor_.prove(lookup.guess, caller);
         if (options_.check_unwinder) [[unlikely]] {
-            cross_check(caller);
+            cross_check(caller, lookup.id);
         }
-        stacks_.prefetch(hash);
-        return hash;
+        if (lookup.id == 0) stacks_.prefetch(lookup.hash = unwinder_.walk(caller, ring));
+        return lookup;
     }
-    MEMREEL_INLINE uint32_t id_of(uint64_t hash) {
-        const uint32_t id = stacks_.find(hash);
-        return id != 0 ? id : define_stack(hash);
+    [[gnu::noinline, gnu::cold]] uint32_t stack_again(Caller caller) { return stack_of(caller); }
+    // Only the latest may be finished.
+    MEMREEL_INLINE bool is_latest(const Lookup& lookup) const { return lookup.serial == lookups_; }
+    MEMREEL_INLINE uint32_t finish(const Lookup& lookup) {
+        if (lookup.id != 0) return lookup.id;
+        uint32_t id = stacks_.find(lookup.hash);
+        if (id == 0) id = define_stack(lookup.hash);
+        predictor_.learn(lookup.guess, id, unwinder_);
+        return id;
     }
 
-    // Whether the walk that gave this hash is still the last.
-    MEMREEL_INLINE bool last_walk_was(uint64_t hash) const { return unwinder_.hash() == hash; }
     void count_lost_event() { ++control_->lost_events; }
     bool wants_free_stacks() const { return options_.free_stacks; }
 
@@ -56,14 +66,16 @@ private:
     static Name current_name();
     void declare_table();
     uint32_t define_stack(uint64_t hash);
-    void cross_check(const Caller& caller);
+    void cross_check(const Caller& caller, uint32_t predicted);
 
     ring::Options options_;
     ring::Control* control_;
     uint32_t unloads_;
     Name name_;
     SampleGaps gaps_;
+    uint32_t lookups_;
     StackTable stacks_;
+    StackPredictor predictor_;
     Unwinder unwinder_;
 };
 

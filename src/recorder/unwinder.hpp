@@ -38,13 +38,19 @@ public:
         uint32_t checks;  // how many of checks_ prove the frames outside this one
         bool needs_bp;    // those frames also depend on at.bp
     };
+    struct Check {
+        const uint64_t* slot;
+        uint64_t value;
+    };
 
     // Returns a hash of the stack. New modules are announced on the ring.
     uint64_t walk(const Caller& caller, RingWriter& ring);
 
     // Outermost first.
     std::span<const Frame> frames() const { return {frames_.data() + 1, depth_}; }
-    uint64_t hash() const { return frames_[depth_].hash; }
+    // Whether checks() prove the whole stack. They are outermost first.
+    bool is_provable() const { return reusable_ != 0; }
+    const Check* checks() const { return checks_.data(); }
     ring::StackEnd end() const { return end_; }
     // How many outer frames have stayed the same since the last call.
     size_t take_unchanged() { return std::exchange(unchanged_, depth_); }
@@ -56,10 +62,6 @@ public:
     }
 
 private:
-    struct Check {
-        const uint64_t* slot;
-        uint64_t value;
-    };
     struct Step {
         Caller at;
         Rule rule;

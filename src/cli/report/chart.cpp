@@ -10,19 +10,47 @@
 namespace memreel::cli {
 namespace {
 
-constexpr int kRows = 5;
+constexpr int kHeapRows = 5;
+constexpr int kResidentRows = 3;
 constexpr size_t kLabelWidth = 10;
 constexpr std::array<std::string_view, 9> kEighths = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
-std::string bars(std::span<const uint64_t> levels, uint64_t peak, int row) {
+std::string bars(std::span<const uint64_t> levels, uint64_t peak, int row, int rows) {
     std::string line;
     for (const uint64_t level : levels) {
         const double share = static_cast<double>(std::min(level, peak)) / static_cast<double>(peak);
         // Anything above nothing shows.
-        const int height = std::max(level > 0 ? 1 : 0, static_cast<int>(std::lround(share * kRows * 8)));
+        const int height = std::max(level > 0 ? 1 : 0, static_cast<int>(std::lround(share * rows * 8)));
         line += kEighths[static_cast<size_t>(std::clamp(height - 8 * row, 0, 8))];
     }
     return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
+// Each curve has its own scale, as RSS may be a hundred times the heap.
+void draw(std::vector<std::string>& lines, std::string_view name, std::span<const uint64_t> levels, uint64_t peak, int rows, Style style) {
+    for (int row = rows - 1; row >= 0; --row) {
+        const bool top = row == rows - 1;
+        const std::string label = top ? format_bytes(peak) : std::string(row == rows - 2 ? name : "");
+        lines.push_back(fmt::format("{:>{}} {}{}", label, kLabelWidth, top ? "┤" : "│", styled(style, bars(levels, peak, row, rows))));
+    }
+}
+
+// Straight lines between the samples, from nothing at the start.
+std::vector<uint64_t> resident_curve(const Trace& trace, size_t columns) {
+    std::vector<uint64_t> levels(columns);
+    size_t from = 0;
+    double before = 0;
+    for (const ResidencySummary& sample : trace.residency()) {
+        const size_t to = column_of(trace, std::min(sample.time, trace.duration()), columns);
+        const auto level = static_cast<double>(sample.program_bytes());
+        for (size_t column = from + 1; column < to; ++column) {
+            levels[column] = static_cast<uint64_t>(std::lerp(before, level, static_cast<double>(column - from) / static_cast<double>(to - from)));
+        }
+        levels[to] = std::max(levels[to], sample.program_bytes());
+        from = to;
+        before = level;
+    }
+    return levels;
 }
 
 std::string time_axis(const Report& report, size_t columns) {
@@ -45,11 +73,11 @@ std::vector<std::string> chart_lines(const Report& report, size_t width) {
     const std::vector<uint64_t> levels = level_curve(report.trace, report.heaps, columns);
 
     std::vector<std::string> lines;
-    for (int row = kRows - 1; row >= 0; --row) {
-        const bool top = row == kRows - 1;
-        lines.push_back(fmt::format("{:>{}} {}{}", top ? format_bytes(peak) : "", kLabelWidth,
-                                    top ? "┤" : "│", styled(Style::kCyan, bars(levels, peak, row))));
+    if (report.heaps.is_total() && report.trace.residency().size() > 1) {
+        const std::vector<uint64_t> resident = resident_curve(report.trace, columns);
+        draw(lines, "RSS", resident, std::max<uint64_t>(std::ranges::max(resident), 1), kResidentRows, Style::kDim);
     }
+    draw(lines, "heap", levels, peak, kHeapRows, Style::kCyan);
     lines.push_back(time_axis(report, columns));
     return lines;
 }

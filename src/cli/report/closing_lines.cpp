@@ -9,6 +9,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kLinesPerGap = 3;
+constexpr uint64_t kResidentWorthAsking = 16 << 20;
 
 }  // namespace
 
@@ -63,10 +64,18 @@ Lines next_command_lines(const Page& page) {
         shell_word(page.trace.path().starts_with('-') ? "./" + page.trace.path() : page.trace.path());
     if (width_of(flags) > 40) flags = " --heap NAME";
     if (width_of(file + flags) > 72) file = "FILE";
-    Lines lines{"", fmt::format("{} memreel tree {}{} --at peak --by callers", styled(Style::kBold, "Next:"),
-                                file, flags)};
-    if (page.report.gaps.lacks_symbols)
-        lines.push_back(fmt::format("      memreel symbolize {} --symbols FOLDER", file));
+    Lines commands{fmt::format("tree {}{} --at peak --by callers", file, flags)};
+    const std::optional<ResidentMemory>& resident = page.report.resident;
+    if (page.report.larger) {
+        commands = {"report " + shell_word(page.report.larger->path), "processes " + file};
+    } else if (resident && resident->sample.program_bytes() > 2 * resident->sample.live_bytes + kResidentWorthAsking) {
+        commands.push_back(fmt::format("rss {} --at rss-peak", file));
+    }
+    if (page.report.gaps.lacks_symbols && !page.report.larger) commands.push_back(fmt::format("symbolize {} --symbols FOLDER", file));
+    Lines lines{""};
+    for (const std::string& command : commands) {
+        lines.push_back((lines.size() == 1 ? styled(Style::kBold, "Next:") : "     ") + " memreel " + command);
+    }
     return lines;
 }
 

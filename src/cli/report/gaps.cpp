@@ -97,11 +97,10 @@ void add_recording_gaps(const Trace& trace, std::vector<std::string>& sentences)
         if (std::ranges::count(sentences, caveat) == 0) sentences.push_back(caveat);
     }
     if (process.sample_gap != 0) {
-        sentences.push_back(fmt::format("Blocks were sampled, one for about every {} allocated",
-                                        format_bytes(process.sample_gap)));
+        sentences.push_back("Blocks were sampled: " + describe_sampling(trace));
     }
     if (process.start == StartKind::kFork) {
-        sentences.emplace_back("This is a forked child: the blocks that it inherited are not counted");
+        sentences.push_back(fmt::format("This is a forked child: the {} that it inherited are not counted", format_bytes(process.inherited_bytes)));
     }
     if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) > 0) {
         sentences.emplace_back(

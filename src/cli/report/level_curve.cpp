@@ -60,7 +60,7 @@ private:
         for (const Row& row : *rows) {
             if (row.kind == RowKind::kNote || !heaps_.contains(catalog[row.block.site].heap)) continue;
             if (row.time != time) hold_until(column(time = row.time));
-            set(begins_block(row.kind) ? level_ + row.block.size : level_ - row.block.size);
+            set(begins_block(row.kind) ? level_ + row.block.bytes() : level_ - row.block.bytes());
         }
     }
 

@@ -1,5 +1,7 @@
 #include "cli/report/report.hpp"
 
+#include <future>
+
 #include "query/site_totals.hpp"
 
 namespace memreel::cli {
@@ -7,6 +9,8 @@ namespace memreel::cli {
 Report::Report(const Trace& opened, ReportOptions chosen)
     : trace(opened), options(std::move(chosen)), heaps(trace, options.heap), peak(peak_of(trace, heaps)) {
     const std::vector<SiteTotal> peak_totals = site_totals(trace, peak.step);
+    std::future<std::optional<ResidentMemory>> explained;
+    if (heaps.is_total()) explained = std::async(std::launch::async, [&] { return resident_at_its_peak(trace, peak_totals); });
     const std::vector<SiteTotal> end_totals =
         site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
     const uint64_t top = options.top.value_or(kUsualListed);
@@ -26,6 +30,9 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     heap_summaries = summarize_heaps(trace, heaps, end_totals);
     anomalies = group_anomalies(trace, heaps, names);
     gaps = find_gaps(trace, sites, peak_totals, end_totals);
+    if (!heaps.is_total()) return;
+    larger = larger_process(trace, at_peak.total.bytes);
+    resident = explained.get();
 }
 
 }  // namespace memreel::cli

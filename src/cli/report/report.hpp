@@ -4,6 +4,7 @@
 #include "cli/report/gaps.hpp"
 #include "cli/report/heap_summaries.hpp"
 #include "cli/report/hot_sites.hpp"
+#include "cli/report/surroundings.hpp"
 #include "query/moment.hpp"
 #include "query/suppressions.hpp"
 
@@ -34,6 +35,8 @@ struct Report {
     std::vector<HeapSummary> heap_summaries;
     std::vector<AnomalyGroup> anomalies;
     Gaps gaps;
+    std::optional<ResidentMemory> resident;
+    std::optional<ProcessImage> larger;
 };
 
 std::string report_text(const Report& report, size_t width);

@@ -4,6 +4,7 @@
 #include "cli/json.hpp"
 #include "cli/report/report.hpp"
 #include "cli/suppression_lines.hpp"
+#include "query/resident_samples.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -77,6 +78,8 @@ void print_report_json(const Report& report) {
         {"peak_bytes", report.at_peak.total.bytes},
         {"peak_seconds", trace.seconds(report.peak.time)},
         {"end_bytes", report.end_bytes},
+        {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(largest_sample(trace).program_bytes())},
+        {"larger_trace", report.larger ? Json(report.larger->path) : Json()},
         {"heaps", heaps_json(report)},
         {"at_peak", sites_json(trace, report.at_peak)},
         {"at_end", sites_json(trace, report.at_end)},

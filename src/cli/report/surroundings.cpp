@@ -1,0 +1,51 @@
+#include "cli/report/surroundings.hpp"
+
+#include "cli/format.hpp"
+#include "cli/terminal.hpp"
+#include "query/resident_samples.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr uint64_t kMostBlocksExplained = 2'000'000;
+
+}  // namespace
+
+std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace, std::span<const SiteTotal> peak_totals) {
+    uint64_t blocks = 0;
+    for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
+    if (blocks > kMostBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
+    return explain_resident(trace, largest_sample(trace));
+}
+
+std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes) {
+    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 && trace.process().start != StartKind::kLaunch) {
+        return std::nullopt;
+    }
+    const ProcessFamily family = family_of(trace);
+    const auto largest = std::ranges::max_element(family.images, {}, &ProcessImage::peak_bytes);
+    const bool is_other = largest->process.start_ticks != trace.process().start_ticks;
+    return is_other && largest->peak_bytes > peak_bytes ? std::optional(*largest) : std::nullopt;
+}
+
+std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width) {
+    if (trace.residency().empty()) return "";
+    const ResidencySummary& sample = largest_sample(trace);
+    std::string line = fmt::format("Resident {} at most", format_bytes(sample.program_bytes()));
+    if (!memory) return line + (why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
+
+    std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
+    for (const ResidentMemory::Part& part : memory->parts) {
+        if (part.kind != PartKind::kLiveBlocks && part.kind != PartKind::kRecorder) others.emplace_back(part.bytes, name_of(part.kind));
+    }
+    std::ranges::sort(others, std::greater{});
+    line += fmt::format(": {} heap", format_bytes(memory->bytes_of(PartKind::kLiveBlocks)));
+    for (const auto& [bytes, name] : others) {
+        const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);
+        if (bytes < sample.program_bytes() / 50 || line.size() + more.size() > width) break;
+        line += more;
+    }
+    return line;
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+// What a report says beyond the heap: resident memory, and the other processes.
+
+#include "query/processes.hpp"
+#include "query/resident.hpp"
+
+namespace memreel::cli {
+
+// At the largest sample. Nothing if that cannot be explained, or not in an instant.
+std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace, std::span<const SiteTotal> peak_totals);
+
+// The process of the same recording with the highest peak, if this one only launched others.
+std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes);
+
+// `Resident 120 MiB at most: 80 MiB heap, 30 MiB ...`, or nothing without samples.
+std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width);
+
+}  // namespace memreel::cli
