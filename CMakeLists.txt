@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(memreel VERSION 0.1.0 DESCRIPTION "A time-travel memory profiler" LANGUAGES C CXX)
 
-option(MEMREEL_SANITIZE "Build all but the recorder with AddressSanitizer and UBSan" OFF)
+set(MEMREEL_SANITIZE "" CACHE STRING "Sanitizers for all but the recorder, as -fsanitize takes them")
 option(MEMREEL_TESTS "Build the tests" ON)
 
 include(cmake/settings.cmake)
@@ -25,6 +25,8 @@ add_subdirectory(src/net)
 add_subdirectory(src/server)
 add_subdirectory(src/cli)
 add_subdirectory(examples/game examples/game.dir)
+
+include(cmake/install.cmake)
 
 if(MEMREEL_TESTS)
     enable_testing()

@@ -34,7 +34,14 @@ def workloads() -> Any:
 def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> tuple[float, str]:
     """The wall time and output of a command, which must succeed."""
     start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env={**os.environ, **(env or {})}, capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
     if done.returncode:
         sys.exit(f"{' '.join(command)} exited {done.returncode}: {done.stderr.strip()[-300:]}")
     return time.perf_counter() - start, done.stdout

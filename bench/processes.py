@@ -14,12 +14,17 @@ def short_processes(memreel: str, folder: Path, shell: str, program: str) -> Non
         record = [memreel, "record", "-o", f"{shell}-{len(program)}-{attempt}.reel", "--"]
         rounds.append((timed(script, folder)[0], timed(record + script, folder)[0]))
     native, recorded = map(min, zip(*rounds))
-    print(f"{shell}, {PROCESSES} times `{program}`: {native:.2f} s alone, {recorded / native:.2f} times that recorded", flush=True)
+    print(
+        f"{shell}, {PROCESSES} times `{program}`: {native:.2f} s alone, {recorded / native:.2f} times that recorded",
+        flush=True,
+    )
 
 
 def parallel_build(memreel: str, folder: Path) -> None:
     for number in range(FILES):
-        (folder / f"part{number}.c").write_text(f"#include <stdio.h>\nint part{number}(void) {{ return puts(__func__); }}\n")
+        (folder / f"part{number}.c").write_text(
+            f"#include <stdio.h>\nint part{number}(void) {{ return puts(__func__); }}\n"
+        )
     make = ["make", "-j2", "-B", *(f"part{number}.o" for number in range(FILES))]
     native = timed(make, folder)[0]
     recorded = timed([memreel, "record", "-o", "make.reel", "--", *make], folder)[0]

@@ -10,7 +10,17 @@ NODE = "kept = []; for (let i = 0; i < 2e6; i++) kept.push({ id: i, name: 'n' + 
 def programs() -> dict[str, list[str]]:
     cc1plus = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
     return {
-        "cc1plus": [cc1plus, "-quiet", "-imultiarch", "x86_64-linux-gnu", "-D_GNU_SOURCE", "-O1", "templates.cpp", "-o", "/dev/null"],
+        "cc1plus": [
+            cc1plus,
+            "-quiet",
+            "-imultiarch",
+            "x86_64-linux-gnu",
+            "-D_GNU_SOURCE",
+            "-O1",
+            "templates.cpp",
+            "-o",
+            "/dev/null",
+        ],
         "python": ["/usr/bin/python3", "objects.py"],
         "node": ["node", "-e", NODE],
         "sqlite3": ["sqlite3", ":memory:", ".read index.sql"],

@@ -12,7 +12,10 @@ def main() -> None:
     with workload_folder() as folder:
         for name in ["python", "sqlite", "clang"]:
             command, env = workloads()[name]["run"], workloads()[name].get("env")
-            pairs = [(timed(command, folder, env)[0], timed(record + command, folder, env)[0]) for _ in range(args.rounds)]
+            pairs = [
+                (timed(command, folder, env)[0], timed(record + command, folder, env)[0])
+                for _ in range(args.rounds)
+            ]
             added = [sampled / native - 1 for native, sampled in pairs]
             low, median, high = statistics.quantiles(added)
             print(f"{name}: {median:+.1%}, with quartiles {low:+.1%} and {high:+.1%}", flush=True)

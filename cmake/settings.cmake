@@ -21,7 +21,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
 add_library(memreel_settings INTERFACE)
 target_include_directories(memreel_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 if(MEMREEL_SANITIZE)
-    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    set(sanitizers -fsanitize=${MEMREEL_SANITIZE} -fno-sanitize-recover=all)
     target_compile_options(memreel_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
     target_link_options(memreel_settings INTERFACE ${sanitizers})
 endif()

@@ -13,6 +13,8 @@ function(memreel_test name)
 endfunction()
 
 add_subdirectory(cli)
+add_subdirectory(collector)
+add_subdirectory(fuzz)
 add_subdirectory(ingest)
 add_subdirectory(memtrace)
 add_subdirectory(mono)

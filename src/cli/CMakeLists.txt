@@ -1,8 +1,8 @@
 # What the commands share.
 memreel_library(cli
-    SOURCES format.cpp help.cpp overview.cpp parser.cpp terminal.cpp trace_argument.cpp
+    SOURCES completions.cpp format.cpp help.cpp manual.cpp overview.cpp parser.cpp terminal.cpp trace_argument.cpp
     USES memreel_memtrace memreel_query CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS MEMREEL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(memreel_cli PRIVATE MEMREEL_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(report)
 
@@ -19,6 +19,7 @@ add_executable(memreel
     diff_command.cpp
     events_command.cpp
     export_command.cpp
+    generate_command.cpp
     import_command.cpp
     info_command.cpp
     listen_command.cpp

@@ -7,7 +7,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct CheckArguments {
     TraceArgument trace;
     std::optional<std::string> max_peak, max_leaked, baseline, tolerance;
     std::optional<uint64_t> max_allocations;
@@ -18,7 +18,7 @@ struct Options {
     bool json = false;
 };
 
-Limits limits_of(const Options& options) {
+Limits limits_of(const CheckArguments& options) {
     Limits limits{.allocations = options.max_allocations};
     if (options.max_peak) limits.peak = parse_size(*options.max_peak);
     if (options.max_leaked) limits.leaked = parse_size(*options.max_leaked);
@@ -31,7 +31,7 @@ Limits limits_of(const Options& options) {
     return limits;
 }
 
-int run(Options options) {
+int run(CheckArguments options) {
     const Limits limits = limits_of(options);
     if (options.json && options.markdown) throw Error("choose one of --json and --markdown");
     options.usage.rules = read_suppressions(options.suppressions);
@@ -60,7 +60,7 @@ int run(Options options) {
 }  // namespace
 
 Command check_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<CheckArguments>();
     return {
         .name = "check",
         .summary = "Fail if a program and its children exceed a memory budget",

@@ -30,6 +30,8 @@ struct Parameter {
     std::vector<std::string> choices;  // if any, the only values allowed, in any letter case
 
     bool is_positional() const { return !names.starts_with('-'); }
+    bool is_flag() const { return std::holds_alternative<bool*>(target); }
+    bool repeats() const { return std::holds_alternative<std::vector<std::string>*>(target); }
 };
 
 inline Parameter flag(std::string names, std::string help, bool& target) {
@@ -70,5 +72,12 @@ struct Command {
     // Returns the exit status, and owns what the parameters point to.
     std::function<int()> run;
 };
+
+// Visits a command, then those below it. `path` is what the user types to reach it, such as `memreel aot`.
+inline void for_each_command(const Command& command, const std::string& path,
+                             const std::function<void(const Command&, const std::string&)>& visit) {
+    visit(command, path);
+    for (const Command& inner : command.subcommands) for_each_command(inner, path + " " + inner.name, visit);
+}
 
 }  // namespace memreel::cli

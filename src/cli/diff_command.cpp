@@ -10,7 +10,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct DiffArguments {
     TraceArgument before, after;
     std::optional<std::string> at;
     std::string heap;
@@ -26,7 +26,7 @@ struct Side {
     bool complete = false;
 };
 
-Side measure(const Trace& trace, const Options& options, const Metric& metric) {
+Side measure(const Trace& trace, const DiffArguments& options, const Metric& metric) {
     const std::optional<HeapSelection> heaps = find_heaps(trace, options.heap);
     Side side{.moment = "which has no such heap", .complete = trace.complete()};
     if (!heaps) return side;
@@ -76,7 +76,7 @@ void print_changes(std::string_view title, Style style, std::span<const Function
     if (changes.size() > top) print("and {} more; --top N lists them\n", format_count(changes.size() - top));
 }
 
-int run(Options options) {
+int run(DiffArguments options) {
     options.before.log_reads = options.after.log_reads;
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
@@ -113,7 +113,7 @@ int run(Options options) {
 }  // namespace
 
 Command diff_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<DiffArguments>();
     return {
         .name = "diff",
         .summary = "Show which functions grew and shrank between two traces",

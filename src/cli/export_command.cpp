@@ -1,22 +1,18 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/metrics.hpp"
 #include "cli/terminal.hpp"
 #include "cli/trace_argument.hpp"
 #include "export/formats.hpp"
+#include "export/tables.hpp"
 
 namespace memreel::cli {
 namespace {
 
-struct Metric {
-    std::string_view name;
-    uint64_t SiteTotal::*figure;
-};
-
-constexpr Metric kMetrics[] = {{"bytes", &SiteTotal::live_bytes},
-                               {"blocks", &SiteTotal::live_blocks},
-                               {"allocations", &SiteTotal::allocations},
-                               {"allocated-bytes", &SiteTotal::allocated_bytes}};
+// The one format that is a folder, not a file.
+constexpr std::string_view kTablesFormat = "tables";
+constexpr uint64_t kMaxTablePoints = 10'000;
 
 struct ExportArguments {
     TraceArgument trace;
@@ -25,17 +21,36 @@ struct ExportArguments {
     std::string heap;
     std::string metric = "bytes";
     std::string output;
+    TableOptions tables;
 };
 
-std::vector<std::string> names_in(const auto& table) {
+std::vector<std::string> format_names() {
     std::vector<std::string> names;
-    for (const auto& entry : table) names.emplace_back(entry.name);
+    for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+    names.emplace_back(kTablesFormat);
     return names;
 }
 
-int run(const ExportArguments& options) {
+void export_tables(const ExportArguments& options) {
+    TableOptions tables = options.tables;
+    tables.folder = options.output;
+    tables.has_at = options.at.has_value();
+    if (tables.folder.empty()) throw Error("tables go into a folder; name it with -o");
+    if (tables.points > kMaxTablePoints) throw Error("--points must be at most {}", kMaxTablePoints);
+    const OpenedTrace trace(options.trace);
+    const HeapSelection heaps(trace, options.heap);
+    ProgressBar bar("Exporting");
+    write_tables({.trace = trace,
+                  .heaps = heaps,
+                  .at = resolve_time(trace, options.at.value_or("peak"), heaps),
+                  .progress = std::ref(bar)},
+                 tables);
+}
+
+void export_file(const ExportArguments& options) {
     const ExportFormat& format = *std::ranges::find(export_formats(), options.format, &ExportFormat::name);
-    const Metric& metric = *std::ranges::find(kMetrics, options.metric, &Metric::name);
+    if (options.tables != TableOptions())
+        throw Error("--host, --build, --points and --blocks are for --format tables only");
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
         throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
     const OpenedTrace trace(options.trace);
@@ -46,8 +61,12 @@ int run(const ExportArguments& options) {
     OutputFile out(options.output);
     if (format.is_binary && out.is_terminal()) throw Error("{} is binary; name a file with -o", format.name);
     ProgressBar bar("Exporting");
-    format.write({trace, heaps, at, metric.figure, std::ref(bar)}, out);
+    format.write({trace, heaps, at, metric_named(options.metric).figure, std::ref(bar)}, out);
     out.commit();
+}
+
+int run(const ExportArguments& options) {
+    options.format == kTablesFormat ? export_tables(options) : export_file(options);
     return kExitSuccess;
 }
 
@@ -59,21 +78,26 @@ Command export_command() {
         .name = "export",
         .summary = "Write a trace in another tool's format",
         .examples = {"memreel export app.reel --format folded | flamegraph.pl --countname bytes > peak.svg",
-                     "memreel export app.reel --format folded --at end --metric allocations -o churn.txt"},
+                     "memreel export app.reel --format pprof --at end -o app.pb.gz",
+                     "memreel export app.reel --format tables --host web-1 --build v2 -o fleet"},
         .parameters =
             {
                 options->trace.file(),
-                required(one_of(names_in(export_formats()),
-                                option("--format", "FORMAT", "The format", options->format))),
+                required(one_of(format_names(), option("--format", "FORMAT", "The format", options->format))),
                 option("--at", "T",
                        fmt::format("The instant, for most formats the peak by default: {}", kTimeForms),
                        options->at),
                 heap_option(options->heap),
-                one_of(names_in(kMetrics),
-                       option("--metric", "METRIC", "What folded stacks count, live at T or up to it",
-                              options->metric)),
-                option("-o,--output", "OUT", "Write to this file instead of standard output",
+                metric_option("What folded and speedscope count, live at T or up to it", options->metric),
+                option("-o,--output", "OUT",
+                       "Write to this file instead of standard output; for tables, into this folder",
                        options->output),
+                option("--host", "NAME", "For tables: where the trace was recorded", options->tables.host),
+                option("--build", "NAME", "For tables: the program's version, by default its build id",
+                       options->tables.build),
+                option("--points", "N", "For tables: how many evenly spaced instants get totals",
+                       options->tables.points),
+                flag("--blocks", "For tables: add a row for every block", options->tables.blocks),
                 options->trace.logread(),
             },
         .run = [options] { return run(*options); },

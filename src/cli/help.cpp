@@ -12,42 +12,11 @@ constexpr size_t kWidestHelp = 100;
 
 using Entries = std::vector<std::pair<std::string, std::string>>;
 
-bool repeats(const Parameter& parameter) {
-    return std::holds_alternative<std::vector<std::string>*>(parameter.target);
-}
-
 std::string default_of(const Parameter& parameter) {
     if (auto* const* text = std::get_if<std::string*>(&parameter.target)) return **text;
     auto* const* count = std::get_if<uint64_t*>(&parameter.target);
     // The extremes stand for "none" and "no limit".
     return count != nullptr && **count != 0 && **count != UINT64_MAX ? std::to_string(**count) : "";
-}
-
-std::string label(const Parameter& parameter) {
-    std::string text = absl::StrReplaceAll(parameter.names, {{",", ", "}});
-    if (!parameter.value.empty()) text += " " + parameter.value;
-    return repeats(parameter) && parameter.is_positional() ? text + "..." : text;
-}
-
-std::string description(const Parameter& parameter) {
-    std::string text = parameter.help;
-    if (!parameter.choices.empty()) text += ": " + absl::StrJoin(parameter.choices, ", ");
-    if (repeats(parameter) && !parameter.is_positional()) text += " (may be repeated)";
-    if (const std::string value = default_of(parameter); !value.empty()) text += " (default: " + value + ")";
-    return text;
-}
-
-std::string usage(const Command& command, std::string text) {
-    if (!command.subcommands.empty()) return text + " COMMAND ...";
-    for (const Parameter& parameter : command.parameters) {
-        if (parameter.required) {
-            text += " " + absl::StrReplaceAll(label(parameter), {{", ", "|"}});
-        } else if (parameter.is_positional()) {
-            text += " [" + label(parameter) + "]";
-        }
-    }
-    text += " [OPTIONS]";
-    return command.trailing ? text + " -- " + label(*command.trailing) : text;
 }
 
 std::string section(std::string_view title, const Entries& entries) {
@@ -67,6 +36,34 @@ std::string section(std::string_view title, const Entries& entries) {
 
 }  // namespace
 
+std::string label_of(const Parameter& parameter) {
+    std::string text = absl::StrReplaceAll(parameter.names, {{",", ", "}});
+    if (!parameter.value.empty()) text += " " + parameter.value;
+    return parameter.repeats() && parameter.is_positional() ? text + "..." : text;
+}
+
+std::string description_of(const Parameter& parameter) {
+    std::string text = parameter.help;
+    if (!parameter.choices.empty()) text += ": " + absl::StrJoin(parameter.choices, ", ");
+    if (parameter.repeats() && !parameter.is_positional()) text += " (may be repeated)";
+    if (const std::string value = default_of(parameter); !value.empty()) text += " (default: " + value + ")";
+    return text;
+}
+
+std::string usage_of(const Command& command, std::string path) {
+    std::string text = std::move(path);
+    if (!command.subcommands.empty()) return text + " COMMAND ...";
+    for (const Parameter& parameter : command.parameters) {
+        if (parameter.required) {
+            text += " " + absl::StrReplaceAll(label_of(parameter), {{", ", "|"}});
+        } else if (parameter.is_positional()) {
+            text += " [" + label_of(parameter) + "]";
+        }
+    }
+    text += " [OPTIONS]";
+    return command.trailing ? text + " -- " + label_of(*command.trailing) : text;
+}
+
 std::string help_text(const Command& command, const std::string& path) {
     Entries commands;
     Entries positionals;
@@ -74,15 +71,15 @@ std::string help_text(const Command& command, const std::string& path) {
     for (const Command& inner : command.subcommands) commands.emplace_back(inner.name, inner.summary);
     for (const Parameter& parameter : command.parameters) {
         (parameter.is_positional() ? positionals : options)
-            .emplace_back(label(parameter), description(parameter));
+            .emplace_back(label_of(parameter), description_of(parameter));
     }
-    if (command.trailing) positionals.emplace_back(label(*command.trailing), command.trailing->help);
+    if (command.trailing) positionals.emplace_back(label_of(*command.trailing), command.trailing->help);
     options.emplace_back("-h, --help",
                          commands.empty() ? "Show this help" : "Show this help, or after a command its own");
     if (path == command.name) options.emplace_back("--version", "Show the version");
 
-    std::string text =
-        fmt::format("{}\n\n{} {}\n", command.summary, styled(Style::kBold, "Usage:"), usage(command, path));
+    std::string text = fmt::format("{}\n\n{} {}\n", command.summary, styled(Style::kBold, "Usage:"),
+                                   usage_of(command, path));
     text +=
         section("Commands:", commands) + section("Arguments:", positionals) + section("Options:", options);
     if (!command.examples.empty()) text += fmt::format("\n{}\n", styled(Style::kBold, "Examples:"));

@@ -192,9 +192,8 @@ int run(const LifetimesArguments& options) {
         ProgressBar bar("Replaying");
         return measure_lifetimes(trace, HeapSelection(trace, options.heap), {threshold}, std::ref(bar));
     }();
-    options.json ? print_as_json(trace, lifetimes, places_of(trace, lifetimes, options),
-                                                   threshold) : print_as_text(trace, lifetimes, places_of(trace, lifetimes, options),
-                                                   threshold);
+    options.json ? print_as_json(trace, lifetimes, places_of(trace, lifetimes, options), threshold)
+                 : print_as_text(trace, lifetimes, places_of(trace, lifetimes, options), threshold);
     return kExitSuccess;
 }
 

@@ -16,7 +16,7 @@ Overview overview_of(const Trace& trace) {
         const Catalog& catalog = trace.catalog();
         for_each_row(trace, end, trace.steps(), [&](const Row& row, Step) {
             if (!catalog[catalog[row.block.site].heap].counts_in_totals()) return;
-            overview.end_bytes += ends_block(row.kind) ? row.block.size : 0 - row.block.size;
+            overview.end_bytes += ends_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
         });
     }
     return overview;

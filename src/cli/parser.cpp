@@ -56,7 +56,7 @@ void declare(CLI::App& app, const Parameter& parameter) {
         return true;
     });
     option->required(parameter.required)->type_name(parameter.value);
-    if (!std::holds_alternative<Words*>(parameter.target)) {
+    if (!parameter.repeats()) {
         if (!parameter.is_positional()) option->take_last();
     } else if (parameter.is_positional()) {
         option->expected(1, -1)->allow_extra_args();
@@ -68,7 +68,7 @@ void declare(CLI::App& app, const Parameter& parameter) {
 bool takes_next_word(const Command& command, const std::string& word) {
     return std::ranges::any_of(command.parameters, [&](const Parameter& parameter) {
         const Words names = absl::StrSplit(parameter.names, ',');
-        return !std::holds_alternative<bool*>(parameter.target) && std::ranges::count(names, word) > 0;
+        return !parameter.is_flag() && std::ranges::count(names, word) > 0;
     });
 }
 

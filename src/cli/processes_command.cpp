@@ -76,7 +76,7 @@ void print_as_json(const Trace& trace, const ProcessFamily& family, const Combin
                 {"problems", family.problems}});
 }
 
-void print_tree(const Trace& trace, const ProcessFamily& family, size_t top) {
+void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
     std::vector<const ProcessImage*> shown;
     for (const ProcessImage& image : family.images) shown.push_back(&image);
     std::ranges::stable_sort(shown, std::greater{}, [](const ProcessImage* image) {
@@ -128,7 +128,7 @@ int run(const ProcessesArguments& options) {
     if (options.json) {
         print_as_json(trace, family, peak);
     } else {
-        print_tree(trace, family, options.top);
+        print_family(trace, family, options.top);
         print_peak(trace, family, peak);
     }
     return kExitSuccess;

@@ -7,7 +7,7 @@
 namespace memreel::cli {
 namespace {
 
-struct Options {
+struct ViewArguments {
     server::ViewerOptions viewer;
     uint64_t port = 0;
     bool no_browser = false;
@@ -21,7 +21,7 @@ uint16_t checked_port(uint64_t port, std::string_view option) {
     return static_cast<uint16_t>(port);
 }
 
-std::unique_ptr<net::Listener> listener_for(const Options& options) {
+std::unique_ptr<net::Listener> listener_for(const ViewArguments& options) {
     if (!options.listen && (options.listen_address || options.listen_port))
         throw Error("--listen-bind and --listen-port need --listen");
     if (!options.listen) return nullptr;
@@ -35,7 +35,7 @@ std::unique_ptr<net::Listener> listener_for(const Options& options) {
     return std::make_unique<net::Listener>(settings);
 }
 
-int run(const Options& options) {
+int run(const ViewArguments& options) {
     const sigset_t signals = block_ending_signals();
     server::ViewerOptions settings = options.viewer;
     settings.port = checked_port(options.port, "--port");
@@ -63,7 +63,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command view_command() {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<ViewArguments>();
     return {
         .name = "view",
         .summary = "Scrub through a trace in the browser",

@@ -7,3 +7,5 @@ memreel_library(collector
             managed_heap.cpp managed_metadata.cpp translate_managed.cpp
     USES memreel_ingest memreel_symbols absl::strings)
 add_dependencies(memreel_collector memreel_recorder memreel_mono_module)
+# Its flattened loop would take in every rare path of its batch.
+set_source_files_properties(translator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

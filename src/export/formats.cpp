@@ -2,6 +2,9 @@
 
 #include "export/aot_profile.hpp"
 #include "export/folded.hpp"
+#include "export/massif.hpp"
+#include "export/pprof.hpp"
+#include "export/speedscope.hpp"
 #include "memtrace/export.hpp"
 
 namespace memreel {
@@ -17,6 +20,9 @@ void write_mtrace(const ExportRequest& request, OutputFile& out) {
 std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat kFormats[] = {
         {.name = "folded", .write = write_folded},
+        {.name = "pprof", .write = write_pprof, .is_binary = true},
+        {.name = "massif", .write = write_massif},
+        {.name = "speedscope", .write = write_speedscope},
         {.name = "mtrace", .write = write_mtrace, .is_binary = true, .is_whole_trace = true},
         {.name = "aotprofile", .write = write_aot_profile, .is_binary = true, .default_time = "end"},
     };

@@ -18,6 +18,11 @@ struct ExportRequest {
     Progress progress;
 };
 
+// Where the first `part` of `parts` equal pieces end.
+inline uint64_t part_of(uint64_t whole, uint64_t part, uint64_t parts) {
+    return static_cast<uint64_t>(__uint128_t{whole} * part / parts);
+}
+
 struct ExportFormat {
     std::string_view name;
     // The caller commits the file.

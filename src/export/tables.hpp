@@ -11,6 +11,8 @@ struct TableOptions {
     uint64_t points = 10;              // evenly spaced instants, besides the named ones
     bool has_at = false;               // whether the request's instant is one of those
     bool blocks = false;
+
+    bool operator==(const TableOptions&) const = default;
 };
 
 // Adds FOLDER/TABLE/TRACE_ID.csv.gz for each table of docs/fleet.md.

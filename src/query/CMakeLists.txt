@@ -11,7 +11,6 @@ memreel_library(query
         declared_ranges.cpp
         ending.cpp
         diff.cpp
-        diff_tree.cpp
         frame_filter.cpp
         heap_selection.cpp
         inherited.cpp

@@ -43,26 +43,6 @@ struct FunctionChange {
 // Only those that changed: the most growth first, the most shrinkage last.
 std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after);
 
-// One of the two things compared. `sites` is indexed by SiteId: see selected_totals().
-struct DiffSide {
-    const Trace& trace;
-    std::span<const SiteTotal> sites;
-};
-
-// Its figures include those of its children.
-struct DiffNode {
-    std::string name;
-    size_t parent = 0;
-    uint64_t before = 0;
-    uint64_t after = 0;
-    std::vector<size_t> children;  // by `before + after`, largest first, then by name
-};
-
-// The stacks of both sides, outermost first, merged by stable name. Node 0 is `Everything`, and each
-// node comes after its parent.
-std::vector<DiffNode> diff_tree(const DiffSide& before, const DiffSide& after, const FrameRules& rules,
-                                Figure figure = &SiteTotal::live_bytes);
-
 // site_totals(), with nothing for the sites of other heaps.
 std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& heaps, Step step);
 

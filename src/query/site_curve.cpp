@@ -37,7 +37,7 @@ SiteCurve site_curve(const Trace& trace, std::span<const SiteId> sites, const Ti
         uint64_t bytes = held;
         const auto apply = [&](const Row& row, Step) {
             if (row.kind != RowKind::kNote && wanted[index_of(row.block.site)] != 0) {
-                bytes += begins_block(row.kind) ? row.block.size : 0 - row.block.size;
+                bytes += begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
             }
             if (completes_event(row.kind)) observe(row.time, bytes);
         };

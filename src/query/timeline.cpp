@@ -36,7 +36,7 @@ public:
         if (visible && (result_.total.empty() || row.time > column_end_)) open(columns_.column_of(row.time));
         if (row.kind != RowKind::kNote) {
             const HeapId heap = catalog_[row.block.site].heap;
-            change(heap, begins_block(row.kind) ? row.block.size : 0 - row.block.size);
+            change(heap, begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes());
             if (visible && is_allocation(row.kind) && catalog_[heap].counts_in_totals())
                 ++result_.allocations.back();
         }
@@ -167,7 +167,7 @@ std::vector<uint64_t> HeapLevels::after(Step step) const {
     for_each_row(trace_, chunk.first_step, step, [&](const Row& row, Step) {
         if (row.kind == RowKind::kNote) return;
         levels[index_of(catalog[row.block.site].heap)] +=
-            begins_block(row.kind) ? row.block.size : 0 - row.block.size;
+            begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
     });
     return levels;
 }

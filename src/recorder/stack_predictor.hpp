@@ -19,7 +19,9 @@ public:
     MEMREEL_INLINE uint32_t prove(size_t index, const Caller& caller) {
         const Guess& guess = guesses_[index];
         const uint64_t other_bp = guess.needs_bp ? guess.at.bp ^ caller.bp : 0;
-        if (((guess.at.pc ^ caller.pc) | (guess.at.sp ^ caller.sp) | other_bp | (guess.generation ^ generation_)) != 0) return 0;
+        if (((guess.at.pc ^ caller.pc) | (guess.at.sp ^ caller.sp) | other_bp |
+             (guess.generation ^ generation_)) != 0)
+            return 0;
 #pragma GCC unroll 2
         for (const Unwinder::Check* check = &checks_[index][guess.checks]; check != checks_[index].data();) {
             --check;
@@ -28,14 +30,16 @@ public:
         return last_id_ = guess.id;
     }
 
-    // After a walk. A stack takes the place only when it comes twice running, so that erratic ones cost little.
+    // After a walk. A stack takes the place only when it comes twice running, so that erratic ones cost
+    // little.
     MEMREEL_INLINE void learn(size_t index, uint32_t id, const Unwinder& unwinder) {
         last_id_ = id;
         Guess& guess = guesses_[index];
         if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return;
         const Unwinder::Frame& innermost = unwinder.frames().back();
         if (innermost.checks > kMostChecks) return;
-        guess = {innermost.at, generation_, id, 0, static_cast<uint8_t>(innermost.checks), innermost.needs_bp};
+        guess = {innermost.at,      generation_, id, 0, static_cast<uint8_t>(innermost.checks),
+                 innermost.needs_bp};
         std::copy_n(unwinder.checks(), innermost.checks, checks_[index].data());
     }
 

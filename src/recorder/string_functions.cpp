@@ -31,7 +31,8 @@ void* memset(void* to, int byte, size_t size) noexcept {
 
 int memcmp(const void* left, const void* right, size_t size) noexcept {
     for (size_t i = 0; i < size; ++i) {
-        if (const int difference = static_cast<const Byte*>(left)[i] - static_cast<const Byte*>(right)[i]) return difference;
+        if (const int difference = static_cast<const Byte*>(left)[i] - static_cast<const Byte*>(right)[i])
+            return difference;
     }
     return 0;
 }

@@ -72,7 +72,8 @@ void Thread::cross_check(const Caller& caller, uint32_t predicted) {
     const int saved_errno = errno;
     ++control_->stacks_compared;
     const uint32_t walked = stacks_.find(unwinder_.walk(caller, ring));
-    if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked)) ++control_->stacks_different;
+    if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked))
+        ++control_->stacks_different;
     errno = saved_errno;
 }
 

@@ -22,7 +22,8 @@ public:
     // The id of the caller's stack, which is defined on the ring if it is new.
     MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return finish(begin_lookup(caller)); }
 
-    // The same in two steps. The table is often too large for the cache, so other work should go between them.
+    // The same in two steps. The table is often too large for the cache, so other work should go between
+    // them.
     struct Lookup {
         uint32_t id;  // 0 until known
         uint32_t serial;

@@ -18,7 +18,4 @@ memreel_library(server
         describe.cpp gate.cpp http_server.cpp json.cpp request.cpp shelf.cpp source_roots.cpp
         tree_question.cpp viewer.cpp ${routes} ${page}
     USES memreel_net memreel_query nlohmann_json::nlohmann_json PkgConfig::microhttpd)
-
-# The routes are short and share their headers, so together they compile much faster.
-set_target_properties(memreel_server PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(${routes} PROPERTIES UNITY_GROUP routes)
+set_source_files_properties(${page} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

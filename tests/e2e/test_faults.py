@@ -80,7 +80,9 @@ class RecordingFaults(MemreelTest):
         for _ in range(20):
             result = self.assert_status(self.interrupt(4 * COUNT, limit_size), 0)
             self.assertEqual(result.stdout, "done\n")
-            self.assertEqual(self.assert_prefix_of_the_truth()["complete"], "File too large" not in result.stderr)
+            self.assertEqual(
+                self.assert_prefix_of_the_truth()["complete"], "File too large" not in result.stderr
+            )
 
 
 class CommandFaults(MemreelTest):
@@ -113,6 +115,8 @@ class CommandFaults(MemreelTest):
                 self.assertEqual(self.info(output)["allocations"], 100000)
                 self.memreel("verify", output)
                 output.unlink()
-            self.assertEqual({path.name for path in self.folder.iterdir()}, {"countable", "progress", "t.mtrace", "t.reel"})
+            self.assertEqual(
+                {path.name for path in self.folder.iterdir()}, {"countable", "progress", "t.mtrace", "t.reel"}
+            )
 
         self.kill_at_random(["import", "t.mtrace", "-o", "imported.reel"], whole_or_absent)

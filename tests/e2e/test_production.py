@@ -32,10 +32,16 @@ class Sampling(MemreelTest):
                 self.assertAlmostEqual(statistics.mean(sizes), BYTES, delta=tolerance)
                 counts = [sites[site]["count"] for sites in runs]
                 self.assertAlmostEqual(statistics.mean(counts), blocks, delta=tolerance / BYTES * blocks)
-                self.assertTrue(0.4 * bound < statistics.stdev(sizes) < 1.3 * bound, statistics.stdev(sizes) / bound)
-                within = [abs(sites[site]["bytes"] - BYTES) <= 2 * sites[site]["error_bytes"] for sites in runs]
+                self.assertTrue(
+                    0.4 * bound < statistics.stdev(sizes) < 1.3 * bound, statistics.stdev(sizes) / bound
+                )
+                within = [
+                    abs(sites[site]["bytes"] - BYTES) <= 2 * sites[site]["error_bytes"] for sites in runs
+                ]
                 self.assertGreaterEqual(sum(within), 0.85 * SEEDS)
-        self.assertEqual({(sites["large_block"]["bytes"], sites["large_block"]["count"]) for sites in runs}, {(BYTES, 1)})
+        self.assertEqual(
+            {(sites["large_block"]["bytes"], sites["large_block"]["count"]) for sites in runs}, {(BYTES, 1)}
+        )
 
     def test_other_blocks_stay_in_the_recorder_and_every_route_agrees(self):
         totals = self.sites(1)
@@ -46,7 +52,12 @@ class Sampling(MemreelTest):
 
     def test_refuses_what_needs_every_block(self):
         self.sites(1)
-        for command in [["who", "t.reel", "0x1000"], ["map", "t.reel"], ["rss", "t.reel"], ["export", "t.reel", "--format", "mtrace", "-o", "t.mtrace"]]:
+        for command in [
+            ["who", "t.reel", "0x1000"],
+            ["map", "t.reel"],
+            ["rss", "t.reel"],
+            ["export", "t.reel", "--format", "mtrace", "-o", "t.mtrace"],
+        ]:
             with self.subTest(command[0]):
                 self.assertIn("recorded with --sample", self.memreel(*command, status=2).stderr)
 

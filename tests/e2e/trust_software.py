@@ -118,7 +118,9 @@ class AgainstValgrind(MemreelTest):
         self.assertEqual((info["allocations"], info["end_bytes"]), (allocations, end_bytes))
 
     def test_sqlite(self):
-        self.compare("sqlite3", ":memory:", "select count(distinct value || 'x') from generate_series(1, 20000)")
+        self.compare(
+            "sqlite3", ":memory:", "select count(distinct value || 'x') from generate_series(1, 20000)"
+        )
 
     def test_sed(self):
         self.shell("seq 20000 > lines")

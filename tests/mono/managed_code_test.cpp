@@ -54,7 +54,7 @@ TEST(ManagedHeap, FollowsMovesInAnyOrderAndEndsOnlyWhatWasSurveyed) {
     for (const Note& note : all_notes(*trace)) dead_bytes.push_back(note.size);
     EXPECT_THAT(dead_bytes, ElementsAre(32, 24 + 48, 40));
     EXPECT_THAT(all_blocks(*trace, trace->censuses().back()),
-                ElementsAre(FieldsAre(0x8000, 16, testing::_, 0, site)));
+                ElementsAre(FieldsAre(0x8000, 16, testing::_, 0, site, 1)));
 }
 
 }  // namespace

@@ -7,13 +7,13 @@ namespace {
 
 void add_allocation(const Case& test, const Stay& stay, Lifetimes& lifetimes) {
     SiteLifetimes& site = lifetimes.by_site[index_of(stay.site)];
-    site.allocated.add(stay.size);
-    lifetimes.by_size[size_class_of(stay.size)].add(stay.size);
+    site.allocated += {1, stay.size};
+    lifetimes.by_size[size_class_of(stay.size)] += {1, stay.size};
     const ModelEvent& event = test.model.events[stay.born];
     if (event.kind != "reallocate") return;
     const Stay& old = test.model.stays[event.ended.value()];
     ++site.reallocations;
-    if (old.address != stay.address) site.copied.add(std::min(old.size, stay.size));
+    if (old.address != stay.address) site.copied += {1, std::min(old.size, stay.size)};
     if (old.chain == 0) ++site.chains;
     site.longest_chain = std::max(site.longest_chain, stay.chain);
     site.largest_reallocation = std::max(site.largest_reallocation, stay.size);
@@ -34,14 +34,14 @@ TEST(Lifetimes, EqualTheReplay) {
             if (!options.sites.empty() && index_of(stay.site) % 2 != 0) continue;
             if (stay.is_first) add_allocation(test, stay, expected);
             if (stay.ended > test.trace.events()) {
-                expected.never_ended.add(stay.size);
+                expected.never_ended += {1, stay.size};
             } else if (!stay.lives_on) {
                 const Ticks microseconds =
                     test.model.events[stay.ended].time - test.model.events[stay.born].time;
-                expected.by_lifetime.at(microseconds == 0 ? 0 : std::to_string(microseconds).size())
-                    .add(stay.size);
+                expected.by_lifetime.at(microseconds == 0 ? 0 : std::to_string(microseconds).size()) +=
+                    {1, stay.size};
                 if (microseconds <= options.threshold)
-                    expected.by_site[index_of(stay.site)].short_lived.add(stay.size);
+                    expected.by_site[index_of(stay.site)].short_lived += {1, stay.size};
             }
         }
         const Lifetimes found = measure_lifetimes(test.trace, HeapSelection(test.trace, heap), options);

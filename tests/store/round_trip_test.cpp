@@ -170,6 +170,7 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
                           "t.reel",
                           10,
                           11,
+                          12,
                           true,
                           {{"client", "here"}}};
     const Ending ending{EndKind::kSignal, 9, 1234, 2, 3};

@@ -47,17 +47,27 @@ export async function startViewer(...words: string[]): Promise<Viewer> {
 }
 
 export function startBrowser(): Promise<Browser> {
-  const onPath = setting("PATH").split(delimiter).map((folder) => join(folder, "chromium"));
+  const onPath = setting("PATH")
+    .split(delimiter)
+    .map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   if (!executablePath) throw new Error("chromium is not on PATH; install it, or set CHROMIUM to a browser");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
 /** Opens a page, and adds to `complaints` whatever it throws or logs as an error. */
-export async function openPage(browser: Browser, url: string, complaints: string[], options: BrowserContextOptions = {}) {
+export async function openPage(
+  browser: Browser,
+  url: string,
+  complaints: string[],
+  options: BrowserContextOptions = {},
+) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
   page.on("pageerror", (error) => complaints.push(String(error.stack)));
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && complaints.push(message.text()));
+  page.on(
+    "console",
+    (message) => ["error", "warning"].includes(message.type()) && complaints.push(message.text()),
+  );
   await page.goto(url);
   await settled(page);
   return page;
@@ -66,7 +76,7 @@ export async function openPage(browser: Browser, url: string, complaints: string
 /** Waits until the page shows the answers to all its questions. */
 export function settled(page: Page): Promise<void> {
   return page.evaluate(async () => {
-    for (let quiet = 0; quiet < 3; ) {
+    for (let quiet = 0; quiet < 3;) {
       await new Promise(requestAnimationFrame);
       quiet = document.querySelector("header") && !document.querySelector("[aria-busy]") ? quiet + 1 : 0;
     }
@@ -74,7 +84,12 @@ export function settled(page: Page): Promise<void> {
 }
 
 /** The point that lies at shares of an element's width and height. */
-export async function pointOf(page: Page, selector: string, across: number, down = 0.5): Promise<[number, number]> {
+export async function pointOf(
+  page: Page,
+  selector: string,
+  across: number,
+  down = 0.5,
+): Promise<[number, number]> {
   const box = await page.locator(selector).first().boundingBox();
   if (!box) throw new Error(`${selector} is not on the page`);
   return [box.x + across * box.width, box.y + down * box.height];

@@ -27,11 +27,13 @@ std::string bars(std::span<const uint64_t> levels, uint64_t peak, int row, int r
 }
 
 // Each curve has its own scale, as RSS may be a hundred times the heap.
-void draw(std::vector<std::string>& lines, std::string_view name, std::span<const uint64_t> levels, uint64_t peak, int rows, Style style) {
+void draw(std::vector<std::string>& lines, std::string_view name, std::span<const uint64_t> levels,
+          uint64_t peak, int rows, Style style) {
     for (int row = rows - 1; row >= 0; --row) {
         const bool top = row == rows - 1;
         const std::string label = top ? format_bytes(peak) : std::string(row == rows - 2 ? name : "");
-        lines.push_back(fmt::format("{:>{}} {}{}", label, kLabelWidth, top ? "┤" : "│", styled(style, bars(levels, peak, row, rows))));
+        lines.push_back(fmt::format("{:>{}} {}{}", label, kLabelWidth, top ? "┤" : "│",
+                                    styled(style, bars(levels, peak, row, rows))));
     }
 }
 
@@ -44,7 +46,8 @@ std::vector<uint64_t> resident_curve(const Trace& trace, size_t columns) {
         const size_t to = column_of(trace, std::min(sample.time, trace.duration()), columns);
         const auto level = static_cast<double>(sample.program_bytes());
         for (size_t column = from + 1; column < to; ++column) {
-            levels[column] = static_cast<uint64_t>(std::lerp(before, level, static_cast<double>(column - from) / static_cast<double>(to - from)));
+            levels[column] = static_cast<uint64_t>(std::lerp(
+                before, level, static_cast<double>(column - from) / static_cast<double>(to - from)));
         }
         levels[to] = std::max(levels[to], sample.program_bytes());
         from = to;
@@ -75,7 +78,8 @@ std::vector<std::string> chart_lines(const Report& report, size_t width) {
     std::vector<std::string> lines;
     if (report.heaps.is_total() && report.trace.residency().size() > 1) {
         const std::vector<uint64_t> resident = resident_curve(report.trace, columns);
-        draw(lines, "RSS", resident, std::max<uint64_t>(std::ranges::max(resident), 1), kResidentRows, Style::kDim);
+        draw(lines, "RSS", resident, std::max<uint64_t>(std::ranges::max(resident), 1), kResidentRows,
+             Style::kDim);
     }
     draw(lines, "heap", levels, peak, kHeapRows, Style::kCyan);
     lines.push_back(time_axis(report, columns));

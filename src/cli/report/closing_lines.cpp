@@ -68,13 +68,16 @@ Lines next_command_lines(const Page& page) {
     const std::optional<ResidentMemory>& resident = page.report.resident;
     if (page.report.larger) {
         commands = {"report " + shell_word(page.report.larger->path), "processes " + file};
-    } else if (resident && resident->sample.program_bytes() > 2 * resident->sample.live_bytes + kResidentWorthAsking) {
+    } else if (resident &&
+               resident->sample.program_bytes() > 2 * resident->sample.live_bytes + kResidentWorthAsking) {
         commands.push_back(fmt::format("rss {} --at rss-peak", file));
     }
-    if (page.report.gaps.lacks_symbols && !page.report.larger) commands.push_back(fmt::format("symbolize {} --symbols FOLDER", file));
+    if (page.report.gaps.lacks_symbols && !page.report.larger)
+        commands.push_back(fmt::format("symbolize {} --symbols FOLDER", file));
     Lines lines{""};
     for (const std::string& command : commands) {
-        lines.push_back((lines.size() == 1 ? styled(Style::kBold, "Next:") : "     ") + " memreel " + command);
+        lines.push_back((lines.size() == 1 ? styled(Style::kBold, "Next:") : "     ") + " memreel " +
+                        command);
     }
     return lines;
 }

@@ -100,7 +100,8 @@ void add_recording_gaps(const Trace& trace, std::vector<std::string>& sentences)
         sentences.push_back("Blocks were sampled: " + describe_sampling(trace));
     }
     if (process.start == StartKind::kFork) {
-        sentences.push_back(fmt::format("This is a forked child: the {} that it inherited are not counted", format_bytes(process.inherited_bytes)));
+        sentences.push_back(fmt::format("This is a forked child: the {} that it inherited are not counted",
+                                        format_bytes(process.inherited_bytes)));
     }
     if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) > 0) {
         sentences.emplace_back(

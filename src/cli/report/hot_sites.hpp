@@ -1,13 +1,12 @@
 #pragma once
 
+#include "query/block_groups.hpp"
 #include "query/heap_selection.hpp"
 #include "query/stacks.hpp"
 
 namespace memreel::cli {
 
 // Live blocks rank by their bytes, and allocations by their number.
-enum class Measure { kLive, kAllocated };
-
 struct Amount {
     uint64_t bytes = 0;
     uint64_t count = 0;

@@ -10,7 +10,8 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     : trace(opened), options(std::move(chosen)), heaps(trace, options.heap), peak(peak_of(trace, heaps)) {
     const std::vector<SiteTotal> peak_totals = site_totals(trace, peak.step);
     std::future<std::optional<ResidentMemory>> explained;
-    if (heaps.is_total()) explained = std::async(std::launch::async, [&] { return resident_at_its_peak(trace, peak_totals); });
+    if (heaps.is_total())
+        explained = std::async(std::launch::async, [&] { return resident_at_its_peak(trace, peak_totals); });
     const std::vector<SiteTotal> end_totals =
         site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
     const uint64_t top = options.top.value_or(kUsualListed);

@@ -16,7 +16,8 @@ constexpr size_t kWidest = 160;
 Lines launcher_lines(const Page& page) {
     const std::optional<ProcessImage>& larger = page.report.larger;
     if (!larger) return {};
-    const std::string line = fmt::format("Another process peaked at {}: {}", format_bytes(larger->peak_bytes), shell_words(larger->process.command));
+    const std::string line = fmt::format("Another process peaked at {}: {}", format_bytes(larger->peak_bytes),
+                                         shell_words(larger->process.command));
     return {styled(Style::kYellow, fit(line, page.width))};
 }
 
@@ -33,11 +34,12 @@ Lines heading(const Page& page) {
             ? "Peak "
             : fmt::format("Heap {}: peak ", fit(printable(page.report.heaps.name()), kHeapNameWidth)),
         format_bytes(page.report.at_peak.total.bytes), page.when(page.report.peak.time),
-        format_bytes(page.report.end_bytes),
-        counted(page.report.by_allocations.total.count, "allocation"));
-    const std::string resident = page.report.heaps.is_total() ? resident_line(page.trace, page.report.resident, page.width) : "";
+        format_bytes(page.report.end_bytes), counted(page.report.by_allocations.total.count, "allocation"));
+    const std::string resident =
+        page.report.heaps.is_total() ? resident_line(page.trace, page.report.resident, page.width) : "";
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
-           wrap(figures, page.width) + Lines(resident.empty() ? 0 : 1, resident) + launcher_lines(page) + Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
+           wrap(figures, page.width) + Lines(resident.empty() ? 0 : 1, resident) + launcher_lines(page) +
+           Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ constexpr uint64_t kMostBlocksExplained = 2'000'000;
 
 }  // namespace
 
-std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace, std::span<const SiteTotal> peak_totals) {
+std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
+                                                   std::span<const SiteTotal> peak_totals) {
     uint64_t blocks = 0;
     for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
     if (blocks > kMostBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
@@ -19,7 +20,8 @@ std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace, std::span
 }
 
 std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes) {
-    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 && trace.process().start != StartKind::kLaunch) {
+    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
+        trace.process().start != StartKind::kLaunch) {
         return std::nullopt;
     }
     const ProcessFamily family = family_of(trace);
@@ -36,7 +38,8 @@ std::string resident_line(const Trace& trace, const std::optional<ResidentMemory
 
     std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
     for (const ResidentMemory::Part& part : memory->parts) {
-        if (part.kind != PartKind::kLiveBlocks && part.kind != PartKind::kRecorder) others.emplace_back(part.bytes, name_of(part.kind));
+        if (part.kind != PartKind::kLiveBlocks && part.kind != PartKind::kRecorder)
+            others.emplace_back(part.bytes, name_of(part.kind));
     }
     std::ranges::sort(others, std::greater{});
     line += fmt::format(": {} heap", format_bytes(memory->bytes_of(PartKind::kLiveBlocks)));

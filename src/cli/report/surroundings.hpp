@@ -8,7 +8,8 @@
 namespace memreel::cli {
 
 // At the largest sample. Nothing if that cannot be explained, or not in an instant.
-std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace, std::span<const SiteTotal> peak_totals);
+std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
+                                                   std::span<const SiteTotal> peak_totals);
 
 // The process of the same recording with the highest peak, if this one only launched others.
 std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes);

@@ -1,0 +1,3 @@
+memreel_test(collector
+    SOURCES page_scanner_test.cpp rings_test.cpp ${PROJECT_SOURCE_DIR}/src/recorder/ring_writer.cpp
+    USES memreel_collector)

@@ -1,0 +1,35 @@
+#include "collector/page_scanner.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace memreel {
+namespace {
+
+class PageScannerMethods : public testing::TestWithParam<PageScanner::Method> {};
+
+TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
+    // Inaccessible ends keep the kernel from joining it to a neighbour.
+    auto* const outer =
+        static_cast<char*>(mmap(nullptr, 34 * kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    ASSERT_EQ(mprotect(outer + kPageSize, 32 * kPageSize, PROT_READ | PROT_WRITE), 0);
+    volatile char* const pages = outer + kPageSize;
+    for (const size_t page : {1, 2, 9}) pages[page * kPageSize] = 1;
+    EXPECT_EQ(pages[20 * kPageSize], 0);
+
+    const auto address = [&](size_t page) { return reinterpret_cast<uint64_t>(pages) + page * kPageSize; };
+    const std::vector<ScannedMapping> mappings = PageScanner(getpid(), GetParam()).scan();
+    const auto found = std::ranges::find(mappings, Range{address(0), address(32)}, &ScannedMapping::range);
+    ASSERT_NE(found, mappings.end());
+    EXPECT_EQ(found->bytes, 3 * kPageSize);
+    EXPECT_THAT(found->runs,
+                testing::ElementsAre(Range{address(1), address(3)}, Range{address(9), address(10)}));
+    munmap(outer, 34 * kPageSize);
+}
+
+INSTANTIATE_TEST_SUITE_P(Both, PageScannerMethods,
+                         testing::Values(PageScanner::Method::kScan, PageScanner::Method::kEntries));
+
+}  // namespace
+}  // namespace memreel

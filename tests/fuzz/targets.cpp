@@ -1,0 +1,123 @@
+#include "fuzz/targets.hpp"
+
+#include <stdexcept>
+
+#include "collector/perf_map.hpp"
+#include "memtrace/export.hpp"
+#include "memtrace/import.hpp"
+#include "memtrace/stream_importer.hpp"
+#include "mono/aot_format.hpp"
+#include "mono/aot_merge.hpp"
+#include "mono/aot_names.hpp"
+#include "query/suppressions.hpp"
+#include "support/memory_sink.hpp"
+#include "support/memtrace_stream.hpp"
+#include "support/scratch_file.hpp"
+
+namespace memreel::fuzz {
+namespace {
+
+std::string imported_stream(std::string_view input) {
+    std::string trace;
+    memtrace::StreamImporter importer(
+        {.open_sink = [&](const memtrace::Client&) { return std::make_unique<test::MemorySink>(trace); }});
+    importer.feed(input.substr(0, input.size() / 2));
+    importer.feed(input.substr(input.size() / 2));
+    importer.finish();
+    return trace;
+}
+
+void read_stream(std::string_view input) { require_sound(imported_stream(input)); }
+
+Seeds stream_seeds() {
+    using memtrace::Code;
+    test::ClientStream stream;
+    stream.add(Code::kHeapCreate, {1U, "pool"})
+        .add(Code::kHeapAddCore, {1U, 0x1000U, 0x1000U})
+        .add(Code::kHeapAllocate, {1U, 0x1000U, 16U}, {0x401000, 0x402000}, "rock.dds")
+        .add(Code::kHeapFree, {1U, 0x1000U}, {0x401000})
+        .add(Code::kMark, {"level"})
+        .add(Code::kAddressAllocate, {0x8000U, 0x4000U, "reserved"})
+        .add(Code::kVirtualCommit, {0x8000U, 0x1000U})
+        .add(Code::kHeapDestroy, {1U})
+        .add(Code::kEndStream);
+    return {stream.bytes()};
+}
+
+void read_mtrace(std::string_view input) {
+    const test::ScratchFile file(input);
+    std::string trace;
+    memtrace::import_mtrace(File(file.path(), O_RDONLY),
+                            {.open_sink = [&] { return std::make_unique<test::MemorySink>(trace); }});
+    require_sound(trace);
+}
+
+Seeds mtrace_seeds() {
+    Seeds seeds;
+    for (const std::string& trace : {imported_stream(stream_seeds()[0]), sample_trace()}) {
+        std::string& bytes = seeds.emplace_back();
+        memtrace::export_mtrace(Trace(test::ScratchFile(trace).path()),
+                                [&](std::string_view piece) { bytes += piece; });
+    }
+    return seeds;
+}
+
+void read_aot_profile(std::string_view input) {
+    const aot::Profile profile = aot::decode(input, "input");
+    require(aot::decode(aot::encode(profile), "copy") == profile, "a profile survives a rewrite");
+    const aot::Names names(profile);
+    for (const aot::Index method : profile.all<aot::Method>()) names.method(method);
+    aot::merge(std::vector{profile, profile});
+}
+
+Seeds aot_profile_seeds() {
+    aot::Profile profile;
+    const aot::Index module = profile.add(aot::Module{"game", "mvid"});
+    const aot::Index instance = profile.add(aot::Instance{{profile.add(aot::Type{module, {}, ".Rock"})}});
+    const aot::Index pool = profile.add(aot::Type{module, instance, "Game.Pool`1"});
+    profile.add(aot::Method{pool, instance, 1, "Put", "void(int)"});
+    return {aot::encode(profile)};
+}
+
+void read_suppression_file(std::string_view input) {
+    static const Trace trace(test::ScratchFile(sample_trace()).path());
+    const test::ScratchFile file(input);
+    std::vector<Suppression> rules = read_suppressions({&file.path(), 1});
+    std::vector<SiteTotal> sites(trace.catalog().sites.size(), {1, 1, 1, 1});
+    suppress(trace, rules, sites);
+}
+
+void read_perf_map(std::string_view input) {
+    PerfMap whole;
+    PerfMap pieces;
+    whole.append(input);
+    pieces.append(input.substr(0, input.size() / 2));
+    pieces.append(input.substr(input.size() / 2));
+    const auto name = [](const std::string* found) { return found != nullptr ? *found : ""; };
+    for (const uint64_t address : {uint64_t{0}, uint64_t{0x1010}, UINT64_MAX})
+        require(name(whole.name_at(address)) == name(pieces.name_at(address)), "a split changes no name");
+}
+
+}  // namespace
+
+void require(bool condition, const std::string& what) {
+    if (!condition) throw std::logic_error("it does not hold that " + what);
+}
+
+std::span<const Target> targets() {
+    static constexpr Target kTargets[] = {
+        {"trace", read_trace, trace_seeds},
+        {"ring", read_rings, ring_seeds},
+        {"eh_frame", read_eh_frame, eh_frame_seeds},
+        {"memtrace_stream", read_stream, stream_seeds},
+        {"memtrace_file", read_mtrace, mtrace_seeds},
+        {"aot_profile", read_aot_profile, aot_profile_seeds},
+        {"suppressions", read_suppression_file, [] { return Seeds{"# why\r\nleak:^ma*n$\n\nleak:app.c\n"}; }},
+        {"perf_map", read_perf_map, [] { return Seeds{"1000 20 JS:*f a.js\n0x1010 0x8 g\r\n"}; }},
+        {"time", read_time,
+         [] { return Seeds{"peak", "1.5s", "200 MS", "@12", "mark:loaded", "mark:loaded:1", "0.001"}; }},
+    };
+    return kTargets;
+}
+
+}  // namespace memreel::fuzz

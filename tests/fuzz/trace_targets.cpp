@@ -1,0 +1,129 @@
+#include "fuzz/targets.hpp"
+#include "query/address_history.hpp"
+#include "query/address_map.hpp"
+#include "query/lifetimes.hpp"
+#include "query/resident.hpp"
+#include "query/timeline.hpp"
+#include "query/tree.hpp"
+#include "store/random_events.hpp"
+#include "store/section_reader.hpp"
+#include "store/verify.hpp"
+#include "support/memory_sink.hpp"
+
+// An input that starts like a trace is read as it is. Any other is an unpacked trace, which gets its
+// compression and checksums here, so that mutations reach the decoders: sections of a kind byte, a byte
+// that counts the parts, the parts and the summary, each of those with a 16-bit length.
+
+namespace memreel::fuzz {
+namespace {
+
+std::string with_length(std::string_view bytes) {
+    return std::string(bytes_of(static_cast<uint16_t>(bytes.size()))).append(bytes);
+}
+
+std::string unpacked(const std::string& trace) {
+    const auto storage = open_storage(test::ScratchFile(trace).path());
+    std::string result;
+    for (const SectionEntry& section : storage->sections()) {
+        if (section.kind == SectionKind::kDirectory) continue;
+        std::string parts;
+        char count = 0;
+        for (RawSectionReader reader(storage->open(section), section); !reader.done(); ++count)
+            parts += with_length(reader.read_part());
+        result += std::string{static_cast<char>(section.kind), count} + parts + with_length(section.summary);
+    }
+    return result;
+}
+
+std::string packed(std::string_view input) {
+    const auto take = [&](size_t size) {
+        const std::string_view taken = input.substr(0, size);
+        input.remove_prefix(taken.size());
+        return taken;
+    };
+    const auto take_byte = [&] { return header_from<uint8_t>(take(1)).value_or(0); };
+    const auto take_piece = [&] { return take(header_from<uint16_t>(take(2)).value_or(0)); };
+    std::string trace;
+    SectionFile file(std::make_unique<test::MemorySink>(trace));
+    while (!input.empty()) {
+        RawSectionWriter section(file, static_cast<SectionKind>(take_byte()));
+        for (uint8_t parts = take_byte(); parts > 0; --parts) section.write_part(take_piece());
+        section.close(take_piece());
+    }
+    file.write_directory();
+    return trace;
+}
+
+// Each question gets its turn, whichever of the others find damage.
+void ask_everything(const Trace& trace) {
+    const HeapSelection heaps(trace, "");
+    const auto ask = [](const std::function<void()>& question) {
+        try {
+            question();
+        } catch (const Error&) {
+            return;
+        }
+    };
+    const auto tree = [&](Step step, SizeDetail sizes) {
+        walk_tree(trace, group_blocks(trace, step, Measure::kLive, {heaps}, sizes), {},
+                  [](const TreeNode&) {});
+    };
+    ask([&] { tree(peak_of(trace, heaps).step, SizeDetail::kNone); });
+    ask([&] { tree(at_time(trace, trace.duration() / 2).step, SizeDetail::kExact); });
+    ask([&] { address_map(trace, end_of(trace).step, heaps, {.most_cells = 8}); });
+    ask([&] { address_map(trace, end_of(trace).step, HeapSelection(trace, "mmap")); });
+    ask([&] { address_history(trace, {heaps}, 20); });
+    ask([&] { measure_lifetimes(trace, heaps, {}); });
+    ask([&] { HeapLevels(trace).timeline({{0, trace.duration(), 16}, {heaps.heaps()}}); });
+    for (const ResidencyRef& sample : trace.residency()) ask([&] { explain_resident(trace, sample); });
+    Cursor cursor(trace, end_of(trace));
+    while (cursor.previous()) {
+    }
+}
+
+}  // namespace
+
+std::string sample_trace() {
+    test::TraceBuilder builder(
+        {.chunk_rows = 24, .chunks_per_totals = 2, .census_page_blocks = 8, .smallest_census = 4},
+        test::kWithFreeStacks);
+    test::RandomEvents(builder, 1).add(50);
+    builder.note({.kind = NoteKind::kMark, .text = "loaded"});
+    builder.writer().write_caveat("Something was missed.");
+    builder.writer().write_residency(1, {{AreaKind::kBreak, "", 2 * kPageSize, 0, {{0, 2 * kPageSize}}}});
+    ManagedCode& code = builder.writer().managed_code();
+    code.assemblies.push_back({builder.definitions().module({.path = "a.exe"}), "a", "mvid"});
+    code.types.push_back({static_cast<AssemblyId>(1), ".Rock", "Rock"});
+    code.methods.push_back({static_cast<TypeId>(1)});
+    builder.finish();
+    return builder.read();
+}
+
+void require_sound(const std::string& trace) {
+    const Verification result = verify(open_storage(test::ScratchFile(trace).path()));
+    for (const auto* problems : {&result.section_problems, &result.trace_problems}) {
+        for (const std::string& problem : *problems)
+            require(problem.empty(), "the result is sound: " + problem);
+    }
+}
+
+void read_trace(std::string_view input) {
+    const bool is_whole = input.starts_with(bytes_of(FileHeader::kMagic));
+    const auto storage = open_storage(test::ScratchFile(is_whole ? input : packed(input)).path());
+    verify(storage);
+    ask_everything(Trace(storage));
+}
+
+Seeds trace_seeds() {
+    const std::string trace = sample_trace();
+    require(packed(unpacked(trace)) == trace, "packing undoes unpacking");
+    return {trace, unpacked(trace)};
+}
+
+void read_time(std::string_view input) {
+    static const Trace trace(test::ScratchFile(sample_trace()).path());
+    require(resolve_time(trace, input, HeapSelection(trace, "")).step <= trace.steps(),
+            "a time is in the trace");
+}
+
+}  // namespace memreel::fuzz

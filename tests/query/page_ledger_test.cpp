@@ -1,0 +1,21 @@
+#include "query/page_ledger.hpp"
+
+#include <gmock/gmock.h>
+
+namespace memreel::test {
+namespace {
+
+TEST(PageLedger, CountsEachResidentByteOnce) {
+    PageLedger ledger({{{0, 3 * kPageSize}, 0}, {{5 * kPageSize, 6 * kPageSize}, 1}}, 2, 3);
+    ledger.add_block({0, 96}, 0);
+    ledger.add_block({16, 32}, 1);                            // carved from the first
+    ledger.add_block({2 * kPageSize, 4 * kPageSize + 8}, 2);  // runs on past the resident pages
+    ledger.finish();
+    using testing::FieldsAre;
+    EXPECT_THAT(ledger.holdings(), testing::ElementsAre(FieldsAre(96, kPageSize - 96, 0), FieldsAre(0, 0, 0),
+                                                        FieldsAre(kPageSize, 0, kPageSize + 8)));
+    EXPECT_THAT(ledger.left_to_owners(), testing::ElementsAre(kPageSize, kPageSize));
+}
+
+}  // namespace
+}  // namespace memreel::test
