@@ -5,7 +5,6 @@ exported as an .mtrace file, and that is turned into the stream that a client wo
 collector and the import handle the same events. Times are the processor time of memreel itself, without
 the recorded program's: the least of the rounds.
 """
-import argparse
 import json
 import os
 import subprocess
@@ -13,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-WORKLOADS = Path(__file__).resolve().parent / "workloads"
+from measure import WORKLOADS, parser_for, print_row
+
 RECORDED = {
     "churn": ["./churn", "500000", "1"],
     "churn-x10": ["./churn", "5000000", "1"],
@@ -81,15 +81,14 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memreel", required=True, help="the memreel executable")
+    parser = parser_for(__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
 
     rows = {}
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(os.path.abspath(args.memreel), Path(scratch), args.rounds)
+        bench = Bench(args.memreel, Path(scratch), args.rounds)
         for name in [*RECORDED, *DISTINCT]:
             rows[name] = (
                 bench.recorded(RECORDED[name])
@@ -97,9 +96,7 @@ def main() -> None:
                 else bench.imported("distinct", str(DISTINCT[name]))
             )
             if not args.json:
-                print(
-                    f"{name}:", *(f"{key}={round(value, 2)}" for key, value in rows[name].items()), flush=True
-                )
+                print_row(name, rows[name])
     if args.json:
         print(json.dumps(rows))
         return

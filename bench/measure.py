@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-WORKLOADS = Path(__file__).parent / "workloads"
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
@@ -49,3 +49,7 @@ def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = Non
 
 def query(memreel: str, folder: Path, *arguments: str) -> Any:
     return json.loads(timed([memreel, *arguments, "--json"], folder)[1])
+
+
+def print_row(name: str, row: dict[str, float]) -> None:
+    print(f"{name}:", *(f"{key}={round(value, 2)}" for key, value in row.items()), flush=True)

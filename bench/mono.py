@@ -3,13 +3,11 @@
 Times are whole-command wall time, the fastest of the rounds. "options" is Mono with no profiler but with
 the options that mixed stacks need. "ratio" is the time memreel adds divided by the time log:alloc adds.
 """
-import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
 
-from compare import timed
+from measure import parser_for, print_row, timed
 
 TARGET_RATIO = 0.5
 MCS = ["/usr/lib/mono/4.5/mcs.exe", "-target:library", "input.cs"]
@@ -40,7 +38,7 @@ def measure(classes: int, memreel: str, rounds: int, folder: Path) -> dict[str, 
     walls: dict[str, list[float]] = {tool: [] for tool in commands}
     for _ in range(rounds):
         for tool, command in commands.items():
-            walls[tool].append(timed(command, folder, dict(os.environ))[0])
+            walls[tool].append(timed(command, folder)[0])
     row = {f"{tool}_s": min(times) for tool, times in walls.items()}
     row["memreel_added_s"] = row["memreel_s"] - row["native_s"]
     row["log_alloc_added_s"] = row["log_alloc_s"] - row["native_s"]
@@ -51,14 +49,13 @@ def measure(classes: int, memreel: str, rounds: int, folder: Path) -> dict[str, 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memreel", required=True, type=os.path.abspath)
+    parser = parser_for(__doc__)
     parser.add_argument("--classes", type=int, default=300, help="the size of the input, at 11 lines each")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         row = measure(args.classes, args.memreel, args.rounds, Path(scratch))
-    print("mcs:", *(f"{key}={round(value, 2)}" for key, value in row.items()))
+    print_row("mcs", row)
     if row["ratio"] <= TARGET_RATIO:
         return 0
     print(f"memreel adds more than {TARGET_RATIO} of what log:alloc adds", file=sys.stderr)

@@ -3,7 +3,6 @@
 `tree --at` should take at most twice as long on the long trace, a delta and a map under a hundredth of
 the time of recording, and no query over 500 MB.
 """
-import argparse
 import json
 import os
 import statistics
@@ -14,7 +13,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-SOURCE = Path(__file__).parent / "workloads" / "churn.cpp"
+from measure import WORKLOADS, parser_for
+
+SOURCE = WORKLOADS / "churn.cpp"
 SHORT_EVENTS = 10**7
 # Where in the trace the queries are asked. The slowest place is reported.
 PLACES = (0.13, 0.5, 0.77, 0.91, 1.0)
@@ -71,8 +72,7 @@ def measure(memreel: str, program: Path, events: int, repeats: int) -> dict[str,
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memreel", required=True, help="the memreel executable")
+    parser = parser_for(__doc__)
     parser.add_argument("--events", type=float, default=1e9, help="of the long trace, which goes to TMPDIR")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()

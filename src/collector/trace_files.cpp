@@ -74,6 +74,12 @@ bool TraceFiles::is_stale(const std::string& path) const {
 void TraceFiles::begin() {
     begun_ = true;
     if (existed_) first_->truncate(0);
+    try {
+        // So that the file opens, however early the collector dies.
+        first_->write_at(0, bytes_of(FileHeader{}));
+    } catch (const Error&) {
+        // The trace's own writer meets the same failure, and reports it.
+    }
     const std::string folder = stem_.substr(0, stem_.rfind('/') + 1);
     std::error_code ignored;
     for (const fs::path& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {

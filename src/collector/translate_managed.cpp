@@ -53,6 +53,11 @@ void ManagedTranslator::translate_event(const RecordView& record, ThreadState& t
     throw_overwritten();
 }
 
+// Mono reports no chunk while it starts up, which is when it makes its first trampolines.
+void ManagedTranslator::code_was_mapped(Range range) {
+    if (stubs_ != ModuleId::kNone && chunks_.empty()) place(range, FunctionId::kNone);
+}
+
 void ManagedTranslator::finish(bool was_wanted) {
     const auto is_mono = [&](const Module& module) {
         const std::string name = std::filesystem::path(module.path).filename();
@@ -89,8 +94,7 @@ void ManagedTranslator::collect(const RecordView& record, StackId stack, size_t 
     if (is_sampled_ || unknown <= threads || std::exchange(has_missed_objects_, true)) return;
     ingest_.writer().write_caveat(
         fmt::format("The managed heap is incomplete: a collection found {} live objects whose allocation or "
-                    "move Mono had not "
-                    "reported.",
+                    "move Mono had not reported.",
                     unknown));
 }
 

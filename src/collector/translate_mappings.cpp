@@ -24,6 +24,7 @@ void Translator::translate_mapping(const RecordView& record) {
     } else {
         ingest_.map(record[0], record[1], definitions.site(site));
     }
+    if ((record[2] & ring::kMapExecutable) != 0) managed_.code_was_mapped(Range::sized(record[0], record[1]));
     if ((record[2] & ring::kMapAccessible) != 0) ingest_.commit(record[0], record[1], stack);
 }
 

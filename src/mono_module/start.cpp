@@ -31,8 +31,7 @@ ManagedHeapSupport enable_allocations() {
     if (mono.gc_max_generation() != 0) return ManagedHeapSupport::kFull;
     recorder.caveat(
         "This Mono's collector cannot report deaths, so a managed object counts as live until another takes "
-        "its "
-        "address. Run with SGen for an exact managed heap.");
+        "its address. Run with SGen for an exact managed heap.");
     return ManagedHeapSupport::kAllocationsOnly;
 }
 
@@ -51,8 +50,7 @@ extern "C" [[gnu::visibility("default")]] void memreel_start_mono_module(
     if (!mono.has_known_layouts) {
         recorder.caveat(
             "The generic arguments of managed methods were not recorded, so an exported AOT profile lacks "
-            "them: "
-            "only Mono 6 is known to keep them where memreel looks.");
+            "them: only Mono 6 is known to keep them where memreel looks.");
     }
     Profiler* profiler = mono.profiler_create(nullptr);
     ask_for_frame_pointers(launched);

@@ -31,8 +31,11 @@ Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progre
     absl::flat_hash_set<uint64_t> freed;
     std::unique_ptr<Trace> ancestor;
     const Trace* child = &trace;
-    for (int generation = 0; child->process().start == StartKind::kFork && generation < kMostGenerations;
-         ++generation) {
+    for (int generation = 0; child->process().start == StartKind::kFork; ++generation) {
+        if (generation == kMostGenerations) {
+            found.problem = fmt::format("only {} generations of forks are followed", kMostGenerations);
+            break;
+        }
         child->for_each_note(
             {NoteKind::kInheritedFree}, [&](const Note& note) { freed.insert(note.address); }, 0, step);
         const uint64_t events = child->process().parent_events;

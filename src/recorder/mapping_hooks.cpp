@@ -36,8 +36,10 @@ MEMREEL_INLINE Word traits(bool accessible) {
 
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
-    if (address != MAP_FAILED)
-        record(Kind::kMap, address_of(address), whole_pages(size), traits(protection != PROT_NONE));
+    if (address != MAP_FAILED) {
+        record(Kind::kMap, address_of(address), whole_pages(size),
+               traits(protection != PROT_NONE) | ((protection & PROT_EXEC) != 0 ? ring::kMapExecutable : 0));
+    }
     return address;
 }
 

@@ -1,5 +1,8 @@
 #include "recorder/unwinder.hpp"
 
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
 #include "recorder/session.hpp"
 
 namespace memreel::recorder {
@@ -12,6 +15,12 @@ uint64_t mix(uint64_t hash, uint64_t pc) {
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
+bool is_in_loader(uint64_t pc) {
+    dl_find_object object;
+    return _dl_find_object(reinterpret_cast<void*>(pc), &object) == 0 &&
+           reinterpret_cast<uint64_t>(object.dlfo_map_start) == getauxval(AT_BASE);
+}
+
 const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64_t*>(address); }
 
 }  // namespace
@@ -22,6 +31,9 @@ const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64
         rule = Rule::simplify(table_);
     } else if (session.modules.find_rules(pc + 1, table_, ring)) {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
+        rule = Rule(Rule::Kind::kOutermost);
+    } else if (is_in_loader(pc)) {
+        // Its entry point, which runs the constructors of libraries, is its one function without a table.
         rule = Rule(Rule::Kind::kOutermost);
     } else if (session.trusts_frame_pointers()) {
         rule = Rule(Rule::Kind::kGuessed, 2, 2);

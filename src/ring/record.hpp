@@ -54,6 +54,7 @@ enum class Kind : uint8_t {
 // The traits of a mapping.
 inline constexpr Word kMapAccessible = 1;
 inline constexpr Word kMapByAllocator = 2;
+inline constexpr Word kMapExecutable = 4;
 
 // Why a stack has no more frames.
 enum class StackEnd : uint8_t { kWhole, kTruncated, kNoUnwindInfo };

@@ -1,7 +1,8 @@
 # memreel_python_test(NAME ARGUMENT...) runs Python in this folder, against the memreel of this build.
 function(memreel_python_test name)
     add_test(NAME ${name} COMMAND /usr/bin/python3 -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT MEMREEL=${PROJECT_BINARY_DIR}/bin/memreel)
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "MEMREEL=${PROJECT_BINARY_DIR}/bin/memreel;MEMREEL_SANITIZE=${MEMREEL_SANITIZE}")
 endfunction()
 
 file(GLOB files CONFIGURE_DEPENDS test_*.py)

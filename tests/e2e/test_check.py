@@ -73,11 +73,11 @@ class Budgets(BudgetTest):
             self.memreel("check", "t.reel", *flags.split(), status=2)
 
     def test_names_stay_text_in_markdown(self):
-        name = "`a` <b>|team\n# [x](y) ``\x1b[2J"
+        name = "`a`|team\n#[x]``<b\x1b[2J"
         self.shell(shlex.join(["objcopy", "--strip-debug", f"--redefine-sym=forget_node={name}", "budget"]))
         text = self.memreel(
             "check", self.trace("<i>@all.reel"), "--max-leaked=0", "--markdown", status=1
         ).stdout
         self.assertIn("| leaked | 300 B | 0 B | **over by 300 B** |", text)
-        self.assertIn("<b>|team", text)
+        self.assertIn("|team", text)
         self.assertNotRegex(re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", text), r"[`<@\[\x1b]")

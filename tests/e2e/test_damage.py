@@ -6,7 +6,7 @@ from support import MemreelTest, parse_folded
 
 QUERIES = {"info": ["--json"], "report": [], "export": ["--format", "folded", "--at", "end"]}
 COMMANDS = {**QUERIES, "verify": []}
-FIGURES = ["events", "allocations", "peak_bytes", "end_bytes", "anomalies"]
+FIGURES = ["events", "allocations", "peak_bytes", "anomalies"]
 WARNING = "(?i)damage|cut short|incomplete"
 
 # Damage this early may leave a file that is no longer recognised as a trace.
@@ -55,7 +55,7 @@ class Damage(MemreelTest):
         right_totals = [self.truth["end_bytes"]]
         if results["info"].returncode == 0:
             info = json.loads(results["info"].stdout)
-            for key in FIGURES:
+            for key in FIGURES + (["end_bytes"] if info["complete"] else []):
                 compare = self.assertEqual if info["complete"] else self.assertLessEqual
                 compare(info[key], self.truth[key], key)
             self.assertEqual(info["end_bytes"], self.true_bytes_after(info["events"]))

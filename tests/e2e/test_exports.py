@@ -53,7 +53,7 @@ class Exports(MemreelTest):
             )
         self.export("pprof")
         self.assertIn(f"of {self.tree()['bytes']}B total", self.pprof("-top", "-unit=B"))
-        stack = r"300000B +void keep<int, char>\(unsigned long\)\n +inlined\S* \(inline\)\n +main\n"
+        stack = r"300000B +keep<int, char>\(unsigned long\)\n +inlined\S* \(inline\)\n +main\n"
         self.assertRegex(self.pprof("-traces", "-unit=B"), stack)
         self.assertIn(
             "of 5000B total", self.pprof("-top", "-unit=B", "-tagfocus=heap=pool", "-relative_percentages")

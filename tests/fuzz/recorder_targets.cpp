@@ -7,6 +7,7 @@
 #include "fuzz/targets.hpp"
 #include "recorder/dwarf_expression.hpp"
 #include "support/memory_sink.hpp"
+#include "support/trace_builder.hpp"
 
 namespace memreel::fuzz {
 namespace {
@@ -52,7 +53,7 @@ void read_rings(std::string_view input) {
 
     static Symbolizer symbolizer;
     std::string trace;
-    Ingest ingest(std::make_unique<test::MemorySink>(trace), {});
+    Ingest ingest(std::make_unique<test::MemorySink>(trace), {}, test::kTinyTuning);
     CodeMap code(ingest, symbolizer, {.pid = static_cast<uint32_t>(getpid())});
     const Clock clock(false, std::chrono::steady_clock::now());
     Translator translator(ingest, code, merger, clock, {},

@@ -100,7 +100,8 @@ std::string sample_trace() {
 }
 
 void require_sound(const std::string& trace) {
-    const Verification result = verify(open_storage(test::ScratchFile(trace).path()));
+    const test::ScratchFile file(trace);
+    const Verification result = verify(open_storage(file.path()));
     for (const auto* problems : {&result.section_problems, &result.trace_problems}) {
         for (const std::string& problem : *problems)
             require(problem.empty(), "the result is sound: " + problem);
@@ -109,7 +110,8 @@ void require_sound(const std::string& trace) {
 
 void read_trace(std::string_view input) {
     const bool is_whole = input.starts_with(bytes_of(FileHeader::kMagic));
-    const auto storage = open_storage(test::ScratchFile(is_whole ? input : packed(input)).path());
+    const test::ScratchFile file(is_whole ? input : packed(input));
+    const auto storage = open_storage(file.path());
     verify(storage);
     ask_everything(Trace(storage));
 }

@@ -53,7 +53,7 @@ TEST_F(Ingesting, ForkedChildMayFreeWhatItInherited) {
     in.reallocate(heap, 0x20, 0x30, 8, site);
     EXPECT_THAT(live_at_end(), ElementsAre(Range{0x30, 0x38}));
     EXPECT_THAT(anomalies(), IsEmpty());
-    EXPECT_EQ(trace->count_notes({NoteKind::kInheritedFree}), 1);
+    EXPECT_EQ(trace->count_notes({NoteKind::kInheritedFree}), 2);
 }
 
 TEST_F(Ingesting, StackOfAFreeIsKeptOnlyForAnAnomaly) {

@@ -2,7 +2,6 @@
 
 It should follow the live blocks, not the events: the two steady rows should be about equal.
 """
-import argparse
 import json
 import re
 import subprocess
@@ -11,7 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).parent / "workloads" / "live_set.cpp"
+from measure import WORKLOADS, parser_for, print_row
+
+SOURCE = WORKLOADS / "live_set.cpp"
 POLL_SECONDS = 0.005
 
 # Live blocks and events of each run.
@@ -49,8 +50,7 @@ def measure(memreel: str, program: Path, blocks: int, events: int) -> dict[str, 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memreel", required=True, help="the memreel executable")
+    parser = parser_for(__doc__)
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
 
@@ -61,8 +61,7 @@ def main() -> None:
         for name, (blocks, events) in RUNS.items():
             rows[name] = measure(args.memreel, program, blocks, events)
             if not args.json:
-                cells = (f"{key}={round(value, 1)}" for key, value in rows[name].items())
-                print(f"{name}:", *cells, flush=True)
+                print_row(name, rows[name])
     if args.json:
         print(json.dumps(rows))
         return
