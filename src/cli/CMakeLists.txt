@@ -1,6 +1,8 @@
 # What the commands share.
 memreel_library(cli
-    SOURCES completions.cpp format.cpp help.cpp manual.cpp overview.cpp parser.cpp terminal.cpp trace_argument.cpp
+    SOURCES
+        completions.cpp format.cpp help.cpp manual.cpp overview.cpp parser.cpp query_heap.cpp terminal.cpp
+        trace_argument.cpp
     USES memreel_memtrace memreel_query CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(memreel_cli PRIVATE MEMREEL_VERSION="${PROJECT_VERSION}")
 

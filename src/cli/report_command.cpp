@@ -16,11 +16,13 @@ struct ReportArguments {
 int run(const ReportArguments& options) {
     // The report itself says if the trace is incomplete.
     const Trace trace(options.trace.storage());
-    const Report report(trace, options.report);
+    ReportOptions chosen = options.report;
+    if (!options.json) chosen.width = terminal_width();
+    const Report report(trace, chosen);
     if (options.json) {
         print_report_json(report);
     } else {
-        write_stdout(report_text(report, terminal_width()));
+        write_stdout(report_text(report));
     }
     return kExitSuccess;
 }

@@ -1,8 +1,10 @@
 #include "cli/trace_argument.hpp"
 
 #include <filesystem>
+#include <mutex>
 
 #include "cli/format.hpp"
+#include "cli/query_heap.hpp"
 #include "cli/terminal.hpp"
 #include "memtrace/import.hpp"
 #include "model/sampling.hpp"
@@ -10,6 +12,8 @@
 namespace memreel::cli {
 
 std::shared_ptr<const Storage> TraceArgument::storage() const {
+    static std::once_flag prepared;
+    std::call_once(prepared, prepare_heap_for_query);
     try {
         return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
     } catch (const Error&) {

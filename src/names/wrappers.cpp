@@ -23,7 +23,8 @@ public:
             const std::string_view word = rest.substr(0, rest.find(' '));
             rest.remove_prefix(std::min(word.size() + 1, rest.size()));
             if (word.find('*') != std::string_view::npos) {
-                patterns_.push_back(anchored(word));
+                const std::string_view suffix = word.substr(word.rfind('*') + 1);
+                patterns_.push_back({word.substr(0, word.find('*')), suffix, anchored(word)});
             } else if (!word.empty()) {
                 names_.insert(word);
             }
@@ -31,12 +32,25 @@ public:
     }
 
     bool contains(std::string_view name) const {
-        return names_.contains(name) || matches_any(patterns_, name);
+        return names_.contains(name) || std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
+                   return pattern.may_match(name) && matches_pattern(pattern.whole, name);
+               });
     }
 
 private:
+    struct Pattern {
+        std::string_view prefix, suffix;
+        std::string whole;
+
+        // One letter rules out nearly every name.
+        bool may_match(std::string_view name) const {
+            return (prefix.empty() || name.starts_with(prefix.front())) &&
+                   (suffix.empty() || name.ends_with(suffix.back()));
+        }
+    };
+
     std::unordered_set<std::string_view> names_;
-    std::vector<std::string> patterns_;
+    std::vector<Pattern> patterns_;
 };
 
 bool is_operator_new(std::string_view name) {

@@ -88,7 +88,7 @@ public:
     explicit ByteReader(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
     explicit ByteReader(std::string&&) = delete;
 
-    uint64_t varint() {
+    [[gnu::always_inline]] uint64_t varint() {
         uint64_t value = 0;
         for (int shift = 0; next_ != end_ && shift < 64; shift += 7) {
             const auto byte = static_cast<uint8_t>(*next_++);

@@ -1,10 +1,13 @@
 #include "store/frame_converter.hpp"
 
+#include <fmt/compile.h>
+
 namespace memreel {
 
-FrameConverter::FrameConverter(std::span<const Frame> frames) : frames_(frames), chains_(frames.size()) {
+FrameConverter::FrameConverter(std::span<const Frame> frames, std::vector<Module> modules) : frames_(frames), chains_(frames.size()) {
+    name_ids_.reserve(frames.size());
     intern("");
-    set_modules({});
+    set_modules(std::move(modules));
 }
 
 void FrameConverter::set_modules(std::vector<Module> modules) {
@@ -74,7 +77,7 @@ void FrameConverter::use_placeholder(size_t frame) {
                              : frame == index_of(FrameId::kUnwindStopped) ? "[no unwind info]"
                              : module == ModuleId::kNone
                                  ? fmt::format("{:#x}", offset)
-                                 : fmt::format("{}+{:#x}", module_name(module), offset);
+                                 : fmt::format(FMT_COMPILE("{}+{:#x}"), module_name(module), offset);
     chains_[frame] = {static_cast<uint32_t>(locations_.size()), 1, false};
     locations_.push_back({.function = intern(name)});
 }

@@ -29,7 +29,7 @@ struct Location {
 // Modules and symbols only improve the names; a frame keeps its id, and a NameId its text.
 class FrameConverter {
 public:
-    explicit FrameConverter(std::span<const Frame> frames);
+    explicit FrameConverter(std::span<const Frame> frames, std::vector<Module> modules = {});
     FrameConverter(const FrameConverter&) = delete;
     FrameConverter& operator=(const FrameConverter&) = delete;
 

@@ -97,16 +97,15 @@ const Catalog& Trace::catalog() const {
 }
 
 const FrameConverter& Trace::frames() const {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(frames_mutex_);
     if (!frames_) {
-        auto frames = std::make_unique<FrameConverter>(catalog().frames);
         std::vector<Module> modules(1);
         read_each<SectionKind::kModules>([&](auto reader) {
             while (!reader.done()) {
                 for (ColumnReader in(reader.read_part()); !in.done();) in.get(modules.emplace_back());
             }
         });
-        frames->set_modules(std::move(modules));
+        auto frames = std::make_unique<FrameConverter>(catalog().frames, std::move(modules));
         ManagedCode managed;
         read_each<SectionKind::kManagedCode>(
             [&](auto reader) { read_managed_code(std::move(reader), managed); });

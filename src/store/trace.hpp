@@ -101,7 +101,8 @@ private:
     std::vector<NotesRef> notes_;
     std::vector<ResidencyRef> residency_;
 
-    mutable std::recursive_mutex mutex_;
+    mutable std::mutex mutex_;
+    mutable std::mutex frames_mutex_;  // apart, so that rows can be read while names are
     mutable std::unique_ptr<const Catalog> catalog_;
     mutable std::unique_ptr<const FrameConverter> frames_;
     mutable std::deque<std::pair<Step, std::shared_ptr<const std::vector<Row>>>> recent_rows_;

@@ -32,13 +32,13 @@ TEST_F(Reporting, SiteIsItsAskerWithTheCallersOfMostOfIt) {
     allocate(heap, 0x300, 5, {"main"});
     in.free(heap, 0x100);
     const auto trace = in.finish();
-    const std::string text = report_text(Report(*trace, {}), 120);
+    const std::string text = report_text(Report(*trace, {.width = 120}));
     EXPECT_THAT(text,
                 ContainsRegex("peak: 105 B in 3 blocks\n +95.2% +100 B +2×  parse app.c:3 ← load ← main\n"));
     EXPECT_THAT(text,
                 ContainsRegex("end: 35 B in 2 blocks\n +85.7% +30 B +1×  parse app.c:3 ← save ← main\n"));
     EXPECT_THAT(text, ContainsRegex("66.7% +100 B +2×  parse app.c:3\n"));
-    EXPECT_THAT(report_text(Report(*trace, {.wrappers = {"parse"}}), 120), HasSubstr("1×  load app.c:2"));
+    EXPECT_THAT(report_text(Report(*trace, {.wrappers = {"parse"}, .width = 120})), HasSubstr("1×  load app.c:2"));
 }
 
 TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
@@ -49,7 +49,7 @@ TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
     for (int i = 0; i < 2; ++i) in.free(pool, 0x77, in.stack({"main", "sloppy"}));
     in.destroy_heap(pool, {});
     const auto trace = in.finish();
-    const std::string text = report_text(Report(*trace, {}), 120);
+    const std::string text = report_text(Report(*trace, {.width = 120}));
     EXPECT_THAT(text, HasSubstr("carved from malloc; 2 blocks (128 B) ended when it was destroyed"));
     EXPECT_THAT(text, ContainsRegex("apart +1 B +0 s +1 B +1\n"));
     EXPECT_THAT(text,
@@ -64,7 +64,7 @@ TEST_F(Reporting, ManyLongSitesFitTheScreen) {
     }
     const auto trace = in.finish();
     for (const size_t width : {80, 120}) {
-        const std::vector<std::string> lines = absl::StrSplit(report_text(Report(*trace, {}), width), '\n');
+        const std::vector<std::string> lines = absl::StrSplit(report_text(Report(*trace, {.width = width})), '\n');
         EXPECT_LE(lines.size(), 51);
         for (const std::string& line : lines) EXPECT_LE(width_of(line), width) << line;
     }
@@ -90,7 +90,7 @@ TEST_F(Reporting, CutInsideAnEventCountsNoneOfIt) {
     const Trace trace(cut.path());
     ASSERT_GT(trace.steps(), 20);
     EXPECT_EQ(overview_of(trace).end_bytes, 20);
-    const std::string text = report_text(Report(trace, {}), 120);
+    const std::string text = report_text(Report(trace, {.width = 120}));
     EXPECT_THAT(text, HasSubstr("20 B at the end"));
     EXPECT_THAT(text, HasSubstr("cut short"));
 }

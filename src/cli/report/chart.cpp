@@ -68,12 +68,14 @@ std::string time_axis(const Report& report, size_t columns) {
 
 }  // namespace
 
-std::vector<std::string> chart_lines(const Report& report, size_t width) {
+size_t chart_columns(const Trace& trace, size_t width) {
+    return width - kLabelWidth - 3 - width_of(format_seconds(trace.seconds(trace.duration())));
+}
+
+std::vector<std::string> chart_lines(const Report& report) {
     const uint64_t peak = report.at_peak.total.bytes;
     if (peak == 0 || report.trace.duration() == 0) return {};
-    const size_t end_width = width_of(format_seconds(report.trace.seconds(report.trace.duration())));
-    const size_t columns = width - kLabelWidth - 3 - end_width;
-    const std::vector<uint64_t> levels = level_curve(report.trace, report.heaps, columns);
+    const size_t columns = report.levels.size();
 
     std::vector<std::string> lines;
     if (report.heaps.is_total() && report.trace.residency().size() > 1) {
@@ -81,7 +83,7 @@ std::vector<std::string> chart_lines(const Report& report, size_t width) {
         draw(lines, "RSS", resident, std::max<uint64_t>(std::ranges::max(resident), 1), kResidentRows,
              Style::kDim);
     }
-    draw(lines, "heap", levels, peak, kHeapRows, Style::kCyan);
+    draw(lines, "heap", report.levels, peak, kHeapRows, Style::kCyan);
     lines.push_back(time_axis(report, columns));
     return lines;
 }

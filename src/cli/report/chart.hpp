@@ -4,7 +4,10 @@
 
 namespace memreel::cli {
 
-// Lines of `width` columns: live bytes over time, with the peak marked. None if there is nothing to draw.
-std::vector<std::string> chart_lines(const Report& report, size_t width);
+// How many columns are left for the curves.
+size_t chart_columns(const Trace& trace, size_t width);
+
+// Live bytes over time, with the peak marked. None if there is nothing to draw.
+std::vector<std::string> chart_lines(const Report& report);
 
 }  // namespace memreel::cli

@@ -2,22 +2,29 @@
 
 #include <future>
 
+#include "cli/report/chart.hpp"
+#include "cli/report/level_curve.hpp"
 #include "query/site_totals.hpp"
 
 namespace memreel::cli {
 
 Report::Report(const Trace& opened, ReportOptions chosen)
     : trace(opened), options(std::move(chosen)), heaps(trace, options.heap), peak(peak_of(trace, heaps)) {
-    const std::vector<SiteTotal> peak_totals = site_totals(trace, peak.step);
+    // Figures and names take about equally long, and need nothing of each other.
+    const auto summed = std::async(std::launch::async, [&] { return site_totals(trace, peak.step); }).share();
     std::future<std::optional<ResidentMemory>> explained;
     if (heaps.is_total())
-        explained = std::async(std::launch::async, [&] { return resident_at_its_peak(trace, peak_totals); });
-    const std::vector<SiteTotal> end_totals =
-        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
-    const uint64_t top = options.top.value_or(kUsualListed);
-
+        explained = std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
+    std::future<std::vector<uint64_t>> curve;
+    if (options.width != 0)
+        curve = std::async(std::launch::async, [&] { return level_curve(trace, heaps, chart_columns(trace, width())); });
     SiteNames names(trace, options.wrappers);
     HotSites sites(trace, heaps, names);
+    const std::vector<SiteTotal> end_totals =
+        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
+    const std::vector<SiteTotal>& peak_totals = summed.get();
+
+    const uint64_t top = options.top.value_or(kUsualListed);
     at_peak = sites.rank(peak_totals, Measure::kLive, top);
     suppressions = read_suppressions(options.suppression_files);
     std::vector<SiteTotal> left = end_totals;
@@ -31,6 +38,7 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     heap_summaries = summarize_heaps(trace, heaps, end_totals);
     anomalies = group_anomalies(trace, heaps, names);
     gaps = find_gaps(trace, sites, peak_totals, end_totals);
+    if (curve.valid()) levels = curve.get();
     if (!heaps.is_total()) return;
     larger = larger_process(trace, at_peak.total.bytes);
     resident = explained.get();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cli/report/anomalies.hpp"
 #include "cli/report/gaps.hpp"
 #include "cli/report/heap_summaries.hpp"
@@ -17,16 +19,20 @@ struct ReportOptions {
     std::vector<std::string> wrappers;
     std::vector<std::string> suppression_files;
     std::optional<uint64_t> top;  // without it, as many sites as fit the screen
+    size_t width = 0;  // of the terminal, if the report is for report_text()
 };
 
 // What `memreel report` says, before it is laid out as text or JSON.
 struct Report {
     Report(const Trace& opened, ReportOptions chosen);
 
+    size_t width() const { return std::clamp<size_t>(options.width, 70, 160); }
+
     const Trace& trace;
     ReportOptions options;
     HeapSelection heaps;
     Moment peak;
+    std::vector<uint64_t> levels;  // one for each column of the chart
     Ranking at_peak;
     Ranking at_end;  // less what is suppressed
     uint64_t end_bytes = 0;
@@ -39,7 +45,7 @@ struct Report {
     std::optional<ProcessImage> larger;
 };
 
-std::string report_text(const Report& report, size_t width);
+std::string report_text(const Report& report);
 void print_report_json(const Report& report);
 
 }  // namespace memreel::cli

@@ -10,8 +10,6 @@ namespace {
 
 constexpr size_t kScreenLines = 50;
 constexpr size_t kFewestSites = 3;
-constexpr size_t kNarrowest = 70;
-constexpr size_t kWidest = 160;
 
 Lines launcher_lines(const Page& page) {
     const std::optional<ProcessImage>& larger = page.report.larger;
@@ -44,10 +42,10 @@ Lines heading(const Page& page) {
 
 }  // namespace
 
-std::string report_text(const Report& report, size_t width) {
-    const Page page{report, report.trace, std::clamp(width, kNarrowest, kWidest),
+std::string report_text(const Report& report) {
+    const Page page{report, report.trace, report.width(),
                     report.options.top.value_or(kUsualListed)};
-    const Lines head = heading(page) + chart_lines(report, page.width) + heap_lines(page);
+    const Lines head = heading(page) + chart_lines(report) + heap_lines(page);
     const Lines tail =
         suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
     size_t top = page.listed;
