@@ -32,11 +32,12 @@ def measure(classes: int, memreel: str, rounds: int, folder: Path) -> dict[str, 
     commands = {
         "native": ["mono", *MCS],
         "options": ["env", "MONO_DEBUG=disable_omit_fp", "mono", "-O=-aot", *MCS],
-        "log_alloc": ["mono", "--profile=log:alloc,output=-peer.mlpd", *MCS],
+        "log_alloc": ["mono", "--profile=log:alloc,output=peer.mlpd", *MCS],
         "memreel": [memreel, "record", "-o", "own.reel", "--", "mono", *MCS],
     }
     walls: dict[str, list[float]] = {tool: [] for tool in commands}
     for _ in range(rounds):
+        (folder / "peer.mlpd").unlink(missing_ok=True)
         for tool, command in commands.items():
             walls[tool].append(timed(command, folder)[0])
     row = {f"{tool}_s": min(times) for tool, times in walls.items()}

@@ -1,7 +1,7 @@
 """The cost of recording many short processes, and a parallel build of 50 files."""
 from pathlib import Path
 
-from measure import parser_for, query, timed, workload_folder
+from measure import parser_for, print_row, query, timed, workload_folder
 
 PROCESSES = 2000
 FILES = 50
@@ -13,11 +13,8 @@ def short_processes(memreel: str, folder: Path, shell: str, program: str) -> Non
     for attempt in range(3):
         record = [memreel, "record", "-o", f"{shell}-{len(program)}-{attempt}.reel", "--"]
         rounds.append((timed(script, folder)[0], timed(record + script, folder)[0]))
-    native, recorded = map(min, zip(*rounds))
-    print(
-        f"{shell}, {PROCESSES} times `{program}`: {native:.2f} s alone, {recorded / native:.2f} times that recorded",
-        flush=True,
-    )
+    native, recorded = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
+    print_row(f"{shell}, {PROCESSES} times `{program}`", {"native_s": native, "ratio": recorded / native})
 
 
 def parallel_build(memreel: str, folder: Path) -> None:
@@ -31,7 +28,7 @@ def parallel_build(memreel: str, folder: Path) -> None:
     tree = query(memreel, folder, "processes", "make.reel")
     peaks = [process["peak_bytes"] for process in tree["processes"] if "/cc1 " in process["command"]]
     print(
-        f"make -j2 of {FILES} files: {recorded / native:.2f} times {native:.2f} s, {len(peaks)} compiler traces,"
+        f"make -j2 of {FILES} files: {recorded / native:.2f} times {native:.2f} s, {len(peaks)} compilers,"
         f" the largest {max(peaks):,} bytes, combined peak {tree['combined_peak_bytes']:,}"
     )
 

@@ -2,7 +2,7 @@
 import subprocess
 from pathlib import Path
 
-from measure import parser_for, query, workload_folder
+from measure import parser_for, query, timed, workload_folder
 
 NODE = "kept = []; for (let i = 0; i < 2e6; i++) kept.push({ id: i, name: 'n' + i })"
 
@@ -28,15 +28,19 @@ def programs() -> dict[str, list[str]]:
 
 
 def row(memreel: str, folder: Path, command: list[str]) -> str:
-    # The collector is small beside these programs, so the largest process of all is the program.
-    timed_record = ["/usr/bin/time", "-f", "%M", "-o", "kernel", memreel, "record", "-o", "t.reel", "--"]
-    subprocess.run(timed_record + command, cwd=folder, check=True, capture_output=True)
+    timed(
+        [memreel, "record", "-o", "t.reel", "--", "/usr/bin/time", "-f", "%M", "-o", "kernel", *command],
+        folder,
+    )
+    trace = str(max(folder.glob("t.*.reel"), key=lambda path: path.stat().st_size))
     cells = []
     for at in ["peak", "end", "rss-peak"]:
-        answer = query(memreel, folder, "rss", "t.reel", "--at", at)
+        answer = query(memreel, folder, "rss", trace, "--at", at)
         explained = 1 - answer["unexplained_bytes"] / answer["resident_bytes"]
         cells.append(f"{at}: {explained:.1%} of {answer['resident_bytes'] / 2**20:.1f} MiB")
-    return ", ".join([*cells, f"the kernel's peak: {int((folder / 'kernel').read_text()) / 1024:.1f} MiB"])
+    own = (answer["peak_resident_bytes"] + answer["recorder_bytes"]) / 2**20
+    kernel = int((folder / "kernel").read_text()) / 1024
+    return ", ".join([*cells, f"highest: {own:.1f} MiB, and by time(1) {kernel:.1f} MiB"])
 
 
 def main() -> None:

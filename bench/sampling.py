@@ -1,12 +1,10 @@
-"""The time that `record --sample 512k` adds to real programs: the median over pairs of runs."""
-import statistics
-
-from measure import parser_for, timed, workload_folder, workloads
+"""The time that `record --sample 512k` adds to real programs, from the fastest of the rounds."""
+from measure import parser_for, print_row, timed, workload_folder, workloads
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=15)
     args = parser.parse_args()
     record = [args.memreel, "record", "--sample", "512k", "-o", "t.reel", "--"]
     with workload_folder() as folder:
@@ -16,9 +14,11 @@ def main() -> None:
                 (timed(command, folder, env)[0], timed(record + command, folder, env)[0])
                 for _ in range(args.rounds)
             ]
-            added = [sampled / native - 1 for native, sampled in pairs]
-            low, median, high = statistics.quantiles(added)
-            print(f"{name}: {median:+.1%}, with quartiles {low:+.1%} and {high:+.1%}", flush=True)
+            native, sampled = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
+            print_row(
+                name,
+                {"native_s": native, "sampled_s": sampled, "added_percent": 100 * (sampled / native - 1)},
+            )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,10 @@
 // routing table is smaller.
 #include <stdlib.h>
 
+#ifndef BUILD
+#define BUILD 1
+#endif
+
 #define SITE __attribute__((noinline)) static void
 
 static void* volatile kept;

@@ -49,7 +49,7 @@ std::string shell_word(std::string_view word) {
         return absl::ascii_isalnum(static_cast<unsigned char>(character)) ||
                std::string_view("%+,-./:=@_").find(character) != std::string_view::npos;
     };
-    const std::string text(word);
+    std::string text(word);
     if (!word.empty() && std::ranges::all_of(word, is_plain)) return text;
     if (printable(word) == word) return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
     return "$'" + printable(absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"'", "\\'"}})) + "'";

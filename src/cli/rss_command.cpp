@@ -47,6 +47,7 @@ void print_as_json(const Trace& trace, const ResidentMemory& memory, Ticks asked
             {{"name", name_of(part.kind)}, {"bytes", part.bytes}, {"details", std::move(details)}});
     }
     print_json({{"resident_bytes", memory.sample.resident_bytes},
+                {"peak_resident_bytes", peak_resident_bytes(trace)},
                 {"unexplained_bytes", memory.unexplained_bytes},
                 {"recorder_bytes", memory.sample.recorder_bytes},
                 {"heap_bytes", memory.sample.live_bytes},
@@ -79,6 +80,9 @@ public:
             print("The largest is {} at {}: see --at rss-peak.\n", format_bytes(largest.resident_bytes),
                   when(largest.time));
         }
+        if (samples_miss_peak(trace_))
+            print("The kernel saw a peak of {}, between two samples.\n",
+                  format_bytes(peak_resident_bytes(trace_)));
         print("\n");
     }
 

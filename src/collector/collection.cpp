@@ -79,6 +79,8 @@ void Collection::catch_up() {
 void Collection::sample() {
     try {
         const Ticks began = thread_time();
+        // First, so that a scan that succeeds shows that this was still the same image.
+        const uint64_t most_resident = pages_->most_resident_bytes();
         const std::vector<ScannedMapping> mappings = pages_->scan();
         Ticks cost = thread_time() - began;
         if (mappings.empty()) return;
@@ -87,7 +89,8 @@ void Collection::sample() {
         const Ticks resumed = thread_time();
         ingest_.writer().write_residency(
             clock_.now(),
-            classify(mappings, translator_.landmarks(), {context_.recorder_file, rings_.private_areas()}));
+            classify(mappings, translator_.landmarks(), {context_.recorder_file, rings_.private_areas()}),
+            most_resident);
         cost += thread_time() - resumed;
         schedule_.taken(state(), cost);
     } catch (const PageScanner::Refused& refusal) {

@@ -100,7 +100,8 @@ PageScanner::PageScanner(uint32_t pid, Method method)
     : method_(method),
       pagemap_(open_proc(pid, "pagemap")),
       pagemap_error_(errno),
-      statm_(open_proc(pid, "statm")) {
+      statm_(open_proc(pid, "statm")),
+      pid_(pid) {
     ScanRequest nothing;
     if (ioctl(pagemap_.get(), kPagemapScan, &nothing) != 0) method_ = Method::kEntries;
     maps_ = open_proc(pid, method_ == Method::kScan ? "maps" : "smaps");
@@ -111,6 +112,15 @@ uint64_t PageScanner::resident_bytes() const {
     std::string_view fields = text;
     take_number(fields, 10);
     return take_number(fields, 10) * kPageSize;
+}
+
+uint64_t PageScanner::most_resident_bytes() const {
+    const std::string text = read_all(open_proc(pid_, "status"));
+    constexpr std::string_view kField = "\nVmHWM:\t";
+    const size_t found = text.find(kField);
+    if (found == std::string::npos) return 0;
+    std::string_view value = std::string_view(text).substr(found + kField.size());
+    return take_number(value, 10) << 10;
 }
 
 std::vector<ScannedMapping> PageScanner::scan() {
@@ -130,7 +140,7 @@ std::vector<ScannedMapping> PageScanner::scan() {
 }
 
 bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
-    std::array<ScanRun, 512> found;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<ScanRun, 512> found;
     ScanRequest request{.end = mappings.back().range.end,
                         .walk_end = mappings.front().range.begin,
                         .runs = reinterpret_cast<uint64_t>(found.data()),

@@ -42,6 +42,7 @@ public:
     std::vector<ScannedMapping> scan();
     // Much cheaper, and less exact.
     uint64_t resident_bytes() const;
+    uint64_t most_resident_bytes() const;
 
 private:
     bool scan_all(std::vector<ScannedMapping>& mappings) const;
@@ -51,6 +52,7 @@ private:
     Descriptor pagemap_;
     int pagemap_error_;
     Descriptor statm_;
+    uint32_t pid_;
     Descriptor maps_;  // or smaps
 };
 

@@ -56,7 +56,7 @@ void PerfMapFile::open() {
 
 const std::string* PerfMapFile::name_at(uint64_t address) {
     if (!file_) open();
-    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<char, 16384> buffer;
     for (ssize_t size = 0; file_ && (size = read(file_.get(), buffer.data(), buffer.size())) > 0;) {
         map_.append({buffer.data(), static_cast<size_t>(size)});
     }

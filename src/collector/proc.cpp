@@ -17,7 +17,7 @@ Descriptor open_proc(uint32_t pid, std::string_view name) {
 
 std::string read_all(const Descriptor& file) {
     std::string text;
-    std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<char, 16384> buffer;
     for (ssize_t size = 0; (size = pread(file.get(), buffer.data(), buffer.size(), std::ssize(text))) > 0;)
         text.append(buffer.data(), size);
     return text;

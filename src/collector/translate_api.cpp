@@ -10,7 +10,7 @@ namespace {
 using ring::Kind;
 
 // A name must select one heap.
-std::string distinct_name(std::string name) {
+std::string distinct_name(const std::string& name) {
     if (name.empty()) return "(unnamed)";
     return name == "malloc" || name == "mmap" || name == "managed" ? name + " (custom)" : name;
 }

@@ -45,8 +45,7 @@ void Translator::translate(std::span<const RecordView> batch) {
 }
 
 void Translator::prefetch(std::span<const RecordView> records) {
-    std::array<uint64_t, LiveTable::kMostPrefetched>
-        addresses;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    std::array<uint64_t, LiveTable::kMostPrefetched> addresses;
     size_t count = 0;
     // A page that one of the last few records was on is in the cache already.
     for (const RecordView& record : records) {

@@ -36,8 +36,9 @@ struct ResidencySummary {
     Step step = 0;
     Ticks time = 0;
     uint64_t resident_bytes = 0;
-    uint64_t recorder_bytes = 0;  // of those
-    uint64_t live_bytes = 0;      // in the heaps
+    uint64_t recorder_bytes = 0;       // of those
+    uint64_t live_bytes = 0;           // in the heaps
+    uint64_t most_resident_bytes = 0;  // the kernel's high-water mark so far; 0 if unknown
 
     uint64_t program_bytes() const { return resident_bytes - recorder_bytes; }
 };

@@ -15,6 +15,7 @@ struct Block {
     // What it adds to any sum. A fractional weight is rounded up or down by chance, which keeps counts
     // unbiased.
     uint64_t bytes() const {
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and a call would slow every loop
         return weight == 1 ? size : static_cast<uint64_t>(static_cast<double>(size) * weight + 0.5);
     }
     uint64_t count() const {

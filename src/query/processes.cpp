@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <map>
 
+#include "query/resident_samples.hpp"
+
 namespace memreel {
 namespace {
 
@@ -14,9 +16,7 @@ ProcessImage image_of(const Trace& trace) {
                        process.start_ticks + trace.duration()};
     for (const ChunkRef& chunk : trace.chunks())
         image.peak_bytes = std::max(image.peak_bytes, chunk.total.most);
-    for (const ResidencyRef& sample : trace.residency()) {
-        image.peak_resident_bytes = std::max(image.peak_resident_bytes.value_or(0), sample.program_bytes());
-    }
+    if (!trace.residency().empty()) image.peak_resident_bytes = peak_resident_bytes(trace);
     return image;
 }
 

@@ -52,6 +52,21 @@ const ResidencyRef& largest_sample(const Trace& trace) {
     return *std::ranges::max_element(samples_of(trace), {}, &ResidencyRef::program_bytes);
 }
 
+uint64_t peak_resident_bytes(const Trace& trace) {
+    uint64_t most = 0;
+    uint64_t recorder = 0;
+    for (const ResidencyRef& sample : trace.residency()) {
+        most = std::max(most, sample.most_resident_bytes);
+        recorder = std::max(recorder, sample.recorder_bytes);
+    }
+    return std::max(largest_sample(trace).program_bytes(), most - std::min(most, recorder));
+}
+
+bool samples_miss_peak(const Trace& trace) {
+    const uint64_t sampled = largest_sample(trace).program_bytes();
+    return peak_resident_bytes(trace) - sampled > sampled / 16;
+}
+
 ChosenSample choose_sample(const Trace& trace, std::string_view expression) {
     if (is_word(expression, "rss-peak")) return {largest_sample(trace), largest_sample(trace).time};
     if (is_word(expression, "end")) return {samples_of(trace).back(), trace.duration()};

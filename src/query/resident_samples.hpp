@@ -17,6 +17,10 @@ std::string why_no_residency(const Trace& trace);
 // These throw if the trace has no sample.
 const ResidencyRef& nearest_sample(const Trace& trace, Ticks time);
 const ResidencyRef& largest_sample(const Trace& trace);
+// Without the recorder's share. The kernel keeps this figure, so it holds for a peak between two samples too.
+uint64_t peak_resident_bytes(const Trace& trace);
+// Whether that is well above the largest sample.
+bool samples_miss_peak(const Trace& trace);
 // For any time expression, or `rss-peak`. Blocks are allocated before their pages are touched, so
 // `peak` is the largest of the samples in which the heap is about its highest.
 ChosenSample choose_sample(const Trace& trace, std::string_view expression);

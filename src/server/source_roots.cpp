@@ -24,7 +24,7 @@ std::optional<fs::path> SourceRoots::find(const fs::path& named) const {
     for (std::string_view end = whole; !end.empty();) {
         for (const fs::path& root : roots_) {
             std::error_code error;
-            const fs::path real = fs::canonical(root / end, error);
+            fs::path real = fs::canonical(root / end, error);
             const bool inside = std::ranges::mismatch(root, real).in1 == root.end();
             if (!error && inside && fs::is_regular_file(real, error)) return real;
         }

@@ -4,7 +4,8 @@
 
 namespace memreel {
 
-FrameConverter::FrameConverter(std::span<const Frame> frames, std::vector<Module> modules) : frames_(frames), chains_(frames.size()) {
+FrameConverter::FrameConverter(std::span<const Frame> frames, std::vector<Module> modules)
+    : frames_(frames), chains_(frames.size()) {
     name_ids_.reserve(frames.size());
     intern("");
     set_modules(std::move(modules));

@@ -12,7 +12,8 @@ template <>
 inline constexpr auto kLayout<ResidencySummary> = std::tuple(&ResidencySummary::step, &ResidencySummary::time,
                                                              &ResidencySummary::resident_bytes,
                                                              &ResidencySummary::recorder_bytes,
-                                                             &ResidencySummary::live_bytes);
+                                                             &ResidencySummary::live_bytes,
+                                                             &ResidencySummary::most_resident_bytes);
 
 void write_residency(SectionFile& file, const ResidencySummary& summary, std::span<const ResidentArea> areas);
 std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> reader);

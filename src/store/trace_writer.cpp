@@ -97,8 +97,11 @@ void TraceWriter::write_caveat(std::string_view text) {
     write_section(SectionKind::kCaveat, {}, to_bytes(text));
 }
 
-void TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas) {
-    ResidencySummary summary{.step = next_step(), .time = std::max(time, time_), .live_bytes = live_bytes()};
+void TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes) {
+    ResidencySummary summary{.step = next_step(),
+                             .time = std::max(time, time_),
+                             .live_bytes = live_bytes(),
+                             .most_resident_bytes = most_resident_bytes};
     for (const ResidentArea& area : areas) {
         summary.resident_bytes += area.bytes;
         if (area.kind == AreaKind::kRecorder) summary.recorder_bytes += area.bytes;

@@ -38,7 +38,8 @@ TEST_F(Reporting, SiteIsItsAskerWithTheCallersOfMostOfIt) {
     EXPECT_THAT(text,
                 ContainsRegex("end: 35 B in 2 blocks\n +85.7% +30 B +1×  parse app.c:3 ← save ← main\n"));
     EXPECT_THAT(text, ContainsRegex("66.7% +100 B +2×  parse app.c:3\n"));
-    EXPECT_THAT(report_text(Report(*trace, {.wrappers = {"parse"}, .width = 120})), HasSubstr("1×  load app.c:2"));
+    EXPECT_THAT(report_text(Report(*trace, {.wrappers = {"parse"}, .width = 120})),
+                HasSubstr("1×  load app.c:2"));
 }
 
 TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
@@ -64,7 +65,8 @@ TEST_F(Reporting, ManyLongSitesFitTheScreen) {
     }
     const auto trace = in.finish();
     for (const size_t width : {80, 120}) {
-        const std::vector<std::string> lines = absl::StrSplit(report_text(Report(*trace, {.width = width})), '\n');
+        const std::vector<std::string> lines =
+            absl::StrSplit(report_text(Report(*trace, {.width = width})), '\n');
         EXPECT_LE(lines.size(), 51);
         for (const std::string& line : lines) EXPECT_LE(width_of(line), width) << line;
     }

@@ -31,6 +31,11 @@ class Resident(MemreelTest):
         self.assertLess(answer["unexplained_bytes"], MIB // 4)
         self.assertRegex(self.memreel("rss", "t.reel", "--at", "end").stdout, r"pin pages\n.*\n.* survivor")
 
+    def test_a_short_peak_has_its_whole_height(self):
+        answer = self.explain("spike")
+        self.assertLess(answer["resident_bytes"], 10 * MIB)
+        self.assertAlmostEqual(answer["peak_resident_bytes"], 101 * MIB, delta=3 * MIB)
+
     def test_untouched_blocks_are_not_resident(self):
         answer = self.explain("untouched")
         self.assertLess(answer["resident_bytes"], 32 * MIB)

@@ -24,7 +24,9 @@ new Worker("require('zlib').gzipSync('x'.repeat(1e6))", { eval: true }).on("exit
 
 GIT = """
 git init -q repository; cd repository
-for i in 1 2 3; do seq $i 5000 > file; git add file; git -c user.name=a -c user.email=a@a.invalid commit -qm $i; done
+for i in 1 2 3; do
+    seq $i 5000 > file; git add file; git -c user.name=a -c user.email=a@a.invalid commit -qm $i
+done
 git gc -q; git log --format=%s --stat; cd ..; rm -rf repository
 """
 
@@ -42,7 +44,8 @@ RUST = """
 fn leak_table() { eprintln!("{:p}", vec![1u8; 123456].leak()); }
 fn main() {
     leak_table();
-    let threads: Vec<_> = (0..4).map(|_| std::thread::spawn(|| (0..9999).map(|i| i.to_string()).count())).collect();
+    let threads: Vec<_> =
+        (0..4).map(|_| std::thread::spawn(|| (0..9999).map(|i| i.to_string()).count())).collect();
     let caught = std::panic::catch_unwind(|| panic!("on purpose")).is_err();
     println!("{} {}", threads.into_iter().map(|t| t.join().unwrap()).sum::<usize>(), caught);
 }

@@ -54,14 +54,18 @@ async function press(page: Page, ...keys: string[]) {
 /** Fails if the page has complained, unless that is expected. */
 async function viewing(
   words: string[],
-  use: (page: Page, viewer: Viewer) => Promise<void>,
+  visit: (page: Page, viewer: Viewer) => Promise<void>,
   expected: string[] = [],
 ) {
   const viewer = await startViewer(...words);
   const complaints: string[] = [];
   try {
     const page = await openPage(browser, viewer.url, complaints);
-    await use(page, viewer).finally(() => page.close());
+    try {
+      await visit(page, viewer);
+    } finally {
+      await page.close();
+    }
   } finally {
     await viewer.stop();
   }

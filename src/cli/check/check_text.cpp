@@ -40,7 +40,7 @@ std::string describe_subject(const Usage& usage, Quote quote) {
 }
 
 std::string describe_limit(const Budget& budget, double tolerance) {
-    const std::string limit = budget.metric->format(budget.limit);
+    std::string limit = budget.metric->format(budget.limit);
     if (!budget.baseline) return limit;
     return fmt::format("{} (the baseline{})", limit,
                        tolerance == 0 ? "" : fmt::format(" + {:g}%", tolerance * 100));

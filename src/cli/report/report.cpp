@@ -14,10 +14,12 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     const auto summed = std::async(std::launch::async, [&] { return site_totals(trace, peak.step); }).share();
     std::future<std::optional<ResidentMemory>> explained;
     if (heaps.is_total())
-        explained = std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
+        explained =
+            std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
     std::future<std::vector<uint64_t>> curve;
     if (options.width != 0)
-        curve = std::async(std::launch::async, [&] { return level_curve(trace, heaps, chart_columns(trace, width())); });
+        curve = std::async(std::launch::async,
+                           [&] { return level_curve(trace, heaps, chart_columns(trace, width())); });
     SiteNames names(trace, options.wrappers);
     HotSites sites(trace, heaps, names);
     const std::vector<SiteTotal> end_totals =

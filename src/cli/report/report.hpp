@@ -19,7 +19,7 @@ struct ReportOptions {
     std::vector<std::string> wrappers;
     std::vector<std::string> suppression_files;
     std::optional<uint64_t> top;  // without it, as many sites as fit the screen
-    size_t width = 0;  // of the terminal, if the report is for report_text()
+    size_t width = 0;             // of the terminal, if the report is for report_text()
 };
 
 // What `memreel report` says, before it is laid out as text or JSON.

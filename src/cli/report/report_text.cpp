@@ -43,8 +43,7 @@ Lines heading(const Page& page) {
 }  // namespace
 
 std::string report_text(const Report& report) {
-    const Page page{report, report.trace, report.width(),
-                    report.options.top.value_or(kUsualListed)};
+    const Page page{report, report.trace, report.width(), report.options.top.value_or(kUsualListed)};
     const Lines head = heading(page) + chart_lines(report) + heap_lines(page);
     const Lines tail =
         suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);

@@ -33,7 +33,7 @@ std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_byt
 std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width) {
     if (trace.residency().empty()) return "";
     const ResidencySummary& sample = largest_sample(trace);
-    std::string line = fmt::format("Resident {} at most", format_bytes(sample.program_bytes()));
+    std::string line = fmt::format("Resident {} at most", format_bytes(peak_resident_bytes(trace)));
     if (!memory) return line + (why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
 
     std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
@@ -42,6 +42,8 @@ std::string resident_line(const Trace& trace, const std::optional<ResidentMemory
             others.emplace_back(part.bytes, name_of(part.kind));
     }
     std::ranges::sort(others, std::greater{});
+    if (samples_miss_peak(trace))
+        line += fmt::format("; when it was {}", format_bytes(sample.program_bytes()));
     line += fmt::format(": {} heap", format_bytes(memory->bytes_of(PartKind::kLiveBlocks)));
     for (const auto& [bytes, name] : others) {
         const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);

@@ -94,6 +94,7 @@ int main(int count, char** words) {
     if (strcmp(name, "arenas") == 0) arenas();
     if (strcmp(name, "vast") == 0) vast();
     if (strcmp(name, "inherited") == 0) inherited();
+    if (strcmp(name, "spike") == 0) CHECK(munmap(touched(map(100 * kMiB), 100 * kMiB), 100 * kMiB) == 0);
     if (strcmp(name, "raw") == 0) {
         touched((void*)syscall(SYS_mmap, 0, 40 * kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
                                -1, 0),

@@ -1,6 +1,6 @@
 """Records a fleet, asks DuckDB and Spark what grew, and compares their answers with memreel's own.
 
-Usage: compare.py MEMREEL EMPTY_FOLDER, with duckdb on the PATH and pyspark in this Python.
+Usage: cross_check.py MEMREEL EMPTY_FOLDER, with duckdb on the PATH and pyspark in this Python.
 """
 import json
 import subprocess
