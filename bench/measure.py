@@ -17,7 +17,9 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--memreel", required=True, type=lambda path: os.path.abspath(path), help="the memreel executable")
+    parser.add_argument(
+        "--memreel", required=True, type=lambda path: os.path.abspath(path), help="the memreel executable"
+    )
     return parser
 
 

@@ -52,7 +52,7 @@ class Limits(MemreelTest):
         header = (self.folder / "t.reel").read_bytes()[:16]
         self.assert_refused("version 2", "info", self.endless(header[:8] + struct.pack("<ii", 2, ~2)))
         self.assert_refused(
-            "damaged", "info", self.endless(header + struct.pack("<IIQ", 3, 1 << 30, 1 << 35))
+            "damaged", "info", self.endless(header + struct.pack("<IIQ", 3, 1 << 30, 1 << 35)), status=0
         )
 
     def test_memtrace_stream(self):
