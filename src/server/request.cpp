@@ -53,6 +53,12 @@ HeapSelection Request::heaps() const {
     return parsed("heap", [&] { return HeapSelection(of, text("heap", "")); });
 }
 
+HeapSelection Request::owner() const {
+    if (!has("owner")) return heaps();
+    const Trace& of = trace();
+    return parsed("owner", [&] { return HeapSelection(of, text("owner", "")); });
+}
+
 Moment Request::moment(std::string_view name, std::string_view otherwise) const {
     const HeapSelection selection = heaps();
     return parsed(name, [&] { return resolve_time(trace(), text(name, otherwise), selection); });

@@ -57,6 +57,8 @@ public:
     const OpenTrace& trace() const;
     // From `heap`.
     HeapSelection heaps() const;
+    // From `owner`, or else `heap`: whose blocks to show, while `peak` stays that of `heap`.
+    HeapSelection owner() const;
     Moment moment(std::string_view name, std::string_view otherwise) const;
     // From `from` and `to`, in seconds, and `columns`.
     TimeColumns columns() const;

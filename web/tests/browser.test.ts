@@ -149,6 +149,16 @@ describe("the viewer", () => {
       );
     }));
 
+  it("draws a range at the cursor, not at its own heap's peak", () =>
+    viewing([game], async (page) => {
+      const [range] = json<{ ranges: { heap: string; blocks: number }[] }>("map", game).ranges.filter(
+        ({ heap }) => heap === "entities",
+      );
+      await click(page.getByRole("tab", { name: "Address map" }));
+      await click(page.getByRole("option").filter({ hasText: "entities" }));
+      assert.equal(await page.getByText(` in ${range?.blocks} blocks ·`).count(), 1);
+    }));
+
   it("follows a drag, keys and Back", () =>
     viewing([game], async (page) => {
       const expectAt = async (time: string) => {

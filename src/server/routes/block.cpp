@@ -15,7 +15,7 @@ Json block_route(const Request& request) {
     if (addresses.empty()) return {};
     const AddressWindow window =
         address_window(trace, request.moment("at", "peak").step,
-                       {.heaps = request.heaps(), .addresses = addresses}, 1, 0, request.progress());
+                       {.heaps = request.owner(), .addresses = addresses}, 1, 0, request.progress());
     if (window.cells[0].occupied == 0) return {};
     const Block& block = window.cells[0].block;
     const Site& site = catalog[block.site];

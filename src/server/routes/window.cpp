@@ -91,7 +91,7 @@ Json window_route(const Request& request) {
     const auto [step, events, time] = request.moment("at", "peak");
     const std::string by = request.choice("colour", {"site", "scope", "age"});
     const AddressWindow window =
-        address_window(trace, step, {.heaps = request.heaps(), .addresses = addresses},
+        address_window(trace, step, {.heaps = request.owner(), .addresses = addresses},
                        request.number("cells", 1, kMostCells, 4096), kMostBlocks, request.progress());
     const Colours colours(trace, window, by, step);
 

@@ -46,7 +46,8 @@ export function WindowMap({ window, heap, whole }: WindowMapProps) {
 
   const question = {
     trace: state.trace,
-    heap,
+    heap: state.heap,
+    owner: heap,
     at: state.at,
     colour: state.colour,
     cells: grid.rows * CELLS_PER_ROW,

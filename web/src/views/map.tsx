@@ -126,7 +126,10 @@ function BlockPanel({ heap }: { heap: string }) {
   const { state, go } = useSession();
   const picked = parseSpan(state.picked);
   const addresses = picked && spanParameters(picked);
-  const answer = useAnswer("block", addresses && { trace: state.trace, heap, at: state.at, ...addresses });
+  const answer = useAnswer(
+    "block",
+    addresses && { trace: state.trace, heap: state.heap, owner: heap, at: state.at, ...addresses },
+  );
   const address = answer.value?.address ?? addresses?.address ?? "";
   return (
     <aside className="panel" aria-label="Selected block">
