@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <span>
@@ -131,8 +132,12 @@ std::vector<ScannedMapping> PageScanner::scan() {
     if (method_ == Method::kScan) {
         if (!mappings.empty() && !scan_all(mappings)) return {};
     } else {
+        // The smallest first, so that a vast one uses up the allowance only for itself.
+        std::vector<ScannedMapping*> by_size;
+        for (ScannedMapping& mapping : mappings) by_size.push_back(&mapping);
+        std::ranges::sort(by_size, {}, [](const ScannedMapping* mapping) { return mapping->range.size(); });
         uint64_t pages_left = kMostEntries;
-        for (ScannedMapping& mapping : mappings) read_entries(mapping, pages_left);
+        for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
     }
     // A process that ended meanwhile looks half empty.
     uint64_t entry = 0;
