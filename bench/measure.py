@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
+SAMPLE_NS = 200_000
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
@@ -51,6 +52,14 @@ def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = Non
 
 def query(memreel: str, folder: Path, *arguments: str) -> Any:
     return json.loads(timed([memreel, *arguments, "--json"], folder)[1])
+
+
+def profiled(command: Sequence[str], folder: Path, env: dict[str, str] | None) -> list[str]:
+    """Runs a command under perf. Returns a line for each mapping, and for each sample: thread, address, file."""
+    record = ["perf", "record", "-o", "perf.data", "--no-buildid", "-e", "cpu-clock", "-c", str(SAMPLE_NS)]
+    timed([*record, *command], folder, env)
+    script = ["perf", "script", "-i", "perf.data", "-F", "comm,ip,dso", "--show-mmap-events"]
+    return timed(script, folder)[1].splitlines()
 
 
 def print_row(name: str, row: dict[str, float]) -> None:

@@ -9,9 +9,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from measure import parser_for, print_row, query, timed, workload_folder, workloads
+from measure import SAMPLE_NS, parser_for, print_row, profiled, query, workload_folder, workloads
 
-PERIOD_NS = 200_000
 STAGES = {
     "unwinding": r"recorder/(unwinder|slow_unwinder|stack_|rule_cache|eh_frame|dwarf_|modules|string_)",
     "ring": r"recorder/",
@@ -36,13 +35,11 @@ def stages_at(binary: str, offsets: list[int]) -> list[str]:
     return list(map(stage, lines))
 
 
-def count_samples(folder: Path) -> Counter[str]:
+def count_samples(lines: list[str]) -> Counter[str]:
     bases: dict[str, int] = {}
     own: dict[str, Counter[int]] = {}
     stages = Counter(dict.fromkeys([*STAGES, "other"], 0))
-    for line in timed(
-        ["perf", "script", "-i", "perf.data", "-F", "comm,ip,dso", "--show-mmap-events"], folder
-    )[1].splitlines():
+    for line in lines:
         if mapping := MAPPING.search(line):
             bases[mapping[3]] = int(mapping[1], 16) - int(mapping[2], 0)
         elif sample := SAMPLE.match(line):
@@ -59,19 +56,13 @@ def count_samples(folder: Path) -> Counter[str]:
 
 def main() -> None:
     memreel = parser_for(__doc__).parse_args().memreel
-    perf = ["perf", "record", "-o", "perf.data", "--no-buildid", "-e", "cpu-clock", "-c", str(PERIOD_NS)]
     for name, workload in workloads().items():
         with workload_folder() as folder:
             subprocess.run(workload.get("build", ""), shell=True, cwd=folder, check=True)
-            timed(
-                [*perf, memreel, "record", "-o", "t.reel", "--", *workload["run"]],
-                folder,
-                workload.get("env"),
-            )
+            record = [memreel, "record", "-o", "t.reel", "--", *workload["run"]]
+            stages = count_samples(profiled(record, folder, workload.get("env")))
             events = query(memreel, folder, "info", "t.reel")["events"]
-            print_row(
-                name, {stage: count * PERIOD_NS / events for stage, count in count_samples(folder).items()}
-            )
+            print_row(name, {stage: count * SAMPLE_NS / events for stage, count in stages.items()})
 
 
 if __name__ == "__main__":
