@@ -58,7 +58,7 @@ class Installation(unittest.TestCase):
 
         as_user("cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", ".")
         as_user("ninja")
-        as_user("sh", "-c", 'eval "gcc $(pkg-config --cflags memreel) main.c -o with_pkg_config"')
+        as_user("sh", "-c", 'eval "gcc -g $(pkg-config --cflags memreel) main.c -o with_pkg_config"')
         memreel = prefix / "bin/memreel"
         for program in ["./with_cmake", "./with_pkg_config"]:
             as_user(memreel, "record", "-o", "t.reel", "--", program)
