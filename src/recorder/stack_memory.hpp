@@ -16,7 +16,7 @@ public:
         if (!in_window(address) && !probe(address)) [[unlikely]] {
             return false;
         }
-        value = *reinterpret_cast<const uint64_t*>(address);
+        value = load(address);
         return true;
     }
 
@@ -32,6 +32,11 @@ public:
 
 private:
     static constexpr uint64_t kPage = 4096;
+
+    // Any readable address is fair, a sanitizer's own too: the tests build this with one.
+    [[gnu::no_sanitize_address]] static uint64_t load(uint64_t address) {
+        return *reinterpret_cast<const uint64_t*>(address);
+    }
 
     uint64_t& tag_of(uint64_t page) { return readable_[page / kPage % readable_.size()]; }
     bool is_known(uint64_t page) { return tag_of(page) == page + 8; }
