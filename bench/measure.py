@@ -55,7 +55,7 @@ def query(memreel: str, folder: Path, *arguments: str) -> Any:
 
 
 def profiled(command: Sequence[str], folder: Path, env: dict[str, str] | None) -> list[str]:
-    """Runs a command under perf. Returns a line for each mapping, and for each sample: thread, address, file."""
+    """Runs a command under perf. Gives a line for each mapping, and each sample: thread, address, file."""
     record = ["perf", "record", "-o", "perf.data", "--no-buildid", "-e", "cpu-clock", "-c", str(SAMPLE_NS)]
     timed([*record, *command], folder, env)
     script = ["perf", "script", "-i", "perf.data", "-F", "comm,ip,dso", "--show-mmap-events"]
