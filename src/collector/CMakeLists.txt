@@ -1,6 +1,6 @@
 memreel_library(collector
-    SOURCES clock.cpp code_map.cpp collection.cpp handshake.cpp image.cpp launcher.cpp page_scanner.cpp
-            perf_map.cpp preload.cpp proc.cpp process_tree.cpp record.cpp recording_context.cpp
+    SOURCES clock.cpp code_map.cpp collection.cpp handshake.cpp image.cpp launcher.cpp level_log.cpp
+            page_scanner.cpp perf_map.cpp preload.cpp proc.cpp process_tree.cpp record.cpp recording_context.cpp
             resident_areas.cpp ring_merger.cpp shared_rings.cpp signals.cpp supervisor.cpp symbolizer.cpp
             thread_state.cpp trace_files.cpp translate_api.cpp translate_mappings.cpp
             translate_process.cpp translator.cpp unrecordable.cpp

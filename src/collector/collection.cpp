@@ -40,6 +40,11 @@ void Collection::note_program(const std::string& path) {
 }
 
 void Collection::drain() {
+    start_round();
+    finish_round();
+}
+
+void Collection::start_round() {
     if (full_) return;
     // In this order: a ring is counted before its first ticket is taken.
     const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
@@ -50,7 +55,10 @@ void Collection::drain() {
     }
     merger_.start_round(limit);
     clock_.synchronise();
-    while (!(full_ = size_limit_ && size_limit_->reached())) {
+}
+
+void Collection::finish_round() {
+    while (!full_ && !(full_ = size_limit_ && size_limit_->reached())) {
         const std::span<const RecordView> batch = merger_.next_batch();
         if (batch.empty()) return;
         translator_.translate(batch);
@@ -59,20 +67,34 @@ void Collection::drain() {
 
 SampleSchedule::State Collection::state() const {
     const TraceWriter& writer = ingest_.writer();
-    return {clock_.now(), writer.next_step(), writer.live_bytes(), pages_->resident_bytes(),
+    return {clock_.now(), writer.next_step(), writer.live_bytes(), resident_.bytes,
             translator_.marks() + signalled_marks_};
 }
 
 void Collection::catch_up() {
     ring::Control& control = rings_.control();
     const uint32_t requested = control.samples_requested;
-    const bool awaited = requested != control.samples_taken;
-    if (!awaited) drain();
-    if (pages_ && (awaited || (schedule_.can_afford(clock_.now()) && schedule_.due(state())))) sample();
-    if (!awaited) return;
+    const bool is_last = requested != control.samples_taken;
+    if (!is_last && !rings_.fall_is_waiting()) {
+        drain();
+        read_level();
+    }
+    if (is_last || rings_.fall_is_waiting() || schedule_.due(state())) {
+        if (pages_) sample();
+        rings_.let_fall();
+    }
+    if (!is_last) return;
     control.samples_taken = requested;
     wake_futex(&control.samples_taken);
     drain();
+}
+
+void Collection::read_level() {
+    const Ticks now = clock_.now();
+    // Half the period, or a wake-up just before its end would double it.
+    if (!pages_ || now < resident_.time + Ticks{500} * SampleSchedule::poll_milliseconds(now)) return;
+    resident_ = {now, pages_->resident_bytes()};
+    if (resident_.bytes != 0) levels_.add(resident_);
 }
 
 // The records are read after the pages, so whatever the scan found has its allocation in the trace.
@@ -84,14 +106,18 @@ void Collection::sample() {
         const std::vector<ScannedMapping> mappings = pages_->scan();
         Ticks cost = thread_time() - began;
         if (mappings.empty()) return;
-        drain();
+        start_round();
+        rings_.let_fall();
+        finish_round();
         if (full_) return;
         const Ticks resumed = thread_time();
-        ingest_.writer().write_residency(
+        const ResidencySummary summary = ingest_.writer().write_residency(
             clock_.now(),
             classify(mappings, translator_.landmarks(), {context_.recorder_file, rings_.private_areas()}),
             most_resident);
         cost += thread_time() - resumed;
+        levels_.sampled(summary);
+        resident_ = {summary.time, summary.resident_bytes};
         schedule_.taken(state(), cost);
     } catch (const PageScanner::Refused& refusal) {
         ingest_.writer().write_caveat(fmt::format("Resident memory was not sampled: {}.", refusal.what()));
@@ -106,11 +132,24 @@ void Collection::mark(std::string name) {
     rings_.ring_doorbell();
 }
 
+void Collection::watch_for_fall() {
+    // A sampled recording sees too few frees, and never pauses the program.
+    if (!pages_ || context_.ring_options.sample_gap != 0 || !schedule_.wants_fall(state()))
+        return rings_.watch_for_fall(ring::FallWatch::kOff, 0);
+    const uint64_t limit = std::clamp<uint64_t>(resident_.bytes / 32, 256 << 10, UINT32_MAX);
+    const uint64_t mean = ingest_.writer().live_bytes() / (ingest_.writer().live_blocks() + 1);
+    // A few huge blocks must not make a handful of small frees look like a fall.
+    rings_.watch_for_fall(limit, std::min(mean, limit / 64));
+}
+
 void Collection::rest() {
     code_.update_symbols();
     const Ticks now = clock_.now();
     if (ingest_.writer().open_since().value_or(now) + kLongestOpenChunk < now) ingest_.flush();
-    rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(now);
+    if (levels_.waiting_since().value_or(now) + kLongestOpenChunk < now)
+        ingest_.writer().write_resident_levels(levels_.take());
+    rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(state());
+    watch_for_fall();
     rings_.sleep(SampleSchedule::poll_milliseconds(now));
 }
 
@@ -129,6 +168,8 @@ uint64_t Collection::finish(Ending& ending) {
             fmt::format("the trace reached its --max-size of {} bytes", *context_.options.max_bytes);
         ingest_.writer().write_caveat("What the program did later is missing: " + reason + ".");
         context_.options.warn(reason + "; the program runs on unrecorded");
+    } else {
+        ingest_.writer().write_resident_levels(levels_.take());
     }
     if (const uint64_t lost = control.lost_children; lost != 0 && context_.options.follow_children) {
         ingest_.writer().write_caveat(

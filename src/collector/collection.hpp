@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collector/level_log.hpp"
 #include "collector/recording_context.hpp"
 #include "collector/sample_schedule.hpp"
 #include "collector/shared_rings.hpp"
@@ -34,7 +35,11 @@ public:
 
 private:
     void drain();
+    void start_round();
+    void finish_round();
+    void read_level();
     void sample();
+    void watch_for_fall();
     SampleSchedule::State state() const;
     void note_program(const std::string& path);
 
@@ -47,6 +52,8 @@ private:
     Translator translator_;
     std::optional<PageScanner> pages_;
     SampleSchedule schedule_;
+    ResidentLevel resident_;  // as last read, with the recorder's share
+    LevelLog levels_;
     std::optional<SizeLimit> size_limit_;
     bool full_ = false;
     uint64_t signalled_marks_ = 0;

@@ -79,7 +79,7 @@ std::vector<ScannedMapping> parse_maps(const std::string& text) {
             mappings.push_back(parse_mapping(line));
         } else if (!mappings.empty()) {
             take_field("Rss:", mappings.back().bytes);
-            take_field("Anonymous:", mappings.back().anonymous_bytes);
+            take_field("Anonymous:", mappings.back().relocated_bytes);
         }
     }
     std::erase_if(mappings,
@@ -93,6 +93,30 @@ void append_run(std::vector<Range>& runs, Range run) {
     } else {
         runs.push_back(run);
     }
+}
+
+// Visits the runs of present pages that lack a category. False if the kernel refuses.
+template <class Visit>
+bool scan_pages_without(uint64_t category, const Descriptor& pagemap, Range range, Visit visit) {
+    std::array<ScanRun, 512> found;
+    ScanRequest request{.end = range.end,
+                        .walk_end = range.begin,
+                        .runs = reinterpret_cast<uint64_t>(found.data()),
+                        .max_runs = found.size(),
+                        .inverted = category,
+                        .required = kIsPresent | category};
+    while ((request.start = request.walk_end) < request.end) {
+        const int count = ioctl(pagemap.get(), kPagemapScan, &request);
+        if (count < 0 || request.walk_end <= request.start) return false;
+        for (const ScanRun& run : std::span(found).first(count)) visit(run.range);
+    }
+    return true;
+}
+
+// What the loader relocates and then protects lies just below a module's writable data.
+bool may_be_relocated(const ScannedMapping& mapping, const ScannedMapping& above) {
+    return mapping.is_file() && mapping.bytes != 0 && !mapping.writable && !mapping.executable &&
+           above.writable && above.name == mapping.name;
 }
 
 }  // namespace
@@ -112,7 +136,13 @@ uint64_t PageScanner::resident_bytes() const {
     const std::string text = read_all(statm_);
     std::string_view fields = text;
     take_number(fields, 10);
-    return take_number(fields, 10) * kPageSize;
+    // After exec, statm is about the next image.
+    return is_alive() ? take_number(fields, 10) * kPageSize : 0;
+}
+
+bool PageScanner::is_alive() const {
+    uint64_t entry = 0;
+    return pread(pagemap_.get(), &entry, sizeof entry, 0) > 0;
 }
 
 uint64_t PageScanner::most_resident_bytes() const {
@@ -140,35 +170,30 @@ std::vector<ScannedMapping> PageScanner::scan() {
         for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
     }
     // A process that ended meanwhile looks half empty.
-    uint64_t entry = 0;
-    return pread(pagemap_.get(), &entry, sizeof entry, 0) > 0 ? mappings : std::vector<ScannedMapping>{};
+    if (!is_alive()) mappings.clear();
+    return mappings;
 }
 
 bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
-    std::array<ScanRun, 512> found;
-    ScanRequest request{.end = mappings.back().range.end,
-                        .walk_end = mappings.front().range.begin,
-                        .runs = reinterpret_cast<uint64_t>(found.data()),
-                        .max_runs = found.size(),
-                        .inverted = kIsZeroPage,
-                        .required = kIsPresent | kIsZeroPage,
-                        .returned = kIsFile};
     auto mapping = mappings.begin();
-    while ((request.start = request.walk_end) < request.end) {
-        const int count = ioctl(pagemap_.get(), kPagemapScan, &request);
-        if (count < 0 || request.walk_end <= request.start) return false;
-        for (const ScanRun& run : std::span(found).first(count)) {
-            while (mapping->range.end <= run.range.begin) ++mapping;
-            for (auto owner = mapping; owner != mappings.end() && owner->range.begin < run.range.end;
-                 ++owner) {
-                const Range part = run.range.clipped_to(owner->range);
-                owner->bytes += part.size();
-                if ((run.categories & kIsFile) == 0) owner->anonymous_bytes += part.size();
-                append_run(owner->runs, part);
-            }
+    const Range everything{mappings.front().range.begin, mappings.back().range.end};
+    bool whole = scan_pages_without(kIsZeroPage, pagemap_, everything, [&](Range run) {
+        while (mapping->range.end <= run.begin) ++mapping;
+        for (auto owner = mapping; owner != mappings.end() && owner->range.begin < run.end; ++owner) {
+            const Range part = run.clipped_to(owner->range);
+            owner->bytes += part.size();
+            append_run(owner->runs, part);
         }
+    });
+    // Asking whether pages are a file's takes four times as long, so only where the answer is used.
+    for (size_t i = 0; whole && i + 1 < mappings.size(); ++i) {
+        if (!may_be_relocated(mappings[i], mappings[i + 1])) continue;
+        uint64_t written = 0;
+        whole = scan_pages_without(kIsFile, pagemap_, mappings[i].range,
+                                   [&](Range run) { written += run.size(); });
+        mappings[i].relocated_bytes = std::min(written, mappings[i].bytes);
     }
-    return true;
+    return whole;
 }
 
 void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) const {

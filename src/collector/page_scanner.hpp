@@ -17,7 +17,7 @@ struct ScannedMapping {
     bool writable = false;
     bool executable = false;
     uint64_t bytes = 0;
-    uint64_t anonymous_bytes = 0;  // of those
+    uint64_t relocated_bytes = 0;  // of those, if it is a file's and not writable
     std::vector<Range> runs;       // may be left out if the mapping is not writable
 
     bool is_file() const { return name.starts_with('/'); }
@@ -40,11 +40,12 @@ public:
 
     // In address order. Throws Refused if /proc cannot be read.
     std::vector<ScannedMapping> scan();
-    // Much cheaper, and less exact.
+    // Much cheaper, and less exact. 0 if unknown.
     uint64_t resident_bytes() const;
     uint64_t most_resident_bytes() const;
 
 private:
+    bool is_alive() const;
     bool scan_all(std::vector<ScannedMapping>& mappings) const;
     void read_entries(ScannedMapping& mapping, uint64_t& pages_left) const;
 

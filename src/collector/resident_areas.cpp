@@ -34,7 +34,7 @@ public:
         if (mapping.is_file() && !mapping.writable) {
             // What the loader has relocated and then protected.
             const bool relocated = owner.first == AreaKind::kFile && modules_.contains(mapping.name);
-            const uint64_t written = relocated ? mapping.anonymous_bytes : 0;
+            const uint64_t written = relocated ? mapping.relocated_bytes : 0;
             area(owner).bytes += mapping.bytes - written;
             if (written != 0) area({AreaKind::kStaticData, mapping.name}).bytes += written;
             return;

@@ -17,16 +17,11 @@ public:
         uint64_t marks = 0;
     };
 
-    // Samples may take this share of the time so far, and no more, whatever the size of the process.
-    bool can_afford(Ticks now) const {
-        return now >= kFirstSample && (spent_ + last_cost_) * kTimePerCost <= now;
-    }
-
     bool due(const State& state) const {
-        if (!can_afford(state.now)) return false;
-        if (state.marks != last_.marks && wants_mark(state.now)) return true;
-        if (is_above(state.live_bytes, most_live_) || is_above(state.resident_bytes, most_resident_))
-            return true;
+        if (state.marks != last_.marks && wants_mark(state)) return true;
+        // The price of one sample is kept for the moment at which a peak ends.
+        if (!can_afford(state, is_brief(state) ? 2 : 1)) return false;
+        if (is_new_peak(state)) return true;
         // Periodic samples leave half the allowance to peaks and marks, and thin out in a long run.
         const bool changed = state.step != last_.step || state.resident_bytes != last_.resident_bytes;
         const Ticks period =
@@ -34,7 +29,14 @@ public:
         return changed && state.now - last_.now >= period;
     }
 
-    bool wants_mark(Ticks now) const { return can_afford(now) && marks_sampled_ < 16 + now / 1'000'000; }
+    bool wants_mark(const State& state) const {
+        return can_afford(state, 1) && marks_sampled_ < 16 + state.now / 1'000'000;
+    }
+
+    // Whether the program should wait for a sample before it gives memory back.
+    bool wants_fall(const State& state) const {
+        return is_new_peak(state) && is_brief(state) && can_afford(state, 1);
+    }
 
     // How long the collector may sleep without missing much.
     static int poll_milliseconds(Ticks now) {
@@ -50,15 +52,31 @@ public:
     }
 
 private:
-    static constexpr Ticks kTimePerCost = 55;
-    // A shorter process gets its last sample only.
-    static constexpr Ticks kFirstSample = 8'000;
+    // A little under 2%, as reading the levels between samples costs something too.
+    static constexpr Ticks kTimePerCost = 56;
+    static constexpr Ticks kLongestPause = 5'000;
+    // Guesses, for what has not been sampled yet.
+    static constexpr Ticks kFirstCost = 150;
+    static constexpr uint64_t kBytesPerTick = 256 << 10;
 
     static bool is_above(uint64_t bytes, uint64_t most) { return bytes > most + most / 32 + (256 << 10); }
 
+    bool is_new_peak(const State& state) const {
+        return is_above(state.live_bytes, most_live_) || is_above(state.resident_bytes, most_resident_);
+    }
+    Ticks likely_cost(const State& state) const {
+        const uint64_t growth = state.resident_bytes - std::min(state.resident_bytes, last_.resident_bytes);
+        return last_cost_ + growth / kBytesPerTick;
+    }
+    bool is_brief(const State& state) const { return likely_cost(state) <= kLongestPause; }
+    // Samples may take a fixed share of the time so far, and no more, whatever the size of the process.
+    bool can_afford(const State& state, Ticks samples) const {
+        return (spent_ + samples * likely_cost(state)) * kTimePerCost <= state.now;
+    }
+
     State last_;
     Ticks spent_ = 0;
-    Ticks last_cost_ = 0;
+    Ticks last_cost_ = kFirstCost;
     uint64_t marks_sampled_ = 0;
     uint64_t most_live_ = 0;
     uint64_t most_resident_ = 0;

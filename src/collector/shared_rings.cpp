@@ -100,6 +100,20 @@ void SharedRings::ring_doorbell() const {
     }
 }
 
+void SharedRings::watch_for_fall(uint32_t limit, uint32_t usual_block) const {
+    ring::FallWatch& fall = control().fall;
+    uint32_t seen = fall.limit;
+    // Each write takes the cache line from the program.
+    if (seen == limit || seen == ring::FallWatch::kAsked) return;
+    fall.usual_block = usual_block;
+    fall.limit.compare_exchange_strong(seen, limit);
+}
+
+void SharedRings::let_fall() const {
+    ring::FallWatch& fall = control().fall;
+    if (fall.limit.exchange(ring::FallWatch::kOff) == ring::FallWatch::kAsked) wake_futex(&fall.limit);
+}
+
 void wake_futex(void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
 
 }  // namespace memreel

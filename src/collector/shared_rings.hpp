@@ -51,6 +51,11 @@ public:
     // From any thread.
     void ring_doorbell() const;
 
+    // See ring::FallWatch.
+    void watch_for_fall(uint32_t limit, uint32_t usual_block) const;
+    bool fall_is_waiting() const { return control().fall.limit == ring::FallWatch::kAsked; }
+    void let_fall() const;
+
 private:
     ring::Geometry geometry_;  // the program could change the shared copy
     Descriptor memory_;

@@ -43,4 +43,12 @@ struct ResidencySummary {
     uint64_t program_bytes() const { return resident_bytes - recorder_bytes; }
 };
 
+// A point of the curve of RSS, without the recorder's share. Much cheaper to take than a sample.
+struct ResidentLevel {
+    Ticks time = 0;
+    uint64_t bytes = 0;
+
+    bool operator==(const ResidentLevel&) const = default;
+};
+
 }  // namespace memreel

@@ -59,7 +59,12 @@ uint64_t peak_resident_bytes(const Trace& trace) {
         most = std::max(most, sample.most_resident_bytes);
         recorder = std::max(recorder, sample.recorder_bytes);
     }
-    return std::max(largest_sample(trace).program_bytes(), most - std::min(most, recorder));
+    most = std::max(largest_sample(trace).program_bytes(), most - std::min(most, recorder));
+    // A process that was killed may have grown after its last sample.
+    for (const ResidentLevel& level : trace.resident_levels()) {
+        if (level.time > trace.residency().back().time) most = std::max(most, level.bytes);
+    }
+    return most;
 }
 
 bool samples_miss_peak(const Trace& trace) {

@@ -25,12 +25,14 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     // The allocator may have mapped memory, which is an event with a stack of its own.
     const uint32_t stack = entry->is_latest(lookup) ? entry->finish(lookup) : entry->stack_again(caller);
     entry->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
+    entry->fall.allocated(address_of(block), size);
     return block;
 }
 
 MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
     if (block == nullptr) return;
     if (const Entry entry; entry && forget_block(address_of(block))) {
+        entry->fall.before_freeing(address_of(block));
         entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
                           address_of(block));
     }
@@ -59,6 +61,7 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     } else if (has_new) {
         entry->ring.write(Kind::kMalloc, entry->stack_of(caller), address_of(block), size);
     }
+    if (has_new && (!had_old || size >= LargeBlocks::kUnit)) entry->fall.allocated(address_of(block), size);
     return block;
 }
 

@@ -34,11 +34,16 @@ MEMREEL_INLINE Word traits(bool accessible) {
     return (accessible ? ring::kMapAccessible : 0) | (by_allocator ? ring::kMapByAllocator : 0);
 }
 
+void before_losing(size_t bytes) {
+    if (const Entry entry(Entry::Nested::kRecord); entry) entry->fall.before_losing(bytes);
+}
+
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
     if (address != MAP_FAILED) {
         record(Kind::kMap, address_of(address), whole_pages(size),
                traits(protection != PROT_NONE) | ((protection & PROT_EXEC) != 0 ? ring::kMapExecutable : 0));
+        if (const Entry entry(Entry::Nested::kRecord); entry) entry->fall.gained(size);
     }
     return address;
 }
@@ -69,6 +74,7 @@ MEMREEL_EXPORT int munmap(void* address, size_t size) noexcept {
     constexpr Word kEnd = Word{1} << 47;
     const Word begin = address_of(address);
     if (begin % ring::kPageBytes == 0 && size != 0 && begin < kEnd && size <= kEnd - begin) {
+        before_losing(size);
         record(Kind::kUnmap, begin, whole_pages(size));
     }
     return next_munmap(address, size);
@@ -89,10 +95,10 @@ MEMREEL_EXPORT void* mremap(void* old, size_t old_size, size_t size, int flags, 
 }
 
 MEMREEL_EXPORT int madvise(void* address, size_t size, int advice) noexcept {
+    const bool discards = advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE;
+    if (discards) before_losing(size);
     const int result = next_madvise(address, size, advice);
-    if (result == 0 && (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE)) {
-        record(Kind::kDecommit, address_of(address), whole_pages(size));
-    }
+    if (result == 0 && discards) record(Kind::kDecommit, address_of(address), whole_pages(size));
     return result;
 }
 

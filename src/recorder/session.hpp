@@ -53,6 +53,7 @@ private:
     Thread* probe_ = nullptr;  // where the search for an ended thread goes on
 
 public:
+    LargeBlocks large_blocks;
     SampledBlocks sampled;
     Modules modules;
     RuleCache rules;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recorder/fall_meter.hpp"
 #include "recorder/ring_writer.hpp"
 #include "recorder/sampled_blocks.hpp"
 #include "recorder/stack_predictor.hpp"
@@ -57,6 +58,7 @@ public:
     uint64_t draw_gap() { return options_.sample_gap == 0 ? 0 : gaps_.next(options_.sample_gap) + 1; }
 
     RingWriter ring;
+    FallMeter fall;
     // The session's, under its lock.
     int owner;
     Thread* next;

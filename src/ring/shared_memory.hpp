@@ -66,6 +66,16 @@ struct Area {
 
 enum class Doorbell : uint32_t { kQuiet, kRung, kCollectorAsleep };
 
+// On while the process is at a peak that has no sample of residency. A thread that is about to give back
+// `limit` bytes more than it has taken sets kAsked, and waits until the collector sets kOff.
+struct FallWatch {
+    static constexpr uint32_t kOff = 0;
+    static constexpr uint32_t kAsked = 1;
+
+    std::atomic<uint32_t> limit{kOff};     // a futex
+    std::atomic<uint32_t> usual_block{0};  // what a block of unknown size counts as
+};
+
 struct Control {
     // Set before the recorder sees this memory.
     Geometry geometry;
@@ -77,6 +87,9 @@ struct Control {
     // The next ticket. Taken with acq_rel; the collector's acquire load then sees every record that
     // was published before any lower ticket was taken, which is all that exact order needs.
     alignas(128) std::atomic<Word> ticket{0};
+
+    // Apart, as every allocation and free reads it.
+    alignas(128) FallWatch fall{};
 
     alignas(128) std::atomic<Doorbell> doorbell{};  // a futex
     std::atomic<uint32_t> rings{0};                 // in use; released before their first ticket

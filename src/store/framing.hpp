@@ -35,6 +35,7 @@ enum class SectionKind : uint32_t {
     kDirectory,
     kResidency,
     kManagedCode,
+    kResidentLevels,
 };
 std::string name_of(SectionKind kind);
 

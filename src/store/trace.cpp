@@ -47,6 +47,9 @@ Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storag
     // After a cut, notes and samples may stand without their chunk.
     std::erase_if(notes_, [&](const NotesRef& notes) { return notes.last_step >= steps(); });
     std::erase_if(residency_, [&](const ResidencyRef& sample) { return sample.step > steps(); });
+    for (const ResidencyRef& sample : residency_)
+        resident_levels_.push_back({sample.time, sample.program_bytes()});
+    std::ranges::stable_sort(resident_levels_, {}, &ResidentLevel::time);
 }
 
 void Trace::index(const SectionEntry& section) {
@@ -71,6 +74,10 @@ void Trace::index(const SectionEntry& section) {
         case SectionKind::kResidency:
             residency_.push_back({from_bytes<ResidencySummary>(section.summary), &section});
             return expect(residency_.back().recorder_bytes <= residency_.back().resident_bytes);
+        case SectionKind::kResidentLevels:
+            std::ranges::copy(from_bytes<std::vector<ResidentLevel>>(section.summary),
+                              std::back_inserter(resident_levels_));
+            return;
         case SectionKind::kCaveat: return caveats_.push_back(from_bytes<std::string>(section.summary));
         case SectionKind::kEnding: ending_ = from_bytes<Ending>(section.summary); return;
         default: return;

@@ -78,6 +78,8 @@ public:
     // In order of time.
     std::span<const ResidencyRef> residency() const { return residency_; }
     std::vector<ResidentArea> areas(const ResidencyRef& sample) const;
+    // In order of time, with a level for each sample too.
+    std::span<const ResidentLevel> resident_levels() const { return resident_levels_; }
 
     uint64_t count_notes(const NoteKinds& kinds) const;
     // In order, those with a step from `begin` up to `end`.
@@ -100,6 +102,7 @@ private:
     std::vector<CensusRef> censuses_;
     std::vector<NotesRef> notes_;
     std::vector<ResidencyRef> residency_;
+    std::vector<ResidentLevel> resident_levels_;
 
     mutable std::mutex mutex_;
     mutable std::mutex frames_mutex_;  // apart, so that rows can be read while names are

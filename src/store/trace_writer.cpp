@@ -97,7 +97,8 @@ void TraceWriter::write_caveat(std::string_view text) {
     write_section(SectionKind::kCaveat, {}, to_bytes(text));
 }
 
-void TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes) {
+ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                              uint64_t most_resident_bytes) {
     ResidencySummary summary{.step = next_step(),
                              .time = std::max(time, time_),
                              .live_bytes = live_bytes(),
@@ -109,6 +110,11 @@ void TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas, u
     queue_.submit([summary, areas = std::move(areas)](SectionFile& file) {
         memreel::write_residency(file, summary, areas);
     });
+    return summary;
+}
+
+void TraceWriter::write_resident_levels(const std::vector<ResidentLevel>& levels) {
+    if (!levels.empty()) write_section(SectionKind::kResidentLevels, {}, to_bytes(levels));
 }
 
 void TraceWriter::write_symbols(SymbolBatch batch) {

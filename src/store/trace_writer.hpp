@@ -78,7 +78,9 @@ public:
     // Something that the recording could not see, in words for the user.
     void write_caveat(std::string_view text);
     // Of the state after the rows so far.
-    void write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes = 0);
+    ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                     uint64_t most_resident_bytes = 0);
+    void write_resident_levels(const std::vector<ResidentLevel>& levels);
     void write_symbols(SymbolBatch batch);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);

@@ -28,6 +28,17 @@ TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
     munmap(outer, 34 * kPageSize);
 }
 
+TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
+    static const char* const kRelocated = "a pointer that the loader sets, and then protects";
+    const Range place = Range::sized(reinterpret_cast<uint64_t>(&kRelocated), 1);
+    const std::vector<ScannedMapping> mappings = PageScanner(getpid(), GetParam()).scan();
+    const auto found =
+        std::ranges::find_if(mappings, [&](const auto& one) { return one.range.overlaps(place); });
+    ASSERT_NE(found, mappings.end());
+    EXPECT_FALSE(found->writable);
+    EXPECT_GE(found->relocated_bytes, kPageSize);
+}
+
 INSTANTIATE_TEST_SUITE_P(Both, PageScannerMethods,
                          testing::Values(PageScanner::Method::kScan, PageScanner::Method::kEntries));
 

@@ -4,7 +4,7 @@ import json
 from support import ROOT, MemreelTest
 
 FIXTURES = ROOT / "tests/fixtures"
-SECTION_KINDS = {1: set(range(1, 14))}
+SECTION_KINDS = {1: set(range(1, 15))}
 
 
 def cut_to(answer, expected):

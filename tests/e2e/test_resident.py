@@ -36,6 +36,16 @@ class Resident(MemreelTest):
         self.assertLess(answer["resident_bytes"], 10 * MIB)
         self.assertAlmostEqual(answer["peak_resident_bytes"], 101 * MIB, delta=3 * MIB)
 
+    def test_a_peak_is_sampled_before_it_goes(self):
+        def sampled_whole():
+            self.explain("brief")
+            return self.part(self.rss("peak"), "live heap") > 190 * MIB
+
+        # The program waits only so long, which on a busy machine may not be enough.
+        self.assertTrue(any(sampled_whole() for _ in range(5)))
+        sections = json.loads(self.memreel("verify", "t.reel", "--json").stdout)["sections"]
+        self.assertIn("levels", [section["kind"] for section in sections])
+
     def test_untouched_blocks_are_not_resident(self):
         answer = self.explain("untouched")
         self.assertLess(answer["resident_bytes"], 32 * MIB)

@@ -183,6 +183,15 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
     EXPECT_FALSE(trace->complete()) << "events were lost";
 }
 
+TEST(Description, LevelsAndSamplesMakeOneCurve) {
+    TraceBuilder builder;
+    builder.writer().write_residency(20, {{AreaKind::kFile, "/a", 700}, {AreaKind::kRecorder, "", 50}});
+    builder.writer().write_resident_levels({{10, 500}, {30, 900}});
+    const auto trace = builder.finish();
+    EXPECT_THAT(trace->resident_levels(),
+                ElementsAre(ResidentLevel{10, 500}, ResidentLevel{20, 700}, ResidentLevel{30, 900}));
+}
+
 TEST(Growing, TraceOpensWithTheFlushedEvents) {
     TraceBuilder builder({}, kWithFreeStacks);
     RandomEvents events(builder, 2);

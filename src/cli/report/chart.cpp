@@ -6,6 +6,7 @@
 #include "cli/format.hpp"
 #include "cli/report/level_curve.hpp"
 #include "cli/terminal.hpp"
+#include "query/resident_samples.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -37,22 +38,23 @@ void draw(std::vector<std::string>& lines, std::string_view name, std::span<cons
     }
 }
 
-// Straight lines between the samples, from nothing at the start.
+// Straight lines between the levels, from nothing at the start.
 std::vector<uint64_t> resident_curve(const Trace& trace, size_t columns) {
     std::vector<uint64_t> levels(columns);
     size_t from = 0;
     double before = 0;
-    for (const ResidencySummary& sample : trace.residency()) {
-        const size_t to = column_of(trace, std::min(sample.time, trace.duration()), columns);
-        const auto level = static_cast<double>(sample.program_bytes());
+    for (const auto& [time, bytes] : trace.resident_levels()) {
+        const size_t to = column_of(trace, std::min(time, trace.duration()), columns);
+        const auto level = static_cast<double>(bytes);
         for (size_t column = from + 1; column < to; ++column) {
             levels[column] = static_cast<uint64_t>(std::lerp(
                 before, level, static_cast<double>(column - from) / static_cast<double>(to - from)));
         }
-        levels[to] = std::max(levels[to], sample.program_bytes());
+        levels[to] = std::max(levels[to], bytes);
         from = to;
         before = level;
     }
+    std::fill(levels.begin() + static_cast<ptrdiff_t>(from) + 1, levels.end(), static_cast<uint64_t>(before));
     return levels;
 }
 
@@ -78,10 +80,10 @@ std::vector<std::string> chart_lines(const Report& report) {
     const size_t columns = report.levels.size();
 
     std::vector<std::string> lines;
-    if (report.heaps.is_total() && report.trace.residency().size() > 1) {
-        const std::vector<uint64_t> resident = resident_curve(report.trace, columns);
-        draw(lines, "RSS", resident, std::max<uint64_t>(std::ranges::max(resident), 1), kResidentRows,
-             Style::kDim);
+    const Trace& trace = report.trace;
+    if (report.heaps.is_total() && !trace.residency().empty() && trace.resident_levels().size() > 1) {
+        draw(lines, "RSS", resident_curve(trace, columns), std::max<uint64_t>(peak_resident_bytes(trace), 1),
+             kResidentRows, Style::kDim);
     }
     draw(lines, "heap", report.levels, peak, kHeapRows, Style::kCyan);
     lines.push_back(time_axis(report, columns));

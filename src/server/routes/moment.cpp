@@ -23,11 +23,16 @@ Json event_json(const Trace& trace, const Moment& moment) {
                    {"text", text}});
 }
 
-// The nearest sample may be from just after a great free, and so the last one before counts.
+// The nearest level may be from just after a great free, and so the last one before counts. A sample
+// that no event parts from the moment is as good.
 Json last_resident_json(const Trace& trace, const Moment& moment) {
     const auto samples = trace.residency();
-    const auto later = std::ranges::upper_bound(samples, moment.step, {}, &ResidencyRef::step);
-    return later == samples.begin() ? Json() : Json(std::prev(later)->program_bytes());
+    const auto later_sample = std::ranges::upper_bound(samples, moment.step, {}, &ResidencyRef::step);
+    const Ticks time =
+        std::max(moment.time, later_sample == samples.begin() ? 0 : std::prev(later_sample)->time);
+    const auto levels = trace.resident_levels();
+    const auto later = std::ranges::upper_bound(levels, time, {}, &ResidentLevel::time);
+    return later == levels.begin() ? Json() : Json(std::prev(later)->bytes);
 }
 
 // The ends of the trace stand in for a mark that is not there.

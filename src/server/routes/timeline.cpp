@@ -45,22 +45,21 @@ Json marks_json(const OpenTrace& trace, std::span<const Moment> all, TimeColumns
     return marks;
 }
 
-// [seconds, bytes] of the largest sample in each column, and of the one beyond each end.
+// [seconds, bytes] of the highest level in each column, and of the one beyond each end.
 Json resident_json(const Trace& trace, const TimeColumns& columns) {
-    std::map<size_t, const ResidencyRef*> kept;
-    for (const ResidencyRef& sample : trace.residency()) {
-        if (sample.time > columns.end) {
-            kept[SIZE_MAX] = &sample;
+    std::map<size_t, ResidentLevel> kept;
+    for (const ResidentLevel& level : trace.resident_levels()) {
+        if (level.time > columns.end) {
+            kept[SIZE_MAX] = level;
             break;
         }
-        const bool before = sample.time < columns.begin;
-        const ResidencyRef*& largest = kept[before ? 0 : 1 + columns.column_of(sample.time)];
-        if (before || largest == nullptr || sample.program_bytes() > largest->program_bytes())
-            largest = &sample;
+        const bool before = level.time < columns.begin;
+        ResidentLevel& highest = kept[before ? 0 : 1 + columns.column_of(level.time)];
+        if (before || level.bytes >= highest.bytes) highest = level;
     }
     std::vector<std::vector<Json>> points;
-    for (const auto& [column, sample] : kept)
-        points.push_back({trace.seconds(sample->time), sample->program_bytes()});
+    points.reserve(kept.size());
+    for (const auto& [column, level] : kept) points.push_back({trace.seconds(level.time), level.bytes});
     return points;
 }
 

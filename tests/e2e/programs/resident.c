@@ -75,6 +75,12 @@ FRAME static void vast(void) {
     for (size_t i = 0; i < 4; i++) touched(memory + (i << 30), 8 * kMiB);
 }
 
+// The wait earns the allowance for a sample.
+FRAME static void brief_block(void) {
+    usleep(150000);
+    free(touched(malloc(200 * kMiB), 200 * kMiB));
+}
+
 static void inherited(void) {
     void* freed = touched(malloc(10 * kMiB), 10 * kMiB);
     KEEP(touched(malloc(30 * kMiB), 30 * kMiB));
@@ -94,6 +100,7 @@ int main(int count, char** words) {
     if (strcmp(name, "arenas") == 0) arenas();
     if (strcmp(name, "vast") == 0) vast();
     if (strcmp(name, "inherited") == 0) inherited();
+    if (strcmp(name, "brief") == 0) brief_block();
     if (strcmp(name, "spike") == 0) CHECK(munmap(touched(map(100 * kMiB), 100 * kMiB), 100 * kMiB) == 0);
     if (strcmp(name, "raw") == 0) {
         touched((void*)syscall(SYS_mmap, 0, 40 * kMiB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,

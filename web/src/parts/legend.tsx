@@ -51,7 +51,7 @@ export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
       {hasResident && (
         <button
           className={drawsResident ? "" : "dim"}
-          title={`Resident memory at the last sample, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
+          title={`Resident memory when it was last read, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
           onClick={() => go({ rss: drawsResident ? "off" : "on" })}
         >
           {drawsResident && <span className="swatch dashed" />} RSS {figure(moment?.resident_bytes)}

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "recorder/system.hpp"
+#include "ring/shared_memory.hpp"
+
+namespace memreel::recorder {
+
+// The sizes of large blocks by address, as `free` is told none. An entry is one word, so it needs no lock.
+// A newer block may take an older one's place. Zeroed is empty.
+class LargeBlocks {
+public:
+    static constexpr uint64_t kUnit = 16 << 10;
+
+    void add(uint64_t address, uint64_t size) {
+        entries_[index_of(address)].store(tag_of(address) | std::min(size / kUnit, kMostUnits),
+                                          std::memory_order_relaxed);
+    }
+
+    // 0 if the block is not here.
+    MEMREEL_INLINE uint64_t take(uint64_t address) {
+        std::atomic<uint64_t>& entry = entries_[index_of(address)];
+        const uint64_t units = entry.load(std::memory_order_relaxed) ^ tag_of(address);
+        if (units > kMostUnits) [[likely]] {
+            return 0;
+        }
+        entry.store(0, std::memory_order_relaxed);
+        return units * kUnit;
+    }
+
+private:
+    static constexpr uint64_t kMostUnits = (1 << 20) - 1;
+
+    static uint64_t tag_of(uint64_t address) { return address >> 4 << 20; }
+    static size_t index_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 54; }
+
+    std::array<std::atomic<uint64_t>, 1024> entries_;
+};
+
+// Estimates how far one thread has brought memory down while the collector watches for that, and
+// stops the thread before a peak is gone unsampled. Lives in zeroed memory.
+class FallMeter {
+public:
+    void open(ring::Control& control, LargeBlocks& large) {
+        control_ = &control;
+        large_ = &large;
+    }
+
+    MEMREEL_INLINE void allocated(uint64_t address, uint64_t size) {
+        if (size >= LargeBlocks::kUnit) [[unlikely]] {
+            large_->add(address, size);
+            return gained(size);
+        }
+        gained(usual_block());
+    }
+    MEMREEL_INLINE void before_freeing(uint64_t address) {
+        if (limit() != ring::FallWatch::kOff) before_losing(std::max(large_->take(address), usual_block()));
+    }
+
+    MEMREEL_INLINE void gained(uint64_t bytes) { fallen_ -= std::min(fallen_, bytes); }
+    MEMREEL_INLINE void before_losing(uint64_t bytes) {
+        const uint32_t most = limit();
+        if (most != ring::FallWatch::kOff && (fallen_ += bytes) >= most) [[unlikely]] {
+            wait_for_sample();
+        }
+    }
+
+private:
+    uint32_t limit() const { return control_->fall.limit.load(std::memory_order_relaxed); }
+    uint64_t usual_block() const { return control_->fall.usual_block.load(std::memory_order_relaxed); }
+    void wait_for_sample();
+
+    ring::Control* control_;
+    LargeBlocks* large_;
+    uint64_t fallen_;
+};
+
+}  // namespace memreel::recorder

@@ -1,0 +1,122 @@
+// When residency is sampled, and what is kept of the readings between samples.
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "collector/level_log.hpp"
+#include "collector/sample_schedule.hpp"
+#include "collector/shared_rings.hpp"
+#include "recorder/fall_meter.hpp"
+
+namespace memreel {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr uint64_t kMiB = 1 << 20;
+
+Ticks cost_of_sample(uint64_t resident_bytes) { return 150 + resident_bytes / kMiB * 4; }
+
+TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
+    for (uint64_t seed = 0; seed < 50; ++seed) {
+        std::mt19937_64 random(seed);
+        SampleSchedule schedule;
+        SampleSchedule::State state;
+        const uint64_t stride = kMiB << seed % 4;
+        Ticks spent = 0;
+        for (int poll = 0; poll < 3000; ++poll) {
+            state.now += Ticks{1000} * SampleSchedule::poll_milliseconds(state.now);
+            state.step += random() % 2;
+            state.marks += random() % 8 == 0 ? 1 : 0;
+            const bool falls = random() % 100 == 0;
+            if (!falls) state.live_bytes = state.resident_bytes += random() % stride;
+            if (schedule.due(state) || (falls && schedule.wants_fall(state))) {
+                schedule.taken(state, cost_of_sample(state.resident_bytes));
+                spent += cost_of_sample(state.resident_bytes);
+            }
+            if (falls) state.live_bytes = state.resident_bytes /= 2;
+            ASSERT_LE(spent * 50, state.now) << "seed " << seed;
+        }
+        EXPECT_GT(spent, 0U);
+    }
+}
+
+TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
+    SampleSchedule schedule;
+    SampleSchedule::State state{.now = 20'000};
+    uint64_t sampled = 0;
+    for (; state.now < 1'000'000; state.now += 4000) {
+        state.resident_bytes += kMiB;
+        if (schedule.due(state)) schedule.taken(state, cost_of_sample(sampled = state.resident_bytes));
+        const bool nearly_sampled = state.resident_bytes <= sampled + sampled / 32 + kMiB / 4;
+        EXPECT_TRUE(nearly_sampled || schedule.wants_fall(state)) << state.now;
+    }
+    EXPECT_GT(sampled, state.resident_bytes / 2);
+}
+
+TEST(SampleSchedule, NeverPausesALargeProcess) {
+    const SampleSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
+    EXPECT_TRUE(SampleSchedule().due(state));
+    EXPECT_FALSE(SampleSchedule().wants_fall(state));
+}
+
+TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
+    LevelLog log;
+    for (Ticks time = 1; time <= 100; ++time) log.add({time, 10 * kMiB + time % 2 * kPageSize});
+    log.add({101, 50 * kMiB});
+    EXPECT_EQ(log.waiting_since(), 1U);
+    EXPECT_THAT(log.take(), ElementsAre(ResidentLevel{1, 10 * kMiB + kPageSize},
+                                        ResidentLevel{100, 10 * kMiB}, ResidentLevel{101, 50 * kMiB}));
+    EXPECT_EQ(log.waiting_since(), std::nullopt);
+}
+
+TEST(LevelLog, LeavesOutTheRecordersShare) {
+    LevelLog log;
+    log.add({50, 10 * kMiB});
+    log.sampled({.time = 100, .resident_bytes = 20 * kMiB, .recorder_bytes = 4 * kMiB});
+    log.add({150, 30 * kMiB});
+    EXPECT_THAT(log.take(), ElementsAre(ResidentLevel{50, 8 * kMiB}, ResidentLevel{150, 26 * kMiB}));
+}
+
+// No collector answers here, so a thread that asks gives up, and turns the watch off.
+class FallMeterTest : public testing::Test {
+protected:
+    FallMeterTest() { meter.open(memory.control(), large); }
+
+    bool has_asked() { return memory.control().doorbell == ring::Doorbell::kRung; }
+
+    SharedRings memory{1, {}};
+    recorder::LargeBlocks large{};
+    recorder::FallMeter meter{};
+};
+
+TEST_F(FallMeterTest, AsksBeforeALargeBlockGoes) {
+    meter.allocated(0x7f0000000010, 8 * kMiB);
+    memory.watch_for_fall(kMiB, 64);
+    meter.before_freeing(0x5000);
+    EXPECT_FALSE(has_asked());
+    meter.before_freeing(0x7f0000000010);
+    EXPECT_TRUE(has_asked());
+    EXPECT_EQ(memory.control().fall.limit, ring::FallWatch::kOff);
+}
+
+TEST_F(FallMeterTest, TellsChurnFromATeardown) {
+    memory.watch_for_fall(kMiB, 1024);
+    for (int i = 0; i < 100'000; ++i) {
+        meter.allocated(0x5000, 24);
+        meter.before_freeing(0x5000);
+    }
+    for (int i = 0; i < 1000; ++i) meter.before_freeing(0x5000);
+    EXPECT_FALSE(has_asked());
+    for (int i = 0; i < 24; ++i) meter.before_freeing(0x5000);
+    EXPECT_TRUE(has_asked());
+}
+
+TEST_F(FallMeterTest, NeverWaitsUnlessWatched) {
+    meter.before_losing(1000 * kMiB);
+    EXPECT_FALSE(has_asked());
+}
+
+}  // namespace
+}  // namespace memreel
