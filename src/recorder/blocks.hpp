@@ -29,14 +29,18 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     return block;
 }
 
-MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
+MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
     if (block == nullptr) return;
     if (const Entry entry; entry && forget_block(address_of(block))) {
         entry->fall.before_freeing(address_of(block));
         entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
                           address_of(block));
     }
-    allocator.free(block);
+}
+
+MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
+    before_free(caller, block);
+    if (block != nullptr) allocator.free(block);
 }
 
 template <class Reallocate>

@@ -1,5 +1,6 @@
 #include "recorder/entry.hpp"
 
+#include "recorder/extension_hooks.hpp"
 #include "recorder/next.hpp"
 
 namespace memreel::recorder {
@@ -38,6 +39,11 @@ constinit thread_local Local local;
         }
         local.thread->start(id);
         local.gap = local.thread->draw_gap();
+        if (!hook_extensions()) {
+            local.thread->ring.write_with_text(Kind::kCaveat, 0, {},
+                                               {"Calls of the allocator's own functions, such as mallocx, "
+                                                "could not be redirected and are not seen."});
+        }
     }
     local.thread->refresh(session.unloads());
     set(outer);

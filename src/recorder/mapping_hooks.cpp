@@ -6,6 +6,7 @@
 #include <cstdarg>
 
 #include "recorder/blocks.hpp"
+#include "recorder/extension_hooks.hpp"
 
 using namespace memreel::recorder;
 namespace ring = memreel::ring;
@@ -29,8 +30,9 @@ constinit Next<int(void*)> next_brk{"brk"};
 size_t whole_pages(size_t bytes) { return (bytes + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1); }
 
 MEMREEL_INLINE Word traits(bool accessible) {
-    const bool by_allocator =
-        local.activity == Activity::kAllocator || allocator.has_code_at(Caller::here().pc);
+    const uint64_t caller = Caller::here().pc;
+    const bool by_allocator = local.activity == Activity::kAllocator || allocator.has_code_at(caller) ||
+                              is_in_extended_allocator(caller);
     return (accessible ? ring::kMapAccessible : 0) | (by_allocator ? ring::kMapByAllocator : 0);
 }
 

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <link.h>
+
+#include <array>
+#include <span>
+#include <string_view>
+
+namespace memreel::recorder {
+
+// The dynamic symbols and relocations of a module, as they lie in memory.
+class LoadedModule {
+public:
+    explicit LoadedModule(const dl_phdr_info& module);
+
+    // `_DYNAMIC`, for the recorder itself.
+    const void* identity() const { return dynamic_; }
+    uint64_t bias() const { return bias_; }
+
+    // Null unless the module exports it.
+    const Elf64_Sym* symbol(std::string_view name) const;
+    void* find(std::string_view name) const;
+
+    // Those of the PLT, and the others.
+    const std::array<std::span<const Elf64_Rela>, 2>& relocations() const { return relocations_; }
+    std::string_view name_of(const Elf64_Rela& relocation) const {
+        return names_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name;
+    }
+
+    bool contains(uint64_t address) const { return segment_at(address) != nullptr; }
+    // Changes a word of the module, even where that is read-only. False if the kernel refuses.
+    bool overwrite(const uint64_t* word, uint64_t value) const;
+
+private:
+    const Elf64_Sym* defined(uint32_t index, std::string_view name) const;
+    const Elf64_Phdr* segment_at(uint64_t address) const;
+    int protection_at(uint64_t address) const;
+
+    uint64_t bias_;
+    std::span<const Elf64_Phdr> segments_;
+    const Elf64_Dyn* dynamic_ = nullptr;
+    const Elf64_Sym* symbols_ = nullptr;
+    const char* names_ = nullptr;
+    const uint16_t* versions_ = nullptr;
+    const uint32_t* gnu_hash_ = nullptr;
+    const uint32_t* old_hash_ = nullptr;
+    std::array<std::span<const Elf64_Rela>, 2> relocations_;
+};
+
+// In load order, until `visit` returns true.
+template <class Visit>
+void for_each_module(Visit visit) {
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* context) -> int {
+            return (*static_cast<Visit*>(context))(LoadedModule(*module));
+        },
+        &visit);
+}
+
+}  // namespace memreel::recorder
