@@ -1,9 +1,11 @@
+#include <link.h>
 #include <malloc.h>
 #include <sys/auxv.h>
 
 #include <cstdlib>
 
 #include "recorder/blocks.hpp"
+#include "recorder/libc_redirect.hpp"
 
 using namespace memreel::recorder;
 
@@ -12,18 +14,37 @@ namespace {
 // Larger than the loader's code. A neighbour that falls inside costs only a needless sweep.
 constexpr uint64_t kLoaderBytes = 192 << 10;
 uint64_t loader_base = 0;
+std::atomic<bool> warned_of_namespace;
 
 [[gnu::constructor]] void find_loader() { loader_base = getauxval(AT_BASE); }
+
+MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < kLoaderBytes; }
+
+// dlopen allocates before it binds a symbol: with calloc if the library is new, and else with malloc.
+MEMREEL_INLINE void notice_dlopen() {
+    if (is_loader(__builtin_return_address(0))) [[unlikely]] {
+        redirect_libc_allocator();
+    }
+}
 
 // The loader frees a module's records right after unmapping it, and under its lock. So this sees
 // glibc's own unloads too, and does so before another module can take the addresses.
 [[gnu::noinline, gnu::cold]] void loader_frees() {
-    if (const Entry entry; entry) session.sweep_modules(*entry);
+    const Entry entry;
+    if (!entry) return;
+    session.sweep_modules(*entry);
+    // The version tells debuggers that there is a second namespace.
+    if (_r_debug.r_version > 1 && !warned_of_namespace.exchange(true)) {
+        entry->ring.write_with_text(
+            Kind::kCaveat, 0, {},
+            {"Libraries that were loaded with dlmopen have their own malloc, which is not seen."});
+    }
 }
 
 // The hooks jump to these, so the program is their caller, and a call that is passed over needs no frame.
 
 [[gnu::noinline]] void* record_malloc(size_t size) {
+    notice_dlopen();
     return allocate_block(Caller::here(), size, [=] { return allocator.malloc(size); });
 }
 
@@ -34,8 +55,6 @@ uint64_t loader_base = 0;
 [[gnu::noinline]] void* record_realloc(void* old, size_t size) {
     return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
 }
-
-MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < kLoaderBytes; }
 
 [[gnu::noinline]] void record_free(void* block) {
     if (is_loader(__builtin_return_address(0))) [[unlikely]] {
@@ -53,6 +72,7 @@ MEMREEL_EXPORT void* malloc(size_t size) noexcept {
 }
 
 MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
+    notice_dlopen();
     return passes_over(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
 }
 

@@ -1,5 +1,6 @@
 """What the recorder brings into a program."""
 import re
+import sys
 
 from support import MEMREEL, MemreelTest
 
@@ -16,6 +17,13 @@ class RecorderLibrary(MemreelTest):
         symbols = self.shell(f"nm '{RECORDER}'").stdout
         self.assertIn(" malloc\n", symbols)
         self.assertNotIn("_GLOBAL__sub_I", symbols)
+
+    def test_says_what_another_namespace_hides(self):
+        for call, expected in [("dlopen(", False), ("dlmopen(ctypes.c_long(-1), ", True)]:
+            self.record(
+                sys.executable, "-c", f"import ctypes; assert ctypes.CDLL(None).{call}b'libm.so.6', 2)"
+            )
+            self.assertEqual("dlmopen" in "".join(self.info()["caveats"]), expected)
 
     def test_program_with_address_sanitizer_runs(self):
         result = self.record(
