@@ -42,6 +42,26 @@ TEST_F(Reporting, SiteIsItsAskerWithTheCallersOfMostOfIt) {
                 HasSubstr("1×  load app.c:2"));
 }
 
+TEST_F(Reporting, AFunctionIsNamedOnceInARowOfCallers) {
+    allocate(heap, 0x100, 70, {"main", "walk", "walk", "visit", "visit"});
+    const auto trace = in.finish();
+    EXPECT_THAT(report_text(Report(*trace, {.width = 120})), HasSubstr("visit app.c:3 ← walk ← main\n"));
+}
+
+TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
+    const auto sample = [&](Ticks time, uint64_t pages) {
+        const Range range = Range::sized(0x10000, pages * kPageSize);
+        in.writer().write_residency(time, {{AreaKind::kBreak, "", range.size(), 0, {range}}});
+    };
+    allocate(heap, 0x10000, 8 * kPageSize, {"main"});
+    sample(1'000'000, 8);
+    in.free(heap, 0x10000);
+    sample(2'000'000, 9);
+    const auto trace = in.finish();
+    EXPECT_THAT(report_text(Report(*trace, {.width = 120})),
+                HasSubstr("Resident 36.0 KiB at most, at 2.000 s: 0 B heap, 36.0 KiB free pages kept by"));
+}
+
 TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
     allocate(heap, 0x1000, 4096, {"main"});
     LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});

@@ -36,8 +36,8 @@ Lines heading(const Page& page) {
     const std::string resident =
         page.report.heaps.is_total() ? resident_line(page.trace, page.report.resident, page.width) : "";
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
-           wrap(figures, page.width) + Lines(resident.empty() ? 0 : 1, resident) + launcher_lines(page) +
-           Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
+           wrap(figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
+           launcher_lines(page) + Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
 }
 
 }  // namespace

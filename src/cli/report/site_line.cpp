@@ -27,7 +27,10 @@ std::string site_line(const FrameConverter& frames, const Location& asker, std::
     const std::string name = fit(name_of(frames, asker.function), width - width_of(place));
     size_t room = width - width_of(name) - width_of(place);
     std::string chain;
+    NameId callee = asker.function;
     for (const NameId caller : callers) {
+        // Recursion, or a function that the compiler has split in two.
+        if (std::exchange(callee, caller) == caller) continue;
         // Below `main` every program is the same.
         if (frames[asker.function] == "main") break;
         const std::string whole = " ← " + name_of(frames, caller);

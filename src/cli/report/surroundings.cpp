@@ -42,12 +42,21 @@ std::string resident_line(const Trace& trace, const std::optional<ResidentMemory
             others.emplace_back(part.bytes, name_of(part.kind));
     }
     std::ranges::sort(others, std::greater{});
-    if (samples_miss_peak(trace))
+    const auto has_more_heap = [&](const ResidencyRef& other) {
+        return other.live_bytes / 2 > sample.live_bytes;
+    };
+    if (samples_miss_peak(trace)) {
         line += fmt::format("; when it was {}", format_bytes(sample.program_bytes()));
+    } else if (std::ranges::any_of(trace.residency(), has_more_heap)) {
+        // Or the figure for the heap would seem to contradict its peak.
+        line += fmt::format(", at {}", format_seconds(trace.seconds(sample.time)));
+    }
     line += fmt::format(": {} heap", format_bytes(memory->bytes_of(PartKind::kLiveBlocks)));
+    const size_t bare = line.size();
     for (const auto& [bytes, name] : others) {
         const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);
-        if (bytes < sample.program_bytes() / 50 || line.size() + more.size() > width) break;
+        if (bytes < sample.program_bytes() / 50 || (line.size() != bare && line.size() + more.size() > width))
+            break;
         line += more;
     }
     return line;
