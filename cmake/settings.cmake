@@ -16,6 +16,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+# GCC 12 sees an overlap in assignments to std::string that it happens to inline (its bug 105329).
+add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-restrict>)
 
 # What every target outside the recorded program is built with.
 add_library(memreel_settings INTERFACE)
