@@ -101,7 +101,7 @@ void print_event(const Trace& trace, SiteNames& names, const Event& event, const
                  size_t frames) {
     const size_t number_width = std::to_string(trace.events()).size() + 1;
     const auto print_callers = [&](const std::string& line, StackId stack) {
-        const std::vector<std::string> callers = describe_callers(trace, names, stack, frames);
+        const std::vector<std::string> callers = describe_callers(trace, names.callers(stack, frames));
         print("{}{}\n", line, callers.empty() ? "" : " by " + styled(Style::kCyan, callers.front()));
         for (size_t i = 1; i < callers.size(); ++i)
             print("{:{}}  from {}\n", "", number_width + 29, callers[i]);

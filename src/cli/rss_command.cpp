@@ -90,11 +90,13 @@ public:
         for (const ResidentMemory::Part& part : memory_.parts) {
             share_line(part.bytes, fmt::format("{}{}", name_of(part.kind),
                                                part.count > 1 ? fmt::format(" ({})", part.count) : ""));
-            for (const auto& [name, stack, bytes] : first(part.details)) {
-                if (!matters(bytes)) break;
+            const auto details = first(part.details);
+            const std::vector<std::string> labels = labels_of(details);
+            for (size_t i = 0; i < details.size() && matters(details[i].bytes); ++i) {
+                const auto& [name, stack, bytes] = details[i];
                 const size_t room = terminal_width() - 34;
                 print("{:>31}   {}\n", format_bytes(bytes),
-                      stack ? fit(callers(*stack), room) : fit_end(printable(name), room));
+                      stack ? fit(labels[i], room) : fit_end(printable(name), room));
             }
         }
         share_line(memory_.unexplained_bytes, "unexplained");
@@ -105,9 +107,11 @@ public:
         if (sites.empty() || !matters(sites.front().*figure)) return;
         print("\n{}\n{}\n", styled(Style::kBold, title),
               styled(Style::kDim, fmt::format("{:>11} {:>11} {:>11}", column, "live", "blocks")));
-        for (const ResidentMemory::Site& site : sites.first(std::min(sites.size(), top_))) {
+        const std::vector<std::string> labels = labels_of(sites.first(std::min(sites.size(), top_)));
+        for (size_t i = 0; i < labels.size(); ++i) {
+            const ResidentMemory::Site& site = sites[i];
             print("{:>11} {:>11} {:>11}  {}\n", format_bytes(site.*figure), format_bytes(site.live_bytes),
-                  format_count(site.live_blocks), fit(callers(site.stack), terminal_width() - 37));
+                  format_count(site.live_blocks), fit(labels[i], terminal_width() - 37));
         }
     }
 
@@ -124,8 +128,12 @@ private:
     std::span<const ResidentMemory::Detail> first(std::span<const ResidentMemory::Detail> details) const {
         return details.first(std::min(details.size(), top_));
     }
-    std::string callers(StackId stack) {
-        return absl::StrJoin(describe_callers(trace_, names_, stack, kCallersShown), " ← ");
+    template <class Row>
+    std::vector<std::string> labels_of(std::span<const Row> rows) {
+        std::vector<std::string> labels;
+        for (const std::vector<Location>& callers : names_.distinct_callers(stacks_of(rows), kCallersShown))
+            labels.push_back(absl::StrJoin(describe_callers(trace_, callers), " ← "));
+        return labels;
     }
     void share_line(uint64_t bytes, std::string_view name) const {
         print("{:>11} {:>6}  {}\n", format_bytes(bytes), format_percent(bytes, memory_.sample.resident_bytes),

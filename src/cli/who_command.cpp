@@ -49,7 +49,7 @@ void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy,
         print(
             "  {} at {}{}\n", styled(style, what), describe_stamp(trace, stamp.time, stamp.event),
             stamp.thread == ThreadId::kUnknown ? "" : fmt::format(", on thread {}", index_of(stamp.thread)));
-        for (const std::string& caller : describe_callers(trace, names, stack, frames))
+        for (const std::string& caller : describe_callers(trace, names.callers(stack, frames)))
             print("      {}\n", caller);
     };
     const Block& block = tenancy.block;

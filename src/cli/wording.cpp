@@ -41,13 +41,13 @@ const std::vector<std::string>& startup_functions() {
     return kPatterns;
 }
 
-std::vector<std::string> describe_callers(const Trace& trace, SiteNames& names, StackId stack, size_t most) {
+std::vector<std::string> describe_callers(const Trace& trace, std::span<const Location> callers) {
     std::vector<std::string> lines;
-    for (const Location& location : names.callers(stack, most)) {
+    for (const Location& location : callers) {
         const std::string& function = trace.frames()[location.function];
         const auto starts_up = [&](const std::string& pattern) { return matches_pattern(pattern, function); };
         if (!lines.empty() && std::ranges::any_of(startup_functions(), starts_up)) break;
-        lines.push_back(describe_location(trace, location));
+        lines.push_back(location == Location{} ? "…" : describe_location(trace, location));
         if (function == "main") break;
     }
     return lines;

@@ -18,8 +18,8 @@ std::string describe_line(std::string_view file, uint32_t line);
 std::string describe_location(const Trace& trace, const Location& location);
 // The functions that a stack starts with in any program, as patterns.
 const std::vector<std::string>& startup_functions();
-// A line for each of at most `most` frames, from the function that asked outward. Empty with no stack.
-std::vector<std::string> describe_callers(const Trace& trace, SiteNames& names, StackId stack, size_t most);
+// A line for each of the callers that SiteNames gives, as far as `main` or the start of the thread.
+std::vector<std::string> describe_callers(const Trace& trace, std::span<const Location> callers);
 
 // Unlike the others, as they are in the trace: the functions of a stack, outermost first.
 std::vector<std::string_view> functions_of(const Trace& trace, StackId stack);

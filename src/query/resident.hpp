@@ -65,4 +65,13 @@ struct ResidentMemory {
 ResidentMemory explain_resident(const Trace& trace, const ResidencyRef& sample,
                                 const Progress& progress = {});
 
+// Of details or sites.
+template <class Row>
+std::vector<StackId> stacks_of(std::span<const Row> rows) {
+    std::vector<StackId> stacks;
+    stacks.reserve(rows.size());
+    for (const Row& row : rows) stacks.push_back(std::optional(row.stack).value_or(StackId::kEmpty));
+    return stacks;
+}
+
 }  // namespace memreel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace memreel {
 
@@ -49,6 +50,32 @@ std::vector<Location> SiteNames::callers(StackId stack, size_t most) {
     }
     if (found.empty() && outermost != nullptr) found.push_back(*outermost);
     return found;
+}
+
+std::vector<std::vector<Location>> SiteNames::distinct_callers(std::span<const StackId> stacks, size_t most) {
+    constexpr size_t kCompared = 128;
+    std::vector<std::vector<Location>> chains;
+    chains.reserve(stacks.size());
+    for (const StackId stack : stacks) chains.push_back(callers(stack, kCompared));
+    std::vector<size_t> order(chains.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](size_t a, size_t b) { return chains[a] < chains[b]; });
+
+    // The chain that shares most with another is next to it in that order.
+    std::vector<size_t> shared(chains.size());
+    for (size_t i = 1; i < order.size(); ++i) {
+        const std::vector<Location>& chain = chains[order[i]];
+        shared[order[i]] = std::ranges::mismatch(chain, chains[order[i - 1]]).in1 - chain.begin();
+        shared[order[i - 1]] = std::max(shared[order[i - 1]], shared[order[i]]);
+    }
+    for (size_t i = 0; i < chains.size(); ++i) {
+        std::vector<Location>& chain = chains[i];
+        const bool skips = shared[i] > 1 && shared[i] < chain.size();
+        if (skips)
+            *chain.erase(chain.begin() + 1, chain.begin() + static_cast<ptrdiff_t>(shared[i]) - 1) = {};
+        chain.resize(std::min(chain.size(), most + (skips ? 1 : 0)));
+    }
+    return chains;
 }
 
 bool SiteNames::is_wrapper(const Location& location) {

@@ -30,8 +30,10 @@ std::string brief(std::string_view function) { return clipped(short_name(functio
 
 std::string site_text(const Trace& trace, std::span<const Location> callers) {
     std::string text;
-    for (const Location& caller : callers)
-        text += (text.empty() ? "" : " ← ") + brief(trace.frames()[caller.function]);
+    for (const Location& caller : callers) {
+        if (!text.empty()) text += " ← ";
+        text += caller == Location{} ? "…" : brief(trace.frames()[caller.function]);
+    }
     return clipped(text, 160);
 }
 

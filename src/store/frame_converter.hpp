@@ -21,7 +21,7 @@ struct Location {
     NameId file{};
     uint32_t line = 0;
 
-    bool operator==(const Location&) const = default;
+    auto operator<=>(const Location&) const = default;
 };
 
 // Turns frames into functions, files and lines. It answers for every frame from the moment it is

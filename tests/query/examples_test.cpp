@@ -6,6 +6,7 @@
 #include "query/address_map.hpp"
 #include "query/lifetimes.hpp"
 #include "query/model.hpp"
+#include "query/stacks.hpp"
 #include "query/tree.hpp"
 #include "support/errors.hpp"
 
@@ -21,6 +22,21 @@ std::vector<std::string> outline(const Trace& trace, const TreeShape& shape) {
         lines.push_back(fmt::format("{} {} {} -{}", node.depth, node.name, node.bytes, node.pruned.bytes));
     });
     return lines;
+}
+
+TEST(Names, StacksOfOneListAreToldApart) {
+    TraceBuilder builder;
+    const std::vector stacks = {builder.stack({"main", "old_space", "grow", "reserve", "map", "xmalloc"}),
+                                builder.stack({"main", "load", "read"}),
+                                builder.stack({"main", "new_space", "grow", "reserve", "map"}),
+                                builder.stack({"main", "code", "map"})};
+    const auto trace = builder.finish();
+    std::vector<std::string> labels;
+    for (const std::vector<Location>& callers : SiteNames(*trace, {}).distinct_callers(stacks, 2)) {
+        labels.emplace_back();
+        for (const Location& caller : callers) labels.back() += trace->frames()[caller.function] + "<";
+    }
+    EXPECT_THAT(labels, ElementsAre("map<<old_space<", "read<load<", "map<<new_space<", "map<code<"));
 }
 
 TEST(Names, UnknownOnesListTheNearest) {

@@ -26,14 +26,16 @@ Json resident_route(const Request& request) {
     const ResidentMemory memory = explain_resident(trace, sample, request.progress());
 
     SiteNames names(trace, {});
-    const auto asker = [&](StackId stack) { return site_text(trace, names.callers(stack, kSiteCallers)); };
+    const auto callers_of = [&](auto rows) { return names.distinct_callers(stacks_of(rows), kSiteCallers); };
     std::vector<Json> parts;
     for (const ResidentMemory::Part& part : memory.parts) {
+        const auto callers = callers_of(first_few(part.details));
         std::vector<Json> details;
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
-            details.push_back(object({{"name", stack ? asker(*stack) : clipped(name)},
-                                      {"stack", stack ? Json(index_of(*stack)) : Json()},
-                                      {"bytes", bytes}}));
+            details.push_back(
+                object({{"name", stack ? site_text(trace, callers[details.size()]) : clipped(name)},
+                        {"stack", stack ? Json(index_of(*stack)) : Json()},
+                        {"bytes", bytes}}));
         }
         parts.push_back(object({{"kind", index_of(part.kind)},
                                 {"name", name_of(part.kind)},
@@ -42,9 +44,10 @@ Json resident_route(const Request& request) {
     }
     const auto sites_json = [&](const std::vector<ResidentMemory::Site>& sites,
                                 uint64_t ResidentMemory::Site::*figure) {
+        const auto callers = callers_of(first_few(sites));
         std::vector<Json> list;
         for (const ResidentMemory::Site& site : first_few(sites)) {
-            list.push_back(object({{"name", asker(site.stack)},
+            list.push_back(object({{"name", site_text(trace, callers[list.size()])},
                                    {"stack", index_of(site.stack)},
                                    {"bytes", site.*figure},
                                    {"live_bytes", site.live_bytes}}));
