@@ -28,22 +28,32 @@ _Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
     comparison.started |= get_cfa(context) == comparison.caller_sp;
     if (!comparison.started || pc == 0) return _URC_NO_REASON;
     if (comparison.left.empty()) {
-        comparison.differs = !comparison.may_go_on;
+        comparison.differs = true;
         return _URC_END_OF_STACK;
     }
     comparison.differs = comparison.left.back().at.pc != pc + (interrupted != 0 ? 1 : 0);
     comparison.left = comparison.left.first(comparison.left.size() - 1);
-    return comparison.differs ? _URC_END_OF_STACK : _URC_NO_REASON;
+    // libgcc aborts if it is led past a frame whose table does not say where it returns to, as LuaJIT's.
+    const bool is_done = comparison.differs || (comparison.left.empty() && comparison.may_go_on);
+    return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+const void* module_at(uint64_t pc) {
+    dl_find_object object;
+    return _dl_find_object(reinterpret_cast<void*>(pc), &object) == 0 ? object.dlfo_map_start : nullptr;
 }
 
 }  // namespace
 
+bool libgcc_can_unwind(const Caller& caller) {
+    return backtrace.get() == nullptr ||
+           module_at(caller.pc) != module_at(reinterpret_cast<uint64_t>(backtrace.get()));
+}
+
 bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     if (backtrace.get() == nullptr) return false;
     // A JIT compiler may have registered its tables with libgcc alone.
-    dl_find_object object;
-    const bool generated =
-        _dl_find_object(reinterpret_cast<void*>(unwinder.frames().front().at.pc), &object) != 0;
+    const bool generated = module_at(unwinder.frames().front().at.pc) == nullptr;
     Comparison comparison{unwinder.frames(), caller.sp,
                           generated || unwinder.end() == ring::StackEnd::kTruncated};
     backtrace(compare_frame, &comparison);

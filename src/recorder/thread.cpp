@@ -71,6 +71,7 @@ uint32_t Thread::define_stack(uint64_t hash) {
 
 void Thread::cross_check(const Caller& caller, uint32_t predicted) {
     const int saved_errno = errno;
+    if (!libgcc_can_unwind(caller)) return;
     ++control_->stacks_compared;
     const uint32_t walked = stacks_.find(unwinder_.walk(caller, ring));
     if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked))

@@ -19,3 +19,7 @@ class GeneratedCode(MemreelTest):
         self.record(self.build("generated_code.c"))
         self.assertNotIn("main", self.stack())
         self.assertIn("Stacks stop early", self.memreel("report", "t.reel").stdout)
+
+    def test_the_unwinder_check_survives_tables_that_were_given_to_libgcc(self):
+        self.record(self.build("registered_code.c"), flags=["--check-unwinder"])
+        self.assertNotIn("main", self.stack())
