@@ -1,6 +1,7 @@
 #include "collector/collection.hpp"
 
 #include "base/error.hpp"
+#include "collector/proc.hpp"
 
 namespace memreel {
 namespace {
@@ -18,11 +19,13 @@ Ticks thread_time() {
 }  // namespace
 
 Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest,
-                       Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points)
+                       Process& process, Access access, std::optional<ForkPoint> inherited,
+                       ForkPoints& fork_points)
     : context_(context),
       rings_(rings),
       clock_(clock),
       ingest_(ingest),
+      process_(process),
       code_(ingest, context.symbolizer, std::move(access.code)),
       translator_(ingest, code_, merger_, clock, std::move(inherited),
                   {[&fork_points](uint64_t serial, ForkPoint point) {
@@ -103,6 +106,8 @@ void Collection::sample() {
         const Ticks began = thread_time();
         // First, so that a scan that succeeds shows that this was still the same image.
         const uint64_t most_resident = pages_->most_resident_bytes();
+        std::vector<std::string> title;
+        if (process_.start == StartKind::kFork) title = title_of(process_.pid);
         const std::vector<ScannedMapping> mappings = pages_->scan();
         Ticks cost = thread_time() - began;
         if (mappings.empty()) return;
@@ -119,10 +124,18 @@ void Collection::sample() {
         levels_.sampled(summary);
         resident_ = {summary.time, summary.resident_bytes};
         schedule_.taken(state(), cost);
+        retitle(std::move(title));
     } catch (const PageScanner::Refused& refusal) {
         ingest_.writer().write_caveat(fmt::format("Resident memory was not sampled: {}.", refusal.what()));
         pages_.reset();
     }
+}
+
+// The workers of a server differ in nothing but the titles that they take.
+void Collection::retitle(std::vector<std::string> title) {
+    if (title.empty() || title == process_.command) return;
+    process_.command = std::move(title);
+    ingest_.writer().write_process(process_);
 }
 
 void Collection::mark(std::string name) {

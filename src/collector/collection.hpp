@@ -20,8 +20,8 @@ public:
         PageScanner pages;
     };
 
-    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest, Access access,
-               std::optional<ForkPoint> inherited, ForkPoints& fork_points);
+    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest, Process& process,
+               Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
 
     // Takes all that is published now, and a sample of residency if one is due.
     void catch_up();
@@ -39,6 +39,7 @@ private:
     void finish_round();
     void read_level();
     void sample();
+    void retitle(std::vector<std::string> title);
     void watch_for_fall();
     SampleSchedule::State state() const;
     void note_program(const std::string& path);
@@ -47,6 +48,7 @@ private:
     SharedRings& rings_;
     Clock& clock_;
     Ingest& ingest_;
+    Process& process_;
     CodeMap code_;
     RingMerger merger_;
     Translator translator_;

@@ -72,7 +72,7 @@ void Image::collect() {
     process.pid = pid;
     process.parent_pid = origin_.parent_pid;
     process.start = origin_.start;
-    process.command = command_of(pid);
+    process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
     process.executable = executable_of(pid);
     Collection::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
                               PageScanner(pid)};
@@ -92,8 +92,8 @@ void Image::collect() {
         result.stacks_different = rings_.control().stacks_different;
     };
 
-    Collection collection(context_, rings_, clock, ingest, std::move(access), std::move(inherited),
-                          as_ancestor_->fork_points);
+    Collection collection(context_, rings_, clock, ingest, result.process, std::move(access),
+                          std::move(inherited), as_ancestor_->fork_points);
     Ending ending = follow(collection);
     as_ancestor_->fork_points.close();
     result.trace_bytes = collection.finish(ending);

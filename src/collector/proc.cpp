@@ -1,5 +1,6 @@
 #include "collector/proc.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fcntl.h>
@@ -28,6 +29,15 @@ std::vector<std::string> command_of(uint32_t pid) {
     if (words.empty()) return {};
     if (words.back() == '\0') words.pop_back();
     return absl::StrSplit(words, absl::ByChar('\0'));
+}
+
+std::vector<std::string> title_of(uint32_t pid) {
+    std::vector<std::string> words = command_of(pid);
+    for (; !words.empty(); words.pop_back()) {
+        absl::StripTrailingAsciiWhitespace(&words.back());
+        if (!words.back().empty()) break;
+    }
+    return words;
 }
 
 std::string executable_of(uint32_t pid) {

@@ -42,3 +42,11 @@ class Processes(MemreelTest):
     def test_report_on_the_launcher_points_to_the_largest(self):
         largest = max(self.processes()["processes"], key=lambda process: process["peak_bytes"])
         self.assertIn(f"memreel report {largest['trace']}", self.memreel("report", "t.reel").stdout)
+
+
+class Titles(MemreelTest):
+    def test_a_forked_worker_goes_by_its_title(self):
+        script = '$0 = "master"; if (fork) { wait } else { $0 = "worker 1" }'
+        self.assertIn("'worker 1'\n", self.record("perl", "-e", script).stderr)
+        listed = json.loads(self.memreel("processes", "t.reel", "--json").stdout)["processes"]
+        self.assertEqual([process["command"] for process in listed], [f"perl -e {script}", "worker 1"])
