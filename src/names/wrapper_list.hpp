@@ -32,7 +32,8 @@ inline constexpr std::string_view kWrapperList =
     "xmalloc xcalloc xrealloc xreallocarray xzalloc xmallocz xnmalloc xnrealloc x2realloc x2nrealloc xpalloc "
     "ximalloc xirealloc xicalloc xizalloc xcharalloc xmemalign xmemdup xmemdupz ximemdup ximemdup0 xstrdup "
     "xstrndup xasprintf xvasprintf do_xmalloc rpl_malloc rpl_calloc rpl_realloc emalloc ecalloc erealloc "
-    "estrdup zmalloc zcalloc zrealloc zstrdup ztrymalloc* ztrycalloc* ztryrealloc* zmalloc_usable "
+    "estrdup zmalloc zcalloc zrealloc zstrdup ztrymalloc* ztrycalloc* ztryrealloc* z*alloc_usable "
+    "zcalloc_num "
     "*_xmalloc *_xcalloc *_xrealloc *_xmalloc2 *_xrealloc2 *_xstrdup *::xmalloc *::xcalloc *::xrealloc "
     "safe_malloc safe_calloc safe_realloc checked_malloc checked_calloc checked_realloc "
     "*::malloc *::calloc *::realloc *::Malloc *::Calloc *::Realloc "
@@ -65,6 +66,11 @@ inline constexpr std::string_view kWrapperList =
     "l_alloc luaM_malloc_ luaM_realloc_ luaM_saferealloc_ luaM_growaux_ av_malloc av_calloc av_realloc "
     "av_mallocz av_*alloc_array "
     "av_strdup SDL_*alloc SDL_*alloc_REAL uprv_*alloc* "
+    // PostgreSQL, nginx, APR, talloc, libevent, libuv
+    "palloc palloc0 palloc_extended repalloc* pstrdup pnstrdup MemoryContextAlloc* MemoryContextStrdup "
+    "AllocSetAlloc* AllocSetRealloc GenerationAlloc SlabAlloc pg_malloc* pg_realloc pg_strdup "
+    "ngx_alloc ngx_calloc ngx_memalign ngx_palloc* ngx_pcalloc ngx_pnalloc apr_palloc apr_pcalloc "
+    "_talloc* __talloc* talloc_strdup event_mm_*alloc_ uv__*alloc "
     // MemTrace's client
     "MemTrace::* "
     // memreel's public header
