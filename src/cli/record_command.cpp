@@ -65,7 +65,8 @@ void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
                          largest.complete ? format_bytes(largest.trace_bytes) : "incomplete"));
     } else {
         warn(fmt::format("recorded {}, largest peak first:", counted(traces.size(), "process image")));
-        const std::span listed(traces.data(), std::min(traces.size(), kListedTraces));
+        const size_t telling = std::ranges::count_if(traces, &RecordedTrace::peak_bytes);
+        const std::span listed(traces.data(), std::clamp<size_t>(telling, 1, kListedTraces));
         size_t widest = 0;
         for (const RecordedTrace& trace : listed) widest = std::max(widest, trace.name.size());
         for (const RecordedTrace& trace : listed) {

@@ -59,3 +59,8 @@ class OutputFiles(MemreelTest):
         script.write_text("#!/bin/bash\n./hold {}\n./hold {} | cat\nexec ./hold {}\n".format(*SIZES))
         script.chmod(0o755)
         self.check_largest_first(self.record("./launch").stderr)
+
+    def test_processes_without_a_block_are_only_counted(self):
+        stderr = self.record("sh", "-c", "/bin/true; /bin/true; ./hold 5").stderr
+        self.assertNotIn("t.true.", stderr)
+        self.assertIn("and 2 more", stderr)
