@@ -19,7 +19,7 @@ std::string why_no_sample(const Trace& trace) {
 
 std::span<const ResidencyRef> samples_of(const Trace& trace) {
     if (trace.residency().empty())
-        throw Error("{} has no sample of resident memory: {}", trace.path(), why_no_sample(trace));
+        throw Error("{} has no sample of resident memory: {}", trace.path(), why_no_residency(trace));
     return trace.residency();
 }
 
