@@ -47,7 +47,6 @@ long ask_for_memory(long socket, const ring::Hello& hello) {
 }  // namespace
 
 ring::Control* connect_to_collector(ring::Hello hello) {
-    if (SessionAddress::get().variable == nullptr) return nullptr;
     std::ranges::copy(SessionAddress::get().secret, hello.secret.data());
     const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (socket < 0) return nullptr;

@@ -32,7 +32,7 @@ constinit thread_local Local local;
     }
     if (std::exchange(local.image, control->image) != control->image) {
         const auto id = static_cast<int>(system_call(SYS_gettid));
-        local.thread = session.claim_thread(id);
+        local.thread = id > 0 ? session.claim_thread(id) : nullptr;
         if (local.thread == nullptr) {
             set(Activity::kUnrecordable);
             return count_if_lost();

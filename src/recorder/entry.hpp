@@ -9,7 +9,7 @@ enum class Activity : uint8_t {
     kProgram,
     kAllocator,  // the real allocator, on behalf of a hook: what it calls is part of that one block
     kRecorder,
-    kUnrecordable,  // there was no ring or memory left for this thread
+    kUnrecordable,  // there was no ring or memory left for this thread, or its sandbox allows nothing
 };
 
 struct Local {

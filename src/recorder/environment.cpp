@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstring>
 
+#include "recorder/sandbox.hpp"
 #include "ring/handshake.hpp"
 
 extern "C" void* __libc_stack_end;
@@ -66,10 +67,14 @@ FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(e
     // Another session is that of a memreel inside this recording, which brings its own recorder.
     const bool ours = lacks_session_ || std::string_view(session).starts_with(address.socket);
     lacks_preload_ = ours && !old_preload_.starts_with(address.libraries);
+    if (is_confined()) {
+        drops_session_ = !lacks_session_;
+        lacks_session_ = lacks_preload_ = false;
+    }
 }
 
 size_t FollowedEnvironment::room_needed() const {
-    if (!lacks_session_ && !lacks_preload_) return 0;
+    if (!lacks_session_ && !lacks_preload_ && !drops_session_) return 0;
     const size_t text =
         sizeof ring::kPreloadVariable + SessionAddress::get().libraries.size() + old_preload_.size() + 2;
     return count_ + 3 + text / sizeof(char*) + 1;
@@ -79,7 +84,8 @@ char** FollowedEnvironment::build(char** room) const {
     if (room_needed() == 0) return const_cast<char**>(original_);
     const SessionAddress& address = SessionAddress::get();
     char** next = std::copy_if(original_, original_ + count_, room, [&](const char* entry) {
-        return !lacks_preload_ || !is_variable(entry, ring::kPreloadVariable);
+        return !(lacks_preload_ && is_variable(entry, ring::kPreloadVariable)) &&
+               !(drops_session_ && is_variable(entry, ring::kSessionVariable));
     });
     if (lacks_session_) *next++ = const_cast<char*>(address.variable);
     if (lacks_preload_) {

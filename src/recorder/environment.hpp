@@ -19,13 +19,14 @@ struct SessionAddress {
 // The value of a variable, or null. Some programs replace getenv with their own.
 const char* find_variable(char* const* environment, std::string_view name);
 
-// An environment for exec, with whatever it lacks for the new image to be recorded too.
+// An environment for exec, with whatever it lacks for the new image to be recorded too, unless a sandbox
+// would kill that image for it.
 // The caller supplies the room, on its stack: what a vfork child maps would stay in its parent.
 class FollowedEnvironment {
 public:
     explicit FollowedEnvironment(char* const* environment);
 
-    // In pointers; 0 if the environment lacks nothing.
+    // In pointers; 0 if the environment can stay as it is.
     size_t room_needed() const;
     char** build(char** room) const;
 
@@ -35,6 +36,7 @@ private:
     std::string_view old_preload_;
     bool lacks_session_ = false;
     bool lacks_preload_ = false;
+    bool drops_session_ = false;
 };
 
 }  // namespace memreel::recorder

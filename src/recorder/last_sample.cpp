@@ -13,7 +13,7 @@ constexpr uint64_t kPatienceNanoseconds = 2'000'000'000;
 
 [[noreturn]] void exit_now(int status) {
     wait_for_last_sample(status);
-    while (true) system_call(SYS_exit_group, status);
+    while (true) raw_system_call(SYS_exit_group, status);
 }
 
 // Registered before the program's handlers and the loader's, so it runs after every destructor.

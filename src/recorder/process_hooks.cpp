@@ -2,9 +2,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sys/prctl.h>
-
-#include <cstdarg>
 
 #include "recorder/entry.hpp"
 #include "recorder/next.hpp"
@@ -43,10 +40,6 @@ void in_child() { const Entry entry; }
     entry.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
 }
 
-void names_changed() {
-    if (session.epoch() != 0) session.advance_epoch();
-}
-
 }  // namespace
 
 extern "C" {
@@ -63,21 +56,8 @@ MEMREEL_EXPORT int dlclose(void* handle) noexcept {
 
 MEMREEL_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {
     const int result = next_setname(thread, name);
-    names_changed();
+    session.names_changed();
     return result;
-}
-
-MEMREEL_EXPORT int prctl(int option, ...) noexcept {
-    va_list list;
-    va_start(list, option);
-    const std::array arguments{va_arg(list, long), va_arg(list, long), va_arg(list, long),
-                               va_arg(list, long)};
-    va_end(list);
-    const long result =
-        system_call(SYS_prctl, option, arguments[0], arguments[1], arguments[2], arguments[3]);
-    if (result < 0) return errno = static_cast<int>(-result), -1;
-    if (option == PR_SET_NAME) names_changed();
-    return static_cast<int>(result);
 }
 
 }  // extern "C"

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "recorder/connection.hpp"
+#include "recorder/environment.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -30,6 +31,8 @@ void Session::advance_epoch() {
 }
 
 void Session::connect(uint64_t fork_serial) {
+    // Without a system call, as the image may have been left out because of a sandbox.
+    if (SessionAddress::get().variable == nullptr) return advance_epoch();
     const Locked locked(lock_);
     if (epoch() != 0) return;
     while (lineage.threads != nullptr) std::exchange(lineage.threads, lineage.threads->next)->destroy();

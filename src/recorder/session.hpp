@@ -14,6 +14,10 @@ public:
     // Changes whenever threads have something to catch up with; 0 until connected.
     MEMREEL_INLINE uint32_t epoch() const { return epoch_.load(std::memory_order_acquire); }
     void advance_epoch();
+    // A thread has been renamed.
+    void names_changed() {
+        if (epoch() != 0) advance_epoch();
+    }
 
     // Connects on first use. `fork_serial` is that of the calling thread's last fork.
     void connect(uint64_t fork_serial);

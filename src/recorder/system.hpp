@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -33,7 +34,7 @@ long as_register(T value) {
 
 // Returns the result, or minus the error number.
 template <class... Arguments>
-long system_call(long number, Arguments... arguments) {
+long raw_system_call(long number, Arguments... arguments) {
     const long values[6] = {as_register(arguments)...};
     register long fourth asm("r10") = values[3];
     register long fifth asm("r8") = values[4];
@@ -43,6 +44,15 @@ long system_call(long number, Arguments... arguments) {
                  : "D"(values[0]), "S"(values[1]), "d"(values[2]), "r"(fourth), "r"(fifth), "r"(sixth)
                  : "rcx", "r11", "memory");
     return number;
+}
+
+// By number: the calls for which the program's seccomp filters would kill it.
+inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 256> forbidden_calls{};
+
+// For the recorder's own purposes. sandbox.cpp lists them all.
+template <class... Arguments>
+long system_call(uint8_t number, Arguments... arguments) {
+    return forbidden_calls[number] ? -EPERM : raw_system_call(number, arguments...);
 }
 
 inline void* mapped_or_null(long result) { return result < 0 ? nullptr : reinterpret_cast<void*>(result); }

@@ -17,15 +17,14 @@ void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_
     gaps_.seed(options_.sample_seed + (control.image << 32) + control.rings);
 }
 
-Thread::Name Thread::current_name() {
+Thread::Name Thread::current_name(Name otherwise) {
     Name name{};
-    system_call(SYS_prctl, PR_GET_NAME, name.data());
-    return name;
+    return system_call(SYS_prctl, PR_GET_NAME, name.data()) == 0 ? name : otherwise;
 }
 
 void Thread::start(int id) {
     unwinder_.forget();
-    name_ = current_name();
+    name_ = current_name({});
     ring.write_with_text(
         Kind::kThreadStart, 0,
         {static_cast<Word>(id), id == session.pid() ? 0 : reinterpret_cast<Word>(__builtin_thread_pointer())},
@@ -40,7 +39,7 @@ void Thread::refresh(uint32_t unloads) {
         unwinder_.forget();
         predictor_.forget();
     }
-    if (const Name name = current_name(); std::exchange(name_, name) != name) {
+    if (const Name name = current_name(name_); std::exchange(name_, name) != name) {
         ring.write_with_text(Kind::kThreadName, 0, {}, {name_.data()});
     }
 }

@@ -66,7 +66,7 @@ public:
 private:
     using Name = std::array<char, 16>;
 
-    static Name current_name();
+    static Name current_name(Name otherwise);
     void declare_table();
     uint32_t define_stack(uint64_t hash);
     void cross_check(const Caller& caller, uint32_t predicted);

@@ -2,7 +2,7 @@
 import re
 import sys
 
-from support import MEMREEL, MemreelTest
+from support import MEMREEL, MemreelTest, bytes_under
 
 RECORDER = MEMREEL.parents[1] / "lib/memreel/libmemreel-recorder.so"
 
@@ -24,6 +24,12 @@ class RecorderLibrary(MemreelTest):
                 sys.executable, "-c", f"import ctypes; assert ctypes.CDLL(None).{call}b'libm.so.6', 2)"
             )
             self.assertEqual("dlmopen" in "".join(self.info()["caveats"]), expected)
+
+    def test_strict_seccomp_loses_events_and_not_the_program(self):
+        entered = self.record(self.build("strict_mode.c")).stdout == "entered"
+        self.assertEqual(bytes_under(self.live_stacks(), "main"), 1000 if entered else 3000)
+        self.assertEqual(self.info()["complete"], not entered)
+        self.assertIn("seccomp", "".join(self.info()["caveats"]))
 
     def test_program_with_address_sanitizer_runs(self):
         result = self.record(
