@@ -65,8 +65,8 @@ void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
                          largest.complete ? format_bytes(largest.trace_bytes) : "incomplete"));
     } else {
         warn(fmt::format("recorded {}, largest peak first:", counted(traces.size(), "process image")));
-        const size_t telling = std::ranges::count_if(traces, &RecordedTrace::peak_bytes);
-        const std::span listed(traces.data(), std::clamp<size_t>(telling, 1, kListedTraces));
+        const size_t with_blocks = std::ranges::count_if(traces, &RecordedTrace::peak_bytes);
+        const std::span listed(traces.data(), std::clamp<size_t>(with_blocks, 1, kListedTraces));
         size_t widest = 0;
         for (const RecordedTrace& trace : listed) widest = std::max(widest, trace.name.size());
         for (const RecordedTrace& trace : listed) {
@@ -80,7 +80,13 @@ void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
                 fmt::format("  and {} more beside them\n", format_count(traces.size() - listed.size())));
         }
     }
-    if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(largest.name)));
+    const RecordedTrace& telling = most_telling(traces);
+    if (&telling != &largest) {
+        write_stderr(fmt::format("Most resident, with {}: {}\n",
+                                 format_bytes(telling.peak_resident_bytes.value_or(0)),
+                                 fit(shell_words(telling.process.command), kCommandColumns)));
+    }
+    if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(telling.name)));
 }
 
 bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {

@@ -122,6 +122,7 @@ void Collection::sample() {
             most_resident);
         cost += thread_time() - resumed;
         levels_.sampled(summary);
+        peak_resident_bytes_ = std::max(peak_resident_bytes_.value_or(0), summary.program_bytes());
         resident_ = {summary.time, summary.resident_bytes};
         schedule_.taken(state(), cost);
         retitle(std::move(title));

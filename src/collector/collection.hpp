@@ -27,6 +27,7 @@ public:
     void catch_up();
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return full_; }
+    std::optional<uint64_t> peak_resident_bytes() const { return peak_resident_bytes_; }
     void mark(std::string name);
     // Does what can wait, then sleeps until there is work.
     void rest();
@@ -55,6 +56,7 @@ private:
     std::optional<PageScanner> pages_;
     SampleSchedule schedule_;
     ResidentLevel resident_;  // as last read, with the recorder's share
+    std::optional<uint64_t> peak_resident_bytes_;
     LevelLog levels_;
     std::optional<SizeLimit> size_limit_;
     bool full_ = false;

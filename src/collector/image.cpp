@@ -96,6 +96,7 @@ void Image::collect() {
                           std::move(inherited), as_ancestor_->fork_points);
     Ending ending = follow(collection);
     as_ancestor_->fork_points.close();
+    result.peak_resident_bytes = collection.peak_resident_bytes();
     result.trace_bytes = collection.finish(ending);
     result.complete = ending.kind != EndKind::kStopped && ending.lost_events == 0;
 }

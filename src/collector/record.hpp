@@ -46,6 +46,7 @@ struct RecordedTrace {
     std::string name;
     Process process;
     uint64_t peak_bytes = 0;
+    std::optional<uint64_t> peak_resident_bytes;
     uint64_t events = 0;
     uint64_t trace_bytes = 0;
     bool complete = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,5 +54,16 @@ struct Ending {
     uint64_t lost_events = 0;
     Ticks stalled = 0;  // how long the program's threads waited for the collector
 };
+
+// Of the images of a recording, the one with the largest heap, unless another is far more resident: a program
+// with an allocator of its own has no heap to show.
+template <class Image>
+const Image& most_telling(const std::vector<Image>& images) {
+    const Image& by_heap = *std::ranges::max_element(images, {}, &Image::peak_bytes);
+    const Image& by_pages = *std::ranges::max_element(images, {}, &Image::peak_resident_bytes);
+    const uint64_t to_beat =
+        2 * std::max(by_heap.peak_resident_bytes.value_or(0), by_heap.peak_bytes) + (16 << 20);
+    return by_pages.peak_resident_bytes > to_beat ? by_pages : by_heap;
+}
 
 }  // namespace memreel

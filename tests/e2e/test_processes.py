@@ -1,6 +1,7 @@
 """`processes` puts the traces of one recording on one clock."""
 import json
 import shutil
+import sys
 
 from support import MemreelTest
 
@@ -44,7 +45,18 @@ class Processes(MemreelTest):
         self.assertIn(f"memreel report {largest['trace']}", self.memreel("report", "t.reel").stdout)
 
 
-class Titles(MemreelTest):
+class Naming(MemreelTest):
+    def test_a_process_with_its_own_allocator_matters_more_than_a_small_heap(self):
+        self.build("hold.c")
+        script = (
+            "from mmap import *; import os; m = mmap(-1, 99 << 20, MAP_PRIVATE | MAP_POPULATE); os._exit(0)"
+        )
+        stderr = self.record("sh", "-c", f'./hold 5000000; {sys.executable} -c "{script}"; true').stderr
+        (trace,) = self.folder.glob("t.python*.reel")
+        self.assertIn("Most resident", stderr)
+        for text in stderr, self.memreel("report", "t.reel").stdout:
+            self.assertIn(f"memreel report {trace.name}", text)
+
     def test_a_forked_worker_goes_by_its_title(self):
         script = '$0 = "master"; if (fork) { wait } else { $0 = "worker 1" }'
         self.assertIn("'worker 1'\n", self.record("perl", "-e", script).stderr)

@@ -42,7 +42,7 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     gaps = find_gaps(trace, sites, peak_totals, end_totals);
     if (curve.valid()) levels = curve.get();
     if (!heaps.is_total()) return;
-    larger = larger_process(trace, at_peak.total.bytes);
+    larger = larger_process(trace);
     resident = explained.get();
 }
 

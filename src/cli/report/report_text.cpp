@@ -14,8 +14,11 @@ constexpr size_t kFewestSites = 3;
 Lines launcher_lines(const Page& page) {
     const std::optional<ProcessImage>& larger = page.report.larger;
     if (!larger) return {};
-    const std::string line = fmt::format("Another process peaked at {}: {}", format_bytes(larger->peak_bytes),
-                                         shell_words(larger->process.command));
+    const std::optional<uint64_t>& resident = larger->peak_resident_bytes;
+    const std::string line =
+        fmt::format("Another process peaked at {}{}: {}", format_bytes(larger->peak_bytes),
+                    resident ? ", with " + format_bytes(*resident) + " resident" : "",
+                    shell_words(larger->process.command));
     return {styled(Style::kYellow, fit(line, page.width))};
 }
 

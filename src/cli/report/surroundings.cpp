@@ -19,15 +19,19 @@ std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
     return explain_resident(trace, largest_sample(trace));
 }
 
-std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes) {
+std::optional<ProcessImage> larger_process(const Trace& trace) {
     if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
         trace.process().start != StartKind::kLaunch) {
         return std::nullopt;
     }
-    const ProcessFamily family = family_of(trace);
-    const auto largest = std::ranges::max_element(family.images, {}, &ProcessImage::peak_bytes);
-    const bool is_other = largest->process.start_ticks != trace.process().start_ticks;
-    return is_other && largest->peak_bytes > peak_bytes ? std::optional(*largest) : std::nullopt;
+    std::vector<ProcessImage> images = family_of(trace).images;
+    const auto is_own = [&](const ProcessImage& image) {
+        return image.process.start_ticks == trace.process().start_ticks;
+    };
+    // First, so that it wins a tie.
+    std::ranges::partition(images, is_own);
+    const ProcessImage& largest = most_telling(images);
+    return is_own(largest) ? std::nullopt : std::optional(largest);
 }
 
 std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width) {

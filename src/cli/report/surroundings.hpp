@@ -11,8 +11,8 @@ namespace memreel::cli {
 std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
                                                    std::span<const SiteTotal> peak_totals);
 
-// The process of the same recording with the highest peak, if this one only launched others.
-std::optional<ProcessImage> larger_process(const Trace& trace, uint64_t peak_bytes);
+// The process of the same recording that says most, if this one only launched others.
+std::optional<ProcessImage> larger_process(const Trace& trace);
 
 // `Resident 120 MiB at most: 80 MiB heap, 30 MiB ...`, or nothing without samples.
 std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width);
