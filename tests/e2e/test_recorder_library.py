@@ -31,8 +31,10 @@ class RecorderLibrary(MemreelTest):
         self.assertEqual(self.info()["complete"], not entered)
         self.assertIn("seccomp", "".join(self.info()["caveats"]))
 
-    def test_program_with_address_sanitizer_runs(self):
-        result = self.record(
-            self.build("hold.c", "-fsanitize=address"), "100", env={"LSAN_OPTIONS": "detect_leaks=0"}
-        )
-        self.assertEqual(result.stdout, "held 100\n")
+    def test_program_with_a_sanitizer_is_recorded(self):
+        for sanitizer in "address", "leak", "thread", "undefined":
+            with self.subTest(sanitizer):
+                program = self.build("hold.c", f"-fsanitize={sanitizer}")
+                result = self.record(program, "100", env={"LSAN_OPTIONS": "detect_leaks=0"})
+                self.assertEqual(result.stdout, "held 100\n")
+                self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 100)
