@@ -21,7 +21,9 @@ LiveScan::LiveScan(const Trace& trace, Step step, const BlockFilter& filter, con
         const bool useful =
             census_is_later_ ? chunk.first_step < step_ || (chunk.deaths != 0 && chunk.oldest_death < step_)
                              : chunk.end_step() > filter.since;
-        if (between && useful) chunks_.push_back(&chunk);
+        const auto is_wanted = [&](const HeapLevel& level) { return filter.heaps.contains(level.heap); };
+        if (between && useful && std::ranges::any_of(trace.detail(chunk).heaps, is_wanted))
+            chunks_.push_back(&chunk);
     }
     if (census_ == nullptr) return;
     pages_ = trace.pages(*census_);

@@ -1,5 +1,7 @@
 #include "query/resident.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 
 #include "query/inherited.hpp"
@@ -46,8 +48,7 @@ public:
         for (size_t kind = 0; kind < kPartKinds; ++kind)
             result_.parts.push_back({static_cast<PartKind>(kind)});
         const std::vector<PageLedger::Run> runs = owned_runs(trace.areas(sample));
-        // The holders are the stacks, and after them the ancestors.
-        PageLedger ledger(runs, owners_.size(), trace.catalog().stacks.size() + 1);
+        PageLedger ledger(runs, owners_.size(), trace.catalog().sites.size() + 1);
         add_blocks(ledger);
         add_owners(ledger.left_to_owners());
     }
@@ -110,20 +111,29 @@ private:
 
     void add_blocks(PageLedger& ledger) {
         const Catalog& catalog = trace_.catalog();
-        std::vector<ResidentMemory::Site> sites(catalog.stacks.size());
+        // The holders are the ancestors, and then the stacks that have live blocks.
+        constexpr uint32_t kAncestors = 0;
+        std::vector<ResidentMemory::Site> holders(1);
+        std::vector<uint32_t> holder_of_site(catalog.sites.size(), kAncestors);
+        absl::flat_hash_map<StackId, uint32_t> holder_of_stack;
         auto inherited = inherited_.blocks.begin();
         const auto add_inherited_below = [&](uint64_t address) {
             for (; inherited != inherited_.blocks.end() && inherited->begin < address; ++inherited) {
-                ledger.add_block(*inherited, sites.size());
+                ledger.add_block(*inherited, kAncestors);
             }
         };
         const auto add = [&](std::span<const Block> blocks) {
             for (const Block& block : blocks) {
                 add_inherited_below(block.address);
-                const size_t stack = index_of(catalog[block.site].stack);
-                sites[stack].live_bytes += block.size;
-                ++sites[stack].live_blocks;
-                ledger.add_block({block.address, block.end()}, stack);
+                uint32_t& holder = holder_of_site[index_of(block.site)];
+                if (holder == kAncestors) {
+                    const StackId stack = catalog[block.site].stack;
+                    holder = holder_of_stack.try_emplace(stack, holders.size()).first->second;
+                    if (holder == holders.size()) holders.push_back({stack});
+                }
+                holders[holder].live_bytes += block.size;
+                ++holders[holder].live_blocks;
+                ledger.add_block({block.address, block.end()}, holder);
             }
         };
         for_each_live_block_by_address(trace_, result_.sample.step, {HeapSelection(trace_, "")}, add,
@@ -131,14 +141,14 @@ private:
         add_inherited_below(UINT64_MAX);
         ledger.finish();
 
-        for (size_t holder = 0; holder <= sites.size(); ++holder) {
+        for (size_t holder = 0; holder < holders.size(); ++holder) {
             const PageLedger::Holding& holding = ledger.holdings()[holder];
-            part(holder == sites.size() ? kInheritedBlocks : kLiveBlocks).bytes += holding.resident_bytes;
+            part(holder == kAncestors ? kInheritedBlocks : kLiveBlocks).bytes += holding.resident_bytes;
             part(kPinnedSpace).bytes += holding.pinned_bytes;
-            if (holder == sites.size()) break;
-            const ResidentMemory::Site site{static_cast<StackId>(holder), sites[holder].live_bytes,
-                                            sites[holder].live_blocks, holding.pinned_bytes,
-                                            holding.absent_bytes};
+            if (holder == kAncestors) continue;
+            ResidentMemory::Site& site = holders[holder];
+            site.pinned_bytes = holding.pinned_bytes;
+            site.untouched_bytes = holding.absent_bytes;
             result_.untouched_bytes += site.untouched_bytes;
             if (site.pinned_bytes != 0) result_.pinning.push_back(site);
             if (site.untouched_bytes != 0) result_.untouched.push_back(site);

@@ -19,8 +19,7 @@ HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& na
     for (size_t index = 0; index < group_of_.size(); ++index) {
         const Site& site = catalog_.sites[index];
         if (!heaps.contains(site.heap)) continue;
-        const Location* found = askers_[index_of(site.stack)].location;
-        const Location asker = found != nullptr ? *found : Location();
+        const Location asker = asker_of(site.stack);
         const auto [group, added] =
             known.try_emplace({site.heap, asker.function, asker.file, asker.line}, groups_.size());
         if (added) groups_.push_back({site.heap, asker});
@@ -30,28 +29,31 @@ HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& na
 
 // As SiteNames::asker() for every stack, but in one pass: a stack that ends in wrappers has its caller's.
 void HotSites::find_askers() {
-    std::vector<const Location*> in_frame(catalog_.frames.size());
-    for (size_t frame = 0; frame < in_frame.size(); ++frame) {
+    in_frame_.resize(catalog_.frames.size());
+    for (size_t frame = 0; frame < in_frame_.size(); ++frame) {
         for (const Location& location : frames_.locations(static_cast<FrameId>(frame))) {
-            if (!names_.is_wrapper(location)) in_frame[frame] = &location;
+            if (!names_.is_wrapper(location)) in_frame_[frame] = &location;
         }
     }
     askers_.resize(catalog_.stacks.size());
     for (size_t stack = 1; stack < askers_.size(); ++stack) {
         const auto [caller, frame] = catalog_.stacks[stack];
-        if (const Location* own = in_frame[index_of(frame)]) {
-            askers_[stack] = {own, frame};
-        } else if (caller == StackId::kEmpty) {
-            askers_[stack] = {&frames_.locations(frame).front(), frame};
-        } else {
-            askers_[stack] = askers_[index_of(caller)];
-        }
+        const bool asks = in_frame_[index_of(frame)] != nullptr || caller == StackId::kEmpty;
+        askers_[stack] = asks ? frame : askers_[index_of(caller)];
     }
 }
 
+Location HotSites::asker_of(StackId stack) const {
+    if (stack == StackId::kEmpty) return {};
+    const FrameId frame = askers_[index_of(stack)];
+    const Location* own = in_frame_[index_of(frame)];
+    return own != nullptr ? *own : frames_.locations(frame).front();
+}
+
 std::optional<FrameId> HotSites::asking_frame(size_t site) const {
-    const Asker& asker = askers_[index_of(catalog_.sites[site].stack)];
-    return selected(site) && asker.location != nullptr ? std::optional(asker.frame) : std::nullopt;
+    const StackId stack = catalog_.sites[site].stack;
+    return selected(site) && stack != StackId::kEmpty ? std::optional(askers_[index_of(stack)])
+                                                      : std::nullopt;
 }
 
 Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_t most) {

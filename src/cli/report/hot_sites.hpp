@@ -53,19 +53,16 @@ public:
 private:
     static constexpr uint32_t kNoGroup = UINT32_MAX;
 
-    struct Asker {
-        const Location* location = nullptr;
-        FrameId frame{};
-    };
-
     void find_askers();
+    Location asker_of(StackId stack) const;
     std::vector<NameId> main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights);
 
     const Catalog& catalog_;
     const FrameConverter& frames_;
     SiteNames& names_;
-    std::vector<Asker> askers_;       // by stack
-    std::vector<uint32_t> group_of_;  // by site
+    std::vector<const Location*> in_frame_;  // the innermost that is no wrapper, if any
+    std::vector<FrameId> askers_;            // by stack
+    std::vector<uint32_t> group_of_;         // by site
     std::vector<HotSite> groups_;
 };
 

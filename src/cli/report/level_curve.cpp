@@ -5,8 +5,9 @@
 namespace memreel::cli {
 namespace {
 
+// Other chunks are drawn as lines through their peaks.
 constexpr size_t kChunksDecoded = 10;
-constexpr size_t kFewestColumnsDecoded = 3;
+constexpr size_t kFewestColumnsDecoded = 5;
 
 class Curve {
 public:
