@@ -62,7 +62,8 @@ inline constexpr std::string_view kWrapperList =
     // OpenSSL
     "CRYPTO_*alloc CRYPTO_memdup CRYPTO_strdup CRYPTO_strndup "
     // Perl, Ruby, PHP, Lua, FFmpeg, SDL, ICU, zlib
-    "Perl_safesys*alloc Perl_savepv Perl_savepvn objspace_xmalloc0 _emalloc _ecalloc _erealloc __zend_*alloc "
+    "Perl_safesys*alloc Perl_savepv Perl_savepvn objspace_xmalloc0 rb_gc_impl_*alloc ruby_x*alloc* "
+    "_emalloc _ecalloc _erealloc __zend_*alloc "
     "l_alloc luaM_malloc_ luaM_realloc_ luaM_saferealloc_ luaM_growaux_ av_malloc av_calloc av_realloc "
     "av_mallocz av_*alloc_array "
     "av_strdup SDL_*alloc SDL_*alloc_REAL uprv_*alloc* "
@@ -71,6 +72,8 @@ inline constexpr std::string_view kWrapperList =
     "AllocSetAlloc* AllocSetRealloc GenerationAlloc SlabAlloc pg_malloc* pg_realloc pg_strdup "
     "ngx_alloc ngx_calloc ngx_memalign ngx_palloc* ngx_pcalloc ngx_pnalloc apr_palloc apr_pcalloc "
     "_talloc* __talloc* talloc_strdup event_mm_*alloc_ uv__*alloc "
+    // Ada and Fortran
+    "__gnat_malloc __gnat_realloc _gfortrani_x*alloc* "
     // MemTrace's client
     "MemTrace::* "
     // memreel's public header

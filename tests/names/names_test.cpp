@@ -123,6 +123,8 @@ TEST(Wrappers, KnowsLibraries) {
              "PyMem_RawRealloc",
              "sqlite3DbMallocRawNN",
              "CRYPTO_zalloc",
+             "__gnat_malloc",
+             "rb_gc_impl_malloc",
              "llvm::SmallVectorBase<unsigned int>::grow_pod(void*, unsigned long, unsigned long)",
              "alloc::raw_vec::RawVec<T,A>::grow_one",
              "<alloc::raw_vec::RawVecInner>::finish_grow",
