@@ -18,7 +18,8 @@ class GeneratedCode(MemreelTest):
     def test_without_a_map_the_stack_says_that_it_stops(self):
         self.record(self.build("generated_code.c"))
         self.assertNotIn("main", self.stack())
-        self.assertIn("Stacks stop early", self.memreel("report", "t.reel").stdout)
+        report = " ".join(self.memreel("report", "t.reel").stdout.split())
+        self.assertRegex(report, r"Stacks stop early, at generated code, for 100.0% of the peak .* perf map")
 
     def test_the_unwinder_check_survives_tables_that_were_given_to_libgcc(self):
         self.record(self.build("registered_code.c"), flags=["--check-unwinder"])

@@ -29,27 +29,42 @@ struct Share {
 using ModuleShares = std::map<ModuleId, Share>;
 
 struct Tally {
-    Share all, without_stack, truncated, unwind_stopped;
+    Share all, without_stack, truncated, unwind_stopped, stopped_in_generated_code;
     ModuleShares without_name, without_line;
 };
+
+enum class Root : uint8_t { kWhole, kTruncated, kUnwindStopped, kGeneratedCode };
+
+// How each stack ends on its outer side.
+std::vector<Root> roots_of(const Catalog& catalog) {
+    std::vector<Root> roots(catalog.stacks.size());
+    for (size_t stack = 1; stack < roots.size(); ++stack) {
+        const auto [caller, frame] = catalog.stacks[stack];
+        Root& root = roots[stack] = roots[index_of(caller)];
+        if (frame == FrameId::kTruncated) root = Root::kTruncated;
+        if (frame == FrameId::kUnwindStopped) root = Root::kUnwindStopped;
+        if (root == Root::kUnwindStopped && caller != StackId::kEmpty &&
+            catalog[caller].frame == FrameId::kUnwindStopped && catalog[frame].module == ModuleId::kNone) {
+            root = Root::kGeneratedCode;
+        }
+    }
+    return roots;
+}
 
 Tally tally_sites(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
                   std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
     const FrameConverter& frames = trace.frames();
-    std::vector<FrameId> outermost(catalog.stacks.size(), FrameId::kFirstReal);
-    for (size_t stack = 1; stack < outermost.size(); ++stack) {
-        const auto [caller, frame] = catalog.stacks[stack];
-        outermost[stack] = caller == StackId::kEmpty ? frame : outermost[index_of(caller)];
-    }
+    const std::vector<Root> roots = roots_of(catalog);
     Tally tally;
     for (size_t site = 0; site < end_totals.size(); ++site) {
         const Share share{peak_totals[site].live_bytes, end_totals[site].allocations};
         if (!sites.selected(site) || share.empty()) continue;
         tally.all += share;
-        const FrameId root = outermost[index_of(catalog.sites[site].stack)];
-        if (root == FrameId::kTruncated) tally.truncated += share;
-        if (root == FrameId::kUnwindStopped) tally.unwind_stopped += share;
+        const Root root = roots[index_of(catalog.sites[site].stack)];
+        if (root == Root::kTruncated) tally.truncated += share;
+        if (root == Root::kUnwindStopped) tally.unwind_stopped += share;
+        if (root == Root::kGeneratedCode) tally.stopped_in_generated_code += share;
 
         const std::optional<FrameId> frame = sites.asking_frame(site);
         if (!frame || *frame < FrameId::kFirstReal) {
@@ -63,10 +78,15 @@ Tally tally_sites(const Trace& trace, const HotSites& sites, std::span<const Sit
     return tally;
 }
 
+// A gap must not read as none.
+std::string percent_of_gap(uint64_t part, uint64_t whole) {
+    return part != 0 && part < whole / 1000 ? "under 0.1%" : format_percent(part, whole);
+}
+
 std::string describe(const Share& share, const Share& all) {
     return fmt::format("{} of the peak and {} of allocations",
-                       format_percent(share.peak_bytes, all.peak_bytes),
-                       format_percent(share.allocations, all.allocations));
+                       percent_of_gap(share.peak_bytes, all.peak_bytes),
+                       percent_of_gap(share.allocations, all.allocations));
 }
 
 std::string describe(const FrameConverter& frames, const ModuleShares& modules, const Share& all) {
@@ -128,6 +148,12 @@ Gaps find_gaps(const Trace& trace, const HotSites& sites, std::span<const SiteTo
           std::pair("Stacks stop early, at code without unwind information,", tally.unwind_stopped)}) {
         if (!share.empty())
             gaps.sentences.push_back(fmt::format("{} for {}", lack, describe(share, tally.all)));
+    }
+    if (!tally.stopped_in_generated_code.empty()) {
+        gaps.sentences.push_back(
+            fmt::format("Stacks stop early, at generated code, for {}. They go on if the runtime writes a "
+                        "perf map, as with node --perf-basic-prof or DOTNET_PerfMapEnabled=1",
+                        describe(tally.stopped_in_generated_code, tally.all)));
     }
     return gaps;
 }
