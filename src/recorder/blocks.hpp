@@ -31,6 +31,8 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
 
 MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
     if (block == nullptr) return;
+    // The allocator will miss the cache here. The clock and the ticket would keep that from starting early.
+    __builtin_prefetch(static_cast<const Word*>(block) - 1);
     if (const Entry entry; entry && forget_block(address_of(block))) {
         entry->fall.before_freeing(address_of(block));
         entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,

@@ -11,6 +11,15 @@ class StackPredictor {
 public:
     static constexpr size_t kGuesses = 512;
 
+    // Wrong guesses cost cache misses, so after a trial in which few were right it rests for a while.
+    MEMREEL_INLINE bool is_worth_asking() {
+        if (--turns_left_ < 0) [[unlikely]] {
+            resting_ = !resting_ && std::exchange(walks_, 0) > kTrialTurns * 3 / 4;
+            turns_left_ = resting_ ? 16 * kTrialTurns : kTrialTurns;
+        }
+        return !resting_;
+    }
+
     MEMREEL_INLINE size_t guess_for(const Caller& caller) const {
         return ((caller.pc ^ caller.sp << 12) + last_id_) * 0x9e3779b97f4a7c15 >> 55;
     }
@@ -22,17 +31,15 @@ public:
         if (((guess.at.pc ^ caller.pc) | (guess.at.sp ^ caller.sp) | other_bp |
              (guess.generation ^ generation_)) != 0)
             return 0;
-#pragma GCC unroll 2
-        for (const Unwinder::Check* check = &checks_[index][guess.checks]; check != checks_[index].data();) {
-            --check;
-            if (*check->slot != check->value) return 0;
-        }
+        if (Unwinder::Check::unproven(checks_[index].data(), guess.checks) != 0) return 0;
         return last_id_ = guess.id;
     }
 
     // After a walk. A stack takes the place only when it comes twice running, so that erratic ones cost
     // little.
     MEMREEL_INLINE void learn(size_t index, uint32_t id, const Unwinder& unwinder) {
+        if (resting_) return;
+        ++walks_;
         last_id_ = id;
         Guess& guess = guesses_[index];
         if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return;
@@ -48,6 +55,7 @@ public:
 
 private:
     static constexpr size_t kMostChecks = 63;
+    static constexpr int kTrialTurns = 1024;
 
     struct Guess {
         Caller at;
@@ -58,6 +66,9 @@ private:
         bool needs_bp;
     };
 
+    int turns_left_;
+    int walks_;
+    bool resting_;
     uint32_t last_id_;
     uint32_t generation_;
     std::array<Guess, kGuesses> guesses_;

@@ -33,7 +33,7 @@ public:
     };
     MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
         Lookup lookup{.serial = ++lookups_, .guess = predictor_.guess_for(caller)};
-        lookup.id = predictor_.prove(lookup.guess, caller);
+        if (predictor_.is_worth_asking()) lookup.id = predictor_.prove(lookup.guess, caller);
         if (options_.check_unwinder) [[unlikely]] {
             cross_check(caller, lookup.id);
         }

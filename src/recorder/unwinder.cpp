@@ -111,8 +111,7 @@ uint64_t Unwinder::walk(const Caller& caller, RingWriter& ring) {
         while (candidate->at.sp < at.sp) --candidate;
         if (((candidate->at.sp ^ at.sp) | (candidate->at.pc ^ at.pc)) == 0 &&
             (!candidate->needs_bp | (candidate->at.bp == at.bp))) {
-            uint32_t unproven = candidate->checks;
-            while (unproven != 0 && *checks_[unproven - 1].slot == checks_[unproven - 1].value) --unproven;
+            const size_t unproven = Check::unproven(checks_.data(), candidate->checks);
             const auto kept = static_cast<size_t>(candidate - frames_.data());
             if (unproven == 0 && kept + steps <= ring::kMaxFrames) [[likely]] {
                 return adopt(kept, steps);

@@ -41,6 +41,17 @@ public:
     struct Check {
         const uint64_t* slot;
         uint64_t value;
+
+        // Goes from the last of them to the first, and returns how many are left when one fails.
+        static MEMREEL_INLINE size_t unproven(const Check* checks, size_t count) {
+            const Check* end = checks + count;
+            const auto holds = [&](ptrdiff_t back) { return *end[-back].slot == end[-back].value; };
+            for (; end - checks >= 4; end -= 4) {
+                if (!holds(1) || !holds(2) || !holds(3) || !holds(4)) break;
+            }
+            while (end != checks && holds(1)) --end;
+            return end - checks;
+        }
     };
 
     // Returns a hash of the stack. New modules are announced on the ring.
