@@ -75,7 +75,7 @@ SampleSchedule::State Collection::state() const {
 }
 
 void Collection::catch_up() {
-    ring::Control& control = rings_.control();
+    const ring::Control& control = rings_.control();
     const uint32_t requested = control.samples_requested;
     const bool is_last = requested != control.samples_taken;
     if (!is_last && !rings_.fall_is_waiting()) {
@@ -83,12 +83,11 @@ void Collection::catch_up() {
         read_level();
     }
     if (is_last || rings_.fall_is_waiting() || schedule_.due(state())) {
-        if (pages_) sample();
+        if (pages_) sample(requested);
         rings_.let_fall();
     }
     if (!is_last) return;
-    control.samples_taken = requested;
-    wake_futex(&control.samples_taken);
+    rings_.let_end(requested);
     drain();
 }
 
@@ -101,7 +100,7 @@ void Collection::read_level() {
 }
 
 // The records are read after the pages, so whatever the scan found has its allocation in the trace.
-void Collection::sample() {
+void Collection::sample(uint32_t request) {
     try {
         const Ticks began = thread_time();
         // First, so that a scan that succeeds shows that this was still the same image.
@@ -114,6 +113,7 @@ void Collection::sample() {
         start_round();
         rings_.let_fall();
         finish_round();
+        rings_.let_end(request);
         if (full_) return;
         const Ticks resumed = thread_time();
         const ResidencySummary summary = ingest_.writer().write_residency(

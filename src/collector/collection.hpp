@@ -39,7 +39,7 @@ private:
     void start_round();
     void finish_round();
     void read_level();
-    void sample();
+    void sample(uint32_t request);
     void retitle(std::vector<std::string> title);
     void watch_for_fall();
     SampleSchedule::State state() const;

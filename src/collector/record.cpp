@@ -41,7 +41,7 @@ void allow_many_descriptors() {
 
 // Each image has a few megabytes of buffers, which the next should find already mapped.
 void keep_freed_memory() {
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 

@@ -114,6 +114,10 @@ void SharedRings::let_fall() const {
     if (fall.limit.exchange(ring::FallWatch::kOff) == ring::FallWatch::kAsked) wake_futex(&fall.limit);
 }
 
+void SharedRings::let_end(uint32_t request) const {
+    if (control().samples_taken.exchange(request) != request) wake_futex(&control().samples_taken);
+}
+
 void wake_futex(void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
 
 }  // namespace memreel

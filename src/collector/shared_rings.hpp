@@ -55,6 +55,8 @@ public:
     void watch_for_fall(uint32_t limit, uint32_t usual_block) const;
     bool fall_is_waiting() const { return control().fall.limit == ring::FallWatch::kAsked; }
     void let_fall() const;
+    // Lets go of the threads that wait for a last sample, up to this request.
+    void let_end(uint32_t request) const;
 
 private:
     ring::Geometry geometry_;  // the program could change the shared copy

@@ -12,8 +12,8 @@ namespace memreel {
 namespace {
 
 constexpr int kCompressionLevel = 1;
-// A zstd frame's own header would eat the gain.
-constexpr size_t kSmallestCompressed = 48;
+// Below this, zstd gains a few bytes for the microseconds that it takes to start.
+constexpr size_t kSmallestCompressed = 256;
 
 uint64_t checksum_of(std::string_view bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
