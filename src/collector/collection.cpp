@@ -31,14 +31,14 @@ Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clo
                   {[&fork_points](uint64_t serial, ForkPoint point) {
                        fork_points.publish(serial, std::move(point));
                    },
-                   [this](const std::string& path) { note_program(path); }}),
+                   std::bind_front(&Collection::note_program, this)}),
       pages_(std::move(access.pages)) {
     if (context.options.max_bytes) size_limit_.emplace(ingest.writer(), *context.options.max_bytes);
 }
 
-void Collection::note_program(const std::string& path) {
+void Collection::note_program(const std::string& path, ring::Hindrance hindrance) {
     if (!context_.options.follow_children) return;
-    const std::string obstacle = context_.obstacle_to(path);
+    const std::string obstacle = context_.obstacle_to(path, hindrance);
     if (!obstacle.empty() && obstacles_.insert(path).second) ingest_.writer().write_caveat(obstacle);
 }
 
@@ -186,10 +186,12 @@ uint64_t Collection::finish(Ending& ending) {
         ingest_.writer().write_resident_levels(levels_.take());
     }
     if (const uint64_t lost = control.lost_children; lost != 0 && context_.options.follow_children) {
-        ingest_.writer().write_caveat(
-            fmt::format("Forked children that could not reach the collector were not recorded: {}. A sandbox "
-                        "may be the cause.",
-                        lost));
+        const std::string caveat = fmt::format(
+            "Forked children that could not reach the collector were not recorded: {}. A sandbox "
+            "may be the cause.",
+            lost);
+        ingest_.writer().write_caveat(caveat);
+        context_.options.warn(caveat);
     }
     translator_.finish(context_.ring_options);
     ingest_.end(ending);

@@ -43,7 +43,7 @@ private:
     void retitle(std::vector<std::string> title);
     void watch_for_fall();
     SampleSchedule::State state() const;
-    void note_program(const std::string& path);
+    void note_program(const std::string& path, ring::Hindrance hindrance);
 
     RecordingContext& context_;
     SharedRings& rings_;

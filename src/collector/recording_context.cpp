@@ -4,12 +4,13 @@
 
 namespace memreel {
 
-std::string RecordingContext::obstacle_to(const std::string& path) {
+std::string RecordingContext::obstacle_to(const std::string& path, ring::Hindrance hindrance) {
     const std::lock_guard lock(obstacles_mutex);
-    const auto [known, is_new] = obstacles.try_emplace(path);
+    const auto [known, is_new] = obstacles.try_emplace({path, hindrance});
     if (!is_new) return known->second;
-    if (const std::optional<Obstacle> obstacle = find_obstacle(path))
-        options.warn(known->second = obstacle->message);
+    const std::optional<Obstacle> obstacle =
+        hindrance == ring::Hindrance::kNone ? find_obstacle(path) : obstacle_of(path, hindrance, recorder);
+    if (obstacle) options.warn(known->second = obstacle->message);
     return known->second;
 }
 

@@ -19,10 +19,10 @@ struct RecordingContext {
     Clock::Instant start = std::chrono::steady_clock::now();
     Symbolizer symbolizer;
     std::mutex obstacles_mutex;
-    std::map<std::string, std::string> obstacles;
+    std::map<std::pair<std::string, ring::Hindrance>, std::string> obstacles;
 
     // Why the program cannot be recorded, or empty. The user is told the first time.
-    std::string obstacle_to(const std::string& path);
+    std::string obstacle_to(const std::string& path, ring::Hindrance hindrance);
     // With what is the same for every image.
     Process new_process(Clock::Instant begins) const;
 };

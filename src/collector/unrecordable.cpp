@@ -33,6 +33,11 @@ std::optional<std::string> loader_of(const ElfFile& elf, const File& file) {
     return std::nullopt;
 }
 
+Obstacle obstacle(const std::string& path, std::string_view cause, std::string_view cure,
+                  bool rejects_preload = false) {
+    return {fmt::format("{} {}, so its memory cannot be recorded. {}.", path, cause, cure), rejects_preload};
+}
+
 std::optional<Obstacle> inspect(const std::string& path, int interpreters) {
     const File file(path, O_RDONLY | O_NONBLOCK);
     if (const std::string line = file.read_at(0, 256); line.starts_with("#!")) {
@@ -40,25 +45,21 @@ std::optional<Obstacle> inspect(const std::string& path, int interpreters) {
         if (begin == std::string::npos || interpreters == kMostInterpreters) return std::nullopt;
         return inspect(line.substr(begin, line.find_first_of(" \t\n", begin) - begin), interpreters + 1);
     }
-    const auto obstacle = [&](std::string_view cause, std::string_view cure, bool rejects_preload = false) {
-        return Obstacle{fmt::format("{} {}, so its memory cannot be recorded. {}.", path, cause, cure),
-                        rejects_preload};
-    };
     const std::unique_ptr<ElfFile> elf = ElfFile::open(path);
     GElf_Ehdr header{};
     if (elf == nullptr || gelf_getehdr(elf->elf(), &header) == nullptr) return std::nullopt;
     const std::optional<std::string> loader = loader_of(*elf, file);
     // The loader itself can be run, and then preloads as ever.
     if (!loader && path.find("ld-linux") == std::string::npos && !path.ends_with("/ld.so")) {
-        return obstacle("is statically linked", "Link it dynamically (without -static)");
+        return obstacle(path, "is statically linked", "Link it dynamically (without -static)");
     }
     if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) {
-        return obstacle("is not an x86-64 program", "Build it for x86-64", true);
+        return obstacle(path, "is not an x86-64 program", "Build it for x86-64", true);
     }
     if (loader && loader->find("ld-musl") != std::string::npos)
-        return obstacle("uses musl", "Build it for glibc", true);
+        return obstacle(path, "uses musl", "Build it for glibc", true);
     if (gains_privileges(file)) {
-        return obstacle("is setuid, setgid or has capabilities",
+        return obstacle(path, "is setuid, setgid or has capabilities",
                         "Record a copy of it, as the user that it needs to be");
     }
     return std::nullopt;
@@ -73,6 +74,15 @@ std::optional<Obstacle> find_obstacle(const std::string& path) {
         // Then exec says what is wrong, or the missing handshake does.
         return std::nullopt;
     }
+}
+
+Obstacle obstacle_of(const std::string& path, ring::Hindrance hindrance, const std::string& recorder) {
+    if (hindrance == ring::Hindrance::kRecorderUnreadable) {
+        return obstacle(path, "runs with a user or root folder that cannot read " + recorder,
+                        "Make that file readable there");
+    }
+    return obstacle(path, "runs in a network namespace or sandbox that cannot reach memreel",
+                    "Start memreel inside it");
 }
 
 }  // namespace memreel

@@ -28,27 +28,40 @@ long receive_descriptor(long socket) {
     return descriptor;
 }
 
-long ask_for_memory(long socket, const ring::Hello& hello) {
+long open_socket() { return system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); }
+
+long dial(long socket) {
     sockaddr_un name{.sun_family = AF_UNIX};
     std::ranges::copy(SessionAddress::get().socket, name.sun_path + 1);
     // A collector that is stopped must not keep the program from starting.
     const timeval patience{.tv_sec = 30};
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (system_call(SYS_connect, socket, &name,
-                    offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes) != 0) {
-        return -1;
-    }
-    if (system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello)
+    return system_call(SYS_connect, socket, &name,
+                       offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes);
+}
+
+long ask_for_memory(long socket, const ring::Hello& hello) {
+    if (dial(socket) != 0 ||
+        system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello)
         return -1;
     return receive_descriptor(socket);
 }
 
 }  // namespace
 
+bool collector_is_unreachable() {
+    const long socket = open_socket();
+    // Exec may yet free a descriptor.
+    if (socket < 0) return socket != -EMFILE;
+    const long result = dial(socket);
+    system_call(SYS_close, socket);
+    return result != 0 && result != -EINTR;
+}
+
 ring::Control* connect_to_collector(ring::Hello hello) {
     std::ranges::copy(SessionAddress::get().secret, hello.secret.data());
-    const long socket = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    const long socket = open_socket();
     if (socket < 0) return nullptr;
     const long memory = ask_for_memory(socket, hello);
     system_call(SYS_close, socket);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "recorder/sandbox.hpp"
+#include "recorder/system.hpp"
 #include "ring/handshake.hpp"
 
 extern "C" void* __libc_stack_end;
@@ -28,6 +30,7 @@ char** first_environment() {
 
 SessionAddress read_address() {
     static std::array<char, PATH_MAX + 256> copy;
+    static decltype(copy) recorder;
     constexpr size_t kNameBytes = sizeof ring::kSessionVariable;
     constexpr size_t kSecretAt = ring::kSocketNameBytes + 1;
     constexpr size_t kLibrariesAt = kSecretAt + ring::kSecretBytes + 1;
@@ -36,9 +39,12 @@ SessionAddress read_address() {
     if (size <= kLibrariesAt || kNameBytes + size >= copy.size()) return {};
     std::memcpy(copy.data(), value - kNameBytes, kNameBytes + size);
     value = copy.data() + kNameBytes;
+    const std::string_view libraries = value + kLibrariesAt;
+    std::copy(libraries.begin(), std::ranges::find(libraries, ':'), recorder.data());
     return {{value, ring::kSocketNameBytes},
             {value + kSecretAt, ring::kSecretBytes},
-            value + kLibrariesAt,
+            libraries,
+            recorder.data(),
             copy.data()};
 }
 
@@ -48,6 +54,11 @@ const SessionAddress& SessionAddress::get() {
     // The first call comes before any second thread, at the latest from the library's constructor.
     static const SessionAddress kAddress = read_address();
     return kAddress;
+}
+
+bool SessionAddress::recorder_is_unreadable() const {
+    const long result = system_call(SYS_access, recorder, R_OK);
+    return result == -ENOENT || result == -EACCES;
 }
 
 const char* find_variable(char* const* environment, std::string_view name) {
@@ -63,20 +74,25 @@ FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(e
     while (original_ != nullptr && original_[count_] != nullptr) ++count_;
     const char* session = find_variable(original_, ring::kSessionVariable);
     lacks_session_ = session == nullptr;
-    if (const char* preload = find_variable(original_, ring::kPreloadVariable)) old_preload_ = preload;
-    // Another session is that of a memreel inside this recording, which brings its own recorder.
-    const bool ours = lacks_session_ || std::string_view(session).starts_with(address.socket);
-    lacks_preload_ = ours && !old_preload_.starts_with(address.libraries);
     if (is_confined()) {
-        drops_session_ = !lacks_session_;
-        lacks_session_ = lacks_preload_ = false;
+        drops_session_ = !std::exchange(lacks_session_, false);
+        return;
     }
+    // Another session is that of a memreel inside this recording, which brings its own recorder.
+    if (!lacks_session_ && !std::string_view(session).starts_with(address.socket)) return;
+    const char* preload = find_variable(original_, ring::kPreloadVariable);
+    std::string_view rest = preload != nullptr ? preload : "";
+    const bool has_recorder = rest.starts_with(address.libraries);
+    if (has_recorder) rest.remove_prefix(std::min(rest.size(), address.libraries.size() + 1));
+    const bool wants_recorder = !address.recorder_is_unreadable();
+    changes_preload_ = has_recorder != wants_recorder;
+    // First in the list, so that an allocator which the program preloads is behind the hooks.
+    preload_ = {wants_recorder ? address.libraries : "", rest};
 }
 
 size_t FollowedEnvironment::room_needed() const {
-    if (!lacks_session_ && !lacks_preload_ && !drops_session_) return 0;
-    const size_t text =
-        sizeof ring::kPreloadVariable + SessionAddress::get().libraries.size() + old_preload_.size() + 2;
+    if (!lacks_session_ && !changes_preload_ && !drops_session_) return 0;
+    const size_t text = sizeof ring::kPreloadVariable + preload_[0].size() + preload_[1].size() + 2;
     return count_ + 3 + text / sizeof(char*) + 1;
 }
 
@@ -84,15 +100,15 @@ char** FollowedEnvironment::build(char** room) const {
     if (room_needed() == 0) return const_cast<char**>(original_);
     const SessionAddress& address = SessionAddress::get();
     char** next = std::copy_if(original_, original_ + count_, room, [&](const char* entry) {
-        return !(lacks_preload_ && is_variable(entry, ring::kPreloadVariable)) &&
+        return !(changes_preload_ && is_variable(entry, ring::kPreloadVariable)) &&
                !(drops_session_ && is_variable(entry, ring::kSessionVariable));
     });
     if (lacks_session_) *next++ = const_cast<char*>(address.variable);
-    if (lacks_preload_) {
-        // First in the list, so that an allocator which the program preloads is behind the hooks.
+    const auto& [first, rest] = preload_;
+    if (changes_preload_ && !(first.empty() && rest.empty())) {
         char* text = *next++ = reinterpret_cast<char*>(room + count_ + 3);
-        const std::string_view parts[] = {ring::kPreloadVariable, "=", address.libraries,
-                                          old_preload_.empty() ? "" : ":", old_preload_};
+        const std::string_view parts[] = {ring::kPreloadVariable, "=", first,
+                                          first.empty() || rest.empty() ? "" : ":", rest};
         for (const std::string_view part : parts) text = std::ranges::copy(part, text).out;
         *text = '\0';
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -11,16 +12,19 @@ struct SessionAddress {
     std::string_view socket;
     std::string_view secret;
     std::string_view libraries;
+    const char* recorder = nullptr;  // the first of the libraries
     const char* variable = nullptr;  // the whole NAME=VALUE; null outside a recording
 
     static const SessionAddress& get();
+    // As after a change of user or of root folder.
+    bool recorder_is_unreadable() const;
 };
 
 // The value of a variable, or null. Some programs replace getenv with their own.
 const char* find_variable(char* const* environment, std::string_view name);
 
 // An environment for exec, with whatever it lacks for the new image to be recorded too, unless a sandbox
-// would kill that image for it.
+// would kill that image for it. A recorder that cannot be read is taken out, or the loader would complain.
 // The caller supplies the room, on its stack: what a vfork child maps would stay in its parent.
 class FollowedEnvironment {
 public:
@@ -33,9 +37,9 @@ public:
 private:
     char* const* original_;
     size_t count_ = 0;
-    std::string_view old_preload_;
+    std::array<std::string_view, 2> preload_;  // what goes first, and the rest
     bool lacks_session_ = false;
-    bool lacks_preload_ = false;
+    bool changes_preload_ = false;
     bool drops_session_ = false;
 };
 

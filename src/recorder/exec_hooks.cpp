@@ -11,10 +11,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "recorder/entry.hpp"
+#include "recorder/announce.hpp"
 #include "recorder/environment.hpp"
 #include "recorder/last_sample.hpp"
 #include "recorder/next.hpp"
+#include "recorder/system.hpp"
 
 using namespace memreel::recorder;
 
@@ -37,39 +38,6 @@ constinit Next<FILE*(const char*, const char*)> next_popen{"popen"};
 [[gnu::constructor]] void look_up_early() {
     [](auto&... functions) { (functions.get(), ...); }(next_execve, next_execvpe, next_fexecve, next_execveat,
                                                        next_spawn, next_spawnp, next_system, next_popen);
-}
-
-bool announce_if_executable(std::string_view folder, std::string_view file) {
-    std::array<char, 1024> path;
-    char* end = path.data();
-    if (!(folder.empty() ? file : folder).starts_with('/')) {
-        const long size = system_call(SYS_getcwd, path.data(), path.size());
-        if (size <= 0) return false;
-        end += size;
-        end[-1] = '/';
-    }
-    if (folder.size() + file.size() + 2 > static_cast<size_t>(path.end() - end)) return false;
-    end = std::ranges::copy(folder, end).out;
-    if (!folder.empty()) *end++ = '/';
-    *std::ranges::copy(file, end).out = '\0';
-    if (system_call(SYS_access, path.data(), X_OK) != 0) return false;
-    if (const Entry entry; entry) entry->ring.write_with_text(Kind::kExec, 0, {}, {path.data()});
-    return true;
-}
-
-enum class Search : bool { kNo, kPath };
-
-// Returns whether there is such a program.
-[[gnu::noinline]] bool announce(const char* file, Search search) {
-    // A child that has not connected yet gains nothing by doing so now.
-    if (file == nullptr || session.control() == nullptr) return false;
-    if (search == Search::kNo || std::strchr(file, '/') != nullptr) return announce_if_executable("", file);
-    for (const char* folders = find_variable(environ, "PATH"); folders != nullptr;) {
-        const char* end = strchrnul(folders, ':');
-        if (announce_if_executable({folders, end}, file)) return true;
-        folders = *end == ':' ? end + 1 : nullptr;
-    }
-    return false;
 }
 
 template <class Run>
@@ -102,6 +70,7 @@ int exec_list(const char* file, Search search, Environment which, const char* fi
 // thread may copy the pointer meanwhile, which is why the memory is never given back.
 template <class Run>
 auto follow_shell(Run run) {
+    announce("/bin/sh", Search::kNo);
     char** original = environ;
     const FollowedEnvironment followed(original);
     if (followed.room_needed() == 0) return run();

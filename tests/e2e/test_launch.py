@@ -1,9 +1,16 @@
 """How `record` starts a program, and what it says of one that it cannot record."""
 import os
+import re
 import shutil
 import signal
 
 from support import MEMREEL, MemreelTest, bytes_under, run
+
+
+def install(home):
+    shutil.copytree(MEMREEL.parents[1] / "lib/memreel", home / "lib/memreel", dirs_exist_ok=True)
+    (home / "bin").mkdir(exist_ok=True)
+    return shutil.copy(MEMREEL, home / "bin")
 
 
 class ExitStatus(MemreelTest):
@@ -39,6 +46,11 @@ class ExitStatus(MemreelTest):
 
 
 class UnrecordablePrograms(MemreelTest):
+    def assert_said(self, result, pattern):
+        self.assertRegex(result.stderr, pattern)
+        caveats = [caveat for trace in self.traces() for caveat in self.info(trace)["caveats"]]
+        self.assertRegex("\n".join(caveats), pattern)
+
     def test_static_program_runs_with_a_message(self):
         for flag in ["-static", "-static-pie"]:
             with self.subTest(flag):
@@ -57,6 +69,32 @@ class UnrecordablePrograms(MemreelTest):
                 self.assertEqual(result.stdout, "held 100\n")
                 self.assertIn("statically linked", result.stderr)
 
+    def test_static_program_behind_a_launcher(self):
+        launcher, program = self.build("launcher.c"), self.build("hold.c", "-static")
+        for way in ["exec", "fork", "clone", "spawn"]:
+            with self.subTest(way):
+                self.assert_said(
+                    self.record(launcher, way, "here", program, "100"), "hold is statically linked"
+                )
+
+    def test_program_that_cannot_reach_the_collector(self):
+        launcher = self.build("launcher.c")
+        for way in ["exec", "fork", "clone", "spawn", "system"]:
+            with self.subTest(way):
+                result = self.record(launcher, way, "sandbox", "/bin/echo")
+                self.assertEqual(result.stdout, "\n")
+                self.assert_said(result, "/bin/.* network namespace")
+
+    def test_program_that_cannot_read_the_recorder(self):
+        for preload in ["", "libc.so.6"]:
+            with self.subTest(preload):
+                script = "rm tools/lib/memreel/libmemreel-recorder.so; /usr/bin/env; exec /usr/bin/env"
+                record = [install(self.folder / "tools"), "record", "-o", "t.reel", "--", "sh", "-c", script]
+                result = self.assert_status(run(record, self.folder, env={"LD_PRELOAD": preload}), 0)
+                self.assert_said(result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so")
+                self.assertNotIn("ld.so", result.stderr)
+                self.assertEqual(re.findall(r"^LD_PRELOAD=(.*)", result.stdout, re.M), 2 * preload.split())
+
     def test_setuid_program_runs_with_a_message(self):
         command = ["/bin/mount", "--version"]
         if os.geteuid() == 0:
@@ -68,16 +106,17 @@ class UnrecordablePrograms(MemreelTest):
         self.assertEqual(result.stdout, run(command, self.folder).stdout)
         self.assertIn("setuid", result.stderr)
 
-    def test_ordinary_program_gets_neither_message(self):
-        self.assertNotRegex(self.record(self.build("hold.c"), "100").stderr, "statically linked|setuid")
+    def test_ordinary_program_gets_no_such_message(self):
+        program = self.build("hold.c")
+        for launcher in [[], [self.build("launcher.c"), "clone", "here"]]:
+            result = self.record(*launcher, program, "100")
+            self.assertNotRegex(result.stderr, "cannot be recorded|not recorded")
+            self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 100)
 
 
 class Installation(MemreelTest):
     def test_path_with_the_separators_of_ld_preload(self):
-        home = self.folder / "my tools: new"
-        shutil.copytree(MEMREEL.parents[1] / "lib/memreel", home / "lib/memreel")
-        (home / "bin").mkdir()
-        copy = shutil.copy(MEMREEL, home / "bin")
+        copy = install(self.folder / "my tools: new")
         self.build("hold.c")
         command = [
             copy,
