@@ -89,8 +89,9 @@ class UnrecordablePrograms(MemreelTest):
         for preload in ["", "libc.so.6"]:
             with self.subTest(preload):
                 script = "rm tools/lib/memreel/libmemreel-recorder.so; /usr/bin/env; exec /usr/bin/env"
-                record = [install(self.folder / "tools"), "record", "-o", "t.reel", "--", "sh", "-c", script]
-                result = self.assert_status(run(record, self.folder, env={"LD_PRELOAD": preload}), 0)
+                record = [install(self.folder / "tools"), "record", "-o", "t.reel", "--"]
+                command = ["env", f"LD_PRELOAD={preload}", "sh", "-c", script]
+                result = self.assert_status(run(record + command, self.folder), 0)
                 self.assert_said(result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so")
                 self.assertNotIn("ld.so", result.stderr)
                 self.assertEqual(re.findall(r"^LD_PRELOAD=(.*)", result.stdout, re.M), 2 * preload.split())
