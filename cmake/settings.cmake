@@ -28,9 +28,19 @@ if(MEMREEL_SANITIZE)
     target_link_options(memreel_settings INTERFACE ${sanitizers})
 endif()
 
-# memreel_library(NAME SOURCES file... [USES library...]) makes the static library memreel_NAME.
+# memreel_sources(VARIABLE) lists the C++ sources of the current folder and its subfolders.
+function(memreel_sources variable)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+    set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# memreel_library(NAME [SOURCES file...] [USES library...]) makes the static library memreel_NAME, by
+# default from all sources of the current folder.
 function(memreel_library name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    if(NOT arg_SOURCES)
+        memreel_sources(arg_SOURCES)
+    endif()
     add_library(memreel_${name} STATIC ${arg_SOURCES})
     target_link_libraries(memreel_${name} PUBLIC memreel_settings ${arg_USES})
 endfunction()

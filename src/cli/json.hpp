@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/terminal.hpp"
+#include "cli/text/terminal.hpp"
 
 namespace memreel::cli {
 

@@ -1,8 +1,8 @@
 #include <new>
 
-#include "cli/commands.hpp"
-#include "cli/parser.hpp"
-#include "cli/terminal.hpp"
+#include "cli/args/parser.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/terminal.hpp"
 
 // Signal dispositions and descriptors stay as they were inherited: `record` passes them to the program.
 int main(int argc, char** argv) {

@@ -1,6 +1,6 @@
 #include "cli/overview.hpp"
 
-#include "query/rows.hpp"
+#include "query/seek/rows.hpp"
 
 namespace memreel::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "query/ending.hpp"
-#include "query/moment.hpp"
+#include "query/seek/moment.hpp"
+#include "query/summary/ending.hpp"
 
 namespace memreel::cli {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "memtrace/client_executable.hpp"
-#include "memtrace/protocol.hpp"
-#include "symbols/pe_symbols.hpp"
+#include "memtrace/stream/client_executable.hpp"
+#include "memtrace/stream/protocol.hpp"
+#include "symbols/pe/pe_symbols.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/progress.hpp"
+#include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 #include "symbols/module_symbols.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "cli/terminal.hpp"
+#include "cli/text/terminal.hpp"
 
 namespace memreel::cli {
 namespace {

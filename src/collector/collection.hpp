@@ -2,12 +2,12 @@
 
 #include <set>
 
-#include "collector/level_log.hpp"
 #include "collector/recording_context.hpp"
-#include "collector/sample_schedule.hpp"
-#include "collector/shared_rings.hpp"
+#include "collector/residency/level_log.hpp"
+#include "collector/residency/sample_schedule.hpp"
+#include "collector/rings/shared_rings.hpp"
 #include "collector/size_limit.hpp"
-#include "collector/translator.hpp"
+#include "collector/translate/translator.hpp"
 
 namespace memreel {
 

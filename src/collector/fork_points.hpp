@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/resident_areas.hpp"
+#include "collector/residency/resident_areas.hpp"
 
 namespace memreel {
 

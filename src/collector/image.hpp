@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "collector/fork_points.hpp"
-#include "collector/handshake.hpp"
+#include "collector/launch/handshake.hpp"
 #include "collector/recording_context.hpp"
-#include "collector/shared_rings.hpp"
+#include "collector/rings/shared_rings.hpp"
 
 namespace memreel {
 

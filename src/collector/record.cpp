@@ -9,10 +9,10 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "collector/launcher.hpp"
-#include "collector/preload.hpp"
+#include "collector/launch/launcher.hpp"
+#include "collector/launch/preload.hpp"
+#include "collector/launch/unrecordable.hpp"
 #include "collector/supervisor.hpp"
-#include "collector/unrecordable.hpp"
 #include "ingest/ingest.hpp"
 
 namespace memreel {

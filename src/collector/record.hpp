@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "model/process.hpp"
-#include "store/sink.hpp"
+#include "store/file/sink.hpp"
 
 namespace memreel {
 

@@ -1,6 +1,6 @@
 #include "collector/recording_context.hpp"
 
-#include "collector/unrecordable.hpp"
+#include "collector/launch/unrecordable.hpp"
 
 namespace memreel {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "collector/clock.hpp"
+#include "collector/code/symbolizer.hpp"
 #include "collector/record.hpp"
-#include "collector/symbolizer.hpp"
+#include "collector/rings/clock.hpp"
 
 namespace memreel {
 

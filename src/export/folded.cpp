@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "query/site_totals.hpp"
+#include "query/seek/site_totals.hpp"
 
 namespace memreel {
 namespace {

@@ -5,7 +5,7 @@
 #include "export/massif.hpp"
 #include "export/pprof.hpp"
 #include "export/speedscope.hpp"
-#include "memtrace/export.hpp"
+#include "memtrace/export/export.hpp"
 
 namespace memreel {
 namespace {

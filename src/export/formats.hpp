@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "base/output_file.hpp"
-#include "query/moment.hpp"
-#include "query/progress.hpp"
+#include "query/seek/moment.hpp"
+#include "query/seek/progress.hpp"
 
 namespace memreel {
 

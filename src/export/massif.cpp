@@ -6,8 +6,8 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "query/diff.hpp"
-#include "query/tree.hpp"
+#include "query/tree/diff.hpp"
+#include "query/tree/tree.hpp"
 
 namespace memreel {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "export/gzip_writer.hpp"
-#include "query/diff.hpp"
+#include "query/tree/diff.hpp"
 
 namespace memreel {
 namespace {

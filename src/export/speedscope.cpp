@@ -5,7 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "query/diff.hpp"
+#include "query/tree/diff.hpp"
 
 namespace memreel {
 namespace {

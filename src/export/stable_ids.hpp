@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "query/stable_names.hpp"
+#include "query/sites/stable_names.hpp"
 
 namespace memreel {
 

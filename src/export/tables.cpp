@@ -8,10 +8,10 @@
 #include "export/csv_table.hpp"
 #include "export/stable_ids.hpp"
 #include "names/short_name.hpp"
-#include "query/birth_times.hpp"
-#include "query/diff.hpp"
-#include "query/live_blocks.hpp"
-#include "query/rows.hpp"
+#include "query/seek/birth_times.hpp"
+#include "query/seek/live_blocks.hpp"
+#include "query/seek/rows.hpp"
+#include "query/tree/diff.hpp"
 
 namespace memreel {
 namespace {

@@ -5,7 +5,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include "ingest/ingest.hpp"
-#include "memtrace/protocol.hpp"
+#include "memtrace/stream/protocol.hpp"
 
 namespace memreel::memtrace {
 

@@ -5,9 +5,9 @@
 
 #include <filesystem>
 
-#include "memtrace/file_layout.hpp"
-#include "memtrace/footer.hpp"
-#include "memtrace/stream_importer.hpp"
+#include "memtrace/file/file_layout.hpp"
+#include "memtrace/file/footer.hpp"
+#include "memtrace/stream/stream_importer.hpp"
 
 namespace memreel::memtrace {
 namespace {

@@ -1,1 +1,1 @@
-memreel_library(model SOURCES catalog_builder.cpp note.cpp USES absl::flat_hash_map absl::btree)
+memreel_library(model USES absl::flat_hash_map absl::btree)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "net/recording.hpp"
-#include "store/framing.hpp"
-#include "store/sink.hpp"
+#include "store/file/framing.hpp"
+#include "store/file/sink.hpp"
 
 namespace memreel::net {
 

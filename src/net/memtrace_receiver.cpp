@@ -1,7 +1,7 @@
 #include <chrono>
 
 #include "base/error.hpp"
-#include "memtrace/stream_importer.hpp"
+#include "memtrace/stream/stream_importer.hpp"
 #include "net/receiver.hpp"
 
 namespace memreel::net {

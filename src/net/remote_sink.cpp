@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "net/socket.hpp"
-#include "store/framing.hpp"
+#include "store/file/framing.hpp"
 
 namespace memreel::net {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "net/reel_protocol.hpp"
-#include "store/sink.hpp"
+#include "store/file/sink.hpp"
 
 namespace memreel::net {
 

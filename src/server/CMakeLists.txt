@@ -12,10 +12,8 @@ add_custom_command(
     COMMENT "Building the viewer's page"
     VERBATIM)
 
-file(GLOB routes CONFIGURE_DEPENDS routes/*.cpp)
+memreel_sources(sources)
 memreel_library(server
-    SOURCES
-        describe.cpp gate.cpp http_server.cpp json.cpp request.cpp shelf.cpp source_roots.cpp
-        tree_question.cpp viewer.cpp ${routes} ${page}
+    SOURCES ${sources} ${page}
     USES memreel_net memreel_query nlohmann_json::nlohmann_json PkgConfig::microhttpd)
 set_source_files_properties(${page} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "names/short_name.hpp"
-#include "query/ending.hpp"
+#include "query/summary/ending.hpp"
 
 namespace memreel::server {
 namespace {

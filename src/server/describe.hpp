@@ -2,8 +2,8 @@
 
 // The JSON that several routes share. Texts are cut, so that no trace can make an answer large.
 
-#include "query/moment.hpp"
-#include "query/stacks.hpp"
+#include "query/seek/moment.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/json.hpp"
 
 namespace memreel::server {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "query/progress.hpp"
+#include "query/seek/progress.hpp"
 
 namespace memreel::server {
 

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "query/moment.hpp"
-#include "query/timeline.hpp"
+#include "query/seek/moment.hpp"
+#include "query/summary/timeline.hpp"
 
 namespace memreel::server {
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "query/moment.hpp"
+#include "query/seek/moment.hpp"
 #include "server/http.hpp"
 #include "server/json.hpp"
-#include "server/shelf.hpp"
 #include "server/source_roots.hpp"
+#include "server/trace_cache.hpp"
 
 namespace memreel::net {
 class Listener;

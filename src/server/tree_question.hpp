@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/tree_search.hpp"
+#include "query/tree/tree_search.hpp"
 #include "server/request.hpp"
 
 namespace memreel::server {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/gate.hpp"
+#include "server/authorization.hpp"
 #include "server/http_server.hpp"
 #include "server/request.hpp"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "model/sampling.hpp"
-#include "store/definitions.hpp"
-#include "store/layouts.hpp"
-#include "store/managed_section.hpp"
+#include "store/sections/definitions.hpp"
+#include "store/sections/layouts.hpp"
+#include "store/sections/managed_section.hpp"
 
 namespace memreel {
 namespace {

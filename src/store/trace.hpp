@@ -8,12 +8,12 @@
 
 #include "model/catalog.hpp"
 #include "model/process.hpp"
-#include "store/census.hpp"
-#include "store/chunk.hpp"
-#include "store/frame_converter.hpp"
-#include "store/notes.hpp"
-#include "store/residency.hpp"
-#include "store/totals.hpp"
+#include "store/sections/census.hpp"
+#include "store/sections/chunk.hpp"
+#include "store/sections/frame_converter.hpp"
+#include "store/sections/notes.hpp"
+#include "store/sections/residency.hpp"
+#include "store/sections/totals.hpp"
 
 namespace memreel {
 

@@ -1,8 +1,8 @@
 #include "store/trace_writer.hpp"
 
 #include "model/sampling.hpp"
-#include "store/layouts.hpp"
-#include "store/residency.hpp"
+#include "store/sections/layouts.hpp"
+#include "store/sections/residency.hpp"
 
 namespace memreel {
 

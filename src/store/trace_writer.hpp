@@ -5,14 +5,14 @@
 #include "model/catalog_builder.hpp"
 #include "model/process.hpp"
 #include "model/residency.hpp"
-#include "store/census.hpp"
-#include "store/chunk_encoder.hpp"
-#include "store/definitions.hpp"
-#include "store/managed_section.hpp"
-#include "store/notes.hpp"
-#include "store/symbol_batch.hpp"
-#include "store/totals.hpp"
-#include "store/write_queue.hpp"
+#include "store/file/write_queue.hpp"
+#include "store/sections/census.hpp"
+#include "store/sections/chunk_encoder.hpp"
+#include "store/sections/definitions.hpp"
+#include "store/sections/managed_section.hpp"
+#include "store/sections/notes.hpp"
+#include "store/sections/symbol_batch.hpp"
+#include "store/sections/totals.hpp"
 
 namespace memreel {
 

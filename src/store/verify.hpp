@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "store/storage.hpp"
+#include "store/file/storage.hpp"
 
 namespace memreel {
 

@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "symbols/debug_info.hpp"
 #include "symbols/demangle.hpp"
-#include "symbols/file_search.hpp"
-#include "symbols/symbol_table.hpp"
+#include "symbols/dwarf/debug_info.hpp"
+#include "symbols/elf/file_search.hpp"
+#include "symbols/elf/symbol_table.hpp"
 
 namespace memreel {
 

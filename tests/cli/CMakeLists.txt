@@ -1,1 +1,1 @@
-memreel_test(cli SOURCES front_end_test.cpp report_test.cpp USES memreel_export memreel_ingest memreel_report)
+memreel_test(cli SOURCES front_end_test.cpp report_test.cpp USES memreel_cli)

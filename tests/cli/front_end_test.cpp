@@ -3,8 +3,8 @@
 #include "base/output_file.hpp"
 #include "base/size.hpp"
 #include "base/text.hpp"
-#include "cli/format.hpp"
-#include "cli/parser.hpp"
+#include "cli/args/parser.hpp"
+#include "cli/text/format.hpp"
 #include "support/errors.hpp"
 
 namespace memreel::cli {

@@ -1,4 +1,4 @@
-#include "collector/page_scanner.hpp"
+#include "collector/residency/page_scanner.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/mman.h>

@@ -4,9 +4,9 @@
 
 #include <thread>
 
-#include "collector/ring_merger.hpp"
-#include "collector/shared_rings.hpp"
-#include "recorder/session.hpp"
+#include "collector/rings/ring_merger.hpp"
+#include "collector/rings/shared_rings.hpp"
+#include "recorder/session/session.hpp"
 
 // All that a RingWriter needs of the rest of the recorder.
 namespace memreel::recorder {

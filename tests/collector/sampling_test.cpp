@@ -4,10 +4,10 @@
 
 #include <random>
 
-#include "collector/level_log.hpp"
-#include "collector/sample_schedule.hpp"
-#include "collector/shared_rings.hpp"
-#include "recorder/fall_meter.hpp"
+#include "collector/residency/level_log.hpp"
+#include "collector/residency/sample_schedule.hpp"
+#include "collector/rings/shared_rings.hpp"
+#include "recorder/session/peak_detector.hpp"
 
 namespace memreel {
 namespace {

@@ -1,4 +1,4 @@
-#include "recorder/seccomp_filter.hpp"
+#include "recorder/sandbox/seccomp_filter.hpp"
 
 #include <gtest/gtest.h>
 #include <linux/audit.h>

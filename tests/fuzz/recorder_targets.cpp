@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "collector/shared_rings.hpp"
-#include "collector/translator.hpp"
+#include "collector/rings/shared_rings.hpp"
+#include "collector/translate/translator.hpp"
 #include "fuzz/targets.hpp"
-#include "recorder/dwarf_expression.hpp"
+#include "recorder/unwind/dwarf_expression.hpp"
 #include "support/memory_sink.hpp"
 #include "support/trace_builder.hpp"
 

@@ -2,14 +2,14 @@
 
 #include <stdexcept>
 
-#include "collector/perf_map.hpp"
-#include "memtrace/export.hpp"
+#include "collector/code/perf_map.hpp"
+#include "memtrace/export/export.hpp"
 #include "memtrace/import.hpp"
-#include "memtrace/stream_importer.hpp"
+#include "memtrace/stream/stream_importer.hpp"
 #include "mono/aot_format.hpp"
 #include "mono/aot_merge.hpp"
 #include "mono/aot_names.hpp"
-#include "query/suppressions.hpp"
+#include "query/sites/suppressions.hpp"
 #include "support/memory_sink.hpp"
 #include "support/memtrace_stream.hpp"
 #include "support/scratch_file.hpp"

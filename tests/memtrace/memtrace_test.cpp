@@ -1,8 +1,8 @@
 #include <random>
 
-#include "memtrace/export.hpp"
+#include "memtrace/export/export.hpp"
 #include "memtrace/import.hpp"
-#include "memtrace/stream_importer.hpp"
+#include "memtrace/stream/stream_importer.hpp"
 #include "store/verify.hpp"
 #include "support/errors.hpp"
 #include "support/memory_sink.hpp"

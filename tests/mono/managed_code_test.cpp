@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "collector/managed_heap.hpp"
+#include "collector/managed/managed_heap.hpp"
 #include "support/trace_builder.hpp"
 
 namespace memreel::test {

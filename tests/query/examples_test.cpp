@@ -2,12 +2,12 @@
 
 #include <future>
 
-#include "query/address_history.hpp"
-#include "query/address_map.hpp"
-#include "query/lifetimes.hpp"
+#include "query/address/address_history.hpp"
+#include "query/address/address_map.hpp"
 #include "query/model.hpp"
-#include "query/stacks.hpp"
-#include "query/tree.hpp"
+#include "query/sites/stacks.hpp"
+#include "query/summary/lifetimes.hpp"
+#include "query/tree/tree.hpp"
 #include "support/errors.hpp"
 
 namespace memreel::test {

@@ -1,4 +1,4 @@
-#include "query/lifetimes.hpp"
+#include "query/summary/lifetimes.hpp"
 
 #include "query/random_traces.hpp"
 

@@ -1,4 +1,4 @@
-#include "query/address_map.hpp"
+#include "query/address/address_map.hpp"
 #include "query/random_traces.hpp"
 
 namespace memreel::test {

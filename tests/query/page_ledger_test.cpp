@@ -1,4 +1,4 @@
-#include "query/page_ledger.hpp"
+#include "query/resident/page_ledger.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "query/live_blocks.hpp"
 #include "query/model.hpp"
+#include "query/seek/live_blocks.hpp"
 
 namespace memreel::test {
 

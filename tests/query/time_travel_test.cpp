@@ -1,4 +1,4 @@
-#include "query/address_history.hpp"
+#include "query/address/address_history.hpp"
 #include "query/random_traces.hpp"
 
 namespace memreel::test {

@@ -1,10 +1,10 @@
-#include "query/tree.hpp"
+#include "query/tree/tree.hpp"
 
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include "query/random_traces.hpp"
-#include "query/size_class.hpp"
+#include "query/tree/size_class.hpp"
 
 namespace memreel::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "store/layouts.hpp"
 #include "store/random_events.hpp"
+#include "store/sections/layouts.hpp"
 #include "store/verify.hpp"
 #include "support/errors.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "store/sink.hpp"
+#include "store/file/sink.hpp"
 
 namespace memreel::test {
 

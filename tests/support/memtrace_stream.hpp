@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "memtrace/protocol.hpp"
+#include "memtrace/stream/protocol.hpp"
 
 namespace memreel::test {
 

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "query/address_window.hpp"
-#include "query/site_curve.hpp"
-#include "query/tree_search.hpp"
+#include "query/address/address_window.hpp"
+#include "query/sites/site_curve.hpp"
+#include "query/tree/tree_search.hpp"
 #include "store/random_events.hpp"
 
 namespace memreel::test {

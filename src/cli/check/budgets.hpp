@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cli/args/metrics.hpp"
 #include "cli/check/usage.hpp"
-#include "cli/metrics.hpp"
 
 namespace memreel::cli {
 

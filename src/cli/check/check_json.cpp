@@ -1,6 +1,6 @@
 #include "cli/check/budgets.hpp"
 #include "cli/json.hpp"
-#include "cli/suppression_lines.hpp"
+#include "cli/text/suppression_lines.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,8 +1,8 @@
 // A verdict for a terminal, and for a pull-request comment.
 
 #include "cli/check/budgets.hpp"
-#include "cli/suppression_lines.hpp"
-#include "cli/wording.hpp"
+#include "cli/text/suppression_lines.hpp"
+#include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
 
 namespace memreel::cli {

@@ -2,12 +2,12 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "cli/format.hpp"
 #include "cli/overview.hpp"
-#include "cli/terminal.hpp"
-#include "query/moment.hpp"
-#include "query/processes.hpp"
-#include "query/runtime_blocks.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/terminal.hpp"
+#include "query/processes/processes.hpp"
+#include "query/seek/moment.hpp"
+#include "query/sites/runtime_blocks.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cli/trace_argument.hpp"
-#include "query/diff.hpp"
-#include "query/suppressions.hpp"
+#include "cli/args/trace_argument.hpp"
+#include "query/sites/suppressions.hpp"
+#include "query/tree/diff.hpp"
 
 namespace memreel::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "query/heap_selection.hpp"
-#include "query/stacks.hpp"
+#include "query/seek/heap_selection.hpp"
+#include "query/sites/stacks.hpp"
 
 namespace memreel::cli {
 

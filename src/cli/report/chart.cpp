@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/format.hpp"
 #include "cli/report/level_curve.hpp"
-#include "cli/terminal.hpp"
-#include "query/resident_samples.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/terminal.hpp"
+#include "query/resident/resident_samples.hpp"
 
 namespace memreel::cli {
 namespace {

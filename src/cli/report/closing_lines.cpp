@@ -1,9 +1,9 @@
 // What the report ends with.
 
-#include "cli/format.hpp"
 #include "cli/report/page.hpp"
 #include "cli/report/site_line.hpp"
-#include "cli/suppression_lines.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/suppression_lines.hpp"
 
 namespace memreel::cli {
 namespace {

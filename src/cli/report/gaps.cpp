@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/format.hpp"
-#include "cli/trace_argument.hpp"
+#include "cli/args/trace_argument.hpp"
+#include "cli/text/format.hpp"
 
 namespace memreel::cli {
 namespace {

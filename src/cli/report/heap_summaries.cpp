@@ -1,7 +1,7 @@
 #include "cli/report/heap_summaries.hpp"
 
-#include "query/live_blocks.hpp"
-#include "query/rows.hpp"
+#include "query/seek/live_blocks.hpp"
+#include "query/seek/rows.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "query/block_groups.hpp"
-#include "query/heap_selection.hpp"
-#include "query/stacks.hpp"
+#include "query/seek/heap_selection.hpp"
+#include "query/sites/stacks.hpp"
+#include "query/tree/block_groups.hpp"
 
 namespace memreel::cli {
 

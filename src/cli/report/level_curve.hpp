@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/heap_selection.hpp"
+#include "query/seek/heap_selection.hpp"
 
 namespace memreel::cli {
 

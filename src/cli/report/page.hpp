@@ -1,8 +1,8 @@
 #pragma once
 
-#include "cli/format.hpp"
 #include "cli/report/report.hpp"
-#include "cli/terminal.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/terminal.hpp"
 
 namespace memreel::cli {
 

@@ -4,7 +4,7 @@
 
 #include "cli/report/chart.hpp"
 #include "cli/report/level_curve.hpp"
-#include "query/site_totals.hpp"
+#include "query/seek/site_totals.hpp"
 
 namespace memreel::cli {
 

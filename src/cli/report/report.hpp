@@ -7,8 +7,8 @@
 #include "cli/report/heap_summaries.hpp"
 #include "cli/report/hot_sites.hpp"
 #include "cli/report/surroundings.hpp"
-#include "query/moment.hpp"
-#include "query/suppressions.hpp"
+#include "query/seek/moment.hpp"
+#include "query/sites/suppressions.hpp"
 
 namespace memreel::cli {
 

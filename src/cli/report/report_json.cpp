@@ -1,10 +1,10 @@
 #include <absl/strings/str_join.h>
 
-#include "cli/format.hpp"
 #include "cli/json.hpp"
 #include "cli/report/report.hpp"
-#include "cli/suppression_lines.hpp"
-#include "query/resident_samples.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/suppression_lines.hpp"
+#include "query/resident/resident_samples.hpp"
 
 namespace memreel::cli {
 namespace {

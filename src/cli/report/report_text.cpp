@@ -1,9 +1,9 @@
 #include <absl/strings/str_join.h>
 
-#include "cli/format.hpp"
 #include "cli/overview.hpp"
 #include "cli/report/chart.hpp"
 #include "cli/report/page.hpp"
+#include "cli/text/format.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/report/site_line.hpp"
 
-#include "cli/terminal.hpp"
+#include "cli/text/terminal.hpp"
 #include "names/short_name.hpp"
 
 namespace memreel::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/frame_converter.hpp"
+#include "store/sections/frame_converter.hpp"
 
 namespace memreel::cli {
 

@@ -1,8 +1,8 @@
 #include "cli/report/surroundings.hpp"
 
-#include "cli/format.hpp"
-#include "cli/terminal.hpp"
-#include "query/resident_samples.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/terminal.hpp"
+#include "query/resident/resident_samples.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 // What a report says beyond the heap: resident memory, and the other processes.
 
-#include "query/processes.hpp"
-#include "query/resident.hpp"
+#include "query/processes/processes.hpp"
+#include "query/resident/resident.hpp"
 
 namespace memreel::cli {
 

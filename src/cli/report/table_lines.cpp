@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_join.h>
 
-#include "cli/format.hpp"
 #include "cli/report/page.hpp"
 #include "cli/report/site_line.hpp"
+#include "cli/text/format.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "query/stacks.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,6 +1,6 @@
-#include "query/address_window.hpp"
-#include "query/cursor.hpp"
-#include "query/scopes.hpp"
+#include "query/address/address_window.hpp"
+#include "query/seek/cursor.hpp"
+#include "query/tree/scopes.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,4 +1,4 @@
-#include "query/axes.hpp"
+#include "query/tree/axes.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,4 +1,4 @@
-#include "query/lifetimes.hpp"
+#include "query/summary/lifetimes.hpp"
 #include "server/routes.hpp"
 #include "server/tree_question.hpp"
 
@@ -14,7 +14,7 @@ Json tallies_json(std::span<const Tally> tallies) {
 
 }  // namespace
 
-// All blocks that a node's sites ever allocated, by the classes of query/lifetimes.hpp. The last
+// All blocks that a node's sites ever allocated, by the classes of query/summary/lifetimes.hpp. The last
 // lifetime is that of the blocks that never ended.
 Json lifetimes_route(const Request& request) {
     const LifetimeOptions options{.sites = TreeQuestion(request).sites()};

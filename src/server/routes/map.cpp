@@ -1,4 +1,4 @@
-#include "query/address_map.hpp"
+#include "query/address/address_map.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,5 +1,5 @@
-#include "query/cursor.hpp"
-#include "query/stacks.hpp"
+#include "query/seek/cursor.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

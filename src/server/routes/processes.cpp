@@ -1,8 +1,8 @@
-#include "query/processes.hpp"
+#include "query/processes/processes.hpp"
 
 #include <absl/strings/str_join.h>
 
-#include "query/ending.hpp"
+#include "query/summary/ending.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

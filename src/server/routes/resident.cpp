@@ -1,7 +1,7 @@
-#include "query/resident.hpp"
+#include "query/resident/resident.hpp"
 
-#include "query/resident_samples.hpp"
-#include "query/stacks.hpp"
+#include "query/resident/resident_samples.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "query/cursor.hpp"
+#include "query/seek/cursor.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

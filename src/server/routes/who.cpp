@@ -1,6 +1,6 @@
 #include "base/size.hpp"
-#include "query/address_history.hpp"
-#include "query/stacks.hpp"
+#include "query/address/address_history.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,6 +1,6 @@
-#include "query/address_window.hpp"
-#include "query/resident_samples.hpp"
-#include "query/stacks.hpp"
+#include "query/address/address_window.hpp"
+#include "query/resident/resident_samples.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cli/args/command.hpp"
+#include "store/trace.hpp"
+
+namespace memreel::cli {
+
+// The trace that a command is about. List both file() and logread() among its parameters.
+struct TraceArgument {
+    std::string path;
+    bool log_reads = false;
+
+    Parameter file() { return positional("FILE", "The trace", path); }
+    Parameter logread() {
+        return flag("--logread", "Write what was read of the trace to FILE.log", log_reads);
+    }
+
+    std::shared_ptr<const Storage> storage() const;
+};
+
+// Warns if the trace is not the whole recording, so that no answer passes for more than it is.
+class OpenedTrace : public Trace {
+public:
+    explicit OpenedTrace(const TraceArgument& argument);
+};
+
+// Why the trace is not the whole recording; empty if it is.
+std::string why_incomplete(const Trace& trace);
+
+// What it means for the figures that the trace is sampled.
+std::string describe_sampling(const Trace& trace);
+
+inline Parameter json_flag(bool& target) { return flag("--json", "Print JSON, with exact figures", target); }
+
+inline Parameter heap_option(std::string& target) {
+    return option("--heap", "NAME", "Only this heap; `mmap` is the address space", target);
+}
+
+inline Parameter wrapper_option(std::vector<std::string>& target) {
+    return option("--wrapper", "NAME", "Name sites by the caller of this function; * is a wildcard", target);
+}
+
+inline constexpr const char* kTimeForms = "start, end, peak, 1.5s, 200ms, @EVENTS, mark:NAME or mark:NAME:3";
+
+}  // namespace memreel::cli

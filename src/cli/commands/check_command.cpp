@@ -1,0 +1,97 @@
+#include "base/size.hpp"
+#include "cli/args/quantities.hpp"
+#include "cli/check/budgets.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/suppression_lines.hpp"
+
+namespace memreel::cli {
+namespace {
+
+struct CheckArguments {
+    TraceArgument trace;
+    std::optional<std::string> max_peak, max_leaked, baseline, tolerance;
+    std::optional<uint64_t> max_allocations;
+    std::vector<std::string> suppressions;
+    UsageOptions usage;
+    uint64_t top = 10;
+    bool markdown = false;
+    bool json = false;
+};
+
+Limits limits_of(const CheckArguments& options) {
+    Limits limits{.allocations = options.max_allocations};
+    if (options.max_peak) limits.peak = parse_size(*options.max_peak);
+    if (options.max_leaked) limits.leaked = parse_size(*options.max_leaked);
+    if (options.tolerance) limits.tolerance = parse_percent(*options.tolerance);
+    if (options.tolerance && !options.baseline)
+        throw Error("--tolerance is a share of a baseline: give --baseline too");
+    if (!limits.peak && !limits.leaked && !limits.allocations && !options.baseline)
+        throw Error(
+            "there is nothing to check: give --max-peak, --max-leaked, --max-allocations or --baseline");
+    return limits;
+}
+
+int run(CheckArguments options) {
+    const Limits limits = limits_of(options);
+    if (options.json && options.markdown) throw Error("choose one of --json and --markdown");
+    options.usage.rules = read_suppressions(options.suppressions);
+    const Usage usage(options.trace, options.usage);
+    std::optional<Usage> baseline;
+    if (options.baseline)
+        baseline.emplace(TraceArgument{*options.baseline, options.trace.log_reads}, options.usage);
+    // A misspelt heap would otherwise pass every budget.
+    if (!usage.heap_problem.empty() && (!baseline || !baseline->heap_problem.empty()))
+        throw Error("{}", usage.heap_problem);
+
+    const Verdict verdict(usage, baseline ? &*baseline : nullptr, limits);
+    if (options.json) {
+        print_verdict_json(verdict);
+    } else {
+        write_stdout(options.markdown ? verdict_markdown(verdict, options.top)
+                                      : verdict_text(verdict, options.top));
+    }
+    if (verdict.exceeded() > 0) return kExitFinding;
+    if (verdict.passed()) return kExitSuccess;
+    flush_stdout();
+    warn("an incomplete recording cannot pass; record it again");
+    return kExitUnusable;
+}
+
+}  // namespace
+
+Command check_command() {
+    auto options = std::make_shared<CheckArguments>();
+    return {
+        .name = "check",
+        .summary = "Fail if a program and its children exceed a memory budget",
+        .examples = {"memreel check app.reel --max-peak 200M --max-leaked 0 --suppressions lsan.supp",
+                     "memreel check branch.reel --baseline main.reel --tolerance 5 --markdown"},
+        .parameters =
+            {
+                options->trace.file(),
+                option("--max-peak", "SIZE", "The most that all processes may hold at once",
+                       options->max_peak),
+                option("--max-leaked", "SIZE",
+                       "The most that may be live at the end, less what libc and libstdc++ keep on purpose",
+                       options->max_leaked),
+                option("--max-allocations", "N", "The most allocations and reallocations",
+                       options->max_allocations),
+                option("--baseline", "FILE", "None of the three may be higher than in this trace",
+                       options->baseline),
+                option("--tolerance", "PERCENT", "Or higher by more than this; 0 by default",
+                       options->tolerance),
+                suppressions_option(options->suppressions),
+                flag("--no-children", "Leave out the processes and programs that it started",
+                     options->usage.no_children),
+                heap_option(options->usage.heap),
+                wrapper_option(options->usage.frames.wrappers),
+                option("--top", "N", "Name this many sites for a budget that is exceeded", options->top),
+                flag("--markdown", "Print Markdown, for a pull-request comment", options->markdown),
+                json_flag(options->json),
+                options->trace.logread(),
+            },
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

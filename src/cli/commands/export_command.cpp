@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "cli/args/metrics.hpp"
+#include "cli/args/trace_argument.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/terminal.hpp"
+#include "export/formats.hpp"
+#include "export/tables.hpp"
+
+namespace memreel::cli {
+namespace {
+
+// The one format that is a folder, not a file.
+constexpr std::string_view kTablesFormat = "tables";
+constexpr uint64_t kMaxTablePoints = 10'000;
+
+struct ExportArguments {
+    TraceArgument trace;
+    std::string format;
+    std::optional<std::string> at;
+    std::string heap;
+    std::string metric = "bytes";
+    std::string output;
+    TableOptions tables;
+};
+
+std::vector<std::string> format_names() {
+    std::vector<std::string> names;
+    for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+    names.emplace_back(kTablesFormat);
+    return names;
+}
+
+void export_tables(const ExportArguments& options) {
+    TableOptions tables = options.tables;
+    tables.folder = options.output;
+    tables.has_at = options.at.has_value();
+    if (tables.folder.empty()) throw Error("tables go into a folder; name it with -o");
+    if (tables.points > kMaxTablePoints) throw Error("--points must be at most {}", kMaxTablePoints);
+    const OpenedTrace trace(options.trace);
+    const HeapSelection heaps(trace, options.heap);
+    ProgressBar bar("Exporting");
+    write_tables({.trace = trace,
+                  .heaps = heaps,
+                  .at = resolve_time(trace, options.at.value_or("peak"), heaps),
+                  .progress = std::ref(bar)},
+                 tables);
+}
+
+void export_file(const ExportArguments& options) {
+    const ExportFormat& format = *std::ranges::find(export_formats(), options.format, &ExportFormat::name);
+    if (options.tables != TableOptions())
+        throw Error("--host, --build, --points and --blocks are for --format tables only");
+    if (format.is_whole_trace && (options.at || !options.heap.empty()))
+        throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
+    const OpenedTrace trace(options.trace);
+    const HeapSelection heaps(trace, options.heap);
+    const Moment at = resolve_time(trace, options.at.value_or(std::string(format.default_time)), heaps);
+
+    refuse_to_overwrite(trace.path(), options.output);
+    OutputFile out(options.output);
+    if (format.is_binary && out.is_terminal()) throw Error("{} is binary; name a file with -o", format.name);
+    ProgressBar bar("Exporting");
+    format.write({trace, heaps, at, metric_named(options.metric).figure, std::ref(bar)}, out);
+    out.commit();
+}
+
+int run(const ExportArguments& options) {
+    options.format == kTablesFormat ? export_tables(options) : export_file(options);
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command export_command() {
+    auto options = std::make_shared<ExportArguments>();
+    return {
+        .name = "export",
+        .summary = "Write a trace in another tool's format",
+        .examples = {"memreel export app.reel --format folded | flamegraph.pl --countname bytes > peak.svg",
+                     "memreel export app.reel --format pprof --at end -o app.pb.gz",
+                     "memreel export app.reel --format tables --host web-1 --build v2 -o fleet"},
+        .parameters =
+            {
+                options->trace.file(),
+                required(one_of(format_names(), option("--format", "FORMAT", "The format", options->format))),
+                option("--at", "T",
+                       fmt::format("The instant, for most formats the peak by default: {}", kTimeForms),
+                       options->at),
+                heap_option(options->heap),
+                metric_option("What folded and speedscope count, live at T or up to it", options->metric),
+                option("-o,--output", "OUT",
+                       "Write to this file instead of standard output; for tables, into this folder",
+                       options->output),
+                option("--host", "NAME", "For tables: where the trace was recorded", options->tables.host),
+                option("--build", "NAME", "For tables: the program's version, by default its build id",
+                       options->tables.build),
+                option("--points", "N", "For tables: how many evenly spaced instants get totals",
+                       options->tables.points),
+                flag("--blocks", "For tables: add a row for every block", options->tables.blocks),
+                options->trace.logread(),
+            },
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

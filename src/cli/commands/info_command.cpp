@@ -1,0 +1,126 @@
+#include <absl/strings/str_join.h>
+#include <fmt/chrono.h>
+
+#include "cli/args/trace_argument.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/overview.hpp"
+#include "cli/text/format.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr uint64_t kListedMarks = 20;
+
+struct InfoArguments {
+    TraceArgument trace;
+    bool json = false;
+};
+
+std::vector<std::string> heap_names(const Trace& trace) {
+    const Catalog& catalog = trace.catalog();
+    std::vector<std::string> names;
+    for (const Heap& heap : std::span(catalog.heaps).subspan(1)) {
+        if (heap.counts_in_totals()) names.push_back(catalog[heap.name]);
+    }
+    return names;
+}
+
+uint64_t stored_bytes(const Trace& trace) {
+    const auto sections = trace.storage().sections();
+    return sections.empty() ? 0 : sections.back().end();
+}
+
+void print_as_json(const Trace& trace, const Overview& overview) {
+    const Process& process = trace.process();
+    Json marks = Json::array();
+    trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
+        marks.push_back({{"name", mark.text}, {"seconds", trace.seconds(mark.time)}});
+    });
+    Json properties = Json::object();
+    for (const auto& [name, value] : process.properties) properties[name] = value;
+    print_json({
+        {"format_version", kFormatVersion},   {"command", absl::StrJoin(process.command, " ")},
+        {"arguments", process.command},       {"executable", process.executable},
+        {"platform", process.platform},       {"pid", process.pid},
+        {"parent_pid", process.parent_pid},   {"complete", trace.complete()},
+        {"ending", describe_ending(trace)},   {"seconds", trace.seconds(trace.duration())},
+        {"events", trace.events()},           {"allocations", overview.allocations},
+        {"peak_bytes", overview.peak_bytes},  {"peak_seconds", trace.seconds(overview.peak.time)},
+        {"end_bytes", overview.end_bytes},    {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
+        {"heaps", heap_names(trace)},         {"marks", std::move(marks)},
+        {"trace_bytes", stored_bytes(trace)}, {"properties", std::move(properties)},
+        {"caveats", trace.caveats()},         {"sample_bytes", process.sample_gap},
+    });
+}
+
+void print_field(std::string_view label, std::string_view value) {
+    if (!value.empty()) print("{} {}\n", styled(Style::kBold, pad(printable(label), 12)), printable(value));
+}
+
+void print_origin(const Trace& trace) {
+    const Process& process = trace.process();
+    print_field("Command", shell_words(process.command));
+    print_field("Executable", process.executable);
+    print_field("Platform", process.platform);
+    if (process.pid != 0)
+        print_field("Process", fmt::format("{}, child of {}", process.pid, process.parent_pid));
+    print_field(process.start == StartKind::kFork ? "Forked from" : "Started by", process.parent_trace);
+    for (const auto& [name, value] : process.properties) print_field(name, value);
+    if (const auto start = static_cast<time_t>(process.start_unix_microseconds / 1'000'000); start != 0) {
+        print_field("Started", fmt::format("{:%F %T} UTC", fmt::gmtime(start)));
+    }
+    print_field("Duration", format_seconds(trace.seconds(trace.duration())));
+    print_field("Ending", describe_ending(trace));
+}
+
+void print_marks(const Trace& trace) {
+    const uint64_t marks = trace.count_notes({NoteKind::kMark});
+    uint64_t seen = 0;
+    trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
+        if (++seen > kListedMarks) return;
+        print_field(seen == 1 ? "Marks" : "",
+                    fmt::format("{:>10}  {}", format_seconds(trace.seconds(mark.time)), mark.text));
+    });
+    if (marks > kListedMarks)
+        print_field("", fmt::format("and {} more; --json lists all", format_count(marks - kListedMarks)));
+}
+
+void print_as_text(const Trace& trace, const Overview& overview) {
+    print_origin(trace);
+    print_field("Events", format_count(trace.events()));
+    print_field("Allocations", format_count(overview.allocations));
+    print_field("Peak", fmt::format("{} at {}", format_bytes(overview.peak_bytes),
+                                    format_seconds(trace.seconds(overview.peak.time))));
+    print_field("At the end", format_bytes(overview.end_bytes));
+    print_field("Anomalies", format_count(trace.count_notes({NoteKind::kAnomaly})));
+    const std::vector<std::string> heaps = heap_names(trace);
+    print_field("Heaps", absl::StrJoin(heaps, ", "));
+    if (heaps.size() > 1)
+        print_field("", "(totals sum them: a heap that is carved from another counts in both)");
+    print_marks(trace);
+    print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(stored_bytes(trace)), kFormatVersion,
+                                     trace.complete() ? "complete" : "incomplete"));
+    for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);
+}
+
+int run(const InfoArguments& options) {
+    const OpenedTrace trace(options.trace);
+    options.json ? print_as_json(trace, overview_of(trace)) : print_as_text(trace, overview_of(trace));
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command info_command() {
+    auto options = std::make_shared<InfoArguments>();
+    return {
+        .name = "info",
+        .summary = "Say what a trace is of, and how much it holds",
+        .examples = {"memreel info app.reel"},
+        .parameters = {options->trace.file(), json_flag(options->json), options->trace.logread()},
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,153 @@
+#include <absl/strings/str_join.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "cli/args/trace_argument.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/text/format.hpp"
+#include "query/processes/processes.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kDeepestIndent = 12;
+constexpr size_t kSharesShown = 8;
+
+struct ProcessesArguments {
+    TraceArgument trace;
+    uint64_t top = 60;
+    bool json = false;
+};
+
+std::string_view name_of(StartKind start) {
+    static constexpr std::array kNames = {"launch", "fork", "exec", "import"};
+    return index_of(start) < kNames.size() ? kNames[index_of(start)] : "unknown";
+}
+
+std::string short_ending(const ProcessImage& image) {
+    if (!image.ending) return "cut";
+    const char* signal = sigabbrev_np(static_cast<int>(image.ending->status));
+    switch (image.ending->kind) {
+        case EndKind::kExit: return fmt::format("exit {}", image.ending->status);
+        case EndKind::kSignal: return signal != nullptr ? fmt::format("SIG{}", signal) : "signal";
+        case EndKind::kExec: return "exec";
+        case EndKind::kStopped: return "running";
+        default: return "ended";
+    }
+}
+
+Json exit_status(const ProcessImage& image) {
+    const Ending ending = image.ending.value_or(Ending{});
+    return ending.kind == EndKind::kExit     ? Json(ending.status)
+           : ending.kind == EndKind::kSignal ? Json(128 + ending.status)
+                                             : Json();
+}
+
+void print_as_json(const Trace& trace, const ProcessFamily& family, const CombinedPeak& peak) {
+    Json processes = Json::array();
+    for (const ProcessImage& image : family.images) {
+        processes.push_back(
+            {{"pid", image.process.pid},
+             {"parent_pid", image.process.parent_pid},
+             {"command", absl::StrJoin(image.process.command, " ")},
+             {"trace", image.path},
+             {"peak_bytes", image.peak_bytes},
+             {"peak_resident_bytes", image.peak_resident_bytes ? Json(*image.peak_resident_bytes) : Json()},
+             {"inherited_bytes", image.process.inherited_bytes},
+             {"start", name_of(image.process.start)},
+             {"start_seconds", trace.seconds(image.process.start_ticks)},
+             {"end_seconds", trace.seconds(image.end_ticks)},
+             {"ending", short_ending(image)},
+             {"exit_status", exit_status(image)},
+             {"complete", image.complete}});
+    }
+    Json running = Json::array();
+    for (const auto& [index, bytes, step] : peak.running) {
+        running.push_back({{"pid", family.images[index].process.pid},
+                           {"trace", family.images[index].path},
+                           {"bytes", bytes}});
+    }
+    print_json({{"combined_peak_bytes", peak.bytes},
+                {"combined_peak_seconds", trace.seconds(peak.time)},
+                {"running_at_peak", std::move(running)},
+                {"processes", std::move(processes)},
+                {"problems", family.problems}});
+}
+
+void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
+    std::vector<const ProcessImage*> shown;
+    for (const ProcessImage& image : family.images) shown.push_back(&image);
+    std::ranges::stable_sort(shown, std::greater{}, [](const ProcessImage* image) {
+        return std::pair(image->depth == 0, image->peak_bytes);
+    });
+    shown.resize(std::min(shown.size(), top));
+    std::ranges::sort(shown);
+
+    constexpr auto kColumns = "{:>8} {:>9} {:>9} {:>8} {:>10} {:>10}  ";
+    print("{}\n", styled(Style::kDim,
+                         fmt::format(kColumns, "pid", "start", "lasted", "end", "peak heap", "peak RSS") +
+                             "command"));
+    for (const ProcessImage* image : shown) {
+        const Process& process = image->process;
+        const std::string figures =
+            fmt::format(kColumns, process.pid, format_seconds(trace.seconds(process.start_ticks)),
+                        format_seconds(trace.seconds(image->end_ticks - process.start_ticks)),
+                        short_ending(*image), format_bytes(image->peak_bytes),
+                        image->peak_resident_bytes ? format_bytes(*image->peak_resident_bytes) : "-");
+        const std::string origin =
+            process.start == StartKind::kFork
+                ? fmt::format("(fork, inherited {}) ", format_bytes(process.inherited_bytes))
+                : "";
+        const std::string indent(2 * std::min(image->depth, kDeepestIndent), ' ');
+        print("{}\n", fit(figures + indent + origin + shell_words(process.command), terminal_width()));
+    }
+    if (shown.size() < family.images.size()) {
+        print("and {} with lower peaks; --top N shows more\n",
+              format_count(family.images.size() - shown.size()));
+    }
+}
+
+void print_peak(const Trace& trace, const ProcessFamily& family, const CombinedPeak& peak) {
+    print("\n{} at {}, with {} running\n", styled(Style::kBold, "Combined peak " + format_bytes(peak.bytes)),
+          format_seconds(trace.seconds(peak.time)), counted(peak.running.size(), "process", "processes"));
+    for (const auto& [index, bytes, step] :
+         std::span(peak.running).first(std::min(peak.running.size(), kSharesShown))) {
+        print("  {:>10}  {}\n", format_bytes(bytes), printable(family.images[index].path));
+    }
+    for (const std::string& problem : family.problems) warn("left out: " + problem);
+}
+
+int run(const ProcessesArguments& options) {
+    const OpenedTrace trace(options.trace);
+    std::optional<ProgressBar> bar("Reading traces");
+    const ProcessFamily family = family_of(trace, std::ref(*bar));
+    const CombinedPeak peak = combined_peak(family, std::ref(*bar));
+    bar.reset();
+    if (options.json) {
+        print_as_json(trace, family, peak);
+    } else {
+        print_family(trace, family, options.top);
+        print_peak(trace, family, peak);
+    }
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command processes_command() {
+    auto options = std::make_shared<ProcessesArguments>();
+    return {
+        .name = "processes",
+        .summary = "Show the recorded process tree, with each peak and the combined one",
+        .examples = {"memreel processes make.reel"},
+        .parameters = {options->trace.file(),
+                       option("--top", "N", "Show only this many processes, those with the highest peaks",
+                              options->top),
+                       json_flag(options->json), options->trace.logread()},
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

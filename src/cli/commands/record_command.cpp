@@ -1,0 +1,163 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/size.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/terminal.hpp"
+#include "collector/trace_files.hpp"
+#include "net/remote_traces.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kListedTraces = 8;
+constexpr size_t kCommandColumns = 48;
+constexpr uint64_t kSmallestMaxSize = 32 << 10;
+
+struct RecordArguments {
+    RecordOptions record;
+    std::optional<std::string> output;
+    std::optional<std::string> connect;
+    std::optional<std::string> mark_on;
+    std::optional<std::string> sample;
+    std::optional<std::string> max_size;
+    bool no_children = false;
+    bool no_mono = false;
+};
+
+int parse_mark_signal(const std::string& text) {
+    const std::string upper = absl::AsciiStrToUpper(text);
+    const std::string name(absl::StripPrefix(upper, "SIG"));
+    for (int number = 1; number <= SIGRTMAX; ++number) {
+        const char* known = sigabbrev_np(number);
+        if (name != std::to_string(number) && (known == nullptr || name != known)) continue;
+        if (number == SIGKILL || number == SIGSTOP || number == SIGCHLD ||
+            (known == nullptr && number < SIGRTMIN)) {
+            throw Error("--mark-on cannot use {}; try USR1", text);
+        }
+        return number;
+    }
+    throw Error("--mark-on: there is no signal '{}'; try USR1", text);
+}
+
+uint64_t parse_sample_gap(const std::string& text) {
+    const uint64_t gap = parse_size(text);
+    if (gap == 0 || gap > kLargestSampleGap)
+        throw Error("--sample must be between 1 byte and 1 TiB; 512k is usual");
+    return gap;
+}
+
+void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
+    if (traces.empty()) return;
+    std::ranges::sort(traces, {}, [](const RecordedTrace& trace) {
+        return std::pair(~trace.peak_bytes, trace.process.start_ticks);
+    });
+    const RecordedTrace& largest = traces.front();
+    if (traces.size() == 1) {
+        warn(fmt::format("recorded {}, peak {}, in {} ({})", counted(largest.events, "event"),
+                         format_bytes(largest.peak_bytes), largest.name,
+                         largest.complete ? format_bytes(largest.trace_bytes) : "incomplete"));
+    } else {
+        warn(fmt::format("recorded {}, largest peak first:", counted(traces.size(), "process image")));
+        const size_t with_blocks = std::ranges::count_if(traces, &RecordedTrace::peak_bytes);
+        const std::span listed(traces.data(), std::clamp<size_t>(with_blocks, 1, kListedTraces));
+        size_t widest = 0;
+        for (const RecordedTrace& trace : listed) widest = std::max(widest, trace.name.size());
+        for (const RecordedTrace& trace : listed) {
+            write_stderr(fmt::format("  {:>10}  {}  {}{}\n", format_bytes(trace.peak_bytes),
+                                     pad(printable(trace.name), widest),
+                                     trace.complete ? "" : "(incomplete) ",
+                                     fit(shell_words(trace.process.command), kCommandColumns)));
+        }
+        if (listed.size() < traces.size()) {
+            write_stderr(
+                fmt::format("  and {} more beside them\n", format_count(traces.size() - listed.size())));
+        }
+    }
+    const RecordedTrace& telling = most_telling(traces);
+    if (&telling != &largest) {
+        write_stderr(fmt::format("Most resident, with {}: {}\n",
+                                 format_bytes(telling.peak_resident_bytes.value_or(0)),
+                                 fit(shell_words(telling.process.command), kCommandColumns)));
+    }
+    if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(telling.name)));
+}
+
+bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
+    uint64_t compared = 0;
+    uint64_t different = 0;
+    for (const RecordedTrace& trace : traces) {
+        compared += trace.stacks_compared;
+        different += trace.stacks_different;
+    }
+    warn(fmt::format("unwinder check: {} stacks compared, {} differ", compared, different));
+    return different == 0;
+}
+
+int run(const RecordArguments& options) {
+    if (options.connect && options.output)
+        throw Error("-o cannot go with --connect: the listener names the traces");
+    RecordOptions settings = options.record;
+    settings.follow_children = !options.no_children;
+    settings.mono = !options.no_mono;
+    settings.warn = [](const std::string& message) { warn(message); };
+    if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
+    if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
+    if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kSmallestMaxSize) {
+        throw Error("--max-size must be at least {}", format_bytes(kSmallestMaxSize));
+    }
+    const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
+        if (options.connect)
+            return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
+        return std::make_unique<TraceFiles>(
+            options.output.value_or(TraceFiles::unused_path(settings.command.front())));
+    });
+    name_traces(result.traces, !options.connect);
+    if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
+    return result.exit_status;
+}
+
+}  // namespace
+
+Command record_command() {
+    auto options = std::make_shared<RecordArguments>();
+    return {
+        .name = "record",
+        .summary = "Run a program and record every allocation of it and its children",
+        .examples = {"memreel record -o app.reel -- python3 app.py",
+                     "memreel record --free-stacks -- ./game"},
+        .parameters =
+            {
+                option("-o,--output", "FILE",
+                       "The first trace; those of other processes go beside it (default: PROGRAM.reel)",
+                       options->output),
+                option("--connect", "HOST:PORT", "Send the traces to a `memreel listen`, and write none here",
+                       options->connect),
+                flag("--free-stacks", "Record who frees each block, too", options->record.free_stacks),
+                flag("--no-children", "Record only the process that is started", options->no_children),
+                flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
+                     options->no_mono),
+                option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",
+                       options->mark_on),
+                option("--sample", "SIZE",
+                       "Keep about one block for every SIZE bytes allocated, and estimate the rest",
+                       options->sample),
+                option("--sample-seed", "N", "Make --sample choose the same blocks in each run",
+                       options->record.sample_seed),
+                option("--max-size", "SIZE", "End a trace at this size, and let its program run on",
+                       options->max_size),
+                flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
+                     options->record.check_unwinder),
+            },
+        .trailing = positional("COMMAND", "The program and its arguments", options->record.command),
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,193 @@
+#include <absl/strings/str_join.h>
+
+#include "cli/args/trace_argument.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/wording.hpp"
+#include "query/resident/resident.hpp"
+#include "query/resident/resident_samples.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr size_t kCallersShown = 3;
+// Anything less is left out of the text.
+constexpr uint64_t kSmallestShare = 200;
+
+struct RssArguments {
+    TraceArgument trace;
+    std::string at = "peak";
+    uint64_t top = 5;
+    std::vector<std::string> wrappers;
+    bool json = false;
+};
+
+Json sites_json(const Trace& trace, std::span<const ResidentMemory::Site> sites) {
+    Json list = Json::array();
+    for (const ResidentMemory::Site& site : sites) {
+        list.push_back({{"stack", functions_of(trace, site.stack)},
+                        {"live_bytes", site.live_bytes},
+                        {"live_blocks", site.live_blocks},
+                        {"pinned_bytes", site.pinned_bytes},
+                        {"untouched_bytes", site.untouched_bytes}});
+    }
+    return list;
+}
+
+void print_as_json(const Trace& trace, const ResidentMemory& memory, Ticks asked) {
+    Json parts = Json::array();
+    for (const ResidentMemory::Part& part : memory.parts) {
+        Json details = Json::array();
+        for (const auto& [name, stack, bytes] : part.details) {
+            details.push_back(stack ? Json{{"stack", functions_of(trace, *stack)}, {"bytes", bytes}}
+                                    : Json{{"name", name}, {"bytes", bytes}});
+        }
+        parts.push_back(
+            {{"name", name_of(part.kind)}, {"bytes", part.bytes}, {"details", std::move(details)}});
+    }
+    print_json({{"resident_bytes", memory.sample.resident_bytes},
+                {"peak_resident_bytes", peak_resident_bytes(trace)},
+                {"unexplained_bytes", memory.unexplained_bytes},
+                {"recorder_bytes", memory.sample.recorder_bytes},
+                {"heap_bytes", memory.sample.live_bytes},
+                {"untouched_bytes", memory.untouched_bytes},
+                {"seconds", trace.seconds(memory.sample.time)},
+                {"asked_seconds", trace.seconds(asked)},
+                {"parts", std::move(parts)},
+                {"pinning", sites_json(trace, memory.pinning)},
+                {"untouched", sites_json(trace, memory.untouched)},
+                {"remedies", memory.remedies},
+                {"caveats", memory.caveats}});
+}
+
+class Text {
+public:
+    Text(const Trace& trace, const ResidentMemory& memory, const RssArguments& options)
+        : trace_(trace), memory_(memory), names_(trace, options.wrappers), top_(options.top) {}
+
+    void heading(Ticks asked) const {
+        const ResidencySummary& sample = memory_.sample;
+        const Ticks distance = std::max(sample.time, asked) - std::min(sample.time, asked);
+        print("{} resident at {}, with {} live in the heap\n",
+              styled(Style::kBold, format_bytes(sample.resident_bytes)), when(sample.time),
+              format_bytes(sample.live_bytes));
+        if (distance != 0)
+            print("The sample is {} {} the time asked for.\n", when(distance),
+                  sample.time > asked ? "after" : "before");
+        const ResidencySummary& largest = largest_sample(trace_);
+        if (largest.program_bytes() > sample.program_bytes() + sample.program_bytes() / 8) {
+            print("The largest is {} at {}: see --at rss-peak.\n", format_bytes(largest.resident_bytes),
+                  when(largest.time));
+        }
+        if (samples_miss_peak(trace_))
+            print("The kernel saw a peak of {}, between two samples.\n",
+                  format_bytes(peak_resident_bytes(trace_)));
+        print("\n");
+    }
+
+    void parts() {
+        for (const ResidentMemory::Part& part : memory_.parts) {
+            share_line(part.bytes, fmt::format("{}{}", name_of(part.kind),
+                                               part.count > 1 ? fmt::format(" ({})", part.count) : ""));
+            const auto details = first(part.details);
+            const std::vector<std::string> labels = labels_of(details);
+            for (size_t i = 0; i < details.size() && matters(details[i].bytes); ++i) {
+                const auto& [name, stack, bytes] = details[i];
+                const size_t room = terminal_width() - 34;
+                print("{:>31}   {}\n", format_bytes(bytes),
+                      stack ? fit(labels[i], room) : fit_end(printable(name), room));
+            }
+        }
+        share_line(memory_.unexplained_bytes, "unexplained");
+    }
+
+    void sites(std::string_view title, std::string_view column, std::span<const ResidentMemory::Site> sites,
+               uint64_t ResidentMemory::Site::*figure) {
+        if (sites.empty() || !matters(sites.front().*figure)) return;
+        print("\n{}\n{}\n", styled(Style::kBold, title),
+              styled(Style::kDim, fmt::format("{:>11} {:>11} {:>11}", column, "live", "blocks")));
+        const std::vector<std::string> labels = labels_of(sites.first(std::min(sites.size(), top_)));
+        for (size_t i = 0; i < labels.size(); ++i) {
+            const ResidentMemory::Site& site = sites[i];
+            print("{:>11} {:>11} {:>11}  {}\n", format_bytes(site.*figure), format_bytes(site.live_bytes),
+                  format_count(site.live_blocks), fit(labels[i], terminal_width() - 37));
+        }
+    }
+
+    static void paragraphs(std::string_view title, const std::vector<std::string>& texts) {
+        if (!texts.empty()) print("\n{}\n", styled(Style::kBold, title));
+        for (const std::string& text : texts) {
+            for (const std::string& line : wrap(printable(text), terminal_width() - 2)) print("  {}\n", line);
+        }
+    }
+
+private:
+    std::string when(Ticks time) const { return format_seconds(trace_.seconds(time)); }
+    bool matters(uint64_t bytes) const { return bytes >= memory_.sample.resident_bytes / kSmallestShare; }
+    std::span<const ResidentMemory::Detail> first(std::span<const ResidentMemory::Detail> details) const {
+        return details.first(std::min(details.size(), top_));
+    }
+    template <class Row>
+    std::vector<std::string> labels_of(std::span<const Row> rows) {
+        std::vector<std::string> labels;
+        for (const std::vector<Location>& callers : names_.distinct_callers(stacks_of(rows), kCallersShown))
+            labels.push_back(absl::StrJoin(describe_callers(trace_, callers), " ← "));
+        return labels;
+    }
+    void share_line(uint64_t bytes, std::string_view name) const {
+        print("{:>11} {:>6}  {}\n", format_bytes(bytes), format_percent(bytes, memory_.sample.resident_bytes),
+              name);
+    }
+
+    const Trace& trace_;
+    const ResidentMemory& memory_;
+    SiteNames names_;
+    size_t top_;
+};
+
+int run(const RssArguments& options) {
+    const OpenedTrace trace(options.trace);
+    const ChosenSample chosen = choose_sample(trace, options.at);
+    const ResidentMemory memory = [&] {
+        ProgressBar bar("Laying blocks over pages");
+        return explain_resident(trace, chosen.sample, std::ref(bar));
+    }();
+    if (options.json) {
+        print_as_json(trace, memory, chosen.asked);
+        return kExitSuccess;
+    }
+    Text text(trace, memory, options);
+    text.heading(chosen.asked);
+    text.parts();
+    text.sites("Sites that pin pages", "pinned", memory.pinning, &ResidentMemory::Site::pinned_bytes);
+    text.sites("Allocated but not resident (never touched, or swapped out)", "untouched", memory.untouched,
+               &ResidentMemory::Site::untouched_bytes);
+    Text::paragraphs("What may help", memory.remedies);
+    Text::paragraphs("Not seen", memory.caveats);
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command rss_command() {
+    auto options = std::make_shared<RssArguments>();
+    return {
+        .name = "rss",
+        .summary = "Say where the resident memory is, and which sites pin it",
+        .examples = {"memreel rss app.reel", "memreel rss app.reel --at end"},
+        .parameters =
+            {
+                options->trace.file(),
+                option("--at", "T", fmt::format("Use the sample nearest to this: rss-peak, {}", kTimeForms),
+                       options->at),
+                option("--top", "N", "How many sites and files each list shows", options->top),
+                wrapper_option(options->wrappers),
+                json_flag(options->json),
+                options->trace.logread(),
+            },
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

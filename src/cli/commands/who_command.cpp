@@ -1,0 +1,163 @@
+#include "cli/args/quantities.hpp"
+#include "cli/args/trace_argument.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/json_list.hpp"
+#include "cli/text/format.hpp"
+#include "cli/text/wording.hpp"
+#include "query/address/address_history.hpp"
+
+namespace memreel::cli {
+namespace {
+
+constexpr uint64_t kUsualTextLimit = 100;
+// An address may have had more blocks than fit in memory.
+constexpr uint64_t kPageBlocks = 1 << 19;
+
+struct WhoArguments {
+    TraceArgument trace;
+    std::string address;
+    std::string size = "1";
+    std::optional<uint64_t> limit, last;
+    std::optional<std::string> since, until;
+    std::string heap;
+    uint64_t frames = 4;
+    std::vector<std::string> wrappers;
+    bool json = false;
+};
+
+Json as_json(const Trace& trace, const Stamp& stamp, StackId stack) {
+    return {{"seconds", trace.seconds(stamp.time)},
+            {"event", stamp.event},
+            {"thread", index_of(stamp.thread)},
+            {"stack", functions_of(trace, stack)}};
+}
+
+Json as_json(const Trace& trace, const Tenancy& tenancy) {
+    const Site& site = trace.catalog()[tenancy.block.site];
+    Json json{{"heap", trace.catalog().name_of(site.heap)},
+              {"address", format_address(tenancy.block.address)},
+              {"size", tenancy.block.size},
+              {"allocated", as_json(trace, tenancy.allocated, site.stack)},
+              {"freed", tenancy.end ? as_json(trace, tenancy.end->stamp, tenancy.end->stack) : Json()}};
+    if (tenancy.end) json["freed"]["cause"] = tenancy.end->cause;
+    if (tenancy.placed != tenancy.allocated) json["placed"] = as_json(trace, tenancy.placed, {});
+    return json;
+}
+
+void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy, Range asked, size_t frames) {
+    const auto print_event = [&](Style style, std::string_view what, const Stamp& stamp, StackId stack) {
+        print(
+            "  {} at {}{}\n", styled(style, what), describe_stamp(trace, stamp.time, stamp.event),
+            stamp.thread == ThreadId::kUnknown ? "" : fmt::format(", on thread {}", index_of(stamp.thread)));
+        for (const std::string& caller : describe_callers(trace, names.callers(stack, frames)))
+            print("      {}\n", caller);
+    };
+    const Block& block = tenancy.block;
+    const Site& site = trace.catalog()[block.site];
+    print("{}{}\n",
+          styled(Style::kBold,
+                 fmt::format("{} at {} in {}", format_bytes(block.size), format_address(block.address),
+                             printable(trace.catalog().name_of(site.heap)))),
+          asked.begin > block.address
+              ? fmt::format(" ({} is at offset {})", format_address(asked.begin), asked.begin - block.address)
+              : "");
+    print_event(Style::kGreen, "allocated", tenancy.allocated, site.stack);
+    if (tenancy.placed != tenancy.allocated) print_event(Style::kYellow, "placed here", tenancy.placed, {});
+    if (const auto& end = tenancy.end) {
+        print_event(Style::kRed, end->cause == "free" ? "freed" : fmt::format("ended by {}", end->cause),
+                    end->stamp, end->stack);
+    } else {
+        print("  still live at the end of the trace\n");
+    }
+    print("\n");
+}
+
+BlockFilter filter_of(const Trace& trace, const WhoArguments& options, Range addresses) {
+    BlockFilter filter{.heaps = HeapSelection(trace, options.heap), .addresses = addresses};
+    if (options.since) filter.since = resolve_time(trace, *options.since, filter.heaps).step;
+    if (options.until) filter.until = resolve_time(trace, *options.until, filter.heaps).step;
+    if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
+    if (options.last) {
+        ProgressBar bar("Searching backward");
+        filter.since = start_of_last_tenancies(trace, filter, *options.last, std::ref(bar));
+    }
+    return filter;
+}
+
+int run(const WhoArguments& options) {
+    const Range addresses = parse_addresses(options.address, options.size);
+    const OpenedTrace trace(options.trace);
+    BlockFilter filter = filter_of(trace, options, addresses);
+    SiteNames names(trace, options.wrappers);
+    const uint64_t limit =
+        options.limit.value_or(options.json || options.last ? UINT64_MAX : kUsualTextLimit);
+
+    std::optional<JsonList> json;
+    uint64_t shown = 0;
+    bool more = false;
+    bool any_freed = false;
+    do {
+        const AddressHistory page = [&] {
+            ProgressBar bar("Searching");
+            return address_history(trace, filter, std::min(limit - shown, kPageBlocks), std::ref(bar));
+        }();
+        if (options.json && !json) json.emplace("blocks");
+        for (const Tenancy& tenancy : page.tenancies) {
+            json ? json->add(as_json(trace, tenancy))
+                 : print_tenancy(trace, names, tenancy, addresses, options.frames);
+            any_freed = any_freed || tenancy.end;
+        }
+        shown += page.tenancies.size();
+        more = page.more_since.has_value();
+        filter.since = page.more_since.value_or(0);
+    } while (more && shown < limit);
+
+    if (json) {
+        json->finish({{"more", more}});
+        return kExitSuccess;
+    }
+    const std::string where = addresses.size() <= 1
+                                  ? format_address(addresses.begin)
+                                  : fmt::format("{:#x} to {:#x}", addresses.begin, addresses.end);
+    if (more) {
+        print("These are the first {} at {}. For more use --limit N, --last N or --since T.\n",
+              counted(shown, "block"), where);
+    } else {
+        print("{} at {}.\n", shown == 0 ? "No block" : counted(shown, "block"), where);
+    }
+    if (any_freed && !trace.process().free_stacks && trace.process().start != StartKind::kImport) {
+        warn("to see who freed a block, record with --free-stacks");
+    }
+    return kExitSuccess;
+}
+
+}  // namespace
+
+Command who_command() {
+    auto options = std::make_shared<WhoArguments>();
+    return {
+        .name = "who",
+        .summary = "List every block that ever overlapped an address, oldest first",
+        .examples = {"memreel who app.reel 0x5581c0de1230",
+                     "memreel who app.reel 5581c0de1230 --size 64 --last 3"},
+        .parameters =
+            {
+                options->trace.file(),
+                positional("ADDRESS", "In hexadecimal", options->address),
+                option("--size", "SIZE", "The length of the range", options->size),
+                option("--limit", "N", "Only the first N blocks; text shows 100, JSON all", options->limit),
+                option("--last", "N", "Only the last N blocks", options->last),
+                option("--since", "T", fmt::format("Only blocks that came after this: {}", kTimeForms),
+                       options->since),
+                option("--until", "T", "Only blocks that came up to this", options->until),
+                heap_option(options->heap),
+                option("--frames", "N", "How much of each stack to show", options->frames),
+                wrapper_option(options->wrappers),
+                json_flag(options->json),
+                options->trace.logread(),
+            },
+        .run = [options] { return run(*options); },
+    };
+}
+
+}  // namespace memreel::cli

@@ -1,0 +1,124 @@
+#include "collector/code/code_map.hpp"
+
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <map>
+
+namespace memreel {
+
+CodeMap::CodeMap(Ingest& ingest, Symbolizer& symbolizer, Source source)
+    : ingest_(ingest), symbolizer_(symbolizer), source_(std::move(source)), perf_map_(source_.pid) {}
+
+Descriptor CodeMap::open_binary(const LoadedModule& loaded) {
+    if (loaded.module.path == source_.executable && source_.executable_file) {
+        return std::move(source_.executable_file);
+    }
+    // The program may have another root than the collector. Without this file, the path is tried.
+    const std::string path = fmt::format("/proc/{}/root{}", source_.pid, loaded.module.path);
+    constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    Descriptor file(::open(path.c_str(), kFlags));
+    return file ? std::move(file) : Descriptor(::open(loaded.module.path.c_str(), kFlags));
+}
+
+void CodeMap::load(LoadedModule loaded) {
+    std::string& path = loaded.module.path;
+    path = std::string(absl::StripSuffix(path, " (deleted)"));
+    if (path.empty() && loaded.is_executable) path = source_.executable;
+    if (path == source_.recorder) return placements_.assign(loaded.range, {.is_recorder = true});
+
+    const ModuleId id = ingest_.definitions().module(loaded.module);
+    const auto* present = placements_.containing(loaded.range.begin);
+    if (present != nullptr && present->range == loaded.range && present->value.module == id) return;
+    if (placements_.erase(loaded.range)) frames_.clear();
+    placements_.assign(loaded.range, {id, loaded.module.base});
+    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(loaded.module, open_binary(loaded));
+    ingest_.note({.kind = NoteKind::kModuleLoad,
+                  .address = loaded.range.begin,
+                  .size = loaded.range.size(),
+                  .value = index_of(id)});
+}
+
+void CodeMap::unload(uint64_t begin) {
+    const auto* present = placements_.containing(begin);
+    if (present == nullptr) return;
+    const auto [range, placement] = *present;
+    placements_.erase(range);
+    absl::erase_if(frames_, [range = range](const auto& frame) {
+        return range.overlaps(Range::sized(frame.first - 1, 1));
+    });
+    ingest_.note({.kind = NoteKind::kModuleUnload,
+                  .address = range.begin,
+                  .size = range.size(),
+                  .value = index_of(placement.module)});
+}
+
+std::optional<FrameId> CodeMap::add_frame(uint64_t return_address) {
+    const auto* placed = placements_.containing(return_address - 1);
+    // Not remembered, as a module may come to this address.
+    if (placed == nullptr) return generated_frame(return_address);
+    std::optional<FrameId>& frame = frames_[return_address];
+    if (!placed->value.is_recorder) {
+        frame = ingest_.definitions().frame(placed->value.module, return_address - placed->value.bias);
+    }
+    return frame;
+}
+
+FrameId CodeMap::generated_frame(uint64_t return_address) {
+    if (const auto* known = generated_.containing(return_address - 1)) return known->value;
+    CatalogBuilder& definitions = ingest_.definitions();
+    const std::string* name = perf_map_.name_at(return_address - 1);
+    if (name == nullptr) return definitions.frame(ModuleId::kNone, return_address);
+    const auto [function, is_new] = perf_functions_.try_emplace(*name);
+    if (is_new) {
+        const ModuleId module = definitions.module({.path = "[jit]", .kind = ModuleKind::kGeneratedCode});
+        function->second = definitions.frame(module, perf_functions_.size());
+        perf_names_.frames.emplace_back(function->second, InlineChain{{*name}});
+    }
+    return function->second;
+}
+
+// A runtime may write its perf map late, or only as it exits.
+void CodeMap::name_bare_frames() {
+    const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
+    for (size_t id = index_of(FrameId::kFirstReal); id < frames.size(); ++id) {
+        if (frames[id].module != ModuleId::kNone) continue;
+        if (const std::string* name = perf_map_.name_at(frames[id].offset - 1)) {
+            perf_names_.frames.emplace_back(static_cast<FrameId>(id), InlineChain{{*name}});
+        }
+    }
+}
+
+void CodeMap::request_symbols() {
+    ingest_.writer().write_symbols(std::exchange(perf_names_, {}));
+    const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
+    std::map<ModuleId, std::vector<std::pair<FrameId, uint64_t>>> by_module;
+    for (; frames_requested_ < frames.size(); ++frames_requested_) {
+        const Frame& frame = frames[frames_requested_];
+        if (!binaries_.contains(frame.module)) continue;
+        by_module[frame.module].emplace_back(static_cast<FrameId>(frames_requested_), frame.offset);
+    }
+    std::vector<Symbolizer::Request> requests;
+    requests.reserve(by_module.size());
+    for (auto& [module, addresses] : by_module)
+        requests.push_back({module, binaries_[module], std::move(addresses)});
+    if (!requests.empty()) coming_.push_back(symbolizer_.resolve(std::move(requests)));
+}
+
+void CodeMap::update_symbols() {
+    while (!coming_.empty() &&
+           coming_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+        ingest_.writer().write_symbols(coming_.front().get());
+        coming_.pop_front();
+    }
+    if (coming_.empty()) request_symbols();
+}
+
+void CodeMap::finish_symbols() {
+    name_bare_frames();
+    request_symbols();
+    for (; !coming_.empty(); coming_.pop_front()) ingest_.writer().write_symbols(coming_.front().get());
+}
+
+}  // namespace memreel

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "collector/code/perf_map.hpp"
+#include "collector/code/symbolizer.hpp"
+#include "ingest/ingest.hpp"
+
+namespace memreel {
+
+// What the recorder says of a module.
+struct LoadedModule {
+    Module module;
+    Range range;
+    bool is_executable = false;
+};
+
+// The code of one image: turns addresses into frames, and gets those their symbols.
+class CodeMap {
+public:
+    struct Source {
+        uint32_t pid = 0;
+        std::string executable;
+        Descriptor executable_file;
+        std::string recorder;  // as the loader knows it
+    };
+
+    CodeMap(Ingest& ingest, Symbolizer& symbolizer, Source source);
+
+    void load(LoadedModule loaded);
+    void unload(uint64_t begin);
+    // Code that a runtime has generated: all its addresses are one frame.
+    void add_generated(Range range, FrameId frame) { generated_.assign(range, frame); }
+    void remove_generated(Range range) { generated_.erase(range); }
+
+    // None for the recorder's own code, which is no part of the program's stacks.
+    std::optional<FrameId> frame_at(uint64_t return_address) {
+        const auto known = frames_.find(return_address);
+        return known != frames_.end() ? known->second : add_frame(return_address);
+    }
+
+    // Asks for the symbols of new frames, and writes those that have arrived.
+    void update_symbols();
+    void finish_symbols();
+
+private:
+    struct Placement {
+        ModuleId module;
+        uint64_t bias;
+        bool is_recorder;
+    };
+
+    std::optional<FrameId> add_frame(uint64_t return_address);
+    FrameId generated_frame(uint64_t return_address);
+    void name_bare_frames();
+    Descriptor open_binary(const LoadedModule& loaded);
+    void request_symbols();
+
+    Ingest& ingest_;
+    Symbolizer& symbolizer_;
+    Source source_;
+    RangeMap<Placement> placements_;
+    RangeMap<FrameId> generated_;
+    PerfMapFile perf_map_;
+    absl::flat_hash_map<std::string, FrameId> perf_functions_;
+    SymbolBatch perf_names_;  // not yet written
+    absl::flat_hash_map<uint64_t, std::optional<FrameId>> frames_;
+    absl::flat_hash_map<ModuleId, std::shared_ptr<Symbolizer::Binary>> binaries_;
+    size_t frames_requested_ = index_of(FrameId::kFirstReal);
+    std::deque<std::future<SymbolBatch>> coming_;
+};
+
+}  // namespace memreel

@@ -1,0 +1,99 @@
+#include "collector/code/symbolizer.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "symbols/module_symbols.hpp"
+
+namespace memreel {
+
+struct Symbolizer::Binary {
+    // A rebuilt file may have no build id to tell it by.
+    std::tuple<std::string, std::string, ino_t, time_t, long> identity;
+    Descriptor file;
+    std::optional<ModuleSymbols> symbols;
+    absl::flat_hash_map<uint64_t, InlineChain> resolved;
+};
+
+namespace {
+
+// Of those that no running image maps.
+constexpr size_t kBinariesKept = 48;
+constexpr int kNiceness = 10;
+
+void answer(const Symbolizer::Request& request, SymbolBatch& batch) {
+    Symbolizer::Binary& binary = *request.binary;
+    if (!binary.symbols) {
+        binary.symbols.emplace(
+            ModuleQuery{std::get<0>(binary.identity), std::get<1>(binary.identity), binary.file.get()},
+            SymbolSearch{});
+    }
+    for (const auto& [frame, address] : request.return_addresses) {
+        const auto [known, is_new] = binary.resolved.try_emplace(address);
+        if (is_new) known->second = binary.symbols->resolve(address - 1);
+        if (!known->second.empty()) batch.frames.emplace_back(frame, known->second);
+    }
+    if (!binary.symbols->problem().empty())
+        batch.problems.emplace_back(request.module, binary.symbols->problem());
+}
+
+}  // namespace
+
+Symbolizer::~Symbolizer() {
+    if (!thread_.joinable()) return;
+    {
+        const std::lock_guard lock(mutex_);
+        closing_ = true;
+    }
+    changed_.notify_one();
+    thread_.join();
+}
+
+std::shared_ptr<Symbolizer::Binary> Symbolizer::binary(const Module& module, Descriptor file) {
+    struct stat status {};
+    fstat(file.get(), &status);
+    const decltype(Binary::identity) identity{module.path, module.build_id, status.st_ino,
+                                              status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    const std::lock_guard lock(mutex_);
+    const auto known =
+        std::ranges::find(recent_, identity, [](const auto& binary) { return binary->identity; });
+    if (known != recent_.end()) {
+        recent_.splice(recent_.begin(), recent_, known);
+        return recent_.front();
+    }
+    size_t unused = 0;
+    recent_.remove_if(
+        [&](const auto& binary) { return binary.use_count() == 1 && ++unused >= kBinariesKept; });
+    return recent_.emplace_front(std::make_shared<Binary>(Binary{identity, std::move(file)}));
+}
+
+std::future<SymbolBatch> Symbolizer::resolve(std::vector<Request> requests) {
+    const std::lock_guard lock(mutex_);
+    if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+    jobs_.emplace_back([requests = std::move(requests)] {
+        SymbolBatch batch;
+        for (const Request& request : requests) answer(request, batch);
+        return batch;
+    });
+    changed_.notify_one();
+    return jobs_.back().get_future();
+}
+
+void Symbolizer::work() {
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kNiceness);
+    while (true) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
+        if (closing_) return;
+        std::packaged_task<SymbolBatch()> job = std::move(jobs_.front());
+        jobs_.pop_front();
+        lock.unlock();
+        job();
+    }
+}
+
+}  // namespace memreel

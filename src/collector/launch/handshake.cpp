@@ -1,0 +1,67 @@
+#include "collector/launch/handshake.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cstring>
+#include <random>
+
+#include "base/error.hpp"
+
+namespace memreel {
+namespace {
+
+std::string random_digits() {
+    std::random_device device;
+    return fmt::format("{:08x}{:08x}", device(), device());
+}
+
+}  // namespace
+
+SessionSocket::SessionSocket()
+    : name_("memreel-" + random_digits()),
+      secret_(random_digits()),
+      socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    name_.copy(address.sun_path + 1, ring::kSocketNameBytes);
+    const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes;
+    if (!socket_ || bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
+        listen(socket_.get(), SOMAXCONN) != 0) {
+        throw errno_error("cannot create the collector's socket");
+    }
+}
+
+std::string SessionSocket::address(const std::string& libraries) const {
+    return fmt::format("{}:{}:{}", name_, secret_, libraries);
+}
+
+Descriptor SessionSocket::accept() const {
+    return Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
+    ring::Hello hello;
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (recv(connection, &hello, sizeof hello, 0) != sizeof hello ||
+        std::string_view(hello.secret.data(), hello.secret.size()) != secret_ ||
+        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+        return std::nullopt;
+    }
+    return Greeting{hello, static_cast<uint32_t>(peer.pid)};
+}
+
+// A failure means that the process has died, which the collector learns anyway.
+void send_memory(int connection, int memory) {
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {};
+    msghdr message{
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    *header = {.cmsg_len = CMSG_LEN(sizeof memory), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(header), &memory, sizeof memory);
+    sendmsg(connection, &message, MSG_NOSIGNAL);
+}
+
+}  // namespace memreel

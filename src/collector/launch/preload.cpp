@@ -1,0 +1,33 @@
+#include "collector/launch/preload.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace memreel {
+
+namespace fs = std::filesystem;
+
+RecorderLibrary::RecorderLibrary() {
+    const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    const fs::path library = prefix / "lib/memreel/libmemreel-recorder.so";
+    path_ = library.string();
+    if (!fs::exists(library)) throw Error("the recorder is missing: there is no {}", path_);
+    // The loader splits the list at the first two, and expands the third.
+    if (path_.find_first_of(" :$") == std::string::npos) return;
+
+    std::string folder = "/tmp/memreel-XXXXXX";
+    if (mkdtemp(folder.data()) == nullptr) throw errno_error("cannot create a folder in /tmp");
+    alias_folder_ = folder;
+    // A child may run as another user.
+    fs::permissions(alias_folder_, fs::perms::others_exec | fs::perms::group_exec, fs::perm_options::add);
+    path_ = (alias_folder_ / library.filename()).string();
+    fs::create_symlink(library, path_);
+}
+
+RecorderLibrary::~RecorderLibrary() {
+    std::error_code ignored;
+    if (!alias_folder_.empty()) fs::remove_all(alias_folder_, ignored);
+}
+
+}  // namespace memreel

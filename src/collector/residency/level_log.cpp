@@ -1,0 +1,51 @@
+#include "collector/residency/level_log.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace memreel {
+
+void LevelLog::add(ResidentLevel reading) {
+    const uint64_t change = std::max(reading.bytes, kept_bytes_) - std::min(reading.bytes, kept_bytes_);
+    if (change <= kept_bytes_ / 128) {
+        passed_over_ = reading;
+        return;
+    }
+    end_plateau();
+    levels_.push_back(reading);
+    kept_bytes_ = reading.bytes;
+}
+
+void LevelLog::sampled(const ResidencySummary& sample) {
+    end_plateau();
+    subtract_recorder(sample.time, sample.recorder_bytes);
+    sample_ = sample;
+    kept_bytes_ = sample.resident_bytes;
+}
+
+// Without its end, a step would look like a slope.
+void LevelLog::end_plateau() {
+    if (const auto last = std::exchange(passed_over_, {})) levels_.push_back(*last);
+}
+
+void LevelLog::subtract_recorder(Ticks until, uint64_t recorder_bytes) {
+    for (; corrected_ < levels_.size(); ++corrected_) {
+        ResidentLevel& level = levels_[corrected_];
+        const double way = static_cast<double>(level.time - sample_.time) /
+                           static_cast<double>(std::max<Ticks>(until - sample_.time, 1));
+        const auto share = static_cast<uint64_t>(std::lerp(sample_.recorder_bytes, recorder_bytes, way));
+        level.bytes -= std::min(level.bytes, share);
+    }
+}
+
+std::optional<Ticks> LevelLog::waiting_since() const {
+    return levels_.empty() ? std::nullopt : std::optional(levels_.front().time);
+}
+
+std::vector<ResidentLevel> LevelLog::take() {
+    subtract_recorder(sample_.time, sample_.recorder_bytes);
+    corrected_ = 0;
+    return std::exchange(levels_, {});
+}
+
+}  // namespace memreel

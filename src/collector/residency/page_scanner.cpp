@@ -1,0 +1,236 @@
+#include "collector/residency/page_scanner.hpp"
+
+#include <absl/strings/str_split.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+
+#include "base/error.hpp"
+#include "collector/proc.hpp"
+
+namespace memreel {
+namespace {
+
+// From linux/fs.h of 6.7, which is newer than Debian 12's.
+struct ScanRequest {
+    uint64_t size = sizeof(ScanRequest);
+    uint64_t flags = 0;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t walk_end = 0;
+    uint64_t runs = 0;
+    uint64_t max_runs = 0;
+    uint64_t max_pages = 0;
+    uint64_t inverted = 0;
+    uint64_t required = 0;
+    uint64_t any_of = 0;
+    uint64_t returned = 0;
+};
+struct ScanRun {
+    Range range;
+    uint64_t categories;
+};
+constexpr auto kPagemapScan = _IOWR('f', 16, ScanRequest);
+constexpr uint64_t kIsFile = 1 << 2;
+constexpr uint64_t kIsPresent = 1 << 3;
+constexpr uint64_t kIsZeroPage = 1 << 5;
+
+constexpr uint64_t kEntryPresent = uint64_t{1} << 63;
+constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
+// What lies further into vast, sparse mappings is counted but not located.
+constexpr uint64_t kMostEntries = (uint64_t{256} << 30) / kPageSize;
+constexpr uint64_t kUserSpaceEnd = uint64_t{1} << 56;
+
+// Also removes the one character after it.
+uint64_t take_number(std::string_view& text, int base) {
+    uint64_t value = 0;
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    const char* end = std::from_chars(text.begin(), text.end(), value, base).ptr;
+    text.remove_prefix(std::min<size_t>(end - text.begin() + 1, text.size()));
+    return value;
+}
+
+// BEGIN-END rwxp OFFSET MAJOR:MINOR INODE NAME
+ScannedMapping parse_mapping(std::string_view line) {
+    ScannedMapping mapping{{take_number(line, 16), take_number(line, 16)}};
+    const std::string_view access = line.substr(0, 3);
+    mapping.accessible = access != "---";
+    mapping.writable = access.find('w') != std::string_view::npos;
+    mapping.executable = access.ends_with('x');
+    if (const size_t name = line.find_first_of("/["); name != std::string_view::npos)
+        mapping.name = line.substr(name);
+    return mapping;
+}
+
+std::vector<ScannedMapping> parse_maps(const std::string& text) {
+    std::vector<ScannedMapping> mappings;
+    for (const absl::string_view piece : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+        std::string_view line(piece.data(), piece.size());
+        const auto take_field = [&](std::string_view name, uint64_t& bytes) {
+            if (!line.starts_with(name)) return;
+            line.remove_prefix(name.size());
+            bytes = take_number(line, 10) << 10;
+        };
+        if (line[0] < 'A' || line[0] > 'Z') {
+            mappings.push_back(parse_mapping(line));
+        } else if (!mappings.empty()) {
+            take_field("Rss:", mappings.back().bytes);
+            take_field("Anonymous:", mappings.back().relocated_bytes);
+        }
+    }
+    std::erase_if(mappings,
+                  [](const ScannedMapping& mapping) { return mapping.range.begin >= kUserSpaceEnd; });
+    return mappings;
+}
+
+void append_run(std::vector<Range>& runs, Range run) {
+    if (!runs.empty() && runs.back().end == run.begin) {
+        runs.back().end = run.end;
+    } else {
+        runs.push_back(run);
+    }
+}
+
+// Visits the runs of present pages that lack a category. False if the kernel refuses.
+template <class Visit>
+bool scan_pages_without(uint64_t category, const Descriptor& pagemap, Range range, Visit visit) {
+    std::array<ScanRun, 512> found;
+    ScanRequest request{.end = range.end,
+                        .walk_end = range.begin,
+                        .runs = reinterpret_cast<uint64_t>(found.data()),
+                        .max_runs = found.size(),
+                        .inverted = category,
+                        .required = kIsPresent | category};
+    while ((request.start = request.walk_end) < request.end) {
+        const int count = ioctl(pagemap.get(), kPagemapScan, &request);
+        if (count < 0 || request.walk_end <= request.start) return false;
+        for (const ScanRun& run : std::span(found).first(count)) visit(run.range);
+    }
+    return true;
+}
+
+// What the loader relocates and then protects lies just below a module's writable data.
+bool may_be_relocated(const ScannedMapping& mapping, const ScannedMapping& above) {
+    return mapping.is_file() && mapping.bytes != 0 && !mapping.writable && !mapping.executable &&
+           above.writable && above.name == mapping.name;
+}
+
+}  // namespace
+
+PageScanner::PageScanner(uint32_t pid, Method method)
+    : method_(method),
+      pagemap_(open_proc(pid, "pagemap")),
+      pagemap_error_(errno),
+      statm_(open_proc(pid, "statm")),
+      pid_(pid) {
+    ScanRequest nothing;
+    if (ioctl(pagemap_.get(), kPagemapScan, &nothing) != 0) method_ = Method::kEntries;
+    maps_ = open_proc(pid, method_ == Method::kScan ? "maps" : "smaps");
+}
+
+uint64_t PageScanner::resident_bytes() const {
+    const std::string text = read_all(statm_);
+    std::string_view fields = text;
+    take_number(fields, 10);
+    // After exec, statm is about the next image.
+    return is_alive() ? take_number(fields, 10) * kPageSize : 0;
+}
+
+bool PageScanner::is_alive() const {
+    uint64_t entry = 0;
+    return pread(pagemap_.get(), &entry, sizeof entry, 0) > 0;
+}
+
+uint64_t PageScanner::most_resident_bytes() const {
+    const std::string text = read_all(open_proc(pid_, "status"));
+    constexpr std::string_view kField = "\nVmHWM:\t";
+    const size_t found = text.find(kField);
+    if (found == std::string::npos) return 0;
+    std::string_view value = std::string_view(text).substr(found + kField.size());
+    return take_number(value, 10) << 10;
+}
+
+std::vector<ScannedMapping> PageScanner::scan() {
+    if (!pagemap_)
+        throw Refused("the page map in /proc cannot be read ({})",
+                      std::generic_category().message(pagemap_error_));
+    std::vector<ScannedMapping> mappings = parse_maps(read_all(maps_));
+    if (method_ == Method::kScan) {
+        if (!mappings.empty() && !scan_all(mappings)) return {};
+    } else {
+        // The smallest first, so that a vast one uses up the allowance only for itself.
+        std::vector<ScannedMapping*> by_size;
+        for (ScannedMapping& mapping : mappings) by_size.push_back(&mapping);
+        std::ranges::sort(by_size, {}, [](const ScannedMapping* mapping) { return mapping->range.size(); });
+        uint64_t pages_left = kMostEntries;
+        for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
+    }
+    // A process that ended meanwhile looks half empty.
+    if (!is_alive()) mappings.clear();
+    return mappings;
+}
+
+bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
+    auto mapping = mappings.begin();
+    const Range everything{mappings.front().range.begin, mappings.back().range.end};
+    bool whole = scan_pages_without(kIsZeroPage, pagemap_, everything, [&](Range run) {
+        while (mapping->range.end <= run.begin) ++mapping;
+        for (auto owner = mapping; owner != mappings.end() && owner->range.begin < run.end; ++owner) {
+            const Range part = run.clipped_to(owner->range);
+            owner->bytes += part.size();
+            append_run(owner->runs, part);
+        }
+    });
+    // Asking whether pages are a file's takes four times as long, so only where the answer is used.
+    for (size_t i = 0; whole && i + 1 < mappings.size(); ++i) {
+        if (!may_be_relocated(mappings[i], mappings[i + 1])) continue;
+        uint64_t written = 0;
+        whole = scan_pages_without(kIsFile, pagemap_, mappings[i].range,
+                                   [&](Range run) { written += run.size(); });
+        mappings[i].relocated_bytes = std::min(written, mappings[i].bytes);
+    }
+    return whole;
+}
+
+void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) const {
+    if (mapping.bytes == mapping.range.size()) return mapping.runs.push_back(mapping.range);
+    if (mapping.bytes == 0 || (!mapping.writable && mapping.is_file())) return;
+    // A page that was only read is present but not resident, and like one shared by fork not exclusive.
+    std::vector<Range> exclusive;
+    uint64_t present_bytes = 0;
+    uint64_t exclusive_bytes = 0;
+    std::vector<uint64_t> entries(8192);
+    for (uint64_t address = mapping.range.begin; address < mapping.range.end && pages_left != 0;) {
+        const size_t wanted =
+            std::min({entries.size(), (mapping.range.end - address) / kPageSize, pages_left});
+        const ssize_t size =
+            pread(pagemap_.get(), entries.data(), wanted * 8, static_cast<off_t>(address / kPageSize * 8));
+        if (size <= 0) break;
+        pages_left -= wanted;
+        for (const uint64_t entry : std::span(entries).first(size / 8)) {
+            const Range page = Range::sized(std::exchange(address, address + kPageSize), kPageSize);
+            if ((entry & kEntryPresent) == 0) continue;
+            append_run(mapping.runs, page);
+            present_bytes += kPageSize;
+            if ((entry & kEntryExclusive) == 0) continue;
+            append_run(exclusive, page);
+            exclusive_bytes += kPageSize;
+        }
+        if (exclusive_bytes >= mapping.bytes) break;
+    }
+    const auto error = [&](uint64_t bytes) {
+        return std::max(bytes, mapping.bytes) - std::min(bytes, mapping.bytes);
+    };
+    if (error(exclusive_bytes) < error(present_bytes)) {
+        mapping.runs = std::move(exclusive);
+        present_bytes = exclusive_bytes;
+    }
+    // The process has run on since smaps was read.
+    if (pages_left != 0 || present_bytes > mapping.bytes) mapping.bytes = present_bytes;
+}
+
+}  // namespace memreel

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "collector/code/code_map.hpp"
+#include "collector/rings/record_view.hpp"
+
+namespace memreel {
+
+// What the records of one ring mean: the stacks that it has defined, and who is writing to it.
+class ThreadState {
+public:
+    ThreadId id() const { return id_; }
+    StringId name() const { return name_; }
+    // The ring passes to a new thread, and keeps its stacks.
+    void start(ThreadId id, ScopeId scope);
+    void rename(StringId name);
+    void define_stack(const RecordView& record, CodeMap& code, CatalogBuilder& definitions);
+
+    StackId stack(uint32_t local_id) { return known(local_id).stack; }
+    SiteId site(uint32_t local_id, HeapId heap, CatalogBuilder& definitions) {
+        KnownStack& entry = known(local_id);
+        if (entry.heap != heap || entry.scope != scope || entry.thread_name != name_) [[unlikely]] {
+            entry = {entry.stack, definitions.site({heap, entry.stack, scope, name_}), heap, scope, name_};
+        }
+        return entry.site;
+    }
+    void prefetch(uint32_t local_id) const { __builtin_prefetch(stacks_.data() + local_id); }
+
+    ScopeId scope{};
+
+private:
+    // With the site that it last had.
+    struct KnownStack {
+        StackId stack{};
+        SiteId site{};
+        HeapId heap{};
+        ScopeId scope{};
+        StringId thread_name{};
+    };
+
+    KnownStack& known(uint32_t local_id) {
+        if (local_id >= stacks_.size()) [[unlikely]] {
+            throw_overwritten();
+        }
+        return stacks_[local_id];
+    }
+
+    ThreadId id_{};
+    StringId name_{};
+    std::vector<KnownStack> stacks_{1};
+    std::vector<StackId> last_defined_;  // the stack up to each of its frames
+};
+
+}  // namespace memreel

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "memtrace/export/byte_output.hpp"
+#include "query/seek/progress.hpp"
+#include "store/trace.hpp"
+
+namespace memreel::memtrace {
+
+// Writes any trace as an .mtrace file of version 4, from front to back. A trace whose tables the format
+// cannot hold is an Error before the first call of `write`.
+void export_mtrace(const Trace& trace, const ByteOutput::Write& write, const Progress& progress = {});
+
+}  // namespace memreel::memtrace

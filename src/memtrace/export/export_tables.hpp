@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+
+#include "memtrace/export/byte_output.hpp"
+#include "memtrace/file/footer.hpp"
+#include "store/trace.hpp"
+
+namespace memreel::memtrace {
+
+// The strings, stacks, modules and symbols of an .mtrace file that is being exported.
+//
+// There a frame is an address with one symbol. So modules that shared addresses in turn are moved apart,
+// and each inlined function gets a made-up address.
+class ExportTables {
+public:
+    explicit ExportTables(const Trace& trace);
+
+    // Each gives the entry's index, and throws if the table would pass the format's 32-bit offsets.
+    uint32_t string(std::string_view text);
+    uint32_t stack(StackId stack);
+
+    uint64_t string_table_bytes() const { return string_bytes_; }
+    void write_strings(ByteOutput& out) const;
+    void write_stacks(ByteOutput& out) const;
+
+    const std::vector<LoadedModule>& modules() const { return modules_; }
+    // Each distinct address in the stacks, with its symbol or null.
+    std::vector<std::pair<uint64_t, const Location*>> addresses() const;
+
+private:
+    void place_modules();
+    // `level` counts the functions that were inlined into the frame's own.
+    uint64_t address_of(FrameId frame, size_t level) const;
+    uint64_t length_of(StackId stack) const { return std::max<uint64_t>(depths_[index_of(stack)], 1); }
+
+    const Catalog& catalog_;
+    const FrameConverter& frames_;
+    std::vector<LoadedModule> modules_;
+    std::vector<uint64_t> bases_;   // by ModuleId
+    std::vector<uint64_t> depths_;  // by StackId
+
+    std::deque<std::string> strings_;
+    absl::flat_hash_map<std::string_view, uint32_t> string_indices_;
+    uint64_t string_bytes_ = 0;
+    std::vector<StackId> stacks_;
+    std::vector<uint32_t> stack_indices_;  // by StackId
+    uint64_t stack_bytes_ = 0;
+};
+
+}  // namespace memreel::memtrace

@@ -1,0 +1,138 @@
+#include "query/address/address_history.hpp"
+
+#include <absl/container/btree_map.h>
+
+#include <algorithm>
+
+namespace memreel {
+namespace {
+
+bool may_touch(const Trace& trace, const ChunkRef& chunk, const BlockFilter& filter) {
+    const ChunkDetail detail = trace.detail(chunk);
+    const auto selected = [&](const HeapLevel& level) { return filter.heaps.contains(level.heap); };
+    const auto near = [&](Range region) {
+        return region.begin <= filter.addresses.end && filter.addresses.begin <= region.end;
+    };
+    return std::ranges::any_of(detail.regions, near) && std::ranges::any_of(detail.heaps, selected);
+}
+
+bool arrives(const Row& row, const Catalog& catalog, const BlockFilter& filter) {
+    return touches(row.block, filter.addresses) && begins_block(row.kind) &&
+           row.block.placed >= filter.since && row.block.placed < filter.until &&
+           filter.heaps.contains(catalog[row.block.site].heap);
+}
+
+class HistoryScan {
+public:
+    HistoryScan(const Trace& trace, const BlockFilter& filter, size_t most)
+        : trace_(trace), catalog_(trace.catalog()), filter_(filter), most_(most), notes_(trace) {}
+
+    AddressHistory run(const Progress& progress) {
+        const Step end = end_of(trace_).step;
+        for (const ChunkRef& chunk : trace_.chunks()) {
+            if (chunk.end_step() <= filter_.since) continue;
+            const bool collecting = !history_.more_since && chunk.first_step < filter_.until;
+            if (chunk.first_step >= end || (!collecting && open_.empty() && ending_.empty())) break;
+            const bool needed = !ending_.empty() ||
+                                (may_touch(trace_, chunk, filter_) && (collecting || ends_open_block(chunk)));
+            if (needed) read(chunk, end);
+            report_progress(progress, chunk.end_step(), trace_.steps());
+        }
+        date_moved_blocks(progress);
+        return std::move(history_);
+    }
+
+private:
+    bool ends_open_block(const ChunkRef& chunk) const {
+        if (chunk.deaths == 0 || chunk.oldest_death > open_.rbegin()->first) return false;
+        return std::ranges::any_of(trace_.deaths(chunk), [&](const Block& block) {
+            return touches(block, filter_.addresses) && open_.contains(block.placed);
+        });
+    }
+
+    void read(const ChunkRef& chunk, Step end) {
+        const auto rows = trace_.rows(chunk);
+        uint64_t event = chunk.first_event + 1;
+        for (Step step = chunk.first_step; step < std::min(end, chunk.end_step()); ++step) {
+            const Row& row = (*rows)[step - chunk.first_step];
+            if (touches(row.block, filter_.addresses)) follow(row, {event, row.time, row.thread});
+            if (!completes_event(row.kind)) continue;
+            if (!ending_.empty()) name_cause(row, step);
+            ++event;
+        }
+    }
+
+    void follow(const Row& row, const Stamp& stamp) {
+        std::vector<Tenancy>& tenancies = history_.tenancies;
+        if (ends_block(row.kind)) {
+            const auto open = open_.extract(row.block.placed);
+            if (open.empty()) return;
+            tenancies[open.mapped()].end = {stamp, {}, row.stack};
+            ending_.push_back(open.mapped());
+        } else if (history_.more_since || !arrives(row, catalog_, filter_)) {
+            return;
+        } else if (tenancies.size() == most_) {
+            history_.more_since = row.block.placed;
+        } else {
+            open_.emplace(row.block.placed, tenancies.size());
+            tenancies.push_back({row.block, stamp, stamp});
+        }
+    }
+
+    void name_cause(const Row& row, Step step) {
+        const NoteKind note = row.kind == RowKind::kNote ? notes_.at(step).kind : NoteKind{};
+        for (const size_t index : ending_) history_.tenancies[index].end->cause = name_of(row.kind, note);
+        ending_.clear();
+    }
+
+    void date_moved_blocks(const Progress& progress) {
+        std::vector<Tenancy*> moved;
+        std::vector<Step> births;
+        for (Tenancy& tenancy : history_.tenancies) {
+            if (tenancy.block.birth == tenancy.block.placed) continue;
+            moved.push_back(&tenancy);
+            births.push_back(tenancy.block.birth);
+        }
+        const std::vector<Stamp> stamps = stamps_of(trace_, births, progress);
+        for (size_t index = 0; index < moved.size(); ++index) moved[index]->allocated = stamps[index];
+    }
+
+    const Trace& trace_;
+    const Catalog& catalog_;
+    const BlockFilter& filter_;
+    size_t most_;
+    NoteFinder notes_;
+    AddressHistory history_;
+    absl::btree_map<Step, size_t> open_;  // by `placed`, the tenancies that have not ended
+    std::vector<size_t> ending_;          // those ended by an event whose last row is still to come
+};
+
+}  // namespace
+
+AddressHistory address_history(const Trace& trace, const BlockFilter& filter, size_t most,
+                               const Progress& progress) {
+    trace.require_every_block("the history of an address");
+    return HistoryScan(trace, filter, most).run(progress);
+}
+
+Step start_of_last_tenancies(const Trace& trace, const BlockFilter& filter, size_t count,
+                             const Progress& progress) {
+    const Catalog& catalog = trace.catalog();
+    const Step end = std::min(filter.until, end_of(trace).step);
+    if (count == 0) return end;
+    for (size_t index = trace.chunks().size(); index-- > 0;) {
+        const ChunkRef& chunk = trace.chunks()[index];
+        if (chunk.end_step() <= filter.since) break;
+        if (chunk.first_step >= end || !may_touch(trace, chunk, filter)) continue;
+        const auto rows = trace.rows(chunk);
+        for (size_t at = rows->size(); at-- > 0;) {
+            const Row& row = (*rows)[at];
+            if (arrives(row, catalog, filter) && row.block.placed < end && --count == 0)
+                return row.block.placed;
+        }
+        report_progress(progress, end - chunk.first_step, end);
+    }
+    return filter.since;
+}
+
+}  // namespace memreel

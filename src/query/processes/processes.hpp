@@ -1,0 +1,50 @@
+#pragma once
+
+// The traces of one recording, on one clock.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "query/seek/progress.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+
+struct ProcessImage {
+    std::string path;
+    Process process;
+    std::optional<Ending> ending;
+    bool complete = false;
+    Ticks end_ticks = 0;  // on the recording's clock, as process.start_ticks is
+    uint64_t peak_bytes = 0;
+    std::optional<uint64_t> peak_resident_bytes;
+    size_t depth = 0;  // in the tree; an exec stays at the depth of its process
+};
+
+struct ProcessFamily {
+    // Each image comes before those that it started, and siblings are in order of time.
+    std::vector<ProcessImage> images;
+    std::vector<std::string> problems;  // with files that may belong to it
+};
+
+// Finds the other traces in the same folder.
+ProcessFamily family_of(const Trace& trace, const Progress& progress = {});
+
+// The first instant at which the heaps of all processes together held their most bytes.
+struct CombinedPeak {
+    struct Share {
+        size_t image;
+        uint64_t bytes;
+        Step step;  // the image's rows up to the peak
+    };
+
+    uint64_t bytes = 0;
+    Ticks time = 0;
+    std::vector<Share> running;  // largest first
+};
+// With a `heap`, of the heaps of that name alone.
+CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress = {},
+                           const std::string& heap = {});
+
+}  // namespace memreel

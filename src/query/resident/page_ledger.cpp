@@ -1,0 +1,58 @@
+#include "query/resident/page_ledger.hpp"
+
+#include <utility>
+
+namespace memreel {
+
+PageLedger::PageLedger(std::vector<Run> runs, size_t owners, size_t holders)
+    : runs_(std::move(runs)), owners_(owners), holdings_(holders) {
+    for (const Run& run : runs_) owners_[run.owner] += run.pages.size();
+}
+
+void PageLedger::add_block(Range block, size_t holder) {
+    block.begin = std::max(block.begin, covered_);
+    if (block.empty()) return;
+    covered_ = block.end;
+    while (next_run_ < runs_.size() && runs_[next_run_].pages.end <= block.begin) ++next_run_;
+    uint64_t absent = block.size();
+    for (size_t at = next_run_; at < runs_.size() && runs_[at].pages.begin < block.end; ++at) {
+        const Range resident = block.clipped_to(runs_[at].pages);
+        absent -= resident.size();
+        add_resident(resident, runs_[at].owner, holder);
+    }
+    holdings_[holder].absent_bytes += absent;
+}
+
+void PageLedger::add_resident(Range bytes, size_t owner, size_t holder) {
+    holdings_[holder].resident_bytes += bytes.size();
+    while (!bytes.empty()) {
+        const uint64_t page = bytes.begin & -kPageSize;
+        if (page == bytes.begin && bytes.size() >= kPageSize) {
+            const uint64_t whole = bytes.size() & -kPageSize;
+            owners_[owner] -= whole;
+            bytes.begin += whole;
+            continue;
+        }
+        if (page != open_page_) {
+            close_page();
+            open_page_ = page;
+            owners_[owner] -= kPageSize;
+        }
+        const uint64_t end = std::min(bytes.end, page + kPageSize);
+        on_open_page_.emplace_back(holder, end - std::exchange(bytes.begin, end));
+    }
+}
+
+// Any one of the blocks would keep the page, so they share its free space equally.
+void PageLedger::close_page() {
+    uint64_t free = kPageSize;
+    for (const auto& [holder, bytes] : on_open_page_) free -= bytes;
+    for (size_t left = on_open_page_.size(); left != 0; --left) {
+        const uint64_t share = free / left;
+        holdings_[on_open_page_[left - 1].first].pinned_bytes += share;
+        free -= share;
+    }
+    on_open_page_.clear();
+}
+
+}  // namespace memreel

@@ -1,0 +1,77 @@
+#pragma once
+
+// Where the resident memory is. Each resident byte is counted once.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/seek/progress.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+
+enum class PartKind : uint8_t {
+    kLiveBlocks,
+    kInheritedBlocks,
+    kPinnedSpace,
+    kKeptByMainArena,
+    kKeptByThreadArenas,
+    kKeptByAllocator,
+    kMappings,
+    kFiles,
+    kStaticData,
+    kStacks,
+    kRecorder,
+};
+inline constexpr size_t kPartKinds = index_of(PartKind::kRecorder) + 1;
+std::string_view name_of(PartKind kind);
+
+// Each list is largest first.
+struct ResidentMemory {
+    // A file by its name, or a mapping by its stack.
+    struct Detail {
+        std::string name;
+        std::optional<StackId> stack;
+        uint64_t bytes = 0;
+    };
+    struct Part {
+        PartKind kind{};
+        uint64_t bytes = 0;
+        uint64_t count = 0;  // of stacks or arenas
+        std::vector<Detail> details;
+    };
+    struct Site {
+        StackId stack{};
+        uint64_t live_bytes = 0;
+        uint64_t live_blocks = 0;
+        uint64_t pinned_bytes = 0;     // its share of the free space on the pages that it has blocks on
+        uint64_t untouched_bytes = 0;  // of its blocks, on pages that are not resident
+    };
+
+    ResidencySummary sample;
+    std::vector<Part> parts;
+    uint64_t unexplained_bytes = 0;
+    uint64_t untouched_bytes = 0;
+    std::vector<Site> pinning;
+    std::vector<Site> untouched;
+    std::vector<std::string> remedies;
+    std::vector<std::string> caveats;
+
+    uint64_t bytes_of(PartKind kind) const;
+};
+
+ResidentMemory explain_resident(const Trace& trace, const ResidencyRef& sample,
+                                const Progress& progress = {});
+
+// Of details or sites.
+template <class Row>
+std::vector<StackId> stacks_of(std::span<const Row> rows) {
+    std::vector<StackId> stacks;
+    stacks.reserve(rows.size());
+    for (const Row& row : rows) stacks.push_back(std::optional(row.stack).value_or(StackId::kEmpty));
+    return stacks;
+}
+
+}  // namespace memreel

@@ -1,0 +1,93 @@
+#include "query/resident/resident_samples.hpp"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
+#include "query/seek/moment.hpp"
+
+namespace memreel {
+namespace {
+
+std::string why_no_sample(const Trace& trace) {
+    if (trace.process().start == StartKind::kImport) return "its source does not report resident memory";
+    for (const std::string& caveat : trace.caveats()) {
+        if (caveat.starts_with("Resident memory")) return caveat;
+    }
+    return "the process ended before the first sample, and without calling exit";
+}
+
+std::span<const ResidencyRef> samples_of(const Trace& trace) {
+    if (trace.residency().empty())
+        throw Error("{} has no sample of resident memory: {}", trace.path(), why_no_residency(trace));
+    return trace.residency();
+}
+
+const ResidencyRef& at_heap_peak(const Trace& trace) {
+    const auto samples = samples_of(trace);
+    const uint64_t most = std::ranges::max_element(samples, {}, &ResidencyRef::live_bytes)->live_bytes;
+    return *std::ranges::max_element(samples, {}, [&](const ResidencyRef& sample) {
+        return std::pair(sample.live_bytes >= most - most / 32, sample.program_bytes());
+    });
+}
+
+bool is_word(std::string_view expression, absl::string_view word) {
+    return absl::EqualsIgnoreCase({expression.data(), expression.size()}, word);
+}
+
+}  // namespace
+
+std::string why_no_residency(const Trace& trace) {
+    if (trace.process().sample_gap != 0) return "it was recorded with --sample, so most blocks are not in it";
+    return trace.residency().empty() ? why_no_sample(trace) : "";
+}
+
+const ResidencyRef& nearest_sample(const Trace& trace, Ticks time) {
+    return *std::ranges::min_element(samples_of(trace), {}, [&](const ResidencyRef& sample) {
+        return std::max(sample.time, time) - std::min(sample.time, time);
+    });
+}
+
+const ResidencyRef& largest_sample(const Trace& trace) {
+    return *std::ranges::max_element(samples_of(trace), {}, &ResidencyRef::program_bytes);
+}
+
+uint64_t peak_resident_bytes(const Trace& trace) {
+    uint64_t most = 0;
+    uint64_t recorder = 0;
+    for (const ResidencyRef& sample : trace.residency()) {
+        most = std::max(most, sample.most_resident_bytes);
+        recorder = std::max(recorder, sample.recorder_bytes);
+    }
+    most = std::max(largest_sample(trace).program_bytes(), most - std::min(most, recorder));
+    // A process that was killed may have grown after its last sample.
+    for (const ResidentLevel& level : trace.resident_levels()) {
+        if (level.time > trace.residency().back().time) most = std::max(most, level.bytes);
+    }
+    return most;
+}
+
+bool samples_miss_peak(const Trace& trace) {
+    const uint64_t sampled = largest_sample(trace).program_bytes();
+    return peak_resident_bytes(trace) - sampled > sampled / 16;
+}
+
+ChosenSample choose_sample(const Trace& trace, std::string_view expression) {
+    if (is_word(expression, "rss-peak")) return {largest_sample(trace), largest_sample(trace).time};
+    if (is_word(expression, "end")) return {samples_of(trace).back(), trace.duration()};
+    const Moment moment = resolve_time(trace, expression, HeapSelection(trace, ""));
+    if (is_word(expression, "peak")) return {at_heap_peak(trace), moment.time};
+    // Pages come and go between events too.
+    const Ticks asked = std::min(stated_time(trace, expression).value_or(moment.time), trace.duration());
+    return {nearest_sample(trace, asked), asked};
+}
+
+std::vector<Range> resident_pages(const Trace& trace, const ResidencyRef& sample) {
+    std::vector<Range> pages;
+    for (const ResidentArea& area : trace.areas(sample))
+        pages.insert(pages.end(), area.runs.begin(), area.runs.end());
+    std::ranges::sort(pages, {}, &Range::begin);
+    return pages;
+}
+
+}  // namespace memreel

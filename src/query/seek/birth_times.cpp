@@ -1,0 +1,53 @@
+#include "query/seek/birth_times.hpp"
+
+namespace memreel {
+namespace {
+
+// The position of the last value that is at most `wanted`, or 0. No branch depends on the values.
+template <class Value>
+size_t last_at_most(const std::vector<Value>& values, uint64_t wanted) {
+    size_t at = 0;
+    for (size_t rest = values.size(); rest > 1; rest -= rest / 2)
+        at += values[at + rest / 2] <= wanted ? rest / 2 : 0;
+    return at;
+}
+
+}  // namespace
+
+void BirthTimes::enter(const ChunkRef& chunk) {
+    static_assert(kMaxChunkRows - 1 <= UINT16_MAX);
+    Survivors survivors;
+    for (size_t row = 0; row < current_.size(); ++row) {
+        if (current_[row] == kGone) continue;
+        survivors.rows.push_back(static_cast<uint16_t>(row));
+        survivors.births.push_back(current_[row]);
+    }
+    survivors.compact();
+    earlier_.push_back(std::move(survivors));
+    first_steps_.push_back(std::exchange(first_step_, chunk.first_step));
+    current_.assign(chunk.rows, kGone);
+}
+
+Ticks BirthTimes::take_earlier(Step placed) {
+    const size_t chunk = last_at_most(first_steps_, placed);
+    Survivors& survivors = earlier_[chunk];
+    const size_t at = last_at_most(survivors.rows, placed - first_steps_[chunk]);
+    if (survivors.rows.empty()) return kGone;
+    const Ticks birth = std::exchange(survivors.births[at], kGone);
+    if (++survivors.gone > survivors.rows.size() / 2) survivors.compact();
+    return birth;
+}
+
+void BirthTimes::Survivors::compact() {
+    Survivors kept;
+    kept.rows.reserve(rows.size() - gone);
+    kept.births.reserve(rows.size() - gone);
+    for (size_t at = 0; at < rows.size(); ++at) {
+        if (births[at] == kGone) continue;
+        kept.rows.push_back(rows[at]);
+        kept.births.push_back(births[at]);
+    }
+    *this = std::move(kept);
+}
+
+}  // namespace memreel

@@ -1,0 +1,70 @@
+#include "query/seek/inherited.hpp"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <filesystem>
+
+#include "query/seek/live_blocks.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr int kMostGenerations = 64;
+
+std::unique_ptr<Trace> open_parent(const Trace& child) {
+    const Process& process = child.process();
+    if (process.parent_events == 0) throw Error("the moment of the fork is not known");
+    // Only the file name, as the trace may be a stranger's.
+    auto parent =
+        std::make_unique<Trace>(std::filesystem::path(child.path())
+                                    .replace_filename(std::filesystem::path(process.parent_trace).filename())
+                                    .string());
+    if (parent->process().recording != process.recording)
+        throw Error("{} is of another recording", parent->path());
+    return parent;
+}
+
+}  // namespace
+
+Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progress) {
+    Inheritance found;
+    absl::flat_hash_set<uint64_t> freed;
+    std::unique_ptr<Trace> ancestor;
+    const Trace* child = &trace;
+    for (int generation = 0; child->process().start == StartKind::kFork; ++generation) {
+        if (generation == kMostGenerations) {
+            found.problem = fmt::format("only {} generations of forks are followed", kMostGenerations);
+            break;
+        }
+        child->for_each_note(
+            {NoteKind::kInheritedFree}, [&](const Note& note) { freed.insert(note.address); }, 0, step);
+        const uint64_t events = child->process().parent_events;
+        try {
+            ancestor = open_parent(*child);
+        } catch (const Error& error) {
+            found.problem = error.what();
+            break;
+        }
+        child = ancestor.get();
+        step = after_events(*child, events).step;
+        const auto add_blocks = [&](std::span<const Block> blocks) {
+            for (const Block& block : blocks) {
+                if (!freed.contains(block.address)) found.blocks.push_back({block.address, block.end()});
+            }
+        };
+        const auto add_mappings = [&](std::span<const Block> blocks) {
+            for (const Block& block : blocks) {
+                found.mappings.push_back(
+                    {{block.address, block.end()}, is_allocators(child->catalog(), block)});
+            }
+        };
+        for_each_live_block(*child, step, {HeapSelection(*child, "")}, add_blocks, progress);
+        for_each_live_block(*child, step, {HeapSelection(*child, "mmap")}, add_mappings, progress);
+    }
+    std::ranges::sort(found.blocks, {}, &Range::begin);
+    std::ranges::sort(found.mappings, {},
+                      [](const Inheritance::Mapping& mapping) { return mapping.range.begin; });
+    return found;
+}
+
+}  // namespace memreel

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+
+#include "query/seek/progress.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// Calls `visit(row, step)` for the rows from `begin` up to `end`, in order.
+template <class Visit>
+void for_each_row(const Trace& trace, Step begin, Step end, Visit visit, const Progress& progress = {}) {
+    for (Step step = begin; step < end;) {
+        const ChunkRef& chunk = trace.chunk_at(step);
+        const auto rows = trace.rows(chunk);
+        for (const Step stop = std::min(end, chunk.end_step()); step < stop; ++step) {
+            visit((*rows)[step - chunk.first_step], step);
+        }
+        report_progress(progress, step - begin, end - begin);
+    }
+}
+
+inline Row row_at(const Trace& trace, Step step) {
+    const ChunkRef& chunk = trace.chunk_at(step);
+    return (*trace.rows(chunk))[step - chunk.first_step];
+}
+
+}  // namespace memreel

@@ -1,0 +1,80 @@
+#include "query/sites/runtime_blocks.hpp"
+
+#include <algorithm>
+
+#include "names/pattern.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr std::string_view kLoader = "^ld-linux";
+constexpr std::string_view kLibraries[] = {"^libc.so", "^libc-2.",      "^libpthread",  "^libdl.so",
+                                           "^libnss_", "^libstdc++.so", "^libgcc_s.so", kLoader};
+
+// Exported functions where there are any, as libc's own names need its debug symbols.
+constexpr std::string_view kKeepers[] = {
+    // Locales, messages and character sets
+    "^setlocale$", "^__dcigettext$", "gettext$", "textdomain", "^strerror", "^strsignal$", "^__gconv_find_",
+    "^__gconv_load_", "^__gconv_read_conf$", "^__wcsmbs_load_conv$", "^_nl_find_locale$", "^_nl_load_",
+    // Time zones
+    "^tzset", "^__tz", "^localtime", "^gmtime", "^mktime$", "^timelocal$", "^ctime", "^strftime",
+    // Users, groups and hosts
+    "^getpw", "^getgrg", "^getgrnam", "^getgrent", "^getgrouplist$", "^getservby", "^getprotoby",
+    "^gethostby", "^getlogin", "^__nss_", "^__resolv_conf", "^__resolv_context_get", "^__res_vinit$",
+    // The environment, exit handlers and the loader's errors
+    "^setenv$", "^putenv$", "^__add_to_environ$", "^__cxa_atexit$", "^__new_exitfn$", "^on_exit$",
+    "^__register_atfork$", "^pthread_setspecific$", "^dlerror$", "^dlopen$", "^dlsym$", "^_dlerror_run$",
+    // The buffers of the C++ standard streams
+    "^std::ios_base::sync_with_stdio(", "^std::ios_base::Init::Init("};
+constexpr std::string_view kStreamBuffer = "^_IO_*file_doallocate$";
+constexpr uint64_t kStandardStreams = 3;
+// The pool for exceptions, where libstdc++ is linked statically.
+constexpr std::string_view kExceptionPool = "_GLOBAL__sub_I_eh_alloc.cc";
+
+bool matches_any(std::span<const std::string_view> patterns, std::string_view text) {
+    return std::ranges::any_of(patterns, [&](std::string_view each) { return matches_pattern(each, text); });
+}
+
+enum class Role : uint8_t { kProgram, kPassesOn, kKeeps, kBuffersStream };
+
+Role role_of(const Trace& trace, FrameId frame) {
+    const FrameConverter& frames = trace.frames();
+    const std::string module = frames.module_name(trace.catalog()[frame].module);
+    if (matches_pattern(kLoader, module) ||
+        frames[frames.locations(frame).front().function] == kExceptionPool)
+        return Role::kKeeps;
+    if (!matches_any(kLibraries, module)) return Role::kProgram;
+    for (const Location& location : frames.locations(frame)) {
+        if (matches_any(kKeepers, frames[location.function])) return Role::kKeeps;
+        if (matches_pattern(kStreamBuffer, frames[location.function])) return Role::kBuffersStream;
+    }
+    return Role::kPassesOn;
+}
+
+}  // namespace
+
+uint64_t remove_runtime_blocks(const Trace& trace, std::span<SiteTotal> sites) {
+    const Catalog& catalog = trace.catalog();
+    absl::flat_hash_map<FrameId, Role> roles;
+    uint64_t bytes = 0;
+    for (size_t site = 0; site < sites.size(); ++site) {
+        if (sites[site].live_blocks == 0) continue;
+        // Only the frames inside the program's last call count: a callback's blocks are the program's.
+        Role role = Role::kPassesOn;
+        for (StackId stack = catalog.sites[site].stack; stack != StackId::kEmpty && role == Role::kPassesOn;
+             stack = catalog[stack].caller) {
+            const auto [known, added] = roles.try_emplace(catalog[stack].frame);
+            if (added) known->second = role_of(trace, known->first);
+            role = known->second;
+        }
+        // More buffers than there are standard streams belong to files that were left open.
+        if (role == Role::kKeeps ||
+            (role == Role::kBuffersStream && sites[site].live_blocks <= kStandardStreams)) {
+            bytes += std::exchange(sites[site].live_bytes, 0);
+            sites[site].live_blocks = 0;
+        }
+    }
+    return bytes;
+}
+
+}  // namespace memreel

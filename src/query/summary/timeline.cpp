@@ -1,0 +1,197 @@
+#include "query/summary/timeline.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "query/seek/rows.hpp"
+
+namespace memreel {
+namespace {
+
+// Fills the columns from left to right, from rows or from the summaries of chunks.
+class Painter {
+public:
+    Painter(const Catalog& catalog, const TimelineOptions& options, std::vector<uint64_t> heaps, Step step)
+        : catalog_(catalog),
+          columns_(options.columns),
+          series_of_(heaps.size(), options.series.size()),
+          heaps_(std::move(heaps)),
+          levels_(options.series.size() + 1),
+          settled_step_(step) {
+        for (size_t series = 0; series < options.series.size(); ++series) {
+            for (const HeapId heap : options.series[series]) series_of_[index_of(heap)] = series;
+        }
+        for (size_t heap = 0; heap < heaps_.size(); ++heap) {
+            levels_[series_of_[heap]] += heaps_[heap];
+            const bool drawn = series_of_[heap] != options.series.size();
+            is_total_ &= heap == 0 || drawn == catalog.heaps[heap].counts_in_totals();
+        }
+        settled_ = levels_;
+        result_.series.resize(options.series.size());
+    }
+
+    void add(const Row& row, Step step) {
+        if (row.time > columns_.end) return;
+        const bool visible = row.time >= columns_.begin;
+        if (visible && (result_.total.empty() || row.time > column_end_)) open(columns_.column_of(row.time));
+        if (row.kind != RowKind::kNote) {
+            const HeapId heap = catalog_[row.block.site].heap;
+            change(heap, begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes());
+            if (visible && is_allocation(row.kind) && catalog_[heap].counts_in_totals())
+                ++result_.allocations.back();
+        }
+        if (!completes_event(row.kind)) return;
+        settle(step + 1);
+        if (visible) raise(settled_, sum(settled_), step + 1);
+    }
+
+    void add(const ChunkRef& chunk, std::span<const HeapLevel> changes) {
+        const size_t first = columns_.column_of(chunk.first_time);
+        const size_t last = columns_.column_of(chunk.last_time);
+        open(first);
+        std::vector<uint64_t> most = levels_;
+        Step most_step = chunk.total.most_step;
+        for (const auto& [heap, level] : changes) {
+            const size_t series = series_of_[index_of(heap)];
+            most[series] += std::max(level.most, heaps_[index_of(heap)]) - heaps_[index_of(heap)];
+            if (!is_total_ && series < result_.series.size()) most_step = level.most_step;
+            change(heap, level.last - heaps_[index_of(heap)]);
+        }
+        for (size_t column = first; column <= last; ++column) {
+            open(column);
+            raise(most, is_total_ ? chunk.total.most : sum(most), most_step + 1);
+            result_.allocations.back() +=
+                static_cast<double>(chunk.allocations) / static_cast<double>(last - first + 1);
+        }
+        settle(chunk.end_step());
+        result_.exact &= first == last;
+    }
+
+    Timeline finish() {
+        open(columns_.count - 1);
+        return std::move(result_);
+    }
+
+private:
+    // The last level is that of the heaps in no series.
+    static uint64_t sum(const std::vector<uint64_t>& levels) {
+        return std::accumulate(levels.begin(), levels.end() - 1, uint64_t{0});
+    }
+
+    void change(HeapId heap, uint64_t bytes) {
+        heaps_[index_of(heap)] += bytes;
+        levels_[series_of_[index_of(heap)]] += bytes;
+    }
+
+    void settle(Step step) {
+        std::ranges::copy(levels_, settled_.begin());
+        settled_step_ = step;
+    }
+
+    // A column begins with what the one before has left.
+    void open(size_t column) {
+        while (result_.total.size() <= column) {
+            for (std::vector<uint64_t>& series : result_.series) series.push_back(0);
+            result_.total.push_back(0);
+            result_.allocations.push_back(0);
+            raise(settled_, sum(settled_), settled_step_);
+        }
+        column_end_ = columns_.last_time_of(column);
+    }
+
+    void raise(const std::vector<uint64_t>& levels, uint64_t total, Step step) {
+        for (size_t series = 0; series < result_.series.size(); ++series) {
+            result_.series[series].back() = std::max(result_.series[series].back(), levels[series]);
+        }
+        result_.total.back() = std::max(result_.total.back(), total);
+        if (highest_ && total <= *highest_) return;
+        highest_ = total;
+        result_.highest = step;
+    }
+
+    const Catalog& catalog_;
+    TimeColumns columns_;
+    std::vector<size_t> series_of_;
+    bool is_total_ = true;
+    std::vector<uint64_t> heaps_;
+    std::vector<uint64_t> levels_;
+    std::vector<uint64_t> settled_;  // as they stood after the last whole event
+    Step settled_step_;
+    Ticks column_end_ = 0;
+    std::optional<uint64_t> highest_;
+    Timeline result_;
+};
+
+// A chunk within one column has nothing to add to its summary.
+std::vector<bool> chunks_worth_reading(std::span<const ChunkRef> chunks, const TimelineOptions& options) {
+    const TimeColumns& columns = options.columns;
+    std::vector<bool> read(chunks.size());
+    std::vector<std::pair<size_t, size_t>> widths;
+    for (size_t i = 0; i < chunks.size(); ++i) {
+        read[i] = chunks[i].first_time < columns.begin || chunks[i].last_time > columns.end;
+        if (read[i]) continue;
+        const size_t width = columns.column_of(chunks[i].last_time) - columns.column_of(chunks[i].first_time);
+        if (width > 0 || chunks.size() <= options.most_chunks) widths.emplace_back(width, i);
+    }
+    std::ranges::sort(widths, std::greater());
+    widths.resize(std::min(widths.size(), options.most_chunks));
+    for (const auto& [width, i] : widths) read[i] = true;
+    return read;
+}
+
+}  // namespace
+
+HeapLevels::HeapLevels(const Trace& trace) : trace_(trace), peaks_(trace.catalog().heaps.size()) {
+    for (const ChunkRef& chunk : trace.chunks()) {
+        for (const HeapLevel& change : trace.detail(chunk).heaps) {
+            changes_.push_back(change);
+            peaks_[index_of(change.heap)] = std::max(peak(change.heap), change.level.most);
+        }
+        first_changes_.push_back(changes_.size());
+    }
+}
+
+std::vector<uint64_t> HeapLevels::before_chunk(size_t chunk) const {
+    std::vector<uint64_t> levels(peaks_.size());
+    for (const HeapLevel& change : std::span(changes_).first(first_changes_[chunk])) {
+        levels[index_of(change.heap)] = change.level.last;
+    }
+    return levels;
+}
+
+std::vector<uint64_t> HeapLevels::after(Step step) const {
+    if (step >= trace_.steps()) return before_chunk(trace_.chunks().size());
+    const Catalog& catalog = trace_.catalog();
+    const ChunkRef& chunk = trace_.chunk_at(step);
+    std::vector<uint64_t> levels = before_chunk(static_cast<size_t>(&chunk - trace_.chunks().data()));
+    for_each_row(trace_, chunk.first_step, step, [&](const Row& row, Step) {
+        if (row.kind == RowKind::kNote) return;
+        levels[index_of(catalog[row.block.site].heap)] +=
+            begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
+    });
+    return levels;
+}
+
+Timeline HeapLevels::timeline(const TimelineOptions& options, const Progress& progress) const {
+    const std::span<const ChunkRef> all = trace_.chunks();
+    const auto begin = std::ranges::lower_bound(all, options.columns.begin, {}, &ChunkRef::last_time);
+    const std::span chunks(
+        begin, std::ranges::upper_bound(begin, all.end(), options.columns.end, {}, &ChunkRef::first_time));
+    const auto first = static_cast<size_t>(begin - all.begin());
+    const std::vector<bool> read = chunks_worth_reading(chunks, options);
+
+    Painter painter(trace_.catalog(), options, before_chunk(first),
+                    first == 0 ? 0 : all[first - 1].end_step());
+    for (size_t i = 0; i < chunks.size(); ++i) {
+        if (!read[i]) {
+            painter.add(chunks[i], changes(first + i));
+            continue;
+        }
+        for_each_row(trace_, chunks[i].first_step, chunks[i].end_step(),
+                     [&](const Row& row, Step step) { painter.add(row, step); });
+        report_progress(progress, i, chunks.size());
+    }
+    return painter.finish();
+}
+
+}  // namespace memreel

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "query/seek/progress.hpp"
+#include "store/trace.hpp"
+
+namespace memreel {
+
+// The times from `begin` to `end`, both included, in columns of equal width.
+struct TimeColumns {
+    Ticks begin = 0;
+    Ticks end = 0;
+    size_t count = 1;
+
+    // `time` must lie within them.
+    size_t column_of(Ticks time) const {
+        return static_cast<size_t>(__uint128_t{time - begin} * count / (__uint128_t{end - begin} + 1));
+    }
+    // The last time that falls into a column up to this one.
+    Ticks last_time_of(size_t column) const {
+        return begin + static_cast<Ticks>(((__uint128_t{end - begin} + 1) * (column + 1) - 1) / count);
+    }
+};
+
+// Each column has the most live bytes that held at any moment of it, so no spike is lost.
+struct Timeline {
+    std::vector<std::vector<uint64_t>> series;
+    std::vector<uint64_t> total;      // of the series together
+    std::vector<double> allocations;  // in all heaps
+    Step highest = 0;                 // the rows up to the first moment with the most in `total`
+    // If not, some chunks were left unread: each gives its most to all columns that it touches.
+    bool exact = true;
+};
+
+struct TimelineOptions {
+    TimeColumns columns;
+    std::vector<std::vector<HeapId>> series;  // no heap in two
+    size_t most_chunks = SIZE_MAX;            // to read, widest first, besides the two at the ends
+};
+
+// The live bytes of every heap at every chunk's end, from which any stretch of time can be drawn.
+class HeapLevels {
+public:
+    explicit HeapLevels(const Trace& trace);
+
+    uint64_t peak(HeapId heap) const { return peaks_[index_of(heap)]; }
+    // Indexed by HeapId.
+    std::vector<uint64_t> after(Step step) const;
+    Timeline timeline(const TimelineOptions& options, const Progress& progress = {}) const;
+
+private:
+    std::span<const HeapLevel> changes(size_t chunk) const {
+        return std::span(changes_).subspan(first_changes_[chunk],
+                                           first_changes_[chunk + 1] - first_changes_[chunk]);
+    }
+    std::vector<uint64_t> before_chunk(size_t chunk) const;
+
+    const Trace& trace_;
+    std::vector<HeapLevel> changes_;
+    std::vector<size_t> first_changes_{0};
+    std::vector<uint64_t> peaks_;
+};
+
+}  // namespace memreel

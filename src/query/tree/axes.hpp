@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "query/tree/block_groups.hpp"
+
+namespace memreel {
+
+enum class AxisKind : uint8_t {
+    kHeap,
+    kStack,
+    kCallers,
+    kFunction,
+    kLine,
+    kFile,
+    kModule,
+    kThread,
+    kSize,
+    kExactSize,
+    kScope,
+    kAssetType,
+    kAssetPath,
+    kComponent,
+    kClass,
+    kScopeOfKind,
+};
+
+// One way to divide blocks. It adds a level to a tree, or one for each frame, scope or folder.
+struct Axis {
+    AxisKind kind{};
+    std::string scope_kind;  // of kScopeOfKind
+
+    bool operator==(const Axis&) const = default;
+};
+
+// A list of axes under the name that MemTrace has for it.
+struct Perspective {
+    std::string_view name;
+    std::string_view axes;
+};
+
+std::span<const Perspective> perspectives();
+// Indexed by AxisKind.
+std::span<const std::string_view> axis_names();
+
+// Names of axes or perspectives, in any letter case, separated by commas.
+std::vector<Axis> parse_axes(std::string_view text);
+
+SizeDetail size_detail_for(std::span<const Axis> axes);
+
+}  // namespace memreel

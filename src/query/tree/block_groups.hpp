@@ -1,0 +1,28 @@
+#pragma once
+
+#include "query/seek/live_blocks.hpp"
+
+namespace memreel {
+
+enum class Measure : uint8_t {
+    kLive,       // the blocks that are live at a moment
+    kAllocated,  // all that were allocated up to it, whatever became of them
+};
+
+// How far blocks of different sizes are kept apart. Any but kNone needs a scan of the blocks.
+enum class SizeDetail : uint8_t { kNone, kClass, kExact };
+
+// Blocks that no axis of a tree tells apart.
+struct BlockGroup {
+    SiteId site{};
+    uint64_t size = 0;  // of each block, or the largest of their class, or 0: see SizeDetail
+    uint64_t bytes = 0;
+    uint64_t count = 0;
+};
+
+// Sums the blocks that pass the filter after `step` rows. No group is empty.
+std::vector<BlockGroup> group_blocks(const Trace& trace, Step step, Measure measure,
+                                     const BlockFilter& filter, SizeDetail sizes,
+                                     const Progress& progress = {});
+
+}  // namespace memreel

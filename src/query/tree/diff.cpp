@@ -1,0 +1,69 @@
+#include "query/tree/diff.hpp"
+
+#include <algorithm>
+
+#include "query/seek/site_totals.hpp"
+#include "query/sites/stable_names.hpp"
+
+namespace memreel {
+
+void FunctionTotals::add(const Trace& trace, std::span<const SiteTotal> sites, Figure figure,
+                         const FrameRules& rules) {
+    const Catalog& catalog = trace.catalog();
+    FrameFilter filter(trace, rules);
+    StableNames names(trace);
+    for (size_t site = 0; site < sites.size(); ++site) {
+        const uint64_t amount = sites[site].*figure;
+        const StackId stack = catalog.sites[site].stack;
+        if (amount == 0 || !filter.in_focus(stack)) continue;
+        total += amount;
+        const FrameFilter::Call asker = filter.asker(stack);
+        if (asker.stack == StackId::kEmpty) {
+            functions["(no stack)"].amount += amount;
+            continue;
+        }
+        const Location& location = filter.location(asker);
+        Function& function = functions[names.of(catalog[asker.stack].frame, location)];
+        function.amount += amount;
+        if (amount > function.most)
+            function = {function.amount, trace.frames()[location.file], location.line, amount};
+    }
+}
+
+std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after) {
+    std::vector<FunctionChange> changes;
+    for (const auto& [name, function] : after.functions) {
+        const auto old = before.functions.find(name);
+        const uint64_t amount = old == before.functions.end() ? 0 : old->second.amount;
+        if (amount != function.amount)
+            changes.push_back({name, amount, function.amount, function.file, function.line});
+    }
+    for (const auto& [name, function] : before.functions) {
+        if (!after.functions.contains(name))
+            changes.push_back({name, function.amount, 0, function.file, function.line});
+    }
+    std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange& change) {
+        return std::pair(change.grew(), change.grew() ? change.distance() : ~change.distance());
+    });
+    return changes;
+}
+
+std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& heaps, Step step) {
+    std::vector<SiteTotal> totals = site_totals(trace, step);
+    const Catalog& catalog = trace.catalog();
+    for (size_t site = 0; site < totals.size(); ++site) {
+        if (!heaps.contains(catalog.sites[site].heap)) totals[site] = {};
+    }
+    return totals;
+}
+
+std::optional<HeapSelection> find_heaps(const Trace& trace, const std::string& name) {
+    trace.catalog();  // damage is not to be taken for a missing heap
+    try {
+        return HeapSelection(trace, name);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace memreel

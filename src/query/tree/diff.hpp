@@ -1,0 +1,52 @@
+#pragma once
+
+// Compares traces by the names of functions, so that moving code or rebuilding changes nothing.
+
+#include <map>
+
+#include "query/seek/heap_selection.hpp"
+#include "query/sites/frame_filter.hpp"
+
+namespace memreel {
+
+// One figure of a SiteTotal, such as &SiteTotal::live_bytes.
+using Figure = uint64_t SiteTotal::*;
+
+// A figure of one or more traces, summed by the function that asked for the memory.
+struct FunctionTotals {
+    struct Function {
+        uint64_t amount = 0;
+        // Of the site that has the most.
+        std::string file;
+        uint32_t line = 0;
+        uint64_t most = 0;
+    };
+
+    // `sites` is indexed by SiteId.
+    void add(const Trace& trace, std::span<const SiteTotal> sites, Figure figure, const FrameRules& rules);
+
+    uint64_t total = 0;
+    std::map<std::string, Function> functions;  // by stable name
+};
+
+struct FunctionChange {
+    std::string name;
+    uint64_t before = 0;
+    uint64_t after = 0;
+    std::string file;  // as it is after, unless the function is gone
+    uint32_t line = 0;
+
+    bool grew() const { return after > before; }
+    uint64_t distance() const { return grew() ? after - before : before - after; }
+};
+
+// Only those that changed: the most growth first, the most shrinkage last.
+std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after);
+
+// site_totals(), with nothing for the sites of other heaps.
+std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& heaps, Step step);
+
+// Nothing if the trace has no such heap, which among several traces need not be a mistake.
+std::optional<HeapSelection> find_heaps(const Trace& trace, const std::string& name);
+
+}  // namespace memreel

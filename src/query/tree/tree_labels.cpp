@@ -1,0 +1,149 @@
+#include "query/tree/tree_labels.hpp"
+
+#include "query/tree/size_class.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr std::string_view kSeparators = "/\\";
+
+std::string_view or_else(std::string_view text, std::string_view fallback) {
+    return text.empty() ? fallback : text;
+}
+
+std::string_view extension_of(std::string_view path) {
+    const size_t last = path.find_last_of("./\\");
+    return last != std::string_view::npos && path[last] == '.' ? path.substr(last) : "";
+}
+
+}  // namespace
+
+TreeLabels::TreeLabels(const Trace& trace, std::span<const Axis> axes, const FrameRules& rules)
+    : catalog_(trace.catalog()), frames_(trace.frames()), axes_(axes), rules_(rules), filter_(trace, rules) {}
+
+std::optional<Label> TreeLabels::next(const BlockGroup& group, Position& position) {
+    for (; position.axis < axes_.size(); position = {.axis = position.axis + 1}) {
+        if (std::optional<Label> label = next_on_axis(group, position)) {
+            label->axis = position.axis;
+            return label;
+        }
+    }
+    return std::nullopt;
+}
+
+const std::string& TreeLabels::name(const Label& label) const {
+    return label.name < frames_.name_count() ? frames_[static_cast<NameId>(label.name)]
+                                             : texts_[label.name - frames_.name_count()];
+}
+
+std::optional<Label> TreeLabels::next_on_axis(const BlockGroup& group, Position& position) {
+    const Site& site = catalog_[group.site];
+    switch (axes_[position.axis].kind) {
+        case AxisKind::kStack: return next_callee(site, position);
+        case AxisKind::kCallers: return next_caller(site, position);
+        case AxisKind::kScope: return next_scope(site, position);
+        case AxisKind::kAssetPath: return next_folder(site, position);
+        default:
+            if (position.taken++ != 0) return std::nullopt;
+            return only_label(axes_[position.axis], group);
+    }
+}
+
+std::optional<Label> TreeLabels::next_callee(const Site& site, Position& position) {
+    if (!ancestry_) ancestry_.emplace(catalog_);
+    if (position.taken == 0) position.inner = inner_end(site.stack);
+    FrameFilter::Call& call = position.next;
+    while (call != position.inner) {
+        if (position.taken != 0 && call.inlined + 1 < filter_.chain(call.stack).size()) {
+            ++call.inlined;
+        } else {
+            call = {ancestry_->outer_part(position.inner.stack, ++position.taken), 0};
+        }
+        if (!filter_.is_hidden(call)) return function_label(call);
+    }
+    return std::nullopt;
+}
+
+std::optional<Label> TreeLabels::next_caller(const Site& site, Position& position) {
+    if (position.taken++ == 0) position.next = inner_end(site.stack);
+    while (position.next.stack != StackId::kEmpty) {
+        const FrameFilter::Call call = std::exchange(position.next, filter_.caller_of(position.next));
+        if (!filter_.is_hidden(call)) return function_label(call);
+    }
+    return std::nullopt;
+}
+
+std::optional<Label> TreeLabels::next_scope(const Site& site, Position& position) {
+    const std::span<const ScopeId> open = scopes().of(site.scope);
+    const size_t index = position.taken++;
+    if (open.empty() && index == 0) return text_label("(no scope)");
+    if (index >= open.size()) return std::nullopt;
+    const ScopeNode& scope = catalog_[open[index]];
+    return text_label(catalog_[scope.kind] + ": " + catalog_[scope.text]);
+}
+
+std::optional<Label> TreeLabels::next_folder(const Site& site, Position& position) {
+    const std::string* asset = scopes().text(site.scope, "asset");
+    const std::string_view path = asset != nullptr ? *asset : std::string_view("(no asset)");
+    if (position.taken > path.size()) return std::nullopt;
+    const std::string_view rest = path.substr(position.taken);
+    const std::string_view piece = rest.substr(0, rest.find_first_of(kSeparators));
+    position.taken += static_cast<uint32_t>(piece.size() + 1);
+    return text_label(piece);
+}
+
+Label TreeLabels::only_label(const Axis& axis, const BlockGroup& group) {
+    const Site& site = catalog_[group.site];
+    const auto scope_label = [&](std::string_view kind) {
+        const std::string* text = scopes().text(site.scope, kind);
+        return text != nullptr ? text_label(*text) : text_label(fmt::format("(no {})", kind));
+    };
+    switch (axis.kind) {
+        case AxisKind::kHeap: return text_label(catalog_.name_of(site.heap));
+        case AxisKind::kThread: return text_label(or_else(catalog_[site.thread_name], "(unnamed thread)"));
+        case AxisKind::kClass: return text_label(or_else(catalog_[site.class_name], "(no class)"));
+        case AxisKind::kSize: return text_label(size_class_name(size_class_of(group.size)));
+        case AxisKind::kExactSize: return text_label(fmt::format("{} B", group.size));
+        case AxisKind::kComponent: return scope_label("component");
+        case AxisKind::kScopeOfKind: return scope_label(axis.scope_kind);
+        case AxisKind::kAssetType: {
+            const std::string* asset = scopes().text(site.scope, "asset");
+            return text_label(asset != nullptr ? extension_of(*asset) : "(no asset)");
+        }
+        default: return asker_label(axis.kind, site.stack);
+    }
+}
+
+Label TreeLabels::asker_label(AxisKind axis, StackId stack) {
+    const FrameFilter::Call asker = filter_.asker(stack);
+    if (asker.stack == StackId::kEmpty) return text_label("(no stack)");
+    if (axis == AxisKind::kFunction) return function_label(asker);
+    if (axis == AxisKind::kModule) {
+        const ModuleId module = catalog_[catalog_[asker.stack].frame].module;
+        return text_label(module == ModuleId::kNone ? "(no module)" : frames_.module_name(module));
+    }
+    const Location& location = filter_.location(asker);
+    const std::string& file = frames_[location.file];
+    if (file.empty()) return text_label("(unknown file)");
+    return text_label(axis == AxisKind::kFile ? file : fmt::format("{}:{}", file, location.line));
+}
+
+FrameFilter::Call TreeLabels::inner_end(StackId stack) {
+    return rules_.hide_wrappers ? filter_.asker(stack) : filter_.innermost(stack);
+}
+
+Label TreeLabels::function_label(FrameFilter::Call call) const {
+    const Location& location = filter_.location(call);
+    return {0, static_cast<uint32_t>(location.function), location.file, location.line};
+}
+
+Label TreeLabels::text_label(std::string_view text) {
+    if (const auto known = text_names_.find(text); known != text_names_.end()) return {.name = known->second};
+    const auto name = static_cast<uint32_t>(frames_.name_count() + texts_.size());
+    text_names_.emplace(texts_.emplace_back(text), name);
+    return {.name = name};
+}
+
+const ScopesInForce& TreeLabels::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(catalog_); }
+
+}  // namespace memreel

@@ -1,0 +1,52 @@
+#include "recorder/hooks/announce.hpp"
+
+#include <unistd.h>
+
+#include "recorder/session/connection.hpp"
+#include "recorder/session/environment.hpp"
+#include "recorder/session/reentrancy_guard.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+using ring::Hindrance;
+
+Hindrance find_hindrance() {
+    if (SessionAddress::get().recorder_is_unreadable()) return Hindrance::kRecorderUnreadable;
+    return collector_is_unreachable() ? Hindrance::kCollectorUnreachable : Hindrance::kNone;
+}
+
+bool announce_if_executable(std::string_view folder, std::string_view file) {
+    std::array<char, 1024> path;
+    char* end = path.data();
+    if (!(folder.empty() ? file : folder).starts_with('/')) {
+        const long size = system_call(SYS_getcwd, path.data(), path.size());
+        if (size <= 0) return false;
+        end += size;
+        end[-1] = '/';
+    }
+    if (folder.size() + file.size() + 2 > static_cast<size_t>(path.end() - end)) return false;
+    end = std::ranges::copy(folder, end).out;
+    if (!folder.empty()) *end++ = '/';
+    *std::ranges::copy(file, end).out = '\0';
+    if (system_call(SYS_access, path.data(), X_OK) != 0) return false;
+    if (const Entry entry; entry)
+        entry->ring.write_with_text(Kind::kExec, 0, {static_cast<Word>(find_hindrance())}, {path.data()});
+    return true;
+}
+
+}  // namespace
+
+bool announce(const char* file, Search search) {
+    // A child that has not connected yet does so for this, or counts as lost.
+    if (file == nullptr || (session.epoch() != 0 && session.control() == nullptr)) return false;
+    if (search == Search::kNo || std::strchr(file, '/') != nullptr) return announce_if_executable("", file);
+    for (const char* folders = find_variable(environ, "PATH"); folders != nullptr;) {
+        const char* end = strchrnul(folders, ':');
+        if (announce_if_executable({folders, end}, file)) return true;
+        folders = *end == ':' ? end + 1 : nullptr;
+    }
+    return false;
+}
+
+}  // namespace memreel::recorder

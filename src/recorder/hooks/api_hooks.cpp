@@ -1,0 +1,109 @@
+// The other side of memreel.h.
+
+#include "memreel/memreel.h"
+#include "recorder/session/sampling.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+// Counts on in a forked child, so the heaps that it inherits keep their handles.
+std::atomic<memreel_heap> heaps;
+
+std::string_view text_of(const char* text) {
+    return text == nullptr ? "(null)" : std::string_view(text, strnlen(text, ring::kMaxTextBytes));
+}
+
+MEMREEL_INLINE void record_with_text(Kind kind, std::initializer_list<Word> fields, const char* text) {
+    if (const Entry entry(Entry::Nested::kRecord); entry) {
+        entry->ring.write_with_text(kind, entry->stack_of(Caller::here()), fields, {text_of(text)});
+    }
+}
+
+memreel_heap heap_create(const char* name) {
+    const memreel_heap heap = ++heaps;
+    record_with_text(Kind::kHeapCreate, {heap}, name);
+    return heap;
+}
+
+// Allocators nest, so one address can be a block of several heaps.
+uint64_t key_of(memreel_heap heap, uintptr_t block) {
+    return block ^ uint64_t { heap } << 47;
+}
+
+// A free has its stack too, as only the collector can tell which one is an anomaly.
+MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
+    if (block == 0 || is_passed_over(key_of(heap, block))) return;
+    if (const Entry entry(Entry::Nested::kRecord); entry && forget_block(key_of(heap, block))) {
+        entry->ring.write(Kind::kHeapFree, entry->stack_of(Caller::here()), heap, block);
+    }
+}
+
+MEMREEL_INLINE void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
+    if (block == 0) return size == 0 ? deallocate(heap, old_block) : void();
+    const Entry entry(Entry::Nested::kRecord);
+    if (!entry) return;
+    const bool had_old = old_block != 0 && forget_block(key_of(heap, old_block));
+    // A reset ends blocks without naming them.
+    if (session.sampling()) forget_block(key_of(heap, block));
+    const bool has_new = !passes_over(size) && keep_block(*entry, key_of(heap, block));
+    if (!had_old && !has_new) return;
+    const uint32_t stack = entry->stack_of(Caller::here());
+    if (!has_new) return entry->ring.write(Kind::kHeapFree, stack, heap, old_block);
+    if (!had_old) return entry->ring.write(Kind::kHeapAllocate, stack, heap, block, size);
+    entry->ring.write(Kind::kHeapReallocate, stack, heap, old_block, block, size);
+}
+
+void mark(const char* name) {
+    record_with_text(Kind::kMark, {}, name);
+    ring::Control* control = session.control();
+    if (control != nullptr && control->wakes_at_mark && control->wakes_at_mark.exchange(false))
+        ring_doorbell(*control);
+}
+
+// Scopes are frequent and their stacks of no use, but for a pop too many.
+thread_local size_t scope_depth = 0;
+
+void scope_push(const char* kind, const char* text) {
+    if (const Entry entry(Entry::Nested::kRecord); entry) {
+        entry->ring.write_with_text(Kind::kScopePush, 0, {}, {text_of(kind), text_of(text)});
+        ++scope_depth;
+    }
+}
+
+void scope_pop() {
+    if (const Entry entry(Entry::Nested::kRecord); entry) {
+        entry->ring.write(Kind::kScopePop, scope_depth == 0 ? entry->stack_of(Caller::here()) : 0);
+        if (scope_depth != 0) --scope_depth;
+    }
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
+    .heap_create = heap_create,
+    .heap_destroy = [](memreel_heap heap) { record(Kind::kHeapDestroy, heap); },
+    .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
+    .heap_add_core = [](memreel_heap heap, uintptr_t base,
+                        size_t size) { record(Kind::kCoreAdd, heap, base, size); },
+    .heap_remove_core = [](memreel_heap heap, uintptr_t base,
+                           size_t size) { record(Kind::kCoreRemove, heap, base, size); },
+    .allocate = [](memreel_heap heap, uintptr_t block, size_t size) { reallocate(heap, 0, block, size); },
+    .reallocate = reallocate,
+    .deallocate = deallocate,
+    .reserve =
+        [](uintptr_t base, size_t size, const char* name) {
+            record_with_text(Kind::kReserve, {base, size}, name);
+        },
+    .release =
+        [](uintptr_t base) {
+            if (base != 0) record(Kind::kRelease, base);
+        },
+    .commit = [](uintptr_t base, size_t size) { record(Kind::kCommit, base, size); },
+    .decommit = [](uintptr_t base, size_t size) { record(Kind::kDecommit, base, size); },
+    .mark = mark,
+    .scope_push = scope_push,
+    .scope_pop = scope_pop,
+};
+
+}  // namespace memreel::recorder

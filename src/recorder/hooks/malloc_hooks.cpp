@@ -1,0 +1,130 @@
+#include <link.h>
+#include <malloc.h>
+#include <sys/auxv.h>
+
+#include <cstdlib>
+
+#include "recorder/hooks/blocks.hpp"
+#include "recorder/linking/libc_redirect.hpp"
+
+using namespace memreel::recorder;
+
+namespace {
+
+// Larger than the loader's code. A neighbour that falls inside costs only a needless sweep.
+constexpr uint64_t kLoaderBytes = 192 << 10;
+uint64_t loader_base = 0;
+std::atomic<bool> warned_of_namespace;
+
+[[gnu::constructor]] void find_loader() { loader_base = getauxval(AT_BASE); }
+
+MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < kLoaderBytes; }
+
+// dlopen allocates before it binds a symbol: with calloc if the library is new, and else with malloc.
+MEMREEL_INLINE void notice_dlopen() {
+    if (is_loader(__builtin_return_address(0))) [[unlikely]] {
+        redirect_libc_allocator();
+    }
+}
+
+// The loader frees a module's records right after unmapping it, and under its lock. So this sees
+// glibc's own unloads too, and does so before another module can take the addresses.
+[[gnu::noinline, gnu::cold]] void loader_frees() {
+    const Entry entry;
+    if (!entry) return;
+    session.sweep_modules(*entry);
+    // The version tells debuggers that there is a second namespace.
+    if (_r_debug.r_version > 1 && !warned_of_namespace.exchange(true)) {
+        entry->ring.write_with_text(
+            Kind::kCaveat, 0, {},
+            {"Libraries that were loaded with dlmopen have their own malloc, which is not seen."});
+    }
+}
+
+// The hooks jump to these, so the program is their caller, and a call that is passed over needs no frame.
+
+[[gnu::noinline]] void* record_malloc(size_t size) {
+    notice_dlopen();
+    return allocate_block(Caller::here(), size, [=] { return allocator.malloc(size); });
+}
+
+[[gnu::noinline]] void* record_calloc(size_t count, size_t size) {
+    return allocate_block(Caller::here(), count * size, [=] { return allocator.calloc(count, size); });
+}
+
+[[gnu::noinline]] void* record_realloc(void* old, size_t size) {
+    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+}
+
+[[gnu::noinline]] void record_free(void* block) {
+    if (is_loader(__builtin_return_address(0))) [[unlikely]] {
+        loader_frees();
+    }
+    free_block(Caller::here(), block);
+}
+
+}  // namespace
+
+extern "C" {
+
+MEMREEL_EXPORT void* malloc(size_t size) noexcept {
+    return passes_over(size) ? allocator.malloc(size) : record_malloc(size);
+}
+
+MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
+    notice_dlopen();
+    return passes_over(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
+}
+
+MEMREEL_EXPORT void free(void* block) noexcept {
+    is_passed_over(address_of(block)) && !is_loader(__builtin_return_address(0)) ? allocator.free(block)
+                                                                                 : record_free(block);
+}
+
+MEMREEL_EXPORT void* realloc(void* old, size_t size) noexcept {
+    return is_passed_over(address_of(old)) && passes_over(size) ? allocator.realloc(old, size)
+                                                                : record_realloc(old, size);
+}
+
+MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, each, &size)) return errno = ENOMEM, nullptr;
+    // A program with a realloc of its own expects it to be used, as libc would.
+    static const bool kOwnRealloc = find_definition("realloc", Among::kBeforeRecorder).address != nullptr;
+    if (kOwnRealloc) {
+        static constinit Next<void*(void*, size_t, size_t)> next{"reallocarray"};
+        return next(old, count, each);
+    }
+    return reallocate_block(Caller::here(), old, size, [=] { return allocator.realloc(old, size); });
+}
+
+MEMREEL_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.memalign(alignment, size); });
+}
+
+MEMREEL_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.aligned_alloc(alignment, size); });
+}
+
+MEMREEL_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+    int error = 0;
+    allocate_block(Caller::here(), size, [&] {
+        error = allocator.posix_memalign(block, alignment, size);
+        return error == 0 ? *block : nullptr;
+    });
+    return error;
+}
+
+MEMREEL_EXPORT void* valloc(size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.valloc(size); });
+}
+
+MEMREEL_EXPORT void* pvalloc(size_t size) noexcept {
+    return allocate_block(Caller::here(), size, [=] { return allocator.pvalloc(size); });
+}
+
+// C23. These go through whichever `free` the program uses, as libc may not have them.
+MEMREEL_EXPORT void free_sized(void* block, size_t) noexcept { free(block); }
+MEMREEL_EXPORT void free_aligned_sized(void* block, size_t, size_t) noexcept { free(block); }
+
+}  // extern "C"

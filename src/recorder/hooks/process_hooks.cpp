@@ -1,0 +1,63 @@
+// Start-up, fork, and the calls after which threads must catch up.
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "recorder/linking/next.hpp"
+#include "recorder/session/reentrancy_guard.hpp"
+
+using namespace memreel::recorder;
+
+namespace {
+
+constinit Next<int(void*)> next_dlclose{"dlclose"};
+constinit Next<int(pthread_t, const char*)> next_setname{"pthread_setname_np"};
+std::atomic<uint64_t> forks;
+
+void before_fork() {
+    if (const Entry entry; entry) {
+        entry->ring.write(Kind::kFork, 0, local.fork_serial = ++forks);
+        entry->ring.wake_collector();
+    }
+}
+
+void in_parent() { local.fork_serial = 0; }
+
+// At once rather than at its first allocation, by when the child may have entered a sandbox.
+void in_child() { const Entry entry; }
+
+[[gnu::constructor]] void start() {
+    next_dlclose.get();
+    next_setname.get();
+    const Entry entry;
+    if (!entry) return;
+    if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
+        entry->ring.write_with_text(
+            Kind::kCaveat, 0, {},
+            {"The program has a malloc of its own built in, whose blocks cannot be seen. "
+             "Link the allocator as a shared library, or report blocks through memreel.h."});
+    }
+    entry.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
+}
+
+}  // namespace
+
+extern "C" {
+
+// AddressSanitizer's runtime ends the program unless it is the first library.
+MEMREEL_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+
+// `free` notices unloads sooner, but not in a program that has its own.
+MEMREEL_EXPORT int dlclose(void* handle) noexcept {
+    const int result = next_dlclose(handle);
+    if (const Entry entry; entry) session.sweep_modules(*entry);
+    return result;
+}
+
+MEMREEL_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {
+    const int result = next_setname(thread, name);
+    session.names_changed();
+    return result;
+}
+
+}  // extern "C"

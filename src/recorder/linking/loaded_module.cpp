@@ -1,0 +1,103 @@
+#include "recorder/linking/loaded_module.hpp"
+
+#include "recorder/system.hpp"
+#include "ring/shared_memory.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+// The loader relocates these entries in place, except in a read-only section such as the vDSO's.
+template <class T>
+void point(const T*& pointer, const Elf64_Dyn& entry, uint64_t bias) {
+    pointer = reinterpret_cast<const T*>(entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0));
+}
+
+uint64_t page_of(uint64_t address) { return address & ~(ring::kPageBytes - 1); }
+
+}  // namespace
+
+LoadedModule::LoadedModule(const dl_phdr_info& module)
+    : bias_(module.dlpi_addr), segments_(module.dlpi_phdr, module.dlpi_phnum) {
+    for (const Elf64_Phdr& segment : segments_) {
+        if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<Elf64_Dyn*>(bias_ + segment.p_vaddr);
+    }
+    std::array<const Elf64_Rela*, 2> tables{};
+    std::array<size_t, 2> bytes{};
+    for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_SYMTAB) point(symbols_, *entry, bias_);
+        if (entry->d_tag == DT_STRTAB) point(names_, *entry, bias_);
+        if (entry->d_tag == DT_VERSYM) point(versions_, *entry, bias_);
+        if (entry->d_tag == DT_GNU_HASH) point(gnu_hash_, *entry, bias_);
+        if (entry->d_tag == DT_HASH) point(old_hash_, *entry, bias_);
+        if (entry->d_tag == DT_JMPREL) point(tables[0], *entry, bias_);
+        if (entry->d_tag == DT_RELA) point(tables[1], *entry, bias_);
+        if (entry->d_tag == DT_PLTRELSZ) bytes[0] = entry->d_un.d_val;
+        if (entry->d_tag == DT_RELASZ) bytes[1] = entry->d_un.d_val;
+    }
+    for (size_t i = 0; i < tables.size(); ++i) relocations_[i] = {tables[i], bytes[i] / sizeof(Elf64_Rela)};
+}
+
+const Elf64_Sym* LoadedModule::symbol(std::string_view name) const {
+    if (gnu_hash_ == nullptr) {
+        for (uint32_t i = 0; old_hash_ != nullptr && i < old_hash_[1]; ++i) {
+            if (const Elf64_Sym* found = defined(i, name)) return found;
+        }
+        return nullptr;
+    }
+    uint32_t hash = 5381;
+    for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
+    const uint32_t bucket_count = gnu_hash_[0];
+    const uint32_t first_hashed = gnu_hash_[1];
+    const uint32_t* buckets = gnu_hash_ + 4 + 2 * size_t{gnu_hash_[2]};
+    for (uint32_t i = bucket_count == 0 ? 0 : buckets[hash % bucket_count]; i != 0; ++i) {
+        const uint32_t chained = buckets[bucket_count + i - first_hashed];
+        if (const Elf64_Sym* found = (chained | 1) == (hash | 1) ? defined(i, name) : nullptr) return found;
+        if ((chained & 1) != 0) break;
+    }
+    return nullptr;
+}
+
+const Elf64_Sym* LoadedModule::defined(uint32_t index, std::string_view name) const {
+    const Elf64_Sym& symbol = symbols_[index];
+    const bool old_version = versions_ != nullptr && (versions_[index] & 0x8000) != 0;
+    return symbol.st_shndx == SHN_UNDEF || old_version || name != names_ + symbol.st_name ? nullptr : &symbol;
+}
+
+void* LoadedModule::find(std::string_view name) const {
+    const Elf64_Sym* found = symbol(name);
+    if (found == nullptr) return nullptr;
+    const uint64_t address = bias_ + found->st_value;
+    if (ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC) return reinterpret_cast<void* (*)()>(address)();
+    return reinterpret_cast<void*>(address);
+}
+
+const Elf64_Phdr* LoadedModule::segment_at(uint64_t address) const {
+    for (const Elf64_Phdr& segment : segments_) {
+        if (segment.p_type == PT_LOAD && address - bias_ - segment.p_vaddr < segment.p_memsz) return &segment;
+    }
+    return nullptr;
+}
+
+int LoadedModule::protection_at(uint64_t address) const {
+    for (const Elf64_Phdr& segment : segments_) {
+        const uint64_t begin = bias_ + segment.p_vaddr;
+        if (segment.p_type == PT_GNU_RELRO && address >= page_of(begin) &&
+            address < page_of(begin + segment.p_memsz))
+            return PROT_READ;
+    }
+    const uint32_t flags = segment_at(address)->p_flags;
+    return PROT_READ | ((flags & PF_W) != 0 ? PROT_WRITE : 0) | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+}
+
+bool LoadedModule::overwrite(const uint64_t* word, uint64_t value) const {
+    const auto address = reinterpret_cast<uint64_t>(word);
+    if (!contains(address) || address % sizeof value != 0) return false;
+    const int protection = protection_at(address);
+    if (system_call(SYS_mprotect, page_of(address), ring::kPageBytes, protection | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
+    system_call(SYS_mprotect, page_of(address), ring::kPageBytes, protection);
+    return true;
+}
+
+}  // namespace memreel::recorder

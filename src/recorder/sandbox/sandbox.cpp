@@ -1,0 +1,102 @@
+#include "recorder/sandbox/sandbox.hpp"
+
+#include <linux/audit.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "recorder/sandbox/seccomp_filter.hpp"
+#include "recorder/session/reentrancy_guard.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+struct OwnCall {
+    int number;
+    std::array<int64_t, 4> arguments;
+};
+
+// Stands for an address, a size or a descriptor.
+constexpr int64_t kAny = 4096;
+constexpr int64_t kReadWrite = PROT_READ | PROT_WRITE;
+
+// Every use of system_call() needs an entry.
+constexpr auto kOwnCalls = std::to_array<OwnCall>({
+    {SYS_access, {kAny, R_OK}},
+    {SYS_close, {kAny}},
+    {SYS_connect, {kAny, kAny, kAny}},
+    {SYS_futex, {kAny, FUTEX_WAIT, 1, kAny}},
+    {SYS_futex, {kAny, FUTEX_WAKE, 1}},
+    {SYS_getcwd, {kAny, kAny}},
+    {SYS_getpid},
+    {SYS_gettid},
+    {SYS_madvise, {kAny, kAny, MADV_DONTDUMP}},
+    {SYS_madvise, {kAny, kAny, MADV_DONTFORK}},
+    {SYS_madvise, {kAny, kAny, MADV_HUGEPAGE}},
+    {SYS_madvise, {kAny, kAny, MADV_POPULATE_WRITE}},
+    {SYS_madvise, {kAny, kAny, MADV_WIPEONFORK}},
+    {SYS_mmap, {0, kAny, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
+    {SYS_mmap, {0, kAny, kReadWrite, MAP_SHARED}},
+    {SYS_mprotect, {kAny, kAny, kReadWrite}},
+    {SYS_mremap, {kAny, 0, kAny, MREMAP_MAYMOVE}},
+    {SYS_munmap, {kAny, kAny}},
+    {SYS_nanosleep, {kAny}},
+    {SYS_prctl, {PR_GET_NAME, kAny}},
+    {SYS_readlink, {kAny, kAny, kAny}},
+    {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
+    {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},
+    {SYS_rt_sigprocmask, {SIG_BLOCK, kAny, kAny, 8}},
+    {SYS_rt_sigprocmask, {SIG_SETMASK, kAny, 0, 8}},
+    {SYS_sendto, {kAny, kAny, kAny, MSG_NOSIGNAL}},
+    {SYS_setsockopt, {kAny, SOL_SOCKET, SO_RCVTIMEO, kAny}},
+    {SYS_setsockopt, {kAny, SOL_SOCKET, SO_SNDTIMEO, kAny}},
+    {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
+    {SYS_tgkill, {kAny, kAny}},
+});
+
+bool is_fatal(const sock_fprog& filter, const OwnCall& call) {
+    seccomp_data data{call.number, AUDIT_ARCH_X86_64, reinterpret_cast<uint64_t>(&is_fatal)};
+    std::ranges::copy(call.arguments, data.args);
+    const uint32_t action = verdict_of({filter.filter, filter.len}, data) & SECCOMP_RET_ACTION_FULL;
+    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+}
+
+void say(std::string_view caveat) {
+    if (const Entry entry; entry) entry->ring.write_with_text(Kind::kCaveat, 0, {}, {caveat});
+}
+
+}  // namespace
+
+long enter_sandbox(const sock_fprog* filter, long number, const std::array<long, 3>& arguments) {
+    // The thread gets its ring while that is still allowed.
+    static_cast<void>(Entry());
+    if (filter == nullptr)
+        say("A thread asked for the strict mode of seccomp, in which its events are lost.");
+    const bool was_confined = is_confined();
+    // Beforehand, as the filter may be for all threads.
+    std::array<bool, kOwnCalls.size()> added{};
+    for (size_t i = 0; i < added.size(); ++i) {
+        added[i] = (filter == nullptr || is_fatal(*filter, kOwnCalls[i])) &&
+                   !forbidden_calls[kOwnCalls[i].number].exchange(true);
+    }
+    const long result = raw_system_call(number, arguments[0], arguments[1], arguments[2]);
+    for (size_t i = 0; i < added.size(); ++i) {
+        if (added[i] && result < 0) forbidden_calls[kOwnCalls[i].number] = false;
+    }
+    if (filter == nullptr) {
+        // Not even the clock may be read.
+        if (result == 0) local.activity = Activity::kUnrecordable;
+    } else if (is_confined() && !was_confined) {
+        say("A seccomp filter forbids system calls that the recorder uses. From then on stacks may stop "
+            "early, "
+            "new threads and children may be missing, and programs that it runs are not recorded.");
+    }
+    return result;
+}
+
+bool is_confined() {
+    return std::ranges::any_of(kOwnCalls,
+                               [](const OwnCall& call) { return forbidden_calls[call.number].load(); });
+}
+
+}  // namespace memreel::recorder

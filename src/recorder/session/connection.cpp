@@ -1,0 +1,88 @@
+#include "recorder/session/connection.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+
+#include "recorder/session/environment.hpp"
+#include "recorder/system.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+long receive_descriptor(long socket) {
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    msghdr message{
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    long result = -EINTR;
+    while (result == -EINTR) result = system_call(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
+    const cmsghdr* header = CMSG_FIRSTHDR(&message);
+    if (result != 1 || header == nullptr || header->cmsg_type != SCM_RIGHTS) return -1;
+    int descriptor = -1;
+    std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
+    return descriptor;
+}
+
+long open_socket() { return system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); }
+
+long dial(long socket) {
+    sockaddr_un name{.sun_family = AF_UNIX};
+    std::ranges::copy(SessionAddress::get().socket, name.sun_path + 1);
+    // A collector that is stopped must not keep the program from starting.
+    const timeval patience{.tv_sec = 30};
+    system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    return system_call(SYS_connect, socket, &name,
+                       offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes);
+}
+
+long ask_for_memory(long socket, const ring::Hello& hello) {
+    if (dial(socket) != 0 ||
+        system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello)
+        return -1;
+    return receive_descriptor(socket);
+}
+
+}  // namespace
+
+bool collector_is_unreachable() {
+    const long socket = open_socket();
+    // Exec may yet free a descriptor.
+    if (socket < 0) return socket != -EMFILE;
+    const long result = dial(socket);
+    system_call(SYS_close, socket);
+    return result != 0 && result != -EINTR;
+}
+
+ring::Control* connect_to_collector(ring::Hello hello) {
+    std::ranges::copy(SessionAddress::get().secret, hello.secret.data());
+    const long socket = open_socket();
+    if (socket < 0) return nullptr;
+    const long memory = ask_for_memory(socket, hello);
+    system_call(SYS_close, socket);
+    if (memory < 0) return nullptr;
+    const long control =
+        system_call(SYS_mmap, 0, ring::kPageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    system_call(SYS_close, memory);
+    return static_cast<ring::Control*>(mapped_or_null(control));
+}
+
+ring::RingHeader* map_next_ring(void* previous, size_t previous_bytes, size_t bytes) {
+    // With an old size of 0, mremap maps the same file again, and as far as it is asked to.
+    char* last_page = static_cast<char*>(previous) + previous_bytes - ring::kPageBytes;
+    void* both =
+        mapped_or_null(system_call(SYS_mremap, last_page, 0, ring::kPageBytes + bytes, MREMAP_MAYMOVE));
+    if (both == nullptr) return nullptr;
+    unmap(both, ring::kPageBytes);
+    char* ring = static_cast<char*>(both) + ring::kPageBytes;
+    system_call(SYS_madvise, ring, bytes, MADV_DONTFORK);
+    system_call(SYS_madvise, ring, bytes, MADV_DONTDUMP);
+    return reinterpret_cast<ring::RingHeader*>(ring);
+}
+
+}  // namespace memreel::recorder

@@ -1,0 +1,48 @@
+#include "recorder/session/last_sample.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "recorder/session/reentrancy_guard.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+constexpr uint64_t kPatienceNanoseconds = 2'000'000'000;
+
+[[noreturn]] void exit_now(int status) {
+    wait_for_last_sample(status);
+    while (true) raw_system_call(SYS_exit_group, status);
+}
+
+// Registered before the program's handlers and the loader's, so it runs after every destructor.
+[[gnu::constructor]] void watch_exit() {
+    if (const Entry entry; entry) {
+        entry.call_allocator(
+            [] { return on_exit([](int status, void*) { wait_for_last_sample(status); }, nullptr); });
+    }
+}
+
+}  // namespace
+
+void wait_for_last_sample(std::optional<int> exit_status) {
+    ring::Control* control = session.control();
+    // After vfork, this memory is the parent's.
+    if (control == nullptr || system_call(SYS_getpid) != session.pid()) return;
+    if (exit_status) control->exit_status = *exit_status & 0xff;
+    if (control->options.sample_gap != 0) return;
+    const uint32_t request = ++control->samples_requested;
+    ring_doorbell(*control);
+    const uint64_t deadline = ring::read_clock(false) + kPatienceNanoseconds;
+    const timespec look_again{0, 50'000'000};
+    for (uint32_t taken = 0; (taken = control->samples_taken) < request;) {
+        if (!control->collector_listens() || ring::read_clock(false) > deadline) return;
+        system_call(SYS_futex, &control->samples_taken, FUTEX_WAIT, taken, &look_again);
+    }
+}
+
+extern "C" MEMREEL_EXPORT void _exit(int status) { exit_now(status); }
+extern "C" MEMREEL_EXPORT void _Exit(int status) noexcept { exit_now(status); }
+
+}  // namespace memreel::recorder

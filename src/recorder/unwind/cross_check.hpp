@@ -1,0 +1,13 @@
+#pragma once
+
+#include "recorder/unwind/unwinder.hpp"
+
+namespace memreel::recorder {
+
+// The test mode: whether libgcc's unwinder finds the stack that `unwinder` has just found.
+// The collector preloads libgcc for it.
+bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller);
+// Not if it is the one that allocates, which it does under its lock.
+bool libgcc_can_unwind(const Caller& caller);
+
+}  // namespace memreel::recorder

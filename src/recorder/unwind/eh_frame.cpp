@@ -1,0 +1,195 @@
+#include "recorder/unwind/eh_frame.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+using Kind = RegisterRule::Kind;
+
+enum Operation : uint8_t {
+    kNop,
+    kSetLocation,
+    kAdvance1,
+    kAdvance2,
+    kAdvance4,
+    kOffsetExtended,
+    kRestoreExtended,
+    kUndefined,
+    kSameValue,
+    kRegister,
+    kRememberState,
+    kRestoreState,
+    kDefineCfa,
+    kDefineCfaRegister,
+    kDefineCfaOffset,
+    kDefineCfaExpression,
+    kExpression,
+    kOffsetExtendedSigned,
+    kDefineCfaSigned,
+    kDefineCfaOffsetSigned,
+    kValueOffset,
+    kValueOffsetSigned,
+    kValueExpression,
+    kArgumentsSize = 0x2e,
+    kNegativeOffset = 0x2f,
+    // These three hold an operand in their low six bits.
+    kAdvance = 0x40,
+    kOffset = 0x80,
+    kRestore = 0xc0,
+};
+
+RegisterRule expression_rule(Kind kind, DwarfReader& in) {
+    const DwarfReader code = in.block(in.unsigned_leb());
+    return {kind, 0, static_cast<int32_t>(code.remaining()), code.position()};
+}
+
+uint8_t register_number(DwarfReader& in) {
+    const uint64_t number = in.unsigned_leb();
+    return number < kRegisters ? number : kRegisters;
+}
+
+// The entry that starts last at or before the address, by the header's sorted table.
+const uint8_t* search_table(DwarfReader in, uint64_t address) {
+    constexpr uint8_t kFourBytesFromHeader = 0x3b;
+    const uint8_t* header = in.position();
+    const auto [version, frame_encoding, count_encoding, table_encoding] = in.fixed<std::array<uint8_t, 4>>();
+    in.pointer(frame_encoding);
+    const uint64_t count = in.pointer(count_encoding);
+    if (version != 1 || table_encoding != kFourBytesFromHeader || count > in.remaining() / 8) return nullptr;
+
+    const auto column = [&](uint64_t row, size_t which) {
+        int32_t offset = 0;
+        std::memcpy(&offset, in.position() + 8 * row + 4 * which, sizeof offset);
+        return reinterpret_cast<uint64_t>(header) + offset;
+    };
+    uint64_t low = 0;
+    for (uint64_t high = count; low < high;) {
+        const uint64_t middle = (low + high) / 2;
+        if (column(middle, 0) <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low == 0 ? nullptr : reinterpret_cast<const uint8_t*>(column(low - 1, 1));
+}
+
+}  // namespace
+
+DwarfReader CallFrameTable::entry_at(const uint8_t* position) const {
+    if (position < begin_ || position >= end_) return {};
+    DwarfReader in(position, end_);
+    return in.block(in.fixed<uint32_t>());
+}
+
+bool CallFrameTable::find(uint64_t address, const uint8_t* header, const uint8_t* begin, const uint8_t* end) {
+    begin_ = begin;
+    end_ = end;
+    if (header < begin || header >= end) return false;
+    DwarfReader in = entry_at(search_table({header, end}, address));
+    const auto here = reinterpret_cast<uint64_t>(in.position());
+    if (!read_common(entry_at(reinterpret_cast<const uint8_t*>(here - in.fixed<uint32_t>())))) return false;
+
+    const uint64_t start = in.pointer(pointer_encoding_);
+    const uint64_t size = in.pointer(pointer_encoding_ & 0x0f);
+    if (has_augmentation_) in.skip(in.unsigned_leb());
+    return address - start < size && run(in, start, address) && rules_.cfa.kind != Kind::kUnchanged;
+}
+
+bool CallFrameTable::read_common(DwarfReader in) {
+    if (in.fixed<uint32_t>() != 0) return false;
+    const uint8_t version = in.byte();
+    DwarfReader augmentation = in;
+    while (in.byte() != 0) {
+    }
+    code_alignment_ = in.unsigned_leb();
+    data_alignment_ = in.signed_leb();
+    if ((version == 1 ? in.byte() : in.unsigned_leb()) != kReturnAddress) return false;
+
+    pointer_encoding_ = 0;
+    signal_frame_ = has_augmentation_ = false;
+    DwarfReader data;
+    while (const uint8_t letter = augmentation.byte()) {
+        if (letter == 'z') {
+            has_augmentation_ = true;
+            data = in.block(in.unsigned_leb());
+        }
+        if (!has_augmentation_) return false;
+        if (letter == 'R') pointer_encoding_ = data.byte();
+        if (letter == 'P') data.pointer(data.byte() & 0x0f);
+        if (letter == 'L') data.byte();
+        if (letter == 'S') signal_frame_ = true;
+    }
+    initial_ = rules_ = {};
+    remembered_count_ = 0;
+    if (!run(in, 0, UINT64_MAX)) return false;
+    initial_ = rules_;
+    return true;
+}
+
+bool CallFrameTable::run(DwarfReader in, uint64_t location, uint64_t address) {
+    while (in.remaining() != 0 && location <= address) {
+        const uint8_t operation = in.byte();
+        const uint8_t operand = operation & 0x3f;
+        switch (operation >= kAdvance ? operation - operand : operation) {
+            case kAdvance: location += operand * code_alignment_; break;
+            case kAdvance1: location += in.byte() * code_alignment_; break;
+            case kAdvance2: location += in.fixed<uint16_t>() * code_alignment_; break;
+            case kAdvance4: location += in.fixed<uint32_t>() * code_alignment_; break;
+            case kSetLocation: location = in.pointer(pointer_encoding_); break;
+            case kOffset: rule_of(operand) = {Kind::kAtOffset, 0, factored(in.unsigned_leb())}; break;
+            case kRestore: restore(operand); break;
+            default: run_extended(operation, in);
+        }
+    }
+    return !in.failed();
+}
+
+void CallFrameTable::restore(uint64_t number) {
+    if (number < kRegisters) rules_.registers[number] = initial_.registers[number];
+}
+
+void CallFrameTable::run_extended(uint8_t operation, DwarfReader& in) {
+    RegisterRule& cfa = rules_.cfa;
+    switch (operation) {
+        case kNop: return;
+        case kArgumentsSize: in.unsigned_leb(); return;
+        case kRestoreExtended: return restore(in.unsigned_leb());
+        case kRememberState:
+            if (remembered_count_ == remembered_.size()) return in.fail();
+            remembered_[remembered_count_++] = rules_;
+            return;
+        case kRestoreState:
+            if (remembered_count_ == 0) return in.fail();
+            rules_ = remembered_[--remembered_count_];
+            return;
+        case kDefineCfa:
+            cfa = {Kind::kInRegister, register_number(in), static_cast<int32_t>(in.unsigned_leb())};
+            return;
+        case kDefineCfaSigned:
+            cfa = {Kind::kInRegister, register_number(in), factored(in.signed_leb())};
+            return;
+        case kDefineCfaRegister: cfa = {Kind::kInRegister, register_number(in), cfa.offset}; return;
+        case kDefineCfaOffset:
+            cfa = {Kind::kInRegister, cfa.source, static_cast<int32_t>(in.unsigned_leb())};
+            return;
+        case kDefineCfaOffsetSigned: cfa = {Kind::kInRegister, cfa.source, factored(in.signed_leb())}; return;
+        case kDefineCfaExpression: cfa = expression_rule(Kind::kIsExpression, in); return;
+        default: break;
+    }
+    RegisterRule& rule = rule_of(in.unsigned_leb());
+    switch (operation) {
+        case kOffsetExtended: rule = {Kind::kAtOffset, 0, factored(in.unsigned_leb())}; return;
+        case kOffsetExtendedSigned: rule = {Kind::kAtOffset, 0, factored(in.signed_leb())}; return;
+        case kNegativeOffset: rule = {Kind::kAtOffset, 0, factored(0 - in.unsigned_leb())}; return;
+        case kValueOffset: rule = {Kind::kIsOffset, 0, factored(in.unsigned_leb())}; return;
+        case kValueOffsetSigned: rule = {Kind::kIsOffset, 0, factored(in.signed_leb())}; return;
+        case kUndefined: rule = {Kind::kUndefined}; return;
+        case kSameValue: rule = {}; return;
+        case kRegister: rule = {Kind::kInRegister, register_number(in)}; return;
+        case kExpression: rule = expression_rule(Kind::kAtExpression, in); return;
+        case kValueExpression: rule = expression_rule(Kind::kIsExpression, in); return;
+        default: return in.fail();
+    }
+}
+
+}  // namespace memreel::recorder

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "recorder/unwind/unwinder.hpp"
+
+namespace memreel::recorder {
+
+// Programs allocate in loops, so the last stack and the caller's registers usually tell the next stack.
+// A guess is proved as the Unwinder proves a reused part, by the slots that the walk once read, and
+// then costs no walk and no lookup. Lives in zeroed memory.
+class StackPredictor {
+public:
+    static constexpr size_t kGuesses = 512;
+
+    // Wrong guesses cost cache misses, so after a trial in which few were right it rests for a while.
+    MEMREEL_INLINE bool is_worth_asking() {
+        if (--turns_left_ < 0) [[unlikely]] {
+            resting_ = !resting_ && std::exchange(walks_, 0) > kTrialTurns * 3 / 4;
+            turns_left_ = resting_ ? 16 * kTrialTurns : kTrialTurns;
+        }
+        return !resting_;
+    }
+
+    MEMREEL_INLINE size_t guess_for(const Caller& caller) const {
+        return ((caller.pc ^ caller.sp << 12) + last_id_) * 0x9e3779b97f4a7c15 >> 55;
+    }
+
+    // The stack's id, or 0 if the guess is wrong.
+    MEMREEL_INLINE uint32_t prove(size_t index, const Caller& caller) {
+        const Guess& guess = guesses_[index];
+        const uint64_t other_bp = guess.needs_bp ? guess.at.bp ^ caller.bp : 0;
+        if (((guess.at.pc ^ caller.pc) | (guess.at.sp ^ caller.sp) | other_bp |
+             (guess.generation ^ generation_)) != 0)
+            return 0;
+        if (Unwinder::Check::unproven(checks_[index].data(), guess.checks) != 0) return 0;
+        return last_id_ = guess.id;
+    }
+
+    // After a walk. A stack takes the place only when it comes twice running, so that erratic ones cost
+    // little.
+    MEMREEL_INLINE void learn(size_t index, uint32_t id, const Unwinder& unwinder) {
+        if (resting_) return;
+        ++walks_;
+        last_id_ = id;
+        Guess& guess = guesses_[index];
+        if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return;
+        const Unwinder::Frame& innermost = unwinder.frames().back();
+        if (innermost.checks > kMostChecks) return;
+        guess = {innermost.at,      generation_, id, 0, static_cast<uint8_t>(innermost.checks),
+                 innermost.needs_bp};
+        std::copy_n(unwinder.checks(), innermost.checks, checks_[index].data());
+    }
+
+    // When ids or code have changed their meaning.
+    void forget() { ++generation_; }
+
+private:
+    static constexpr size_t kMostChecks = 63;
+    static constexpr int kTrialTurns = 1024;
+
+    struct Guess {
+        Caller at;
+        uint32_t generation;
+        uint32_t id;
+        uint32_t runner_up;
+        uint8_t checks;
+        bool needs_bp;
+    };
+
+    int turns_left_;
+    int walks_;
+    bool resting_;
+    uint32_t last_id_;
+    uint32_t generation_;
+    std::array<Guess, kGuesses> guesses_;
+    std::array<std::array<Unwinder::Check, kMostChecks + 1>, kGuesses> checks_;
+};
+
+}  // namespace memreel::recorder

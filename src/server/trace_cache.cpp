@@ -1,0 +1,108 @@
+#include "server/trace_cache.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <fcntl.h>
+
+#include "base/text.hpp"
+#include "server/http.hpp"
+
+namespace memreel::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kKeptOpen = 3;
+constexpr auto kLookAgainAfter = std::chrono::milliseconds(500);
+
+bool is_trace_name(std::string_view name) {
+    return absl::EndsWithIgnoreCase(std::string(name), ".reel") && !name.starts_with('.') &&
+           name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
+}
+
+}  // namespace
+
+Shelf::Shelf(const fs::path& path) : folder_(path) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored)) return;
+    folder_ = path.parent_path();
+    main_name_ = path.filename();
+    recording_ = Trace(path).process().recording;
+}
+
+std::vector<std::string> Shelf::names() const {
+    std::vector<std::pair<fs::file_time_type, std::string>> files;
+    std::error_code error;
+    const fs::directory_iterator entries(folder_ / ".", error);
+    if (error) throw Error("cannot list {}: {}", folder_.string(), error.message());
+    for (const fs::directory_entry& entry : entries) {
+        const std::string name = entry.path().filename();
+        if (is_trace_name(name) && entry.is_regular_file(error))
+            files.emplace_back(entry.last_write_time(error), name);
+    }
+    std::ranges::sort(files, std::greater());
+    std::vector<std::string> names(files.size());
+    std::ranges::transform(files, names.begin(), [](auto& file) { return std::move(file.second); });
+    return names;
+}
+
+fs::path Shelf::path_of(const std::string& name) const {
+    if (!main_name_.empty() && name == main_name_) return folder_ / name;
+    if (!is_trace_name(name))
+        throw Error("trace: '{}' is not the name of a .reel file, without a folder", name);
+    std::error_code ignored;
+    const fs::file_status status = fs::symlink_status(folder_ / name, ignored);
+    if (fs::is_symlink(status)) {
+        throw Refusal(Status::kForbidden,
+                      fmt::format("{} is a link; name it on the command line to view it", name));
+    }
+    if (!fs::is_regular_file(status))
+        throw Refusal(Status::kNotFound, fmt::format("there is no trace '{}'", name));
+    return folder_ / name;
+}
+
+std::shared_ptr<const OpenTrace> Shelf::open(const std::string& name) {
+    const fs::path path = path_of(name);
+    const std::lock_guard lock(mutex_);
+    std::error_code gone;
+    Entry entry{name, fs::last_write_time(path, gone), fs::file_size(path, gone),
+                std::chrono::steady_clock::now()};
+    if (const auto known = std::ranges::find(recent_, name, &Entry::name); known != recent_.end()) {
+        const bool current = known->trace->storage().tail().has_writer
+                                 ? entry.opened - known->opened < kLookAgainAfter
+                                 : entry.changed == known->changed && entry.size == known->size;
+        if (current || gone) {
+            recent_.splice(recent_.begin(), recent_, known);
+            return known->trace;
+        }
+        recent_.erase(known);
+    }
+    entry.trace = std::make_shared<OpenTrace>(path.string());
+    if (name == main_name_) {
+        recording_ = entry.trace->process().recording;
+    } else if (!main_name_.empty() && (recording_ == 0 || entry.trace->process().recording != recording_)) {
+        throw Refusal(Status::kForbidden,
+                      fmt::format("{} is not of the same recording as {}", name, main_name_));
+    }
+    recent_.push_front(std::move(entry));
+    if (recent_.size() > kKeptOpen) recent_.pop_back();
+    return recent_.front().trace;
+}
+
+std::string Shelf::rename(const std::string& name, const std::string& new_name) const {
+    if (!main_name_.empty()) throw Error("traces can be renamed only when a folder is viewed");
+    const fs::path path = path_of(name);
+    if (open_storage(path)->tail().has_writer) throw Error("{} is still being recorded; stop it first", name);
+    std::string target(absl::StripAsciiWhitespace(new_name));
+    if (!absl::EndsWithIgnoreCase(target, ".reel")) target += ".reel";
+    if (!is_trace_name(target) || printable(target) != target) {
+        throw Error("a name must not be empty, begin with a dot, or have a slash or a control character");
+    }
+    if (target != name &&
+        ::renameat2(AT_FDCWD, path.c_str(), AT_FDCWD, (folder_ / target).c_str(), RENAME_NOREPLACE) != 0) {
+        throw errno_error("cannot rename {} to {}", name, target);
+    }
+    return target;
+}
+
+}  // namespace memreel::server

@@ -1,9 +1,0 @@
-#include "store/bytes.hpp"
-
-#include "base/error.hpp"
-
-namespace memreel {
-
-void ByteReader::malformed() { throw Error("its contents are malformed"); }
-
-}  // namespace memreel

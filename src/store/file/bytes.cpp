@@ -1,0 +1,9 @@
+#include "store/file/bytes.hpp"
+
+#include "base/error.hpp"
+
+namespace memreel {
+
+void ByteReader::malformed() { throw Error("its contents are malformed"); }
+
+}  // namespace memreel

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/file/section_offset.hpp"
+#include "store/file/sink.hpp"
+#include "store/file/storage.hpp"
+
+namespace memreel {
+
+// The writing end of a trace file. One section is open at a time.
+class SectionFile {
+public:
+    // Starts a new trace.
+    explicit SectionFile(std::unique_ptr<Sink> sink);
+    // Goes on after the whole sections of an existing one.
+    SectionFile(std::unique_ptr<Sink> sink, std::span<const SectionEntry> existing);
+
+    // Lists the sections so far, which makes the file quick to open. More may follow.
+    void write_directory();
+    uint64_t size() const { return end_; }
+
+private:
+    friend class RawSectionWriter;
+
+    void list(SectionKind kind, uint64_t body_size, std::string_view summary);
+
+    std::unique_ptr<Sink> sink_;
+    uint64_t end_ = sizeof(FileHeader);
+    bool section_open_ = false;
+    // The directory's parts: about a hundred bytes for each chunk of 65,536 events.
+    std::vector<std::string> listing_;
+};
+
+// Commits its section on close(). Destroyed before that, it leaves nothing in the file.
+class RawSectionWriter {
+public:
+    RawSectionWriter(SectionFile& file, SectionKind kind);
+    RawSectionWriter(const RawSectionWriter&) = delete;
+    RawSectionWriter& operator=(const RawSectionWriter&) = delete;
+    ~RawSectionWriter();
+
+    void write_part(std::string_view bytes);
+    void close(std::string_view summary = {});
+
+protected:
+    uint64_t body_size() const { return spilled_ + pending_.size() - sizeof(SectionHeader); }
+
+private:
+    void spill();
+
+    SectionFile& file_;
+    SectionKind kind_;
+    std::string pending_;
+    uint64_t spilled_ = 0;
+    bool touched_file_ = false;
+    bool closed_ = false;
+};
+
+template <SectionKind Kind>
+class SectionWriter : public RawSectionWriter {
+public:
+    explicit SectionWriter(SectionFile& file) : RawSectionWriter(file, Kind) {}
+
+    // Where the next part will be.
+    SectionOffset<Kind> offset() const { return SectionOffset<Kind>(body_size()); }
+};
+
+}  // namespace memreel

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "store/file/framing.hpp"
+
+namespace memreel {
+
+struct SectionEntry {
+    SectionKind kind{};
+    size_t index = 0;     // among all sections
+    uint64_t offset = 0;  // of its header in the file
+    uint64_t body_size = 0;
+    std::string_view summary;  // verified, and alive as long as the storage
+
+    uint64_t body_offset() const { return offset + sizeof(SectionHeader); }
+    uint64_t end() const { return body_offset() + body_size + summary.size(); }
+    uint64_t size() const { return end() - offset; }
+};
+
+// What follows the last whole section.
+struct Tail {
+    enum class Kind : uint8_t { kNothing, kCut, kDamaged };
+
+    Kind kind{};
+    uint64_t offset = 0;
+    std::string problem;
+    bool has_writer = false;  // the file is still being recorded
+};
+
+// The raw bytes of one section's body. Keeps its storage alive.
+class SectionStream {
+public:
+    virtual ~SectionStream() = default;
+    virtual std::string read(size_t size) = 0;
+    virtual void seek(int64_t distance) = 0;
+};
+
+// The committed sections of a trace, as they were when it was opened. Safe to share between threads.
+class Storage : public std::enable_shared_from_this<Storage> {
+public:
+    virtual ~Storage() = default;
+    virtual const std::string& path() const = 0;
+    virtual std::span<const SectionEntry> sections() const = 0;
+    virtual const Tail& tail() const = 0;
+    virtual std::unique_ptr<SectionStream> open(const SectionEntry& section) const = 0;
+
+    // Runs `work`, and blames any Error on the section.
+    template <class Work>
+    auto decode(const SectionEntry& section, Work work) const {
+        try {
+            return work();
+        } catch (const Error& cause) {
+            throw Error("{} is damaged in section {} ({}, at byte {}): {}", path(), section.index,
+                        name_of(section.kind), section.offset, cause.what());
+        }
+    }
+};
+
+// A finished file ends with a directory.
+inline bool is_cut(const Storage& storage) {
+    return storage.tail().kind == Tail::Kind::kCut || storage.sections().empty() ||
+           storage.sections().back().kind != SectionKind::kDirectory;
+}
+
+// Uses the directory if the file ends with a sound one, and walks the section headers otherwise.
+std::shared_ptr<const Storage> open_storage(const std::string& path);
+
+// Logs each reader's reads and seeks, and writes `PATH.log` when the last owner lets go.
+std::shared_ptr<const Storage> with_read_log(std::shared_ptr<const Storage> storage);
+
+}  // namespace memreel

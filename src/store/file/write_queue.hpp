@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "store/file/section_writer.hpp"
+
+namespace memreel {
+
+// Compresses and writes sections in order, on a thread of its own once there is enough to do.
+// After a job has failed no other runs, and every call throws that failure.
+class WriteQueue {
+public:
+    using Job = std::function<void(SectionFile&)>;
+
+    explicit WriteQueue(std::unique_ptr<Sink> sink) : file_(std::move(sink)) {}
+    ~WriteQueue();
+
+    // Blocks while too many jobs wait, which bounds memory.
+    void submit(Job job);
+    // Until this is called jobs run at once, so that a short trace costs no thread.
+    void go_to_background();
+    // Waits for all jobs. The file is the caller's until the next submit().
+    SectionFile& drained();
+
+private:
+    void work();
+    void run(const Job& job, std::unique_lock<std::mutex>& lock);
+
+    SectionFile file_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Job> jobs_;
+    std::exception_ptr failure_;
+    bool closing_ = false;
+    std::thread thread_;
+};
+
+}  // namespace memreel

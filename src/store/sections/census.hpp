@@ -1,0 +1,56 @@
+#pragma once
+
+// A census lists every block that is live at the end of some chunk: allocator by allocator, each in
+// address order. Its pages are BlockColumns, and its last part is an index of them.
+
+#include <vector>
+
+#include "model/range_map.hpp"
+#include "store/file/section_writer.hpp"
+#include "store/sections/block_columns.hpp"
+
+namespace memreel {
+
+using CensusOffset = SectionOffset<SectionKind::kCensus>;
+
+struct CensusSummary {
+    Step step = 0;  // the blocks are those live after all rows before it
+    uint64_t blocks = 0;
+    CensusOffset index;
+
+    static CensusSummary decode(std::string_view bytes);
+};
+
+struct CensusPage {
+    CensusOffset offset;
+    uint64_t blocks = 0;
+    Range addresses{UINT64_MAX, 0};
+    Step least_placed = UINT64_MAX;
+    Step least_birth = UINT64_MAX;
+    Step most_birth = 0;
+};
+
+class CensusWriter {
+public:
+    CensusWriter(SectionFile& file, Step step, size_t page_blocks)
+        : out_(file), summary_{.step = step}, page_blocks_(page_blocks), columns_(page_blocks) {}
+
+    void add(const Block& block);
+    void close();
+
+private:
+    void write_page();
+
+    SectionWriter<SectionKind::kCensus> out_;
+    CensusSummary summary_;
+    size_t page_blocks_;
+    BlockColumns columns_;
+    CensusPage page_;
+    ByteWriter index_;
+};
+
+using CensusReader = SectionReader<SectionKind::kCensus>;
+std::vector<CensusPage> read_census_index(CensusReader reader, const CensusSummary& summary);
+std::vector<Block> read_census_page(CensusReader reader, const CensusPage& page, BlockBounds bounds);
+
+}  // namespace memreel

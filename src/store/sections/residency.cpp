@@ -1,0 +1,56 @@
+#include "store/sections/residency.hpp"
+
+#include "store/sections/column.hpp"
+
+// Each area is its kind, name, bytes and count, then each run as its length and its distance from the
+// last, in pages, then a length of 0. A part may end between any two runs.
+
+namespace memreel {
+
+void write_residency(SectionFile& file, const ResidencySummary& summary,
+                     std::span<const ResidentArea> areas) {
+    SectionWriter<SectionKind::kResidency> section(file);
+    ByteWriter out;
+    const auto make_room = [&] {
+        if (out.size() >= kUsualPartBytes) section.write_part(out.take());
+    };
+    for (const ResidentArea& area : areas) {
+        out.put(area.kind, area.name, area.bytes, area.count);
+        uint64_t end = 0;
+        for (const Range& run : area.runs) {
+            make_room();
+            out.put(run.size() / kPageSize, (run.begin - std::exchange(end, run.end)) / kPageSize);
+        }
+        out.put(0U);
+        make_room();
+    }
+    section.write_part(out.take());
+    section.close(to_bytes(summary));
+}
+
+std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> reader) {
+    constexpr uint64_t kMostPages = uint64_t{1} << 45;
+    std::vector<ResidentArea> areas;
+    bool in_area = false;
+    uint64_t page = 0;
+    while (!reader.done()) {
+        for (ColumnReader in(reader.read_part()); !in.done();) {
+            if (!std::exchange(in_area, true)) {
+                ResidentArea& area = areas.emplace_back();
+                in.get(area.kind, area.name, area.bytes, area.count);
+                if (area.kind > AreaKind::kRecorder) ByteReader::malformed();
+                page = 0;
+            } else if (const uint64_t length = in.varint(); length == 0) {
+                in_area = false;
+            } else {
+                const uint64_t distance = in.varint();
+                if (std::max({length, distance, page}) > kMostPages) ByteReader::malformed();
+                page += distance + length;
+                areas.back().runs.push_back({(page - length) * kPageSize, page * kPageSize});
+            }
+        }
+    }
+    return areas;
+}
+
+}  // namespace memreel

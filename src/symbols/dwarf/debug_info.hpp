@@ -1,0 +1,51 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "symbols/dwarf/debug_sections.hpp"
+#include "symbols/dwarf/line_table.hpp"
+#include "symbols/dwarf/scopes.hpp"
+#include "symbols/module_symbols.hpp"
+
+namespace memreel {
+
+// Lines and inline chains from the DWARF of one file.
+class DebugInfo {
+public:
+    // An Error if the DWARF is unreadable.
+    DebugInfo(ElfFile& file, const SymbolSearch& search);
+
+    // Functions are not yet demangled. The first has no name if DWARF knows only the line.
+    InlineChain resolve(uint64_t address);
+
+    // What resolve() has missed so far.
+    const std::string& problem() const { return problem_; }
+
+private:
+    void attach_shared_file(const SymbolSearch& search);
+    void index_listed_units();
+    void index_all_units();
+    std::optional<Dwarf_Die> unit_at(uint64_t address);
+    Dwarf_Die unit_with_functions(Dwarf_Die unit);
+    const LineTable& lines_of(Dwarf_Die unit);
+    const std::string& source_path(Dwarf_Die unit, Dwarf_Word file_index);
+
+    const ElfFile& file_;
+    std::unique_ptr<ElfFile> shared_file_;
+    std::optional<DebugSections> shared_sections_;
+    DebugSections sections_;
+    uint64_t code_start_;
+    RangeIndex<Dwarf_Off> units_;
+    bool all_units_indexed_ = false;
+    Scopes scopes_;
+    absl::flat_hash_map<const Dwarf_CU*, Dwarf_Die> split_units_;
+    absl::flat_hash_map<std::pair<const Dwarf_CU*, Dwarf_Word>, std::string> source_paths_;
+    absl::flat_hash_map<const Dwarf_CU*, LineTable> line_tables_;
+    std::string problem_;
+};
+
+}  // namespace memreel

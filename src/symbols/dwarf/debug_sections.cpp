@@ -1,0 +1,80 @@
+#include "symbols/dwarf/debug_sections.hpp"
+
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+
+namespace memreel {
+namespace {
+
+constexpr uint32_t kCompressZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
+constexpr uint64_t kMaxRatio = 1032;   // the most that deflate can reach
+
+bool is_unneeded(std::string_view name) {
+    static constexpr std::array<std::string_view, 5> kPrefixes = {".debug_frame", ".debug_loc", ".debug_mac",
+                                                                  ".debug_names", ".debug_pub"};
+    return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// With small pages, faulting the memory in costs half as much as inflating into it.
+void* allocate(size_t size) {
+    constexpr size_t kHugePage = size_t{2} << 20;
+    if (size < kHugePage / 3) return std::malloc(size);
+    size = (size + kHugePage - 1) / kHugePage * kHugePage;
+    void* memory = std::aligned_alloc(kHugePage, size);
+    if (memory != nullptr) ::madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+bool decompress(uint32_t method, std::string_view packed, char* out, size_t size) {
+    if (method == kCompressZstd) return ZSTD_decompress(out, size, packed.data(), packed.size()) == size;
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    return method == ELFCOMPRESS_ZLIB && decompressor &&
+           libdeflate_zlib_decompress(decompressor.get(), packed.data(), packed.size(), out, size, nullptr) ==
+               LIBDEFLATE_SUCCESS;
+}
+
+}  // namespace
+
+DebugSections::DebugSections(ElfFile& file) {
+    for (const ElfSection& section : file.sections()) {
+        if (!section.name.starts_with(".debug_") || section.header.sh_type == SHT_NOBITS) continue;
+        GElf_Shdr header = section.header;
+        if (is_unneeded(section.name)) {
+            header.sh_type = SHT_NOBITS;
+        } else if ((header.sh_flags & SHF_COMPRESSED) != 0) {
+            inflate(file, section);
+            header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+        }
+        gelf_update_shdr(section.handle, &header);
+    }
+    dwarf_.reset(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr));
+    if (!dwarf_) throw Error("cannot read the debug information of {}: {}", file.path(), dwarf_errmsg(-1));
+}
+
+void DebugSections::inflate(ElfFile& file, const ElfSection& section) {
+    const auto damaged = [&] { return Error("section {} of {} is damaged", section.name, file.path()); };
+    GElf_Chdr header;
+    if (gelf_getchdr(section.handle, &header) == nullptr) throw damaged();
+    Elf_Data* data = elf_getdata(section.handle, nullptr);
+    std::string_view packed(static_cast<const char*>(data->d_buf), data->d_size);
+    packed.remove_prefix(gelf_fsize(file.elf(), ELF_T_CHDR, 1, EV_CURRENT));
+    if (header.ch_size / kMaxRatio > packed.size()) throw damaged();
+
+    // One byte more ends a string that the section leaves open.
+    char* bytes = static_cast<char*>(inflated_.emplace_back(allocate(header.ch_size + 1), std::free).get());
+    if (bytes == nullptr) throw Error("section {} of {} does not fit in memory", section.name, file.path());
+    if (!decompress(header.ch_type, packed, bytes, header.ch_size)) throw damaged();
+    bytes[header.ch_size] = '\0';
+    data->d_buf = bytes;
+    data->d_size = header.ch_size;
+    data->d_type = ELF_T_BYTE;
+}
+
+}  // namespace memreel

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "symbols/elf/elf_file.hpp"
+#include "symbols/range_index.hpp"
+
+namespace memreel {
+
+// The functions of an ELF symbol table: .symtab, or else the exports in .dynsym.
+class SymbolTable {
+public:
+    explicit SymbolTable(const ElfFile& file);
+
+    // The linkage name of the function that covers `address`, by its best alias. Empty if there is none.
+    std::string_view find(uint64_t address) const;
+
+    // What to call the function with this name from the table or from DWARF. Valid until the next call.
+    const std::string& display_name(const std::string& name);
+
+private:
+    struct Symbol {
+        uint32_t name_offset;
+        bool local;
+    };
+
+    std::string_view name_of(Symbol symbol) const;
+    bool is_better_alias(Symbol candidate, Symbol other) const;
+    std::string_view public_alias(std::string_view name);
+
+    std::string_view strings_;
+    RangeIndex<Symbol> functions_;
+    // Addresses of the C functions that have several names, by those that start with an underscore.
+    std::optional<absl::flat_hash_map<std::string_view, uint64_t>> internal_aliases_;
+    absl::flat_hash_map<std::string, std::string> display_names_;
+};
+
+}  // namespace memreel
