@@ -10,7 +10,7 @@ namespace memreel::cli {
 
 // Page faults took a third of a query's time. So all threads share one heap, which is never trimmed below
 // its first size and begins in huge pages. Any of this may fail, and then costs only speed.
-void prepare_heap_for_query() {
+void tune_malloc_for_query() {
     constexpr int kMiB = 1 << 20;
     constexpr int kHugeBytes = 128 * kMiB;
     mallopt(M_ARENA_MAX, 1);

@@ -3,6 +3,6 @@
 namespace memreel::cli {
 
 // Sets malloc up for a command that answers one question and exits. Call it before any thread starts.
-void prepare_heap_for_query();
+void tune_malloc_for_query();
 
 }  // namespace memreel::cli

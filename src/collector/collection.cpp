@@ -7,7 +7,7 @@ namespace memreel {
 namespace {
 
 // A reader of a growing trace is never further behind than this.
-constexpr Ticks kLongestOpenChunk = 1'000'000;
+constexpr Ticks kMaxOpenChunkAge = 1'000'000;
 
 // Not the time on the wall: on a busy machine that is mostly spent waiting for a processor.
 Ticks thread_time() {
@@ -36,10 +36,10 @@ Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clo
     if (context.options.max_bytes) size_limit_.emplace(ingest.writer(), *context.options.max_bytes);
 }
 
-void Collection::note_program(const std::string& path, ring::Hindrance hindrance) {
+void Collection::note_program(const std::string& path, ring::SkipReason skip_reason) {
     if (!context_.options.follow_children) return;
-    const std::string obstacle = context_.obstacle_to(path, hindrance);
-    if (!obstacle.empty() && obstacles_.insert(path).second) ingest_.writer().write_caveat(obstacle);
+    const std::string reason = context_.why_not_recorded(path, skip_reason);
+    if (!reason.empty() && unrecordable_.insert(path).second) ingest_.writer().write_caveat(reason);
 }
 
 void Collection::drain() {
@@ -74,17 +74,17 @@ SampleSchedule::State Collection::state() const {
             translator_.marks() + signalled_marks_};
 }
 
-void Collection::catch_up() {
+void Collection::run_once() {
     const ring::Control& control = rings_.control();
     const uint32_t requested = control.samples_requested;
     const bool is_last = requested != control.samples_taken;
-    if (!is_last && !rings_.fall_is_waiting()) {
+    if (!is_last && !rings_.peak_is_waiting()) {
         drain();
         read_level();
     }
-    if (is_last || rings_.fall_is_waiting() || schedule_.due(state())) {
+    if (is_last || rings_.peak_is_waiting() || schedule_.due(state())) {
         if (pages_) sample(requested);
-        rings_.let_fall();
+        rings_.release_peak_waiters();
     }
     if (!is_last) return;
     rings_.let_end(requested);
@@ -111,7 +111,7 @@ void Collection::sample(uint32_t request) {
         Ticks cost = thread_time() - began;
         if (mappings.empty()) return;
         start_round();
-        rings_.let_fall();
+        rings_.release_peak_waiters();
         finish_round();
         rings_.let_end(request);
         if (full_) return;
@@ -146,24 +146,24 @@ void Collection::mark(std::string name) {
     rings_.ring_doorbell();
 }
 
-void Collection::watch_for_fall() {
+void Collection::watch_for_peak() {
     // A sampled recording sees too few frees, and never pauses the program.
-    if (!pages_ || context_.ring_options.sample_gap != 0 || !schedule_.wants_fall(state()))
-        return rings_.watch_for_fall(ring::FallWatch::kOff, 0);
+    if (!pages_ || context_.ring_options.sample_gap != 0 || !schedule_.wants_peak(state()))
+        return rings_.watch_for_peak(ring::PeakWatch::kOff, 0);
     const uint64_t limit = std::clamp<uint64_t>(resident_.bytes / 32, 256 << 10, UINT32_MAX);
     const uint64_t mean = ingest_.writer().live_bytes() / (ingest_.writer().live_blocks() + 1);
     // A few huge blocks must not make a handful of small frees look like a fall.
-    rings_.watch_for_fall(limit, std::min(mean, limit / 64));
+    rings_.watch_for_peak(limit, std::min(mean, limit / 64));
 }
 
 void Collection::rest() {
     code_.update_symbols();
     const Ticks now = clock_.now();
-    if (ingest_.writer().open_since().value_or(now) + kLongestOpenChunk < now) ingest_.flush();
-    if (levels_.waiting_since().value_or(now) + kLongestOpenChunk < now)
+    if (ingest_.writer().open_since().value_or(now) + kMaxOpenChunkAge < now) ingest_.flush();
+    if (levels_.waiting_since().value_or(now) + kMaxOpenChunkAge < now)
         ingest_.writer().write_resident_levels(levels_.take());
     rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(state());
-    watch_for_fall();
+    watch_for_peak();
     rings_.sleep(SampleSchedule::poll_milliseconds(now));
 }
 

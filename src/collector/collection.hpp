@@ -24,7 +24,7 @@ public:
                Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
 
     // Takes all that is published now, and a sample of residency if one is due.
-    void catch_up();
+    void run_once();
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return full_; }
     std::optional<uint64_t> peak_resident_bytes() const { return peak_resident_bytes_; }
@@ -41,9 +41,9 @@ private:
     void read_level();
     void sample(uint32_t request);
     void retitle(std::vector<std::string> title);
-    void watch_for_fall();
+    void watch_for_peak();
     SampleSchedule::State state() const;
-    void note_program(const std::string& path, ring::Hindrance hindrance);
+    void note_program(const std::string& path, ring::SkipReason skip_reason);
 
     RecordingContext& context_;
     SharedRings& rings_;
@@ -61,7 +61,7 @@ private:
     std::optional<SizeLimit> size_limit_;
     bool full_ = false;
     uint64_t signalled_marks_ = 0;
-    std::set<std::string> obstacles_;
+    std::set<std::string> unrecordable_;
 };
 
 }  // namespace memreel

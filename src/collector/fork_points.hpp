@@ -28,7 +28,7 @@ public:
         points_[serial] = std::move(point);
         latest_ = std::max(latest_, serial);
         // Those of forks that failed are never taken.
-        if (points_.size() > kMostUntaken) points_.erase(points_.begin());
+        if (points_.size() > kMaxUntaken) points_.erase(points_.begin());
         changed_.notify_all();
     }
 
@@ -43,14 +43,14 @@ public:
     ForkPoint take(uint64_t serial) {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] {
-            return closed_ || serial == 0 || points_.contains(serial) || latest_ >= serial + kMostUntaken;
+            return closed_ || serial == 0 || points_.contains(serial) || latest_ >= serial + kMaxUntaken;
         });
         auto found = points_.extract(serial);
         return found ? std::move(found.mapped()) : ForkPoint{};
     }
 
 private:
-    static constexpr size_t kMostUntaken = 4096;
+    static constexpr size_t kMaxUntaken = 4096;
 
     std::mutex mutex_;
     std::condition_variable changed_;

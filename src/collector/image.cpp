@@ -108,7 +108,7 @@ Ending Image::follow(Collection& collection) {
         std::vector<std::string> marks = std::exchange(marks_, {});
         const std::optional<Ending> ending = ending_;
         lock.unlock();
-        collection.catch_up();
+        collection.run_once();
         for (std::string& name : marks) collection.mark(std::move(name));
         if (collection.is_full()) return {EndKind::kStopped};
         if (ending) return *ending;

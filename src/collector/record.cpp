@@ -86,9 +86,9 @@ RecordResult record(const RecordOptions& options,
                              random_word()};
 
     const std::string program = find_program(options.command.front());
-    const std::optional<Obstacle> obstacle = find_obstacle(program);
-    if (obstacle) options.warn(obstacle->message);
-    const bool preload = !obstacle || !obstacle->rejects_preload;
+    const std::optional<Unrecordable> reason = why_unrecordable(program);
+    if (reason) options.warn(reason->message);
+    const bool preload = !reason || !reason->rejects_preload;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const Launched launched =
         launch(options.command,
@@ -108,7 +108,7 @@ RecordResult record(const RecordOptions& options,
     const int status = Supervisor(options, socket, signals, tree, launched.pid).run();
     const bool any_image = !tree.empty();
     RecordResult result{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), tree.finish()};
-    if (!any_image) write_empty_trace(context, launched.pid, program, obstacle ? obstacle->message : "");
+    if (!any_image) write_empty_trace(context, launched.pid, program, reason ? reason->message : "");
     return result;
 }
 

@@ -4,13 +4,14 @@
 
 namespace memreel {
 
-std::string RecordingContext::obstacle_to(const std::string& path, ring::Hindrance hindrance) {
-    const std::lock_guard lock(obstacles_mutex);
-    const auto [known, is_new] = obstacles.try_emplace({path, hindrance});
+std::string RecordingContext::why_not_recorded(const std::string& path, ring::SkipReason skip_reason) {
+    const std::lock_guard lock(unrecordable_mutex);
+    const auto [known, is_new] = unrecordable.try_emplace({path, skip_reason});
     if (!is_new) return known->second;
-    const std::optional<Obstacle> obstacle =
-        hindrance == ring::Hindrance::kNone ? find_obstacle(path) : obstacle_of(path, hindrance, recorder);
-    if (obstacle) options.warn(known->second = obstacle->message);
+    const std::optional<Unrecordable> reason = skip_reason == ring::SkipReason::kNone
+                                                   ? why_unrecordable(path)
+                                                   : explain_skip(path, skip_reason, recorder);
+    if (reason) options.warn(known->second = reason->message);
     return known->second;
 }
 

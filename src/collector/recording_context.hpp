@@ -18,11 +18,11 @@ struct RecordingContext {
     uint64_t id = 0;
     Clock::Instant start = std::chrono::steady_clock::now();
     Symbolizer symbolizer;
-    std::mutex obstacles_mutex;
-    std::map<std::pair<std::string, ring::Hindrance>, std::string> obstacles;
+    std::mutex unrecordable_mutex;
+    std::map<std::pair<std::string, ring::SkipReason>, std::string> unrecordable;
 
     // Why the program cannot be recorded, or empty. The user is told the first time.
-    std::string obstacle_to(const std::string& path, ring::Hindrance hindrance);
+    std::string why_not_recorded(const std::string& path, ring::SkipReason skip_reason);
     // With what is the same for every image.
     Process new_process(Clock::Instant begins) const;
 };

@@ -15,11 +15,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kLongestProgramName = 48;
+constexpr size_t kMaxProgramNameLength = 48;
 
 // Safe to paste into a shell.
 std::string file_name_for(const std::string& program) {
-    std::string name = fs::path(program).filename().string().substr(0, kLongestProgramName);
+    std::string name = fs::path(program).filename().string().substr(0, kMaxProgramNameLength);
     for (char& letter : name) {
         if (!absl::ascii_isalnum(letter) && letter != '.' && letter != '+' && letter != '-') letter = '_';
     }

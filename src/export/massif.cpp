@@ -15,11 +15,11 @@ namespace {
 // As massif's own defaults and limits.
 constexpr uint64_t kIntervals = 100;
 constexpr uint64_t kDetailedEvery = 10;
-constexpr size_t kDeepest = 200;
+constexpr size_t kMaxNesting = 200;
 constexpr double kThreshold = 0.01;
 
 // The format's finest unit of time is the millisecond, so a shorter run is laid out by bytes.
-constexpr double kShortestTimedRun = 0.1;
+constexpr double kMinTimedRun = 0.1;
 
 enum class Detail { kEmpty, kDetailed, kPeak };
 
@@ -47,10 +47,10 @@ void write_tree(const Trace& trace, std::span<const SiteTotal> totals, OutputFil
     const auto close_down_to = [&](size_t depth) {
         for (; last_lines.size() > depth; last_lines.pop_back()) out.write(last_lines.back());
     };
-    const TreeShape shape{.axes = {{AxisKind::kCallers}}, .depth = kDeepest, .least_share = kThreshold};
+    const TreeShape shape{.axes = {{AxisKind::kCallers}}, .depth = kMaxNesting, .least_share = kThreshold};
     walk_tree(trace, groups, shape, [&](const TreeNode& node) {
         close_down_to(node.depth);
-        const size_t folded = node.depth == kDeepest ? 0 : node.pruned.children;
+        const size_t folded = node.depth == kMaxNesting ? 0 : node.pruned.children;
         out.write(fmt::format("{:{}}n{}: {} {}\n", "", node.depth, node.children + (folded != 0 ? 1 : 0),
                               node.bytes, label_of(node)));
         last_lines.push_back(folded == 0
@@ -66,7 +66,7 @@ void write_tree(const Trace& trace, std::span<const SiteTotal> totals, OutputFil
 
 void write_massif(const ExportRequest& request, OutputFile& out) {
     const Trace& trace = request.trace;
-    const bool timed = trace.seconds(trace.duration()) >= kShortestTimedRun;
+    const bool timed = trace.seconds(trace.duration()) >= kMinTimedRun;
     std::map<Step, std::pair<Moment, Detail>> snapshots;
     const auto add = [&](const Moment& moment, Detail detail) {
         Detail& known = snapshots.try_emplace(moment.step, moment, detail).first->second.second;

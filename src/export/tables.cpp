@@ -89,19 +89,19 @@ private:
             if (!request_.heaps.contains(site.heap)) continue;
             site_ids_[index] = ids.of(site);
             if (!known.insert(site_ids_[index]).second) continue;
-            const FrameFilter::Call asker = filter.asker(site.stack);
-            const bool has_stack = asker.stack != StackId::kEmpty;
+            const FrameFilter::Call allocation_site = filter.allocation_site(site.stack);
+            const bool has_stack = allocation_site.stack != StackId::kEmpty;
             std::vector<std::string> callers;
-            for (auto call = filter.caller_of(asker);
+            for (auto call = filter.caller_of(allocation_site);
                  call.stack != StackId::kEmpty && callers.size() < kCallersNamed;
                  call = filter.caller_of(call)) {
                 callers.push_back(short_name(name_of(call)));
             }
-            const Location location = has_stack ? filter.location(asker) : Location();
+            const Location location = has_stack ? filter.location(allocation_site) : Location();
             sites.add(trace_id_, id_text('s', site_ids_[index]), id_text('f', ids.of(site.stack)),
                       Text{catalog.name_of(site.heap)}, Text{catalog[site.class_name]},
-                      Text{has_stack ? name_of(asker) : "(no stack)"}, Text{absl::StrJoin(callers, " < ")},
-                      Text{frames[location.file]}, location.line);
+                      Text{has_stack ? name_of(allocation_site) : "(no stack)"},
+                      Text{absl::StrJoin(callers, " < ")}, Text{frames[location.file]}, location.line);
         }
     }
 

@@ -9,8 +9,8 @@
 namespace memreel {
 namespace {
 
-constexpr uint32_t kFewestEntries = 7;
-constexpr uint32_t kMostEntries = 256;
+constexpr uint32_t kMinEntries = 7;
+constexpr uint32_t kMaxEntries = 256;
 
 }  // namespace
 
@@ -25,18 +25,18 @@ LiveTable::Page* LiveTable::resized(Page* page, uint32_t capacity) {
 LiveTable::Slot& LiveTable::make_room(uint64_t key) {
     if (Slot& slot = slot_of(key); slot.page != nullptr) {
         const uint32_t capacity = slot.page->capacity;
-        slot.page = resized(slot.page, std::min(capacity + std::min(capacity + 2, 32U), kMostEntries));
+        slot.page = resized(slot.page, std::min(capacity + std::min(capacity + 2, 32U), kMaxEntries));
         return slot;
     }
     if (2 * pages_ >= slots_.size()) compact();
-    Slot& slot = slot_of(key) = {key, resized(nullptr, kFewestEntries)};
+    Slot& slot = slot_of(key) = {key, resized(nullptr, kMinEntries)};
     ++pages_;
     return slot;
 }
 
 void LiveTable::prefetch(std::span<const uint64_t> addresses) {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
-    std::array<std::pair<Page*, uint8_t>, kMostPrefetched> found;
+    std::array<std::pair<Page*, uint8_t>, kMaxPrefetched> found;
     for (const uint64_t address : addresses) __builtin_prefetch(&slots_[home_of(key_of(address))]);
     size_t count = 0;
     for (const uint64_t address : addresses) {
@@ -61,18 +61,17 @@ void LiveTable::compact() {
             std::free(slot.page);
             continue;
         }
-        if (slot.page->capacity > 4 * std::max(count, kFewestEntries))
-            slot.page = resized(slot.page, 2 * count);
+        if (slot.page->capacity > 4 * std::max(count, kMinEntries)) slot.page = resized(slot.page, 2 * count);
         kept.push_back(slot);
     }
     pages_ = kept.size();
-    slots_ = std::vector<Slot>(std::max(kFewestSlots, std::bit_ceil(3 * pages_)));
+    slots_ = std::vector<Slot>(std::max(kMinSlots, std::bit_ceil(3 * pages_)));
     shift_ = 64 - std::countr_zero(slots_.size());
     for (const Slot slot : kept) slot_of(slot.key) = slot;
 }
 
 size_t LiveTable::base_bytes() const {
-    return pages_ * (sizeof(Page) + (kFewestEntries + 1) * sizeof(Entry)) + slots_.size() * sizeof(Slot) +
+    return pages_ * (sizeof(Page) + (kMinEntries + 1) * sizeof(Entry)) + slots_.size() * sizeof(Slot) +
            rare_.capacity() * (sizeof(Step) + sizeof(Rare));
 }
 

@@ -19,7 +19,7 @@ namespace memreel {
 // a byte per 16 addresses that points into it. Addresses with other low bits get pages of their own.
 class LiveTable {
 public:
-    LiveTable() : slots_(kFewestSlots) {}
+    LiveTable() : slots_(kMinSlots) {}
     LiveTable(const LiveTable&) = delete;
     LiveTable& operator=(const LiveTable&) = delete;
     ~LiveTable() { clear(); }
@@ -67,7 +67,7 @@ public:
 
     // Loads what insert() or remove() of these addresses will need. Each step is taken for all of them
     // before the next, so that their cache misses overlap.
-    static constexpr size_t kMostPrefetched = 48;
+    static constexpr size_t kMaxPrefetched = 48;
     void prefetch(std::span<const uint64_t> addresses);
 
     // Without the entries that pages have gained since they were made.
@@ -81,7 +81,7 @@ public:
 
 private:
     static constexpr uint32_t kSeeRare = UINT32_MAX;
-    static constexpr size_t kFewestSlots = 16;
+    static constexpr size_t kMinSlots = 16;
 
     struct Entry {
         uint64_t placed_and_position;
@@ -135,7 +135,7 @@ private:
     Slot& make_room(uint64_t key);
 
     std::vector<Slot> slots_;  // open addressing; only compact() removes
-    int shift_ = 64 - std::countr_zero(kFewestSlots);
+    int shift_ = 64 - std::countr_zero(kMinSlots);
     size_t pages_ = 0;
     absl::flat_hash_map<Step, Rare> rare_;
 };

@@ -11,7 +11,7 @@ namespace memreel {
 
 enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
 
-inline constexpr uint64_t kLargestSampleGap = uint64_t{1} << 40;
+inline constexpr uint64_t kMaxSampleGap = uint64_t{1} << 40;
 
 // What a trace is of: one process image.
 struct Process {

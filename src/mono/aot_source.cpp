@@ -14,7 +14,7 @@
 namespace memreel::aot {
 namespace {
 
-constexpr timeval kPatience{.tv_sec = 10};
+constexpr timeval kTimeout{.tv_sec = 10};
 
 Profile read_profile(int descriptor, const std::string& source) {
     std::string bytes;
@@ -25,7 +25,7 @@ Profile read_profile(int descriptor, const std::string& source) {
         if (count < 0 && errno == EINTR) continue;
         if (count < 0 && errno == EAGAIN) {
             throw Error("{} sent nothing for {} seconds; is it Mono's AOT profiler?", source,
-                        kPatience.tv_sec);
+                        kTimeout.tv_sec);
         }
         if (count < 0) throw errno_error("cannot read {}", source);
         bytes.append(buffer.data(), static_cast<size_t>(count));
@@ -43,7 +43,7 @@ Profile fetch(uint16_t port) {
     const std::string source = fmt::format("127.0.0.1:{}", port);
     const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
     for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
-        ::setsockopt(socket.get(), SOL_SOCKET, option, &kPatience, sizeof kPatience);
+        ::setsockopt(socket.get(), SOL_SOCKET, option, &kTimeout, sizeof kTimeout);
     const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     constexpr std::string_view kRequest = "save\n";
     if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||

@@ -16,7 +16,7 @@ constexpr size_t kReadBytes = 128 << 10;
 // How long a mark or a request to stop waits for a silent client's thread.
 constexpr int kPollMilliseconds = 100;
 // What a client sent before the listener stopped is still recorded. This is more than the kernel holds.
-constexpr uint64_t kMostBytesInFlight = 16 << 20;
+constexpr uint64_t kMaxBytesInFlight = 16 << 20;
 
 }  // namespace
 
@@ -114,7 +114,7 @@ Connection::Read Connection::read() {
     std::array<pollfd, 2> waited{{{socket_.get(), POLLIN, 0}, {shared_.closing.get(), POLLIN, 0}}};
     ::poll(waited.data(), waited.size(), kPollMilliseconds);
     const bool closing = waited[1].revents != 0;
-    if (bytes_since_closing_ < kMostBytesInFlight) {
+    if (bytes_since_closing_ < kMaxBytesInFlight) {
         const ssize_t count = ::recv(socket_.get(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
         if (count == 0) return Read::kEnd;
         if (count > 0) {

@@ -7,14 +7,14 @@
 
 namespace memreel::net {
 
-inline constexpr std::chrono::milliseconds kPatience = std::chrono::seconds(10);
+inline constexpr std::chrono::milliseconds kTimeout = std::chrono::seconds(10);
 
 // Sends a trace to a `memreel listen`. A connection that breaks, or takes no byte for `patience`, is an
 // Error from that call and from every later one. The listener keeps the sections that arrived whole.
 class RemoteSink final : public Sink {
 public:
     RemoteSink(std::string host_port, std::string_view executable,
-               std::chrono::milliseconds patience = kPatience);
+               std::chrono::milliseconds patience = kTimeout);
 
     // What the listener calls the trace.
     const std::string& file_name() const { return file_name_; }

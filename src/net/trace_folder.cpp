@@ -17,13 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kLongestName = 48;
+constexpr size_t kMaxNameLength = 48;
 constexpr size_t kRememberedStems = 1024;
 
 std::string harmless_name(std::string_view executable) {
     std::string name(executable.substr(executable.find_last_of("/\\") + 1));
     if (absl::EndsWithIgnoreCase(name, ".exe")) name.resize(name.size() - 4);
-    name.resize(std::min(name.size(), kLongestName));
+    name.resize(std::min(name.size(), kMaxNameLength));
     for (char& letter : name) {
         const bool inner_sign = &letter != name.data() && (letter == '.' || letter == '-' || letter == '+');
         if (!absl::ascii_isalnum(letter) && !inner_sign) letter = '_';

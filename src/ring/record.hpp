@@ -26,7 +26,7 @@ enum class Kind : uint8_t {
     kModuleLoad,      // load bias, begin, end, whether it is the executable; build id, path
     kModuleUnload,    // begin
     kFork,            // serial
-    kExec,            // Hindrance; path
+    kExec,            // SkipReason; path
     kCaveat,          // text
     kMap,             // address, size, traits
     kUnmap,           // address, size
@@ -58,7 +58,7 @@ inline constexpr Word kMapExecutable = 4;
 
 // Why a program that is about to be run will not be recorded, as far as only the process that runs it can
 // tell.
-enum class Hindrance : uint8_t { kNone, kRecorderUnreadable, kCollectorUnreachable };
+enum class SkipReason : uint8_t { kNone, kRecorderUnreadable, kCollectorUnreachable };
 
 // Why a stack has no more frames.
 enum class StackEnd : uint8_t { kWhole, kTruncated, kNoUnwindInfo };

@@ -68,7 +68,7 @@ enum class Doorbell : uint32_t { kQuiet, kRung, kCollectorAsleep };
 
 // On while the process is at a peak that has no sample of residency. A thread that is about to give back
 // `limit` bytes more than it has taken sets kAsked, and waits until the collector sets kOff.
-struct FallWatch {
+struct PeakWatch {
     static constexpr uint32_t kOff = 0;
     static constexpr uint32_t kAsked = 1;
 
@@ -89,7 +89,7 @@ struct Control {
     alignas(128) std::atomic<Word> ticket{0};
 
     // Apart, as every allocation and free reads it.
-    alignas(128) FallWatch fall{};
+    alignas(128) PeakWatch peak{};
 
     alignas(128) std::atomic<Doorbell> doorbell{};  // a futex
     std::atomic<uint32_t> rings{0};                 // in use; released before their first ticket

@@ -28,13 +28,13 @@ bool same_secret(std::string_view given, std::string_view secret) {
 
 }  // namespace
 
-Gate::Gate() {
+Authorization::Authorization() {
     std::string random(kTokenBytes, '\0');
     if (::getentropy(random.data(), random.size()) != 0) throw errno_error("cannot make the viewer's token");
     token_ = absl::BytesToHexString(random);
 }
 
-std::string_view Gate::admit(const HttpRequest& request) const {
+std::string_view Authorization::admit(const HttpRequest& request) const {
     const std::string host = absl::AsciiStrToLower(request.host);
     if (!is_loopback(host)) throw Refusal(Status::kForbidden, "the Host must be 127.0.0.1 or localhost");
     if (!request.origin.empty() && absl::AsciiStrToLower(request.origin) != "http://" + host) {

@@ -5,9 +5,9 @@
 namespace memreel::server {
 
 // Keeps out other users of the machine, who lack the token, and other sites in the user's browser.
-class Gate {
+class Authorization {
 public:
-    Gate();
+    Authorization();
 
     // The first part of every path.
     const std::string& token() const { return token_; }

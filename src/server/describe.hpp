@@ -9,14 +9,14 @@
 namespace memreel::server {
 
 // What the lists of one answer may take together, out of its megabyte.
-inline constexpr size_t kMostListBytes = 800'000;
+inline constexpr size_t kMaxListBytes = 800'000;
 
 // At most `most` bytes and an ellipsis.
 std::string clipped(std::string_view text, size_t most = 300);
 // A function's short name.
 std::string brief(std::string_view function);
 
-// `asker ← caller`. The asker alone may be the one function of a program's own allocator.
+// `allocation site ← caller`. The allocation site alone may be the one function of a program's own allocator.
 std::string site_text(const Trace& trace, std::span<const Location> callers);
 inline constexpr size_t kSiteCallers = 2;
 

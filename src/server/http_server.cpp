@@ -9,9 +9,9 @@
 namespace memreel::server {
 namespace {
 
-constexpr unsigned kMostConnections = 64;
+constexpr unsigned kMaxConnections = 64;
 constexpr unsigned kIdleSeconds = 60;
-constexpr size_t kMostRequestBytes = size_t{256} << 10;
+constexpr size_t kMaxRequestBytes = size_t{256} << 10;
 
 constexpr std::array<std::pair<const char*, const char*>, 5> kHeaders = {{
     {"Content-Security-Policy",
@@ -72,8 +72,8 @@ HttpServer::HttpServer(uint16_t port, Handler handler) : handler_(std::move(hand
     daemon_ =
         MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port,
                          nullptr, nullptr, answer, &handler_, MHD_OPTION_SOCK_ADDR, &address,
-                         MHD_OPTION_CONNECTION_LIMIT, kMostConnections, MHD_OPTION_CONNECTION_TIMEOUT,
-                         kIdleSeconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, kMostRequestBytes, MHD_OPTION_END);
+                         MHD_OPTION_CONNECTION_LIMIT, kMaxConnections, MHD_OPTION_CONNECTION_TIMEOUT,
+                         kIdleSeconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, kMaxRequestBytes, MHD_OPTION_END);
     if (daemon_ == nullptr) {
         throw Error("{}; without --port, a free one is taken",
                     errno_error("cannot serve on port {}", port).what());

@@ -44,7 +44,7 @@ uint64_t Request::address(std::string_view name) const {
 }
 
 const OpenTrace& Request::trace() const {
-    if (!trace_) trace_ = workspace_.shelf.open(text("trace", workspace_.shelf.main_name()));
+    if (!trace_) trace_ = workspace_.traces.open(text("trace", workspace_.traces.main_name()));
     return *trace_;
 }
 
@@ -65,15 +65,14 @@ Moment Request::moment(std::string_view name, std::string_view otherwise) const 
 }
 
 TimeColumns Request::columns() const {
-    constexpr uint64_t kMostColumns = 2048;
+    constexpr uint64_t kMaxColumns = 2048;
     const Trace& of = trace();
     const auto ticks = [&](std::string_view name, Ticks otherwise) {
         return has(name)
                    ? std::min(of.duration(), parsed(name, [&] { return resolve_duration(of, text(name)); }))
                    : otherwise;
     };
-    TimeColumns columns{ticks("from", 0), ticks("to", of.duration()),
-                        number("columns", 1, kMostColumns, 500)};
+    TimeColumns columns{ticks("from", 0), ticks("to", of.duration()), number("columns", 1, kMaxColumns, 500)};
     if (columns.begin > columns.end) throw Error("from: it is later than `to`");
     // No column is narrower than a tick.
     columns.count = std::min<uint64_t>(columns.count - 1, columns.end - columns.begin) + 1;

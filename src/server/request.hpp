@@ -14,7 +14,7 @@ namespace memreel::server {
 
 // All that the routes can reach.
 struct Workspace {
-    Shelf shelf;
+    TraceCache traces;
     SourceRoots sources;
     std::shared_ptr<const OpenTrace> baseline;
     net::Listener* listener = nullptr;

@@ -22,7 +22,7 @@ bool is_trace_name(std::string_view name) {
 
 }  // namespace
 
-Shelf::Shelf(const fs::path& path) : folder_(path) {
+TraceCache::TraceCache(const fs::path& path) : folder_(path) {
     std::error_code ignored;
     if (fs::is_directory(path, ignored)) return;
     folder_ = path.parent_path();
@@ -30,7 +30,7 @@ Shelf::Shelf(const fs::path& path) : folder_(path) {
     recording_ = Trace(path).process().recording;
 }
 
-std::vector<std::string> Shelf::names() const {
+std::vector<std::string> TraceCache::names() const {
     std::vector<std::pair<fs::file_time_type, std::string>> files;
     std::error_code error;
     const fs::directory_iterator entries(folder_ / ".", error);
@@ -46,7 +46,7 @@ std::vector<std::string> Shelf::names() const {
     return names;
 }
 
-fs::path Shelf::path_of(const std::string& name) const {
+fs::path TraceCache::path_of(const std::string& name) const {
     if (!main_name_.empty() && name == main_name_) return folder_ / name;
     if (!is_trace_name(name))
         throw Error("trace: '{}' is not the name of a .reel file, without a folder", name);
@@ -61,7 +61,7 @@ fs::path Shelf::path_of(const std::string& name) const {
     return folder_ / name;
 }
 
-std::shared_ptr<const OpenTrace> Shelf::open(const std::string& name) {
+std::shared_ptr<const OpenTrace> TraceCache::open(const std::string& name) {
     const fs::path path = path_of(name);
     const std::lock_guard lock(mutex_);
     std::error_code gone;
@@ -89,7 +89,7 @@ std::shared_ptr<const OpenTrace> Shelf::open(const std::string& name) {
     return recent_.front().trace;
 }
 
-std::string Shelf::rename(const std::string& name, const std::string& new_name) const {
+std::string TraceCache::rename(const std::string& name, const std::string& new_name) const {
     if (!main_name_.empty()) throw Error("traces can be renamed only when a folder is viewed");
     const fs::path path = path_of(name);
     if (open_storage(path)->tail().has_writer) throw Error("{} is still being recorded; stop it first", name);

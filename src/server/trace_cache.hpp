@@ -10,13 +10,13 @@ namespace memreel::server {
 
 // The traces that may be read: those of a folder, or one file and the others of its recording.
 // Safe to share between threads.
-class Shelf {
+class TraceCache {
 public:
     // An Error if `path` is a file and no trace.
-    explicit Shelf(const std::filesystem::path& path);
+    explicit TraceCache(const std::filesystem::path& path);
 
     const std::filesystem::path& folder() const { return folder_; }
-    // Empty if the shelf is a folder.
+    // Empty if the traces is a folder.
     const std::string& main_name() const { return main_name_; }
 
     // The files of the folder that are named like traces, newest first.

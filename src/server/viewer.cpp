@@ -31,14 +31,14 @@ HttpResponse dispatch(std::string_view path, const HttpRequest& request, Workspa
 }  // namespace
 
 Viewer::Viewer(const ViewerOptions& options)
-    : workspace_{Shelf(options.path), SourceRoots(options.source_roots),
+    : workspace_{TraceCache(options.path), SourceRoots(options.source_roots),
                  options.baseline ? std::make_shared<OpenTrace>(*options.baseline) : nullptr,
                  options.listener},
       server_(options.port, [this](const HttpRequest& request) { return answer(request); }) {}
 
 HttpResponse Viewer::answer(const HttpRequest& request) {
     try {
-        return dispatch(gate_.admit(request), request, workspace_);
+        return dispatch(authorization_.admit(request), request, workspace_);
     } catch (const Refusal& refusal) {
         return failure(refusal.status(), refusal.what());
     } catch (const Error& error) {

@@ -19,12 +19,14 @@ class Viewer {
 public:
     explicit Viewer(const ViewerOptions& options);
 
-    std::string url() const { return fmt::format("http://127.0.0.1:{}/{}/", server_.port(), gate_.token()); }
+    std::string url() const {
+        return fmt::format("http://127.0.0.1:{}/{}/", server_.port(), authorization_.token());
+    }
 
 private:
     HttpResponse answer(const HttpRequest& request);
 
-    Gate gate_;
+    Authorization authorization_;
     Workspace workspace_;
     HttpServer server_;
 };

@@ -56,7 +56,7 @@ void Trace::index(const SectionEntry& section) {
     switch (section.kind) {
         case SectionKind::kProcess:
             ColumnReader(SectionReader<SectionKind::kProcess>(*storage_, section).read_part()).get(process_);
-            return expect(process_.ticks_per_second != 0 && process_.sample_gap <= kLargestSampleGap);
+            return expect(process_.ticks_per_second != 0 && process_.sample_gap <= kMaxSampleGap);
         case SectionKind::kChunk: {
             const ChunkSummary chunk = decode_chunk_summary(section.summary);
             expect(chunk.first_step == steps() && chunk.first_event == events() &&

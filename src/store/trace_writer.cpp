@@ -24,7 +24,7 @@ void TraceWriter::note(Note note) {
     rows_.note();
     account(RowKind::kNote, note.heap, 0, note.step);
     notes_.add(std::move(note));
-    if (notes_.bytes() >= kUsualPartBytes) write_notes();
+    if (notes_.bytes() >= kDefaultPartBytes) write_notes();
 }
 
 void TraceWriter::add_weighed(RowKind kind, HeapId heap, Block block, Step step) {
@@ -139,7 +139,7 @@ uint64_t TraceWriter::finish() {
 void TraceWriter::write_definitions() {
     std::vector<std::string> module_parts;
     for (const std::vector<Module>& modules = definitions_.modules(); modules_written_ < modules.size();) {
-        if (module_parts.empty() || module_parts.back().size() >= kUsualPartBytes)
+        if (module_parts.empty() || module_parts.back().size() >= kDefaultPartBytes)
             module_parts.emplace_back();
         module_parts.back() += to_bytes(modules[modules_written_++]);
     }

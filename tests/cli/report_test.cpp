@@ -26,7 +26,7 @@ protected:
     LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
 };
 
-TEST_F(Reporting, SiteIsItsAskerWithTheCallersOfMostOfIt) {
+TEST_F(Reporting, SiteIsItsAllocationSiteWithTheCallersOfMostOfIt) {
     allocate(heap, 0x100, 70, {"main", "load", "parse", "xmalloc"});
     allocate(heap, 0x200, 30, {"main", "save", "parse"});
     allocate(heap, 0x300, 5, {"main"});

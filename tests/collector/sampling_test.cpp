@@ -31,7 +31,7 @@ TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
             state.marks += random() % 8 == 0 ? 1 : 0;
             const bool falls = random() % 100 == 0;
             if (!falls) state.live_bytes = state.resident_bytes += random() % stride;
-            if (schedule.due(state) || (falls && schedule.wants_fall(state))) {
+            if (schedule.due(state) || (falls && schedule.wants_peak(state))) {
                 schedule.taken(state, cost_of_sample(state.resident_bytes));
                 spent += cost_of_sample(state.resident_bytes);
             }
@@ -50,7 +50,7 @@ TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
         state.resident_bytes += kMiB;
         if (schedule.due(state)) schedule.taken(state, cost_of_sample(sampled = state.resident_bytes));
         const bool nearly_sampled = state.resident_bytes <= sampled + sampled / 32 + kMiB / 4;
-        EXPECT_TRUE(nearly_sampled || schedule.wants_fall(state)) << state.now;
+        EXPECT_TRUE(nearly_sampled || schedule.wants_peak(state)) << state.now;
     }
     EXPECT_GT(sampled, state.resident_bytes / 2);
 }
@@ -58,7 +58,7 @@ TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
 TEST(SampleSchedule, NeverPausesALargeProcess) {
     const SampleSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
     EXPECT_TRUE(SampleSchedule().due(state));
-    EXPECT_FALSE(SampleSchedule().wants_fall(state));
+    EXPECT_FALSE(SampleSchedule().wants_peak(state));
 }
 
 TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
@@ -80,29 +80,29 @@ TEST(LevelLog, LeavesOutTheRecordersShare) {
 }
 
 // No collector answers here, so a thread that asks gives up, and turns the watch off.
-class FallMeterTest : public testing::Test {
+class PeakDetectorTest : public testing::Test {
 protected:
-    FallMeterTest() { meter.open(memory.control(), large); }
+    PeakDetectorTest() { meter.open(memory.control(), large); }
 
     bool has_asked() { return memory.control().doorbell == ring::Doorbell::kRung; }
 
     SharedRings memory{1, {}};
     recorder::LargeBlocks large{};
-    recorder::FallMeter meter{};
+    recorder::PeakDetector meter{};
 };
 
-TEST_F(FallMeterTest, AsksBeforeALargeBlockGoes) {
+TEST_F(PeakDetectorTest, AsksBeforeALargeBlockGoes) {
     meter.allocated(0x7f0000000010, 8 * kMiB);
-    memory.watch_for_fall(kMiB, 64);
+    memory.watch_for_peak(kMiB, 64);
     meter.before_freeing(0x5000);
     EXPECT_FALSE(has_asked());
     meter.before_freeing(0x7f0000000010);
     EXPECT_TRUE(has_asked());
-    EXPECT_EQ(memory.control().fall.limit, ring::FallWatch::kOff);
+    EXPECT_EQ(memory.control().peak.limit, ring::PeakWatch::kOff);
 }
 
-TEST_F(FallMeterTest, TellsChurnFromATeardown) {
-    memory.watch_for_fall(kMiB, 1024);
+TEST_F(PeakDetectorTest, TellsChurnFromATeardown) {
+    memory.watch_for_peak(kMiB, 1024);
     for (int i = 0; i < 100'000; ++i) {
         meter.allocated(0x5000, 24);
         meter.before_freeing(0x5000);
@@ -113,7 +113,7 @@ TEST_F(FallMeterTest, TellsChurnFromATeardown) {
     EXPECT_TRUE(has_asked());
 }
 
-TEST_F(FallMeterTest, NeverWaitsUnlessWatched) {
+TEST_F(PeakDetectorTest, NeverWaitsUnlessWatched) {
     meter.before_losing(1000 * kMiB);
     EXPECT_FALSE(has_asked());
 }

@@ -57,7 +57,7 @@ void read_rings(std::string_view input) {
     CodeMap code(ingest, symbolizer, {.pid = static_cast<uint32_t>(getpid())});
     const Clock clock(false, std::chrono::steady_clock::now());
     Translator translator(ingest, code, merger, clock, {},
-                          {[](uint64_t, const ForkPoint&) {}, [](const std::string&, ring::Hindrance) {}});
+                          {[](uint64_t, const ForkPoint&) {}, [](const std::string&, ring::SkipReason) {}});
     merger.start_round(Word{1} << 62);
     for (auto batch = merger.next_batch(); !batch.empty(); batch = merger.next_batch())
         translator.translate(batch);

@@ -31,7 +31,7 @@ protected:
     }
 
     Descriptor connect_and_send(std::string_view bytes) const {
-        Descriptor socket = connect_to(address, kPatience);
+        Descriptor socket = connect_to(address, kTimeout);
         EXPECT_EQ(::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL),
                   static_cast<ssize_t>(bytes.size()));
         return socket;
@@ -139,9 +139,9 @@ TEST(RemoteSink, GivesUpOnAListenerThatStopsReading) {
     const Descriptor server = listen_on("127.0.0.1", 0);
     Descriptor accepted;
     const std::jthread greeter([&] {
-        wait_for(server, POLLIN, kPatience);
+        wait_for(server, POLLIN, kTimeout);
         accepted = Descriptor(::accept(server.get(), nullptr, nullptr));
-        wait_for(accepted, POLLIN, kPatience);
+        wait_for(accepted, POLLIN, kTimeout);
         const Reply reply{Reply::Kind::kAccepted};
         ::send(accepted.get(), &reply, sizeof reply, 0);
     });

@@ -117,7 +117,7 @@ TEST(Queries, ShareATraceBetweenThreads) {
     TraceBuilder builder;
     const Model model(builder, 2, 500);
     const auto ask = [](const Trace& trace) {
-        return std::tuple(outline(trace, {}), address_history(trace, {{trace, ""}}, 1000).tenancies,
+        return std::tuple(outline(trace, {}), address_history(trace, {{trace, ""}}, 1000).lifetimes,
                           measure_lifetimes(trace, {trace, ""}, {}));
     };
     const auto alone = ask(*builder.finish());

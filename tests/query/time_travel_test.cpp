@@ -106,27 +106,27 @@ TEST(TimeTravel, LiveBlocksEqualTheReplay) {
     });
 }
 
-void expect_tenancies(const Case& test, BlockFilter filter, std::span<const Stay> expected) {
+void expect_lifetimes(const Case& test, BlockFilter filter, std::span<const Stay> expected) {
     const size_t page_size = 1 + test.below(30);
-    std::vector<Tenancy> found;
+    std::vector<BlockLifetime> found;
     for (std::optional<Step> since = filter.since; since;) {
         filter.since = *since;
         const AddressHistory page = address_history(test.trace, filter, page_size);
-        EXPECT_EQ(page.tenancies.size(), std::min(page_size, expected.size() - found.size()));
-        found.insert(found.end(), page.tenancies.begin(), page.tenancies.end());
+        EXPECT_EQ(page.lifetimes.size(), std::min(page_size, expected.size() - found.size()));
+        found.insert(found.end(), page.lifetimes.begin(), page.lifetimes.end());
         since = page.more_since;
     }
     ASSERT_EQ(found.size(), expected.size());
     for (size_t index = 0; const Stay& stay : expected) {
-        const Tenancy& tenancy = found[index++];
-        EXPECT_EQ(placement_of(tenancy.block), placement_of(stay));
-        EXPECT_EQ(tenancy.allocated, stamp_of(test, stay.born));
-        EXPECT_EQ(tenancy.placed, stamp_of(test, stay.placed));
-        std::optional<Tenancy::End> end;
+        const BlockLifetime& lifetime = found[index++];
+        EXPECT_EQ(placement_of(lifetime.block), placement_of(stay));
+        EXPECT_EQ(lifetime.allocated, stamp_of(test, stay.born));
+        EXPECT_EQ(lifetime.placed, stamp_of(test, stay.placed));
+        std::optional<BlockLifetime::End> end;
         if (stay.ended <= test.trace.events()) {
             end = {stamp_of(test, stay.ended), test.model.events[stay.ended].kind, stay.ended_by};
         }
-        EXPECT_EQ(tenancy.end, end);
+        EXPECT_EQ(lifetime.end, end);
     }
 }
 
@@ -140,11 +140,11 @@ TEST(TimeTravel, AddressHistoryEqualsTheReplay) {
             if (stay.placed <= test.trace.events() && any.accepts(test, stay, stay.placed))
                 expected.push_back(stay);
         }
-        expect_tenancies(test, any.filter, expected);
+        expect_lifetimes(test, any.filter, expected);
 
         const size_t last = test.below(5);
-        any.filter.since = start_of_last_tenancies(test.trace, any.filter, last);
-        expect_tenancies(test, any.filter, std::span(expected).last(std::min(last, expected.size())));
+        any.filter.since = start_of_last_lifetimes(test.trace, any.filter, last);
+        expect_lifetimes(test, any.filter, std::span(expected).last(std::min(last, expected.size())));
     });
 }
 

@@ -21,22 +21,23 @@ bool has(const std::vector<std::string>& patterns, const SourceLocation& frame) 
 
 Path naive_frame_labels(const std::string& axis, std::vector<SourceLocation> stack, const FrameRules& rules) {
     std::erase_if(stack, [&](auto& frame) { return has(rules.hide, frame) || has({"MemTrace"}, frame); });
-    std::vector<SourceLocation> to_asker = stack;
-    while (to_asker.size() > 1 && to_asker.back().function == "xmalloc") to_asker.pop_back();
+    std::vector<SourceLocation> to_allocation_site = stack;
+    while (to_allocation_site.size() > 1 && to_allocation_site.back().function == "xmalloc")
+        to_allocation_site.pop_back();
     if (axis == "stack" || axis == "callers") {
         Path labels;
-        for (const SourceLocation& frame : rules.hide_wrappers ? to_asker : stack)
+        for (const SourceLocation& frame : rules.hide_wrappers ? to_allocation_site : stack)
             labels.push_back(frame.function);
         if (axis == "callers") std::ranges::reverse(labels);
         return labels;
     }
-    if (to_asker.empty()) return {"(no stack)"};
-    const SourceLocation& asker = to_asker.back();
-    if (axis == "function") return {asker.function};
-    if (axis == "file") return {asker.file};
-    if (axis == "line") return {fmt::format("{}:{}", asker.file, asker.line)};
+    if (to_allocation_site.empty()) return {"(no stack)"};
+    const SourceLocation& allocation_site = to_allocation_site.back();
+    if (axis == "function") return {allocation_site.function};
+    if (axis == "file") return {allocation_site.file};
+    if (axis == "line") return {fmt::format("{}:{}", allocation_site.file, allocation_site.line)};
     return {std::array{"", "main.so", "load.so", "load.so", "load.so", "draw.so", "draw.so", "draw.so",
-                       "xmalloc.so"}[asker.line]};
+                       "xmalloc.so"}[allocation_site.line]};
 }
 
 Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size, const FrameRules& rules) {

@@ -26,7 +26,7 @@ static_assert(!std::is_constructible_v<ChunkOffset, uint64_t> &&
 
 // Long enough to reach the file before its section is closed.
 std::string long_part() {
-    std::string bytes(kUsualPartBytes + 1, '\0');
+    std::string bytes(kDefaultPartBytes + 1, '\0');
     std::ranges::generate(bytes, [random = std::mt19937()]() mutable { return static_cast<char>(random()); });
     return bytes;
 }
@@ -64,7 +64,7 @@ TEST_F(Sections, AbandonedSectionVanishes) {
 TEST_F(Sections, OpenSectionIsSeenOnlyOnceClosed) {
     ChunkWriter out(file);
     out.write_part(long_part());
-    ASSERT_GT(bytes.size(), kUsualPartBytes);
+    ASSERT_GT(bytes.size(), kDefaultPartBytes);
     EXPECT_TRUE(open()->sections().empty());
     EXPECT_THAT([&] { write_section("other"); }, fails_with("two sections"));
     out.close();

@@ -33,17 +33,17 @@ export function App({ navigation }: { navigation: Navigation }) {
 }
 
 function Contents({ trace }: { trace: string }) {
-  const shelf = useAnswer("traces", { brief: 1 });
-  if (!shelf.value) {
+  const listing = useAnswer("traces", { brief: 1 });
+  if (!listing.value) {
     return (
       <>
         <Header />
-        <Answered answer={shelf} doing="Opening">
+        <Answered answer={listing} doing="Opening">
           {() => null}
         </Answered>
       </>
     );
   }
-  const inFolder = shelf.value.folder !== null;
+  const inFolder = listing.value.folder !== null;
   return inFolder && !trace ? <FolderView /> : <TracePage key={trace} inFolder={inFolder} />;
 }

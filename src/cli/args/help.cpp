@@ -8,7 +8,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kWidestHelp = 100;
+constexpr size_t kMaxHelpWidth = 100;
 
 using Entries = std::vector<std::pair<std::string, std::string>>;
 
@@ -23,7 +23,7 @@ std::string section(std::string_view title, const Entries& entries) {
     if (entries.empty()) return "";
     size_t label_width = 0;
     for (const auto& [name, help] : entries) label_width = std::max(label_width, name.size());
-    const size_t width = std::min(kWidestHelp, terminal_width());
+    const size_t width = std::min(kMaxHelpWidth, terminal_width());
     const size_t help_width = width > label_width + 34 ? width - label_width - 4 : 30;
     std::string text = fmt::format("\n{}\n", styled(Style::kBold, title));
     for (auto [name, help] : entries) {

@@ -13,7 +13,7 @@ namespace memreel::cli {
 
 std::shared_ptr<const Storage> TraceArgument::storage() const {
     static std::once_flag prepared;
-    std::call_once(prepared, prepare_heap_for_query);
+    std::call_once(prepared, tune_malloc_for_query);
     try {
         return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
     } catch (const Error&) {

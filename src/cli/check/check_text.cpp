@@ -8,8 +8,8 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kLongestName = 200;
-constexpr size_t kMostRemarks = 10;
+constexpr size_t kMaxNameLength = 200;
+constexpr size_t kMaxRemarks = 10;
 
 // Sets off a printable text of the user's.
 using Quote = std::string (*)(std::string_view);
@@ -62,9 +62,9 @@ std::vector<std::pair<std::string, std::string>> site_rows(const Budget& budget,
             rest += site.distance();
             continue;
         }
-        const std::string place = fit_end(describe_line(site.file, site.line), kLongestName);
+        const std::string place = fit_end(describe_line(site.file, site.line), kMaxNameLength);
         rows.emplace_back(figure(site.distance()),
-                          quote(fit(printable(short_name(site.name)), kLongestName)) +
+                          quote(fit(printable(short_name(site.name)), kMaxNameLength)) +
                               (place.empty() ? "" : " at " + quote(place)));
     }
     if (rest != 0)
@@ -76,10 +76,10 @@ std::vector<std::string> closing_lines(const Verdict& verdict, Quote quote) {
     const Usage& usage = verdict.usage;
     std::vector<std::string> lines;
     for (const std::span<const Remark> remarks : {std::span(verdict.gaps), std::span(usage.remarks)}) {
-        for (const auto& [sentence, subject] : remarks.first(std::min(remarks.size(), kMostRemarks)))
+        for (const auto& [sentence, subject] : remarks.first(std::min(remarks.size(), kMaxRemarks)))
             lines.push_back(fmt::format("{}: {}", sentence, quote(printable(subject))));
-        if (remarks.size() > kMostRemarks)
-            lines.push_back(fmt::format("And {} more; --json lists all", remarks.size() - kMostRemarks));
+        if (remarks.size() > kMaxRemarks)
+            lines.push_back(fmt::format("And {} more; --json lists all", remarks.size() - kMaxRemarks));
     }
     if (std::ranges::count(verdict.budgets, "leaked", &Budget::name) > 0) {
         lines.push_back(

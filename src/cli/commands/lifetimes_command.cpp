@@ -10,7 +10,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr uint64_t kUsualSites = 10;
+constexpr uint64_t kDefaultSites = 10;
 constexpr size_t kHistogramCells = 30;
 constexpr std::array<std::string_view, kLifetimeClasses> kLifetimeNames = {
     "below 1 µs", "1 to 10 µs", "10 to 100 µs", "0.1 to 1 ms",   "1 to 10 ms",    "10 to 100 ms",
@@ -28,7 +28,7 @@ struct LifetimesArguments {
 // The sites of one heap at which one line of code asked.
 struct Place : SiteLifetimes {
     HeapId heap{};
-    Location asker;
+    Location allocation_site;
     StackId busiest_stack{};
     uint64_t busiest_count = 0;
 };
@@ -53,17 +53,18 @@ Places places_of(const Trace& trace, const Lifetimes& lifetimes, const Lifetimes
         const SiteLifetimes& figures = lifetimes.by_site[index];
         if (figures.allocated.count == 0) continue;
         const Site& site = trace.catalog().sites[index];
-        const Location asker = names.asker(site.stack);
-        const auto [position, added] =
-            positions.try_emplace({site.heap, asker.function, asker.file, asker.line}, places.size());
-        Place& place = added ? places.emplace_back(Place{{}, site.heap, asker}) : places[position->second];
+        const Location allocation_site = names.allocation_site(site.stack);
+        const auto [position, added] = positions.try_emplace(
+            {site.heap, allocation_site.function, allocation_site.file, allocation_site.line}, places.size());
+        Place& place =
+            added ? places.emplace_back(Place{{}, site.heap, allocation_site}) : places[position->second];
         place += figures;
         if (figures.allocated.count > place.busiest_count) {
             place.busiest_count = figures.allocated.count;
             place.busiest_stack = site.stack;
         }
     }
-    const uint64_t most = options.limit.value_or(options.json ? UINT64_MAX : kUsualSites);
+    const uint64_t most = options.limit.value_or(options.json ? UINT64_MAX : kDefaultSites);
     return {ranked(places, most, [](const Place& place) { return place.short_lived.count; }),
             ranked(places, most,
                    [](const Place& place) { return std::pair(place.copied.bytes, place.reallocations); })};
@@ -71,9 +72,9 @@ Places places_of(const Trace& trace, const Lifetimes& lifetimes, const Lifetimes
 
 Json as_json(const Trace& trace, const Place& place, const Json& figures) {
     Json json{{"heap", trace.catalog().name_of(place.heap)},
-              {"function", trace.frames()[place.asker.function]},
-              {"file", trace.frames()[place.asker.file]},
-              {"line", place.asker.line},
+              {"function", trace.frames()[place.allocation_site.function]},
+              {"file", trace.frames()[place.allocation_site.file]},
+              {"line", place.allocation_site.line},
               {"allocations", place.allocated.count}};
     json.update(figures);
     json["stack"] = functions_of(trace, place.busiest_stack);
@@ -159,7 +160,7 @@ void print_as_text(const Trace& trace, const Lifetimes& lifetimes, const Places&
     print_histogram("Size", sizes);
 
     const auto site = [&](const Place& place) {
-        return describe_location(trace, place.asker) +
+        return describe_location(trace, place.allocation_site) +
                styled(Style::kDim, " in " + printable(trace.catalog().name_of(place.heap)));
     };
     print("{}\n", styled(Style::kBold, "Ended within " + format_seconds(trace.seconds(threshold))));

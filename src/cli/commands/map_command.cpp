@@ -13,8 +13,8 @@ namespace {
 
 constexpr size_t kCellsPerRow = 64;
 constexpr size_t kPictureCells = 4 * kCellsPerRow;
-constexpr uint64_t kUsualRanges = 8;
-constexpr uint64_t kUsualMappingLimit = 40;
+constexpr uint64_t kDefaultRanges = 8;
+constexpr uint64_t kDefaultMappingLimit = 40;
 constexpr std::array<std::string_view, 5> kShades = {"·", "░", "▒", "▓", "█"};
 
 struct MapArguments {
@@ -89,9 +89,10 @@ void print_mappings(const Trace& trace, std::span<const MapRange> ranges) {
     for (const MapRange& range : ranges) {
         print("{:#14x} {:>10} {:>10}  {}\n", range.range.begin, format_bytes(range.range.size()),
               format_bytes(range.committed_bytes),
-              range.inferred ? "mapped by " + describe_location(
-                                                  trace, names.asker(trace.catalog()[range.first_site].stack))
-                             : styled(Style::kBold, printable(range.name)));
+              range.inferred
+                  ? "mapped by " + describe_location(
+                                       trace, names.allocation_site(trace.catalog()[range.first_site].stack))
+                  : styled(Style::kBold, printable(range.name)));
     }
 }
 
@@ -142,7 +143,7 @@ void print_as_text(const Trace& trace, std::vector<MapRange> ranges, std::option
     const bool mappings = is_address_space(trace, ranges.front());
     if (!mappings) print_solid_ranges(trace, ranges);
     std::vector<std::string> remarks =
-        keep_largest(trace, ranges, limit.value_or(mappings ? kUsualMappingLimit : kUsualRanges));
+        keep_largest(trace, ranges, limit.value_or(mappings ? kDefaultMappingLimit : kDefaultRanges));
     if (mappings) {
         print_mappings(trace, ranges);
     } else if (!ranges.empty()) {

@@ -12,7 +12,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kDeepestIndent = 12;
+constexpr size_t kMaxIndent = 12;
 constexpr size_t kSharesShown = 8;
 
 struct ProcessesArguments {
@@ -100,7 +100,7 @@ void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
             process.start == StartKind::kFork
                 ? fmt::format("(fork, inherited {}) ", format_bytes(process.inherited_bytes))
                 : "";
-        const std::string indent(2 * std::min(image->depth, kDeepestIndent), ' ');
+        const std::string indent(2 * std::min(image->depth, kMaxIndent), ' ');
         print("{}\n", fit(figures + indent + origin + shell_words(process.command), terminal_width()));
     }
     if (shown.size() < family.images.size()) {

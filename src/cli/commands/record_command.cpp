@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kListedTraces = 8;
 constexpr size_t kCommandColumns = 48;
-constexpr uint64_t kSmallestMaxSize = 32 << 10;
+constexpr uint64_t kMinSizeLimit = 32 << 10;
 
 struct RecordArguments {
     RecordOptions record;
@@ -48,7 +48,7 @@ int parse_mark_signal(const std::string& text) {
 
 uint64_t parse_sample_gap(const std::string& text) {
     const uint64_t gap = parse_size(text);
-    if (gap == 0 || gap > kLargestSampleGap)
+    if (gap == 0 || gap > kMaxSampleGap)
         throw Error("--sample must be between 1 byte and 1 TiB; 512k is usual");
     return gap;
 }
@@ -109,8 +109,8 @@ int run(const RecordArguments& options) {
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
     if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
-    if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kSmallestMaxSize) {
-        throw Error("--max-size must be at least {}", format_bytes(kSmallestMaxSize));
+    if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kMinSizeLimit) {
+        throw Error("--max-size must be at least {}", format_bytes(kMinSizeLimit));
     }
     const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
         if (options.connect)

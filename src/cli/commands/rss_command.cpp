@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kCallersShown = 3;
 // Anything less is left out of the text.
-constexpr uint64_t kSmallestShare = 200;
+constexpr uint64_t kMinShareDivisor = 200;
 
 struct RssArguments {
     TraceArgument trace;
@@ -124,7 +124,7 @@ public:
 
 private:
     std::string when(Ticks time) const { return format_seconds(trace_.seconds(time)); }
-    bool matters(uint64_t bytes) const { return bytes >= memory_.sample.resident_bytes / kSmallestShare; }
+    bool matters(uint64_t bytes) const { return bytes >= memory_.sample.resident_bytes / kMinShareDivisor; }
     std::span<const ResidentMemory::Detail> first(std::span<const ResidentMemory::Detail> details) const {
         return details.first(std::min(details.size(), top_));
     }

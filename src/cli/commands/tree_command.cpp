@@ -10,7 +10,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr double kUsualLeastShare = 0.01;
+constexpr double kDefaultMinShare = 0.01;
 
 struct TreeArguments {
     TraceArgument trace;
@@ -79,7 +79,7 @@ TreeShape shape_of(const TreeArguments& options) {
                     .by_count = options.sort == "count",
                     .most_children = options.limit.value_or(SIZE_MAX),
                     .depth = options.depth.value_or(SIZE_MAX),
-                    .least_share = options.json ? 0 : kUsualLeastShare};
+                    .least_share = options.json ? 0 : kDefaultMinShare};
     if (options.min_percent) shape.least_share = parse_percent(*options.min_percent);
     shape.frames.hide_memtrace_frames = !options.all_frames;
     if (!options.json && !options.all_frames) {

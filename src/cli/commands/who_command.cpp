@@ -9,7 +9,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr uint64_t kUsualTextLimit = 100;
+constexpr uint64_t kDefaultTextLimit = 100;
 // An address may have had more blocks than fit in memory.
 constexpr uint64_t kPageBlocks = 1 << 19;
 
@@ -32,19 +32,20 @@ Json as_json(const Trace& trace, const Stamp& stamp, StackId stack) {
             {"stack", functions_of(trace, stack)}};
 }
 
-Json as_json(const Trace& trace, const Tenancy& tenancy) {
-    const Site& site = trace.catalog()[tenancy.block.site];
+Json as_json(const Trace& trace, const BlockLifetime& lifetime) {
+    const Site& site = trace.catalog()[lifetime.block.site];
     Json json{{"heap", trace.catalog().name_of(site.heap)},
-              {"address", format_address(tenancy.block.address)},
-              {"size", tenancy.block.size},
-              {"allocated", as_json(trace, tenancy.allocated, site.stack)},
-              {"freed", tenancy.end ? as_json(trace, tenancy.end->stamp, tenancy.end->stack) : Json()}};
-    if (tenancy.end) json["freed"]["cause"] = tenancy.end->cause;
-    if (tenancy.placed != tenancy.allocated) json["placed"] = as_json(trace, tenancy.placed, {});
+              {"address", format_address(lifetime.block.address)},
+              {"size", lifetime.block.size},
+              {"allocated", as_json(trace, lifetime.allocated, site.stack)},
+              {"freed", lifetime.end ? as_json(trace, lifetime.end->stamp, lifetime.end->stack) : Json()}};
+    if (lifetime.end) json["freed"]["cause"] = lifetime.end->cause;
+    if (lifetime.placed != lifetime.allocated) json["placed"] = as_json(trace, lifetime.placed, {});
     return json;
 }
 
-void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy, Range asked, size_t frames) {
+void print_lifetime(const Trace& trace, SiteNames& names, const BlockLifetime& lifetime, Range asked,
+                    size_t frames) {
     const auto print_event = [&](Style style, std::string_view what, const Stamp& stamp, StackId stack) {
         print(
             "  {} at {}{}\n", styled(style, what), describe_stamp(trace, stamp.time, stamp.event),
@@ -52,7 +53,7 @@ void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy,
         for (const std::string& caller : describe_callers(trace, names.callers(stack, frames)))
             print("      {}\n", caller);
     };
-    const Block& block = tenancy.block;
+    const Block& block = lifetime.block;
     const Site& site = trace.catalog()[block.site];
     print("{}{}\n",
           styled(Style::kBold,
@@ -61,9 +62,10 @@ void print_tenancy(const Trace& trace, SiteNames& names, const Tenancy& tenancy,
           asked.begin > block.address
               ? fmt::format(" ({} is at offset {})", format_address(asked.begin), asked.begin - block.address)
               : "");
-    print_event(Style::kGreen, "allocated", tenancy.allocated, site.stack);
-    if (tenancy.placed != tenancy.allocated) print_event(Style::kYellow, "placed here", tenancy.placed, {});
-    if (const auto& end = tenancy.end) {
+    print_event(Style::kGreen, "allocated", lifetime.allocated, site.stack);
+    if (lifetime.placed != lifetime.allocated)
+        print_event(Style::kYellow, "placed here", lifetime.placed, {});
+    if (const auto& end = lifetime.end) {
         print_event(Style::kRed, end->cause == "free" ? "freed" : fmt::format("ended by {}", end->cause),
                     end->stamp, end->stack);
     } else {
@@ -79,7 +81,7 @@ BlockFilter filter_of(const Trace& trace, const WhoArguments& options, Range add
     if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
     if (options.last) {
         ProgressBar bar("Searching backward");
-        filter.since = start_of_last_tenancies(trace, filter, *options.last, std::ref(bar));
+        filter.since = start_of_last_lifetimes(trace, filter, *options.last, std::ref(bar));
     }
     return filter;
 }
@@ -90,7 +92,7 @@ int run(const WhoArguments& options) {
     BlockFilter filter = filter_of(trace, options, addresses);
     SiteNames names(trace, options.wrappers);
     const uint64_t limit =
-        options.limit.value_or(options.json || options.last ? UINT64_MAX : kUsualTextLimit);
+        options.limit.value_or(options.json || options.last ? UINT64_MAX : kDefaultTextLimit);
 
     std::optional<JsonList> json;
     uint64_t shown = 0;
@@ -102,12 +104,12 @@ int run(const WhoArguments& options) {
             return address_history(trace, filter, std::min(limit - shown, kPageBlocks), std::ref(bar));
         }();
         if (options.json && !json) json.emplace("blocks");
-        for (const Tenancy& tenancy : page.tenancies) {
-            json ? json->add(as_json(trace, tenancy))
-                 : print_tenancy(trace, names, tenancy, addresses, options.frames);
-            any_freed = any_freed || tenancy.end;
+        for (const BlockLifetime& lifetime : page.lifetimes) {
+            json ? json->add(as_json(trace, lifetime))
+                 : print_lifetime(trace, names, lifetime, addresses, options.frames);
+            any_freed = any_freed || lifetime.end;
         }
-        shown += page.tenancies.size();
+        shown += page.lifetimes.size();
         more = page.more_since.has_value();
         filter.since = page.more_since.value_or(0);
     } while (more && shown < limit);

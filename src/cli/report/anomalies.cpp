@@ -7,7 +7,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kMostAnomalyCallers = 6;
+constexpr size_t kMaxAnomalyCallers = 6;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ std::vector<AnomalyGroup> group_anomalies(const Trace& trace, const HeapSelectio
         if (list == nullptr) {
             list = kinds.insert(note.value).second ? &groups : &more_of_a_kind;
             index = list->size();
-            list->push_back({note, 0, names.callers(note.stack, kMostAnomalyCallers)});
+            list->push_back({note, 0, names.callers(note.stack, kMaxAnomalyCallers)});
         }
         ++(*list)[index].count;
     });

@@ -48,7 +48,7 @@ Lines gap_lines(const Page& page) {
     const Lines& sentences = page.report.gaps.sentences;
     if (sentences.empty()) return page.title("Not seen or resolved", ": nothing");
     Lines lines = page.title("Not seen or resolved");
-    const size_t shown = std::min(sentences.size(), std::max(page.listed, kUsualListed));
+    const size_t shown = std::min(sentences.size(), std::max(page.listed, kDefaultListed));
     for (const std::string& sentence : std::span(sentences).first(shown)) {
         lines = lines + page.indented(fit(printable(sentence), kLinesPerGap * (page.width - 10)), "  ");
     }

@@ -5,7 +5,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kMostCallers = 4;
+constexpr size_t kMaxCallers = 4;
 
 }  // namespace
 
@@ -14,45 +14,47 @@ HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& na
       frames_(trace.frames()),
       names_(names),
       group_of_(catalog_.sites.size(), kNoGroup) {
-    find_askers();
+    find_allocation_sites();
     absl::flat_hash_map<std::tuple<HeapId, NameId, NameId, uint32_t>, uint32_t> known;
     for (size_t index = 0; index < group_of_.size(); ++index) {
         const Site& site = catalog_.sites[index];
         if (!heaps.contains(site.heap)) continue;
-        const Location asker = asker_of(site.stack);
-        const auto [group, added] =
-            known.try_emplace({site.heap, asker.function, asker.file, asker.line}, groups_.size());
-        if (added) groups_.push_back({site.heap, asker});
+        const Location allocation_site = allocation_site_of(site.stack);
+        const auto [group, added] = known.try_emplace(
+            {site.heap, allocation_site.function, allocation_site.file, allocation_site.line},
+            groups_.size());
+        if (added) groups_.push_back({site.heap, allocation_site});
         group_of_[index] = group->second;
     }
 }
 
-// As SiteNames::asker() for every stack, but in one pass: a stack that ends in wrappers has its caller's.
-void HotSites::find_askers() {
+// As SiteNames::allocation site() for every stack, but in one pass: a stack that ends in wrappers has its
+// caller's.
+void HotSites::find_allocation_sites() {
     in_frame_.resize(catalog_.frames.size());
     for (size_t frame = 0; frame < in_frame_.size(); ++frame) {
         for (const Location& location : frames_.locations(static_cast<FrameId>(frame))) {
             if (!names_.is_wrapper(location)) in_frame_[frame] = &location;
         }
     }
-    askers_.resize(catalog_.stacks.size());
-    for (size_t stack = 1; stack < askers_.size(); ++stack) {
+    allocation_sites_.resize(catalog_.stacks.size());
+    for (size_t stack = 1; stack < allocation_sites_.size(); ++stack) {
         const auto [caller, frame] = catalog_.stacks[stack];
         const bool asks = in_frame_[index_of(frame)] != nullptr || caller == StackId::kEmpty;
-        askers_[stack] = asks ? frame : askers_[index_of(caller)];
+        allocation_sites_[stack] = asks ? frame : allocation_sites_[index_of(caller)];
     }
 }
 
-Location HotSites::asker_of(StackId stack) const {
+Location HotSites::allocation_site_of(StackId stack) const {
     if (stack == StackId::kEmpty) return {};
-    const FrameId frame = askers_[index_of(stack)];
+    const FrameId frame = allocation_sites_[index_of(stack)];
     const Location* own = in_frame_[index_of(frame)];
     return own != nullptr ? *own : frames_.locations(frame).front();
 }
 
 std::optional<FrameId> HotSites::asking_frame(size_t site) const {
     const StackId stack = catalog_.sites[site].stack;
-    return selected(site) && stack != StackId::kEmpty ? std::optional(askers_[index_of(stack)])
+    return selected(site) && stack != StackId::kEmpty ? std::optional(allocation_sites_[index_of(stack)])
                                                       : std::nullopt;
 }
 
@@ -82,7 +84,7 @@ Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_
         stacks[place_of[group_of_[site]]][catalog_.sites[site].stack] += amount.weight(measure);
     }
     for (const uint32_t group : order) {
-        ranking.top.push_back({groups_[group].heap, groups_[group].asker, amounts[group],
+        ranking.top.push_back({groups_[group].heap, groups_[group].allocation_site, amounts[group],
                                main_callers(stacks[place_of[group]])});
     }
     return ranking;
@@ -92,11 +94,11 @@ std::vector<NameId> HotSites::main_callers(const absl::flat_hash_map<StackId, ui
     uint64_t total = 0;
     std::vector<std::pair<std::vector<Location>, uint64_t>> chains;
     for (const auto& [stack, weight] : weights) {
-        chains.emplace_back(names_.callers(stack, kMostCallers + 1), weight);
+        chains.emplace_back(names_.callers(stack, kMaxCallers + 1), weight);
         total += weight;
     }
     std::vector<NameId> callers;
-    for (size_t depth = 1; depth <= kMostCallers; ++depth) {
+    for (size_t depth = 1; depth <= kMaxCallers; ++depth) {
         absl::flat_hash_map<NameId, uint64_t> shares;
         for (const auto& [chain, weight] : chains) {
             if (depth < chain.size()) shares[chain[depth].function] += weight;

@@ -26,7 +26,7 @@ struct Amount {
 // One line of code that asks one heap for memory, however it was reached.
 struct HotSite {
     HeapId heap{};
-    Location asker;
+    Location allocation_site;
     Amount amount;
     // Innermost first, for as long as one chain of functions has over half of the site's weight.
     std::vector<NameId> callers;
@@ -46,22 +46,23 @@ public:
     // `totals` is indexed by SiteId.
     Ranking rank(std::span<const SiteTotal> totals, Measure measure, size_t most);
 
-    // The frame in which the site's asker stands; none if the site has no stack or its heap is not selected.
+    // The frame in which the site's allocation site stands; none if the site has no stack or its heap is not
+    // selected.
     std::optional<FrameId> asking_frame(size_t site) const;
     bool selected(size_t site) const { return group_of_[site] != kNoGroup; }
 
 private:
     static constexpr uint32_t kNoGroup = UINT32_MAX;
 
-    void find_askers();
-    Location asker_of(StackId stack) const;
+    void find_allocation_sites();
+    Location allocation_site_of(StackId stack) const;
     std::vector<NameId> main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights);
 
     const Catalog& catalog_;
     const FrameConverter& frames_;
     SiteNames& names_;
     std::vector<const Location*> in_frame_;  // the innermost that is no wrapper, if any
-    std::vector<FrameId> askers_;            // by stack
+    std::vector<FrameId> allocation_sites_;  // by stack
     std::vector<uint32_t> group_of_;         // by site
     std::vector<HotSite> groups_;
 };

@@ -7,7 +7,7 @@ namespace {
 
 // Other chunks are drawn as lines through their peaks.
 constexpr size_t kChunksDecoded = 10;
-constexpr size_t kFewestColumnsDecoded = 5;
+constexpr size_t kMinColumnsDecoded = 5;
 
 class Curve {
 public:
@@ -100,7 +100,7 @@ std::vector<uint64_t> level_curve(const Trace& trace, const HeapSelection& heaps
     for (const ChunkRef& chunk : trace.chunks()) {
         const size_t covered =
             column_of(trace, chunk.last_time, columns) - column_of(trace, chunk.first_time, columns) + 1;
-        if (covered >= kFewestColumnsDecoded) widest.push_back(&chunk);
+        if (covered >= kMinColumnsDecoded) widest.push_back(&chunk);
     }
     std::ranges::stable_sort(widest, std::greater(),
                              [](const ChunkRef* chunk) { return chunk->last_time - chunk->first_time; });

@@ -26,7 +26,7 @@ Report::Report(const Trace& opened, ReportOptions chosen)
         site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
     const std::vector<SiteTotal>& peak_totals = summed.get();
 
-    const uint64_t top = options.top.value_or(kUsualListed);
+    const uint64_t top = options.top.value_or(kDefaultListed);
     at_peak = sites.rank(peak_totals, Measure::kLive, top);
     suppressions = read_suppressions(options.suppression_files);
     std::vector<SiteTotal> left = end_totals;

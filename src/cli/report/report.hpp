@@ -12,7 +12,7 @@
 
 namespace memreel::cli {
 
-inline constexpr uint64_t kUsualListed = 8;
+inline constexpr uint64_t kDefaultListed = 8;
 
 struct ReportOptions {
     std::string heap;

@@ -20,9 +20,9 @@ Json sites_json(const Trace& trace, const Ranking& ranking) {
         Json callers = Json::array();
         for (const NameId caller : site.callers) callers.push_back(frames[caller]);
         sites.push_back({{"heap", heap_json(trace, site.heap)},
-                         {"function", frames[site.asker.function]},
-                         {"file", frames[site.asker.file]},
-                         {"line", site.asker.line},
+                         {"function", frames[site.allocation_site.function]},
+                         {"file", frames[site.allocation_site.file]},
+                         {"line", site.allocation_site.line},
                          {"bytes", site.amount.bytes},
                          {"count", site.amount.count},
                          {"callers", std::move(callers)}});

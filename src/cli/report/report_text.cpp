@@ -9,7 +9,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kScreenLines = 50;
-constexpr size_t kFewestSites = 3;
+constexpr size_t kMinSites = 3;
 
 Lines launcher_lines(const Page& page) {
     const std::optional<ProcessImage>& larger = page.report.larger;
@@ -46,7 +46,7 @@ Lines heading(const Page& page) {
 }  // namespace
 
 std::string report_text(const Report& report) {
-    const Page page{report, report.trace, report.width(), report.options.top.value_or(kUsualListed)};
+    const Page page{report, report.trace, report.width(), report.options.top.value_or(kDefaultListed)};
     const Lines head = heading(page) + chart_lines(report) + heap_lines(page);
     const Lines tail =
         suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
@@ -54,7 +54,7 @@ std::string report_text(const Report& report) {
     const auto fits = [&] {
         return head.size() + ranking_lines(page, top).size() + tail.size() <= kScreenLines;
     };
-    while (!report.options.top && top > kFewestSites && !fits()) --top;
+    while (!report.options.top && top > kMinSites && !fits()) --top;
     return absl::StrJoin(head + ranking_lines(page, top) + tail, "\n") + "\n";
 }
 

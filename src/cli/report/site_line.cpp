@@ -21,18 +21,18 @@ std::string place_of(const FrameConverter& frames, const Location& location, siz
 
 }  // namespace
 
-std::string site_line(const FrameConverter& frames, const Location& asker, std::span<const NameId> callers,
-                      size_t width) {
-    const std::string place = place_of(frames, asker, width * 2 / 5);
-    const std::string name = fit(name_of(frames, asker.function), width - width_of(place));
+std::string site_line(const FrameConverter& frames, const Location& allocation_site,
+                      std::span<const NameId> callers, size_t width) {
+    const std::string place = place_of(frames, allocation_site, width * 2 / 5);
+    const std::string name = fit(name_of(frames, allocation_site.function), width - width_of(place));
     size_t room = width - width_of(name) - width_of(place);
     std::string chain;
-    NameId callee = asker.function;
+    NameId callee = allocation_site.function;
     for (const NameId caller : callers) {
         // Recursion, or a function that the compiler has split in two.
         if (std::exchange(callee, caller) == caller) continue;
         // Below `main` every program is the same.
-        if (frames[asker.function] == "main") break;
+        if (frames[allocation_site.function] == "main") break;
         const std::string whole = " ← " + name_of(frames, caller);
         if (room < std::min(width_of(whole), kNarrowestCaller)) break;
         chain += fit(whole, room);

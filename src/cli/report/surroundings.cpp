@@ -7,7 +7,7 @@
 namespace memreel::cli {
 namespace {
 
-constexpr uint64_t kMostBlocksExplained = 2'000'000;
+constexpr uint64_t kMaxBlocksExplained = 2'000'000;
 
 }  // namespace
 
@@ -15,7 +15,7 @@ std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
                                                    std::span<const SiteTotal> peak_totals) {
     uint64_t blocks = 0;
     for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
-    if (blocks > kMostBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
+    if (blocks > kMaxBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
     return explain_resident(trace, largest_sample(trace));
 }
 

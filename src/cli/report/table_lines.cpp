@@ -30,7 +30,7 @@ Lines one_ranking(const Page& page, std::string_view name, const Ranking& rankin
         const std::string start =
             figures(site.amount) +
             (page.report.heap_summaries.size() > 1 ? "[" + page.heap_name(site.heap) + "] " : "");
-        lines.push_back(start + site_line(page.trace.frames(), site.asker, site.callers,
+        lines.push_back(start + site_line(page.trace.frames(), site.allocation_site, site.callers,
                                           page.width - std::min(width_of(start), page.width - 10)));
         rest = {rest.bytes - site.amount.bytes, rest.count - site.amount.count};
     }

@@ -11,7 +11,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kScreenLines = 100;
-constexpr double kLargestLeastShare = 0.2;
+constexpr double kMaxMinShare = 0.2;
 constexpr size_t kFramesKeptAtEachEnd = 3;
 constexpr size_t kFiguresWidth = 33;
 constexpr size_t kNarrowestName = 24;
@@ -168,7 +168,7 @@ double print_tree(std::span<const TreeNode> nodes, const TreeStyle& style) {
     const TreeLayout layout(nodes, style);
     double least_share = style.least_share;
     std::vector<Line> lines = layout.lines(least_share);
-    while (style.fit_to_screen && lines.size() > kScreenLines && least_share < kLargestLeastShare) {
+    while (style.fit_to_screen && lines.size() > kScreenLines && least_share < kMaxMinShare) {
         lines = layout.lines(least_share += 0.01);
     }
 

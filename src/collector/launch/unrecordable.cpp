@@ -11,7 +11,7 @@
 namespace memreel {
 namespace {
 
-constexpr int kMostInterpreters = 4;  // as in the kernel
+constexpr int kMaxInterpreters = 4;  // as in the kernel
 
 // The loader ignores LD_PRELOAD in a program that gains privileges.
 bool gains_privileges(const File& file) {
@@ -33,16 +33,16 @@ std::optional<std::string> loader_of(const ElfFile& elf, const File& file) {
     return std::nullopt;
 }
 
-Obstacle obstacle(const std::string& path, std::string_view cause, std::string_view cure,
-                  bool rejects_preload = false) {
+Unrecordable unrecordable(const std::string& path, std::string_view cause, std::string_view cure,
+                          bool rejects_preload = false) {
     return {fmt::format("{} {}, so its memory cannot be recorded. {}.", path, cause, cure), rejects_preload};
 }
 
-std::optional<Obstacle> inspect(const std::string& path, int interpreters) {
+std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
     const File file(path, O_RDONLY | O_NONBLOCK);
     if (const std::string line = file.read_at(0, 256); line.starts_with("#!")) {
         const size_t begin = line.find_first_not_of(" \t", 2);
-        if (begin == std::string::npos || interpreters == kMostInterpreters) return std::nullopt;
+        if (begin == std::string::npos || interpreters == kMaxInterpreters) return std::nullopt;
         return inspect(line.substr(begin, line.find_first_of(" \t\n", begin) - begin), interpreters + 1);
     }
     const std::unique_ptr<ElfFile> elf = ElfFile::open(path);
@@ -51,23 +51,23 @@ std::optional<Obstacle> inspect(const std::string& path, int interpreters) {
     const std::optional<std::string> loader = loader_of(*elf, file);
     // The loader itself can be run, and then preloads as ever.
     if (!loader && path.find("ld-linux") == std::string::npos && !path.ends_with("/ld.so")) {
-        return obstacle(path, "is statically linked", "Link it dynamically (without -static)");
+        return unrecordable(path, "is statically linked", "Link it dynamically (without -static)");
     }
     if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) {
-        return obstacle(path, "is not an x86-64 program", "Build it for x86-64", true);
+        return unrecordable(path, "is not an x86-64 program", "Build it for x86-64", true);
     }
     if (loader && loader->find("ld-musl") != std::string::npos)
-        return obstacle(path, "uses musl", "Build it for glibc", true);
+        return unrecordable(path, "uses musl", "Build it for glibc", true);
     if (gains_privileges(file)) {
-        return obstacle(path, "is setuid, setgid or has capabilities",
-                        "Record a copy of it, as the user that it needs to be");
+        return unrecordable(path, "is setuid, setgid or has capabilities",
+                            "Record a copy of it, as the user that it needs to be");
     }
     return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Obstacle> find_obstacle(const std::string& path) {
+std::optional<Unrecordable> why_unrecordable(const std::string& path) {
     try {
         return inspect(path, 0);
     } catch (const Error&) {
@@ -76,13 +76,14 @@ std::optional<Obstacle> find_obstacle(const std::string& path) {
     }
 }
 
-Obstacle obstacle_of(const std::string& path, ring::Hindrance hindrance, const std::string& recorder) {
-    if (hindrance == ring::Hindrance::kRecorderUnreadable) {
-        return obstacle(path, "runs with a user or root folder that cannot read " + recorder,
-                        "Make that file readable there");
+Unrecordable explain_skip(const std::string& path, ring::SkipReason skip_reason,
+                          const std::string& recorder) {
+    if (skip_reason == ring::SkipReason::kRecorderUnreadable) {
+        return unrecordable(path, "runs with a user or root folder that cannot read " + recorder,
+                            "Make that file readable there");
     }
-    return obstacle(path, "runs in a network namespace or sandbox that cannot reach memreel",
-                    "Start memreel inside it");
+    return unrecordable(path, "runs in a network namespace or sandbox that cannot reach memreel",
+                        "Start memreel inside it");
 }
 
 }  // namespace memreel

@@ -42,7 +42,7 @@ constexpr uint64_t kIsZeroPage = 1 << 5;
 constexpr uint64_t kEntryPresent = uint64_t{1} << 63;
 constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
 // What lies further into vast, sparse mappings is counted but not located.
-constexpr uint64_t kMostEntries = (uint64_t{256} << 30) / kPageSize;
+constexpr uint64_t kMaxEntries = (uint64_t{256} << 30) / kPageSize;
 constexpr uint64_t kUserSpaceEnd = uint64_t{1} << 56;
 
 // Also removes the one character after it.
@@ -166,7 +166,7 @@ std::vector<ScannedMapping> PageScanner::scan() {
         std::vector<ScannedMapping*> by_size;
         for (ScannedMapping& mapping : mappings) by_size.push_back(&mapping);
         std::ranges::sort(by_size, {}, [](const ScannedMapping* mapping) { return mapping->range.size(); });
-        uint64_t pages_left = kMostEntries;
+        uint64_t pages_left = kMaxEntries;
         for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
     }
     // A process that ended meanwhile looks half empty.

@@ -7,7 +7,7 @@
 namespace memreel {
 namespace {
 
-constexpr uint64_t kLargestGuard = 64 << 10;
+constexpr uint64_t kMaxGuardBytes = 64 << 10;
 
 bool adjoins(const ScannedMapping* below, const ScannedMapping& mapping) {
     return below != nullptr && below->range.end == mapping.range.begin;
@@ -92,7 +92,7 @@ private:
         const auto top = landmarks_.thread_pointers.lower_bound(mapping.range.begin);
         const bool has_thread = top != landmarks_.thread_pointers.end() && *top < mapping.range.end;
         if (adjoins(below, mapping) && !below->accessible && !below->is_file() &&
-            below->range.size() <= kLargestGuard) {
+            below->range.size() <= kMaxGuardBytes) {
             claim({mapping.range.begin, has_thread ? (*top + kPageSize) & -kPageSize : mapping.range.end},
                   AreaKind::kStack);
         }

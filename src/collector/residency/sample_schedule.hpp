@@ -34,7 +34,7 @@ public:
     }
 
     // Whether the program should wait for a sample before it gives memory back.
-    bool wants_fall(const State& state) const {
+    bool wants_peak(const State& state) const {
         return is_new_peak(state) && is_brief(state) && can_afford(state, 1);
     }
 
@@ -54,7 +54,7 @@ public:
 private:
     // A little under 2%, as reading the levels between samples costs something too.
     static constexpr Ticks kTimePerCost = 56;
-    static constexpr Ticks kLongestPause = 5'000;
+    static constexpr Ticks kMaxPause = 5'000;
     // Guesses, for what has not been sampled yet.
     static constexpr Ticks kFirstCost = 150;
     static constexpr uint64_t kBytesPerTick = 256 << 10;
@@ -68,7 +68,7 @@ private:
         const uint64_t growth = state.resident_bytes - std::min(state.resident_bytes, last_.resident_bytes);
         return last_cost_ + growth / kBytesPerTick;
     }
-    bool is_brief(const State& state) const { return likely_cost(state) <= kLongestPause; }
+    bool is_brief(const State& state) const { return likely_cost(state) <= kMaxPause; }
     // Samples may take a fixed share of the time so far, and no more, whatever the size of the process.
     bool can_afford(const State& state, Ticks samples) const {
         return (spent_ + samples * likely_cost(state)) * kTimePerCost <= state.now;

@@ -100,18 +100,18 @@ void SharedRings::ring_doorbell() const {
     }
 }
 
-void SharedRings::watch_for_fall(uint32_t limit, uint32_t usual_block) const {
-    ring::FallWatch& fall = control().fall;
-    uint32_t seen = fall.limit;
+void SharedRings::watch_for_peak(uint32_t limit, uint32_t usual_block) const {
+    ring::PeakWatch& peak = control().peak;
+    uint32_t seen = peak.limit;
     // Each write takes the cache line from the program.
-    if (seen == limit || seen == ring::FallWatch::kAsked) return;
-    fall.usual_block = usual_block;
-    fall.limit.compare_exchange_strong(seen, limit);
+    if (seen == limit || seen == ring::PeakWatch::kAsked) return;
+    peak.usual_block = usual_block;
+    peak.limit.compare_exchange_strong(seen, limit);
 }
 
-void SharedRings::let_fall() const {
-    ring::FallWatch& fall = control().fall;
-    if (fall.limit.exchange(ring::FallWatch::kOff) == ring::FallWatch::kAsked) wake_futex(&fall.limit);
+void SharedRings::release_peak_waiters() const {
+    ring::PeakWatch& peak = control().peak;
+    if (peak.limit.exchange(ring::PeakWatch::kOff) == ring::PeakWatch::kAsked) wake_futex(&peak.limit);
 }
 
 void SharedRings::let_end(uint32_t request) const {

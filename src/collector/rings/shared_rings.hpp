@@ -51,10 +51,10 @@ public:
     // From any thread.
     void ring_doorbell() const;
 
-    // See ring::FallWatch.
-    void watch_for_fall(uint32_t limit, uint32_t usual_block) const;
-    bool fall_is_waiting() const { return control().fall.limit == ring::FallWatch::kAsked; }
-    void let_fall() const;
+    // See ring::PeakWatch.
+    void watch_for_peak(uint32_t limit, uint32_t usual_block) const;
+    bool peak_is_waiting() const { return control().peak.limit == ring::PeakWatch::kAsked; }
+    void release_peak_waiters() const;
     // Lets go of the threads that wait for a last sample, up to this request.
     void let_end(uint32_t request) const;
 

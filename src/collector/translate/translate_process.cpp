@@ -42,7 +42,7 @@ void Translator::translate_process(const RecordView& record) {
             return listener_.forked(record[0], fork_point(thread));
         case Kind::kExec:
             ingest_.note({.kind = NoteKind::kExec, .text = record.text(1)});
-            return listener_.runs_program(record.text(1), static_cast<ring::Hindrance>(record[0]));
+            return listener_.runs_program(record.text(1), static_cast<ring::SkipReason>(record[0]));
         case Kind::kCaveat: return ingest_.writer().write_caveat(record.text(0));
         default: throw_overwritten();
     }

@@ -8,9 +8,9 @@ namespace {
 using ring::Kind;
 
 // How long a thread may take to come out of realloc, before its block is ended without it.
-constexpr auto kPatience = std::chrono::milliseconds(250);
+constexpr auto kTimeout = std::chrono::milliseconds(250);
 // A larger block may have a mapping of its own.
-constexpr uint64_t kLargestArenaProof = 32 << 20;
+constexpr uint64_t kMaxArenaProofBytes = 32 << 20;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, 
 void Translator::translate(std::span<const RecordView> batch) {
     threads_.resize(merger_.rings());
     while (!batch.empty()) {
-        const auto few = batch.first(std::min(batch.size(), LiveTable::kMostPrefetched));
+        const auto few = batch.first(std::min(batch.size(), LiveTable::kMaxPrefetched));
         prefetch(few);
         translate_prefetched(few);
         batch = batch.subspan(few.size());
@@ -45,7 +45,7 @@ void Translator::translate(std::span<const RecordView> batch) {
 }
 
 void Translator::prefetch(std::span<const RecordView> records) {
-    std::array<uint64_t, LiveTable::kMostPrefetched> addresses;
+    std::array<uint64_t, LiveTable::kMaxPrefetched> addresses;
     size_t count = 0;
     // A page that one of the last few records was on is in the cache already.
     for (const RecordView& record : records) {
@@ -68,7 +68,7 @@ void Translator::prefetch(std::span<const RecordView> records) {
             }
             if (uint64_t& window = threads_[record.ring].malloc_window; window != address / kArenaWindow)
                 [[unlikely]] {
-                if (record[1] < kLargestArenaProof) add_malloc_window(window = address / kArenaWindow);
+                if (record[1] < kMaxArenaProofBytes) add_malloc_window(window = address / kArenaWindow);
             }
             ingest_.allocate(malloc_, address, record[1], site_of(record, malloc_.id()));
         } else if (record.kind == Kind::kFree) {
@@ -125,7 +125,7 @@ void Translator::prefetch(std::span<const RecordView> records) {
     });
     if (racer == threads_.end()) return;
 
-    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    const auto deadline = std::chrono::steady_clock::now() + kTimeout;
     std::optional<RecordView> result;
     while (!(result = merger_.find_after(racer->reallocation.intent, Kind::kRealloc)) &&
            std::chrono::steady_clock::now() < deadline) {

@@ -16,7 +16,7 @@ public:
     // What a record means beyond its own trace.
     struct Listener {
         std::function<void(uint64_t serial, ForkPoint)> forked;
-        std::function<void(const std::string& path, ring::Hindrance)> runs_program;
+        std::function<void(const std::string& path, ring::SkipReason)> runs_program;
     };
 
     // `inherited` is given for a forked child.

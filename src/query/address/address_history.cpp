@@ -63,35 +63,35 @@ private:
     }
 
     void follow(const Row& row, const Stamp& stamp) {
-        std::vector<Tenancy>& tenancies = history_.tenancies;
+        std::vector<BlockLifetime>& lifetimes = history_.lifetimes;
         if (ends_block(row.kind)) {
             const auto open = open_.extract(row.block.placed);
             if (open.empty()) return;
-            tenancies[open.mapped()].end = {stamp, {}, row.stack};
+            lifetimes[open.mapped()].end = {stamp, {}, row.stack};
             ending_.push_back(open.mapped());
         } else if (history_.more_since || !arrives(row, catalog_, filter_)) {
             return;
-        } else if (tenancies.size() == most_) {
+        } else if (lifetimes.size() == most_) {
             history_.more_since = row.block.placed;
         } else {
-            open_.emplace(row.block.placed, tenancies.size());
-            tenancies.push_back({row.block, stamp, stamp});
+            open_.emplace(row.block.placed, lifetimes.size());
+            lifetimes.push_back({row.block, stamp, stamp});
         }
     }
 
     void name_cause(const Row& row, Step step) {
         const NoteKind note = row.kind == RowKind::kNote ? notes_.at(step).kind : NoteKind{};
-        for (const size_t index : ending_) history_.tenancies[index].end->cause = name_of(row.kind, note);
+        for (const size_t index : ending_) history_.lifetimes[index].end->cause = name_of(row.kind, note);
         ending_.clear();
     }
 
     void date_moved_blocks(const Progress& progress) {
-        std::vector<Tenancy*> moved;
+        std::vector<BlockLifetime*> moved;
         std::vector<Step> births;
-        for (Tenancy& tenancy : history_.tenancies) {
-            if (tenancy.block.birth == tenancy.block.placed) continue;
-            moved.push_back(&tenancy);
-            births.push_back(tenancy.block.birth);
+        for (BlockLifetime& lifetime : history_.lifetimes) {
+            if (lifetime.block.birth == lifetime.block.placed) continue;
+            moved.push_back(&lifetime);
+            births.push_back(lifetime.block.birth);
         }
         const std::vector<Stamp> stamps = stamps_of(trace_, births, progress);
         for (size_t index = 0; index < moved.size(); ++index) moved[index]->allocated = stamps[index];
@@ -103,7 +103,7 @@ private:
     size_t most_;
     NoteFinder notes_;
     AddressHistory history_;
-    absl::btree_map<Step, size_t> open_;  // by `placed`, the tenancies that have not ended
+    absl::btree_map<Step, size_t> open_;  // by `placed`, the lifetimes that have not ended
     std::vector<size_t> ending_;          // those ended by an event whose last row is still to come
 };
 
@@ -115,7 +115,7 @@ AddressHistory address_history(const Trace& trace, const BlockFilter& filter, si
     return HistoryScan(trace, filter, most).run(progress);
 }
 
-Step start_of_last_tenancies(const Trace& trace, const BlockFilter& filter, size_t count,
+Step start_of_last_lifetimes(const Trace& trace, const BlockFilter& filter, size_t count,
                              const Progress& progress) {
     const Catalog& catalog = trace.catalog();
     const Step end = std::min(filter.until, end_of(trace).step);

@@ -6,7 +6,7 @@
 namespace memreel {
 
 // One block's stay at one address.
-struct Tenancy {
+struct BlockLifetime {
     struct End {
         Stamp stamp;
         std::string_view cause;  // the name of the event: `free`, `reallocate`, `heap-reset` and so on
@@ -20,12 +20,12 @@ struct Tenancy {
     Stamp placed;  // later than `allocated` if it was moved here, or is what an unmap left
     std::optional<End> end;
 
-    bool operator==(const Tenancy&) const = default;
+    bool operator==(const BlockLifetime&) const = default;
 };
 
 struct AddressHistory {
-    std::vector<Tenancy> tenancies;  // oldest first
-    std::optional<Step> more_since;  // the filter's `since` for the next page, if there is one
+    std::vector<BlockLifetime> lifetimes;  // oldest first
+    std::optional<Step> more_since;        // the filter's `since` for the next page, if there is one
 };
 
 // The first `most` blocks that came to the filter's addresses in its rows, and how each ended.
@@ -33,7 +33,7 @@ AddressHistory address_history(const Trace& trace, const BlockFilter& filter, si
                                const Progress& progress = {});
 
 // The `since` that leaves only the last `count` of those blocks.
-Step start_of_last_tenancies(const Trace& trace, const BlockFilter& filter, size_t count,
+Step start_of_last_lifetimes(const Trace& trace, const BlockFilter& filter, size_t count,
                              const Progress& progress = {});
 
 }  // namespace memreel

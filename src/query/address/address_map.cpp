@@ -10,11 +10,11 @@ namespace {
 constexpr uint64_t kPage = 4096;
 // glibc gives a thread's arena aligned mappings of this size, and a large block a mapping of its own.
 constexpr uint64_t kArenaBytes = uint64_t{64} << 20;
-constexpr uint64_t kSmallestMappedBlock = uint64_t{128} << 10;
+constexpr uint64_t kMinMappedBlockBytes = uint64_t{128} << 10;
 constexpr uint64_t kMappingArea = 0x7000'0000'0000;
-constexpr uint64_t kWidestHole = uint64_t{16} << 30;
+constexpr uint64_t kMaxHoleBytes = uint64_t{16} << 30;
 
-bool looks_mapped(Range block) { return block.size() >= kSmallestMappedBlock && block.begin % kPage == 16; }
+bool looks_mapped(Range block) { return block.size() >= kMinMappedBlockBytes && block.begin % kPage == 16; }
 
 // Deals the blocks of one heap, which come in address order, to its ranges.
 class HeapMap {
@@ -109,7 +109,7 @@ bool separates_ranges(HeapKind kind, Range before, Range after) {
     if (kind == HeapKind::kAddressSpace) return true;
     if (kind != HeapKind::kMalloc) return gap >= kArenaBytes;
     // Below the mappings lies the heap of `brk`, where a hole of any likely size is malloc's own.
-    if (after.begin < kMappingArea) return gap >= kWidestHole;
+    if (after.begin < kMappingArea) return gap >= kMaxHoleBytes;
     if (looks_mapped(before) || looks_mapped(after)) return true;
     return gap >= 2 * kPage && before.end / kArenaBytes != after.begin / kArenaBytes;
 }

@@ -122,7 +122,7 @@ CombinedPeak::Share list_changes(const Levels& levels, size_t image, Span span,
 }  // namespace
 
 CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress, const std::string& heap) {
-    constexpr size_t kMostOpen = 64;
+    constexpr size_t kMaxOpen = 64;
     std::vector<Span> spans = spans_of(family, heap);
     std::ranges::stable_sort(spans, std::greater{}, &Span::bound);
     std::map<size_t, Levels> open;
@@ -135,7 +135,7 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
         for (size_t index = 0; index < family.images.size(); ++index) {
             const ProcessImage& image = family.images[index];
             if (image.process.start_ticks > span.begin || image.end_ticks < span.begin) continue;
-            if (open.size() == kMostOpen) open.clear();
+            if (open.size() == kMaxOpen) open.clear();
             held[index] =
                 list_changes(open.try_emplace(index, image.path, heap).first->second, index, span, changes);
             sum += held[index].bytes;

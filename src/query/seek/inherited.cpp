@@ -9,7 +9,7 @@
 namespace memreel {
 namespace {
 
-constexpr int kMostGenerations = 64;
+constexpr int kMaxGenerations = 64;
 
 std::unique_ptr<Trace> open_parent(const Trace& child) {
     const Process& process = child.process();
@@ -32,8 +32,8 @@ Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progre
     std::unique_ptr<Trace> ancestor;
     const Trace* child = &trace;
     for (int generation = 0; child->process().start == StartKind::kFork; ++generation) {
-        if (generation == kMostGenerations) {
-            found.problem = fmt::format("only {} generations of forks are followed", kMostGenerations);
+        if (generation == kMaxGenerations) {
+            found.problem = fmt::format("only {} generations of forks are followed", kMaxGenerations);
             break;
         }
         child->for_each_note(

@@ -27,7 +27,7 @@ constexpr std::array<Unit, 8> kUnits = {{{"", 0, 1},
                                          {"m", 0, 60},
                                          {"min", 0, 60},
                                          {"h", 0, 3600}}};
-constexpr int kLargestExponent = 400;
+constexpr int kMaxExponent = 400;
 
 std::string_view take_digits(std::string_view& text) {
     const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
@@ -68,7 +68,7 @@ std::optional<Ticks> parse_duration(const Trace& trace, std::string_view text) {
         const bool negative = text.starts_with("e-");
         text.remove_prefix(negative || text.starts_with("e+") ? 2 : 1);
         const std::optional<uint64_t> exponent = parse_count(take_digits(text));
-        if (!exponent || *exponent > kLargestExponent) return std::nullopt;
+        if (!exponent || *exponent > kMaxExponent) return std::nullopt;
         point += static_cast<int>(*exponent) * (negative ? -1 : 1);
     }
     const auto* unit = std::ranges::find(kUnits, text.substr(text.starts_with(' ') ? 1 : 0), &Unit::name);

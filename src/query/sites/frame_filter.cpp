@@ -57,7 +57,7 @@ FrameFilter::Call FrameFilter::caller_of(Call call) const {
     return call.inlined > 0 ? Call{call.stack, call.inlined - 1} : innermost(catalog_[call.stack].caller);
 }
 
-FrameFilter::Call FrameFilter::asker(StackId stack) {
+FrameFilter::Call FrameFilter::allocation_site(StackId stack) {
     Call found;
     for (Call call = innermost(stack); call.stack != StackId::kEmpty; call = caller_of(call)) {
         if (is_hidden(call)) continue;

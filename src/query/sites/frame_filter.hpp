@@ -39,7 +39,7 @@ public:
     Call innermost(StackId stack) const;
     Call caller_of(Call call) const;
     // The first call from the inside that is neither hidden nor a wrapper, or else the outermost wrapper.
-    Call asker(StackId stack);
+    Call allocation_site(StackId stack);
 
 private:
     enum class Verdict : uint8_t { kUnknown, kNo, kYes };

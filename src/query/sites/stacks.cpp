@@ -33,7 +33,7 @@ bool is_memtrace_frame(std::string_view function) {
 SiteNames::SiteNames(const Trace& trace, std::vector<std::string> extra_wrappers)
     : catalog_(trace.catalog()), frames_(trace.frames()), wrappers_(std::move(extra_wrappers)) {}
 
-Location SiteNames::asker(StackId stack) {
+Location SiteNames::allocation_site(StackId stack) {
     const std::vector<Location> first = callers(stack, 1);
     return first.empty() ? Location{} : first.front();
 }

@@ -24,11 +24,11 @@ public:
 
     // The first location from the inside that is no wrapper. If all are, the outermost; with no
     // stack, one whose function is NameId::kNone.
-    Location asker(StackId stack);
-    // At most `most`, innermost first, from the asker outward, wrappers skipped.
+    Location allocation_site(StackId stack);
+    // At most `most`, innermost first, from the allocation site outward, wrappers skipped.
     std::vector<Location> callers(StackId stack, size_t most);
-    // The same for the stacks of one list. Where one starts like another, it goes from the asker straight to
-    // the caller that tells them apart, and an empty Location stands for those between.
+    // The same for the stacks of one list. Where one starts like another, it goes from the allocation site
+    // straight to the caller that tells them apart, and an empty Location stands for those between.
     std::vector<std::vector<Location>> distinct_callers(std::span<const StackId> stacks, size_t most);
 
     bool is_wrapper(const Location& location);

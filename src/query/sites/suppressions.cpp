@@ -13,17 +13,18 @@
 namespace memreel {
 namespace {
 
-constexpr size_t kLargestFile = size_t{1} << 20;
-constexpr size_t kLongestQuote = 60;
+constexpr size_t kMaxSuppressionFileBytes = size_t{1} << 20;
+constexpr size_t kMaxQuoteLength = 60;
 
 // Read as a stream, since it may be a pipe.
 std::string text_of(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
-    std::string text(kLargestFile + 1, '\0');
+    std::string text(kMaxSuppressionFileBytes + 1, '\0');
     file.read(text.data(), static_cast<std::streamsize>(text.size()));
     if (!file.is_open() || file.bad()) throw errno_error("cannot read {}", path);
     text.resize(static_cast<size_t>(file.gcount()));
-    if (text.size() > kLargestFile) throw Error("{} is over 1 MiB, too large for a suppression file", path);
+    if (text.size() > kMaxSuppressionFileBytes)
+        throw Error("{} is over 1 MiB, too large for a suppression file", path);
     if (text.find('\0') != std::string::npos) throw Error("{} is not plain text; save it as UTF-8", path);
     return text;
 }
@@ -98,7 +99,7 @@ std::vector<Suppression> read_suppressions(std::span<const std::string> paths) {
                 if (rule.empty() || rule.front() == '#') continue;
                 if (!absl::StartsWithIgnoreCase(rule, kType)) {
                     throw Error("{}:{}: '{}' is no suppression; write leak:PATTERN, or # before a comment",
-                                path, number, std::string(rule.substr(0, kLongestQuote)));
+                                path, number, std::string(rule.substr(0, kMaxQuoteLength)));
                 }
                 rules.push_back({std::string(rule.substr(kType.size())), path, number});
             }

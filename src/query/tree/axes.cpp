@@ -11,7 +11,7 @@
 namespace memreel {
 namespace {
 
-constexpr size_t kMostAxes = 32;
+constexpr size_t kMaxAxes = 32;
 
 constexpr std::array<std::string_view, index_of(AxisKind::kScopeOfKind) + 1> kNames = {
     "heap", "stack",      "callers", "function",   "line",       "file",      "module", "thread",
@@ -73,7 +73,7 @@ std::vector<Axis> parse_axes(std::string_view text) {
         for (const std::string& axis : split(perspective == kPerspectives.end() ? name : perspective->axes)) {
             axes.push_back(parse_axis(axis));
         }
-        if (axes.size() > kMostAxes) throw Error("a tree can have at most {} axes", kMostAxes);
+        if (axes.size() > kMaxAxes) throw Error("a tree can have at most {} axes", kMaxAxes);
     }
     if (axes.empty()) throw Error("no axis is named; give at least one, such as 'heap,stack'");
     return axes;

@@ -17,13 +17,13 @@ void FunctionTotals::add(const Trace& trace, std::span<const SiteTotal> sites, F
         const StackId stack = catalog.sites[site].stack;
         if (amount == 0 || !filter.in_focus(stack)) continue;
         total += amount;
-        const FrameFilter::Call asker = filter.asker(stack);
-        if (asker.stack == StackId::kEmpty) {
+        const FrameFilter::Call allocation_site = filter.allocation_site(stack);
+        if (allocation_site.stack == StackId::kEmpty) {
             functions["(no stack)"].amount += amount;
             continue;
         }
-        const Location& location = filter.location(asker);
-        Function& function = functions[names.of(catalog[asker.stack].frame, location)];
+        const Location& location = filter.location(allocation_site);
+        Function& function = functions[names.of(catalog[allocation_site.stack].frame, location)];
         function.amount += amount;
         if (amount > function.most)
             function = {function.amount, trace.frames()[location.file], location.line, amount};

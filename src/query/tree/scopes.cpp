@@ -9,7 +9,7 @@ ScopesInForce::ScopesInForce(const Catalog& catalog) : catalog_(catalog), in_for
         for (const ScopeId outer : of(scope.outer)) {
             if (catalog[outer].kind != scope.kind) in_force.push_back(outer);
         }
-        if (in_force.size() == kMostKinds) in_force.erase(in_force.begin());
+        if (in_force.size() == kMaxKinds) in_force.erase(in_force.begin());
         in_force.push_back(static_cast<ScopeId>(index));
     }
 }

@@ -13,7 +13,7 @@ namespace memreel {
 // Of nested scopes, the innermost of each kind counts.
 class ScopesInForce {
 public:
-    static constexpr size_t kMostKinds = 64;
+    static constexpr size_t kMaxKinds = 64;
 
     explicit ScopesInForce(const Catalog& catalog);
 

@@ -110,26 +110,26 @@ Label TreeLabels::only_label(const Axis& axis, const BlockGroup& group) {
             const std::string* asset = scopes().text(site.scope, "asset");
             return text_label(asset != nullptr ? extension_of(*asset) : "(no asset)");
         }
-        default: return asker_label(axis.kind, site.stack);
+        default: return allocation_site_label(axis.kind, site.stack);
     }
 }
 
-Label TreeLabels::asker_label(AxisKind axis, StackId stack) {
-    const FrameFilter::Call asker = filter_.asker(stack);
-    if (asker.stack == StackId::kEmpty) return text_label("(no stack)");
-    if (axis == AxisKind::kFunction) return function_label(asker);
+Label TreeLabels::allocation_site_label(AxisKind axis, StackId stack) {
+    const FrameFilter::Call allocation_site = filter_.allocation_site(stack);
+    if (allocation_site.stack == StackId::kEmpty) return text_label("(no stack)");
+    if (axis == AxisKind::kFunction) return function_label(allocation_site);
     if (axis == AxisKind::kModule) {
-        const ModuleId module = catalog_[catalog_[asker.stack].frame].module;
+        const ModuleId module = catalog_[catalog_[allocation_site.stack].frame].module;
         return text_label(module == ModuleId::kNone ? "(no module)" : frames_.module_name(module));
     }
-    const Location& location = filter_.location(asker);
+    const Location& location = filter_.location(allocation_site);
     const std::string& file = frames_[location.file];
     if (file.empty()) return text_label("(unknown file)");
     return text_label(axis == AxisKind::kFile ? file : fmt::format("{}:{}", file, location.line));
 }
 
 FrameFilter::Call TreeLabels::inner_end(StackId stack) {
-    return rules_.hide_wrappers ? filter_.asker(stack) : filter_.innermost(stack);
+    return rules_.hide_wrappers ? filter_.allocation_site(stack) : filter_.innermost(stack);
 }
 
 Label TreeLabels::function_label(FrameFilter::Call call) const {

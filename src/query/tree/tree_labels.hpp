@@ -46,7 +46,7 @@ private:
     std::optional<Label> next_scope(const Site& site, Position& position);
     std::optional<Label> next_folder(const Site& site, Position& position);
     Label only_label(const Axis& axis, const BlockGroup& group);
-    Label asker_label(AxisKind axis, StackId stack);
+    Label allocation_site_label(AxisKind axis, StackId stack);
     FrameFilter::Call inner_end(StackId stack);
     Label function_label(FrameFilter::Call call) const;
     Label text_label(std::string_view text);

@@ -9,11 +9,11 @@
 namespace memreel::recorder {
 namespace {
 
-using ring::Hindrance;
+using ring::SkipReason;
 
-Hindrance find_hindrance() {
-    if (SessionAddress::get().recorder_is_unreadable()) return Hindrance::kRecorderUnreadable;
-    return collector_is_unreachable() ? Hindrance::kCollectorUnreachable : Hindrance::kNone;
+SkipReason find_skip_reason() {
+    if (SessionAddress::get().recorder_is_unreadable()) return SkipReason::kRecorderUnreadable;
+    return collector_is_unreachable() ? SkipReason::kCollectorUnreachable : SkipReason::kNone;
 }
 
 bool announce_if_executable(std::string_view folder, std::string_view file) {
@@ -30,8 +30,8 @@ bool announce_if_executable(std::string_view folder, std::string_view file) {
     if (!folder.empty()) *end++ = '/';
     *std::ranges::copy(file, end).out = '\0';
     if (system_call(SYS_access, path.data(), X_OK) != 0) return false;
-    if (const Entry entry; entry)
-        entry->ring.write_with_text(Kind::kExec, 0, {static_cast<Word>(find_hindrance())}, {path.data()});
+    if (const ReentrancyGuard guard; guard)
+        guard->ring.write_with_text(Kind::kExec, 0, {static_cast<Word>(find_skip_reason())}, {path.data()});
     return true;
 }
 

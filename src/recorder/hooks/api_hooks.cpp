@@ -14,8 +14,8 @@ std::string_view text_of(const char* text) {
 }
 
 MEMREEL_INLINE void record_with_text(Kind kind, std::initializer_list<Word> fields, const char* text) {
-    if (const Entry entry(Entry::Nested::kRecord); entry) {
-        entry->ring.write_with_text(kind, entry->stack_of(Caller::here()), fields, {text_of(text)});
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) {
+        guard->ring.write_with_text(kind, guard->stack_of(Caller::here()), fields, {text_of(text)});
     }
 }
 
@@ -32,25 +32,26 @@ uint64_t key_of(memreel_heap heap, uintptr_t block) {
 
 // A free has its stack too, as only the collector can tell which one is an anomaly.
 MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
-    if (block == 0 || is_passed_over(key_of(heap, block))) return;
-    if (const Entry entry(Entry::Nested::kRecord); entry && forget_block(key_of(heap, block))) {
-        entry->ring.write(Kind::kHeapFree, entry->stack_of(Caller::here()), heap, block);
+    if (block == 0 || was_skipped_by_sampling(key_of(heap, block))) return;
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
+        guard && forget_block(key_of(heap, block))) {
+        guard->ring.write(Kind::kHeapFree, guard->stack_of(Caller::here()), heap, block);
     }
 }
 
 MEMREEL_INLINE void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
     if (block == 0) return size == 0 ? deallocate(heap, old_block) : void();
-    const Entry entry(Entry::Nested::kRecord);
-    if (!entry) return;
+    const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
+    if (!guard) return;
     const bool had_old = old_block != 0 && forget_block(key_of(heap, old_block));
     // A reset ends blocks without naming them.
     if (session.sampling()) forget_block(key_of(heap, block));
-    const bool has_new = !passes_over(size) && keep_block(*entry, key_of(heap, block));
+    const bool has_new = !skip_by_sampling(size) && keep_block(*guard, key_of(heap, block));
     if (!had_old && !has_new) return;
-    const uint32_t stack = entry->stack_of(Caller::here());
-    if (!has_new) return entry->ring.write(Kind::kHeapFree, stack, heap, old_block);
-    if (!had_old) return entry->ring.write(Kind::kHeapAllocate, stack, heap, block, size);
-    entry->ring.write(Kind::kHeapReallocate, stack, heap, old_block, block, size);
+    const uint32_t stack = guard->stack_of(Caller::here());
+    if (!has_new) return guard->ring.write(Kind::kHeapFree, stack, heap, old_block);
+    if (!had_old) return guard->ring.write(Kind::kHeapAllocate, stack, heap, block, size);
+    guard->ring.write(Kind::kHeapReallocate, stack, heap, old_block, block, size);
 }
 
 void mark(const char* name) {
@@ -64,15 +65,15 @@ void mark(const char* name) {
 thread_local size_t scope_depth = 0;
 
 void scope_push(const char* kind, const char* text) {
-    if (const Entry entry(Entry::Nested::kRecord); entry) {
-        entry->ring.write_with_text(Kind::kScopePush, 0, {}, {text_of(kind), text_of(text)});
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) {
+        guard->ring.write_with_text(Kind::kScopePush, 0, {}, {text_of(kind), text_of(text)});
         ++scope_depth;
     }
 }
 
 void scope_pop() {
-    if (const Entry entry(Entry::Nested::kRecord); entry) {
-        entry->ring.write(Kind::kScopePop, scope_depth == 0 ? entry->stack_of(Caller::here()) : 0);
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) {
+        guard->ring.write(Kind::kScopePop, scope_depth == 0 ? guard->stack_of(Caller::here()) : 0);
         if (scope_depth != 0) --scope_depth;
     }
 }

@@ -14,18 +14,18 @@ inline Word address_of(const void* block) { return reinterpret_cast<Word>(block)
 
 template <class Allocate>
 MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate allocate) {
-    const Entry entry;
-    if (!entry) return allocate();
-    if (passes_over(size)) return entry.call_allocator(allocate);
-    const Thread::Lookup lookup = entry->begin_lookup(caller);
-    void* block = entry.call_allocator(allocate);
-    if (block == nullptr || !keep_block(*entry, address_of(block))) return block;
+    const ReentrancyGuard guard;
+    if (!guard) return allocate();
+    if (skip_by_sampling(size)) return guard.call_allocator(allocate);
+    const Thread::Lookup lookup = guard->begin_lookup(caller);
+    void* block = guard.call_allocator(allocate);
+    if (block == nullptr || !keep_block(*guard, address_of(block))) return block;
     // Reading the clock is slow, and so covers some of the wait for the table.
-    const uint64_t clock = entry->ring.now();
+    const uint64_t clock = guard->ring.now();
     // The allocator may have mapped memory, which is an event with a stack of its own.
-    const uint32_t stack = entry->is_latest(lookup) ? entry->finish(lookup) : entry->stack_again(caller);
-    entry->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
-    entry->fall.allocated(address_of(block), size);
+    const uint32_t stack = guard->is_latest(lookup) ? guard->finish(lookup) : guard->stack_again(caller);
+    guard->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
+    guard->peak.allocated(address_of(block), size);
     return block;
 }
 
@@ -33,9 +33,9 @@ MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
     if (block == nullptr) return;
     // The allocator will miss the cache here. The clock and the ticket would keep that from starting early.
     __builtin_prefetch(static_cast<const Word*>(block) - 1);
-    if (const Entry entry; entry && forget_block(address_of(block))) {
-        entry->fall.before_freeing(address_of(block));
-        entry->ring.write(Kind::kFree, entry->wants_free_stacks() ? entry->stack_of(caller) : 0,
+    if (const ReentrancyGuard guard; guard && forget_block(address_of(block))) {
+        guard->peak.before_freeing(address_of(block));
+        guard->ring.write(Kind::kFree, guard->wants_free_stacks() ? guard->stack_of(caller) : 0,
                           address_of(block));
     }
 }
@@ -47,27 +47,27 @@ MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
 
 template <class Reallocate>
 MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t size, Reallocate reallocate) {
-    const Entry entry;
-    if (!entry) return reallocate();
+    const ReentrancyGuard guard;
+    if (!guard) return reallocate();
     const bool had_old = old != nullptr && forget_block(address_of(old));
     // Before the intent, as the collector may take the result ahead of what lies between the two.
-    const uint32_t stack = had_old ? entry->stack_of(caller) : 0;
+    const uint32_t stack = had_old ? guard->stack_of(caller) : 0;
     if (had_old && __libc_single_threaded == 0) {
         // With room for the result too, as the collector may wait for that before it reads on.
-        entry->ring.reserve(kRoomForReallocation);
-        entry->ring.write(Kind::kReallocIntent, 0, address_of(old));
+        guard->ring.reserve(kRoomForReallocation);
+        guard->ring.write(Kind::kReallocIntent, 0, address_of(old));
     }
-    void* block = entry.call_allocator(reallocate);
+    void* block = guard.call_allocator(reallocate);
     const bool failed = block == nullptr && size != 0;
     if (failed && had_old && session.sampling()) session.sampled.add(address_of(old));
-    const bool has_new = block != nullptr && !passes_over(size) && keep_block(*entry, address_of(block));
+    const bool has_new = block != nullptr && !skip_by_sampling(size) && keep_block(*guard, address_of(block));
     if (had_old) {
-        entry->ring.write(Kind::kRealloc, stack, address_of(old), has_new ? address_of(block) : 0,
+        guard->ring.write(Kind::kRealloc, stack, address_of(old), has_new ? address_of(block) : 0,
                           has_new || failed ? size : 0);
     } else if (has_new) {
-        entry->ring.write(Kind::kMalloc, entry->stack_of(caller), address_of(block), size);
+        guard->ring.write(Kind::kMalloc, guard->stack_of(caller), address_of(block), size);
     }
-    if (has_new && (!had_old || size >= LargeBlocks::kUnit)) entry->fall.allocated(address_of(block), size);
+    if (has_new && (!had_old || size >= LargeBlocks::kUnit)) guard->peak.allocated(address_of(block), size);
     return block;
 }
 

@@ -57,8 +57,8 @@ void* block_at(Word address) { return reinterpret_cast<void*>(address); }
             if (extension.effect == Effect::kReplace) block = block_at(result);
             break;
         case Effect::kFreeUnnamed:
-            if (const Entry entry; entry && !warned_of_unnamed.exchange(true)) {
-                entry->ring.write_with_text(
+            if (const ReentrancyGuard guard; guard && !warned_of_unnamed.exchange(true)) {
+                guard->ring.write_with_text(
                     Kind::kCaveat, 0, {},
                     {"mi_heap_destroy frees blocks without naming them, so they stay live in the trace."});
             }

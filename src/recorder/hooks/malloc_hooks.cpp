@@ -30,12 +30,12 @@ MEMREEL_INLINE void notice_dlopen() {
 // The loader frees a module's records right after unmapping it, and under its lock. So this sees
 // glibc's own unloads too, and does so before another module can take the addresses.
 [[gnu::noinline, gnu::cold]] void loader_frees() {
-    const Entry entry;
-    if (!entry) return;
-    session.sweep_modules(*entry);
+    const ReentrancyGuard guard;
+    if (!guard) return;
+    session.sweep_modules(*guard);
     // The version tells debuggers that there is a second namespace.
     if (_r_debug.r_version > 1 && !warned_of_namespace.exchange(true)) {
-        entry->ring.write_with_text(
+        guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
             {"Libraries that were loaded with dlmopen have their own malloc, which is not seen."});
     }
@@ -68,22 +68,23 @@ MEMREEL_INLINE void notice_dlopen() {
 extern "C" {
 
 MEMREEL_EXPORT void* malloc(size_t size) noexcept {
-    return passes_over(size) ? allocator.malloc(size) : record_malloc(size);
+    return skip_by_sampling(size) ? allocator.malloc(size) : record_malloc(size);
 }
 
 MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
     notice_dlopen();
-    return passes_over(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
+    return skip_by_sampling(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
 }
 
 MEMREEL_EXPORT void free(void* block) noexcept {
-    is_passed_over(address_of(block)) && !is_loader(__builtin_return_address(0)) ? allocator.free(block)
-                                                                                 : record_free(block);
+    was_skipped_by_sampling(address_of(block)) && !is_loader(__builtin_return_address(0))
+        ? allocator.free(block)
+        : record_free(block);
 }
 
 MEMREEL_EXPORT void* realloc(void* old, size_t size) noexcept {
-    return is_passed_over(address_of(old)) && passes_over(size) ? allocator.realloc(old, size)
-                                                                : record_realloc(old, size);
+    return was_skipped_by_sampling(address_of(old)) && skip_by_sampling(size) ? allocator.realloc(old, size)
+                                                                              : record_realloc(old, size);
 }
 
 MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept {

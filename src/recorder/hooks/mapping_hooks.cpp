@@ -37,7 +37,8 @@ MEMREEL_INLINE Word traits(bool accessible) {
 }
 
 void before_losing(size_t bytes) {
-    if (const Entry entry(Entry::Nested::kRecord); entry) entry->fall.before_losing(bytes);
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard)
+        guard->peak.before_losing(bytes);
 }
 
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
@@ -45,7 +46,7 @@ MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, i
     if (address != MAP_FAILED) {
         record(Kind::kMap, address_of(address), whole_pages(size),
                traits(protection != PROT_NONE) | ((protection & PROT_EXEC) != 0 ? ring::kMapExecutable : 0));
-        if (const Entry entry(Entry::Nested::kRecord); entry) entry->fall.gained(size);
+        if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) guard->peak.gained(size);
     }
     return address;
 }

@@ -15,29 +15,29 @@ constinit Next<int(pthread_t, const char*)> next_setname{"pthread_setname_np"};
 std::atomic<uint64_t> forks;
 
 void before_fork() {
-    if (const Entry entry; entry) {
-        entry->ring.write(Kind::kFork, 0, local.fork_serial = ++forks);
-        entry->ring.wake_collector();
+    if (const ReentrancyGuard guard; guard) {
+        guard->ring.write(Kind::kFork, 0, local.fork_serial = ++forks);
+        guard->ring.wake_collector();
     }
 }
 
 void in_parent() { local.fork_serial = 0; }
 
 // At once rather than at its first allocation, by when the child may have entered a sandbox.
-void in_child() { const Entry entry; }
+void in_child() { const ReentrancyGuard guard; }
 
 [[gnu::constructor]] void start() {
     next_dlclose.get();
     next_setname.get();
-    const Entry entry;
-    if (!entry) return;
+    const ReentrancyGuard guard;
+    if (!guard) return;
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
-        entry->ring.write_with_text(
+        guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
             {"The program has a malloc of its own built in, whose blocks cannot be seen. "
              "Link the allocator as a shared library, or report blocks through memreel.h."});
     }
-    entry.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
+    guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ MEMREEL_EXPORT const char* __asan_default_options() { return "verify_asan_link_o
 // `free` notices unloads sooner, but not in a program that has its own.
 MEMREEL_EXPORT int dlclose(void* handle) noexcept {
     const int result = next_dlclose(handle);
-    if (const Entry entry; entry) session.sweep_modules(*entry);
+    if (const ReentrancyGuard guard; guard) session.sweep_modules(*guard);
     return result;
 }
 

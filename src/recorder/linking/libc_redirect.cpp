@@ -35,12 +35,12 @@ constinit std::atomic<bool> is_due;
 
 void redirect_libc_allocator() {
     if (!is_due.load(std::memory_order_relaxed)) return;
-    const Entry entry;
-    if (!entry || !is_due.exchange(false) || !hooks || !libc) return;
+    const ReentrancyGuard guard;
+    if (!guard || !is_due.exchange(false) || !hooks || !libc) return;
     for (const std::string_view name : kAllocatorNames) {
         const auto hook = reinterpret_cast<uint64_t>(hooks->find(name));
         if (libc->overwrite(&libc->symbol(name)->st_value, hook - libc->bias())) continue;
-        return entry->ring.write_with_text(
+        return guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
             {"Blocks of a library that is loaded with RTLD_DEEPBIND cannot be seen here."});
     }

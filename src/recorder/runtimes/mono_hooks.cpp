@@ -17,22 +17,22 @@ namespace {
 using ring::ManagedEvent;
 
 void write_object(Word object, Word size, Word type) {
-    if (passes_over(size)) return;
-    const Entry entry;
-    if (!entry) return;
-    if (session.sampling()) local.gap = entry->draw_gap();
-    entry->ring.write(Kind::kManagedObject, entry->stack_of(Caller::here()), object, size, type);
+    if (skip_by_sampling(size)) return;
+    const ReentrancyGuard guard;
+    if (!guard) return;
+    if (session.sampling()) local.gap = guard->draw_gap();
+    guard->ring.write(Kind::kManagedObject, guard->stack_of(Caller::here()), object, size, type);
 }
 
 void write_event(ManagedEvent event, std::span<const Word> fields, std::span<const std::string_view> texts) {
-    const Entry entry;
-    if (!entry) return;
+    const ReentrancyGuard guard;
+    if (!guard) return;
     const bool has_stack = event == ManagedEvent::kRuntime || event == ManagedEvent::kCollection;
-    const uint32_t stack = has_stack ? entry->stack_of(Caller::here()) : 0;
+    const uint32_t stack = has_stack ? guard->stack_of(Caller::here()) : 0;
     size_t count = 1 + fields.size();
     for (const std::string_view text : texts)
         count += ring::text_words(std::min(text.size(), ring::kMaxManagedTextBytes));
-    Word* out = entry->ring.reserve(count);
+    Word* out = guard->ring.reserve(count);
     *out++ = static_cast<Word>(event);
     out = std::ranges::copy(fields, out).out;
     for (const std::string_view text : texts) {
@@ -40,11 +40,11 @@ void write_event(ManagedEvent event, std::span<const Word> fields, std::span<con
         std::copy_n(text.data(), size, reinterpret_cast<char*>(out + 1));
         out += ring::text_words(size);
     }
-    entry->ring.publish(Kind::kManagedEvent, stack, count);
+    guard->ring.publish(Kind::kManagedEvent, stack, count);
 }
 
 void write_caveat(const char* text) {
-    if (const Entry entry; entry) entry->ring.write_with_text(Kind::kCaveat, 0, {}, {text});
+    if (const ReentrancyGuard guard; guard) guard->ring.write_with_text(Kind::kCaveat, 0, {}, {text});
 }
 
 void forget_stacks() {
@@ -52,9 +52,9 @@ void forget_stacks() {
 }
 
 bool is_wanted() {
-    const Entry entry;
+    const ReentrancyGuard guard;
     const ring::Control* control = session.control();
-    return entry && control != nullptr && control->options.mono;
+    return guard && control != nullptr && control->options.mono;
 }
 
 const link_map* module_at(const void* address) {

@@ -20,7 +20,7 @@ struct OwnCall {
 constexpr int64_t kAny = 4096;
 constexpr int64_t kReadWrite = PROT_READ | PROT_WRITE;
 
-// Every use of system_call() needs an entry.
+// Every use of system_call() needs an guard.
 constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_access, {kAny, R_OK}},
     {SYS_close, {kAny}},
@@ -62,14 +62,14 @@ bool is_fatal(const sock_fprog& filter, const OwnCall& call) {
 }
 
 void say(std::string_view caveat) {
-    if (const Entry entry; entry) entry->ring.write_with_text(Kind::kCaveat, 0, {}, {caveat});
+    if (const ReentrancyGuard guard; guard) guard->ring.write_with_text(Kind::kCaveat, 0, {}, {caveat});
 }
 
 }  // namespace
 
 long enter_sandbox(const sock_fprog* filter, long number, const std::array<long, 3>& arguments) {
     // The thread gets its ring while that is still allowed.
-    static_cast<void>(Entry());
+    static_cast<void>(ReentrancyGuard());
     if (filter == nullptr)
         say("A thread asked for the strict mode of seccomp, in which its events are lost.");
     const bool was_confined = is_confined();

@@ -9,7 +9,7 @@
 namespace memreel::recorder {
 namespace {
 
-constexpr uint64_t kPatienceNanoseconds = 2'000'000'000;
+constexpr uint64_t kTimeoutNanoseconds = 2'000'000'000;
 
 [[noreturn]] void exit_now(int status) {
     wait_for_last_sample(status);
@@ -18,8 +18,8 @@ constexpr uint64_t kPatienceNanoseconds = 2'000'000'000;
 
 // Registered before the program's handlers and the loader's, so it runs after every destructor.
 [[gnu::constructor]] void watch_exit() {
-    if (const Entry entry; entry) {
-        entry.call_allocator(
+    if (const ReentrancyGuard guard; guard) {
+        guard.call_allocator(
             [] { return on_exit([](int status, void*) { wait_for_last_sample(status); }, nullptr); });
     }
 }
@@ -34,7 +34,7 @@ void wait_for_last_sample(std::optional<int> exit_status) {
     if (control->options.sample_gap != 0) return;
     const uint32_t request = ++control->samples_requested;
     ring_doorbell(*control);
-    const uint64_t deadline = ring::read_clock(false) + kPatienceNanoseconds;
+    const uint64_t deadline = ring::read_clock(false) + kTimeoutNanoseconds;
     const timespec look_again{0, 50'000'000};
     for (uint32_t taken = 0; (taken = control->samples_taken) < request;) {
         if (!control->collector_listens() || ring::read_clock(false) > deadline) return;

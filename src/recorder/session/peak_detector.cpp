@@ -4,20 +4,20 @@
 
 namespace memreel::recorder {
 
-[[gnu::cold]] void FallMeter::wait_for_sample() {
-    using ring::FallWatch;
+[[gnu::cold]] void PeakDetector::wait_for_sample() {
+    using ring::PeakWatch;
     fallen_ = 0;
-    std::atomic<uint32_t>& state = control_->fall.limit;
+    std::atomic<uint32_t>& state = control_->peak.limit;
     uint32_t seen = state.load();
-    while (seen > FallWatch::kAsked && !state.compare_exchange_weak(seen, FallWatch::kAsked)) {
+    while (seen > PeakWatch::kAsked && !state.compare_exchange_weak(seen, PeakWatch::kAsked)) {
     }
-    if (seen == FallWatch::kOff) return;
+    if (seen == PeakWatch::kOff) return;
     ring_doorbell(*control_);
     // One wait, even if a signal cuts it short: the program matters more than the sample.
     const timespec patience{0, 20'000'000};
-    system_call(SYS_futex, &state, FUTEX_WAIT, FallWatch::kAsked, &patience);
-    seen = FallWatch::kAsked;
-    state.compare_exchange_strong(seen, FallWatch::kOff);
+    system_call(SYS_futex, &state, FUTEX_WAIT, PeakWatch::kAsked, &patience);
+    seen = PeakWatch::kAsked;
+    state.compare_exchange_strong(seen, PeakWatch::kOff);
 }
 
 }  // namespace memreel::recorder

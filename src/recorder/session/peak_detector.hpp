@@ -15,7 +15,7 @@ public:
     static constexpr uint64_t kUnit = 16 << 10;
 
     void add(uint64_t address, uint64_t size) {
-        entries_[index_of(address)].store(tag_of(address) | std::min(size / kUnit, kMostUnits),
+        entries_[index_of(address)].store(tag_of(address) | std::min(size / kUnit, kMaxUnits),
                                           std::memory_order_relaxed);
     }
 
@@ -23,7 +23,7 @@ public:
     MEMREEL_INLINE uint64_t take(uint64_t address) {
         std::atomic<uint64_t>& entry = entries_[index_of(address)];
         const uint64_t units = entry.load(std::memory_order_relaxed) ^ tag_of(address);
-        if (units > kMostUnits) [[likely]] {
+        if (units > kMaxUnits) [[likely]] {
             return 0;
         }
         entry.store(0, std::memory_order_relaxed);
@@ -31,7 +31,7 @@ public:
     }
 
 private:
-    static constexpr uint64_t kMostUnits = (1 << 20) - 1;
+    static constexpr uint64_t kMaxUnits = (1 << 20) - 1;
 
     static uint64_t tag_of(uint64_t address) { return address >> 4 << 20; }
     static size_t index_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 54; }
@@ -41,7 +41,7 @@ private:
 
 // Estimates how far one thread has brought memory down while the collector watches for that, and
 // stops the thread before a peak is gone unsampled. Lives in zeroed memory.
-class FallMeter {
+class PeakDetector {
 public:
     void open(ring::Control& control, LargeBlocks& large) {
         control_ = &control;
@@ -56,20 +56,20 @@ public:
         gained(usual_block());
     }
     MEMREEL_INLINE void before_freeing(uint64_t address) {
-        if (limit() != ring::FallWatch::kOff) before_losing(std::max(large_->take(address), usual_block()));
+        if (limit() != ring::PeakWatch::kOff) before_losing(std::max(large_->take(address), usual_block()));
     }
 
     MEMREEL_INLINE void gained(uint64_t bytes) { fallen_ -= std::min(fallen_, bytes); }
     MEMREEL_INLINE void before_losing(uint64_t bytes) {
         const uint32_t most = limit();
-        if (most != ring::FallWatch::kOff && (fallen_ += bytes) >= most) [[unlikely]] {
+        if (most != ring::PeakWatch::kOff && (fallen_ += bytes) >= most) [[unlikely]] {
             wait_for_sample();
         }
     }
 
 private:
-    uint32_t limit() const { return control_->fall.limit.load(std::memory_order_relaxed); }
-    uint64_t usual_block() const { return control_->fall.usual_block.load(std::memory_order_relaxed); }
+    uint32_t limit() const { return control_->peak.limit.load(std::memory_order_relaxed); }
+    uint64_t usual_block() const { return control_->peak.usual_block.load(std::memory_order_relaxed); }
     void wait_for_sample();
 
     ring::Control* control_;

@@ -13,7 +13,7 @@ bool allocator_is_libc = false;
 
 constinit thread_local Local local;
 
-[[gnu::cold]] void Entry::catch_up() {
+[[gnu::cold]] void ReentrancyGuard::join_session() {
     const Activity outer = local.activity;
     set(Activity::kRecorder);
     if (session.epoch() == 0) {
@@ -49,7 +49,7 @@ constinit thread_local Local local;
     set(outer);
 }
 
-[[gnu::cold]] void Entry::count_if_lost() {
+[[gnu::cold]] void ReentrancyGuard::count_if_lost() {
     if (local.activity == Activity::kAllocator && !allocator_is_libc) return;
     if (ring::Control* control = session.control()) ++control->lost_events;
 }

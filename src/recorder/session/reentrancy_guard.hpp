@@ -23,26 +23,26 @@ struct Local {
 
 extern MEMREEL_HIDDEN constinit thread_local Local local;
 
-// The guard against re-entry, and the only way to the thread's ring. False if nothing is to be recorded.
-class Entry {
+// The guard against re-guard, and the only way to the thread's ring. False if nothing is to be recorded.
+class ReentrancyGuard {
 public:
     // Whether the event is one by itself even when the real allocator causes it.
     enum class Nested : bool { kSkip, kRecord };
 
-    MEMREEL_INLINE explicit Entry(Nested nested = Nested::kSkip) : outer_(local.activity) {
+    MEMREEL_INLINE explicit ReentrancyGuard(Nested nested = Nested::kSkip) : outer_(local.activity) {
         if (outer_ != Activity::kProgram && (nested == Nested::kSkip || outer_ != Activity::kAllocator))
             [[unlikely]] {
             count_if_lost();
             return;
         }
         if (local.epoch != session.epoch()) [[unlikely]] {
-            catch_up();
+            join_session();
         }
         thread_ = local.thread;
         if (thread_ != nullptr) set(Activity::kRecorder);
     }
-    Entry(const Entry&) = delete;
-    MEMREEL_INLINE ~Entry() {
+    ReentrancyGuard(const ReentrancyGuard&) = delete;
+    MEMREEL_INLINE ~ReentrancyGuard() {
         if (thread_ != nullptr) set(outer_);
     }
 
@@ -65,7 +65,7 @@ private:
         local.activity = activity;
         std::atomic_signal_fence(std::memory_order_seq_cst);
     }
-    static void catch_up();
+    static void join_session();
     static void count_if_lost();
 
     Thread* thread_ = nullptr;
@@ -75,8 +75,8 @@ private:
 // An event of its own, with the stack of the function that this is inlined into.
 template <class... Fields>
 MEMREEL_INLINE void record(Kind kind, Fields... fields) {
-    if (const Entry entry(Entry::Nested::kRecord); entry) {
-        entry->ring.write(kind, entry->stack_of(Caller::here()), fields...);
+    if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) {
+        guard->ring.write(kind, guard->stack_of(Caller::here()), fields...);
     }
 }
 

@@ -1,21 +1,21 @@
 #pragma once
 
 // Which blocks are recorded: all of them, unless the recording is sampled. The first two functions need
-// no Entry, and are all that most calls of a sampled program run.
+// no ReentrancyGuard, and are all that most calls of a sampled program run.
 
 #include "recorder/session/reentrancy_guard.hpp"
 
 namespace memreel::recorder {
 
 // Whether a new block falls between two samples.
-MEMREEL_INLINE bool passes_over(size_t size) {
+MEMREEL_INLINE bool skip_by_sampling(size_t size) {
     if (size >= local.gap) return false;
     local.gap -= size;
     return true;
 }
 
 // Whether a live block is certain to have been passed over.
-MEMREEL_INLINE bool is_passed_over(uint64_t key) {
+MEMREEL_INLINE bool was_skipped_by_sampling(uint64_t key) {
     return session.sampling() && !session.sampled.may_contain(key);
 }
 

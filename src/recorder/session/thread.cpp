@@ -11,7 +11,7 @@ void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_
     control_ = &control;
     options_ = control.options;
     ring.open(control, header, ring_bytes);
-    fall.open(control, session.large_blocks);
+    peak.open(control, session.large_blocks);
     stacks_.clear();
     header.thread_area.assign(this, sizeof *this);
     gaps_.seed(options_.sample_seed + (control.image << 32) + control.rings);

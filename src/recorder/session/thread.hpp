@@ -58,7 +58,7 @@ public:
     uint64_t draw_gap() { return options_.sample_gap == 0 ? 0 : gaps_.next(options_.sample_gap) + 1; }
 
     RingWriter ring;
-    FallMeter fall;
+    PeakDetector peak;
     // The session's, under its lock.
     int owner;
     Thread* next;

@@ -44,7 +44,7 @@ public:
         Guess& guess = guesses_[index];
         if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return;
         const Unwinder::Frame& innermost = unwinder.frames().back();
-        if (innermost.checks > kMostChecks) return;
+        if (innermost.checks > kMaxChecks) return;
         guess = {innermost.at,      generation_, id, 0, static_cast<uint8_t>(innermost.checks),
                  innermost.needs_bp};
         std::copy_n(unwinder.checks(), innermost.checks, checks_[index].data());
@@ -54,7 +54,7 @@ public:
     void forget() { ++generation_; }
 
 private:
-    static constexpr size_t kMostChecks = 63;
+    static constexpr size_t kMaxChecks = 63;
     static constexpr int kTrialTurns = 1024;
 
     struct Guess {
@@ -72,7 +72,7 @@ private:
     uint32_t last_id_;
     uint32_t generation_;
     std::array<Guess, kGuesses> guesses_;
-    std::array<std::array<Unwinder::Check, kMostChecks + 1>, kGuesses> checks_;
+    std::array<std::array<Unwinder::Check, kMaxChecks + 1>, kGuesses> checks_;
 };
 
 }  // namespace memreel::recorder

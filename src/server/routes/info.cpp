@@ -11,7 +11,7 @@ Json heaps_json(const OpenTrace& trace) {
     std::vector<HeapId> heaps;
     for (size_t heap = 1; heap < catalog.heaps.size(); ++heap) heaps.push_back(static_cast<HeapId>(heap));
     std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return trace.levels().peak(heap); });
-    BoundedList list(kMostListBytes);
+    BoundedList list(kMaxListBytes);
     for (const HeapId heap : heaps) {
         list.add(object({{"id", index_of(heap)},
                          {"name", catalog.name_of(heap)},

@@ -12,7 +12,9 @@ Json event_json(const Trace& trace, const Moment& moment) {
     const std::optional<Block>& block = event->begun ? event->begun : event->ended;
     std::string text;
     if (block) {
-        text = brief(trace.frames()[SiteNames(trace, {}).asker(trace.catalog()[block->site].stack).function]);
+        text = brief(
+            trace
+                .frames()[SiteNames(trace, {}).allocation_site(trace.catalog()[block->site].stack).function]);
     } else if (event->note) {
         text = clipped(event->note->kind == NoteKind::kAnomaly ? describe_anomaly(*event->note)
                                                                : event->note->text);
@@ -50,7 +52,7 @@ Moment moved(const OpenTrace& trace, const Moment& from, std::string_view move) 
 
 // Where `at` is, or the mark next to it; the event that led there; and each heap's live bytes.
 Json moment_route(const Request& request) {
-    constexpr size_t kMostHeaps = 20'000;
+    constexpr size_t kMaxHeaps = 20'000;
     const OpenTrace& trace = request.trace();
     Moment moment = request.moment("at", "peak");
     const std::string move = request.choice("move", {"none", "next-mark", "previous-mark"});
@@ -60,7 +62,7 @@ Json moment_route(const Request& request) {
     const HeapSelection all(trace, "");
     uint64_t total = 0;
     for (const HeapId heap : all.heaps()) total += levels[index_of(heap)];
-    levels.resize(std::min(levels.size(), kMostHeaps));
+    levels.resize(std::min(levels.size(), kMaxHeaps));
     return object({{"at", moment_json(trace, moment)},
                    {"last", event_json(trace, moment)},
                    {"total_bytes", total},

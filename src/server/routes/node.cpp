@@ -5,7 +5,7 @@
 namespace memreel::server {
 namespace {
 
-constexpr size_t kMostLines = 200;
+constexpr size_t kMaxLines = 200;
 
 // The lines of the node's function through which its blocks were allocated, the heaviest first.
 Json lines_json(const Trace& trace, const Subtree& subtree) {
@@ -20,7 +20,7 @@ Json lines_json(const Trace& trace, const Subtree& subtree) {
                                                                                               sums.end());
     std::ranges::stable_sort(sorted, std::greater(), [](const auto& line) { return line.second; });
     BoundedList lines(200'000);
-    for (const auto& [place, sum] : std::span(sorted).first(std::min(sorted.size(), kMostLines))) {
+    for (const auto& [place, sum] : std::span(sorted).first(std::min(sorted.size(), kMaxLines))) {
         lines.add(object({{"file", trace.frames()[place.first]},
                           {"line", place.second},
                           {"bytes", sum.first},

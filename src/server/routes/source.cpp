@@ -9,7 +9,7 @@
 namespace memreel::server {
 namespace {
 
-constexpr uint64_t kMostFileBytes = uint64_t{64} << 20;
+constexpr uint64_t kMaxFileBytes = uint64_t{64} << 20;
 constexpr uint64_t kLinesAround = 60;
 
 // Only as the file of a frame, which a function's name is not.
@@ -35,7 +35,7 @@ Json source_route(const Request& request) {
     if (!path) return object({{"path", Json()}, {"first", 0}, {"lines", std::vector<Json>()}});
 
     const File file(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (file.size() > kMostFileBytes) throw Error("file: {} is too large to show", path->string());
+    if (file.size() > kMaxFileBytes) throw Error("file: {} is too large to show", path->string());
     const std::string content = file.read_at(0, file.size());
     const uint64_t first = std::max(line, kLinesAround + 1) - kLinesAround;
     std::vector<Json> lines;

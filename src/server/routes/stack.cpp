@@ -7,7 +7,7 @@ namespace memreel::server {
 Json stack_route(const Request& request) {
     const Trace& trace = request.trace();
     const auto stack = static_cast<StackId>(request.number("id", 0, trace.catalog().stacks.size() - 1));
-    return stack_json(trace, stack, kMostListBytes);
+    return stack_json(trace, stack, kMaxListBytes);
 }
 
 }  // namespace memreel::server

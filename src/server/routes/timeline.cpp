@@ -7,17 +7,17 @@
 namespace memreel::server {
 namespace {
 
-constexpr size_t kMostSeries = 10;
+constexpr size_t kMaxSeries = 10;
 constexpr size_t kQuickChunks = 8;
 constexpr size_t kFineChunks = 400;
-constexpr size_t kMostMarks = 200;
+constexpr size_t kMaxMarks = 200;
 
 // A series for each of the largest heaps, and one for the rest.
 std::vector<std::vector<HeapId>> series_of(const HeapSelection& selection, const HeapLevels& levels) {
     std::vector<HeapId> heaps = selection.heaps();
     std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return levels.peak(heap); });
-    std::vector<std::vector<HeapId>> series(std::min(heaps.size(), kMostSeries));
-    for (size_t i = 0; i < heaps.size(); ++i) series[std::min(i, kMostSeries - 1)].push_back(heaps[i]);
+    std::vector<std::vector<HeapId>> series(std::min(heaps.size(), kMaxSeries));
+    for (size_t i = 0; i < heaps.size(); ++i) series[std::min(i, kMaxSeries - 1)].push_back(heaps[i]);
     return series;
 }
 
@@ -30,8 +30,8 @@ std::string label_of(const Note& note) {
 Json marks_json(const OpenTrace& trace, std::span<const Moment> all, TimeColumns columns) {
     auto mark = std::ranges::lower_bound(all, columns.begin, {}, &Moment::time);
     const auto end = std::ranges::upper_bound(all, columns.end, {}, &Moment::time);
-    const bool few = static_cast<size_t>(end - mark) <= kMostMarks;
-    columns.count = kMostMarks;
+    const bool few = static_cast<size_t>(end - mark) <= kMaxMarks;
+    columns.count = kMaxMarks;
     NoteFinder notes(trace);
     std::vector<Json> marks;
     while (mark != end) {

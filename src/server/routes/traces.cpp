@@ -7,9 +7,9 @@ namespace {
 
 constexpr size_t kPageTraces = 100;
 
-Json entry_json(const Shelf& shelf, const std::string& name) {
+Json entry_json(const TraceCache& cache, const std::string& name) {
     try {
-        return summary_json(Trace(shelf.path_of(name)));
+        return summary_json(Trace(cache.path_of(name)));
     } catch (const Error& error) {
         return object({{"name", name}, {"state", "unreadable"}, {"problem", clipped(error.what())}});
     }
@@ -36,17 +36,17 @@ Json listener_json(const net::Listener* listener) {
 
 // What is being viewed: one trace, or a folder, with a page of its traces unless `brief`.
 Json traces_route(const Request& request) {
-    const Shelf& shelf = request.workspace().shelf;
+    const TraceCache& cache = request.workspace().traces;
     const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageTraces;
-    const bool is_folder = shelf.main_name().empty();
+    const bool is_folder = cache.main_name().empty();
     const std::vector<std::string> names =
-        is_folder && !request.flag("brief") ? shelf.names() : std::vector<std::string>();
+        is_folder && !request.flag("brief") ? cache.names() : std::vector<std::string>();
     std::vector<Json> traces;
     for (size_t i = first; i < std::min(names.size(), first + kPageTraces); ++i) {
-        traces.push_back(entry_json(shelf, names[i]));
+        traces.push_back(entry_json(cache, names[i]));
         report_progress(request.progress(), i - first, kPageTraces);
     }
-    return object({{"folder", is_folder ? Json(shelf.folder().string()) : Json()},
+    return object({{"folder", is_folder ? Json(cache.folder().string()) : Json()},
                    {"traces", traces},
                    {"first", first},
                    {"count", names.size()},

@@ -5,8 +5,8 @@
 namespace memreel::server {
 namespace {
 
-constexpr size_t kMostNodes = 6000;
-constexpr size_t kMostDepth = 1000;
+constexpr size_t kMaxNodes = 6000;
+constexpr size_t kMaxDepth = 1000;
 constexpr size_t kPageChildren = 200;
 
 bool is_function(AxisKind axis) {
@@ -101,9 +101,9 @@ Json tree_json(std::span<const std::string> path, std::span<const TreeNode> node
 Json tree_route(const Request& request) {
     const TreeQuestion question(request);
     TreeShape shape = question.shape();
-    shape.depth = request.has("page") ? 1 : kMostDepth;
+    shape.depth = request.has("page") ? 1 : kMaxDepth;
     shape.first_child = request.number("page", 0, UINT32_MAX, 0) * kPageChildren;
-    shape.most_children = request.has("page") ? kPageChildren : kMostNodes;
+    shape.most_children = request.has("page") ? kPageChildren : kMaxNodes;
     shape.least_share =
         request.has("page") ? 0 : 1 / static_cast<double>(request.number("columns", 1, 4096, 500));
 
@@ -123,13 +123,13 @@ Json tree_route(const Request& request) {
     walk_tree(
         *drawn.first, drawn.second, shape, [&](const TreeNode& node) { nodes.push_back(node); },
         request.progress());
-    for (size_t most = kMostNodes;; most /= 2) {
+    for (size_t most = kMaxNodes;; most /= 2) {
         keep_heaviest(nodes, most, shape.by_count);
         Json answer =
             tree_json(shape.path, nodes,
                       other.first != nullptr ? counterparts(*other.first, other.second, question, nodes)
                                              : std::vector<ForeignNode>());
-        if (answer.text().size() <= kMostListBytes) return answer;
+        if (answer.text().size() <= kMaxListBytes) return answer;
     }
 }
 

@@ -22,21 +22,21 @@ Json who_route(const Request& request) {
     BlockFilter filter{.heaps = request.heaps(),
                        .addresses = Range::sized(request.address("address"), std::max<uint64_t>(size, 1))};
     filter.since = request.text("page", "") == "last"
-                       ? start_of_last_tenancies(trace, filter, kPageBlocks, request.progress())
+                       ? start_of_last_lifetimes(trace, filter, kPageBlocks, request.progress())
                        : request.number("page", 0, UINT64_MAX, 0);
     const AddressHistory history = address_history(trace, filter, kPageBlocks, request.progress());
 
     SiteNames names(trace, {});
     std::vector<Json> blocks;
-    for (const Tenancy& tenancy : history.tenancies) {
-        const Site& site = trace.catalog()[tenancy.block.site];
-        const std::optional<Tenancy::End>& end = tenancy.end;
+    for (const BlockLifetime& lifetime : history.lifetimes) {
+        const Site& site = trace.catalog()[lifetime.block.site];
+        const std::optional<BlockLifetime::End>& end = lifetime.end;
         blocks.push_back(object({
             {"heap", clipped(trace.catalog().name_of(site.heap))},
-            {"address", address_json(tenancy.block.address)},
-            {"size", tenancy.block.size},
+            {"address", address_json(lifetime.block.address)},
+            {"size", lifetime.block.size},
             {"site", site_text(trace, names.callers(site.stack, kSiteCallers))},
-            {"allocated", stamp_json(trace, tenancy.allocated)},
+            {"allocated", stamp_json(trace, lifetime.allocated)},
             {"stack", index_of(site.stack)},
             {"ended", end ? object({{"at", stamp_json(trace, end->stamp)},
                                     {"cause", end->cause},

@@ -7,16 +7,16 @@
 namespace memreel::server {
 namespace {
 
-constexpr size_t kMostCells = 32768;
-constexpr size_t kMostBlocks = 12000;
-constexpr size_t kMostNames = 200;
+constexpr size_t kMaxCells = 32768;
+constexpr size_t kMaxBlocks = 12000;
+constexpr size_t kMaxNames = 200;
 constexpr size_t kAges = 16;
 
 // Gives each block the number of its colour: a position in the legend, or an age.
 class Colours {
 public:
     Colours(const Trace& trace, const AddressWindow& window, std::string_view by, Step now)
-        : now_(now), by_age_(by == "age"), of_site_(window.bytes_by_site.size(), kMostNames) {
+        : now_(now), by_age_(by == "age"), of_site_(window.bytes_by_site.size(), kMaxNames) {
         if (by_age_) return;
         const Catalog& catalog = trace.catalog();
         SiteNames names(trace, {});
@@ -35,7 +35,7 @@ public:
         std::vector<const Entry*> sorted;
         for (const auto& [key, entry] : entries) sorted.push_back(&entry);
         std::ranges::stable_sort(sorted, std::greater(), &Entry::bytes);
-        for (const Entry* entry : std::span(sorted).first(std::min(sorted.size(), kMostNames))) {
+        for (const Entry* entry : std::span(sorted).first(std::min(sorted.size(), kMaxNames))) {
             for (const size_t site : entry->sites) of_site_[site] = legend_.size();
             const Site& site = catalog.sites[entry->sites.front()];
             const std::string name = by == "scope"
@@ -92,7 +92,7 @@ Json window_route(const Request& request) {
     const std::string by = request.choice("colour", {"site", "scope", "age"});
     const AddressWindow window =
         address_window(trace, step, {.heaps = request.owner(), .addresses = addresses},
-                       request.number("cells", 1, kMostCells, 4096), kMostBlocks, request.progress());
+                       request.number("cells", 1, kMaxCells, 4096), kMaxBlocks, request.progress());
     const Colours colours(trace, window, by, step);
 
     std::vector<std::vector<uint64_t>> blocks;

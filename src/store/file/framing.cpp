@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kCompressionLevel = 1;
 // Below this, zstd gains a few bytes for the microseconds that it takes to start.
-constexpr size_t kSmallestCompressed = 256;
+constexpr size_t kMinCompressedBytes = 256;
 
 uint64_t checksum_of(std::string_view bytes, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
@@ -67,7 +67,7 @@ bool SectionHeader::matches(std::string_view summary) const {
 
 void append_part(std::string& out, uint64_t offset, std::string_view bytes) {
     if (bytes.size() > kMaxPartBytes) throw Error("a part of {} bytes is too large to store", bytes.size());
-    const std::string packed = bytes.size() < kSmallestCompressed ? std::string() : compress(bytes);
+    const std::string packed = bytes.size() < kMinCompressedBytes ? std::string() : compress(bytes);
     const std::string_view stored = !packed.empty() && packed.size() < bytes.size() ? packed : bytes;
     const auto size = static_cast<uint32_t>(bytes.size());
     out +=

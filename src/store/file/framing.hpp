@@ -18,7 +18,7 @@ inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kMaxPartBytes = 16 << 20;
 inline constexpr size_t kMaxSummaryBytes = 8 << 20;
 // Where writers of long lists start another part.
-inline constexpr size_t kUsualPartBytes = 1 << 20;
+inline constexpr size_t kDefaultPartBytes = 1 << 20;
 
 enum class SectionKind : uint32_t {
     kUncommitted,  // stands in the header of a long section until it is closed

@@ -15,7 +15,7 @@ SectionFile::SectionFile(std::unique_ptr<Sink> sink, std::span<const SectionEntr
 }
 
 void SectionFile::list(SectionKind kind, uint64_t body_size, std::string_view summary) {
-    if (listing_.empty() || listing_.back().size() >= kUsualPartBytes) listing_.emplace_back();
+    if (listing_.empty() || listing_.back().size() >= kDefaultPartBytes) listing_.emplace_back();
     listing_.back() += to_bytes(kind, body_size, summary);
     end_ += sizeof(SectionHeader) + body_size + summary.size();
 }
@@ -48,7 +48,7 @@ RawSectionWriter::~RawSectionWriter() {
 
 void RawSectionWriter::write_part(std::string_view bytes) {
     append_part(pending_, file_.end_ + spilled_ + pending_.size(), bytes);
-    if (pending_.size() >= kUsualPartBytes) spill();
+    if (pending_.size() >= kDefaultPartBytes) spill();
 }
 
 void RawSectionWriter::spill() {

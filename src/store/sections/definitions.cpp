@@ -68,7 +68,7 @@ std::vector<std::string> DefinitionEncoder::encode_new(const Catalog& catalog) {
         while (next < entries.size()) {
             ByteWriter out;
             out.put(table);
-            while (next < entries.size() && out.size() < kUsualPartBytes) put_entry(out, entries, next++);
+            while (next < entries.size() && out.size() < kDefaultPartBytes) put_entry(out, entries, next++);
             parts.push_back(out.take());
         }
     };

@@ -33,7 +33,7 @@ std::vector<std::string> ManagedEncoder::encode_new(const ManagedCode& code) {
     std::vector<std::string> parts;
     const auto encode = [&](Table table, const auto& entries, size_t& written) {
         for (; written < entries.size(); ++written) {
-            if (parts.empty() || parts.back().size() >= kUsualPartBytes) parts.emplace_back();
+            if (parts.empty() || parts.back().size() >= kDefaultPartBytes) parts.emplace_back();
             parts.back() += to_bytes(table, entries[written]);
         }
     };

@@ -12,7 +12,7 @@ void write_residency(SectionFile& file, const ResidencySummary& summary,
     SectionWriter<SectionKind::kResidency> section(file);
     ByteWriter out;
     const auto make_room = [&] {
-        if (out.size() >= kUsualPartBytes) section.write_part(out.take());
+        if (out.size() >= kDefaultPartBytes) section.write_part(out.take());
     };
     for (const ResidentArea& area : areas) {
         out.put(area.kind, area.name, area.bytes, area.count);
@@ -29,7 +29,7 @@ void write_residency(SectionFile& file, const ResidencySummary& summary,
 }
 
 std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> reader) {
-    constexpr uint64_t kMostPages = uint64_t{1} << 45;
+    constexpr uint64_t kMaxPages = uint64_t{1} << 45;
     std::vector<ResidentArea> areas;
     bool in_area = false;
     uint64_t page = 0;
@@ -44,7 +44,7 @@ std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> 
                 in_area = false;
             } else {
                 const uint64_t distance = in.varint();
-                if (std::max({length, distance, page}) > kMostPages) ByteReader::malformed();
+                if (std::max({length, distance, page}) > kMaxPages) ByteReader::malformed();
                 page += distance + length;
                 areas.back().runs.push_back({(page - length) * kPageSize, page * kPageSize});
             }

@@ -35,7 +35,7 @@ void write_symbols(SectionFile& file, const SymbolBatch& batch) {
             put_name(location.file);
             out.put(location.line);
         }
-        if (out.size() >= kUsualPartBytes || &frame == &batch.frames.back().first) {
+        if (out.size() >= kDefaultPartBytes || &frame == &batch.frames.back().first) {
             section.write_part(out.take());
             names.clear();
         }

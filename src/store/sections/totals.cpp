@@ -23,7 +23,7 @@ TotalsEncoder::Encoded TotalsEncoder::encode(std::span<const SiteTotal> totals, 
         out.put(site - std::exchange(previous, site), zigzag(change.live_bytes), zigzag(change.live_blocks),
                 change.allocated_bytes, change.allocations);
         ++changes_since_full_;
-        if (out.size() >= kUsualPartBytes) encoded.parts.push_back(out.take());
+        if (out.size() >= kDefaultPartBytes) encoded.parts.push_back(out.take());
     }
     if (out.size() != 0) encoded.parts.push_back(out.take());
     changes_since_full_ = encoded.full ? 0 : changes_since_full_ + kSectionCost;

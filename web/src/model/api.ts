@@ -136,7 +136,7 @@ export interface Block {
   stack: Stack;
 }
 
-export interface Tenancy {
+export interface BlockLifetime {
   heap: string;
   address: string;
   size: number;
@@ -237,7 +237,7 @@ export interface Answers {
   timeline: Timeline;
   traces: Traces;
   tree: Tree;
-  who: { blocks: Tenancy[]; next: number | null };
+  who: { blocks: BlockLifetime[]; next: number | null };
   window: AddressWindow;
 }
 

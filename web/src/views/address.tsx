@@ -1,6 +1,6 @@
 import { type FormEvent, useState } from "react";
 import { formatSpan, moved } from "../model/addresses";
-import type { Tenancy } from "../model/api";
+import type { BlockLifetime } from "../model/api";
 import { afterEvent } from "../model/time";
 import { useAnswer } from "../parts/answers";
 import { Bytes, TimeLink } from "../parts/controls";
@@ -58,7 +58,7 @@ function History() {
   const [chosen, choose] = useState<number>();
   const answer = useAnswer("who", { trace, heap, address, size, page });
   const now = useAnswer("moment", { trace, heap, at }).value?.at.event ?? -1;
-  const isLive = ({ allocated, ended }: Tenancy) =>
+  const isLive = ({ allocated, ended }: BlockLifetime) =>
     allocated.event <= now && (!ended || ended.at.event > now);
   const blocks = answer.value?.blocks ?? [];
   const selected = blocks[chosen ?? Math.max(0, blocks.findIndex(isLive))];
@@ -126,12 +126,12 @@ function History() {
           </div>
         )}
       </div>
-      {selected && <TenancyPanel block={selected} />}
+      {selected && <LifetimePanel block={selected} />}
     </div>
   );
 }
 
-function TenancyPanel({ block }: { block: Tenancy }) {
+function LifetimePanel({ block }: { block: BlockLifetime }) {
   const { go, info } = useSession();
   const span = { address: BigInt(block.address), size: Math.max(1, block.size) };
   const around = Math.max(4096, 4 * span.size);
