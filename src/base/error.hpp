@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-namespace memreel {
+namespace memreel::inline base {
 
 // The one exception type. Its message is for the user: it names the cause and, if known, the cure.
 class Error : public std::runtime_error {
@@ -24,4 +24,4 @@ Error errno_error(fmt::format_string<Args...> format, Args&&... args) {
     return Error("{}: {}", fmt::format(format, std::forward<Args>(args)...), cause);
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline base

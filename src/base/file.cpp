@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::inline base {
 
 Descriptor::~Descriptor() {
     if (number_ >= 0) ::close(number_);
@@ -51,4 +51,4 @@ void File::truncate(uint64_t size) {
     if (::ftruncate(descriptor(), static_cast<off_t>(size)) != 0) throw errno_error("cannot write {}", path_);
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace memreel {
+namespace memreel::inline base {
 
 // Owns a file descriptor.
 class Descriptor {
@@ -47,4 +47,4 @@ private:
     Descriptor descriptor_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::inline base {
 namespace {
 
 namespace fs = std::filesystem;
@@ -110,4 +110,4 @@ void refuse_to_overwrite(const std::string& input, const std::string& output) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -5,7 +5,7 @@
 
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::inline base {
 
 // A result that appears whole or not at all: until commit(), whatever was at the path is untouched.
 // Standard output (an empty path or `-`), pipes and devices cannot be replaced, and are written directly.
@@ -38,4 +38,4 @@ private:
 // Throws if writing `output` would destroy `input`.
 void refuse_to_overwrite(const std::string& input, const std::string& output);
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::inline base {
 namespace {
 
 __extension__ using Wide = unsigned __int128;
@@ -59,4 +59,4 @@ uint64_t parse_size(std::string_view text) {
     return static_cast<uint64_t>(bytes + part);
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline base

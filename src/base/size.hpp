@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <string_view>
 
-namespace memreel {
+namespace memreel::inline base {
 
 // `4096`, `64k`, `1.5MiB` or `2 GB`, in any letter case. `k`, `M` and `KiB` are powers of 1024, `kB` and
 // `MB` of 1000. A fraction of a byte is dropped.
 uint64_t parse_size(std::string_view text);
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -5,7 +5,7 @@
 #include <clocale>
 #include <cwchar>
 
-namespace memreel {
+namespace memreel::inline base {
 namespace {
 
 struct Character {
@@ -107,4 +107,4 @@ std::vector<std::string> wrap(std::string_view text, size_t width) {
     return lines;
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline base

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace memreel {
+namespace memreel::inline base {
 
 // Control characters, direction overrides and invalid UTF-8 become visible escapes such as `\x1b`.
 // Every symbol, path, mark or other text from a trace goes through this on its way to a terminal.
@@ -24,4 +24,4 @@ std::string pad(std::string_view text, size_t width);
 // Lines of at most `width` columns, broken at spaces where there are any. At least one.
 std::vector<std::string> wrap(std::string_view text, size_t width);
 
-}  // namespace memreel
+}  // namespace memreel::inline base

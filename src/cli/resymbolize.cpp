@@ -9,10 +9,10 @@
 namespace memreel::cli {
 namespace {
 
-InlineChain stored_chain(const FrameConverter& frames, FrameId frame) {
+InlineChain stored_chain(const store::FrameConverter& frames, FrameId frame) {
     InlineChain chain;
     if (!frames.has_symbol(frame)) return chain;
-    for (const Location& location : frames.locations(frame)) {
+    for (const store::Location& location : frames.locations(frame)) {
         chain.push_back({frames[location.function], frames[location.file], location.line});
     }
     return chain;
@@ -20,7 +20,8 @@ InlineChain stored_chain(const FrameConverter& frames, FrameId frame) {
 
 int detail_of(const InlineChain& chain) { return chain.empty() ? 0 : chain.back().file.empty() ? 1 : 2; }
 
-void offer(const Trace& trace, FrameId frame, InlineChain chain, ModuleOutcome& outcome, SymbolBatch& batch) {
+void offer(const store::Trace& trace, FrameId frame, InlineChain chain, ModuleOutcome& outcome,
+           store::SymbolBatch& batch) {
     const InlineChain stored = stored_chain(trace.frames(), frame);
     if (chain == stored || detail_of(chain) < detail_of(stored)) return;
     ++outcome.changed;
@@ -35,7 +36,7 @@ struct Call {
 };
 
 // A MemTrace client lists a module up to ten seconds after its first frames, which stay bare addresses.
-std::vector<std::vector<Call>> calls_by_module(const Trace& trace) {
+std::vector<std::vector<Call>> calls_by_module(const store::Trace& trace) {
     std::vector<std::vector<Call>> by_module(std::max<size_t>(trace.frames().modules().size(), 1));
     RangeMap<Frame> bases;
     if (trace.process().start == StartKind::kImport) {
@@ -57,8 +58,8 @@ std::vector<std::vector<Call>> calls_by_module(const Trace& trace) {
 }
 
 struct Resolver {
-    void resolve_elf(const ModuleQuery& query, uint64_t load_bias = 0) const {
-        ModuleSymbols symbols(query, search);
+    void resolve_elf(const symbols::ModuleQuery& query, uint64_t load_bias = 0) const {
+        symbols::ModuleSymbols symbols(query, search);
         for (const auto [frame, address] : calls)
             offer(trace, frame, symbols.resolve(address - load_bias), outcome, batch);
         outcome.problem = symbols.problem();
@@ -66,13 +67,13 @@ struct Resolver {
     }
 
     void resolve_windows(const Module& module) const {
-        const PeFiles files = find_pe_files(module.path, module.size, search);
+        const symbols::PeFiles files = symbols::find_pe_files(module.path, module.size, search);
         outcome.problem = files.problem;
         outcome.refused_build_id = files.refused_pdb;
         std::vector<uint64_t> addresses;
         for (const Call& call : calls) addresses.push_back(call.address);
         try {
-            std::vector<InlineChain> chains = resolve_pe(files, addresses);
+            std::vector<InlineChain> chains = symbols::resolve_pe(files, addresses);
             for (size_t call = 0; call < calls.size(); ++call)
                 offer(trace, calls[call].frame, std::move(chains[call]), outcome, batch);
             outcome.doubtful = !files.problem.empty();
@@ -98,18 +99,18 @@ struct Resolver {
                 "the client does not say where its shared libraries are, so their frames have no names";
     }
 
-    const Trace& trace;
-    const SymbolSearch& search;
+    const store::Trace& trace;
+    const symbols::SymbolSearch& search;
     std::span<const Call> calls;
     ModuleOutcome& outcome;
-    SymbolBatch& batch;
+    store::SymbolBatch& batch;
 };
 
 }  // namespace
 
-Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
-                         const std::optional<std::string>& executable, const Progress& progress) {
-    const FrameConverter& known = trace.frames();
+Resymbolized resymbolize(const store::Trace& trace, const symbols::SymbolSearch& search,
+                         const std::optional<std::string>& executable, const query::Progress& progress) {
+    const store::FrameConverter& known = trace.frames();
     const memtrace::Client client = memtrace::Client::of(trace.process());
     const bool anchored = client.anchor != 0 && client.platform != "Windows" && client.platform != "Durango";
     if (executable && !anchored) {
@@ -139,7 +140,7 @@ Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
             resolver.resolve_windows(module);
         }
         if (outcome.changed > 0) result.batch.problems.emplace_back(id, outcome.problem);
-        report_progress(progress, done += calls.size(), trace.catalog().frames.size());
+        query::report_progress(progress, done += calls.size(), trace.catalog().frames.size());
     }
     return result;
 }

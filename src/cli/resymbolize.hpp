@@ -17,13 +17,13 @@ struct ModuleOutcome {
 };
 
 struct Resymbolized {
-    SymbolBatch batch;  // only what is new
+    store::SymbolBatch batch;  // only what is new
     std::vector<ModuleOutcome> modules;
 };
 
 // Looks every frame up again. A frame never loses a name or a line that the trace has for it.
 // `executable` is that of a MemTrace client which lists no modules.
-Resymbolized resymbolize(const Trace& trace, const SymbolSearch& search,
-                         const std::optional<std::string>& executable, const Progress& progress);
+Resymbolized resymbolize(const store::Trace& trace, const symbols::SymbolSearch& search,
+                         const std::optional<std::string>& executable, const query::Progress& progress);
 
 }  // namespace memreel::cli

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "collector/proc.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 // A reader of a growing trace is never further behind than this.
@@ -18,7 +18,7 @@ Ticks thread_time() {
 
 }  // namespace
 
-Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest,
+Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
                        Process& process, Access access, std::optional<ForkPoint> inherited,
                        ForkPoints& fork_points)
     : context_(context),
@@ -69,7 +69,7 @@ void Collection::finish_round() {
 }
 
 SampleSchedule::State Collection::state() const {
-    const TraceWriter& writer = ingest_.writer();
+    const store::TraceWriter& writer = ingest_.writer();
     return {clock_.now(), writer.next_step(), writer.live_bytes(), resident_.bytes,
             translator_.marks() + signalled_marks_};
 }
@@ -199,4 +199,4 @@ uint64_t Collection::finish(Ending& ending) {
     return ingest_.writer().finish();
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

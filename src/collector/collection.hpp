@@ -9,7 +9,7 @@
 #include "collector/size_limit.hpp"
 #include "collector/translate/translator.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Fills the trace of one image, from its rings and from the kernel's view of it.
 class Collection {
@@ -20,8 +20,8 @@ public:
         PageScanner pages;
     };
 
-    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, Ingest& ingest, Process& process,
-               Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
+    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
+               Process& process, Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
 
     // Takes all that is published now, and a sample of residency if one is due.
     void run_once();
@@ -48,7 +48,7 @@ private:
     RecordingContext& context_;
     SharedRings& rings_;
     Clock& clock_;
-    Ingest& ingest_;
+    ingest::Ingest& ingest_;
     Process& process_;
     CodeMap code_;
     RingMerger merger_;
@@ -64,4 +64,4 @@ private:
     std::set<std::string> unrecordable_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -9,7 +9,7 @@
 
 #include "collector/residency/resident_areas.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // What a forked child's trace takes over from its parent's.
 struct ForkPoint {
@@ -59,4 +59,4 @@ private:
     bool closed_ = false;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

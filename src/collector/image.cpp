@@ -8,7 +8,7 @@
 #include "collector/collection.hpp"
 #include "collector/proc.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 Image::Image(RecordingContext& context, Origin origin)
     : context_(context),
@@ -83,8 +83,8 @@ void Image::collect() {
     Destination::Output output = context_.destination.open(process);
     as_ancestor_->name_promise.set_value(output.name);
     RecordedTrace& result = result_.emplace(RecordedTrace{output.name, process});
-    Ingest ingest(std::move(output.sink), process,
-                  {.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
+    ingest::Ingest ingest(std::move(output.sink), process,
+                          {.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
     const absl::Cleanup keep_figures = [&] {
         result.peak_bytes = ingest.writer().peak_bytes();
         result.events = ingest.writer().events();
@@ -116,4 +116,4 @@ Ending Image::follow(Collection& collection) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

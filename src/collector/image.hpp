@@ -8,7 +8,7 @@
 #include "collector/recording_context.hpp"
 #include "collector/rings/shared_rings.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 class Collection;
 
@@ -67,4 +67,4 @@ private:
     std::thread thread_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

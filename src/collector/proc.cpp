@@ -10,7 +10,7 @@
 #include <array>
 #include <filesystem>
 
-namespace memreel {
+namespace memreel::collector {
 
 Descriptor open_proc(uint32_t pid, std::string_view name) {
     return Descriptor(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
@@ -56,4 +56,4 @@ uint32_t parent_of(uint32_t pid) {
                : std::strtoul(&line[std::min(name_end + 4, line.size())], nullptr, 10);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

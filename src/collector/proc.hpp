@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 Descriptor open_proc(uint32_t pid, std::string_view name);
 // From its start, so one descriptor serves many readings.
@@ -19,4 +19,4 @@ std::vector<std::string> title_of(uint32_t pid);
 std::string executable_of(uint32_t pid);
 uint32_t parent_of(uint32_t pid);
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "collector/proc.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 std::optional<int> ProcessTree::add(const Greeting& greeting, Descriptor connection) {
     Image::Origin origin{ancestors_.size() + 1, greeting, std::move(connection), parent_of(greeting.pid)};
@@ -80,4 +80,4 @@ std::vector<RecordedTrace> ProcessTree::finish() {
     return std::move(traces_);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include "collector/image.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // The images of a recording, and which process each is in.
 class ProcessTree {
@@ -39,4 +39,4 @@ private:
     std::vector<RecordedTrace> traces_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

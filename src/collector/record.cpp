@@ -15,7 +15,7 @@
 #include "collector/supervisor.hpp"
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 constexpr int kCannotExecute = 126;
@@ -57,7 +57,7 @@ void write_empty_trace(RecordingContext& context, pid_t pid, const std::string& 
     process.pid = pid;
     process.parent_pid = getpid();
     try {
-        Ingest ingest(context.destination.open(process).sink, process);
+        ingest::Ingest ingest(context.destination.open(process).sink, process);
         ingest.writer().write_caveat(cause);
         ingest.end({.kind = EndKind::kStopped});
         ingest.writer().finish();
@@ -112,4 +112,4 @@ RecordResult record(const RecordOptions& options,
     return result;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

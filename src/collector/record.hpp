@@ -11,14 +11,14 @@
 #include "model/process.hpp"
 #include "store/file/sink.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Where the traces of a recording go. Called from several threads.
 class Destination {
 public:
     struct Output {
         std::string name;  // for the user
-        std::unique_ptr<Sink> sink;
+        std::unique_ptr<store::Sink> sink;
     };
 
     virtual ~Destination() = default;
@@ -64,4 +64,4 @@ struct RecordResult {
 RecordResult record(const RecordOptions& options,
                     const std::function<std::unique_ptr<Destination>()>& open_destination);
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -2,7 +2,7 @@
 
 #include "collector/launch/unrecordable.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 std::string RecordingContext::why_not_recorded(const std::string& path, ring::SkipReason skip_reason) {
     const std::lock_guard lock(unrecordable_mutex);
@@ -24,4 +24,4 @@ Process RecordingContext::new_process(Clock::Instant begins) const {
             .free_stacks = options.free_stacks};
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -6,7 +6,7 @@
 #include "collector/record.hpp"
 #include "collector/rings/clock.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // What the images of one recording share.
 struct RecordingContext {
@@ -27,4 +27,4 @@ struct RecordingContext {
     Process new_process(Clock::Instant begins) const;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -2,12 +2,12 @@
 
 #include "store/trace_writer.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Says when a trace must end if it is to stay within a size.
 class SizeLimit {
 public:
-    SizeLimit(TraceWriter& writer, uint64_t max_bytes) : writer_(writer), max_bytes_(max_bytes) {}
+    SizeLimit(store::TraceWriter& writer, uint64_t max_bytes) : writer_(writer), max_bytes_(max_bytes) {}
 
     // What rows take is known only once their chunk is closed, so that is done when they could use the room
     // up.
@@ -32,8 +32,8 @@ private:
                max_bytes_ / 32;
     }
 
-    TraceWriter& writer_;
+    store::TraceWriter& writer_;
     uint64_t max_bytes_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

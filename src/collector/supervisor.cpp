@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "collector/proc.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 // Descendants that outlive the program by less than this are no daemons.
@@ -123,4 +123,4 @@ void Supervisor::explain_wait() const {
                               example));
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -3,7 +3,7 @@
 #include "collector/launch/signals.hpp"
 #include "collector/process_tree.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // The collector's main thread: admits new images, notices ended processes, and passes signals on.
 class Supervisor {
@@ -35,4 +35,4 @@ private:
     bool done_ = false;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

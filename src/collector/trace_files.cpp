@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 namespace fs = std::filesystem;
@@ -41,7 +41,7 @@ TraceFiles::TraceFiles(std::string path)
       existed_(access(path_.c_str(), F_OK) == 0) {
     std::error_code ignored;
     if (fs::is_other(path_, ignored)) throw Error("cannot write a trace to {}: not a regular file", path_);
-    first_ = std::make_unique<FileSink>(File(path_, O_RDWR | O_CREAT));
+    first_ = std::make_unique<store::FileSink>(File(path_, O_RDWR | O_CREAT));
 }
 
 TraceFiles::~TraceFiles() {
@@ -59,8 +59,8 @@ std::string TraceFiles::stem_of(const Process& process) const {
 // Only a trace that still has the name that a recording to this path gave it.
 bool TraceFiles::is_stale(const std::string& path) const {
     try {
-        if (FileSink::has_writer(File(path, O_RDONLY | O_NONBLOCK))) return false;
-        const Process process = Trace(path).process();
+        if (store::FileSink::has_writer(File(path, O_RDONLY | O_NONBLOCK))) return false;
+        const Process process = store::Trace(path).process();
         absl::string_view rest = path;
         if (process.start == StartKind::kLaunch || !absl::ConsumePrefix(&rest, stem_of(process)))
             return false;
@@ -76,7 +76,7 @@ void TraceFiles::begin() {
     if (existed_) first_->truncate(0);
     try {
         // So that the file opens, however early the collector dies.
-        first_->write_at(0, bytes_of(FileHeader{}));
+        first_->write_at(0, store::bytes_of(store::FileHeader{}));
     } catch (const Error&) {
         // The trace's own writer meets the same failure, and reports it.
     }
@@ -94,7 +94,7 @@ Destination::Output TraceFiles::open(const Process& process) {
     if (process.start == StartKind::kLaunch) return {path_, std::move(first_)};
     // Images with the same pid are opened one after the other.
     std::string path = first_unused(stem_of(process));
-    return {path, std::make_unique<FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
+    return {path, std::make_unique<store::FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

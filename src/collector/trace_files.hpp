@@ -2,7 +2,7 @@
 
 #include "collector/record.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Traces in files: the first under a given path such as `t.reel`, the others as `t.PROGRAM.PID.reel`.
 class TraceFiles final : public Destination {
@@ -27,7 +27,7 @@ private:
     std::string stem_;
     bool existed_;
     bool begun_ = false;
-    std::unique_ptr<FileSink> first_;
+    std::unique_ptr<store::FileSink> first_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

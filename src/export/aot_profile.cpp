@@ -2,7 +2,7 @@
 
 #include "mono/aot_format.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 class ProfileBuilder {
@@ -80,7 +80,7 @@ private:
 }  // namespace
 
 void write_aot_profile(const ExportRequest& request, OutputFile& out) {
-    const Trace& trace = request.trace;
+    const store::Trace& trace = request.trace;
     if (trace.count_notes({NoteKind::kCodeLoad}) == 0) {
         throw Error(
             "{} has no managed code; record `mono`, or a host that calls mono_profiler_load(\"memreel\")",
@@ -99,4 +99,4 @@ void write_aot_profile(const ExportRequest& request, OutputFile& out) {
     out.write(aot::encode(builder.profile()));
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 std::string path_in(const std::string& folder, std::string_view name) {
@@ -41,4 +41,4 @@ void CsvTable::commit() {
     file_.commit();
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

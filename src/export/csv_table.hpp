@@ -4,7 +4,7 @@
 
 #include "export/gzip_writer.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 // A gzipped CSV file with a header, which appears on commit().
 class CsvTable {
@@ -38,4 +38,4 @@ private:
     std::string line_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "query/seek/site_totals.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 // The format has no escapes, and flamegraph.pl reads a number at the end of a name as a second count.
@@ -20,7 +20,7 @@ std::string folded_name(std::string_view function) {
 // Stacks that differ only in their lines are one path here.
 class NameTree {
 public:
-    NameTree(const Trace& trace, std::span<const uint64_t> weights) : frames_(trace.frames()) {
+    NameTree(const store::Trace& trace, std::span<const uint64_t> weights) : frames_(trace.frames()) {
         const Catalog& catalog = trace.catalog();
         // A caller always comes before its callees.
         std::vector<bool> needed(weights.size());
@@ -32,7 +32,7 @@ public:
         for (size_t stack = 1; stack < weights.size(); ++stack) {
             if (!needed[stack]) continue;
             size_t node = node_of[index_of(catalog.stacks[stack].caller)];
-            for (const Location& location : frames_.locations(catalog.stacks[stack].frame)) {
+            for (const store::Location& location : frames_.locations(catalog.stacks[stack].frame)) {
                 node = child_of(node, location.function);
             }
             node_of[stack] = node;
@@ -59,12 +59,12 @@ public:
 
 private:
     struct Node {
-        NameId name{};
+        store::NameId name{};
         uint64_t weight = 0;
         std::vector<size_t> children;
     };
 
-    size_t child_of(size_t parent, NameId name) {
+    size_t child_of(size_t parent, store::NameId name) {
         const auto [found, added] = index_.try_emplace({parent, name}, nodes_.size());
         if (added) {
             nodes_[parent].children.push_back(found->second);
@@ -74,17 +74,17 @@ private:
         return found->second;
     }
 
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     std::vector<Node> nodes_{1};
-    absl::flat_hash_map<std::pair<size_t, NameId>, size_t> index_;
-    absl::flat_hash_map<NameId, std::string> names_;
+    absl::flat_hash_map<std::pair<size_t, store::NameId>, size_t> index_;
+    absl::flat_hash_map<store::NameId, std::string> names_;
 };
 
 }  // namespace
 
 void write_folded(const ExportRequest& request, OutputFile& out) {
     const Catalog& catalog = request.trace.catalog();
-    const std::vector<SiteTotal> totals = site_totals(request.trace, request.at.step);
+    const std::vector<SiteTotal> totals = query::site_totals(request.trace, request.at.step);
     std::vector<uint64_t> weights(catalog.stacks.size());
     for (size_t site = 0; site < totals.size(); ++site) {
         if (!request.heaps.contains(catalog.sites[site].heap)) continue;
@@ -94,4 +94,4 @@ void write_folded(const ExportRequest& request, OutputFile& out) {
     if (weights[0] != 0) out.write(fmt::format("[no stack] {}\n", weights[0]));
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -7,7 +7,7 @@
 #include "export/speedscope.hpp"
 #include "memtrace/export/export.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 void write_mtrace(const ExportRequest& request, OutputFile& out) {
@@ -29,4 +29,4 @@ std::span<const ExportFormat> export_formats() {
     return kFormats;
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -7,15 +7,15 @@
 #include "query/seek/moment.hpp"
 #include "query/seek/progress.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 struct ExportRequest {
-    const Trace& trace;
-    const HeapSelection& heaps;
-    Moment at;
+    const store::Trace& trace;
+    const query::HeapSelection& heaps;
+    query::Moment at;
     // For formats that hold one figure for each stack.
     uint64_t SiteTotal::*metric = &SiteTotal::live_bytes;
-    Progress progress;
+    query::Progress progress;
 };
 
 // Where the first `part` of `parts` equal pieces end.
@@ -34,4 +34,4 @@ struct ExportFormat {
 
 std::span<const ExportFormat> export_formats();
 
-}  // namespace memreel
+}  // namespace memreel::exports

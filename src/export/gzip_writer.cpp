@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 constexpr size_t kBufferBytes = 64 << 10;
@@ -36,4 +36,4 @@ void GzipWriter::compress(int flush) {
     pending_.clear();
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

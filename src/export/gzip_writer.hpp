@@ -4,7 +4,7 @@
 
 #include "base/output_file.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 // Compresses into a file as it is written to.
 class GzipWriter {
@@ -25,4 +25,4 @@ private:
     std::string pending_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::exports

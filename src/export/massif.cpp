@@ -9,7 +9,7 @@
 #include "query/tree/diff.hpp"
 #include "query/tree/tree.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 // As massif's own defaults and limits.
@@ -28,15 +28,15 @@ std::string plain(std::string_view text) {
     return absl::StrReplaceAll(printable(text), {{"#", "\xe2\x99\xaf"}});
 }
 
-std::string label_of(const TreeNode& node) {
+std::string label_of(const query::TreeNode& node) {
     if (node.depth == 0) return "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
     const std::string_view file = node.file.substr(node.file.find_last_of("/\\") + 1);
     return fmt::format("0x0: {}{}", plain(node.name),
                        file.empty() ? "" : fmt::format(" ({}:{})", plain(file), node.line));
 }
 
-void write_tree(const Trace& trace, std::span<const SiteTotal> totals, OutputFile& out) {
-    std::vector<BlockGroup> groups;
+void write_tree(const store::Trace& trace, std::span<const SiteTotal> totals, OutputFile& out) {
+    std::vector<query::BlockGroup> groups;
     for (size_t site = 0; site < totals.size(); ++site) {
         if (totals[site].live_blocks != 0)
             groups.push_back(
@@ -47,8 +47,9 @@ void write_tree(const Trace& trace, std::span<const SiteTotal> totals, OutputFil
     const auto close_down_to = [&](size_t depth) {
         for (; last_lines.size() > depth; last_lines.pop_back()) out.write(last_lines.back());
     };
-    const TreeShape shape{.axes = {{AxisKind::kCallers}}, .depth = kMaxNesting, .least_share = kThreshold};
-    walk_tree(trace, groups, shape, [&](const TreeNode& node) {
+    const query::TreeShape shape{
+        .axes = {{query::AxisKind::kCallers}}, .depth = kMaxNesting, .least_share = kThreshold};
+    query::walk_tree(trace, groups, shape, [&](const query::TreeNode& node) {
         close_down_to(node.depth);
         const size_t folded = node.depth == kMaxNesting ? 0 : node.pruned.children;
         out.write(fmt::format("{:{}}n{}: {} {}\n", "", node.depth, node.children + (folded != 0 ? 1 : 0),
@@ -65,22 +66,22 @@ void write_tree(const Trace& trace, std::span<const SiteTotal> totals, OutputFil
 }  // namespace
 
 void write_massif(const ExportRequest& request, OutputFile& out) {
-    const Trace& trace = request.trace;
+    const store::Trace& trace = request.trace;
     const bool timed = trace.seconds(trace.duration()) >= kMinTimedRun;
-    std::map<Step, std::pair<Moment, Detail>> snapshots;
-    const auto add = [&](const Moment& moment, Detail detail) {
+    std::map<Step, std::pair<query::Moment, Detail>> snapshots;
+    const auto add = [&](const query::Moment& moment, Detail detail) {
         Detail& known = snapshots.try_emplace(moment.step, moment, detail).first->second.second;
         known = std::max(known, detail);
     };
-    add(start_of(trace), Detail::kEmpty);
+    add(query::start_of(trace), Detail::kEmpty);
     for (uint64_t part = 1; part < kIntervals; ++part) {
-        add(timed ? at_time(trace, part_of(trace.duration(), part, kIntervals))
-                  : after_events(trace, part_of(trace.events(), part, kIntervals)),
+        add(timed ? query::at_time(trace, part_of(trace.duration(), part, kIntervals))
+                  : query::after_events(trace, part_of(trace.events(), part, kIntervals)),
             part % kDetailedEvery == 0 ? Detail::kDetailed : Detail::kEmpty);
     }
-    add(end_of(trace), Detail::kDetailed);
+    add(query::end_of(trace), Detail::kDetailed);
     add(request.at, Detail::kDetailed);
-    add(peak_of(trace, request.heaps), Detail::kPeak);
+    add(query::peak_of(trace, request.heaps), Detail::kPeak);
 
     out.write(fmt::format("desc: recorded by memreel{}\ncmd: {}\ntime_unit: {}\n",
                           request.heaps.is_total() ? "" : ", heap " + plain(request.heaps.name()),
@@ -88,7 +89,7 @@ void write_massif(const ExportRequest& request, OutputFile& out) {
     size_t number = 0;
     for (const auto& [step, snapshot] : snapshots) {
         const auto& [moment, detail] = snapshot;
-        const std::vector<SiteTotal> totals = selected_totals(trace, request.heaps, step);
+        const std::vector<SiteTotal> totals = query::selected_totals(trace, request.heaps, step);
         SiteTotal sum;
         for (const SiteTotal& total : totals) sum += total;
         const uint64_t freed = sum.allocated_bytes - sum.live_bytes;
@@ -100,8 +101,8 @@ void write_massif(const ExportRequest& request, OutputFile& out) {
                   : std::to_string(sum.allocated_bytes + freed),
             sum.live_bytes, std::array{"empty", "detailed", "peak"}[index_of(detail)]));
         if (detail != Detail::kEmpty) write_tree(trace, totals, out);
-        report_progress(request.progress, ++number, snapshots.size());
+        query::report_progress(request.progress, ++number, snapshots.size());
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

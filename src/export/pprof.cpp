@@ -9,7 +9,7 @@
 #include "export/gzip_writer.hpp"
 #include "query/tree/diff.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 using Message = protozero::pbf_writer;
@@ -49,7 +49,7 @@ constexpr protozero::pbf_tag_type kId = 1;
 // Fields may come in any order, so each string, function and location is written when first needed.
 class Profile {
 public:
-    Profile(const Trace& trace, OutputFile& out)
+    Profile(const store::Trace& trace, OutputFile& out)
         : trace_(trace),
           catalog_(trace.catalog()),
           frames_(trace.frames()),
@@ -58,7 +58,7 @@ public:
         text("");
     }
 
-    void add_header(const Moment& at) {
+    void add_header(const query::Moment& at) {
         add_type(kSampleType, "alloc_objects", "count");
         add_type(kSampleType, "alloc_space", "bytes");
         add_type(kSampleType, "inuse_objects", "count");
@@ -150,7 +150,7 @@ private:
     }
 
     // Without a system name, pprof leaves templates and parameters in the name.
-    uint64_t function(const Location& location) {
+    uint64_t function(const store::Location& location) {
         const auto [known, added] =
             functions_.try_emplace({location.function, location.file}, functions_.size() + 1);
         const uint64_t id = known->second;
@@ -158,7 +158,8 @@ private:
         add(kFunction, [&](Message& message) {
             message.add_uint64(kId, id);
             message.add_uint64(
-                kName, text(location.function == NameId::kNone ? "[no stack]" : frames_[location.function]));
+                kName,
+                text(location.function == store::NameId::kNone ? "[no stack]" : frames_[location.function]));
             message.add_uint64(kFile, text(frames_[location.file]));
         });
         return id;
@@ -169,7 +170,7 @@ private:
         if (written_[index]) return index + 1;
         written_[index] = true;
         const bool is_frame = index < catalog_.frames.size();
-        const Location nowhere;
+        const store::Location nowhere;
         const auto chain = is_frame ? frames_.locations(static_cast<FrameId>(index)) : std::span(&nowhere, 1);
         const Frame frame = is_frame ? catalog_.frames[index] : Frame();
         add(kLocation, [&](Message& message) {
@@ -187,19 +188,20 @@ private:
         return index + 1;
     }
 
-    const Trace& trace_;
+    const store::Trace& trace_;
     const Catalog& catalog_;
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     GzipWriter gzip_;
     std::vector<bool> written_;
     absl::flat_hash_map<std::string, uint64_t> strings_;
-    absl::flat_hash_map<std::pair<NameId, NameId>, uint64_t> functions_;
+    absl::flat_hash_map<std::pair<store::NameId, store::NameId>, uint64_t> functions_;
 };
 
 }  // namespace
 
 void write_pprof(const ExportRequest& request, OutputFile& out) {
-    const std::vector<SiteTotal> totals = selected_totals(request.trace, request.heaps, request.at.step);
+    const std::vector<SiteTotal> totals =
+        query::selected_totals(request.trace, request.heaps, request.at.step);
     Profile profile(request.trace, out);
     profile.add_header(request.at);
     for (size_t site = 0; site < totals.size(); ++site) {
@@ -209,4 +211,4 @@ void write_pprof(const ExportRequest& request, OutputFile& out) {
     profile.finish();
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -7,7 +7,7 @@
 
 #include "query/tree/diff.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 std::string json_string(const std::string& text) {
@@ -17,13 +17,13 @@ std::string json_string(const std::string& text) {
 // One frame for each function, so that the calls from its lines merge.
 class SharedFrames {
 public:
-    explicit SharedFrames(const Trace& trace) : trace_(trace) {}
+    explicit SharedFrames(const store::Trace& trace) : trace_(trace) {}
 
     std::vector<size_t> of(StackId stack) {
-        std::vector<Location> locations = locations_of(trace_, stack);
+        std::vector<store::Location> locations = query::locations_of(trace_, stack);
         if (locations.empty()) locations.emplace_back();
         std::vector<size_t> indexes;
-        for (const Location& location : locations) {
+        for (const store::Location& location : locations) {
             const auto [known, added] = indexes_.try_emplace(location.function, entries_.size());
             if (added) entries_.push_back(entry_for(location));
             indexes.push_back(known->second);
@@ -34,24 +34,24 @@ public:
     const std::vector<std::string>& entries() const { return entries_; }
 
 private:
-    std::string entry_for(const Location& location) const {
-        const FrameConverter& frames = trace_.frames();
+    std::string entry_for(const store::Location& location) const {
+        const store::FrameConverter& frames = trace_.frames();
         return fmt::format(
             R"({{"name":{}{}}})",
-            json_string(location.function == NameId::kNone ? "[no stack]" : frames[location.function]),
-            location.file == NameId::kNone ? "" : R"(,"file":)" + json_string(frames[location.file]));
+            json_string(location.function == store::NameId::kNone ? "[no stack]" : frames[location.function]),
+            location.file == store::NameId::kNone ? "" : R"(,"file":)" + json_string(frames[location.file]));
     }
 
-    const Trace& trace_;
-    absl::flat_hash_map<NameId, size_t> indexes_;
+    const store::Trace& trace_;
+    absl::flat_hash_map<store::NameId, size_t> indexes_;
     std::vector<std::string> entries_;
 };
 
 }  // namespace
 
 void write_speedscope(const ExportRequest& request, OutputFile& out) {
-    const Trace& trace = request.trace;
-    const std::vector<SiteTotal> totals = selected_totals(trace, request.heaps, request.at.step);
+    const store::Trace& trace = request.trace;
+    const std::vector<SiteTotal> totals = query::selected_totals(trace, request.heaps, request.at.step);
     std::map<StackId, uint64_t> stacks;
     uint64_t sum = 0;
     for (size_t site = 0; site < totals.size(); ++site) {
@@ -78,4 +78,4 @@ void write_speedscope(const ExportRequest& request, OutputFile& out) {
                           absl::StrJoin(weights, ","), absl::StrJoin(frames.entries(), ",\n")));
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

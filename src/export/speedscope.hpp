@@ -2,9 +2,9 @@
 
 #include "export/formats.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 // One sampled profile, whose weights are the request's metric.
 void write_speedscope(const ExportRequest& request, OutputFile& out);
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -2,14 +2,14 @@
 
 #include <xxhash.h>
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 uint64_t chained(uint64_t seed, std::string_view text) { return XXH64(text.data(), text.size(), seed); }
 
 }  // namespace
 
-StableIds::StableIds(const Trace& trace, Announce announce)
+StableIds::StableIds(const store::Trace& trace, Announce announce)
     : trace_(trace), names_(trace), announce_(std::move(announce)), paths_(trace.catalog().stacks.size()) {}
 
 uint64_t StableIds::of(StackId stack) {
@@ -21,7 +21,7 @@ uint64_t StableIds::of(StackId stack) {
     for (; !unknown.empty(); unknown.pop_back()) {
         const auto [caller, frame] = catalog[unknown.back()];
         Path path = paths_[index_of(caller)];
-        for (const Location& location : trace_.frames().locations(frame)) {
+        for (const store::Location& location : trace_.frames().locations(frame)) {
             const uint64_t outer = path.id;
             path = {chained(outer, names_.of(frame, location)), path.depth + 1};
             if (announced_.insert(path.id).second) announce_(path.id, outer, path.depth, frame, location);
@@ -36,16 +36,16 @@ uint64_t StableIds::of(const Site& site) {
     return chained(chained(of(site.stack), catalog.name_of(site.heap)), catalog[site.class_name]);
 }
 
-uint64_t stable_trace_id(const Trace& trace) {
+uint64_t stable_trace_id(const store::Trace& trace) {
     const Process& process = trace.process();
     uint64_t id = chained(0, fmt::format("{} {} {} {}", process.recording, process.pid, process.start_ticks,
                                          process.start_unix_microseconds));
     if (process.recording != 0) return id;
     // An import may have nothing but its events to tell it from another.
-    for (const ChunkRef& chunk : trace.chunks())
+    for (const store::ChunkRef& chunk : trace.chunks())
         id = chained(
             id, fmt::format("{} {} {} {}", chunk.rows, chunk.last_time, chunk.total.most, chunk.total.last));
     return id;
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

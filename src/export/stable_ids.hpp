@@ -6,7 +6,7 @@
 
 #include "query/sites/stable_names.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 // Ids that are made from names alone, and so agree between runs, hosts and builds. Data sets outlive
 // releases of memreel: what goes into each must not change.
@@ -14,9 +14,9 @@ class StableIds {
 public:
     // `announce` is told of each distinct call once, after its caller, whose id is 0 if there is none.
     using Announce =
-        std::function<void(uint64_t id, uint64_t caller, uint32_t depth, FrameId, const Location&)>;
+        std::function<void(uint64_t id, uint64_t caller, uint32_t depth, FrameId, const store::Location&)>;
 
-    StableIds(const Trace& trace, Announce announce);
+    StableIds(const store::Trace& trace, Announce announce);
 
     // Of the functions from the outermost to the innermost; 0 for no stack.
     uint64_t of(StackId stack);
@@ -29,14 +29,14 @@ private:
         uint32_t depth = 0;
     };
 
-    const Trace& trace_;
-    StableNames names_;
+    const store::Trace& trace_;
+    query::StableNames names_;
     Announce announce_;
     std::vector<Path> paths_;  // by stack
     absl::flat_hash_set<uint64_t> announced_;
 };
 
 // Of one process image, whatever its file is called and however far it has been recorded.
-uint64_t stable_trace_id(const Trace& trace);
+uint64_t stable_trace_id(const store::Trace& trace);
 
-}  // namespace memreel
+}  // namespace memreel::exports

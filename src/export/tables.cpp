@@ -13,7 +13,7 @@
 #include "query/seek/rows.hpp"
 #include "query/tree/diff.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 namespace {
 
 using Text = CsvTable::Text;
@@ -23,7 +23,7 @@ constexpr size_t kCallersNamed = 4;
 // The letter keeps spreadsheets from reading 12e3 as a number.
 std::string id_text(char letter, uint64_t id) { return id == 0 ? "" : fmt::format("{}{:016x}", letter, id); }
 
-std::string build_id_of(const Trace& trace) {
+std::string build_id_of(const store::Trace& trace) {
     const std::span<const Module> modules = trace.frames().modules();
     const auto program = std::ranges::find(modules, trace.process().executable, &Module::path);
     return program == modules.end() ? "" : absl::BytesToHexString(program->build_id);
@@ -38,19 +38,20 @@ public:
           trace_id_(id_text('t', stable_trace_id(trace_))) {}
 
     void write() {
-        const std::vector<SiteTotal> at_end = selected_totals(trace_, request_.heaps, end_of(trace_).step);
+        const std::vector<SiteTotal> at_end =
+            query::selected_totals(trace_, request_.heaps, query::end_of(trace_).step);
         add_sites(at_end);
         CsvTable& totals =
             open("totals", "site_id,point,seconds,live_bytes,live_blocks,allocated_bytes,allocations");
         for (uint64_t point = 1; point <= options_.points; ++point) {
             const Ticks time = part_of(trace_.duration(), point, options_.points + 1);
-            add_totals(totals, fmt::format("time{}", point), at_time(trace_, time).step, time);
-            report_progress(request_.progress, point, options_.points);
+            add_totals(totals, fmt::format("time{}", point), query::at_time(trace_, time).step, time);
+            query::report_progress(request_.progress, point, options_.points);
         }
         if (options_.has_at) add_totals(totals, "at", request_.at.step, request_.at.time);
-        const Moment peak = peak_of(trace_, request_.heaps);
+        const query::Moment peak = query::peak_of(trace_, request_.heaps);
         const SiteTotal peak_sum = add_totals(totals, "peak", peak.step, peak.time);
-        const SiteTotal end_sum = add_totals(totals, "end", end_of(trace_).step, trace_.duration());
+        const SiteTotal end_sum = add_totals(totals, "end", query::end_of(trace_).step, trace_.duration());
         if (options_.blocks) add_blocks();
         add_trace(peak_sum, end_sum);
         // `traces` comes last, so a query that joins it never sees part of a trace.
@@ -67,19 +68,19 @@ private:
 
     void add_sites(std::span<const SiteTotal> at_end) {
         const Catalog& catalog = trace_.catalog();
-        const FrameConverter& frames = trace_.frames();
+        const store::FrameConverter& frames = trace_.frames();
         CsvTable& calls = open("frames", "frame_id,caller_id,depth,function,module,file,line");
         CsvTable& sites = open("sites", "site_id,frame_id,heap,class,function,callers,file,line");
-        StableNames names(trace_);
+        query::StableNames names(trace_);
         StableIds ids(trace_, [&](uint64_t id, uint64_t caller, uint32_t depth, FrameId frame,
-                                  const Location& location) {
+                                  const store::Location& location) {
             calls.add(trace_id_, id_text('f', id), id_text('f', caller), depth,
                       Text{names.of(frame, location)}, Text{frames.module_name(catalog[frame].module)},
                       Text{frames[location.file]}, location.line);
         });
-        const FrameRules rules;
-        FrameFilter filter(trace_, rules);
-        const auto name_of = [&](FrameFilter::Call call) {
+        const query::FrameRules rules;
+        query::FrameFilter filter(trace_, rules);
+        const auto name_of = [&](query::FrameFilter::Call call) {
             return names.of(catalog[call.stack].frame, filter.location(call));
         };
         absl::flat_hash_set<uint64_t> known;
@@ -89,15 +90,15 @@ private:
             if (!request_.heaps.contains(site.heap)) continue;
             site_ids_[index] = ids.of(site);
             if (!known.insert(site_ids_[index]).second) continue;
-            const FrameFilter::Call allocation_site = filter.allocation_site(site.stack);
+            const query::FrameFilter::Call allocation_site = filter.allocation_site(site.stack);
             const bool has_stack = allocation_site.stack != StackId::kEmpty;
             std::vector<std::string> callers;
             for (auto call = filter.caller_of(allocation_site);
                  call.stack != StackId::kEmpty && callers.size() < kCallersNamed;
                  call = filter.caller_of(call)) {
-                callers.push_back(short_name(name_of(call)));
+                callers.push_back(names::short_name(name_of(call)));
             }
-            const Location location = has_stack ? filter.location(allocation_site) : Location();
+            const store::Location location = has_stack ? filter.location(allocation_site) : store::Location();
             sites.add(trace_id_, id_text('s', site_ids_[index]), id_text('f', ids.of(site.stack)),
                       Text{catalog.name_of(site.heap)}, Text{catalog[site.class_name]},
                       Text{has_stack ? name_of(allocation_site) : "(no stack)"},
@@ -107,7 +108,7 @@ private:
 
     // Returns their sum.
     SiteTotal add_totals(CsvTable& table, std::string_view point, Step step, Ticks time) {
-        const std::vector<SiteTotal> totals = selected_totals(trace_, request_.heaps, step);
+        const std::vector<SiteTotal> totals = query::selected_totals(trace_, request_.heaps, step);
         std::map<uint64_t, SiteTotal> merged;
         for (size_t site = 0; site < totals.size(); ++site) {
             if (totals[site] != SiteTotal()) merged[site_ids_[site]] += totals[site];
@@ -123,25 +124,25 @@ private:
 
     void add_blocks() {
         CsvTable& table = open("blocks", "site_id,address,size,begin_seconds,end_seconds");
-        BirthTimes births;
+        query::BirthTimes births;
         const auto add = [&](const Block& block, const std::string& end) {
             table.add(trace_id_, id_text('s', site_ids_[index_of(block.site)]),
                       fmt::format("{:#x}", block.address), block.size, seconds(births.take(block.placed)),
                       end);
         };
-        const Step end = end_of(trace_).step;
-        for (const ChunkRef& chunk : trace_.chunks()) {
+        const Step end = query::end_of(trace_).step;
+        for (const store::ChunkRef& chunk : trace_.chunks()) {
             births.enter(chunk);
-            for_each_row(
+            query::for_each_row(
                 trace_, chunk.first_step, std::min(end, chunk.end_step()), [&](const Row& row, Step step) {
                     if (row.kind == RowKind::kNote ||
                         !request_.heaps.contains(trace_.catalog()[row.block.site].heap))
                         return;
                     begins_block(row.kind) ? births.add(step, row.time) : add(row.block, seconds(row.time));
                 });
-            report_progress(request_.progress, chunk.end_step(), trace_.steps());
+            query::report_progress(request_.progress, chunk.end_step(), trace_.steps());
         }
-        for_each_live_block(trace_, end, {request_.heaps}, [&](std::span<const Block> blocks) {
+        query::for_each_live_block(trace_, end, {request_.heaps}, [&](std::span<const Block> blocks) {
             for (const Block& block : blocks) add(block, "");
         });
     }
@@ -160,7 +161,7 @@ private:
 
     const ExportRequest& request_;
     const TableOptions& options_;
-    const Trace& trace_;
+    const store::Trace& trace_;
     std::string trace_id_;
     std::deque<CsvTable> tables_;
     std::vector<uint64_t> site_ids_;
@@ -172,4 +173,4 @@ void write_tables(const ExportRequest& request, const TableOptions& options) {
     Tables(request, options).write();
 }
 
-}  // namespace memreel
+}  // namespace memreel::exports

@@ -2,7 +2,7 @@
 
 #include "export/formats.hpp"
 
-namespace memreel {
+namespace memreel::exports {
 
 struct TableOptions {
     std::string folder;
@@ -18,4 +18,4 @@ struct TableOptions {
 // Adds FOLDER/TABLE/TRACE_ID.csv.gz for each table of docs/fleet.md.
 void write_tables(const ExportRequest& request, const TableOptions& options);
 
-}  // namespace memreel
+}  // namespace memreel::exports

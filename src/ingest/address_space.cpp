@@ -2,7 +2,7 @@
 
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::ingest {
 
 HeapId Ingest::address_space() {
     if (address_space_ == HeapId::kNone) address_space_ = definitions().heap("mmap", HeapKind::kAddressSpace);
@@ -86,4 +86,4 @@ void Ingest::decommit(uint64_t address, uint64_t size, StackId stack) {
     note({NoteKind::kDecommit, address_space(), stack, address, size});
 }
 
-}  // namespace memreel
+}  // namespace memreel::ingest

@@ -1,8 +1,8 @@
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::ingest {
 
-Ingest::Ingest(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
+Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning)
     : writer_(std::move(sink), process, tuning), free_stacks_(process.free_stacks) {}
 
 LiveHeap& Ingest::open_heap(std::string_view name, HeapKind kind) {
@@ -125,7 +125,7 @@ void Ingest::flush() {
 }
 
 void Ingest::take_census() {
-    writer_.write_census([&](CensusWriter& census) {
+    writer_.write_census([&](store::CensusWriter& census) {
         for (auto& [instance, heap] : heaps_) {
             heap.blocks_.compact();
             heap.blocks_.for_each([&](const Block& block) { census.add(block); });
@@ -140,4 +140,4 @@ void Ingest::end(const Ending& ending) {
     writer_.write_ending(ending);
 }
 
-}  // namespace memreel
+}  // namespace memreel::ingest

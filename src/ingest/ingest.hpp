@@ -9,7 +9,7 @@
 #include "model/range_map.hpp"
 #include "store/trace_writer.hpp"
 
-namespace memreel {
+namespace memreel::ingest {
 
 // One allocator. Several may share a name, and then a HeapId.
 class LiveHeap {
@@ -39,11 +39,11 @@ private:
 // and happens at the time and on the thread last given to at().
 class Ingest {
 public:
-    Ingest(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
+    Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
 
     CatalogBuilder& definitions() { return writer_.definitions(); }
     // For what is no event: symbols, caveats, and finish() after end().
-    TraceWriter& writer() { return writer_; }
+    store::TraceWriter& writer() { return writer_; }
 
     void at(Ticks time, ThreadId thread) { writer_.stamp(time, thread); }
 
@@ -135,7 +135,7 @@ private:
     void cut_mappings(Range range, StackId stack);
     void take_census();
 
-    TraceWriter writer_;
+    store::TraceWriter writer_;
     bool free_stacks_;
     std::map<uint64_t, LiveHeap> heaps_;
     uint64_t heap_instances_ = 0;
@@ -147,4 +147,4 @@ private:
     absl::flat_hash_map<uint64_t, Reservation> reservations_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::ingest

@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-namespace memreel {
+namespace memreel::ingest {
 namespace {
 
 constexpr uint32_t kMinEntries = 7;
@@ -109,4 +109,4 @@ void LiveTable::for_each(const std::function<void(const Block&)>& visit) const {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::ingest

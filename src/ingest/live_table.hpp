@@ -10,7 +10,7 @@
 
 #include "model/row.hpp"
 
-namespace memreel {
+namespace memreel::ingest {
 
 // The live blocks of one allocator, by address.
 //
@@ -140,4 +140,4 @@ private:
     absl::flat_hash_map<Step, Rare> rare_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::ingest

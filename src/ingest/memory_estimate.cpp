@@ -2,7 +2,7 @@
 
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::ingest {
 namespace {
 
 // Each with the slack of the vectors, trees and hash tables that hold it.
@@ -33,4 +33,4 @@ uint64_t Ingest::memory_bytes() {
     return bytes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::ingest

@@ -2,7 +2,7 @@
 
 namespace memreel::memtrace {
 
-LiveHeap* ClientHeaps::Numbered::holder_of(uint64_t address) const {
+ingest::LiveHeap* ClientHeaps::Numbered::holder_of(uint64_t address) const {
     if (heap != nullptr && heap->is_live(address)) return heap;
     const auto stray = strays.find(address);
     return stray == strays.end() ? nullptr : stray->second;
@@ -29,7 +29,7 @@ void ClientHeaps::destroy(uint64_t number, StackId stack) {
     if (slot.heap == nullptr) return ingest_.anomaly(AnomalyKind::kUnknownHeap, {}, stack, number);
 
     // Sorted, since a hash table's order differs from run to run.
-    const absl::btree_map<uint64_t, LiveHeap*> strays(slot.strays.begin(), slot.strays.end());
+    const absl::btree_map<uint64_t, ingest::LiveHeap*> strays(slot.strays.begin(), slot.strays.end());
     for (const auto& [address, holder] : strays) ingest_.release(*holder, address);
     slot.strays = {};
     if (auto& by_core = numbered(kHeapByCore).strays; !by_core.empty()) {
@@ -52,16 +52,16 @@ void ClientHeaps::change_core(const Event& event, StackId stack) {
 }
 
 // Where a new block goes. One that is not in the heap of its number is noted as a stray.
-LiveHeap& ClientHeaps::home_for(uint64_t number, uint64_t address) {
+ingest::LiveHeap& ClientHeaps::home_for(uint64_t number, uint64_t address) {
     Numbered& slot = numbered(number);
     if (slot.heap != nullptr) return *slot.heap;
 
     const auto with_address = std::ranges::find_if(
         with_core_, [&](const auto& entry) { return entry.second->has_core_at(address); });
-    LiveHeap* home = with_address == with_core_.end() ? nullptr : with_address->second;
+    ingest::LiveHeap* home = with_address == with_core_.end() ? nullptr : with_address->second;
     if (home == nullptr || number != kHeapByCore || home->is_live(address)) {
         const HeapId shown = home == nullptr ? HeapId::kNone : home->id();
-        LiveHeap*& stand_in = slot.stand_ins[shown];
+        ingest::LiveHeap*& stand_in = slot.stand_ins[shown];
         if (stand_in == nullptr) {
             const std::string name =
                 home == nullptr ? "(unknown heap)" : ingest_.definitions().catalog().name_of(shown);
@@ -73,12 +73,12 @@ LiveHeap& ClientHeaps::home_for(uint64_t number, uint64_t address) {
     return *home;
 }
 
-SiteId ClientHeaps::site(const LiveHeap& heap, StackId stack, ScopeId scope) {
+SiteId ClientHeaps::site(const ingest::LiveHeap& heap, StackId stack, ScopeId scope) {
     return ingest_.definitions().site({heap.id(), stack, scope});
 }
 
 void ClientHeaps::anomaly(AnomalyKind kind, const Event& event, uint64_t address, StackId stack) {
-    const LiveHeap* heap = numbered(event.heap).heap;
+    const ingest::LiveHeap* heap = numbered(event.heap).heap;
     const uint64_t size = event.code == Code::kHeapFree ? 0 : event.size;
     ingest_.anomaly(kind, heap == nullptr ? HeapId::kNone : heap->id(), stack, address, size);
 }
@@ -92,19 +92,20 @@ void ClientHeaps::allocate(const Event& event, StackId stack, ScopeId scope) {
     if (!slot.strays.empty() && slot.strays.contains(event.address)) [[unlikely]] {
         return anomaly(AnomalyKind::kAllocateLive, event, event.address, stack);
     }
-    LiveHeap& heap = slot.heap != nullptr ? *slot.heap : home_for(event.heap, event.address);
+    ingest::LiveHeap& heap = slot.heap != nullptr ? *slot.heap : home_for(event.heap, event.address);
     ingest_.allocate(heap, event.address, event.size, site(heap, stack, scope));
 }
 
 void ClientHeaps::reallocate(const Event& event, StackId stack, ScopeId scope) {
     Numbered& slot = numbered(event.heap);
-    LiveHeap* const old_heap = slot.holder_of(event.old_address);
+    ingest::LiveHeap* const old_heap = slot.holder_of(event.old_address);
     if (old_heap == nullptr) return anomaly(AnomalyKind::kReallocateUnknown, event, event.old_address, stack);
     if (event.address == 0) {
         ++failed_allocations_;
         return;
     }
-    if (LiveHeap* replaced = slot.holder_of(event.address); replaced && event.address != event.old_address) {
+    if (ingest::LiveHeap* replaced = slot.holder_of(event.address);
+        replaced && event.address != event.old_address) {
         ingest_.release(*replaced, event.address);
         slot.strays.erase(event.address);
     }
@@ -113,7 +114,8 @@ void ClientHeaps::reallocate(const Event& event, StackId stack, ScopeId scope) {
     // In place, the block itself must not make its own heap look taken.
     const bool stays = slot.heap == nullptr && event.heap == kHeapByCore &&
                        event.address == event.old_address && old_heap->has_core_at(event.address);
-    LiveHeap& heap = stays ? *(slot.strays[event.address] = old_heap) : home_for(event.heap, event.address);
+    ingest::LiveHeap& heap =
+        stays ? *(slot.strays[event.address] = old_heap) : home_for(event.heap, event.address);
     if (&heap == old_heap)
         return ingest_.reallocate(heap, event.old_address, event.address, event.size,
                                   site(heap, stack, scope));

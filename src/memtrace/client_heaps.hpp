@@ -16,7 +16,7 @@ inline constexpr uint64_t kHeapByCore = UINT64_MAX;
 // address, whether or not a heap of that number exists.
 class ClientHeaps {
 public:
-    explicit ClientHeaps(Ingest& ingest) : ingest_(ingest) {}
+    explicit ClientHeaps(ingest::Ingest& ingest) : ingest_(ingest) {}
 
     void create(uint64_t number, std::string_view name, StackId stack);
     void destroy(uint64_t number, StackId stack);
@@ -31,14 +31,14 @@ public:
 
 private:
     struct Numbered {
-        LiveHeap* heap = nullptr;  // null unless it exists
+        ingest::LiveHeap* heap = nullptr;  // null unless it exists
         uint64_t created = 0;
         // The blocks of this number that are not in `heap`: it did not exist, or was replaced since.
-        absl::flat_hash_map<uint64_t, LiveHeap*> strays;
+        absl::flat_hash_map<uint64_t, ingest::LiveHeap*> strays;
         // Where they are kept, so as not to collide with the blocks of the heap that they are shown under.
-        absl::flat_hash_map<HeapId, LiveHeap*> stand_ins;
+        absl::flat_hash_map<HeapId, ingest::LiveHeap*> stand_ins;
 
-        LiveHeap* holder_of(uint64_t address) const;
+        ingest::LiveHeap* holder_of(uint64_t address) const;
     };
 
     Numbered& numbered(uint64_t number) {
@@ -48,14 +48,14 @@ private:
         return add_number(number);
     }
     Numbered& add_number(uint64_t number);
-    LiveHeap& home_for(uint64_t number, uint64_t address);
-    SiteId site(const LiveHeap& heap, StackId stack, ScopeId scope);
+    ingest::LiveHeap& home_for(uint64_t number, uint64_t address);
+    SiteId site(const ingest::LiveHeap& heap, StackId stack, ScopeId scope);
     void anomaly(AnomalyKind kind, const Event& event, uint64_t address, StackId stack);
 
-    Ingest& ingest_;
+    ingest::Ingest& ingest_;
     absl::node_hash_map<uint64_t, Numbered> by_number_;
     std::array<Numbered*, 256> by_small_number_{};
-    absl::btree_map<uint64_t, LiveHeap*> with_core_;  // by order of creation
+    absl::btree_map<uint64_t, ingest::LiveHeap*> with_core_;  // by order of creation
     uint64_t creations_ = 0;
     uint64_t failed_allocations_ = 0;
 };

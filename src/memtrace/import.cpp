@@ -16,7 +16,7 @@ constexpr size_t kReadBytes = 128 << 10;
 
 Format recognise(const File& file) {
     const std::string start = file.read_at(0, kReadBytes);
-    if (find_footer(file) || start == bytes_of(TableOffsets{})) return Format::kFile;
+    if (find_footer(file) || start == store::bytes_of(TableOffsets{})) return Format::kFile;
     if (start.size() > sizeof(TableOffsets)) {
         RecordHeader first;
         start.copy(reinterpret_cast<char*>(&first), sizeof first, sizeof(TableOffsets));
@@ -69,8 +69,9 @@ Format recognise(const std::string& path) {
 ImportResult import_trace(const std::string& path, const ImportOptions& options) {
     const File file(path, O_RDONLY);
     if (std::filesystem::is_regular_file(path)) {
-        if (header_from<FileHeader>(file.read_at(0, sizeof(FileHeader))).value_or(FileHeader{{}}).magic ==
-            FileHeader::kMagic) {
+        if (store::header_from<store::FileHeader>(file.read_at(0, sizeof(store::FileHeader)))
+                .value_or(store::FileHeader{{}})
+                .magic == store::FileHeader::kMagic) {
             throw Error("{} is already a memreel trace: try `memreel report` on it", path);
         }
         if (recognise(file) == Format::kFile) return import_mtrace(file, options);

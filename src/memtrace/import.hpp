@@ -14,7 +14,7 @@ Format recognise(const std::string& path);
 
 struct ImportOptions {
     // Called once the input is known to be usable.
-    std::function<std::unique_ptr<Sink>()> open_sink;
+    std::function<std::unique_ptr<store::Sink>()> open_sink;
     // With the bytes read and the size of the input, which is 0 for a pipe.
     std::function<void(uint64_t, uint64_t)> progress = [](uint64_t, uint64_t) {};
 };

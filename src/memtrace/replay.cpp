@@ -19,7 +19,7 @@ std::string scope_kind_name(uint64_t kind) {
 
 }  // namespace
 
-Replay::Replay(std::unique_ptr<Sink> sink, const Process& process)
+Replay::Replay(std::unique_ptr<store::Sink> sink, const Process& process)
     : ingest_(std::move(sink), process), module_kind_(module_kind_of(process.platform)) {}
 
 FrameId Replay::frame(uint64_t address) {

@@ -23,9 +23,9 @@ public:
         StringId name{};
     };
 
-    Replay(std::unique_ptr<Sink> sink, const Process& process);
+    Replay(std::unique_ptr<store::Sink> sink, const Process& process);
 
-    Ingest& ingest() { return ingest_; }
+    ingest::Ingest& ingest() { return ingest_; }
     FrameId frame(uint64_t address);
     StackId stack(std::span<const uint64_t> innermost_first);
 
@@ -43,7 +43,7 @@ private:
     ScopeId scope(uint64_t kind, StringId text);
     void apply_rare(const Event& event, Resolved resolved);
 
-    Ingest ingest_;
+    ingest::Ingest ingest_;
     ClientHeaps heaps_{ingest_};
     ModuleKind module_kind_;
     // Each module's id, base and size.

@@ -5,7 +5,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 // A return address, as the module's own file counts addresses. Without a module, the bare address.
 struct Frame {
@@ -84,4 +84,4 @@ struct Catalog {
     const std::string& name_of(HeapId id) const { return (*this)[(*this)[id].name]; }
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

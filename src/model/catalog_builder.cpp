@@ -1,6 +1,6 @@
 #include "model/catalog_builder.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 namespace {
 
 template <class Map, class Key, class Entry, class... Fields>
@@ -58,4 +58,4 @@ SiteId CatalogBuilder::site(const Site& site) {
     return catalog_[*first] == site ? *first : intern(later_sites_, site, catalog_.sites, site);
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -9,7 +9,7 @@
 
 #include "model/catalog.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 // Grows a catalog. Equal definitions get the same id.
 class CatalogBuilder {
@@ -47,4 +47,4 @@ private:
     absl::flat_hash_map<Site, SiteId> later_sites_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

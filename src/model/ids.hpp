@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace memreel {
+namespace memreel::inline model {
 
 // Positions in the tables of a Catalog. A distinct type each, so that they cannot be mixed up.
 enum class StringId : uint32_t { kEmpty };
@@ -28,4 +28,4 @@ template <class Id>
 requires std::is_enum_v<Id>
 constexpr size_t index_of(Id id) { return static_cast<size_t>(id); }
 
-}  // namespace memreel
+}  // namespace memreel::inline model

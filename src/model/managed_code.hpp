@@ -8,7 +8,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 // Positions in the tables of ManagedCode.
 enum class AssemblyId : uint32_t { kNone };
@@ -63,4 +63,4 @@ struct ManagedCode {
     }
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace memreel {
+namespace memreel::inline model {
 
 std::string_view name_of(NoteKind kind) {
     static constexpr std::array<std::string_view, kNoteKinds> kNames = {
@@ -29,4 +29,4 @@ std::string_view describe_anomaly(const Note& note) {
     return note.text;
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -5,7 +5,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 // The events that are not about a single block, with the fields that each uses.
 enum class NoteKind : uint8_t {
@@ -71,4 +71,4 @@ std::string_view name_of(NoteKind kind);
 // What an anomaly note says went wrong.
 std::string_view describe_anomaly(const Note& note);
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -7,7 +7,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
 
@@ -66,4 +66,4 @@ const Image& most_telling(const std::vector<Image>& images) {
     return by_pages.peak_resident_bytes > to_beat ? by_pages : by_heap;
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace memreel {
+namespace memreel::inline model {
 
 // Addresses from `begin` up to, but not including, `end`.
 struct Range {
@@ -75,4 +75,4 @@ private:
     absl::btree_map<uint64_t, Entry> by_end_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -6,7 +6,7 @@
 #include "model/ids.hpp"
 #include "model/range_map.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 inline constexpr uint64_t kPageSize = 4096;
 
@@ -51,4 +51,4 @@ struct ResidentLevel {
     bool operator==(const ResidentLevel&) const = default;
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -2,7 +2,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 struct Block {
     uint64_t address = 0;
@@ -84,4 +84,4 @@ struct SiteTotal {
     bool operator==(const SiteTotal&) const = default;
 };
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -7,7 +7,7 @@
 
 #include "model/catalog.hpp"
 
-namespace memreel {
+namespace memreel::inline model {
 
 // Mappings and managed objects are always all recorded.
 inline float sample_weight(uint64_t gap, const Heap& heap, uint64_t size) {
@@ -22,4 +22,4 @@ inline uint64_t sampling_error(uint64_t gap, uint64_t bytes) {
     return static_cast<uint64_t>(std::sqrt(static_cast<double>(gap) * static_cast<double>(bytes)));
 }
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace memreel {
+namespace memreel::inline model {
 
 struct SourceLocation {
     std::string function;  // demangled
@@ -18,4 +18,4 @@ struct SourceLocation {
 // Empty if the address has no symbol.
 using InlineChain = std::vector<SourceLocation>;
 
-}  // namespace memreel
+}  // namespace memreel::inline model

@@ -1,6 +1,6 @@
 #include "names/pattern.hpp"
 
-namespace memreel {
+namespace memreel::names {
 
 bool matches_pattern(std::string_view pattern, std::string_view text) {
     bool at_start = pattern.starts_with('^');
@@ -22,4 +22,4 @@ bool matches_pattern(std::string_view pattern, std::string_view text) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::names

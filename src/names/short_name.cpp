@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace memreel {
+namespace memreel::names {
 namespace {
 
 using namespace std::string_view_literals;
@@ -191,4 +191,4 @@ std::string short_name(std::string_view function) { return shorten(function, "<â
 
 std::string bare_name(std::string_view function) { return shorten(function, ""); }
 
-}  // namespace memreel
+}  // namespace memreel::names

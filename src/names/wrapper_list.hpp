@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace memreel {
+namespace memreel::names {
 
 // The built-in allocator wrappers, as bare names separated by spaces; `*` is a wildcard. There is no
 // rule for `*_malloc`: it would swallow the functions of programs, such as `test_malloc`.
@@ -79,4 +79,4 @@ inline constexpr std::string_view kWrapperList =
     // memreel's public header
     "memreel_* memreel::RecordedResource::* memreel::Scope::* ";
 
-}  // namespace memreel
+}  // namespace memreel::names

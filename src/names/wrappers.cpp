@@ -7,7 +7,7 @@
 #include "names/short_name.hpp"
 #include "names/wrapper_list.hpp"
 
-namespace memreel {
+namespace memreel::names {
 namespace {
 
 std::string anchored(std::string_view pattern) { return std::string("^").append(pattern).append("$"); }
@@ -117,4 +117,4 @@ bool AllocatorWrappers::contains(std::string_view function, std::string_view fil
     return matches_any(with_arguments, function) || matches_in_any_scope(with_arguments, visible(function));
 }
 
-}  // namespace memreel
+}  // namespace memreel::names

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace memreel {
+namespace memreel::names {
 
 // The functions that only pass a request for memory on. A site is named by its first frame, from the
 // inside, that is not one of them.
@@ -21,4 +21,4 @@ private:
     std::vector<std::string> extra_;  // anchored at both ends
 };
 
-}  // namespace memreel
+}  // namespace memreel::names

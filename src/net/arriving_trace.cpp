@@ -18,9 +18,10 @@ void ArrivingTrace::check_within_open_section(uint64_t offset) const {
 void ArrivingTrace::write_at(uint64_t offset, std::string_view bytes) {
     check_within_open_section(offset);
     if (whole_ == 0) {
-        if (!bytes.starts_with(bytes_of(FileHeader{})))
-            throw Error("it sends no trace of format {}: use the same memreel at both ends", kFormatVersion);
-        whole_ = sizeof(FileHeader);
+        if (!bytes.starts_with(store::bytes_of(store::FileHeader{})))
+            throw Error("it sends no trace of format {}: use the same memreel at both ends",
+                        store::kFormatVersion);
+        whole_ = sizeof(store::FileHeader);
     }
     // Counted first, so that the bytes of a write that fails halfway can be dropped.
     size_ = std::max(size_, offset + bytes.size());
@@ -36,18 +37,19 @@ void ArrivingTrace::truncate(uint64_t size) {
 }
 
 bool ArrivingTrace::accept_section() {
-    const auto header = header_from<SectionHeader>(reader_.read_at(whole_, sizeof(SectionHeader)));
+    const auto header =
+        store::header_from<store::SectionHeader>(reader_.read_at(whole_, sizeof(store::SectionHeader)));
     if (!header) return false;
     if (!header->intact(whole_)) throw Error("the section at byte {} has a damaged header", whole_);
-    const uint64_t body = whole_ + sizeof(SectionHeader);
-    if (header->kind == SectionKind::kUncommitted || header->body_size > size_ - body ||
+    const uint64_t body = whole_ + sizeof(store::SectionHeader);
+    if (header->kind == store::SectionKind::kUncommitted || header->body_size > size_ - body ||
         header->summary_size > size_ - body - header->body_size) {
         return false;
     }
     const std::string summary = reader_.read_at(body + header->body_size, header->summary_size);
     if (!header->matches(summary)) throw Error("the section at byte {} has a damaged summary", whole_);
-    if (header->kind == SectionKind::kChunk) {
-        const ChunkSummary chunk = decode_chunk_summary(summary);
+    if (header->kind == store::SectionKind::kChunk) {
+        const store::ChunkSummary chunk = store::decode_chunk_summary(summary);
         recording_.events = chunk.first_event + chunk.events;
         recording_.live_bytes = chunk.total.last;
         recording_.peak_bytes = std::max(recording_.peak_bytes, chunk.total.most);

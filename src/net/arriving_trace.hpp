@@ -18,8 +18,8 @@ public:
     void truncate(uint64_t size);
 
     // Whether the last section is the one that closes a trace.
-    bool finished() const { return last_kind_ == SectionKind::kDirectory && whole_ == size_; }
-    bool empty() const { return last_kind_ == SectionKind::kUncommitted; }
+    bool finished() const { return last_kind_ == store::SectionKind::kDirectory && whole_ == size_; }
+    bool empty() const { return last_kind_ == store::SectionKind::kUncommitted; }
     void drop_unfinished_section() { truncate(whole_); }
 
 private:
@@ -27,11 +27,11 @@ private:
     bool accept_section();
 
     File reader_;
-    FileSink sink_;
+    store::FileSink sink_;
     Recording& recording_;
     uint64_t size_ = 0;
     uint64_t whole_ = 0;  // the end of the last whole section
-    SectionKind last_kind_ = SectionKind::kUncommitted;
+    store::SectionKind last_kind_ = store::SectionKind::kUncommitted;
 };
 
 }  // namespace memreel::net

@@ -48,14 +48,14 @@ public:
 
 private:
     // Only Windows clients name their executable, and not in their first event.
-    std::unique_ptr<Sink> open_sink(const memtrace::Client& client) {
+    std::unique_ptr<store::Sink> open_sink(const memtrace::Client& client) {
         File file = folder_.create(client.platform, system_clock::to_time_t(start_));
         recording_.path = file.path();
-        return std::make_unique<FileSink>(std::move(file));
+        return std::make_unique<store::FileSink>(std::move(file));
     }
 
     void update() {
-        const TraceWriter* const writer = importer_.writer();
+        const store::TraceWriter* const writer = importer_.writer();
         if (writer == nullptr) return;
         recording_.events = writer->events();
         recording_.live_bytes = writer->live_bytes();

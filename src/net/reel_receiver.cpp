@@ -15,7 +15,7 @@ namespace {
 void reply(const Descriptor& socket, Reply::Kind kind, std::string_view text) {
     text = text.substr(0, Reply::kMaxTextBytes);
     const std::string bytes =
-        std::string(bytes_of(Reply{kind, static_cast<uint32_t>(text.size())})).append(text);
+        std::string(store::bytes_of(Reply{kind, static_cast<uint32_t>(text.size())})).append(text);
     ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
@@ -53,7 +53,7 @@ private:
         const std::string_view magic(Hello::kMagic.data(), Hello::kMagic.size());
         if (!magic.starts_with(bytes.substr(0, magic.size())))
             throw Error("it is neither a MemTrace client nor `memreel record --connect`");
-        const std::optional<Hello> hello = header_from<Hello>(bytes);
+        const std::optional<Hello> hello = store::header_from<Hello>(bytes);
         if (!hello) return false;
         if (hello->version != Hello::kVersion) {
             throw Error("the client has protocol {} and the listener {}: use the same memreel at both ends",
@@ -72,7 +72,7 @@ private:
     }
 
     bool take_message(std::string_view& bytes) {
-        const std::optional<Message> message = header_from<Message>(bytes);
+        const std::optional<Message> message = store::header_from<Message>(bytes);
         if (!message) return false;
         if (message->bytes > Message::kMaxBytes)
             throw Error("a message passes the limit of {} bytes", Message::kMaxBytes);

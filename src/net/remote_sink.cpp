@@ -11,7 +11,7 @@ namespace memreel::net {
 RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::chrono::milliseconds patience)
     : host_port_(std::move(host_port)), patience_(patience), socket_(connect_to(host_port_, patience)) {
     const std::string_view name = executable.substr(executable.rfind('/') + 1, Hello::kMaxNameBytes);
-    send(std::string(bytes_of(Hello{.name_bytes = static_cast<uint32_t>(name.size())})).append(name));
+    send(std::string(store::bytes_of(Hello{.name_bytes = static_cast<uint32_t>(name.size())})).append(name));
     file_name_ = receive_reply();
 }
 
@@ -19,14 +19,16 @@ void RemoteSink::write_at(uint64_t offset, std::string_view bytes) {
     for (size_t done = 0; done < bytes.size(); done += Message::kMaxBytes) {
         const std::string_view piece = bytes.substr(done, Message::kMaxBytes);
         const Message message{Message::Kind::kWrite, static_cast<uint32_t>(piece.size()), offset + done};
-        send(std::string(bytes_of(message)).append(piece));
+        send(std::string(store::bytes_of(message)).append(piece));
     }
 }
 
-void RemoteSink::truncate(uint64_t size) { send(bytes_of(Message{Message::Kind::kTruncate, 0, size})); }
+void RemoteSink::truncate(uint64_t size) {
+    send(store::bytes_of(Message{Message::Kind::kTruncate, 0, size}));
+}
 
 void RemoteSink::confirm() {
-    send(bytes_of(Message{Message::Kind::kSync}));
+    send(store::bytes_of(Message{Message::Kind::kSync}));
     receive_reply();
 }
 
@@ -57,7 +59,7 @@ std::string RemoteSink::receive(size_t size) {
 }
 
 std::string RemoteSink::receive_reply() {
-    const Reply reply = header_from<Reply>(receive(sizeof(Reply))).value();
+    const Reply reply = store::header_from<Reply>(receive(sizeof(Reply))).value();
     const bool known = reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused;
     if (!known || reply.text_bytes > Reply::kMaxTextBytes) fail("it is no `memreel listen`");
     std::string text = receive(reply.text_bytes);

@@ -11,7 +11,7 @@ inline constexpr std::chrono::milliseconds kTimeout = std::chrono::seconds(10);
 
 // Sends a trace to a `memreel listen`. A connection that breaks, or takes no byte for `patience`, is an
 // Error from that call and from every later one. The listener keeps the sections that arrived whole.
-class RemoteSink final : public Sink {
+class RemoteSink final : public store::Sink {
 public:
     RemoteSink(std::string host_port, std::string_view executable,
                std::chrono::milliseconds patience = kTimeout);
@@ -36,7 +36,7 @@ private:
     std::string failure_;
 };
 
-inline std::unique_ptr<Sink> connect_sink(std::string host_port, std::string_view executable) {
+inline std::unique_ptr<store::Sink> connect_sink(std::string host_port, std::string_view executable) {
     return std::make_unique<RemoteSink>(std::move(host_port), executable);
 }
 

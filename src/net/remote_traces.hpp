@@ -6,7 +6,7 @@
 namespace memreel::net {
 
 // The traces of a recording, each over its own connection to a `memreel listen`.
-class RemoteTraces final : public Destination {
+class RemoteTraces final : public collector::Destination {
 public:
     // Connects for the first trace, so that a wrong address shows before the program runs.
     RemoteTraces(std::string host_port, std::string_view program)

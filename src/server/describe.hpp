@@ -17,16 +17,16 @@ std::string clipped(std::string_view text, size_t most = 300);
 std::string brief(std::string_view function);
 
 // `allocation site ← caller`. The allocation site alone may be the one function of a program's own allocator.
-std::string site_text(const Trace& trace, std::span<const Location> callers);
+std::string site_text(const store::Trace& trace, std::span<const store::Location> callers);
 inline constexpr size_t kSiteCallers = 2;
 
 // As a string, since JavaScript's numbers are too short.
 Json address_json(uint64_t address);
 // {event, seconds}
-Json moment_json(const Trace& trace, const Moment& moment);
+Json moment_json(const store::Trace& trace, const query::Moment& moment);
 // {frames: [{name, whole, file, line, wrapper}], omitted}, innermost first.
-Json stack_json(const Trace& trace, StackId stack, size_t most_bytes);
+Json stack_json(const store::Trace& trace, StackId stack, size_t most_bytes);
 // {name, command, state, ending, problem, bytes, seconds, events, peak_bytes}
-Json summary_json(const Trace& trace);
+Json summary_json(const store::Trace& trace);
 
 }  // namespace memreel::server

@@ -35,7 +35,7 @@ struct HttpRequest {
     std::string host;
     std::string origin;
     std::multimap<std::string, std::string, std::less<>> query;
-    Progress progress;  // cancels once the client has gone
+    query::Progress progress;  // cancels once the client has gone
 };
 
 struct HttpResponse {

@@ -48,31 +48,32 @@ const OpenTrace& Request::trace() const {
     return *trace_;
 }
 
-HeapSelection Request::heaps() const {
-    const Trace& of = trace();
-    return parsed("heap", [&] { return HeapSelection(of, text("heap", "")); });
+query::HeapSelection Request::heaps() const {
+    const store::Trace& of = trace();
+    return parsed("heap", [&] { return query::HeapSelection(of, text("heap", "")); });
 }
 
-HeapSelection Request::owner() const {
+query::HeapSelection Request::owner() const {
     if (!has("owner")) return heaps();
-    const Trace& of = trace();
-    return parsed("owner", [&] { return HeapSelection(of, text("owner", "")); });
+    const store::Trace& of = trace();
+    return parsed("owner", [&] { return query::HeapSelection(of, text("owner", "")); });
 }
 
-Moment Request::moment(std::string_view name, std::string_view otherwise) const {
-    const HeapSelection selection = heaps();
-    return parsed(name, [&] { return resolve_time(trace(), text(name, otherwise), selection); });
+query::Moment Request::moment(std::string_view name, std::string_view otherwise) const {
+    const query::HeapSelection selection = heaps();
+    return parsed(name, [&] { return query::resolve_time(trace(), text(name, otherwise), selection); });
 }
 
-TimeColumns Request::columns() const {
+query::TimeColumns Request::columns() const {
     constexpr uint64_t kMaxColumns = 2048;
-    const Trace& of = trace();
+    const store::Trace& of = trace();
     const auto ticks = [&](std::string_view name, Ticks otherwise) {
-        return has(name)
-                   ? std::min(of.duration(), parsed(name, [&] { return resolve_duration(of, text(name)); }))
-                   : otherwise;
+        return has(name) ? std::min(of.duration(),
+                                    parsed(name, [&] { return query::resolve_duration(of, text(name)); }))
+                         : otherwise;
     };
-    TimeColumns columns{ticks("from", 0), ticks("to", of.duration()), number("columns", 1, kMaxColumns, 500)};
+    query::TimeColumns columns{ticks("from", 0), ticks("to", of.duration()),
+                               number("columns", 1, kMaxColumns, 500)};
     if (columns.begin > columns.end) throw Error("from: it is later than `to`");
     // No column is narrower than a tick.
     columns.count = std::min<uint64_t>(columns.count - 1, columns.end - columns.begin) + 1;

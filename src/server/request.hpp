@@ -31,7 +31,7 @@ public:
     Request(const HttpRequest& http, Workspace& workspace) : http_(http), workspace_(workspace) {}
 
     Workspace& workspace() const { return workspace_; }
-    const Progress& progress() const { return http_.progress; }
+    const query::Progress& progress() const { return http_.progress; }
 
     bool has(std::string_view name) const { return http_.query.contains(name); }
     std::string text(std::string_view name, std::optional<std::string_view> otherwise = {}) const;
@@ -56,12 +56,12 @@ public:
     // From `trace`, which is needed only in a folder.
     const OpenTrace& trace() const;
     // From `heap`.
-    HeapSelection heaps() const;
+    query::HeapSelection heaps() const;
     // From `owner`, or else `heap`: whose blocks to show, while `peak` stays that of `heap`.
-    HeapSelection owner() const;
-    Moment moment(std::string_view name, std::string_view otherwise) const;
+    query::HeapSelection owner() const;
+    query::Moment moment(std::string_view name, std::string_view otherwise) const;
     // From `from` and `to`, in seconds, and `columns`.
-    TimeColumns columns() const;
+    query::TimeColumns columns() const;
 
 private:
     const HttpRequest& http_;

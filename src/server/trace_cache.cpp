@@ -27,7 +27,7 @@ TraceCache::TraceCache(const fs::path& path) : folder_(path) {
     if (fs::is_directory(path, ignored)) return;
     folder_ = path.parent_path();
     main_name_ = path.filename();
-    recording_ = Trace(path).process().recording;
+    recording_ = store::Trace(path).process().recording;
 }
 
 std::vector<std::string> TraceCache::names() const {
@@ -92,7 +92,8 @@ std::shared_ptr<const OpenTrace> TraceCache::open(const std::string& name) {
 std::string TraceCache::rename(const std::string& name, const std::string& new_name) const {
     if (!main_name_.empty()) throw Error("traces can be renamed only when a folder is viewed");
     const fs::path path = path_of(name);
-    if (open_storage(path)->tail().has_writer) throw Error("{} is still being recorded; stop it first", name);
+    if (store::open_storage(path)->tail().has_writer)
+        throw Error("{} is still being recorded; stop it first", name);
     std::string target(absl::StripAsciiWhitespace(new_name));
     if (!absl::EndsWithIgnoreCase(target, ".reel")) target += ".reel";
     if (!is_trace_name(target) || printable(target) != target) {

@@ -11,26 +11,27 @@ class TreeQuestion {
 public:
     explicit TreeQuestion(const Request& request);
 
-    const TreeShape& shape() const { return shape_; }
+    const query::TreeShape& shape() const { return shape_; }
     // The keys that lead to `node`.
-    std::span<const NodeKey> path() const { return path_; }
+    std::span<const query::NodeKey> path() const { return path_; }
 
-    std::vector<BlockGroup> groups() const;
+    std::vector<query::BlockGroup> groups() const;
     // Those of the baseline, at `baseline_at`.
-    std::vector<BlockGroup> baseline_groups() const;
+    std::vector<query::BlockGroup> baseline_groups() const;
     // The sites that have blocks in `node` at any time. An axis of sizes does not divide a site.
     std::vector<SiteId> sites() const;
 
 private:
-    std::vector<BlockGroup> searched(const Trace& trace, std::vector<BlockGroup> groups) const;
+    std::vector<query::BlockGroup> searched(const store::Trace& trace,
+                                            std::vector<query::BlockGroup> groups) const;
 
     const Request& request_;
-    TreeShape shape_;
-    std::vector<NodeKey> path_;
+    query::TreeShape shape_;
+    std::vector<query::NodeKey> path_;
     std::string show_;
 };
 
 // As `node` has it, where keys are separated by dots.
-std::string key_text(NodeKey key);
+std::string key_text(query::NodeKey key);
 
 }  // namespace memreel::server

@@ -7,7 +7,7 @@
 #include "store/sections/layouts.hpp"
 #include "store/sections/managed_section.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 constexpr size_t kCachedChunks = 4;
@@ -178,7 +178,7 @@ std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
 
 void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {
     read<SectionKind::kTotals>(*table.section,
-                               [&](auto reader) { memreel::add_totals(std::move(reader), sums); });
+                               [&](auto reader) { store::add_totals(std::move(reader), sums); });
 }
 
 std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
@@ -222,4 +222,4 @@ void Trace::for_each_note(const NoteKinds& kinds, const std::function<void(const
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

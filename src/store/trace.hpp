@@ -15,7 +15,7 @@
 #include "store/sections/residency.hpp"
 #include "store/sections/totals.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A section with its summary decoded.
 template <class Summary>
@@ -111,4 +111,4 @@ private:
     mutable std::deque<std::pair<Step, std::shared_ptr<const std::vector<Row>>>> recent_rows_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

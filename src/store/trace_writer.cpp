@@ -4,7 +4,7 @@
 #include "store/sections/layouts.hpp"
 #include "store/sections/residency.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
     // One row is kept spare, so that the two of a reallocation or move share a chunk.
@@ -108,7 +108,7 @@ ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentAr
         if (area.kind == AreaKind::kRecorder) summary.recorder_bytes += area.bytes;
     }
     queue_.submit([summary, areas = std::move(areas)](SectionFile& file) {
-        memreel::write_residency(file, summary, areas);
+        store::write_residency(file, summary, areas);
     });
     return summary;
 }
@@ -120,7 +120,7 @@ void TraceWriter::write_resident_levels(const std::vector<ResidentLevel>& levels
 void TraceWriter::write_symbols(SymbolBatch batch) {
     if (batch.empty()) return;
     write_definitions();
-    queue_.submit([batch = std::move(batch)](SectionFile& file) { memreel::write_symbols(file, batch); });
+    queue_.submit([batch = std::move(batch)](SectionFile& file) { store::write_symbols(file, batch); });
 }
 
 void TraceWriter::write_ending(Ending ending) {
@@ -172,4 +172,4 @@ void TraceWriter::write_section(SectionKind kind, std::vector<std::string> parts
     });
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -14,7 +14,7 @@
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // How often the seek structures are written. Tests shrink these to cross every boundary.
 struct StoreTuning {
@@ -173,4 +173,4 @@ private:
     WriteQueue queue_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

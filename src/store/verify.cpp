@@ -6,7 +6,7 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 // Opening through the directory reads neither headers nor summaries where they stand.
@@ -96,4 +96,4 @@ Verification verify(const std::shared_ptr<const Storage>& storage) {
     return result;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -6,7 +6,7 @@
 
 #include "store/file/storage.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 struct Verification {
     // One for each section of the storage; empty if it is sound.
@@ -20,4 +20,4 @@ struct Verification {
 // Checks every byte against its checksum, and then that the sections decode and fit together.
 Verification verify(const std::shared_ptr<const Storage>& storage);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -10,7 +10,7 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 constexpr size_t kMaxMangledSize = 8192;
@@ -121,4 +121,4 @@ std::string demangle(std::string_view name) {
     return mangled;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace memreel {
+namespace memreel::symbols {
 
 // Whether `name` has the form of a C++ or Rust linkage name.
 bool is_mangled(std::string_view name);
@@ -15,4 +15,4 @@ std::string_view without_clone_suffix(std::string_view name);
 // ends in an ellipsis. What is not mangled, or is too complex to demangle safely, is returned as it is.
 std::string demangle(std::string_view name);
 
-}  // namespace memreel
+}  // namespace memreel::symbols

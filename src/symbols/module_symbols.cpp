@@ -9,7 +9,7 @@
 #include "symbols/elf/file_search.hpp"
 #include "symbols/elf/symbol_table.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 struct ModuleSymbols::Loaded {
     Loaded(const ModuleQuery& module, const SymbolSearch& search)
@@ -73,4 +73,4 @@ InlineChain ModuleSymbols::resolve(uint64_t address) {
     return chain;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

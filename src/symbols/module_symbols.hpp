@@ -8,7 +8,7 @@
 
 #include "model/symbol.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // Where else to look for binaries and their debug files.
 struct SymbolSearch {
@@ -51,4 +51,4 @@ private:
     std::unique_ptr<Loaded> loaded_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

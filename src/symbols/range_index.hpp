@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace memreel {
+namespace memreel::symbols {
 
 // Address ranges that may nest or overlap, each with a value. Add, then sort, then look up.
 template <class Value>
@@ -44,4 +44,4 @@ private:
     std::vector<Range> ranges_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -18,12 +18,13 @@ using testing::HasSubstr;
 
 class Reporting : public testing::Test {
 protected:
-    void allocate(LiveHeap& from, uint64_t address, uint64_t size, const std::vector<std::string>& stack) {
+    void allocate(ingest::LiveHeap& from, uint64_t address, uint64_t size,
+                  const std::vector<std::string>& stack) {
         in.allocate(from, address, size, in.site(from.id(), stack));
     }
 
     test::TraceBuilder in;
-    LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
 };
 
 TEST_F(Reporting, SiteIsItsAllocationSiteWithTheCallersOfMostOfIt) {
@@ -64,7 +65,7 @@ TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
 
 TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
     allocate(heap, 0x1000, 4096, {"main"});
-    LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});
+    ingest::LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});
     allocate(in.create_heap("apart", HeapKind::kCustom, {}), 0x9000, 1, {"main"});
     for (const uint64_t address : {0x1000, 0x1040}) allocate(pool, address, 64, {"main"});
     for (int i = 0; i < 2; ++i) in.free(pool, 0x77, in.stack({"main", "sloppy"}));
@@ -101,7 +102,8 @@ TEST_F(Reporting, CurveHasTheHighestLevelOfEachSpan) {
     in.at(55, {});
     in.free(heap, 0);
     const auto trace = in.finish({.time = 80});
-    EXPECT_THAT(level_curve(*trace, HeapSelection(*trace, ""), 8), ElementsAre(0, 10, 10, 100, 10, 10, 0, 0));
+    EXPECT_THAT(level_curve(*trace, query::HeapSelection(*trace, ""), 8),
+                ElementsAre(0, 10, 10, 100, 10, 10, 0, 0));
 }
 
 TEST_F(Reporting, CutInsideAnEventCountsNoneOfIt) {
@@ -109,7 +111,7 @@ TEST_F(Reporting, CutInsideAnEventCountsNoneOfIt) {
     in.reset_heap(heap, {});
     const auto whole = in.finish();
     const test::ScratchFile cut(in.read().substr(0, whole->chunks().back().section->offset));
-    const Trace trace(cut.path());
+    const store::Trace trace(cut.path());
     ASSERT_GT(trace.steps(), 20);
     EXPECT_EQ(overview_of(trace).end_bytes, 20);
     const std::string text = report_text(Report(trace, {.width = 120}));
@@ -124,7 +126,7 @@ TEST_F(Reporting, FoldedNamesCannotBreakTheFormat) {
     const auto trace = in.finish();
     const std::string path = fmt::format("{}memreel-folded-{}", testing::TempDir(), ::getpid());
     OutputFile out(path);
-    write_folded({*trace, HeapSelection(*trace, ""), end_of(*trace)}, out);
+    exports::write_folded({*trace, query::HeapSelection(*trace, ""), query::end_of(*trace)}, out);
     out.commit();
     EXPECT_EQ(File(path, O_RDONLY).read_at(0, 1000),
               "main 5\nmain;drop<[u8: 4]>;line\\x0a_12 7\n[no stack] 3\n");

@@ -7,7 +7,7 @@
 namespace memreel {
 namespace {
 
-class PageScannerMethods : public testing::TestWithParam<PageScanner::Method> {};
+class PageScannerMethods : public testing::TestWithParam<collector::PageScanner::Method> {};
 
 TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
     // Inaccessible ends keep the kernel from joining it to a neighbour.
@@ -19,8 +19,10 @@ TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
     EXPECT_EQ(pages[20 * kPageSize], 0);
 
     const auto address = [&](size_t page) { return reinterpret_cast<uint64_t>(pages) + page * kPageSize; };
-    const std::vector<ScannedMapping> mappings = PageScanner(getpid(), GetParam()).scan();
-    const auto found = std::ranges::find(mappings, Range{address(0), address(32)}, &ScannedMapping::range);
+    const std::vector<collector::ScannedMapping> mappings =
+        collector::PageScanner(getpid(), GetParam()).scan();
+    const auto found =
+        std::ranges::find(mappings, Range{address(0), address(32)}, &collector::ScannedMapping::range);
     ASSERT_NE(found, mappings.end());
     EXPECT_EQ(found->bytes, 3 * kPageSize);
     EXPECT_THAT(found->runs,
@@ -31,7 +33,8 @@ TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
 TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
     static const char* const kRelocated = "a pointer that the loader sets, and then protects";
     const Range place = Range::sized(reinterpret_cast<uint64_t>(&kRelocated), 1);
-    const std::vector<ScannedMapping> mappings = PageScanner(getpid(), GetParam()).scan();
+    const std::vector<collector::ScannedMapping> mappings =
+        collector::PageScanner(getpid(), GetParam()).scan();
     const auto found =
         std::ranges::find_if(mappings, [&](const auto& one) { return one.range.overlaps(place); });
     ASSERT_NE(found, mappings.end());
@@ -40,7 +43,8 @@ TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Both, PageScannerMethods,
-                         testing::Values(PageScanner::Method::kScan, PageScanner::Method::kEntries));
+                         testing::Values(collector::PageScanner::Method::kScan,
+                                         collector::PageScanner::Method::kEntries));
 
 }  // namespace
 }  // namespace memreel

@@ -20,8 +20,8 @@ namespace {
 TEST(Rings, KeepTheOrderOfThreadsThroughWrapsAndStalls) {
     constexpr uint64_t kTurns = 200'000;
     constexpr size_t kWriters = 4;
-    SharedRings memory(1, {});
-    RingMerger merger;
+    collector::SharedRings memory(1, {});
+    collector::RingMerger merger;
     std::mutex mutex;
     uint64_t next_turn = 0;
     std::vector<std::jthread> writers;
@@ -47,7 +47,7 @@ TEST(Rings, KeepTheOrderOfThreadsThroughWrapsAndStalls) {
         memory.silence_doorbell();
         merger.start_round(memory.control().ticket.load(std::memory_order_acquire));
         for (auto batch = merger.next_batch(); !batch.empty(); batch = merger.next_batch()) {
-            for (const RecordView& record : batch) {
+            for (const collector::RecordView& record : batch) {
                 const bool is_mark = record.kind == ring::Kind::kMark;
                 wrong += record[0] != (is_mark ? marks[record.ring]++ : turns++) ? 1 : 0;
                 wrong += is_mark && record.text(1) != std::string(record[0] % 100, 'x') ? 1 : 0;

@@ -21,12 +21,12 @@ Ticks cost_of_sample(uint64_t resident_bytes) { return 150 + resident_bytes / kM
 TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
     for (uint64_t seed = 0; seed < 50; ++seed) {
         std::mt19937_64 random(seed);
-        SampleSchedule schedule;
-        SampleSchedule::State state;
+        collector::SampleSchedule schedule;
+        collector::SampleSchedule::State state;
         const uint64_t stride = kMiB << seed % 4;
         Ticks spent = 0;
         for (int poll = 0; poll < 3000; ++poll) {
-            state.now += Ticks{1000} * SampleSchedule::poll_milliseconds(state.now);
+            state.now += Ticks{1000} * collector::SampleSchedule::poll_milliseconds(state.now);
             state.step += random() % 2;
             state.marks += random() % 8 == 0 ? 1 : 0;
             const bool falls = random() % 100 == 0;
@@ -43,8 +43,8 @@ TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
 }
 
 TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
-    SampleSchedule schedule;
-    SampleSchedule::State state{.now = 20'000};
+    collector::SampleSchedule schedule;
+    collector::SampleSchedule::State state{.now = 20'000};
     uint64_t sampled = 0;
     for (; state.now < 1'000'000; state.now += 4000) {
         state.resident_bytes += kMiB;
@@ -56,13 +56,13 @@ TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
 }
 
 TEST(SampleSchedule, NeverPausesALargeProcess) {
-    const SampleSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
-    EXPECT_TRUE(SampleSchedule().due(state));
-    EXPECT_FALSE(SampleSchedule().wants_peak(state));
+    const collector::SampleSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
+    EXPECT_TRUE(collector::SampleSchedule().due(state));
+    EXPECT_FALSE(collector::SampleSchedule().wants_peak(state));
 }
 
 TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
-    LevelLog log;
+    collector::LevelLog log;
     for (Ticks time = 1; time <= 100; ++time) log.add({time, 10 * kMiB + time % 2 * kPageSize});
     log.add({101, 50 * kMiB});
     EXPECT_EQ(log.waiting_since(), 1U);
@@ -72,7 +72,7 @@ TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
 }
 
 TEST(LevelLog, LeavesOutTheRecordersShare) {
-    LevelLog log;
+    collector::LevelLog log;
     log.add({50, 10 * kMiB});
     log.sampled({.time = 100, .resident_bytes = 20 * kMiB, .recorder_bytes = 4 * kMiB});
     log.add({150, 30 * kMiB});
@@ -86,7 +86,7 @@ protected:
 
     bool has_asked() { return memory.control().doorbell == ring::Doorbell::kRung; }
 
-    SharedRings memory{1, {}};
+    collector::SharedRings memory{1, {}};
     recorder::LargeBlocks large{};
     recorder::PeakDetector meter{};
 };

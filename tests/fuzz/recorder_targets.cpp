@@ -21,10 +21,10 @@ std::string one_ring(Word first_ticket, const std::vector<std::pair<Kind, std::v
     std::string bytes;
     Word ticket = first_ticket;
     for (const auto& [kind, fields] : records) {
-        bytes +=
-            bytes_of(ring::first_word(ticket * ring::kTicketStep, ring::kHeaderWords + fields.size(), kind));
-        bytes += bytes_of(ring::second_word(0, kind == Kind::kThreadStart ? 0 : 1));
-        for (const Word field : fields) bytes += bytes_of(field);
+        bytes += store::bytes_of(
+            ring::first_word(ticket * ring::kTicketStep, ring::kHeaderWords + fields.size(), kind));
+        bytes += store::bytes_of(ring::second_word(0, kind == Kind::kThreadStart ? 0 : 1));
+        for (const Word field : fields) bytes += store::bytes_of(field);
         ticket += 2;
     }
     return bytes;
@@ -40,9 +40,9 @@ void read_rings(std::string_view input) {
     std::ranges::replace(words, '/', '_');
     const size_t split = std::min(words.size(), sizeof(Word) * static_cast<uint8_t>(input[0]));
 
-    static SharedRings memory(1, {});
+    static collector::SharedRings memory(1, {});
     static const std::array headers = {&memory.map_ring(), &memory.map_ring()};
-    RingMerger merger;
+    collector::RingMerger merger;
     for (ring::RingHeader* header : headers) {
         const std::string part = (header == headers[0] ? words.substr(0, split) : words.substr(split))
                                      .substr(0, kRingWords * sizeof(Word));
@@ -51,13 +51,14 @@ void read_rings(std::string_view input) {
         merger.add_ring(*header, kRingWords * sizeof(Word));
     }
 
-    static Symbolizer symbolizer;
+    static collector::Symbolizer symbolizer;
     std::string trace;
-    Ingest ingest(std::make_unique<test::MemorySink>(trace), {}, test::kTinyTuning);
-    CodeMap code(ingest, symbolizer, {.pid = static_cast<uint32_t>(getpid())});
-    const Clock clock(false, std::chrono::steady_clock::now());
-    Translator translator(ingest, code, merger, clock, {},
-                          {[](uint64_t, const ForkPoint&) {}, [](const std::string&, ring::SkipReason) {}});
+    ingest::Ingest ingest(std::make_unique<test::MemorySink>(trace), {}, test::kTinyTuning);
+    collector::CodeMap code(ingest, symbolizer, {.pid = static_cast<uint32_t>(getpid())});
+    const collector::Clock clock(false, std::chrono::steady_clock::now());
+    collector::Translator translator(
+        ingest, code, merger, clock, {},
+        {[](uint64_t, const collector::ForkPoint&) {}, [](const std::string&, ring::SkipReason) {}});
     merger.start_round(Word{1} << 62);
     for (auto batch = merger.next_batch(); !batch.empty(); batch = merger.next_batch())
         translator.translate(batch);
@@ -120,7 +121,7 @@ void read_eh_frame(std::string_view input) {
 }
 
 Seeds eh_frame_seeds() {
-    const auto word = [](uint32_t value) { return std::string(bytes_of(value)); };
+    const auto word = [](uint32_t value) { return std::string(store::bytes_of(value)); };
     const auto entry = [&](const std::string& body) { return word(body.size()) + body; };
     constexpr uint32_t kCommonAt = 20;
     const std::string common = entry(word(0) + std::string("\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1", 14));

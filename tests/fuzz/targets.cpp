@@ -56,7 +56,7 @@ Seeds mtrace_seeds() {
     Seeds seeds;
     for (const std::string& trace : {imported_stream(stream_seeds()[0]), sample_trace()}) {
         std::string& bytes = seeds.emplace_back();
-        memtrace::export_mtrace(Trace(test::ScratchFile(trace).path()),
+        memtrace::export_mtrace(store::Trace(test::ScratchFile(trace).path()),
                                 [&](std::string_view piece) { bytes += piece; });
     }
     return seeds;
@@ -80,16 +80,16 @@ Seeds aot_profile_seeds() {
 }
 
 void read_suppression_file(std::string_view input) {
-    static const Trace trace(test::ScratchFile(sample_trace()).path());
+    static const store::Trace trace(test::ScratchFile(sample_trace()).path());
     const test::ScratchFile file(input);
-    std::vector<Suppression> rules = read_suppressions({&file.path(), 1});
+    std::vector<query::Suppression> rules = query::read_suppressions({&file.path(), 1});
     std::vector<SiteTotal> sites(trace.catalog().sites.size(), {1, 1, 1, 1});
-    suppress(trace, rules, sites);
+    query::suppress(trace, rules, sites);
 }
 
 void read_perf_map(std::string_view input) {
-    PerfMap whole;
-    PerfMap pieces;
+    collector::PerfMap whole;
+    collector::PerfMap pieces;
     whole.append(input);
     pieces.append(input.substr(0, input.size() / 2));
     pieces.append(input.substr(input.size() / 2));

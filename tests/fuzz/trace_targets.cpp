@@ -18,17 +18,17 @@ namespace memreel::fuzz {
 namespace {
 
 std::string with_length(std::string_view bytes) {
-    return std::string(bytes_of(static_cast<uint16_t>(bytes.size()))).append(bytes);
+    return std::string(store::bytes_of(static_cast<uint16_t>(bytes.size()))).append(bytes);
 }
 
 std::string unpacked(const std::string& trace) {
-    const auto storage = open_storage(test::ScratchFile(trace).path());
+    const auto storage = store::open_storage(test::ScratchFile(trace).path());
     std::string result;
-    for (const SectionEntry& section : storage->sections()) {
-        if (section.kind == SectionKind::kDirectory) continue;
+    for (const store::SectionEntry& section : storage->sections()) {
+        if (section.kind == store::SectionKind::kDirectory) continue;
         std::string parts;
         char count = 0;
-        for (RawSectionReader reader(storage->open(section), section); !reader.done(); ++count)
+        for (store::RawSectionReader reader(storage->open(section), section); !reader.done(); ++count)
             parts += with_length(reader.read_part());
         result += std::string{static_cast<char>(section.kind), count} + parts + with_length(section.summary);
     }
@@ -41,12 +41,12 @@ std::string packed(std::string_view input) {
         input.remove_prefix(taken.size());
         return taken;
     };
-    const auto take_byte = [&] { return header_from<uint8_t>(take(1)).value_or(0); };
-    const auto take_piece = [&] { return take(header_from<uint16_t>(take(2)).value_or(0)); };
+    const auto take_byte = [&] { return store::header_from<uint8_t>(take(1)).value_or(0); };
+    const auto take_piece = [&] { return take(store::header_from<uint16_t>(take(2)).value_or(0)); };
     std::string trace;
-    SectionFile file(std::make_unique<test::MemorySink>(trace));
+    store::SectionFile file(std::make_unique<test::MemorySink>(trace));
     while (!input.empty()) {
-        RawSectionWriter section(file, static_cast<SectionKind>(take_byte()));
+        store::RawSectionWriter section(file, static_cast<store::SectionKind>(take_byte()));
         for (uint8_t parts = take_byte(); parts > 0; --parts) section.write_part(take_piece());
         section.close(take_piece());
     }
@@ -55,8 +55,8 @@ std::string packed(std::string_view input) {
 }
 
 // Each question gets its turn, whichever of the others find damage.
-void ask_everything(const Trace& trace) {
-    const HeapSelection heaps(trace, "");
+void ask_everything(const store::Trace& trace) {
+    const query::HeapSelection heaps(trace, "");
     const auto ask = [](const std::function<void()>& question) {
         try {
             question();
@@ -64,19 +64,20 @@ void ask_everything(const Trace& trace) {
             return;
         }
     };
-    const auto tree = [&](Step step, SizeDetail sizes) {
-        walk_tree(trace, group_blocks(trace, step, Measure::kLive, {heaps}, sizes), {},
-                  [](const TreeNode&) {});
+    const auto tree = [&](Step step, query::SizeDetail sizes) {
+        query::walk_tree(trace, query::group_blocks(trace, step, query::Measure::kLive, {heaps}, sizes), {},
+                         [](const query::TreeNode&) {});
     };
-    ask([&] { tree(peak_of(trace, heaps).step, SizeDetail::kNone); });
-    ask([&] { tree(at_time(trace, trace.duration() / 2).step, SizeDetail::kExact); });
-    ask([&] { address_map(trace, end_of(trace).step, heaps, {.most_cells = 8}); });
-    ask([&] { address_map(trace, end_of(trace).step, HeapSelection(trace, "mmap")); });
-    ask([&] { address_history(trace, {heaps}, 20); });
-    ask([&] { measure_lifetimes(trace, heaps, {}); });
-    ask([&] { HeapLevels(trace).timeline({{0, trace.duration(), 16}, {heaps.heaps()}}); });
-    for (const ResidencyRef& sample : trace.residency()) ask([&] { explain_resident(trace, sample); });
-    Cursor cursor(trace, end_of(trace));
+    ask([&] { tree(query::peak_of(trace, heaps).step, query::SizeDetail::kNone); });
+    ask([&] { tree(query::at_time(trace, trace.duration() / 2).step, query::SizeDetail::kExact); });
+    ask([&] { query::address_map(trace, query::end_of(trace).step, heaps, {.most_cells = 8}); });
+    ask([&] { query::address_map(trace, query::end_of(trace).step, query::HeapSelection(trace, "mmap")); });
+    ask([&] { query::address_history(trace, {heaps}, 20); });
+    ask([&] { query::measure_lifetimes(trace, heaps, {}); });
+    ask([&] { query::HeapLevels(trace).timeline({{0, trace.duration(), 16}, {heaps.heaps()}}); });
+    for (const store::ResidencyRef& sample : trace.residency())
+        ask([&] { query::explain_resident(trace, sample); });
+    query::Cursor cursor(trace, query::end_of(trace));
     while (cursor.previous()) {
     }
 }
@@ -102,7 +103,7 @@ std::string sample_trace() {
 
 void require_sound(const std::string& trace) {
     const test::ScratchFile file(trace);
-    const Verification result = verify(open_storage(file.path()));
+    const store::Verification result = store::verify(store::open_storage(file.path()));
     for (const auto* problems : {&result.section_problems, &result.trace_problems}) {
         for (const std::string& problem : *problems)
             require(problem.empty(), "the result is sound: " + problem);
@@ -110,11 +111,11 @@ void require_sound(const std::string& trace) {
 }
 
 void read_trace(std::string_view input) {
-    const bool is_whole = input.starts_with(bytes_of(FileHeader::kMagic));
+    const bool is_whole = input.starts_with(store::bytes_of(store::FileHeader::kMagic));
     const test::ScratchFile file(is_whole ? input : packed(input));
-    const auto storage = open_storage(file.path());
-    verify(storage);
-    ask_everything(Trace(storage));
+    const auto storage = store::open_storage(file.path());
+    store::verify(storage);
+    ask_everything(store::Trace(storage));
 }
 
 Seeds trace_seeds() {
@@ -124,8 +125,8 @@ Seeds trace_seeds() {
 }
 
 void read_time(std::string_view input) {
-    static const Trace trace(test::ScratchFile(sample_trace()).path());
-    require(resolve_time(trace, input, HeapSelection(trace, "")).step <= trace.steps(),
+    static const store::Trace trace(test::ScratchFile(sample_trace()).path());
+    require(query::resolve_time(trace, input, query::HeapSelection(trace, "")).step <= trace.steps(),
             "a time is in the trace");
 }
 

@@ -30,14 +30,14 @@ protected:
     }
 
     TraceBuilder in;
-    LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
     SiteId site = in.site(heap.id(), {"main"});
     SiteId mapper = in.site(in.address_space(), {"main"});
-    std::unique_ptr<Trace> trace;
+    std::unique_ptr<store::Trace> trace;
 };
 
 TEST_F(Ingesting, DestroyedHeapEndsItsOwnBlocksInOneEvent) {
-    LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});
+    ingest::LiveHeap& pool = in.create_heap("pool", HeapKind::kCustom, {});
     in.allocate(heap, 0, 1000, site);
     for (uint64_t block = 0; block < 50; ++block) in.allocate(pool, 20 * block, 20, in.site(pool.id(), {}));
     in.destroy_heap(pool, {});
@@ -106,7 +106,7 @@ TEST_F(Ingesting, CoreIsRemovedInPartsAndOnlyOnce) {
 
 TEST(LiveTable, AgreesWithAMapWhilePagesFillAndEmpty) {
     std::mt19937_64 random(1);
-    LiveTable table;
+    ingest::LiveTable table;
     std::map<uint64_t, Block> expected;
     for (Step step = 0; step < 200'000; ++step) {
         const uint64_t address = step % 3 == 0 ? random() % (1 << 20) / 500 * 500 : random() % 1024 * 16;

@@ -71,7 +71,7 @@ std::string trace_of(
     return trace;
 }
 
-std::string mtrace_of(const Trace& trace) {
+std::string mtrace_of(const store::Trace& trace) {
     std::string bytes;
     export_mtrace(trace, [&](std::string_view piece) { bytes += piece; });
     return bytes;
@@ -87,7 +87,7 @@ std::string import_bytes(std::string_view input) {
 // Live bytes by heap name, after each tick at which they changed.
 using History = std::map<Ticks, std::map<std::string, uint64_t>>;
 
-History history_of(const Trace& trace) {
+History history_of(const store::Trace& trace) {
     History history;
     std::map<std::string, uint64_t> live;
     const Catalog& catalog = trace.catalog();
@@ -121,7 +121,7 @@ TEST(MemTraceStream, DecodesNumbersOfEveryWidth) {
     for (const uint64_t size : sizes) stream.add(Code::kVirtualCommit, {0U, size});
     std::vector<uint64_t> decoded;
     for (const Note& note :
-         all_notes(Trace(ScratchFile(trace_of(stream.bytes())).path()), {NoteKind::kCommit}))
+         all_notes(store::Trace(ScratchFile(trace_of(stream.bytes())).path()), {NoteKind::kCommit}))
         decoded.push_back(note.size);
     EXPECT_EQ(decoded, sizes);
 }
@@ -132,7 +132,7 @@ TEST(MemTraceStream, AnEventCountsOnlyWhenWhole) {
     const std::string bytes =
         stream.add(Code::kHeapAllocate, {0U, 1U << 30, 1000U}, {1, 2}, "rock.dds").bytes();
     for (size_t size = before; size <= bytes.size(); ++size) {
-        const Trace trace(ScratchFile(trace_of(bytes.substr(0, size))).path());
+        const store::Trace trace(ScratchFile(trace_of(bytes.substr(0, size))).path());
         EXPECT_EQ(trace.events(), size == bytes.size() ? 2U : 1U);
         EXPECT_EQ(trace.complete(), size == before || size == bytes.size());
     }
@@ -140,8 +140,8 @@ TEST(MemTraceStream, AnEventCountsOnlyWhenWhole) {
 
 TEST(MemTraceFile, ComesBackWithTheSameHistoryAndNoNewAnomaly) {
     for (uint64_t seed = 0; seed < 40; ++seed) {
-        const Trace first(ScratchFile(trace_of(random_stream(seed, 500))).path());
-        const Trace second(ScratchFile(import_bytes(mtrace_of(first))).path());
+        const store::Trace first(ScratchFile(trace_of(random_stream(seed, 500))).path());
+        const store::Trace second(ScratchFile(import_bytes(mtrace_of(first))).path());
         EXPECT_EQ(history_of(second), history_of(first)) << seed;
         EXPECT_EQ(second.count_notes({NoteKind::kAnomaly}), first.count_notes({NoteKind::kAnomaly})) << seed;
     }
@@ -149,7 +149,7 @@ TEST(MemTraceFile, ComesBackWithTheSameHistoryAndNoNewAnomaly) {
 
 TEST(MemTraceFile, DamageGivesASoundTraceOrAnError) {
     const std::string stream = random_stream(1, 60);
-    const std::string file = mtrace_of(Trace(ScratchFile(trace_of(stream)).path()));
+    const std::string file = mtrace_of(store::Trace(ScratchFile(trace_of(stream)).path()));
     std::mt19937_64 random(1);
     int imported = 0;
     for (int round = 0; round < 600; ++round) {
@@ -164,14 +164,14 @@ TEST(MemTraceFile, DamageGivesASoundTraceOrAnError) {
             continue;
         }
         ++imported;
-        EXPECT_TRUE(verify(open_storage(trace.path())).sound()) << round;
+        EXPECT_TRUE(store::verify(store::open_storage(trace.path())).sound()) << round;
     }
     EXPECT_GT(imported, 500);
 }
 
 TEST(MemTraceFile, ATablePast32BitOffsetsIsRefusedBeforeAnyWrite) {
-    TraceBuilder builder(StoreTuning{});
-    LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    TraceBuilder builder(store::StoreTuning{});
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
     CatalogBuilder& definitions = builder.definitions();
     StackId stack{};
     // Each stack is one frame deeper than the last, which makes 8 * 33,000^2 / 2 bytes.
@@ -186,14 +186,14 @@ TEST(MemTraceFile, ATablePast32BitOffsetsIsRefusedBeforeAnyWrite) {
 
 TEST(MemTraceFile, ModulesThatSharedAnAddressKeepTheirOwnSymbols) {
     TraceBuilder builder;
-    LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
     CatalogBuilder& definitions = builder.definitions();
     for (const std::string name : {"first", "second"}) {
         const FrameId frame = definitions.frame(definitions.module({name, "", 0x7000, 0x1000}), 0x10);
         builder.writer().write_symbols({{{frame, {{name}}}}});
         builder.allocate(heap, name.size(), 1, definitions.site({heap.id(), definitions.stack({}, frame)}));
     }
-    const Trace again(ScratchFile(import_bytes(mtrace_of(*builder.finish()))).path());
+    const store::Trace again(ScratchFile(import_bytes(mtrace_of(*builder.finish()))).path());
     std::vector<std::string> names;
     for (const Site& site : again.catalog().sites)
         names.push_back(

@@ -20,12 +20,12 @@ TEST(ManagedFrames, AreFunctionIdsWithPlaceholders) {
     const FrameId frame = builder.definitions().frame(module, 1);
     const auto trace = builder.finish();
 
-    const FrameConverter& whole = trace->frames();
+    const store::FrameConverter& whole = trace->frames();
     EXPECT_EQ(whole[whole.locations(frame).front().function], "Game:Play (int)");
     EXPECT_EQ(whole.managed_code()[whole.function_of(frame)], code.methods[1]);
     EXPECT_EQ(whole.managed_code().assembly_of(whole.function_of(frame)), code.assemblies[1]);
 
-    FrameConverter without_modules(trace->catalog().frames);
+    store::FrameConverter without_modules(trace->catalog().frames);
     without_modules.set_managed_code(code);
     EXPECT_EQ(without_modules[without_modules.locations(frame).front().function], "module#1+0x1");
     EXPECT_EQ(without_modules.function_of(frame), FunctionId::kNone);
@@ -33,7 +33,7 @@ TEST(ManagedFrames, AreFunctionIdsWithPlaceholders) {
 
 TEST(ManagedHeap, FollowsMovesInAnyOrderAndEndsOnlyWhatWasSurveyed) {
     TraceBuilder builder;
-    ManagedHeap heap(builder, true);
+    collector::ManagedHeap heap(builder, true);
     const SiteId site = builder.site(heap.id(), {"Spawn"});
     heap.allocate(0x100 | kYoung, 16, site);  // moves twice
     heap.allocate(0x200 | kYoung, 24, site);  // pinned, and dead by the second collection

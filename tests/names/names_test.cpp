@@ -14,8 +14,8 @@ using Cases = std::initializer_list<std::pair<const char*, const char*>>;
 
 void expect_short(Cases cases) {
     for (const auto& [name, expected] : cases) {
-        EXPECT_EQ(short_name(name), expected) << name;
-        EXPECT_EQ(short_name(expected), expected);
+        EXPECT_EQ(names::short_name(name), expected) << name;
+        EXPECT_EQ(names::short_name(expected), expected);
     }
 }
 
@@ -71,7 +71,7 @@ TEST(ShortName, KeepsLambdasAndAnonymousNamespaces) {
 TEST(ShortName, LeavesManagedMethodsAlone) {
     for (const char* name : {"Game/<Run>c__Iterator0:MoveNext ()", "Pool`1<T_REF>:Put (T_REF)",
                              "(wrapper managed-to-native) Native:Leak (int)"}) {
-        EXPECT_EQ(short_name(name), name);
+        EXPECT_EQ(names::short_name(name), name);
     }
 }
 
@@ -92,22 +92,22 @@ TEST(ShortName, KnowsRust) {
 TEST(ShortName, LeavesOtherNames) {
     for (const char* name : {"", "main", "libfoo.so+0x12", "my lib(1)<2>.so+0x1f", "main.(*T).Run",
                              "[no stack]", "(truncated stack)"}) {
-        EXPECT_EQ(short_name(name), name);
+        EXPECT_EQ(names::short_name(name), name);
     }
 }
 
 TEST(ShortName, SurvivesUnbalancedAndHugeNames) {
-    EXPECT_EQ(short_name("f" + std::string(1'000'000, '<')), "f");
-    EXPECT_EQ(short_name("f" + std::string(1'000'000, '(')), "f");
+    EXPECT_EQ(names::short_name("f" + std::string(1'000'000, '<')), "f");
+    EXPECT_EQ(names::short_name("f" + std::string(1'000'000, '(')), "f");
     std::mt19937 random(1);
     for (int round = 0; round < 20'000; ++round) {
         const std::string name = random_text(random, "<>(){}[]:: a*-", 24);
-        EXPECT_LE(bare_name(name).size(), name.size()) << name;
+        EXPECT_LE(names::bare_name(name).size(), name.size()) << name;
     }
 }
 
 TEST(Wrappers, KnowsLibraries) {
-    const AllocatorWrappers wrappers;
+    const names::AllocatorWrappers wrappers;
     for (const char* name : {
              "malloc",
              "strdup",
@@ -140,7 +140,7 @@ TEST(Wrappers, KnowsLibraries) {
 }
 
 TEST(Wrappers, LeavesTheProgramsOwnFunctions) {
-    const AllocatorWrappers wrappers;
+    const names::AllocatorWrappers wrappers;
     for (const char* name : {
              "",
              "main",
@@ -164,7 +164,7 @@ TEST(Wrappers, LeavesTheProgramsOwnFunctions) {
 }
 
 TEST(Wrappers, TakesWholeNamesFromTheUser) {
-    const AllocatorWrappers wrappers({"grab", "Pool::get", "arena_*", "take(int)", "*Buffer"});
+    const names::AllocatorWrappers wrappers({"grab", "Pool::get", "arena_*", "take(int)", "*Buffer"});
     for (const char* name : {"grab", "void* a::b::grab<int>(int)", "(anonymous namespace)::grab(int)",
                              "mem::Pool<int>::get()", "<app::Pool<u8>>::get", "arena_new", "ns::take(int)"}) {
         EXPECT_TRUE(wrappers.contains(name)) << name;
@@ -184,7 +184,7 @@ TEST(Pattern, AgreesWithFnmatch) {
         const bool at_end = random() % 2 == 0;
         const std::string pattern = (at_start ? "^" : "") + body + (at_end ? "$" : "");
         const std::string glob = (at_start ? "" : "*") + body + (at_end ? "" : "*");
-        ASSERT_EQ(matches_pattern(pattern, text), fnmatch(glob.c_str(), text.c_str(), 0) == 0)
+        ASSERT_EQ(names::matches_pattern(pattern, text), fnmatch(glob.c_str(), text.c_str(), 0) == 0)
             << pattern << " in " << text;
     }
 }
@@ -192,7 +192,7 @@ TEST(Pattern, AgreesWithFnmatch) {
 TEST(Pattern, DoesNotBacktrack) {
     std::string pattern;
     for (int piece = 0; piece < 100; ++piece) pattern += "a*";
-    EXPECT_FALSE(matches_pattern(pattern + "b", std::string(100'000, 'a')));
+    EXPECT_FALSE(names::matches_pattern(pattern + "b", std::string(100'000, 'a')));
 }
 
 }  // namespace

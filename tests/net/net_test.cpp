@@ -66,7 +66,7 @@ TEST_F(Listening, ARecordingCanBeWatchedMarkedAndStopped) {
     EXPECT_FALSE(listener.add_mark(2, "nowhere"));
     EXPECT_TRUE(listener.stop_recording(1));
 
-    const Trace trace(ended(1).path);
+    const store::Trace trace(ended(1).path);
     const std::vector<Note> marks = all_notes(trace, {NoteKind::kMark});
     ASSERT_EQ(marks.size(), 1U);
     EXPECT_EQ(std::pair(marks[0].text, marks[0].time), std::pair(std::string("here"), Ticks{3}));
@@ -77,9 +77,9 @@ TEST_F(Listening, ARecordingCanBeWatchedMarkedAndStopped) {
 
 TEST_F(Listening, ATraceArrivesByteForByte) {
     ScratchFile local;
-    const auto write = [](std::unique_ptr<Sink> sink) {
-        Ingest ingest(std::move(sink), {}, {.census_page_blocks = 1000});
-        LiveHeap& heap = ingest.open_heap("malloc", HeapKind::kMalloc);
+    const auto write = [](std::unique_ptr<store::Sink> sink) {
+        ingest::Ingest ingest(std::move(sink), {}, {.census_page_blocks = 1000});
+        ingest::LiveHeap& heap = ingest.open_heap("malloc", HeapKind::kMalloc);
         const SiteId site = ingest.definitions().site({heap.id()});
         // Sizes that do not compress, so that a census is written in several pieces.
         for (uint64_t block = 1; block <= 300'000; ++block)
@@ -87,7 +87,7 @@ TEST_F(Listening, ATraceArrivesByteForByte) {
         ingest.end({.kind = EndKind::kExit});
         ingest.writer().finish();
     };
-    write(FileSink::create(local.path()));
+    write(store::FileSink::create(local.path()));
     write(connect_sink(address, "/bin/app"));
     const Recording recording = ended(1);
     EXPECT_EQ(std::pair(recording.problem, recording.events), std::pair(std::string(), uint64_t{300'000}));
@@ -96,22 +96,24 @@ TEST_F(Listening, ATraceArrivesByteForByte) {
 
 TEST_F(Listening, AClientCanOnlyAddSectionsToATrace) {
     const std::string noise(100, 'x');
-    const std::vector<std::pair<std::string, std::function<void(Sink&, uint64_t)>>> offences = {
-        {"outside the section", [&](Sink& sink, uint64_t) { sink.write_at(0, noise); }},
-        {"outside the section", [&](Sink& sink, uint64_t) { sink.write_at(uint64_t{1} << 40, noise); }},
-        {"outside the section", [&](Sink& sink, uint64_t end) { sink.truncate(end - 1); }},
-        {"damaged header", [&](Sink& sink, uint64_t end) { sink.write_at(end, noise); }},
+    const std::vector<std::pair<std::string, std::function<void(store::Sink&, uint64_t)>>> offences = {
+        {"outside the section", [&](store::Sink& sink, uint64_t) { sink.write_at(0, noise); }},
+        {"outside the section",
+         [&](store::Sink& sink, uint64_t) { sink.write_at(uint64_t{1} << 40, noise); }},
+        {"outside the section", [&](store::Sink& sink, uint64_t end) { sink.truncate(end - 1); }},
+        {"damaged header", [&](store::Sink& sink, uint64_t end) { sink.write_at(end, noise); }},
     };
     uint64_t id = 0;
     for (const auto& [message, offend] : offences) {
         auto owned = connect_sink(address, "app");
-        Sink& sink = *owned;
-        SectionFile file(std::move(owned));
-        RawSectionWriter(file, SectionKind::kCaveat).close(to_bytes(std::string_view("kept")));
+        store::Sink& sink = *owned;
+        store::SectionFile file(std::move(owned));
+        store::RawSectionWriter(file, store::SectionKind::kCaveat)
+            .close(store::to_bytes(std::string_view("kept")));
         offend(sink, file.size());
         EXPECT_THAT([&] { sink.confirm(); }, fails_with(message));
         const std::string path = ended(++id).path;
-        EXPECT_THAT(Trace(path).caveats(), testing::ElementsAre("kept"));
+        EXPECT_THAT(store::Trace(path).caveats(), testing::ElementsAre("kept"));
         EXPECT_EQ(std::filesystem::file_size(path), file.size());
     }
 }
@@ -119,12 +121,12 @@ TEST_F(Listening, AClientCanOnlyAddSectionsToATrace) {
 TEST_F(Listening, WhatIsNoTraceLeavesNoFile) {
     connect_sink(address, "app")->write_at(0, "#!/bin/sh\n");
     EXPECT_THAT(ended(1).problem, HasSubstr("no trace"));
-    connect_and_send(bytes_of(Hello{.version = 2}));
+    connect_and_send(store::bytes_of(Hello{.version = 2}));
     EXPECT_THAT(ended(2).problem, HasSubstr("protocol 2"));
-    connect_and_send(bytes_of(Hello{.name_bytes = 256}));
+    connect_and_send(store::bytes_of(Hello{.name_bytes = 256}));
     EXPECT_THAT(ended(3).problem, HasSubstr("limit"));
-    const Descriptor open =
-        connect_and_send(std::string(bytes_of(Hello{})).append(bytes_of(Message{.bytes = UINT32_MAX})));
+    const Descriptor open = connect_and_send(
+        std::string(store::bytes_of(Hello{})).append(store::bytes_of(Message{.bytes = UINT32_MAX})));
     EXPECT_THAT(ended(4).problem, HasSubstr("limit"));
     EXPECT_TRUE(std::filesystem::is_empty(folder));
 }

@@ -15,10 +15,11 @@ namespace {
 
 using testing::ElementsAre;
 
-std::vector<std::string> outline(const Trace& trace, const TreeShape& shape) {
-    const auto groups = group_blocks(trace, trace.steps(), Measure::kLive, {{trace, ""}}, SizeDetail::kNone);
+std::vector<std::string> outline(const store::Trace& trace, const query::TreeShape& shape) {
+    const auto groups = query::group_blocks(trace, trace.steps(), query::Measure::kLive, {{trace, ""}},
+                                            query::SizeDetail::kNone);
     std::vector<std::string> lines;
-    walk_tree(trace, groups, shape, [&](const TreeNode& node) {
+    query::walk_tree(trace, groups, shape, [&](const query::TreeNode& node) {
         lines.push_back(fmt::format("{} {} {} -{}", node.depth, node.name, node.bytes, node.pruned.bytes));
     });
     return lines;
@@ -32,9 +33,10 @@ TEST(Names, StacksOfOneListAreToldApart) {
                                 builder.stack({"main", "code", "map"})};
     const auto trace = builder.finish();
     std::vector<std::string> labels;
-    for (const std::vector<Location>& callers : SiteNames(*trace, {}).distinct_callers(stacks, 2)) {
+    for (const std::vector<store::Location>& callers :
+         query::SiteNames(*trace, {}).distinct_callers(stacks, 2)) {
         labels.emplace_back();
-        for (const Location& caller : callers) labels.back() += trace->frames()[caller.function] + "<";
+        for (const store::Location& caller : callers) labels.back() += trace->frames()[caller.function] + "<";
     }
     EXPECT_THAT(labels, ElementsAre("map<<old_space<", "read<load<", "map<<new_space<", "map<code<"));
 }
@@ -45,30 +47,33 @@ TEST(Names, UnknownOnesListTheNearest) {
     for (const char* mark : {"level", "boss", "boss", "at:2"})
         builder.note({.kind = NoteKind::kMark, .text = mark});
     const auto trace = builder.finish();
-    const auto time = [&](const char* text) { return resolve_time(*trace, text, {*trace, ""}).events; };
+    const auto time = [&](const char* text) {
+        return query::resolve_time(*trace, text, {*trace, ""}).events;
+    };
 
-    EXPECT_THAT([&] { HeapSelection(*trace, "entitys"); }, fails_with("nearest are 'entities'"));
+    EXPECT_THAT([&] { query::HeapSelection(*trace, "entitys"); }, fails_with("nearest are 'entities'"));
     EXPECT_THAT([&] { time("mark:levle"); }, fails_with("nearest are 'level'"));
     EXPECT_THAT([&] { time("mark:boss"); }, fails_with("from 'mark:boss:1' to 'mark:boss:2'"));
     EXPECT_THAT([&] { time("mark:boss:3"); }, fails_with("from 'mark:boss:1' to 'mark:boss:2'"));
     EXPECT_THAT([&] { time("-1s"); }, fails_with("is not a time"));
-    EXPECT_THAT([] { parse_axes("heap,stak"); }, fails_with("nearest are 'stack'"));
-    EXPECT_THAT([] { parse_axes(" , "); }, fails_with("no axis is named"));
+    EXPECT_THAT([] { query::parse_axes("heap,stak"); }, fails_with("nearest are 'stack'"));
+    EXPECT_THAT([] { query::parse_axes(" , "); }, fails_with("no axis is named"));
     EXPECT_EQ(time("MARK:boss:2"), 4);
     EXPECT_EQ(time("mark:at:2"), 5);
     EXPECT_EQ(time("@99999999999999999999999"), 5);
 }
 
 TEST(Names, PerspectivesAreListsOfAxes) {
-    EXPECT_EQ(parse_axes("Heap/Stack"), parse_axes("HEAP, stack\r"));
-    EXPECT_EQ(parse_axes("Heap/Stack (Reverse)"), parse_axes("heap,callers"));
-    EXPECT_EQ(parse_axes("heap-asset-type-asset-path"), parse_axes("heap,asset-type,asset-path,stack"));
-    EXPECT_EQ(parse_axes("Asset Type/Heap,size"), parse_axes("asset-type,heap,size"));
-    EXPECT_EQ(parse_axes("Heap/Component Type/Stack"), parse_axes("heap,component,stack"));
+    EXPECT_EQ(query::parse_axes("Heap/Stack"), query::parse_axes("HEAP, stack\r"));
+    EXPECT_EQ(query::parse_axes("Heap/Stack (Reverse)"), query::parse_axes("heap,callers"));
+    EXPECT_EQ(query::parse_axes("heap-asset-type-asset-path"),
+              query::parse_axes("heap,asset-type,asset-path,stack"));
+    EXPECT_EQ(query::parse_axes("Asset Type/Heap,size"), query::parse_axes("asset-type,heap,size"));
+    EXPECT_EQ(query::parse_axes("Heap/Component Type/Stack"), query::parse_axes("heap,component,stack"));
 }
 
 TEST(Names, SizeClassesHoldTheirSizes) {
-    const auto name = [](uint64_t size) { return size_class_name(size_class_of(size)); };
+    const auto name = [](uint64_t size) { return query::size_class_name(query::size_class_of(size)); };
     EXPECT_EQ(name(8), "0 to 8 B");
     EXPECT_EQ(name(9), "9 to 16 B");
     EXPECT_EQ(name(1024), "513 to 1024 B");
@@ -78,7 +83,7 @@ TEST(Names, SizeClassesHoldTheirSizes) {
 
 TEST(Tree, GivesPagesOfAnyNode) {
     TraceBuilder builder;
-    LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
     for (uint64_t size = 1; size <= 4; ++size) {
         builder.allocate(heap, 16 * size, size,
                          builder.site(heap.id(), {"main", fmt::format("f{}", size), "g"}));
@@ -93,35 +98,36 @@ TEST(Tree, GivesPagesOfAnyNode) {
 TEST(Tree, TakesStacksOfAnyDepth) {
     constexpr size_t kFrames = 200'000;
     TraceBuilder builder;
-    LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
     builder.allocate(heap, 16, 7, builder.site(heap.id(), std::vector<std::string>(kFrames, "again")));
     const auto trace = builder.finish();
-    EXPECT_EQ(outline(*trace, {.axes = parse_axes("stack,callers")}).back(), "400000 again 7 -0");
+    EXPECT_EQ(outline(*trace, {.axes = query::parse_axes("stack,callers")}).back(), "400000 again 7 -0");
 }
 
 TEST(Queries, CanBeCancelled) {
     TraceBuilder builder;
     const Model model(builder, 1, 200);
     const auto trace = builder.finish();
-    const BlockFilter all{{*trace, ""}};
-    const Progress cancel = [](double) { return false; };
-    for (const Measure measure : {Measure::kLive, Measure::kAllocated}) {
-        EXPECT_THROW(group_blocks(*trace, 100, measure, all, SizeDetail::kClass, cancel), Cancelled);
+    const query::BlockFilter all{{*trace, ""}};
+    const query::Progress cancel = [](double) { return false; };
+    for (const query::Measure measure : {query::Measure::kLive, query::Measure::kAllocated}) {
+        EXPECT_THROW(query::group_blocks(*trace, 100, measure, all, query::SizeDetail::kClass, cancel),
+                     query::Cancelled);
     }
-    EXPECT_THROW(address_map(*trace, 100, all.heaps, {}, cancel), Cancelled);
-    EXPECT_THROW(address_history(*trace, all, 10, cancel), Cancelled);
-    EXPECT_THROW(measure_lifetimes(*trace, all.heaps, {}, cancel), Cancelled);
+    EXPECT_THROW(query::address_map(*trace, 100, all.heaps, {}, cancel), query::Cancelled);
+    EXPECT_THROW(query::address_history(*trace, all, 10, cancel), query::Cancelled);
+    EXPECT_THROW(query::measure_lifetimes(*trace, all.heaps, {}, cancel), query::Cancelled);
 }
 
 TEST(Queries, ShareATraceBetweenThreads) {
     TraceBuilder builder;
     const Model model(builder, 2, 500);
-    const auto ask = [](const Trace& trace) {
-        return std::tuple(outline(trace, {}), address_history(trace, {{trace, ""}}, 1000).lifetimes,
-                          measure_lifetimes(trace, {trace, ""}, {}));
+    const auto ask = [](const store::Trace& trace) {
+        return std::tuple(outline(trace, {}), query::address_history(trace, {{trace, ""}}, 1000).lifetimes,
+                          query::measure_lifetimes(trace, {trace, ""}, {}));
     };
     const auto alone = ask(*builder.finish());
-    const Trace shared(builder.path());
+    const store::Trace shared(builder.path());
     std::array<std::future<decltype(ask(shared))>, 4> answers;
     for (auto& answer : answers) answer = std::async(std::launch::async, ask, std::cref(shared));
     for (auto& answer : answers) EXPECT_TRUE(answer.get() == alone);

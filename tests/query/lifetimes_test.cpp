@@ -5,10 +5,10 @@
 namespace memreel::test {
 namespace {
 
-void add_allocation(const Case& test, const Stay& stay, Lifetimes& lifetimes) {
-    SiteLifetimes& site = lifetimes.by_site[index_of(stay.site)];
+void add_allocation(const Case& test, const Stay& stay, query::Lifetimes& lifetimes) {
+    query::SiteLifetimes& site = lifetimes.by_site[index_of(stay.site)];
     site.allocated += {1, stay.size};
-    lifetimes.by_size[size_class_of(stay.size)] += {1, stay.size};
+    lifetimes.by_size[query::size_class_of(stay.size)] += {1, stay.size};
     const ModelEvent& event = test.model.events[stay.born];
     if (event.kind != "reallocate") return;
     const Stay& old = test.model.stays[event.ended.value()];
@@ -22,8 +22,8 @@ void add_allocation(const Case& test, const Stay& stay, Lifetimes& lifetimes) {
 TEST(Lifetimes, EqualTheReplay) {
     for_random_traces(4, [](const Case& test) {
         const std::string heap = test.any_heap();
-        LifetimeOptions options{.threshold = test.below(uint64_t{1} << test.below(24))};
-        Lifetimes expected;
+        query::LifetimeOptions options{.threshold = test.below(uint64_t{1} << test.below(24))};
+        query::Lifetimes expected;
         expected.by_site.resize(test.trace.catalog().sites.size());
         for (size_t site = 0, some = test.below(2); some != 0 && site < expected.by_site.size(); site += 2) {
             options.sites.push_back(static_cast<SiteId>(site));
@@ -44,7 +44,8 @@ TEST(Lifetimes, EqualTheReplay) {
                     expected.by_site[index_of(stay.site)].short_lived += {1, stay.size};
             }
         }
-        const Lifetimes found = measure_lifetimes(test.trace, HeapSelection(test.trace, heap), options);
+        const query::Lifetimes found =
+            query::measure_lifetimes(test.trace, query::HeapSelection(test.trace, heap), options);
         EXPECT_EQ(found.by_lifetime, expected.by_lifetime);
         EXPECT_EQ(found.never_ended, expected.never_ended);
         EXPECT_EQ(found.by_size, expected.by_size);

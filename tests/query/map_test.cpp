@@ -7,7 +7,7 @@ namespace {
 // Heap, name, begin, end, whether inferred; then the figures of figures_of().
 using Described = std::tuple<std::string, std::string, uint64_t, uint64_t, bool, std::vector<uint64_t>>;
 
-std::vector<uint64_t> figures_of(const MapRange& range) {
+std::vector<uint64_t> figures_of(const query::MapRange& range) {
     std::vector<uint64_t> figures{range.live_bytes, range.blocks,      range.free_bytes,
                                   range.gaps,       range.largest_gap, range.committed_bytes};
     figures.insert(figures.end(), range.cells.begin(), range.cells.end());
@@ -17,7 +17,7 @@ std::vector<uint64_t> figures_of(const MapRange& range) {
 // Looks at every byte.
 Described naive_range(const std::string& heap, const std::string& name, Range range, bool inferred,
                       const std::vector<Range>& blocks, const ModelEvent& state, size_t most_cells) {
-    MapRange figures;
+    query::MapRange figures;
     figures.blocks = blocks.size();
     uint64_t cell_bytes = 1;
     while (cell_bytes * most_cells < range.size()) cell_bytes *= 2;
@@ -47,7 +47,7 @@ std::vector<std::pair<Range, uint64_t>> stretches(Range range, auto number_at) {
     return found;
 }
 
-void add_naive_map(const Case& test, const std::string& heap, uint64_t at, const MapOptions& options,
+void add_naive_map(const Case& test, const std::string& heap, uint64_t at, const query::MapOptions& options,
                    std::multiset<Described>& ranges) {
     const ModelEvent& state = test.model.events[at];
     const auto declared =
@@ -102,14 +102,14 @@ TEST(AddressMap, EqualsTheReplayByteForByte) {
     for_random_traces(6, [](const Case& test) {
         const uint64_t at = test.any_event();
         const AnyFilter any(test);
-        const MapOptions options{.window = any.filter.addresses, .most_cells = 2 + test.below(20)};
+        const query::MapOptions options{.window = any.filter.addresses, .most_cells = 2 + test.below(20)};
         std::multiset<Described> expected, found;
         for (const std::string heap : {"malloc", "pool", "managed", "mmap"}) {
             if (any.heap.empty() ? heap != "mmap" : heap == any.heap)
                 add_naive_map(test, heap, at, options, expected);
         }
-        for (const MapRange& range :
-             address_map(test.trace, test.step_after(at), any.filter.heaps, options)) {
+        for (const query::MapRange& range :
+             query::address_map(test.trace, test.step_after(at), any.filter.heaps, options)) {
             found.emplace(test.trace.catalog().name_of(range.heap), range.name, range.range.begin,
                           range.range.end, range.inferred, figures_of(range));
         }
@@ -120,7 +120,8 @@ TEST(AddressMap, EqualsTheReplayByteForByte) {
 TEST(AddressMap, TellsMallocsHolesFromOthersAddresses) {
     constexpr uint64_t kMiB = 1 << 20;
     const auto separates = [](uint64_t before, uint64_t size, uint64_t after) {
-        return separates_ranges(HeapKind::kMalloc, Range::sized(before, size), Range::sized(after, 32));
+        return query::separates_ranges(HeapKind::kMalloc, Range::sized(before, size),
+                                       Range::sized(after, 32));
     };
     EXPECT_FALSE(separates(0x5555'0000'02a0, 32, 0x5555'0000'02a0 + 900 * kMiB))
         << "a hole in the main arena";

@@ -16,7 +16,7 @@ Model::Model(TraceBuilder& builder, uint64_t seed, size_t count)
         {{"draw", "draw.c", 5}, {"blit", "draw.c", 6}, {"xmalloc", "util.h", 7}},
         {{"xmalloc", "util.h", 8}},
         {{"MemTrace::HeapAllocate", "hooks.c", 9}}};
-    SymbolBatch symbols;
+    store::SymbolBatch symbols;
     for (const InlineChain& chain : chains) {
         const ModuleId module = builder.definitions().module({.path = "/lib/" + chain[0].function + ".so"});
         frames_.emplace_back(builder.definitions().frame(module, frames_.size()), chain);

@@ -60,7 +60,7 @@ private:
         std::string name;
         HeapKind kind{};
         uint64_t base = 0;
-        LiveHeap* heap = nullptr;
+        ingest::LiveHeap* heap = nullptr;
         std::map<uint64_t, size_t> live;
         std::map<uint64_t, uint64_t> core;
     };

@@ -6,7 +6,7 @@ namespace memreel::test {
 namespace {
 
 TEST(PageLedger, CountsEachResidentByteOnce) {
-    PageLedger ledger({{{0, 3 * kPageSize}, 0}, {{5 * kPageSize, 6 * kPageSize}, 1}}, 2, 3);
+    query::PageLedger ledger({{{0, 3 * kPageSize}, 0}, {{5 * kPageSize, 6 * kPageSize}, 1}}, 2, 3);
     ledger.add_block({0, 96}, 0);
     ledger.add_block({16, 32}, 1);                            // carved from the first
     ledger.add_block({2 * kPageSize, 4 * kPageSize + 8}, 2);  // runs on past the resident pages

@@ -9,13 +9,13 @@ namespace memreel::test {
 
 // A trace of the first events of a model, and random questions to put to both.
 struct Case {
-    const Trace& trace;
+    const store::Trace& trace;
     const Model& model;
     std::mt19937_64& random;
 
     uint64_t below(uint64_t bound) const { return random() % bound; }
     uint64_t any_event() const { return below(trace.events() + 1); }
-    Step step_after(uint64_t events) const { return after_events(trace, events).step; }
+    Step step_after(uint64_t events) const { return query::after_events(trace, events).step; }
     const ModelSite& site_of(const Stay& stay) const { return model.sites.at(stay.site); }
 
     std::string any_heap() const {
@@ -34,9 +34,10 @@ struct AnyFilter {
     std::string heap;
     uint64_t since = 0;
     uint64_t until = UINT64_MAX;
-    BlockFilter filter;
+    query::BlockFilter filter;
 
-    explicit AnyFilter(const Case& test) : heap(test.any_heap()), filter{HeapSelection(test.trace, heap)} {
+    explicit AnyFilter(const Case& test)
+        : heap(test.any_heap()), filter{query::HeapSelection(test.trace, heap)} {
         if (test.below(3) == 0) filter.since = test.step_after(since = test.any_event());
         if (test.below(3) == 0) filter.until = test.step_after(until = test.any_event());
         if (test.below(3) == 0) filter.addresses = Range::sized(test.below(200), 1 + test.below(50));
@@ -57,7 +58,7 @@ inline void for_random_traces(int times, const std::function<void(const Case&)>&
                               .smallest_census = seed % 10 == 9 ? 1000 : 1 + seed % 5},
                              {.command = {"app"}, .free_stacks = true});
         const Model model(builder, seed, seed * 8);
-        const std::unique_ptr<Trace> whole = builder.finish();
+        const std::unique_ptr<store::Trace> whole = builder.finish();
         ASSERT_EQ(whole->events(), seed * 8);
         const std::string bytes = builder.read();
         std::mt19937_64 random(seed);
@@ -65,7 +66,7 @@ inline void for_random_traces(int times, const std::function<void(const Case&)>&
                                   bytes.size() - random() % (bytes.size() / 2)}) {
             SCOPED_TRACE(fmt::format("seed {}, {} of {} bytes", seed, size, bytes.size()));
             const ScratchFile file(bytes.substr(0, size));
-            const Trace trace(file.path());
+            const store::Trace trace(file.path());
             for (int i = 0; i < times && !testing::Test::HasFailure(); ++i) check({trace, model, random});
         }
     }

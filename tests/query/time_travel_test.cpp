@@ -7,14 +7,14 @@ namespace {
 using Placement = std::tuple<uint64_t, uint64_t, SiteId>;
 Placement placement_of(const auto& block) { return {block.address, block.size, block.site}; }
 
-Stamp stamp_of(const Case& test, uint64_t event) {
+query::Stamp stamp_of(const Case& test, uint64_t event) {
     return {event, test.model.events[event].time, test.model.events[event].thread};
 }
 
-void expect_event(const Case& test, const Event& event, uint64_t number) {
+void expect_event(const Case& test, const query::Event& event, uint64_t number) {
     const ModelEvent& expected = test.model.events[number];
     EXPECT_EQ(event.stamp, stamp_of(test, number));
-    EXPECT_EQ(name_of(event.kind, event.note ? event.note->kind : NoteKind{}), expected.kind);
+    EXPECT_EQ(query::name_of(event.kind, event.note ? event.note->kind : NoteKind{}), expected.kind);
     ASSERT_EQ(event.ended.has_value(), expected.ended.has_value());
     if (expected.begun) {
         EXPECT_EQ(placement_of(event.begun.value()), placement_of(test.model.stays[*expected.begun]));
@@ -23,21 +23,22 @@ void expect_event(const Case& test, const Event& event, uint64_t number) {
         const Stay& stay = test.model.stays[*expected.ended];
         EXPECT_EQ(placement_of(*event.ended), placement_of(stay));
         EXPECT_EQ(event.stack, stay.ended_by);
-        EXPECT_EQ(stamps_of(test.trace, {&event.ended->birth, 1}), std::vector{stamp_of(test, stay.born)});
+        EXPECT_EQ(query::stamps_of(test.trace, {&event.ended->birth, 1}),
+                  std::vector{stamp_of(test, stay.born)});
     }
 }
 
 TEST(TimeTravel, TheStateDoesNotDependOnTheRoute) {
     for_random_traces(2, [](const Case& test) {
-        Cursor cursor(test.trace, after_events(test.trace, test.any_event()));
+        query::Cursor cursor(test.trace, query::after_events(test.trace, test.any_event()));
         for (int leg = 0; leg < 6; ++leg) {
             const uint64_t target = test.any_event();
-            if (test.below(4) == 0) cursor.seek(after_events(test.trace, target));
+            if (test.below(4) == 0) cursor.seek(query::after_events(test.trace, target));
             for (uint64_t at = cursor.moment().events; at != target; at = cursor.moment().events) {
                 expect_event(test, (at < target ? cursor.next() : cursor.previous()).value(),
                              at < target ? at + 1 : at);
             }
-            ASSERT_EQ(cursor.moment(), after_events(test.trace, target));
+            ASSERT_EQ(cursor.moment(), query::after_events(test.trace, target));
             EXPECT_EQ(cursor.moment().time, test.model.events[target].time);
 
             std::vector<std::pair<uint64_t, uint64_t>> expected(test.trace.catalog().sites.size()), found;
@@ -50,8 +51,8 @@ TEST(TimeTravel, TheStateDoesNotDependOnTheRoute) {
                 found.emplace_back(total.live_bytes, total.live_blocks);
             EXPECT_EQ(found, expected);
         }
-        EXPECT_FALSE(Cursor(test.trace).previous());
-        EXPECT_FALSE(Cursor(test.trace, end_of(test.trace)).next());
+        EXPECT_FALSE(query::Cursor(test.trace).previous());
+        EXPECT_FALSE(query::Cursor(test.trace, query::end_of(test.trace)).next());
     });
 }
 
@@ -60,8 +61,8 @@ TEST(TimeTravel, TimesResolveToTheirEvents) {
         const std::span events(test.model.events.data(), test.trace.events() + 1);
         const std::string heap = test.any_heap();
         const auto expect_time = [&](const std::string& time, uint64_t event) {
-            EXPECT_EQ(resolve_time(test.trace, time, HeapSelection(test.trace, heap)),
-                      after_events(test.trace, event))
+            EXPECT_EQ(query::resolve_time(test.trace, time, query::HeapSelection(test.trace, heap)),
+                      query::after_events(test.trace, event))
                 << time;
         };
         const Ticks time = events[test.any_event()].time + test.below(2);
@@ -89,40 +90,42 @@ TEST(TimeTravel, LiveBlocksEqualTheReplay) {
             if (stay.is_live_after(at) && any.accepts(test, stay, stay.born))
                 expected.insert(placement_of(stay));
         }
-        for_each_live_block(test.trace, test.step_after(at), any.filter, [&](std::span<const Block> blocks) {
-            for (const Block& block : blocks) unordered.insert(placement_of(block));
-        });
+        query::for_each_live_block(test.trace, test.step_after(at), any.filter,
+                                   [&](std::span<const Block> blocks) {
+                                       for (const Block& block : blocks)
+                                           unordered.insert(placement_of(block));
+                                   });
         EXPECT_EQ(unordered, expected);
 
         std::vector<Placement> ordered;
         const auto append = [&](std::span<const Block> blocks) {
             for (const Block& block : blocks) ordered.push_back(placement_of(block));
         };
-        for_each_live_block_by_address(test.trace, test.step_after(at), any.filter, append, {},
-                                       test.below(40));
+        query::for_each_live_block_by_address(test.trace, test.step_after(at), any.filter, append, {},
+                                              test.below(40));
         EXPECT_TRUE(
             std::ranges::is_sorted(ordered, {}, [](const Placement& block) { return std::get<0>(block); }));
         EXPECT_EQ(std::multiset(ordered.begin(), ordered.end()), expected);
     });
 }
 
-void expect_lifetimes(const Case& test, BlockFilter filter, std::span<const Stay> expected) {
+void expect_lifetimes(const Case& test, query::BlockFilter filter, std::span<const Stay> expected) {
     const size_t page_size = 1 + test.below(30);
-    std::vector<BlockLifetime> found;
+    std::vector<query::BlockLifetime> found;
     for (std::optional<Step> since = filter.since; since;) {
         filter.since = *since;
-        const AddressHistory page = address_history(test.trace, filter, page_size);
+        const query::AddressHistory page = query::address_history(test.trace, filter, page_size);
         EXPECT_EQ(page.lifetimes.size(), std::min(page_size, expected.size() - found.size()));
         found.insert(found.end(), page.lifetimes.begin(), page.lifetimes.end());
         since = page.more_since;
     }
     ASSERT_EQ(found.size(), expected.size());
     for (size_t index = 0; const Stay& stay : expected) {
-        const BlockLifetime& lifetime = found[index++];
+        const query::BlockLifetime& lifetime = found[index++];
         EXPECT_EQ(placement_of(lifetime.block), placement_of(stay));
         EXPECT_EQ(lifetime.allocated, stamp_of(test, stay.born));
         EXPECT_EQ(lifetime.placed, stamp_of(test, stay.placed));
-        std::optional<BlockLifetime::End> end;
+        std::optional<query::BlockLifetime::End> end;
         if (stay.ended <= test.trace.events()) {
             end = {stamp_of(test, stay.ended), test.model.events[stay.ended].kind, stay.ended_by};
         }
@@ -143,7 +146,7 @@ TEST(TimeTravel, AddressHistoryEqualsTheReplay) {
         expect_lifetimes(test, any.filter, expected);
 
         const size_t last = test.below(5);
-        any.filter.since = start_of_last_lifetimes(test.trace, any.filter, last);
+        any.filter.since = query::start_of_last_lifetimes(test.trace, any.filter, last);
         expect_lifetimes(test, any.filter, std::span(expected).last(std::min(last, expected.size())));
     });
 }

@@ -19,7 +19,8 @@ bool has(const std::vector<std::string>& patterns, const SourceLocation& frame) 
     });
 }
 
-Path naive_frame_labels(const std::string& axis, std::vector<SourceLocation> stack, const FrameRules& rules) {
+Path naive_frame_labels(const std::string& axis, std::vector<SourceLocation> stack,
+                        const query::FrameRules& rules) {
     std::erase_if(stack, [&](auto& frame) { return has(rules.hide, frame) || has({"MemTrace"}, frame); });
     std::vector<SourceLocation> to_allocation_site = stack;
     while (to_allocation_site.size() > 1 && to_allocation_site.back().function == "xmalloc")
@@ -40,7 +41,8 @@ Path naive_frame_labels(const std::string& axis, std::vector<SourceLocation> sta
                        "xmalloc.so"}[allocation_site.line]};
 }
 
-Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size, const FrameRules& rules) {
+Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size,
+                  const query::FrameRules& rules) {
     std::map<std::string, std::string> innermost;
     Path scopes;
     for (const auto& [kind, text] : decltype(site.scopes)(site.scopes.rbegin(), site.scopes.rend())) {
@@ -54,7 +56,7 @@ Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size,
     if (axis == "heap") return {site.heap};
     if (axis == "thread") return {site.thread.empty() ? "(unnamed thread)" : site.thread};
     if (axis == "class") return {site.class_name.empty() ? "(no class)" : site.class_name};
-    if (axis == "size") return {size_class_name(size_class_of(size))};
+    if (axis == "size") return {query::size_class_name(query::size_class_of(size))};
     if (axis == "exact-size") return {std::to_string(size) + " B"};
     if (axis == "scope") return scopes.empty() ? Path{"(no scope)"} : scopes;
     if (axis == "component") return {innermost["component"]};
@@ -66,15 +68,16 @@ Path naive_labels(const std::string& axis, const ModelSite& site, uint64_t size,
 }
 
 // Different axes may give equal names, which stay apart.
-std::string key_of(AxisKind axis, const std::string& name) {
+std::string key_of(query::AxisKind axis, const std::string& name) {
     return fmt::format("{} {}", index_of(axis), name);
 }
 
-Sums walked(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape) {
+Sums walked(const store::Trace& trace, std::span<const query::BlockGroup> groups,
+            const query::TreeShape& shape) {
     Sums sums;
     Path path;
     std::vector<uint64_t> previous_bytes;
-    walk_tree(trace, groups, shape, [&](const TreeNode& node) {
+    query::walk_tree(trace, groups, shape, [&](const query::TreeNode& node) {
         path.resize(node.depth);
         if (node.depth != 0) path.back() = key_of(node.axis, node.name);
         EXPECT_TRUE(sums.emplace(path, std::pair(node.bytes, node.count)).second);
@@ -86,11 +89,11 @@ Sums walked(const Trace& trace, std::span<const BlockGroup> groups, const TreeSh
 
 TEST(Tree, EqualsTheReplayOnEveryAxis) {
     for_random_traces(20, [](const Case& test) {
-        Path axes(axis_names().begin(), axis_names().end());
+        Path axes(query::axis_names().begin(), query::axis_names().end());
         axes.back() = "scope:level";
         std::ranges::shuffle(axes, test.random);
         axes.resize(1 + test.below(3));
-        TreeShape shape{.axes = parse_axes(absl::StrJoin(axes, ","))};
+        query::TreeShape shape{.axes = query::parse_axes(absl::StrJoin(axes, ","))};
         shape.frames = {.wrappers = {"xmalloc"}, .hide_wrappers = test.below(2) == 0};
         if (test.below(3) == 0) shape.frames.hide = {"oa", "file:draw.c"};
         if (test.below(3) == 0) shape.frames.focus = {"parse", "blit"};
@@ -98,13 +101,14 @@ TEST(Tree, EqualsTheReplayOnEveryAxis) {
         if (test.below(3) == 0) shape.least_share = 0.125;
         const uint64_t at = test.any_event();
         const AnyFilter any(test);
-        const Measure measure = test.below(3) == 0 ? Measure::kAllocated : Measure::kLive;
+        const query::Measure measure =
+            test.below(3) == 0 ? query::Measure::kAllocated : query::Measure::kLive;
 
         Sums expected{{{}, {}}};
         for (const Stay& stay : test.model.stays) {
             const ModelSite& site = test.site_of(stay);
             const bool measured =
-                measure == Measure::kLive
+                measure == query::Measure::kLive
                     ? stay.is_live_after(at)
                     : stay.is_first && stay.born <= at && test.model.events[stay.born].kind != "reserve";
             const auto in_focus = [&](const SourceLocation& frame) { return has(shape.frames.focus, frame); };
@@ -125,8 +129,8 @@ TEST(Tree, EqualsTheReplayOnEveryAxis) {
         const uint64_t total = shape.least_share == 0 ? 0 : expected[{}].first;
         std::erase_if(expected, [&](const auto& node) { return node.second.first * 8 < total; });
 
-        const std::vector<BlockGroup> groups =
-            group_blocks(test.trace, test.step_after(at), measure, any.filter, size_detail_for(shape.axes));
+        const std::vector<query::BlockGroup> groups = query::group_blocks(
+            test.trace, test.step_after(at), measure, any.filter, query::size_detail_for(shape.axes));
         EXPECT_EQ(walked(test.trace, groups, shape), expected) << absl::StrJoin(axes, ",");
     });
 }

@@ -11,13 +11,13 @@ namespace {
 using testing::HasSubstr;
 
 // Decodes every section, and returns the rows.
-std::vector<Row> read_everything(const Trace& trace) {
+std::vector<Row> read_everything(const store::Trace& trace) {
     trace.frames();
     all_notes(trace);
     std::vector<SiteTotal> totals(trace.catalog().sites.size());
-    for (const TotalsRef& table : trace.totals()) trace.add_totals(table, totals);
-    for (const CensusRef& census : trace.censuses()) all_blocks(trace, census);
-    for (const ChunkRef& chunk : trace.chunks()) trace.detail(chunk);
+    for (const store::TotalsRef& table : trace.totals()) trace.add_totals(table, totals);
+    for (const store::CensusRef& census : trace.censuses()) all_blocks(trace, census);
+    for (const store::ChunkRef& chunk : trace.chunks()) trace.detail(chunk);
     return all_rows(trace);
 }
 
@@ -37,7 +37,7 @@ protected:
         {.chunk_rows = 24, .chunks_per_totals = 2, .census_page_blocks = 9, .smallest_census = 4},
         kWithFreeStacks};
     RandomEvents events{builder, 7};
-    std::unique_ptr<Trace> intact;
+    std::unique_ptr<store::Trace> intact;
     std::string bytes;
     ScratchFile copy;
 };
@@ -46,31 +46,31 @@ TEST_F(Damage, FileCutAtAnyByteOpensWithEverySectionBeforeTheCut) {
     for (size_t size = 1; size < bytes.size() && !HasFailure(); ++size) {
         SCOPED_TRACE(size);
         copy.write(bytes.substr(0, size));
-        const auto storage = open_storage(copy.path());
-        const auto whole = [&](const SectionEntry& section) { return section.end() <= size; };
+        const auto storage = store::open_storage(copy.path());
+        const auto whole = [&](const store::SectionEntry& section) { return section.end() <= size; };
         EXPECT_EQ(storage->sections().size(), std::ranges::count_if(intact->storage().sections(), whole));
 
-        const Trace trace(storage);
+        const store::Trace trace(storage);
         EXPECT_EQ(read_everything(trace), rows_before(trace.steps()));
         std::vector<Note> notes = events.notes();
         std::erase_if(notes, [&](const Note& note) { return note.step >= trace.steps(); });
         EXPECT_EQ(all_notes(trace), notes);
         EXPECT_TRUE(!trace.complete() || trace.steps() == intact->steps());
-        EXPECT_FALSE(verify(storage).sound());
+        EXPECT_FALSE(store::verify(storage).sound());
     }
 }
 
 TEST_F(Damage, FlippedBitIsBlamedOnItsSectionAndNeverRead) {
-    for (const SectionEntry& section : intact->storage().sections()) {
+    for (const store::SectionEntry& section : intact->storage().sections()) {
         for (size_t position = section.offset; position < section.end() && !HasFailure(); ++position) {
             SCOPED_TRACE(position);
             std::string damaged = bytes;
             damaged[position] = static_cast<char>(damaged[position] ^ (1 << position % 8));
             copy.write(damaged);
-            const auto storage = open_storage(copy.path());
+            const auto storage = store::open_storage(copy.path());
             const std::string name = fmt::format("section {}", section.index);
 
-            const Verification found = verify(storage);
+            const store::Verification found = store::verify(storage);
             for (size_t index = 0; index < found.section_problems.size(); ++index) {
                 EXPECT_EQ(found.section_problems[index].empty(), index != section.index);
             }
@@ -78,9 +78,9 @@ TEST_F(Damage, FlippedBitIsBlamedOnItsSectionAndNeverRead) {
                 EXPECT_THAT(found.trace_problems, testing::ElementsAre(HasSubstr(name)));
             }
             try {
-                EXPECT_EQ(read_everything(Trace(storage)), events.rows());
+                EXPECT_EQ(read_everything(store::Trace(storage)), events.rows());
             } catch (const Error& error) {
-                EXPECT_THAT(error.what(), HasSubstr(name + " (" + name_of(section.kind)));
+                EXPECT_THAT(error.what(), HasSubstr(name + " (" + store::name_of(section.kind)));
             }
         }
     }
@@ -89,16 +89,16 @@ TEST_F(Damage, FlippedBitIsBlamedOnItsSectionAndNeverRead) {
 // With fresh checksums, only the decoders' own checks stand between the bytes and a crash.
 TEST_F(Damage, ForgedSectionIsRefusedOrHarmless) {
     std::mt19937_64 random(3);
-    const Storage& original = intact->storage();
+    const store::Storage& original = intact->storage();
     const auto sections = original.sections().first(original.sections().size() - 1);
     size_t refused = 0;
     for (int round = 0; round < 1500; ++round) {
         const size_t victim = random() % sections.size();
         std::string forged;
-        SectionFile file(std::make_unique<MemorySink>(forged));
-        for (const SectionEntry& section : sections) {
+        store::SectionFile file(std::make_unique<MemorySink>(forged));
+        for (const store::SectionEntry& section : sections) {
             std::vector<std::string> pieces;
-            for (RawSectionReader in(original.open(section), section); !in.done();)
+            for (store::RawSectionReader in(original.open(section), section); !in.done();)
                 pieces.push_back(in.read_part());
             pieces.emplace_back(section.summary);
             if (std::string& piece = pieces[random() % pieces.size()];
@@ -106,13 +106,13 @@ TEST_F(Damage, ForgedSectionIsRefusedOrHarmless) {
                 piece.replace(random() % piece.size(), 1, random() % 4 == 0 ? 9 : 1,
                               static_cast<char>(random()));
             }
-            RawSectionWriter out(file, section.kind);
+            store::RawSectionWriter out(file, section.kind);
             for (size_t part = 0; part + 1 < pieces.size(); ++part) out.write_part(pieces[part]);
             out.close(pieces.back());
         }
         copy.write(forged);
         try {
-            const Trace trace(copy.path());
+            const store::Trace trace(copy.path());
             for (const Row& row : read_everything(trace)) {
                 ASSERT_TRUE(row.kind == RowKind::kNote ||
                             index_of(row.block.site) < trace.catalog().sites.size());
@@ -129,8 +129,8 @@ TEST(FullDisk, LeavesATraceThatOpens) {
     for (size_t capacity = 200; capacity < 3000; capacity += 37) {
         std::string bytes;
         const auto record = [&] {
-            Ingest ingest(std::make_unique<MemorySink>(bytes, capacity), {}, kTinyTuning);
-            LiveHeap& heap = ingest.open_heap("malloc", HeapKind::kMalloc);
+            ingest::Ingest ingest(std::make_unique<MemorySink>(bytes, capacity), {}, kTinyTuning);
+            ingest::LiveHeap& heap = ingest.open_heap("malloc", HeapKind::kMalloc);
             const SiteId site = ingest.definitions().site({heap.id()});
             for (uint64_t block = 0; block < 1000; ++block) ingest.allocate(heap, 16 * block, 16, site);
             ingest.end({});
@@ -138,9 +138,9 @@ TEST(FullDisk, LeavesATraceThatOpens) {
         };
         ASSERT_THAT(record, fails_with("disk is full"));
         const ScratchFile file(bytes);
-        const Trace trace(file.path());
+        const store::Trace trace(file.path());
         EXPECT_FALSE(trace.complete());
-        EXPECT_EQ(trace.storage().tail().kind, Tail::Kind::kNothing);
+        EXPECT_EQ(trace.storage().tail().kind, store::Tail::Kind::kNothing);
         EXPECT_EQ(read_everything(trace).size(), trace.events());
     }
 }

@@ -17,7 +17,7 @@ public:
 
 private:
     struct Allocator {
-        LiveHeap* heap = nullptr;
+        ingest::LiveHeap* heap = nullptr;
         std::map<uint64_t, Block> blocks;
     };
 

@@ -10,7 +10,7 @@ namespace {
 
 using testing::ElementsAre;
 
-StoreTuning tuning_for(uint64_t seed) {
+store::StoreTuning tuning_for(uint64_t seed) {
     return {.chunk_rows = 2 + seed * seed % 61,
             .chunks_per_totals = 1 + seed % 4,
             .census_page_blocks = 1 + seed % 7,
@@ -43,25 +43,25 @@ std::vector<Block> live_before(const std::vector<Row>& rows, Step step) {
 }
 
 TEST_F(RoundTrip, RowsAndNotesAreReadBackEqual) {
-    for_random_traces([](const Trace& trace, const RandomEvents& events) {
+    for_random_traces([](const store::Trace& trace, const RandomEvents& events) {
         EXPECT_EQ(all_rows(trace), events.rows());
         EXPECT_EQ(all_notes(trace), events.notes());
         EXPECT_EQ(trace.events(), std::ranges::count_if(events.rows(), completes_event, &Row::kind));
         EXPECT_EQ(trace.count_notes({NoteKind::kAnomaly}),
                   std::ranges::count(events.notes(), NoteKind::kAnomaly, &Note::kind));
         EXPECT_TRUE(trace.complete());
-        EXPECT_TRUE(verify(trace.storage().shared_from_this()).sound());
+        EXPECT_TRUE(store::verify(trace.storage().shared_from_this()).sound());
     });
 }
 
 TEST_F(RoundTrip, CensusesListTheLiveBlocksWithinTheirPagesBounds) {
-    for_random_traces([](const Trace& trace, const RandomEvents& events) {
+    for_random_traces([](const store::Trace& trace, const RandomEvents& events) {
         ASSERT_EQ(trace.censuses().back().step, trace.steps());
-        for (const CensusRef& census : trace.censuses()) {
+        for (const store::CensusRef& census : trace.censuses()) {
             std::vector<Block> listed = all_blocks(trace, census);
             std::ranges::sort(listed, {}, &Block::placed);
             EXPECT_EQ(listed, live_before(events.rows(), census.step));
-            for (const CensusPage& page : trace.pages(census)) {
+            for (const store::CensusPage& page : trace.pages(census)) {
                 for (const Block& block : trace.blocks(census, page)) {
                     EXPECT_TRUE(page.addresses.begin <= block.address && block.end() <= page.addresses.end);
                     EXPECT_TRUE(page.least_birth <= block.birth && block.birth <= page.most_birth);
@@ -73,11 +73,11 @@ TEST_F(RoundTrip, CensusesListTheLiveBlocksWithinTheirPagesBounds) {
 }
 
 TEST_F(RoundTrip, TotalsEqualAReplay) {
-    for_random_traces([](const Trace& trace, const RandomEvents& events) {
+    for_random_traces([](const store::Trace& trace, const RandomEvents& events) {
         std::vector<SiteTotal> stored(trace.catalog().sites.size());
         std::vector<SiteTotal> replayed = stored;
         Step step = 0;
-        for (const TotalsRef& table : trace.totals()) {
+        for (const store::TotalsRef& table : trace.totals()) {
             for (; step < table.step; ++step) {
                 const Row& row = events.rows()[step];
                 if (row.kind != RowKind::kNote) replayed[index_of(row.block.site)].apply(row.kind, row.block);
@@ -91,12 +91,12 @@ TEST_F(RoundTrip, TotalsEqualAReplay) {
 }
 
 TEST_F(RoundTrip, SummariesHoldTheLevelsOfTheirChunks) {
-    for_random_traces([](const Trace& trace, const RandomEvents&) {
+    for_random_traces([](const store::Trace& trace, const RandomEvents&) {
         const Catalog& catalog = trace.catalog();
-        Level total;
-        std::map<HeapId, Level> heaps;
+        store::Level total;
+        std::map<HeapId, store::Level> heaps;
         std::map<HeapId, uint64_t> stored_peaks;
-        for (const ChunkRef& chunk : trace.chunks()) {
+        for (const store::ChunkRef& chunk : trace.chunks()) {
             total = {.last = total.last};
             uint64_t allocations = 0;
             Step step = chunk.first_step;
@@ -128,8 +128,8 @@ TEST_F(RoundTrip, SummariesHoldTheLevelsOfTheirChunks) {
 }
 
 TEST_F(RoundTrip, ChunksListTheirDeathsAndCoverTheirBlocks) {
-    for_random_traces([](const Trace& trace, const RandomEvents&) {
-        for (const ChunkRef& chunk : trace.chunks()) {
+    for_random_traces([](const store::Trace& trace, const RandomEvents&) {
+        for (const store::ChunkRef& chunk : trace.chunks()) {
             const std::vector<Range> regions = trace.detail(chunk).regions;
             std::vector<Block> deaths;
             const auto rows = trace.rows(chunk);
@@ -177,7 +177,7 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
     TraceBuilder builder(kTinyTuning, process);
     builder.writer().write_caveat("something unseen");
     const auto trace = builder.finish(ending);
-    EXPECT_EQ(to_bytes(trace->process(), *trace->ending()), to_bytes(process, ending));
+    EXPECT_EQ(store::to_bytes(trace->process(), *trace->ending()), store::to_bytes(process, ending));
     EXPECT_EQ(trace->seconds(trace->duration()), 1.234);
     EXPECT_THAT(trace->caveats(), ElementsAre("something unseen"));
     EXPECT_FALSE(trace->complete()) << "events were lost";
@@ -199,11 +199,11 @@ TEST(Growing, TraceOpensWithTheFlushedEvents) {
     builder.flush();
     const std::vector<Row> flushed = events.rows();
     events.add(100);
-    const Trace trace(builder.path());
+    const store::Trace trace(builder.path());
     EXPECT_TRUE(trace.storage().tail().has_writer);
     EXPECT_FALSE(trace.complete());
     EXPECT_EQ(all_rows(trace), flushed);
-    EXPECT_THAT([&] { FileSink::create(builder.path()); }, fails_with("still being written"));
+    EXPECT_THAT([&] { store::FileSink::create(builder.path()); }, fails_with("still being written"));
 }
 
 }  // namespace

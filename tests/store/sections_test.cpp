@@ -11,22 +11,22 @@
 namespace memreel::test {
 namespace {
 
-using ChunkOffset = SectionOffset<SectionKind::kChunk>;
-using ChunkWriter = SectionWriter<SectionKind::kChunk>;
+using ChunkOffset = store::SectionOffset<store::SectionKind::kChunk>;
+using ChunkWriter = store::SectionWriter<store::SectionKind::kChunk>;
 
 template <class Reader, class Offset>
 concept CanSeek = requires(Reader reader, Offset offset) {
     reader.seek(offset);
 };
 
-static_assert(CanSeek<ChunkReader, ChunkOffset>);
-static_assert(!CanSeek<ChunkReader, CensusOffset> && !CanSeek<ChunkReader, uint64_t>);
+static_assert(CanSeek<store::ChunkReader, ChunkOffset>);
+static_assert(!CanSeek<store::ChunkReader, store::CensusOffset> && !CanSeek<store::ChunkReader, uint64_t>);
 static_assert(!std::is_constructible_v<ChunkOffset, uint64_t> &&
               !std::is_constructible_v<uint64_t, ChunkOffset>);
 
 // Long enough to reach the file before its section is closed.
 std::string long_part() {
-    std::string bytes(kDefaultPartBytes + 1, '\0');
+    std::string bytes(store::kDefaultPartBytes + 1, '\0');
     std::ranges::generate(bytes, [random = std::mt19937()]() mutable { return static_cast<char>(random()); });
     return bytes;
 }
@@ -38,13 +38,13 @@ protected:
         out.write_part(part);
         out.close("summary");
     }
-    std::shared_ptr<const Storage> open() {
+    std::shared_ptr<const store::Storage> open() {
         copy.write(bytes);
-        return open_storage(copy.path());
+        return store::open_storage(copy.path());
     }
 
     std::string bytes;
-    SectionFile file{std::make_unique<MemorySink>(bytes)};
+    store::SectionFile file{std::make_unique<MemorySink>(bytes)};
     ScratchFile copy;
 };
 
@@ -58,51 +58,52 @@ TEST_F(Sections, AbandonedSectionVanishes) {
     write_section("second");
     const auto storage = open();
     ASSERT_EQ(storage->sections().size(), 2);
-    EXPECT_EQ(ChunkReader(*storage, storage->sections()[1]).read_part(), "second");
+    EXPECT_EQ(store::ChunkReader(*storage, storage->sections()[1]).read_part(), "second");
 }
 
 TEST_F(Sections, OpenSectionIsSeenOnlyOnceClosed) {
     ChunkWriter out(file);
     out.write_part(long_part());
-    ASSERT_GT(bytes.size(), kDefaultPartBytes);
+    ASSERT_GT(bytes.size(), store::kDefaultPartBytes);
     EXPECT_TRUE(open()->sections().empty());
     EXPECT_THAT([&] { write_section("other"); }, fails_with("two sections"));
     out.close();
     const auto storage = open();
     ASSERT_EQ(storage->sections().size(), 1);
-    EXPECT_TRUE(ChunkReader(*storage, storage->sections()[0]).read_part() == long_part());
+    EXPECT_TRUE(store::ChunkReader(*storage, storage->sections()[0]).read_part() == long_part());
 }
 
 TEST_F(Sections, OffsetIsAPlainIntegerThatLeadsBackToItsPart) {
     ChunkWriter out(file);
     out.write_part("one");
-    ByteWriter summary;
+    store::ByteWriter summary;
     out.offset().write(summary);
     out.write_part("two");
     out.close(summary.take());
 
     const auto storage = open();
-    const SectionEntry& section = storage->sections()[0];
-    EXPECT_EQ(section.summary, bytes_of(uint64_t{sizeof(PartHeader) + 3}));
-    ByteReader in(section.summary);
-    ChunkReader reader(*storage, section);
+    const store::SectionEntry& section = storage->sections()[0];
+    EXPECT_EQ(section.summary, store::bytes_of(uint64_t{sizeof(store::PartHeader) + 3}));
+    store::ByteReader in(section.summary);
+    store::ChunkReader reader(*storage, section);
     reader.seek(ChunkOffset::read(in));
     EXPECT_EQ(reader.read_part(), "two");
-    EXPECT_THAT([&] { CensusReader(*storage, section); }, fails_with("not a census section"));
+    EXPECT_THAT([&] { store::CensusReader(*storage, section); }, fails_with("not a census section"));
 }
 
 TEST_F(Sections, ReaderKeepsItsStorageAlive) {
     write_section("kept");
     auto storage = open();
-    ChunkReader reader(*storage, storage->sections()[0]);
+    store::ChunkReader reader(*storage, storage->sections()[0]);
     storage.reset();
     EXPECT_EQ(reader.read_part(), "kept");
 }
 
 TEST_F(Sections, NewerVersionIsRefusedByName) {
-    bytes = bytes_of(FileHeader{.version = kFormatVersion + 1, .inverse_version = ~(kFormatVersion + 1)});
-    EXPECT_THAT([&] { open(); }, fails_with(fmt::format("format version {}", kFormatVersion + 1)));
-    bytes = bytes_of(FileHeader{.version = kFormatVersion + 1});
+    bytes = store::bytes_of(store::FileHeader{.version = store::kFormatVersion + 1,
+                                              .inverse_version = ~(store::kFormatVersion + 1)});
+    EXPECT_THAT([&] { open(); }, fails_with(fmt::format("format version {}", store::kFormatVersion + 1)));
+    bytes = store::bytes_of(store::FileHeader{.version = store::kFormatVersion + 1});
     EXPECT_THAT([&] { open(); }, fails_with("damaged in its file header"));
 }
 
@@ -115,8 +116,8 @@ TEST_F(Sections, ReadLogIsWrittenWhenTheLastReaderLetsGo) {
     const std::string path = fmt::format("{}memreel-read-log-{}", testing::TempDir(), ::getpid());
     File(path, O_WRONLY | O_CREAT).write_at(0, bytes);
     {
-        auto storage = with_read_log(open_storage(path));
-        ChunkReader reader(*storage, storage->sections()[0]);
+        auto storage = store::with_read_log(store::open_storage(path));
+        store::ChunkReader reader(*storage, storage->sections()[0]);
         storage.reset();
         reader.seek(second);
         EXPECT_EQ(reader.read_part(), "three");
@@ -135,28 +136,28 @@ TEST(Appending, UnknownSectionIsSkipped) {
     builder.note({.kind = NoteKind::kMark, .text = "kept"});
     const auto before = builder.finish();
     std::string bytes = builder.read();
-    SectionFile file(std::make_unique<MemorySink>(bytes), before->storage().sections());
-    RawSectionWriter out(file, static_cast<SectionKind>(1000));
+    store::SectionFile file(std::make_unique<MemorySink>(bytes), before->storage().sections());
+    store::RawSectionWriter out(file, static_cast<store::SectionKind>(1000));
     out.write_part("from the future");
     out.close("too");
     for (const bool with_directory : {false, true}) {
         if (with_directory) file.write_directory();
         const ScratchFile copy(bytes);
-        const auto storage = open_storage(copy.path());
-        EXPECT_EQ(name_of(storage->sections()[before->storage().sections().size()].kind),
+        const auto storage = store::open_storage(copy.path());
+        EXPECT_EQ(store::name_of(storage->sections()[before->storage().sections().size()].kind),
                   "unknown kind 1000");
-        EXPECT_EQ(all_notes(Trace(storage)), all_notes(*before));
-        EXPECT_EQ(verify(storage).sound(), with_directory);
+        EXPECT_EQ(all_notes(store::Trace(storage)), all_notes(*before));
+        EXPECT_EQ(store::verify(storage).sound(), with_directory);
     }
 }
 
 TEST(FrameConverter, NamesImproveAndIdsStay) {
     const std::vector<Frame> frames{{}, {}, {ModuleId{1}, 0x1a2b}, {ModuleId::kNone, 0x77}};
-    FrameConverter converter(frames);
+    store::FrameConverter converter(frames);
     const auto name = [&](uint32_t frame) {
         return converter[converter.locations(FrameId{frame}).back().function];
     };
-    const NameId placeholder = converter.locations(FrameId{2}).back().function;
+    const store::NameId placeholder = converter.locations(FrameId{2}).back().function;
     EXPECT_EQ(name(0), "[truncated]");
     EXPECT_EQ(name(2), "module#1+0x1a2b");
     EXPECT_EQ(name(3), "0x77");

@@ -6,7 +6,7 @@
 namespace memreel::test {
 
 // Writes into a string, like a disk with room for `capacity` bytes.
-class MemorySink final : public Sink {
+class MemorySink final : public store::Sink {
 public:
     explicit MemorySink(std::string& bytes, size_t capacity = SIZE_MAX)
         : bytes_(bytes), capacity_(capacity) {}

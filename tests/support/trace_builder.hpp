@@ -7,15 +7,15 @@
 namespace memreel::test {
 
 // Small enough that a few dozen events cross every kind of boundary.
-inline constexpr StoreTuning kTinyTuning{
+inline constexpr store::StoreTuning kTinyTuning{
     .chunk_rows = 7, .chunks_per_totals = 2, .census_page_blocks = 3, .smallest_census = 2};
 
 // An Ingest that writes to a scratch file, with stacks made from names.
-class TraceBuilder : private ScratchFile, public Ingest {
+class TraceBuilder : private ScratchFile, public ingest::Ingest {
 public:
-    explicit TraceBuilder(const StoreTuning& tuning = kTinyTuning,
+    explicit TraceBuilder(const store::StoreTuning& tuning = kTinyTuning,
                           const Process& process = {.command = {"app"}})
-        : Ingest(FileSink::create(path()), process, tuning) {}
+        : ingest::Ingest(store::FileSink::create(path()), process, tuning) {}
 
     using ScratchFile::path;
     using ScratchFile::read;
@@ -38,36 +38,37 @@ public:
     }
 
     // The builder must outlive the use of path(), but not the trace.
-    std::unique_ptr<Trace> finish(const Ending& ending = {.kind = EndKind::kExit}) {
+    std::unique_ptr<store::Trace> finish(const Ending& ending = {.kind = EndKind::kExit}) {
         end(ending);
         writer().write_symbols(std::move(symbols_));
         writer().finish();
-        return std::make_unique<Trace>(path());
+        return std::make_unique<store::Trace>(path());
     }
 
 private:
     std::map<std::string, uint32_t> lines_;
-    SymbolBatch symbols_;
+    store::SymbolBatch symbols_;
 };
 
-inline std::vector<Row> all_rows(const Trace& trace) {
+inline std::vector<Row> all_rows(const store::Trace& trace) {
     std::vector<Row> all;
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         const auto rows = trace.rows(chunk);
         all.insert(all.end(), rows->begin(), rows->end());
     }
     return all;
 }
 
-inline std::vector<Note> all_notes(const Trace& trace, const NoteKinds& kinds = NoteKinds::all()) {
+inline std::vector<Note> all_notes(const store::Trace& trace,
+                                   const store::NoteKinds& kinds = store::NoteKinds::all()) {
     std::vector<Note> notes;
     trace.for_each_note(kinds, [&](const Note& note) { notes.push_back(note); });
     return notes;
 }
 
-inline std::vector<Block> all_blocks(const Trace& trace, const CensusRef& census) {
+inline std::vector<Block> all_blocks(const store::Trace& trace, const store::CensusRef& census) {
     std::vector<Block> all;
-    for (const CensusPage& page : trace.pages(census)) {
+    for (const store::CensusPage& page : trace.pages(census)) {
         const std::vector<Block> blocks = trace.blocks(census, page);
         all.insert(all.end(), blocks.begin(), blocks.end());
     }

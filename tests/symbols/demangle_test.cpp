@@ -25,30 +25,31 @@ std::string doubling_arguments(int first) {
 }
 
 TEST(Demangle, KnowsCppAndRust) {
-    EXPECT_EQ(demangle("_ZN2ns1fIiEEPvT_"), "ns::f<int>(int)");
-    EXPECT_EQ(demangle("_Z1fIJidEEvDpT_"), "f<int, double>(int, double)");
-    EXPECT_EQ(demangle("_ZN3app4Tree6insert17h0123456789abcdefE"), "app::Tree::insert");
-    EXPECT_EQ(demangle("_RNvNtCs1234_3app4tree6insert"), "app::tree::insert");
-    EXPECT_EQ(demangle("_ZN2ns1fIiEEDTunknownE"), "ns::f<int>");
-    for (const char* name : {"main", "i", "_Z", "_Zbad", "_Run"}) EXPECT_EQ(demangle(name), name);
+    EXPECT_EQ(symbols::demangle("_ZN2ns1fIiEEPvT_"), "ns::f<int>(int)");
+    EXPECT_EQ(symbols::demangle("_Z1fIJidEEvDpT_"), "f<int, double>(int, double)");
+    EXPECT_EQ(symbols::demangle("_ZN3app4Tree6insert17h0123456789abcdefE"), "app::Tree::insert");
+    EXPECT_EQ(symbols::demangle("_RNvNtCs1234_3app4tree6insert"), "app::tree::insert");
+    EXPECT_EQ(symbols::demangle("_ZN2ns1fIiEEDTunknownE"), "ns::f<int>");
+    for (const char* name : {"main", "i", "_Z", "_Zbad", "_Run"}) EXPECT_EQ(symbols::demangle(name), name);
 }
 
 TEST(Demangle, DropsCloneSuffixes) {
     for (const char* name :
          {"f.cold", "f.isra.0", "f.constprop.0.isra.0.cold", "f.llvm.123", "f.part.1", "f.7"}) {
-        EXPECT_EQ(without_clone_suffix(name), "f");
+        EXPECT_EQ(symbols::without_clone_suffix(name), "f");
     }
     for (const char* name : {"os.init.0", "main._omp_fn.0", ".cold", "f."}) {
-        EXPECT_EQ(without_clone_suffix(name), name);
+        EXPECT_EQ(symbols::without_clone_suffix(name), name);
     }
 }
 
 TEST(Demangle, TakesLongNames) {
-    EXPECT_EQ(demangle("_ZN" + repeated("9namespace", 200) + "1fEv"), repeated("namespace::", 200) + "f()");
+    EXPECT_EQ(symbols::demangle("_ZN" + repeated("9namespace", 200) + "1fEv"),
+              repeated("namespace::", 200) + "f()");
 }
 
 TEST(Demangle, CutsNamesThatExplode) {
-    const std::string name = demangle("_Z1f1AI" + doubling_arguments(1) + "E");
+    const std::string name = symbols::demangle("_Z1f1AI" + doubling_arguments(1) + "E");
     EXPECT_TRUE(name.starts_with("f(A<B<int, int>, B<B<int, int>, B<int, int> >")) << name.substr(0, 80);
     EXPECT_TRUE(name.ends_with("…"));
     EXPECT_LT(name.size(), 20'000);
@@ -59,7 +60,7 @@ TEST(Demangle, LeavesNamesThatAreTooComplex) {
          {"_Z1f" + repeated("P", 8000) + "i", "_Z1f" + repeated("P", 1'000'000) + "i",
           "_Z1fIiEv" + repeated("1AIRT_E", 1000), "_Z1fDp1AI" + doubling_arguments(1) + "E",
           "_RINvC1a1f" + repeated("R", 8000) + "hE"}) {
-        const std::string result = demangle(name);
+        const std::string result = symbols::demangle(name);
         EXPECT_TRUE(result == name || result == "f") << name.substr(0, 40);
     }
 }

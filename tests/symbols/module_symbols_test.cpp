@@ -60,11 +60,11 @@ protected:
         take_addresses(compiler + " -fno-optimize-sibling-calls '" + kSource + "' -o prog && ./prog");
     }
 
-    ModuleSymbols open(const std::string& id = "", const SymbolSearch& search = {}) const {
+    symbols::ModuleSymbols open(const std::string& id = "", const symbols::SymbolSearch& search = {}) const {
         return {{path("prog"), id}, search};
     }
 
-    void expect_lines(ModuleSymbols symbols) const {
+    void expect_lines(symbols::ModuleSymbols symbols) const {
         EXPECT_THAT(symbols.resolve(addresses_.at(0)),
                     ElementsAre(at(R"(store::open\(int\))", "open"),
                                 at(R"(store::\(anonymous namespace\)::warm_up(\(\))?)", "warm_up"),
@@ -76,7 +76,7 @@ protected:
                         at(R"(store::with_lambda\(\)::(\{lambda\}|\$_0)::operator\(\).*)", "lambda")));
         EXPECT_THAT(symbols.resolve(0x10), IsEmpty());
         EXPECT_THAT(symbols.resolve(UINT64_MAX), IsEmpty());
-        EXPECT_EQ(symbols.quality(), SymbolQuality::kLines);
+        EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kLines);
         EXPECT_EQ(symbols.problem(), "");
         EXPECT_FALSE(symbols.refused_build_id());
     }
@@ -106,8 +106,8 @@ INSTANTIATE_TEST_SUITE_P(All, Compilers,
 
 TEST_F(Symbols, NamesFunctionsWithoutDwarf) {
     build("g++ -O2");
-    ModuleSymbols symbols = open();
-    EXPECT_EQ(symbols.quality(), SymbolQuality::kFunctions);
+    symbols::ModuleSymbols symbols = open();
+    EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kFunctions);
     EXPECT_THAT(symbols.resolve(addresses_.at(1)), ElementsAre(SourceLocation{"store::hidden(int)"}));
 }
 
@@ -117,8 +117,8 @@ TEST_F(Symbols, PrefersThePublicAliasAndNeverGuesses) {
                    " | grep -E ' (copy_text|after_export)' | cut -c-16");
     EXPECT_EQ(open().resolve(addresses_.at(0)).at(0).function, "copy_text");
     shell("strip prog");
-    ModuleSymbols symbols = open();
-    EXPECT_EQ(symbols.quality(), SymbolQuality::kExportedOnly);
+    symbols::ModuleSymbols symbols = open();
+    EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kExportedOnly);
     EXPECT_THAT(symbols.resolve(addresses_.at(1) - 1), ElementsAre(SourceLocation{"copy_text"}));
     EXPECT_THAT(symbols.resolve(addresses_.at(1)), IsEmpty());
 }
@@ -132,7 +132,7 @@ TEST_F(Symbols, FollowsDebugLinkAndChecksItsChecksum) {
     shell("mv .debug other");
     expect_lines(open("", {{path("other")}}));
     shell("echo >>other/prog.dbg");
-    ModuleSymbols stale = open("", {{path("other")}});
+    symbols::ModuleSymbols stale = open("", {{path("other")}});
     EXPECT_THAT(stale.problem(), HasSubstr("prog.dbg is from another build"));
     EXPECT_THAT(stale.resolve(addresses_.at(0)), IsEmpty());
 }
@@ -158,10 +158,10 @@ TEST_F(Symbols, RefusesAnotherBuild) {
     build(kWithId);
     shell("mkdir right && cp prog right");
     build("g++ -g -Wl,--build-id=0xabcdef01");
-    ModuleSymbols symbols = open(kId);
+    symbols::ModuleSymbols symbols = open(kId);
     EXPECT_TRUE(symbols.refused_build_id());
     EXPECT_EQ(symbols.problem(), path("prog") + " has build id abcdef01, the trace needs 12345678");
-    EXPECT_EQ(symbols.quality(), SymbolQuality::kNone);
+    EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kNone);
     EXPECT_THAT(symbols.resolve(addresses_.at(0)), IsEmpty());
     expect_lines(open(kId, {{path("right")}}));
 
@@ -181,7 +181,7 @@ TEST_F(Symbols, ReadsADeletedFileByItsDescriptor) {
 
 TEST_F(Symbols, NoticesAFileOverwrittenInUse) {
     build(kWithId);
-    ModuleSymbols symbols = open(kId);
+    symbols::ModuleSymbols symbols = open(kId);
     EXPECT_EQ(symbols.resolve(addresses_.at(0)).size(), 3);
     shell("echo text >prog");
     EXPECT_THAT(symbols.resolve(addresses_.at(1)), IsEmpty());
@@ -193,16 +193,16 @@ TEST_F(Symbols, ReadsDwzFiles) {
     shell("cp prog twin && dwz -m common.debug prog twin");
     expect_lines(open(kId));
     shell("rm common.debug && mkfifo common.debug");
-    ModuleSymbols symbols = open(kId);
+    symbols::ModuleSymbols symbols = open(kId);
     EXPECT_THAT(symbols.resolve(addresses_.at(0)), ElementsAre(SourceLocation{"store::open(int)"}));
     EXPECT_THAT(symbols.problem(), HasSubstr("needs the dwz file common.debug"));
-    EXPECT_EQ(symbols.quality(), SymbolQuality::kFunctions);
+    EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kFunctions);
 }
 
 TEST_F(Symbols, SaysWhenADwoFileIsMissing) {
     build("g++ -g -gsplit-dwarf");
     shell("for name in *.dwo; do rm $name && mkfifo $name; done");
-    ModuleSymbols symbols = open();
+    symbols::ModuleSymbols symbols = open();
     EXPECT_THAT(symbols.resolve(addresses_.at(1)), ElementsAre(at(R"(store::hidden\(int\))", "hidden")));
     EXPECT_THAT(symbols.problem(), HasSubstr(".dwo is missing"));
 }
@@ -227,7 +227,7 @@ TEST_F(Symbols, SurvivesDamage) {
             for (int flips = 0; flips < 20; ++flips)
                 bytes[random() % bytes.size()] = static_cast<char>(random());
             file.write_at(0, bytes);
-            ModuleSymbols symbols = open();
+            symbols::ModuleSymbols symbols = open();
             for (const uint64_t address : addresses_) resolved += !symbols.resolve(address).empty();
             reported += !symbols.problem().empty();
         }

@@ -33,7 +33,7 @@ protected:
     }
 
     // The most that the wanted blocks held in each column, counting what it began with.
-    std::vector<uint64_t> most_of(const TimeColumns& columns,
+    std::vector<uint64_t> most_of(const query::TimeColumns& columns,
                                   const std::function<bool(const Block&)>& wanted) const {
         std::vector<std::pair<Ticks, uint64_t>> states;
         uint64_t bytes = 0;
@@ -55,7 +55,7 @@ protected:
         return most;
     }
 
-    TimeColumns any_columns() {
+    query::TimeColumns any_columns() {
         const auto any_time = [&] {
             return events.rows()[random() % events.rows().size()].time + random() % 2;
         };
@@ -67,19 +67,19 @@ protected:
 
     TraceBuilder builder{kTinyTuning, kWithFreeStacks};
     RandomEvents events{builder, GetParam()};
-    std::unique_ptr<Trace> trace;
+    std::unique_ptr<store::Trace> trace;
     std::mt19937_64 random{GetParam()};
 };
 
 TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
-    const HeapLevels levels(*trace);
+    const query::HeapLevels levels(*trace);
     for (const char* name : {"", "", "", "pool", "mmap"}) {
-        const HeapSelection heaps(*trace, name);
-        TimelineOptions options{any_columns()};
+        const query::HeapSelection heaps(*trace, name);
+        query::TimelineOptions options{any_columns()};
         for (const HeapId heap : heaps.heaps()) options.series.push_back({heap});
-        const Timeline fine = levels.timeline(options);
+        const query::Timeline fine = levels.timeline(options);
         options.most_chunks = random() % 3;
-        const Timeline rough = levels.timeline(options);
+        const query::Timeline rough = levels.timeline(options);
 
         const auto total =
             most_of(options.columns, [&](const Block& block) { return heaps.contains(heap_of(block)); });
@@ -93,7 +93,7 @@ TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
             EXPECT_EQ(fine.series[i], own);
             EXPECT_THAT(rough.series[i], Pointwise(Ge(), own));
         }
-        for (const Timeline& timeline : {fine, rough}) {
+        for (const query::Timeline& timeline : {fine, rough}) {
             uint64_t highest = 0;
             for (const Block& block : live_after(timeline.highest))
                 highest += heaps.contains(heap_of(block)) ? block.size : 0;
@@ -112,7 +112,7 @@ TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
 }
 
 TEST_P(ViewerQueries, HeapLevelsAfterAnyRow) {
-    const HeapLevels levels(*trace);
+    const query::HeapLevels levels(*trace);
     for (Step step = 0; step <= trace->steps(); step += 1 + random() % 20) {
         std::vector<uint64_t> expected(trace->catalog().heaps.size());
         for (const Block& block : live_after(step)) expected[index_of(heap_of(block))] += block.size;
@@ -125,36 +125,37 @@ TEST_P(ViewerQueries, SiteCurveIsExactOrHasOnlyLevelsThatHeld) {
     for (size_t site = random() % 3; site < trace->catalog().sites.size(); site += 3)
         sites.push_back(static_cast<SiteId>(site));
     const auto wanted = [&](const Block& block) { return std::ranges::binary_search(sites, block.site); };
-    const TimeColumns columns = any_columns();
-    EXPECT_EQ(site_curve(*trace, sites, columns, SIZE_MAX).live_bytes, most_of(columns, wanted));
+    const query::TimeColumns columns = any_columns();
+    EXPECT_EQ(query::site_curve(*trace, sites, columns, SIZE_MAX).live_bytes, most_of(columns, wanted));
 
     // With no chunk to read, only the stored totals show.
-    const TimeColumns whole{0, trace->duration(), 1};
+    const query::TimeColumns whole{0, trace->duration(), 1};
     const auto bytes_after = [&](Step step) {
         uint64_t bytes = 0;
         for (const Block& block : live_after(step)) bytes += wanted(block) ? block.size : 0;
         return bytes;
     };
     uint64_t most_stored = 0;
-    for (const TotalsRef& table : trace->totals())
+    for (const store::TotalsRef& table : trace->totals())
         most_stored = std::max(most_stored, bytes_after(table.step));
-    const SiteCurve rough = site_curve(*trace, sites, whole, 0);
+    const query::SiteCurve rough = query::site_curve(*trace, sites, whole, 0);
     EXPECT_FALSE(rough.exact);
     EXPECT_EQ(rough.live_bytes, std::vector{most_stored});
     EXPECT_THAT(rough.live_bytes, Pointwise(Le(), most_of(whole, wanted)));
 }
 
 TEST_P(ViewerQueries, AddressWindowCountsEveryByte) {
-    const Step step = after_events(*trace, random() % trace->events()).step;
-    const BlockFilter filter{.heaps = HeapSelection(*trace, ""),
-                             .addresses = Range::sized(0x7f0000000000 + random() % 99, 1 + random() % 900)};
+    const Step step = query::after_events(*trace, random() % trace->events()).step;
+    const query::BlockFilter filter{
+        .heaps = query::HeapSelection(*trace, ""),
+        .addresses = Range::sized(0x7f0000000000 + random() % 99, 1 + random() % 900)};
     const size_t most_cells = 1 + random() % 40;
-    const AddressWindow window = address_window(*trace, step, filter, most_cells, SIZE_MAX);
+    const query::AddressWindow window = query::address_window(*trace, step, filter, most_cells, SIZE_MAX);
     ASSERT_LE(window.cells.size(), most_cells);
 
     std::vector<Block> blocks = live_after(step);
     std::erase_if(blocks, [&](const Block& block) {
-        return !filter.heaps.contains(heap_of(block)) || !touches(block, filter.addresses);
+        return !filter.heaps.contains(heap_of(block)) || !query::touches(block, filter.addresses);
     });
     EXPECT_THAT(window.blocks, testing::UnorderedElementsAreArray(blocks));
     std::vector<std::map<Step, uint64_t>> cells(window.cells.size());
@@ -176,42 +177,43 @@ TEST_P(ViewerQueries, AddressWindowCountsEveryByte) {
         EXPECT_EQ(cells[i][window.cells[i].block.placed], largest);
     }
 
-    const AddressWindow crowded = address_window(*trace, step, filter, most_cells, 0);
+    const query::AddressWindow crowded = query::address_window(*trace, step, filter, most_cells, 0);
     EXPECT_EQ(crowded.count, blocks.size());
     EXPECT_TRUE(crowded.blocks.empty());
 }
 
 TEST_P(ViewerQueries, KeysFindEveryNodeOfATree) {
-    const TreeShape shape;
-    const auto groups =
-        group_blocks(*trace, trace->steps(), Measure::kLive, {HeapSelection(*trace, "")}, SizeDetail::kNone);
-    std::vector<NodeKey> keys;
+    const query::TreeShape shape;
+    const auto groups = query::group_blocks(*trace, trace->steps(), query::Measure::kLive,
+                                            {query::HeapSelection(*trace, "")}, query::SizeDetail::kNone);
+    std::vector<query::NodeKey> keys;
     std::vector<size_t> ancestors;
-    std::vector<ForeignNode> foreign;
+    std::vector<query::ForeignNode> foreign;
     std::vector<uint64_t> counts;
-    walk_tree(*trace, groups, shape, [&](const TreeNode& node) {
+    query::walk_tree(*trace, groups, shape, [&](const query::TreeNode& node) {
         ancestors.resize(node.depth);
-        foreign.push_back({node.depth == 0 ? 0 : ancestors.back(), key_of(node.name)});
+        foreign.push_back({node.depth == 0 ? 0 : ancestors.back(), query::key_of(node.name)});
         ancestors.push_back(foreign.size() - 1);
         counts.push_back(node.count);
         keys.resize(node.depth);
-        if (node.depth != 0) keys.back() = key_of(node.name);
+        if (node.depth != 0) keys.back() = query::key_of(node.name);
 
-        const Subtree subtree = find_subtree(*trace, groups, shape, keys);
+        const query::Subtree subtree = query::find_subtree(*trace, groups, shape, keys);
         uint64_t count = 0;
-        for (const BlockGroup& group : subtree.groups) count += group.count;
+        for (const query::BlockGroup& group : subtree.groups) count += group.count;
         EXPECT_EQ(count, node.count);
         EXPECT_EQ(subtree.path.empty() ? "Everything" : subtree.path.back(), node.name);
     });
-    weigh_nodes(*trace, groups, shape, foreign);
+    query::weigh_nodes(*trace, groups, shape, foreign);
     for (size_t i = 0; i < counts.size(); ++i) EXPECT_EQ(foreign[i].count, counts[i]);
 
-    const auto has_f1 = [&](const BlockGroup& group) {
-        const auto locations = locations_of(*trace, trace->catalog()[group.site].stack);
-        return std::ranges::any_of(locations,
-                                   [&](const Location& at) { return trace->frames()[at.function] == "f1"; });
+    const auto has_f1 = [&](const query::BlockGroup& group) {
+        const auto locations = query::locations_of(*trace, trace->catalog()[group.site].stack);
+        return std::ranges::any_of(
+            locations, [&](const store::Location& at) { return trace->frames()[at.function] == "f1"; });
     };
-    EXPECT_EQ(std::ssize(search_groups(*trace, groups, shape, "F1")), std::ranges::count_if(groups, has_f1));
+    EXPECT_EQ(std::ssize(query::search_groups(*trace, groups, shape, "F1")),
+              std::ranges::count_if(groups, has_f1));
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ViewerQueries, testing::Range<uint64_t>(0, 12));

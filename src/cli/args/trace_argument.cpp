@@ -11,11 +11,11 @@
 
 namespace memreel::cli {
 
-std::shared_ptr<const Storage> TraceArgument::storage() const {
+std::shared_ptr<const store::Storage> TraceArgument::storage() const {
     static std::once_flag prepared;
     std::call_once(prepared, tune_malloc_for_query);
     try {
-        return log_reads ? with_read_log(open_storage(path)) : open_storage(path);
+        return log_reads ? store::with_read_log(store::open_storage(path)) : store::open_storage(path);
     } catch (const Error&) {
         const memtrace::Format format = memtrace::recognise(path);
         if (format == memtrace::Format::kOther) throw;
@@ -27,14 +27,14 @@ std::shared_ptr<const Storage> TraceArgument::storage() const {
     }
 }
 
-OpenedTrace::OpenedTrace(const TraceArgument& argument) : Trace(argument.storage()) {
+OpenedTrace::OpenedTrace(const TraceArgument& argument) : store::Trace(argument.storage()) {
     if (const std::string why = why_incomplete(*this); !why.empty()) {
         warn(fmt::format("{} is incomplete: {}", path(), why));
     }
     if (process().sample_gap != 0) warn(fmt::format("{} is sampled: {}", path(), describe_sampling(*this)));
 }
 
-std::string describe_sampling(const Trace& trace) {
+std::string describe_sampling(const store::Trace& trace) {
     const uint64_t gap = trace.process().sample_gap;
     const auto error_of = [&](uint64_t bytes) {
         return fmt::format("{} of {}", format_percent(sampling_error(gap, bytes), bytes),
@@ -46,10 +46,10 @@ std::string describe_sampling(const Trace& trace) {
         format_bytes(gap), error_of(16 * gap), error_of(2048 * gap));
 }
 
-std::string why_incomplete(const Trace& trace) {
-    const Tail& tail = trace.storage().tail();
+std::string why_incomplete(const store::Trace& trace) {
+    const store::Tail& tail = trace.storage().tail();
     const std::string until = format_seconds(trace.seconds(trace.duration()));
-    if (tail.kind == Tail::Kind::kDamaged) {
+    if (tail.kind == store::Tail::Kind::kDamaged) {
         return fmt::format("it is damaged at byte {}, and only what comes before is used ({})", tail.offset,
                            tail.problem);
     }
@@ -61,7 +61,7 @@ std::string why_incomplete(const Trace& trace) {
         return "the recording lost " + counted(trace.ending()->lost_events, "event");
     if (!trace.complete())
         return fmt::format("the recording was stopped at {}, before the program ended", until);
-    if (!tail.has_writer && is_cut(trace.storage()))
+    if (!tail.has_writer && store::is_cut(trace.storage()))
         return "it was cut short after the last event, and may lack symbols";
     return "";
 }

@@ -15,20 +15,20 @@ struct TraceArgument {
         return flag("--logread", "Write what was read of the trace to FILE.log", log_reads);
     }
 
-    std::shared_ptr<const Storage> storage() const;
+    std::shared_ptr<const store::Storage> storage() const;
 };
 
 // Warns if the trace is not the whole recording, so that no answer passes for more than it is.
-class OpenedTrace : public Trace {
+class OpenedTrace : public store::Trace {
 public:
     explicit OpenedTrace(const TraceArgument& argument);
 };
 
 // Why the trace is not the whole recording; empty if it is.
-std::string why_incomplete(const Trace& trace);
+std::string why_incomplete(const store::Trace& trace);
 
 // What it means for the figures that the trace is sampled.
-std::string describe_sampling(const Trace& trace);
+std::string describe_sampling(const store::Trace& trace);
 
 inline Parameter json_flag(bool& target) { return flag("--json", "Print JSON, with exact figures", target); }
 

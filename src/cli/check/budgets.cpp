@@ -8,7 +8,7 @@ namespace {
 struct Subject {
     std::string_view name;
     std::string_view metric;
-    FunctionTotals Usage::*totals;
+    query::FunctionTotals Usage::*totals;
     std::optional<uint64_t> Limits::*limit;
 };
 
@@ -28,20 +28,20 @@ uint64_t with_tolerance(uint64_t amount, double tolerance) {
 Verdict::Verdict(const Usage& measured, const Usage* baseline, const Limits& limits)
     : usage(measured), tolerance(limits.tolerance), gaps(measured.gaps) {
     for (const Subject& subject : kSubjects) {
-        const FunctionTotals& totals = usage.*subject.totals;
-        const auto add = [&](uint64_t limit, const FunctionTotals* before) {
+        const query::FunctionTotals& totals = usage.*subject.totals;
+        const auto add = [&](uint64_t limit, const query::FunctionTotals* before) {
             Budget budget{subject.name, &metric_named(subject.metric), totals.total, limit};
             if (before != nullptr) budget.baseline = before->total;
             if (budget.exceeded()) {
-                budget.sites =
-                    before != nullptr ? diff_functions(*before, totals) : diff_functions({}, totals);
-                std::erase_if(budget.sites, std::not_fn(&FunctionChange::grew));
+                budget.sites = before != nullptr ? query::diff_functions(*before, totals)
+                                                 : query::diff_functions({}, totals);
+                std::erase_if(budget.sites, std::not_fn(&query::FunctionChange::grew));
             }
             budgets.push_back(std::move(budget));
         };
         if (const std::optional<uint64_t>& limit = limits.*subject.limit) add(*limit, nullptr);
         if (baseline != nullptr) {
-            const FunctionTotals& before = baseline->*subject.totals;
+            const query::FunctionTotals& before = baseline->*subject.totals;
             add(with_tolerance(before.total, tolerance), &before);
         }
     }

@@ -18,7 +18,7 @@ struct Budget {
     uint64_t limit = 0;
     std::optional<uint64_t> baseline;
     // If it is exceeded, the largest first: those that grew, or without a baseline all.
-    std::vector<FunctionChange> sites;
+    std::vector<query::FunctionChange> sites;
 
     bool exceeded() const { return value > limit; }
 };

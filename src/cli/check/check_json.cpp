@@ -7,7 +7,7 @@ namespace {
 
 Json budget_json(const Budget& budget) {
     Json sites = Json::array();
-    for (const FunctionChange& site : budget.sites) {
+    for (const query::FunctionChange& site : budget.sites) {
         sites.push_back({{"function", site.name},
                          {"file", site.file},
                          {"line", site.line},

@@ -57,14 +57,14 @@ std::vector<std::pair<std::string, std::string>> site_rows(const Budget& budget,
         return (budget.baseline ? "+" : "") + budget.metric->format(amount);
     };
     uint64_t rest = 0;
-    for (const FunctionChange& site : budget.sites) {
+    for (const query::FunctionChange& site : budget.sites) {
         if (rows.size() == top) {
             rest += site.distance();
             continue;
         }
         const std::string place = fit_end(describe_line(site.file, site.line), kMaxNameLength);
         rows.emplace_back(figure(site.distance()),
-                          quote(fit(printable(short_name(site.name)), kMaxNameLength)) +
+                          quote(fit(printable(names::short_name(site.name)), kMaxNameLength)) +
                               (place.empty() ? "" : " at " + quote(place)));
     }
     if (rest != 0)
@@ -86,7 +86,7 @@ std::vector<std::string> closing_lines(const Verdict& verdict, Quote quote) {
             fmt::format("Leaked means live at the end, less the {} that libc and libstdc++ keep on purpose",
                         format_bytes(usage.runtime_bytes)));
     }
-    for (const Suppression& rule : usage.rules)
+    for (const query::Suppression& rule : usage.rules)
         lines.push_back(fmt::format("{}: {}", describe_use(rule), quote(describe_rule(rule))));
     return lines;
 }

@@ -8,9 +8,9 @@ namespace memreel::cli {
 
 struct UsageOptions {
     std::string heap;
-    FrameRules frames;
+    query::FrameRules frames;
     bool no_children = false;
-    std::vector<Suppression> rules;
+    std::vector<query::Suppression> rules;
 };
 
 // A sentence of ours about a text of the user's, which is not yet printable.
@@ -25,15 +25,15 @@ struct Usage {
 
     std::string path;
     size_t traces = 0;
-    FunctionTotals peak, leaked, allocations;
+    query::FunctionTotals peak, leaked, allocations;
     uint64_t runtime_bytes = 0;  // live at the end, but kept on purpose
-    std::vector<Suppression> rules;
+    std::vector<query::Suppression> rules;
     std::string heap_problem;  // if none of the traces has the chosen heap
     std::vector<Remark> gaps;  // why the figures may be too low
     std::vector<Remark> remarks;
 
 private:
-    void add(const Trace& trace, const HeapSelection& heaps, const FrameRules& frames,
+    void add(const store::Trace& trace, const query::HeapSelection& heaps, const query::FrameRules& frames,
              std::optional<Step> peak_step);
 };
 

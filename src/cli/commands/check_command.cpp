@@ -34,7 +34,7 @@ Limits limits_of(const CheckArguments& options) {
 int run(CheckArguments options) {
     const Limits limits = limits_of(options);
     if (options.json && options.markdown) throw Error("choose one of --json and --markdown");
-    options.usage.rules = read_suppressions(options.suppressions);
+    options.usage.rules = query::read_suppressions(options.suppressions);
     const Usage usage(options.trace, options.usage);
     std::optional<Usage> baseline;
     if (options.baseline)

@@ -15,37 +15,37 @@ struct DiffArguments {
     std::optional<std::string> at;
     std::string heap;
     std::string metric = "bytes";
-    FrameRules frames;
+    query::FrameRules frames;
     uint64_t top = 20;
     bool json = false;
 };
 
 struct Side {
-    FunctionTotals totals;
+    query::FunctionTotals totals;
     std::string moment;
     bool complete = false;
 };
 
-Side measure(const Trace& trace, const DiffArguments& options, const Metric& metric) {
-    const std::optional<HeapSelection> heaps = find_heaps(trace, options.heap);
+Side measure(const store::Trace& trace, const DiffArguments& options, const Metric& metric) {
+    const std::optional<query::HeapSelection> heaps = query::find_heaps(trace, options.heap);
     Side side{.moment = "which has no such heap", .complete = trace.complete()};
     if (!heaps) return side;
     const std::string time = options.at.value_or(metric.is_live ? "peak" : "end");
     try {
-        const Moment at = resolve_time(trace, time, *heaps);
+        const query::Moment at = query::resolve_time(trace, time, *heaps);
         side.moment = "at " + describe_moment(trace, time, at);
-        side.totals.add(trace, selected_totals(trace, *heaps, at.step), metric.figure, options.frames);
+        side.totals.add(trace, query::selected_totals(trace, *heaps, at.step), metric.figure, options.frames);
     } catch (const Error& error) {
         throw Error("in {}: {}", trace.path(), error.what());
     }
     return side;
 }
 
-void print_as_json(const Side& before, const Side& after, std::span<const FunctionChange> changes,
+void print_as_json(const Side& before, const Side& after, std::span<const query::FunctionChange> changes,
                    const Metric& metric) {
     const std::string unit = metric.is_bytes ? "bytes" : "count";
     Json functions = Json::array();
-    for (const FunctionChange& change : changes) {
+    for (const query::FunctionChange& change : changes) {
         functions.push_back({{"name", change.name},
                              {"old_" + unit, change.before},
                              {"new_" + unit, change.after},
@@ -59,18 +59,18 @@ void print_as_json(const Side& before, const Side& after, std::span<const Functi
                 {"functions", std::move(functions)}});
 }
 
-void print_changes(std::string_view title, Style style, std::span<const FunctionChange> changes,
+void print_changes(std::string_view title, Style style, std::span<const query::FunctionChange> changes,
                    const Metric& metric, size_t top) {
     if (changes.empty()) return;
     print("\n{}\n", styled(Style::kBold, fmt::format("{:>11} {:>10} {:>10}  function", title, "old", "new")));
     constexpr size_t kFiguresWidth = 35;
     const size_t width = std::max<size_t>(terminal_width(), 2 * kFiguresWidth) - kFiguresWidth;
-    for (const FunctionChange& change : changes.first(std::min(top, changes.size()))) {
+    for (const query::FunctionChange& change : changes.first(std::min(top, changes.size()))) {
         const std::string place = fit_end(describe_line(change.file, change.line), width / 3);
         print("{} {:>10} {:>10}  {}{}\n",
               styled(style, fmt::format("{:>11}", metric.format_change(change.before, change.after))),
               metric.format(change.before), metric.format(change.after),
-              fit(printable(short_name(change.name)), width - width_of(place) - 1),
+              fit(printable(names::short_name(change.name)), width - width_of(place) - 1),
               place.empty() ? "" : " " + styled(Style::kCyan, place));
     }
     if (changes.size() > top) print("and {} more; --top N lists them\n", format_count(changes.size() - top));
@@ -82,10 +82,11 @@ int run(DiffArguments options) {
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
     // A heap that neither has is a mistake, which this explains.
-    if (!find_heaps(old_trace, options.heap)) std::ignore = HeapSelection(new_trace, options.heap);
+    if (!query::find_heaps(old_trace, options.heap))
+        std::ignore = query::HeapSelection(new_trace, options.heap);
     const Side before = measure(old_trace, options, metric);
     const Side after = measure(new_trace, options, metric);
-    std::vector<FunctionChange> changes = diff_functions(before.totals, after.totals);
+    std::vector<query::FunctionChange> changes = query::diff_functions(before.totals, after.totals);
     if (options.json) {
         print_as_json(before, after, changes, metric);
         return kExitSuccess;
@@ -103,7 +104,7 @@ int run(DiffArguments options) {
           styled(Style::kBold, fmt::format("{:>14}  in all, over {}",
                                            metric.format_change(before.totals.total, after.totals.total),
                                            counted(changes.size(), "function"))));
-    const auto first_shrunk = std::ranges::partition_point(changes, &FunctionChange::grew);
+    const auto first_shrunk = std::ranges::partition_point(changes, &query::FunctionChange::grew);
     std::reverse(first_shrunk, changes.end());
     print_changes("grew", Style::kRed, {changes.begin(), first_shrunk}, metric, options.top);
     print_changes("shrank", Style::kCyan, {first_shrunk, changes.end()}, metric, options.top);

@@ -21,26 +21,26 @@ struct EventsArguments {
     bool json = false;
 };
 
-HeapId heap_of(const Trace& trace, const Event& event) {
+HeapId heap_of(const store::Trace& trace, const query::Event& event) {
     if (event.note) return event.note->heap;
     return trace.catalog()[(event.begun ? event.begun : event.ended)->site].heap;
 }
 
-std::string_view kind_of(const Event& event) {
-    return name_of(event.kind, event.note ? event.note->kind : NoteKind{});
+std::string_view kind_of(const query::Event& event) {
+    return query::name_of(event.kind, event.note ? event.note->kind : NoteKind{});
 }
 
 bool ends_many_blocks(NoteKind kind) {
     return kind == NoteKind::kHeapReset || kind == NoteKind::kHeapDestroy || kind == NoteKind::kCollection;
 }
 
-std::string text_of(const Trace& trace, const Note& note) {
+std::string text_of(const store::Trace& trace, const Note& note) {
     if (note.kind == NoteKind::kAnomaly) return std::string(describe_anomaly(note));
     const bool of_module = note.kind == NoteKind::kModuleLoad || note.kind == NoteKind::kModuleUnload;
     return of_module ? trace.frames().module_name(static_cast<ModuleId>(note.value)) : note.text;
 }
 
-Json as_json(const Trace& trace, const Event& event, const Stamp& origin) {
+Json as_json(const store::Trace& trace, const query::Event& event, const query::Stamp& origin) {
     Json json{{"event", event.stamp.event},
               {"seconds", trace.seconds(event.stamp.time)},
               {"thread", index_of(event.stamp.thread)},
@@ -72,7 +72,7 @@ Json as_json(const Trace& trace, const Event& event, const Stamp& origin) {
     return json;
 }
 
-std::string what_happened(const Trace& trace, const Event& event) {
+std::string what_happened(const store::Trace& trace, const query::Event& event) {
     const auto place = [](uint64_t address, uint64_t size) {
         return fmt::format("{} at {}", format_bytes(size), format_address(address));
     };
@@ -97,8 +97,8 @@ std::string what_happened(const Trace& trace, const Event& event) {
     return what;
 }
 
-void print_event(const Trace& trace, SiteNames& names, const Event& event, const Stamp& origin,
-                 size_t frames) {
+void print_event(const store::Trace& trace, query::SiteNames& names, const query::Event& event,
+                 const query::Stamp& origin, size_t frames) {
     const size_t number_width = std::to_string(trace.events()).size() + 1;
     const auto print_callers = [&](const std::string& line, StackId stack) {
         const std::vector<std::string> callers = describe_callers(trace, names.callers(stack, frames));
@@ -119,16 +119,17 @@ void print_event(const Trace& trace, SiteNames& names, const Event& event, const
         trace.catalog()[event.ended->site].stack);
 }
 
-std::vector<Event> next_batch(const Trace& trace, Cursor& cursor, const HeapSelection& heaps, bool backward,
-                              uint64_t count) {
+std::vector<query::Event> next_batch(const store::Trace& trace, query::Cursor& cursor,
+                                     const query::HeapSelection& heaps, bool backward, uint64_t count) {
     ProgressBar bar("Reading events");
-    std::vector<Event> events;
+    std::vector<query::Event> events;
     while (events.size() < std::min<uint64_t>(count, kBatchEvents)) {
-        std::optional<Event> event = backward ? cursor.previous() : cursor.next();
+        std::optional<query::Event> event = backward ? cursor.previous() : cursor.next();
         if (!event) break;
         const uint64_t number = event->stamp.event;
         if (number % kBatchEvents == 0)
-            report_progress(std::ref(bar), backward ? trace.events() - number : number, trace.events());
+            query::report_progress(std::ref(bar), backward ? trace.events() - number : number,
+                                   trace.events());
         if (heaps.is_total() || heaps.contains(heap_of(trace, *event))) events.push_back(std::move(*event));
     }
     return events;
@@ -136,9 +137,9 @@ std::vector<Event> next_batch(const Trace& trace, Cursor& cursor, const HeapSele
 
 int run(const EventsArguments& options) {
     const OpenedTrace trace(options.trace);
-    const HeapSelection heaps(trace, options.heap);
-    Cursor cursor(trace, resolve_time(trace, options.at, heaps));
-    SiteNames names(trace, options.wrappers);
+    const query::HeapSelection heaps(trace, options.heap);
+    query::Cursor cursor(trace, query::resolve_time(trace, options.at, heaps));
+    query::SiteNames names(trace, options.wrappers);
     std::optional<JsonList> json;
     if (options.json) {
         json.emplace("events");
@@ -149,16 +150,16 @@ int run(const EventsArguments& options) {
     }
 
     uint64_t left = options.count;
-    for (std::vector<Event> events;
+    for (std::vector<query::Event> events;
          !(events = next_batch(trace, cursor, heaps, options.backward, left)).empty();) {
         left -= events.size();
         std::vector<Step> births;
-        for (const Event& event : events) {
+        for (const query::Event& event : events) {
             if (event.ended) births.push_back(event.ended->birth);
         }
-        const std::vector<Stamp> origins = stamps_of(trace, births);
-        for (auto next_origin = origins.begin(); const Event& event : events) {
-            const Stamp origin = event.ended ? *next_origin++ : Stamp{};
+        const std::vector<query::Stamp> origins = query::stamps_of(trace, births);
+        for (auto next_origin = origins.begin(); const query::Event& event : events) {
+            const query::Stamp origin = event.ended ? *next_origin++ : query::Stamp{};
             json ? json->add(as_json(trace, event, origin))
                  : print_event(trace, names, event, origin, options.frames);
         }

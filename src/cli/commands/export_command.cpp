@@ -21,41 +21,43 @@ struct ExportArguments {
     std::string heap;
     std::string metric = "bytes";
     std::string output;
-    TableOptions tables;
+    exports::TableOptions tables;
 };
 
 std::vector<std::string> format_names() {
     std::vector<std::string> names;
-    for (const ExportFormat& format : export_formats()) names.emplace_back(format.name);
+    for (const exports::ExportFormat& format : exports::export_formats()) names.emplace_back(format.name);
     names.emplace_back(kTablesFormat);
     return names;
 }
 
 void export_tables(const ExportArguments& options) {
-    TableOptions tables = options.tables;
+    exports::TableOptions tables = options.tables;
     tables.folder = options.output;
     tables.has_at = options.at.has_value();
     if (tables.folder.empty()) throw Error("tables go into a folder; name it with -o");
     if (tables.points > kMaxTablePoints) throw Error("--points must be at most {}", kMaxTablePoints);
     const OpenedTrace trace(options.trace);
-    const HeapSelection heaps(trace, options.heap);
+    const query::HeapSelection heaps(trace, options.heap);
     ProgressBar bar("Exporting");
-    write_tables({.trace = trace,
-                  .heaps = heaps,
-                  .at = resolve_time(trace, options.at.value_or("peak"), heaps),
-                  .progress = std::ref(bar)},
-                 tables);
+    exports::write_tables({.trace = trace,
+                           .heaps = heaps,
+                           .at = query::resolve_time(trace, options.at.value_or("peak"), heaps),
+                           .progress = std::ref(bar)},
+                          tables);
 }
 
 void export_file(const ExportArguments& options) {
-    const ExportFormat& format = *std::ranges::find(export_formats(), options.format, &ExportFormat::name);
-    if (options.tables != TableOptions())
+    const exports::ExportFormat& format =
+        *std::ranges::find(exports::export_formats(), options.format, &exports::ExportFormat::name);
+    if (options.tables != exports::TableOptions())
         throw Error("--host, --build, --points and --blocks are for --format tables only");
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
         throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
     const OpenedTrace trace(options.trace);
-    const HeapSelection heaps(trace, options.heap);
-    const Moment at = resolve_time(trace, options.at.value_or(std::string(format.default_time)), heaps);
+    const query::HeapSelection heaps(trace, options.heap);
+    const query::Moment at =
+        query::resolve_time(trace, options.at.value_or(std::string(format.default_time)), heaps);
 
     refuse_to_overwrite(trace.path(), options.output);
     OutputFile out(options.output);

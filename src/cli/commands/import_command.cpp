@@ -23,15 +23,14 @@ std::string default_output(const std::string& input) {
 
 memtrace::ImportResult import_to(const std::string& input, const OutputFile& output) {
     ProgressBar bar("Importing");
-    return memtrace::import_trace(input,
-                                  {
-                                      .open_sink = [&] { return FileSink::create(output.draft_path()); },
-                                      .progress =
-                                          [&](uint64_t done, uint64_t total) {
-                                              if (total != 0)
-                                                  bar(static_cast<double>(done) / static_cast<double>(total));
-                                          },
-                                  });
+    return memtrace::import_trace(
+        input, {
+                   .open_sink = [&] { return store::FileSink::create(output.draft_path()); },
+                   .progress =
+                       [&](uint64_t done, uint64_t total) {
+                           if (total != 0) bar(static_cast<double>(done) / static_cast<double>(total));
+                       },
+               });
 }
 
 int run(const ImportArguments& options) {

@@ -17,7 +17,7 @@ struct InfoArguments {
     bool json = false;
 };
 
-std::vector<std::string> heap_names(const Trace& trace) {
+std::vector<std::string> heap_names(const store::Trace& trace) {
     const Catalog& catalog = trace.catalog();
     std::vector<std::string> names;
     for (const Heap& heap : std::span(catalog.heaps).subspan(1)) {
@@ -26,12 +26,12 @@ std::vector<std::string> heap_names(const Trace& trace) {
     return names;
 }
 
-uint64_t stored_bytes(const Trace& trace) {
+uint64_t stored_bytes(const store::Trace& trace) {
     const auto sections = trace.storage().sections();
     return sections.empty() ? 0 : sections.back().end();
 }
 
-void print_as_json(const Trace& trace, const Overview& overview) {
+void print_as_json(const store::Trace& trace, const Overview& overview) {
     const Process& process = trace.process();
     Json marks = Json::array();
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
@@ -40,17 +40,28 @@ void print_as_json(const Trace& trace, const Overview& overview) {
     Json properties = Json::object();
     for (const auto& [name, value] : process.properties) properties[name] = value;
     print_json({
-        {"format_version", kFormatVersion},   {"command", absl::StrJoin(process.command, " ")},
-        {"arguments", process.command},       {"executable", process.executable},
-        {"platform", process.platform},       {"pid", process.pid},
-        {"parent_pid", process.parent_pid},   {"complete", trace.complete()},
-        {"ending", describe_ending(trace)},   {"seconds", trace.seconds(trace.duration())},
-        {"events", trace.events()},           {"allocations", overview.allocations},
-        {"peak_bytes", overview.peak_bytes},  {"peak_seconds", trace.seconds(overview.peak.time)},
-        {"end_bytes", overview.end_bytes},    {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
-        {"heaps", heap_names(trace)},         {"marks", std::move(marks)},
-        {"trace_bytes", stored_bytes(trace)}, {"properties", std::move(properties)},
-        {"caveats", trace.caveats()},         {"sample_bytes", process.sample_gap},
+        {"format_version", store::kFormatVersion},
+        {"command", absl::StrJoin(process.command, " ")},
+        {"arguments", process.command},
+        {"executable", process.executable},
+        {"platform", process.platform},
+        {"pid", process.pid},
+        {"parent_pid", process.parent_pid},
+        {"complete", trace.complete()},
+        {"ending", query::describe_ending(trace)},
+        {"seconds", trace.seconds(trace.duration())},
+        {"events", trace.events()},
+        {"allocations", overview.allocations},
+        {"peak_bytes", overview.peak_bytes},
+        {"peak_seconds", trace.seconds(overview.peak.time)},
+        {"end_bytes", overview.end_bytes},
+        {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
+        {"heaps", heap_names(trace)},
+        {"marks", std::move(marks)},
+        {"trace_bytes", stored_bytes(trace)},
+        {"properties", std::move(properties)},
+        {"caveats", trace.caveats()},
+        {"sample_bytes", process.sample_gap},
     });
 }
 
@@ -58,7 +69,7 @@ void print_field(std::string_view label, std::string_view value) {
     if (!value.empty()) print("{} {}\n", styled(Style::kBold, pad(printable(label), 12)), printable(value));
 }
 
-void print_origin(const Trace& trace) {
+void print_origin(const store::Trace& trace) {
     const Process& process = trace.process();
     print_field("Command", shell_words(process.command));
     print_field("Executable", process.executable);
@@ -71,10 +82,10 @@ void print_origin(const Trace& trace) {
         print_field("Started", fmt::format("{:%F %T} UTC", fmt::gmtime(start)));
     }
     print_field("Duration", format_seconds(trace.seconds(trace.duration())));
-    print_field("Ending", describe_ending(trace));
+    print_field("Ending", query::describe_ending(trace));
 }
 
-void print_marks(const Trace& trace) {
+void print_marks(const store::Trace& trace) {
     const uint64_t marks = trace.count_notes({NoteKind::kMark});
     uint64_t seen = 0;
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
@@ -86,7 +97,7 @@ void print_marks(const Trace& trace) {
         print_field("", fmt::format("and {} more; --json lists all", format_count(marks - kListedMarks)));
 }
 
-void print_as_text(const Trace& trace, const Overview& overview) {
+void print_as_text(const store::Trace& trace, const Overview& overview) {
     print_origin(trace);
     print_field("Events", format_count(trace.events()));
     print_field("Allocations", format_count(overview.allocations));
@@ -99,8 +110,8 @@ void print_as_text(const Trace& trace, const Overview& overview) {
     if (heaps.size() > 1)
         print_field("", "(totals sum them: a heap that is carved from another counts in both)");
     print_marks(trace);
-    print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(stored_bytes(trace)), kFormatVersion,
-                                     trace.complete() ? "complete" : "incomplete"));
+    print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(stored_bytes(trace)),
+                                     store::kFormatVersion, trace.complete() ? "complete" : "incomplete"));
     for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);
 }
 

@@ -26,9 +26,9 @@ struct LifetimesArguments {
 };
 
 // The sites of one heap at which one line of code asked.
-struct Place : SiteLifetimes {
+struct Place : query::SiteLifetimes {
     HeapId heap{};
-    Location allocation_site;
+    store::Location allocation_site;
     StackId busiest_stack{};
     uint64_t busiest_count = 0;
 };
@@ -45,15 +45,16 @@ std::vector<Place> ranked(std::vector<Place> places, uint64_t most, auto figure)
     return places;
 }
 
-Places places_of(const Trace& trace, const Lifetimes& lifetimes, const LifetimesArguments& options) {
-    SiteNames names(trace, options.wrappers);
+Places places_of(const store::Trace& trace, const query::Lifetimes& lifetimes,
+                 const LifetimesArguments& options) {
+    query::SiteNames names(trace, options.wrappers);
     std::vector<Place> places;
-    std::map<std::tuple<HeapId, NameId, NameId, uint32_t>, size_t> positions;
+    std::map<std::tuple<HeapId, store::NameId, store::NameId, uint32_t>, size_t> positions;
     for (size_t index = 0; index < lifetimes.by_site.size(); ++index) {
-        const SiteLifetimes& figures = lifetimes.by_site[index];
+        const query::SiteLifetimes& figures = lifetimes.by_site[index];
         if (figures.allocated.count == 0) continue;
         const Site& site = trace.catalog().sites[index];
-        const Location allocation_site = names.allocation_site(site.stack);
+        const store::Location allocation_site = names.allocation_site(site.stack);
         const auto [position, added] = positions.try_emplace(
             {site.heap, allocation_site.function, allocation_site.file, allocation_site.line}, places.size());
         Place& place =
@@ -70,7 +71,7 @@ Places places_of(const Trace& trace, const Lifetimes& lifetimes, const Lifetimes
                    [](const Place& place) { return std::pair(place.copied.bytes, place.reallocations); })};
 }
 
-Json as_json(const Trace& trace, const Place& place, const Json& figures) {
+Json as_json(const store::Trace& trace, const Place& place, const Json& figures) {
     Json json{{"heap", trace.catalog().name_of(place.heap)},
               {"function", trace.frames()[place.allocation_site.function]},
               {"file", trace.frames()[place.allocation_site.file]},
@@ -81,20 +82,22 @@ Json as_json(const Trace& trace, const Place& place, const Json& figures) {
     return json;
 }
 
-void print_as_json(const Trace& trace, const Lifetimes& lifetimes, const Places& places, Ticks threshold) {
+void print_as_json(const store::Trace& trace, const query::Lifetimes& lifetimes, const Places& places,
+                   Ticks threshold) {
     Json by_lifetime = Json::array();
     double microseconds = 1;
-    for (const Tally& tally : lifetimes.by_lifetime) {
+    for (const query::Tally& tally : lifetimes.by_lifetime) {
         const Json below = &tally == &lifetimes.by_lifetime.back() ? Json() : Json(microseconds / 1e6);
         by_lifetime.push_back({{"below_seconds", below}, {"count", tally.count}, {"bytes", tally.bytes}});
         microseconds *= 10;
     }
     Json by_size = Json::array();
-    for (size_t index = 0; index < kSizeClasses; ++index) {
-        const Tally& tally = lifetimes.by_size[index];
+    for (size_t index = 0; index < query::kSizeClasses; ++index) {
+        const query::Tally& tally = lifetimes.by_size[index];
         if (tally.count == 0) continue;
-        by_size.push_back(
-            {{"up_to_size", largest_in_size_class(index)}, {"count", tally.count}, {"bytes", tally.bytes}});
+        by_size.push_back({{"up_to_size", query::largest_in_size_class(index)},
+                           {"count", tally.count},
+                           {"bytes", tally.bytes}});
     }
     Json short_lived = Json::array();
     for (const Place& place : places.short_lived) {
@@ -120,10 +123,10 @@ void print_as_json(const Trace& trace, const Lifetimes& lifetimes, const Places&
          {"realloc_chains", std::move(chains)}});
 }
 
-using Histogram = std::vector<std::pair<std::string, Tally>>;
+using Histogram = std::vector<std::pair<std::string, query::Tally>>;
 
 // From the first class that has a block to the last.
-Histogram histogram_of(std::span<const Tally> tallies, auto name_of_class) {
+Histogram histogram_of(std::span<const query::Tally> tallies, auto name_of_class) {
     Histogram rows;
     for (size_t index = 0; index < tallies.size(); ++index) {
         if (!rows.empty() || tallies[index].count != 0)
@@ -151,7 +154,8 @@ void print_histogram(std::string_view title, const Histogram& rows) {
     print("\n");
 }
 
-void print_as_text(const Trace& trace, const Lifetimes& lifetimes, const Places& places, Ticks threshold) {
+void print_as_text(const store::Trace& trace, const query::Lifetimes& lifetimes, const Places& places,
+                   Ticks threshold) {
     const Histogram sizes = histogram_of(lifetimes.by_size, size_class_name);
     if (sizes.empty()) return print("No blocks.\n");
     Histogram lives = histogram_of(lifetimes.by_lifetime, [](size_t index) { return kLifetimeNames[index]; });
@@ -188,10 +192,11 @@ int run(const LifetimesArguments& options) {
     const OpenedTrace trace(options.trace);
     if (trace.process().sample_gap != 0)
         warn("reallocations are counted only for blocks too large for sampling to miss");
-    const Ticks threshold = resolve_duration(trace, options.threshold);
-    const Lifetimes lifetimes = [&] {
+    const Ticks threshold = query::resolve_duration(trace, options.threshold);
+    const query::Lifetimes lifetimes = [&] {
         ProgressBar bar("Replaying");
-        return measure_lifetimes(trace, HeapSelection(trace, options.heap), {threshold}, std::ref(bar));
+        return query::measure_lifetimes(trace, query::HeapSelection(trace, options.heap), {threshold},
+                                        std::ref(bar));
     }();
     options.json ? print_as_json(trace, lifetimes, places_of(trace, lifetimes, options), threshold)
                  : print_as_text(trace, lifetimes, places_of(trace, lifetimes, options), threshold);

@@ -26,11 +26,11 @@ struct MapArguments {
     bool json = false;
 };
 
-bool is_address_space(const Trace& trace, const MapRange& range) {
+bool is_address_space(const store::Trace& trace, const query::MapRange& range) {
     return !trace.catalog()[range.heap].counts_in_totals();
 }
 
-Json as_json(const Trace& trace, const MapRange& range) {
+Json as_json(const store::Trace& trace, const query::MapRange& range) {
     Json json{{"address", format_address(range.range.begin)},
               {"size", range.range.size()},
               {"name", range.name},
@@ -52,7 +52,7 @@ std::string_view shade(uint64_t used, uint64_t room) {
     return kShades[1 + std::min<size_t>(third, 2)];
 }
 
-void print_picture(const MapRange& range) {
+void print_picture(const query::MapRange& range) {
     for (size_t first = 0; first < range.cells.size(); first += kCellsPerRow) {
         std::string row;
         for (size_t cell = first; cell < std::min(first + kCellsPerRow, range.cells.size()); ++cell) {
@@ -67,7 +67,7 @@ void print_picture(const MapRange& range) {
     }
 }
 
-void print_range(const MapRange& range) {
+void print_range(const query::MapRange& range) {
     print("{}: {} {} at {}\n", styled(Style::kBold, printable(range.name)), format_bytes(range.range.size()),
           range.inferred ? "spanned by blocks" : "of core", format_address(range.range.begin));
     print("  {} live ({}) in {}\n", format_bytes(range.live_bytes),
@@ -82,11 +82,11 @@ void print_range(const MapRange& range) {
     print("\n");
 }
 
-void print_mappings(const Trace& trace, std::span<const MapRange> ranges) {
-    SiteNames names(trace, {});
+void print_mappings(const store::Trace& trace, std::span<const query::MapRange> ranges) {
+    query::SiteNames names(trace, {});
     print("{}\n",
           styled(Style::kDim, fmt::format("{:>14} {:>10} {:>10}  Name", "Address", "Size", "Committed")));
-    for (const MapRange& range : ranges) {
+    for (const query::MapRange& range : ranges) {
         print("{:#14x} {:>10} {:>10}  {}\n", range.range.begin, format_bytes(range.range.size()),
               format_bytes(range.committed_bytes),
               range.inferred
@@ -97,17 +97,18 @@ void print_mappings(const Trace& trace, std::span<const MapRange> ranges) {
 }
 
 // Keeps the largest ranges of each heap, in their order, and says what was left out.
-std::vector<std::string> keep_largest(const Trace& trace, std::vector<MapRange>& ranges, uint64_t most) {
+std::vector<std::string> keep_largest(const store::Trace& trace, std::vector<query::MapRange>& ranges,
+                                      uint64_t most) {
     std::ranges::stable_sort(
-        ranges, {}, [](const MapRange& range) { return std::pair(range.heap, ~range.range.size()); });
-    std::vector<MapRange> kept;
+        ranges, {}, [](const query::MapRange& range) { return std::pair(range.heap, ~range.range.size()); });
+    std::vector<query::MapRange> kept;
     std::vector<std::string> remarks;
     for (auto first = ranges.begin(); first != ranges.end();) {
         const HeapId heap = first->heap;
-        const auto end = std::ranges::upper_bound(ranges, heap, {}, &MapRange::heap);
+        const auto end = std::ranges::upper_bound(ranges, heap, {}, &query::MapRange::heap);
         const auto rest = first + static_cast<ptrdiff_t>(std::min<uint64_t>(most, end - first));
         uint64_t live_bytes = 0;
-        for (const MapRange& range : std::span(rest, end)) live_bytes += range.live_bytes;
+        for (const query::MapRange& range : std::span(rest, end)) live_bytes += range.live_bytes;
         if (rest != end) {
             remarks.push_back(fmt::format("{} has {} more, with {} live; raise --limit to see them.",
                                           printable(trace.catalog().name_of(heap)),
@@ -115,17 +116,17 @@ std::vector<std::string> keep_largest(const Trace& trace, std::vector<MapRange>&
         }
         std::move(std::exchange(first, end), rest, std::back_inserter(kept));
     }
-    std::ranges::stable_sort(kept, {},
-                             [](const MapRange& range) { return std::pair(range.heap, range.range.begin); });
+    std::ranges::stable_sort(
+        kept, {}, [](const query::MapRange& range) { return std::pair(range.heap, range.range.begin); });
     ranges = std::move(kept);
     return remarks;
 }
 
 // Takes out the ranges of which there is nothing to draw, such as large blocks with their own mappings.
-void print_solid_ranges(const Trace& trace, std::vector<MapRange>& ranges) {
-    const auto is_solid = [](const MapRange& range) { return range.inferred && range.gaps == 0; };
+void print_solid_ranges(const store::Trace& trace, std::vector<query::MapRange>& ranges) {
+    const auto is_solid = [](const query::MapRange& range) { return range.inferred && range.gaps == 0; };
     std::map<HeapId, std::pair<uint64_t, uint64_t>> sums;
-    for (const MapRange& range : ranges) {
+    for (const query::MapRange& range : ranges) {
         if (!is_solid(range)) continue;
         ++sums[range.heap].first;
         sums[range.heap].second += range.live_bytes;
@@ -138,7 +139,8 @@ void print_solid_ranges(const Trace& trace, std::vector<MapRange>& ranges) {
     std::erase_if(ranges, is_solid);
 }
 
-void print_as_text(const Trace& trace, std::vector<MapRange> ranges, std::optional<uint64_t> limit) {
+void print_as_text(const store::Trace& trace, std::vector<query::MapRange> ranges,
+                   std::optional<uint64_t> limit) {
     if (ranges.empty()) return print("No ranges: there is no core and no live block.\n");
     const bool mappings = is_address_space(trace, ranges.front());
     if (!mappings) print_solid_ranges(trace, ranges);
@@ -158,20 +160,20 @@ void print_as_text(const Trace& trace, std::vector<MapRange> ranges, std::option
 int run(const MapArguments& options) {
     if (options.address.has_value() != options.size.has_value())
         throw Error("--address and --size go together");
-    MapOptions wanted{.most_cells = options.json ? 0 : kPictureCells};
+    query::MapOptions wanted{.most_cells = options.json ? 0 : kPictureCells};
     if (options.address) wanted.window = parse_addresses(*options.address, *options.size);
     const OpenedTrace trace(options.trace);
-    const HeapSelection heaps(trace, options.heap);
-    const Moment at = resolve_time(trace, options.at, heaps);
-    std::vector<MapRange> ranges = [&] {
+    const query::HeapSelection heaps(trace, options.heap);
+    const query::Moment at = query::resolve_time(trace, options.at, heaps);
+    std::vector<query::MapRange> ranges = [&] {
         ProgressBar bar("Reading blocks");
-        return address_map(trace, at.step, heaps, wanted, std::ref(bar));
+        return query::address_map(trace, at.step, heaps, wanted, std::ref(bar));
     }();
 
     if (options.json) {
         if (options.limit) keep_largest(trace, ranges, *options.limit);
         JsonList json("ranges");
-        for (const MapRange& range : ranges) json.add(as_json(trace, range));
+        for (const query::MapRange& range : ranges) json.add(as_json(trace, range));
         json.finish({{"seconds", trace.seconds(at.time)}, {"event", at.events}});
     } else {
         print("{}\n\n", styled(Style::kBold, "Addresses at " + describe_moment(trace, options.at, at)));

@@ -26,7 +26,7 @@ std::string_view name_of(StartKind start) {
     return index_of(start) < kNames.size() ? kNames[index_of(start)] : "unknown";
 }
 
-std::string short_ending(const ProcessImage& image) {
+std::string short_ending(const query::ProcessImage& image) {
     if (!image.ending) return "cut";
     const char* signal = sigabbrev_np(static_cast<int>(image.ending->status));
     switch (image.ending->kind) {
@@ -38,16 +38,17 @@ std::string short_ending(const ProcessImage& image) {
     }
 }
 
-Json exit_status(const ProcessImage& image) {
+Json exit_status(const query::ProcessImage& image) {
     const Ending ending = image.ending.value_or(Ending{});
     return ending.kind == EndKind::kExit     ? Json(ending.status)
            : ending.kind == EndKind::kSignal ? Json(128 + ending.status)
                                              : Json();
 }
 
-void print_as_json(const Trace& trace, const ProcessFamily& family, const CombinedPeak& peak) {
+void print_as_json(const store::Trace& trace, const query::ProcessFamily& family,
+                   const query::CombinedPeak& peak) {
     Json processes = Json::array();
-    for (const ProcessImage& image : family.images) {
+    for (const query::ProcessImage& image : family.images) {
         processes.push_back(
             {{"pid", image.process.pid},
              {"parent_pid", image.process.parent_pid},
@@ -76,10 +77,10 @@ void print_as_json(const Trace& trace, const ProcessFamily& family, const Combin
                 {"problems", family.problems}});
 }
 
-void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
-    std::vector<const ProcessImage*> shown;
-    for (const ProcessImage& image : family.images) shown.push_back(&image);
-    std::ranges::stable_sort(shown, std::greater{}, [](const ProcessImage* image) {
+void print_family(const store::Trace& trace, const query::ProcessFamily& family, size_t top) {
+    std::vector<const query::ProcessImage*> shown;
+    for (const query::ProcessImage& image : family.images) shown.push_back(&image);
+    std::ranges::stable_sort(shown, std::greater{}, [](const query::ProcessImage* image) {
         return std::pair(image->depth == 0, image->peak_bytes);
     });
     shown.resize(std::min(shown.size(), top));
@@ -89,7 +90,7 @@ void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
     print("{}\n", styled(Style::kDim,
                          fmt::format(kColumns, "pid", "start", "lasted", "end", "peak heap", "peak RSS") +
                              "command"));
-    for (const ProcessImage* image : shown) {
+    for (const query::ProcessImage* image : shown) {
         const Process& process = image->process;
         const std::string figures =
             fmt::format(kColumns, process.pid, format_seconds(trace.seconds(process.start_ticks)),
@@ -109,7 +110,8 @@ void print_family(const Trace& trace, const ProcessFamily& family, size_t top) {
     }
 }
 
-void print_peak(const Trace& trace, const ProcessFamily& family, const CombinedPeak& peak) {
+void print_peak(const store::Trace& trace, const query::ProcessFamily& family,
+                const query::CombinedPeak& peak) {
     print("\n{} at {}, with {} running\n", styled(Style::kBold, "Combined peak " + format_bytes(peak.bytes)),
           format_seconds(trace.seconds(peak.time)), counted(peak.running.size(), "process", "processes"));
     for (const auto& [index, bytes, step] :
@@ -122,8 +124,8 @@ void print_peak(const Trace& trace, const ProcessFamily& family, const CombinedP
 int run(const ProcessesArguments& options) {
     const OpenedTrace trace(options.trace);
     std::optional<ProgressBar> bar("Reading traces");
-    const ProcessFamily family = family_of(trace, std::ref(*bar));
-    const CombinedPeak peak = combined_peak(family, std::ref(*bar));
+    const query::ProcessFamily family = query::family_of(trace, std::ref(*bar));
+    const query::CombinedPeak peak = query::combined_peak(family, std::ref(*bar));
     bar.reset();
     if (options.json) {
         print_as_json(trace, family, peak);

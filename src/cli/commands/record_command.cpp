@@ -21,7 +21,7 @@ constexpr size_t kCommandColumns = 48;
 constexpr uint64_t kMinSizeLimit = 32 << 10;
 
 struct RecordArguments {
-    RecordOptions record;
+    collector::RecordOptions record;
     std::optional<std::string> output;
     std::optional<std::string> connect;
     std::optional<std::string> mark_on;
@@ -53,23 +53,23 @@ uint64_t parse_sample_gap(const std::string& text) {
     return gap;
 }
 
-void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
+void name_traces(std::vector<collector::RecordedTrace> traces, bool are_here) {
     if (traces.empty()) return;
-    std::ranges::sort(traces, {}, [](const RecordedTrace& trace) {
+    std::ranges::sort(traces, {}, [](const collector::RecordedTrace& trace) {
         return std::pair(~trace.peak_bytes, trace.process.start_ticks);
     });
-    const RecordedTrace& largest = traces.front();
+    const collector::RecordedTrace& largest = traces.front();
     if (traces.size() == 1) {
         warn(fmt::format("recorded {}, peak {}, in {} ({})", counted(largest.events, "event"),
                          format_bytes(largest.peak_bytes), largest.name,
                          largest.complete ? format_bytes(largest.trace_bytes) : "incomplete"));
     } else {
         warn(fmt::format("recorded {}, largest peak first:", counted(traces.size(), "process image")));
-        const size_t with_blocks = std::ranges::count_if(traces, &RecordedTrace::peak_bytes);
+        const size_t with_blocks = std::ranges::count_if(traces, &collector::RecordedTrace::peak_bytes);
         const std::span listed(traces.data(), std::clamp<size_t>(with_blocks, 1, kListedTraces));
         size_t widest = 0;
-        for (const RecordedTrace& trace : listed) widest = std::max(widest, trace.name.size());
-        for (const RecordedTrace& trace : listed) {
+        for (const collector::RecordedTrace& trace : listed) widest = std::max(widest, trace.name.size());
+        for (const collector::RecordedTrace& trace : listed) {
             write_stderr(fmt::format("  {:>10}  {}  {}{}\n", format_bytes(trace.peak_bytes),
                                      pad(printable(trace.name), widest),
                                      trace.complete ? "" : "(incomplete) ",
@@ -80,7 +80,7 @@ void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
                 fmt::format("  and {} more beside them\n", format_count(traces.size() - listed.size())));
         }
     }
-    const RecordedTrace& telling = most_telling(traces);
+    const collector::RecordedTrace& telling = most_telling(traces);
     if (&telling != &largest) {
         write_stderr(fmt::format("Most resident, with {}: {}\n",
                                  format_bytes(telling.peak_resident_bytes.value_or(0)),
@@ -89,10 +89,10 @@ void name_traces(std::vector<RecordedTrace> traces, bool are_here) {
     if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(telling.name)));
 }
 
-bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
+bool unwinder_was_right(const std::vector<collector::RecordedTrace>& traces) {
     uint64_t compared = 0;
     uint64_t different = 0;
-    for (const RecordedTrace& trace : traces) {
+    for (const collector::RecordedTrace& trace : traces) {
         compared += trace.stacks_compared;
         different += trace.stacks_different;
     }
@@ -103,7 +103,7 @@ bool unwinder_was_right(const std::vector<RecordedTrace>& traces) {
 int run(const RecordArguments& options) {
     if (options.connect && options.output)
         throw Error("-o cannot go with --connect: the listener names the traces");
-    RecordOptions settings = options.record;
+    collector::RecordOptions settings = options.record;
     settings.follow_children = !options.no_children;
     settings.mono = !options.no_mono;
     settings.warn = [](const std::string& message) { warn(message); };
@@ -112,12 +112,13 @@ int run(const RecordArguments& options) {
     if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kMinSizeLimit) {
         throw Error("--max-size must be at least {}", format_bytes(kMinSizeLimit));
     }
-    const RecordResult result = record(settings, [&]() -> std::unique_ptr<Destination> {
-        if (options.connect)
-            return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
-        return std::make_unique<TraceFiles>(
-            options.output.value_or(TraceFiles::unused_path(settings.command.front())));
-    });
+    const collector::RecordResult result =
+        collector::record(settings, [&]() -> std::unique_ptr<collector::Destination> {
+            if (options.connect)
+                return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
+            return std::make_unique<collector::TraceFiles>(
+                options.output.value_or(collector::TraceFiles::unused_path(settings.command.front())));
+        });
     name_traces(result.traces, !options.connect);
     if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
     return result.exit_status;

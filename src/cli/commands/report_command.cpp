@@ -15,7 +15,7 @@ struct ReportArguments {
 
 int run(const ReportArguments& options) {
     // The report itself says if the trace is incomplete.
-    const Trace trace(options.trace.storage());
+    const store::Trace trace(options.trace.storage());
     ReportOptions chosen = options.report;
     if (!options.json) chosen.width = terminal_width();
     const Report report(trace, chosen);

@@ -23,9 +23,9 @@ struct RssArguments {
     bool json = false;
 };
 
-Json sites_json(const Trace& trace, std::span<const ResidentMemory::Site> sites) {
+Json sites_json(const store::Trace& trace, std::span<const query::ResidentMemory::Site> sites) {
     Json list = Json::array();
-    for (const ResidentMemory::Site& site : sites) {
+    for (const query::ResidentMemory::Site& site : sites) {
         list.push_back({{"stack", functions_of(trace, site.stack)},
                         {"live_bytes", site.live_bytes},
                         {"live_blocks", site.live_blocks},
@@ -35,19 +35,19 @@ Json sites_json(const Trace& trace, std::span<const ResidentMemory::Site> sites)
     return list;
 }
 
-void print_as_json(const Trace& trace, const ResidentMemory& memory, Ticks asked) {
+void print_as_json(const store::Trace& trace, const query::ResidentMemory& memory, Ticks asked) {
     Json parts = Json::array();
-    for (const ResidentMemory::Part& part : memory.parts) {
+    for (const query::ResidentMemory::Part& part : memory.parts) {
         Json details = Json::array();
         for (const auto& [name, stack, bytes] : part.details) {
             details.push_back(stack ? Json{{"stack", functions_of(trace, *stack)}, {"bytes", bytes}}
                                     : Json{{"name", name}, {"bytes", bytes}});
         }
         parts.push_back(
-            {{"name", name_of(part.kind)}, {"bytes", part.bytes}, {"details", std::move(details)}});
+            {{"name", query::name_of(part.kind)}, {"bytes", part.bytes}, {"details", std::move(details)}});
     }
     print_json({{"resident_bytes", memory.sample.resident_bytes},
-                {"peak_resident_bytes", peak_resident_bytes(trace)},
+                {"peak_resident_bytes", query::peak_resident_bytes(trace)},
                 {"unexplained_bytes", memory.unexplained_bytes},
                 {"recorder_bytes", memory.sample.recorder_bytes},
                 {"heap_bytes", memory.sample.live_bytes},
@@ -63,7 +63,7 @@ void print_as_json(const Trace& trace, const ResidentMemory& memory, Ticks asked
 
 class Text {
 public:
-    Text(const Trace& trace, const ResidentMemory& memory, const RssArguments& options)
+    Text(const store::Trace& trace, const query::ResidentMemory& memory, const RssArguments& options)
         : trace_(trace), memory_(memory), names_(trace, options.wrappers), top_(options.top) {}
 
     void heading(Ticks asked) const {
@@ -75,20 +75,20 @@ public:
         if (distance != 0)
             print("The sample is {} {} the time asked for.\n", when(distance),
                   sample.time > asked ? "after" : "before");
-        const ResidencySummary& largest = largest_sample(trace_);
+        const ResidencySummary& largest = query::largest_sample(trace_);
         if (largest.program_bytes() > sample.program_bytes() + sample.program_bytes() / 8) {
             print("The largest is {} at {}: see --at rss-peak.\n", format_bytes(largest.resident_bytes),
                   when(largest.time));
         }
-        if (samples_miss_peak(trace_))
+        if (query::samples_miss_peak(trace_))
             print("The kernel saw a peak of {}, between two samples.\n",
-                  format_bytes(peak_resident_bytes(trace_)));
+                  format_bytes(query::peak_resident_bytes(trace_)));
         print("\n");
     }
 
     void parts() {
-        for (const ResidentMemory::Part& part : memory_.parts) {
-            share_line(part.bytes, fmt::format("{}{}", name_of(part.kind),
+        for (const query::ResidentMemory::Part& part : memory_.parts) {
+            share_line(part.bytes, fmt::format("{}{}", query::name_of(part.kind),
                                                part.count > 1 ? fmt::format(" ({})", part.count) : ""));
             const auto details = first(part.details);
             const std::vector<std::string> labels = labels_of(details);
@@ -102,14 +102,15 @@ public:
         share_line(memory_.unexplained_bytes, "unexplained");
     }
 
-    void sites(std::string_view title, std::string_view column, std::span<const ResidentMemory::Site> sites,
-               uint64_t ResidentMemory::Site::*figure) {
+    void sites(std::string_view title, std::string_view column,
+               std::span<const query::ResidentMemory::Site> sites,
+               uint64_t query::ResidentMemory::Site::*figure) {
         if (sites.empty() || !matters(sites.front().*figure)) return;
         print("\n{}\n{}\n", styled(Style::kBold, title),
               styled(Style::kDim, fmt::format("{:>11} {:>11} {:>11}", column, "live", "blocks")));
         const std::vector<std::string> labels = labels_of(sites.first(std::min(sites.size(), top_)));
         for (size_t i = 0; i < labels.size(); ++i) {
-            const ResidentMemory::Site& site = sites[i];
+            const query::ResidentMemory::Site& site = sites[i];
             print("{:>11} {:>11} {:>11}  {}\n", format_bytes(site.*figure), format_bytes(site.live_bytes),
                   format_count(site.live_blocks), fit(labels[i], terminal_width() - 37));
         }
@@ -125,13 +126,15 @@ public:
 private:
     std::string when(Ticks time) const { return format_seconds(trace_.seconds(time)); }
     bool matters(uint64_t bytes) const { return bytes >= memory_.sample.resident_bytes / kMinShareDivisor; }
-    std::span<const ResidentMemory::Detail> first(std::span<const ResidentMemory::Detail> details) const {
+    std::span<const query::ResidentMemory::Detail> first(
+        std::span<const query::ResidentMemory::Detail> details) const {
         return details.first(std::min(details.size(), top_));
     }
     template <class Row>
     std::vector<std::string> labels_of(std::span<const Row> rows) {
         std::vector<std::string> labels;
-        for (const std::vector<Location>& callers : names_.distinct_callers(stacks_of(rows), kCallersShown))
+        for (const std::vector<store::Location>& callers :
+             names_.distinct_callers(query::stacks_of(rows), kCallersShown))
             labels.push_back(absl::StrJoin(describe_callers(trace_, callers), " ← "));
         return labels;
     }
@@ -140,18 +143,18 @@ private:
               name);
     }
 
-    const Trace& trace_;
-    const ResidentMemory& memory_;
-    SiteNames names_;
+    const store::Trace& trace_;
+    const query::ResidentMemory& memory_;
+    query::SiteNames names_;
     size_t top_;
 };
 
 int run(const RssArguments& options) {
     const OpenedTrace trace(options.trace);
-    const ChosenSample chosen = choose_sample(trace, options.at);
-    const ResidentMemory memory = [&] {
+    const query::ChosenSample chosen = query::choose_sample(trace, options.at);
+    const query::ResidentMemory memory = [&] {
         ProgressBar bar("Laying blocks over pages");
-        return explain_resident(trace, chosen.sample, std::ref(bar));
+        return query::explain_resident(trace, chosen.sample, std::ref(bar));
     }();
     if (options.json) {
         print_as_json(trace, memory, chosen.asked);
@@ -160,9 +163,9 @@ int run(const RssArguments& options) {
     Text text(trace, memory, options);
     text.heading(chosen.asked);
     text.parts();
-    text.sites("Sites that pin pages", "pinned", memory.pinning, &ResidentMemory::Site::pinned_bytes);
+    text.sites("Sites that pin pages", "pinned", memory.pinning, &query::ResidentMemory::Site::pinned_bytes);
     text.sites("Allocated but not resident (never touched, or swapped out)", "untouched", memory.untouched,
-               &ResidentMemory::Site::untouched_bytes);
+               &query::ResidentMemory::Site::untouched_bytes);
     Text::paragraphs("What may help", memory.remedies);
     Text::paragraphs("Not seen", memory.caveats);
     return kExitSuccess;

@@ -34,8 +34,8 @@ private:
     sigset_t before_{};
 };
 
-SymbolSearch search_of(const SymbolizeArguments& options) {
-    SymbolSearch search{.folders = options.folders};
+symbols::SymbolSearch search_of(const SymbolizeArguments& options) {
+    symbols::SymbolSearch search{.folders = options.folders};
     for (const std::string& folder : options.folders) {
         std::error_code ignored;
         if (!std::filesystem::is_directory(folder, ignored)) {
@@ -53,15 +53,15 @@ SymbolSearch search_of(const SymbolizeArguments& options) {
     return search;
 }
 
-void store(const Trace& trace, const SymbolBatch& batch) {
+void store(const store::Trace& trace, const store::SymbolBatch& batch) {
     // An earlier run that was killed while it wrote has left the file without its directory.
-    if (batch.empty() && !(is_cut(trace.storage()) && trace.ending())) return;
+    if (batch.empty() && !(store::is_cut(trace.storage()) && trace.ending())) return;
     std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error with a message
     const SignalsHeld held;
-    append_symbols(trace.storage(), batch);
+    store::append_symbols(trace.storage(), batch);
 }
 
-void print_outcomes(const Trace& trace, const Resymbolized& result) {
+void print_outcomes(const store::Trace& trace, const Resymbolized& result) {
     print("{}\n",
           styled(Style::kBold, fmt::format("{:>8} {:>8} {:>8}  Module", "Frames", "Named", "Changed")));
     for (const ModuleOutcome& outcome : result.modules) {
@@ -78,9 +78,9 @@ void print_outcomes(const Trace& trace, const Resymbolized& result) {
 }
 
 int run(const SymbolizeArguments& options) {
-    const SymbolSearch search = search_of(options);
+    const symbols::SymbolSearch search = search_of(options);
     const OpenedTrace trace(options.trace);
-    require_appendable(trace.storage());
+    store::require_appendable(trace.storage());
     const Resymbolized result = [&] {
         ProgressBar bar("Reading symbols");
         return resymbolize(trace, search, options.executable, std::ref(bar));

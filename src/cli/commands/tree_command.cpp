@@ -19,7 +19,7 @@ struct TreeArguments {
     std::string heap;
     std::string sort = "bytes";
     std::optional<uint64_t> depth, limit;
-    FrameRules frames;
+    query::FrameRules frames;
     bool allocated = false;
     bool all_frames = false;
     bool json = false;
@@ -27,25 +27,25 @@ struct TreeArguments {
 
 // The blocks that the options ask for, and a heading that says which they are.
 struct Selection {
-    Moment at;
-    BlockFilter filter;
+    query::Moment at;
+    query::BlockFilter filter;
     std::string heading;
 };
 
-Selection select(const Trace& trace, const TreeArguments& options) {
-    const HeapSelection heaps(trace, options.heap);
+Selection select(const store::Trace& trace, const TreeArguments& options) {
+    const query::HeapSelection heaps(trace, options.heap);
     const std::string at = options.at.value_or(options.allocated ? "end" : "peak");
-    Selection selection{resolve_time(trace, at, heaps), {heaps}};
-    BlockFilter& filter = selection.filter;
+    Selection selection{query::resolve_time(trace, at, heaps), {heaps}};
+    query::BlockFilter& filter = selection.filter;
 
     std::string range;
     if (options.since) {
-        const Moment since = resolve_time(trace, *options.since, heaps);
+        const query::Moment since = query::resolve_time(trace, *options.since, heaps);
         filter.since = since.step;
         range = " after " + describe_moment(trace, *options.since, since);
     }
     if (options.until) {
-        const Moment until = resolve_time(trace, *options.until, heaps);
+        const query::Moment until = query::resolve_time(trace, *options.until, heaps);
         filter.until = until.step;
         range += " up to " + describe_moment(trace, *options.until, until);
     }
@@ -73,13 +73,13 @@ Selection select(const Trace& trace, const TreeArguments& options) {
     return selection;
 }
 
-TreeShape shape_of(const TreeArguments& options) {
-    TreeShape shape{.axes = parse_axes(options.by),
-                    .frames = options.frames,
-                    .by_count = options.sort == "count",
-                    .most_children = options.limit.value_or(SIZE_MAX),
-                    .depth = options.depth.value_or(SIZE_MAX),
-                    .least_share = options.json ? 0 : kDefaultMinShare};
+query::TreeShape shape_of(const TreeArguments& options) {
+    query::TreeShape shape{.axes = query::parse_axes(options.by),
+                           .frames = options.frames,
+                           .by_count = options.sort == "count",
+                           .most_children = options.limit.value_or(SIZE_MAX),
+                           .depth = options.depth.value_or(SIZE_MAX),
+                           .least_share = options.json ? 0 : kDefaultMinShare};
     if (options.min_percent) shape.least_share = parse_percent(*options.min_percent);
     shape.frames.hide_memtrace_frames = !options.all_frames;
     if (!options.json && !options.all_frames) {
@@ -90,13 +90,14 @@ TreeShape shape_of(const TreeArguments& options) {
 }
 
 // Written as it is walked: a JSON library would hold the whole tree, and recurse on its depth.
-void print_as_json(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape) {
+void print_as_json(const store::Trace& trace, std::span<const query::BlockGroup> groups,
+                   const query::TreeShape& shape) {
     const uint64_t gap = trace.process().sample_gap;
     size_t open = 0;
     const auto close_down_to = [&](size_t depth) {
         for (; open > depth; --open) write_stdout("]}");
     };
-    walk_tree(trace, groups, shape, [&](const TreeNode& node) {
+    query::walk_tree(trace, groups, shape, [&](const query::TreeNode& node) {
         const bool follows_sibling = open > node.depth;
         close_down_to(node.depth);
         print(R"({}{{"name":{},"bytes":{},"count":{},)", follows_sibling ? ",\n" : "", json_text(node.name),
@@ -111,18 +112,18 @@ void print_as_json(const Trace& trace, std::span<const BlockGroup> groups, const
     write_stdout("\n");
 }
 
-bool spans_heaps(const Trace& trace, std::span<const BlockGroup> groups) {
-    const auto heap_of = [&](const BlockGroup& group) { return trace.catalog()[group.site].heap; };
+bool spans_heaps(const store::Trace& trace, std::span<const query::BlockGroup> groups) {
+    const auto heap_of = [&](const query::BlockGroup& group) { return trace.catalog()[group.site].heap; };
     return std::ranges::adjacent_find(groups, std::not_equal_to(), heap_of) != groups.end();
 }
 
-void print_as_text(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
-                   const TreeArguments& options, const std::string& heading) {
-    std::vector<TreeNode> nodes;
+void print_as_text(const store::Trace& trace, std::span<const query::BlockGroup> groups,
+                   const query::TreeShape& shape, const TreeArguments& options, const std::string& heading) {
+    std::vector<query::TreeNode> nodes;
     {
         ProgressBar bar("Building the tree");
-        walk_tree(
-            trace, groups, shape, [&](const TreeNode& node) { nodes.push_back(node); }, std::ref(bar));
+        query::walk_tree(
+            trace, groups, shape, [&](const query::TreeNode& node) { nodes.push_back(node); }, std::ref(bar));
     }
     print("{}\n\n", styled(Style::kBold, heading));
     if (nodes.front().count == 0) {
@@ -134,7 +135,7 @@ void print_as_text(const Trace& trace, std::span<const BlockGroup> groups, const
     std::string remarks;
     if (spans_heaps(trace, groups))
         remarks += "The total sums the heaps: one that is carved from another counts in both.\n";
-    const auto has_pruned = [&](const TreeNode& node) {
+    const auto has_pruned = [&](const query::TreeNode& node) {
         return node.pruned.children != 0 && node.depth != shape.depth;
     };
     if (!options.min_percent &&
@@ -146,14 +147,14 @@ void print_as_text(const Trace& trace, std::span<const BlockGroup> groups, const
 }
 
 int run(const TreeArguments& options) {
-    const TreeShape shape = shape_of(options);
+    const query::TreeShape shape = shape_of(options);
     const OpenedTrace trace(options.trace);
     const Selection selection = select(trace, options);
-    const std::vector<BlockGroup> groups = [&] {
+    const std::vector<query::BlockGroup> groups = [&] {
         ProgressBar bar("Reading blocks");
-        return group_blocks(trace, selection.at.step,
-                            options.allocated ? Measure::kAllocated : Measure::kLive, selection.filter,
-                            size_detail_for(shape.axes), std::ref(bar));
+        return query::group_blocks(trace, selection.at.step,
+                                   options.allocated ? query::Measure::kAllocated : query::Measure::kLive,
+                                   selection.filter, query::size_detail_for(shape.axes), std::ref(bar));
     }();
     options.json ? print_as_json(trace, groups, shape)
                  : print_as_text(trace, groups, shape, options, selection.heading);
@@ -165,7 +166,7 @@ int run(const TreeArguments& options) {
 Command tree_command() {
     auto options = std::make_shared<TreeArguments>();
     std::string axes;
-    for (const std::string_view axis : axis_names()) axes += fmt::format("{}, ", axis);
+    for (const std::string_view axis : query::axis_names()) axes += fmt::format("{}, ", axis);
     return {
         .name = "tree",
         .summary = "Show the blocks that are live at an instant, by stack or any other axis",

@@ -12,24 +12,24 @@ struct VerifyArguments {
     bool json = false;
 };
 
-std::vector<std::string> problems_of(const Storage& storage, const Verification& found) {
+std::vector<std::string> problems_of(const store::Storage& storage, const store::Verification& found) {
     std::vector<std::string> problems;
-    for (const SectionEntry& section : storage.sections()) {
+    for (const store::SectionEntry& section : storage.sections()) {
         const std::string& problem = found.section_problems[section.index];
         if (problem.empty()) continue;
         problems.push_back(fmt::format("section {} ({}, at byte {}) is damaged: {}", section.index,
-                                       name_of(section.kind), section.offset, problem));
+                                       store::name_of(section.kind), section.offset, problem));
     }
     problems.insert(problems.end(), found.trace_problems.begin(), found.trace_problems.end());
     return problems;
 }
 
-void print_as_json(const Storage& storage, const Verification& found) {
+void print_as_json(const store::Storage& storage, const store::Verification& found) {
     Json sections = Json::array();
-    for (const SectionEntry& section : storage.sections()) {
+    for (const store::SectionEntry& section : storage.sections()) {
         const std::string& problem = found.section_problems[section.index];
         sections.push_back({{"index", section.index},
-                            {"kind", name_of(section.kind)},
+                            {"kind", store::name_of(section.kind)},
                             {"type", index_of(section.kind)},
                             {"offset", section.offset},
                             {"bytes", section.size()},
@@ -41,11 +41,11 @@ void print_as_json(const Storage& storage, const Verification& found) {
                 {"sections", std::move(sections)}});
 }
 
-void print_as_text(const Storage& storage, const Verification& found) {
+void print_as_text(const store::Storage& storage, const store::Verification& found) {
     print("{}\n", styled(Style::kBold, fmt::format("{:>7}  {:12} {:>14} {:>12}  State", "Section", "Kind",
                                                    "Offset", "Bytes")));
-    for (const SectionEntry& section : storage.sections()) {
-        print("{:7}  {:12} {:14} {:12}  {}\n", section.index, name_of(section.kind), section.offset,
+    for (const store::SectionEntry& section : storage.sections()) {
+        print("{:7}  {:12} {:14} {:12}  {}\n", section.index, store::name_of(section.kind), section.offset,
               section.size(),
               found.section_problems[section.index].empty() ? "ok" : styled(Style::kRed, "DAMAGED"));
     }
@@ -60,8 +60,8 @@ void print_as_text(const Storage& storage, const Verification& found) {
 }
 
 int run(const VerifyArguments& options) {
-    const std::shared_ptr<const Storage> storage = options.trace.storage();
-    const Verification found = verify(storage);
+    const std::shared_ptr<const store::Storage> storage = options.trace.storage();
+    const store::Verification found = store::verify(storage);
     options.json ? print_as_json(*storage, found) : print_as_text(*storage, found);
     return found.sound() ? kExitSuccess : kExitFinding;
 }

@@ -25,14 +25,14 @@ struct WhoArguments {
     bool json = false;
 };
 
-Json as_json(const Trace& trace, const Stamp& stamp, StackId stack) {
+Json as_json(const store::Trace& trace, const query::Stamp& stamp, StackId stack) {
     return {{"seconds", trace.seconds(stamp.time)},
             {"event", stamp.event},
             {"thread", index_of(stamp.thread)},
             {"stack", functions_of(trace, stack)}};
 }
 
-Json as_json(const Trace& trace, const BlockLifetime& lifetime) {
+Json as_json(const store::Trace& trace, const query::BlockLifetime& lifetime) {
     const Site& site = trace.catalog()[lifetime.block.site];
     Json json{{"heap", trace.catalog().name_of(site.heap)},
               {"address", format_address(lifetime.block.address)},
@@ -44,9 +44,10 @@ Json as_json(const Trace& trace, const BlockLifetime& lifetime) {
     return json;
 }
 
-void print_lifetime(const Trace& trace, SiteNames& names, const BlockLifetime& lifetime, Range asked,
-                    size_t frames) {
-    const auto print_event = [&](Style style, std::string_view what, const Stamp& stamp, StackId stack) {
+void print_lifetime(const store::Trace& trace, query::SiteNames& names, const query::BlockLifetime& lifetime,
+                    Range asked, size_t frames) {
+    const auto print_event = [&](Style style, std::string_view what, const query::Stamp& stamp,
+                                 StackId stack) {
         print(
             "  {} at {}{}\n", styled(style, what), describe_stamp(trace, stamp.time, stamp.event),
             stamp.thread == ThreadId::kUnknown ? "" : fmt::format(", on thread {}", index_of(stamp.thread)));
@@ -74,14 +75,14 @@ void print_lifetime(const Trace& trace, SiteNames& names, const BlockLifetime& l
     print("\n");
 }
 
-BlockFilter filter_of(const Trace& trace, const WhoArguments& options, Range addresses) {
-    BlockFilter filter{.heaps = HeapSelection(trace, options.heap), .addresses = addresses};
-    if (options.since) filter.since = resolve_time(trace, *options.since, filter.heaps).step;
-    if (options.until) filter.until = resolve_time(trace, *options.until, filter.heaps).step;
+query::BlockFilter filter_of(const store::Trace& trace, const WhoArguments& options, Range addresses) {
+    query::BlockFilter filter{.heaps = query::HeapSelection(trace, options.heap), .addresses = addresses};
+    if (options.since) filter.since = query::resolve_time(trace, *options.since, filter.heaps).step;
+    if (options.until) filter.until = query::resolve_time(trace, *options.until, filter.heaps).step;
     if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
     if (options.last) {
         ProgressBar bar("Searching backward");
-        filter.since = start_of_last_lifetimes(trace, filter, *options.last, std::ref(bar));
+        filter.since = query::start_of_last_lifetimes(trace, filter, *options.last, std::ref(bar));
     }
     return filter;
 }
@@ -89,8 +90,8 @@ BlockFilter filter_of(const Trace& trace, const WhoArguments& options, Range add
 int run(const WhoArguments& options) {
     const Range addresses = parse_addresses(options.address, options.size);
     const OpenedTrace trace(options.trace);
-    BlockFilter filter = filter_of(trace, options, addresses);
-    SiteNames names(trace, options.wrappers);
+    query::BlockFilter filter = filter_of(trace, options, addresses);
+    query::SiteNames names(trace, options.wrappers);
     const uint64_t limit =
         options.limit.value_or(options.json || options.last ? UINT64_MAX : kDefaultTextLimit);
 
@@ -99,12 +100,12 @@ int run(const WhoArguments& options) {
     bool more = false;
     bool any_freed = false;
     do {
-        const AddressHistory page = [&] {
+        const query::AddressHistory page = [&] {
             ProgressBar bar("Searching");
-            return address_history(trace, filter, std::min(limit - shown, kPageBlocks), std::ref(bar));
+            return query::address_history(trace, filter, std::min(limit - shown, kPageBlocks), std::ref(bar));
         }();
         if (options.json && !json) json.emplace("blocks");
-        for (const BlockLifetime& lifetime : page.lifetimes) {
+        for (const query::BlockLifetime& lifetime : page.lifetimes) {
             json ? json->add(as_json(trace, lifetime))
                  : print_lifetime(trace, names, lifetime, addresses, options.frames);
             any_freed = any_freed || lifetime.end;

@@ -11,7 +11,8 @@ constexpr size_t kMaxAnomalyCallers = 6;
 
 }  // namespace
 
-std::vector<AnomalyGroup> group_anomalies(const Trace& trace, const HeapSelection& heaps, SiteNames& names) {
+std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const query::HeapSelection& heaps,
+                                          query::SiteNames& names) {
     std::vector<AnomalyGroup> groups;
     std::vector<AnomalyGroup> more_of_a_kind;
     absl::flat_hash_set<uint64_t> kinds;

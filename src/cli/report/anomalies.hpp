@@ -9,10 +9,11 @@ namespace memreel::cli {
 struct AnomalyGroup {
     Note first;
     uint64_t count = 0;
-    std::vector<Location> callers;  // the innermost few, wrappers skipped
+    std::vector<store::Location> callers;  // the innermost few, wrappers skipped
 };
 
 // In order of first occurrence, but each kind once before any kind twice. Without a chosen heap, all of them.
-std::vector<AnomalyGroup> group_anomalies(const Trace& trace, const HeapSelection& heaps, SiteNames& names);
+std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const query::HeapSelection& heaps,
+                                          query::SiteNames& names);
 
 }  // namespace memreel::cli

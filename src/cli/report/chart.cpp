@@ -39,7 +39,7 @@ void draw(std::vector<std::string>& lines, std::string_view name, std::span<cons
 }
 
 // Straight lines between the levels, from nothing at the start.
-std::vector<uint64_t> resident_curve(const Trace& trace, size_t columns) {
+std::vector<uint64_t> resident_curve(const store::Trace& trace, size_t columns) {
     std::vector<uint64_t> levels(columns);
     size_t from = 0;
     double before = 0;
@@ -59,7 +59,7 @@ std::vector<uint64_t> resident_curve(const Trace& trace, size_t columns) {
 }
 
 std::string time_axis(const Report& report, size_t columns) {
-    const Trace& trace = report.trace;
+    const store::Trace& trace = report.trace;
     const std::string end = " " + format_seconds(trace.seconds(trace.duration()));
     const size_t peak = column_of(trace, report.peak.time, columns);
     std::string axis = fmt::format("{:>{}} └", "0", kLabelWidth);
@@ -70,7 +70,7 @@ std::string time_axis(const Report& report, size_t columns) {
 
 }  // namespace
 
-size_t chart_columns(const Trace& trace, size_t width) {
+size_t chart_columns(const store::Trace& trace, size_t width) {
     return width - kLabelWidth - 3 - width_of(format_seconds(trace.seconds(trace.duration())));
 }
 
@@ -80,10 +80,10 @@ std::vector<std::string> chart_lines(const Report& report) {
     const size_t columns = report.levels.size();
 
     std::vector<std::string> lines;
-    const Trace& trace = report.trace;
+    const store::Trace& trace = report.trace;
     if (report.heaps.is_total() && !trace.residency().empty() && trace.resident_levels().size() > 1) {
-        draw(lines, "RSS", resident_curve(trace, columns), std::max<uint64_t>(peak_resident_bytes(trace), 1),
-             kResidentRows, Style::kDim);
+        draw(lines, "RSS", resident_curve(trace, columns),
+             std::max<uint64_t>(query::peak_resident_bytes(trace), 1), kResidentRows, Style::kDim);
     }
     draw(lines, "heap", report.levels, peak, kHeapRows, Style::kCyan);
     lines.push_back(time_axis(report, columns));

@@ -16,7 +16,7 @@ constexpr uint64_t kResidentWorthAsking = 16 << 20;
 Lines suppression_lines(const Page& page) {
     if (page.report.suppressions.empty()) return {};
     Lines lines = page.title("Suppressions", ": left out of what is live at the end");
-    for (const Suppression& rule : page.report.suppressions)
+    for (const query::Suppression& rule : page.report.suppressions)
         lines.push_back(fit(fmt::format("  {}: {}", describe_use(rule), describe_rule(rule)), page.width));
     return lines;
 }
@@ -36,8 +36,8 @@ Lines anomaly_lines(const Page& page) {
         lines.push_back(styled(Style::kRed, fit(what, page.width)));
         left -= count;
         if (callers.empty()) continue;
-        std::vector<NameId> outer;
-        for (const Location& caller : std::span(callers).subspan(1)) outer.push_back(caller.function);
+        std::vector<store::NameId> outer;
+        for (const store::Location& caller : std::span(callers).subspan(1)) outer.push_back(caller.function);
         lines.push_back("      " + site_line(page.trace.frames(), callers.front(), outer, page.width - 6));
     }
     if (left > 0) lines.push_back(fmt::format("  {} more; --top lists further ones", format_count(left)));
@@ -65,7 +65,7 @@ Lines next_command_lines(const Page& page) {
     if (width_of(flags) > 40) flags = " --heap NAME";
     if (width_of(file + flags) > 72) file = "FILE";
     Lines commands{fmt::format("tree {}{} --at peak --by callers", file, flags)};
-    const std::optional<ResidentMemory>& resident = page.report.resident;
+    const std::optional<query::ResidentMemory>& resident = page.report.resident;
     if (page.report.larger) {
         commands = {"report " + shell_word(page.report.larger->path), "processes " + file};
     } else if (resident &&

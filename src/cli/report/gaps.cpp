@@ -51,10 +51,10 @@ std::vector<Root> roots_of(const Catalog& catalog) {
     return roots;
 }
 
-Tally tally_sites(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
+Tally tally_sites(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
                   std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
-    const FrameConverter& frames = trace.frames();
+    const store::FrameConverter& frames = trace.frames();
     const std::vector<Root> roots = roots_of(catalog);
     Tally tally;
     for (size_t site = 0; site < end_totals.size(); ++site) {
@@ -71,7 +71,7 @@ Tally tally_sites(const Trace& trace, const HotSites& sites, std::span<const Sit
             tally.without_stack += share;
         } else if (!frames.has_symbol(*frame)) {
             tally.without_name[catalog[*frame].module] += share;
-        } else if (frames.locations(*frame).back().file == NameId::kNone) {
+        } else if (frames.locations(*frame).back().file == store::NameId::kNone) {
             tally.without_line[catalog[*frame].module] += share;
         }
     }
@@ -89,7 +89,7 @@ std::string describe(const Share& share, const Share& all) {
                        percent_of_gap(share.allocations, all.allocations));
 }
 
-std::string describe(const FrameConverter& frames, const ModuleShares& modules, const Share& all) {
+std::string describe(const store::FrameConverter& frames, const ModuleShares& modules, const Share& all) {
     const auto importance = [&](const auto& entry) {
         return static_cast<double>(entry.second.peak_bytes) / static_cast<double>(all.peak_bytes + 1) +
                static_cast<double>(entry.second.allocations) / static_cast<double>(all.allocations + 1);
@@ -108,7 +108,7 @@ std::string describe(const FrameConverter& frames, const ModuleShares& modules, 
     return fmt::format("{}: {}", describe(sum, all), absl::StrJoin(names, ", "));
 }
 
-void add_recording_gaps(const Trace& trace, std::vector<std::string>& sentences) {
+void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sentences) {
     const Process& process = trace.process();
     if (const std::string why = why_incomplete(trace); !why.empty()) {
         sentences.push_back(fmt::format("The trace is incomplete: {}", why));
@@ -131,7 +131,7 @@ void add_recording_gaps(const Trace& trace, std::vector<std::string>& sentences)
 
 }  // namespace
 
-Gaps find_gaps(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
+Gaps find_gaps(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
                std::span<const SiteTotal> end_totals) {
     const Tally tally = tally_sites(trace, sites, peak_totals, end_totals);
     Gaps gaps{.lacks_symbols = !tally.without_name.empty()};

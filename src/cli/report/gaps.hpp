@@ -11,7 +11,7 @@ struct Gaps {
 };
 
 // The totals are indexed by SiteId.
-Gaps find_gaps(const Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
+Gaps find_gaps(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
                std::span<const SiteTotal> end_totals);
 
 }  // namespace memreel::cli

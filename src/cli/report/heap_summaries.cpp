@@ -9,12 +9,13 @@ namespace {
 // Each costs a scan of the live blocks.
 constexpr size_t kHeapsTraced = 16;
 
-HeapId outer_heap(const Trace& trace, const HeapSummary& summary) {
+HeapId outer_heap(const store::Trace& trace, const HeapSummary& summary) {
     const Catalog& catalog = trace.catalog();
-    const Block inner = row_at(trace, summary.peak_step).block;
+    const Block inner = query::row_at(trace, summary.peak_step).block;
     std::optional<Block> nearest;
-    const BlockFilter filter{.heaps = HeapSelection(trace, ""), .addresses = Range::sized(inner.address, 1)};
-    for_each_live_block(trace, summary.peak_step, filter, [&](std::span<const Block> blocks) {
+    const query::BlockFilter filter{.heaps = query::HeapSelection(trace, ""),
+                                    .addresses = Range::sized(inner.address, 1)};
+    query::for_each_live_block(trace, summary.peak_step, filter, [&](std::span<const Block> blocks) {
         for (const Block& block : blocks) {
             if (catalog[block.site].heap == summary.heap || block.end() < inner.end()) continue;
             if (!nearest || block.placed > nearest->placed) nearest = block;
@@ -31,14 +32,14 @@ bool may_be_carved(const Catalog& catalog, const HeapSummary& summary) {
 
 }  // namespace
 
-std::vector<HeapSummary> summarize_heaps(const Trace& trace, const HeapSelection& heaps,
+std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query::HeapSelection& heaps,
                                          std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
     std::vector<HeapSummary> all(catalog.heaps.size());
     for (const HeapId heap : heaps.heaps()) all[index_of(heap)].heap = heap;
     for (size_t site = 0; site < end_totals.size(); ++site)
         all[index_of(catalog.sites[site].heap)].end += end_totals[site];
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         for (const auto& [heap, level] : trace.detail(chunk).heaps) {
             HeapSummary& summary = all[index_of(heap)];
             if (level.most <= summary.peak_bytes) continue;
@@ -58,7 +59,7 @@ std::vector<HeapSummary> summarize_heaps(const Trace& trace, const HeapSelection
     // In this order no chunk is decoded twice.
     std::ranges::stable_sort(all, {}, &HeapSummary::peak_step);
     for (HeapSummary& summary : all) {
-        if (summary.peak_bytes > 0) summary.peak_time = row_at(trace, summary.peak_step).time;
+        if (summary.peak_bytes > 0) summary.peak_time = query::row_at(trace, summary.peak_step).time;
     }
     std::ranges::stable_sort(all, std::greater(), &HeapSummary::peak_bytes);
     for (HeapSummary& summary : std::span(all).first(std::min(all.size(), kHeapsTraced))) {

@@ -19,7 +19,7 @@ struct HeapSummary {
 };
 
 // The selected heaps that were used, largest peak first. `end_totals` is indexed by SiteId.
-std::vector<HeapSummary> summarize_heaps(const Trace& trace, const HeapSelection& heaps,
+std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query::HeapSelection& heaps,
                                          std::span<const SiteTotal> end_totals);
 
 }  // namespace memreel::cli

@@ -9,17 +9,17 @@ constexpr size_t kMaxCallers = 4;
 
 }  // namespace
 
-HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& names)
+HotSites::HotSites(const store::Trace& trace, const query::HeapSelection& heaps, query::SiteNames& names)
     : catalog_(trace.catalog()),
       frames_(trace.frames()),
       names_(names),
       group_of_(catalog_.sites.size(), kNoGroup) {
     find_allocation_sites();
-    absl::flat_hash_map<std::tuple<HeapId, NameId, NameId, uint32_t>, uint32_t> known;
+    absl::flat_hash_map<std::tuple<HeapId, store::NameId, store::NameId, uint32_t>, uint32_t> known;
     for (size_t index = 0; index < group_of_.size(); ++index) {
         const Site& site = catalog_.sites[index];
         if (!heaps.contains(site.heap)) continue;
-        const Location allocation_site = allocation_site_of(site.stack);
+        const store::Location allocation_site = allocation_site_of(site.stack);
         const auto [group, added] = known.try_emplace(
             {site.heap, allocation_site.function, allocation_site.file, allocation_site.line},
             groups_.size());
@@ -33,7 +33,7 @@ HotSites::HotSites(const Trace& trace, const HeapSelection& heaps, SiteNames& na
 void HotSites::find_allocation_sites() {
     in_frame_.resize(catalog_.frames.size());
     for (size_t frame = 0; frame < in_frame_.size(); ++frame) {
-        for (const Location& location : frames_.locations(static_cast<FrameId>(frame))) {
+        for (const store::Location& location : frames_.locations(static_cast<FrameId>(frame))) {
             if (!names_.is_wrapper(location)) in_frame_[frame] = &location;
         }
     }
@@ -45,10 +45,10 @@ void HotSites::find_allocation_sites() {
     }
 }
 
-Location HotSites::allocation_site_of(StackId stack) const {
+store::Location HotSites::allocation_site_of(StackId stack) const {
     if (stack == StackId::kEmpty) return {};
     const FrameId frame = allocation_sites_[index_of(stack)];
-    const Location* own = in_frame_[index_of(frame)];
+    const store::Location* own = in_frame_[index_of(frame)];
     return own != nullptr ? *own : frames_.locations(frame).front();
 }
 
@@ -58,7 +58,7 @@ std::optional<FrameId> HotSites::asking_frame(size_t site) const {
                                                       : std::nullopt;
 }
 
-Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_t most) {
+Ranking HotSites::rank(std::span<const SiteTotal> totals, query::Measure measure, size_t most) {
     Ranking ranking{.measure = measure};
     std::vector<Amount> amounts(groups_.size());
     for (size_t site = 0; site < totals.size(); ++site) {
@@ -90,16 +90,16 @@ Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_
     return ranking;
 }
 
-std::vector<NameId> HotSites::main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights) {
+std::vector<store::NameId> HotSites::main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights) {
     uint64_t total = 0;
-    std::vector<std::pair<std::vector<Location>, uint64_t>> chains;
+    std::vector<std::pair<std::vector<store::Location>, uint64_t>> chains;
     for (const auto& [stack, weight] : weights) {
         chains.emplace_back(names_.callers(stack, kMaxCallers + 1), weight);
         total += weight;
     }
-    std::vector<NameId> callers;
+    std::vector<store::NameId> callers;
     for (size_t depth = 1; depth <= kMaxCallers; ++depth) {
-        absl::flat_hash_map<NameId, uint64_t> shares;
+        absl::flat_hash_map<store::NameId, uint64_t> shares;
         for (const auto& [chain, weight] : chains) {
             if (depth < chain.size()) shares[chain[depth].function] += weight;
         }

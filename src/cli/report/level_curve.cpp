@@ -11,11 +11,11 @@ constexpr size_t kMinColumnsDecoded = 5;
 
 class Curve {
 public:
-    Curve(const Trace& trace, const HeapSelection& heaps, size_t columns)
+    Curve(const store::Trace& trace, const query::HeapSelection& heaps, size_t columns)
         : trace_(trace), heaps_(heaps), most_(columns), heap_levels_(trace.catalog().heaps.size()) {}
 
-    void add(const ChunkRef& chunk, bool decode) {
-        const Level level = level_of(chunk);
+    void add(const store::ChunkRef& chunk, bool decode) {
+        const store::Level level = level_of(chunk);
         if (decode) {
             replay(chunk);
         } else {
@@ -37,11 +37,11 @@ public:
 private:
     size_t column(Ticks time) const { return column_of(trace_, time, most_.size()); }
 
-    Level level_of(const ChunkRef& chunk) {
-        Level sum{.last = level_, .most = level_, .most_step = chunk.first_step};
+    store::Level level_of(const store::ChunkRef& chunk) {
+        store::Level sum{.last = level_, .most = level_, .most_step = chunk.first_step};
         if (heaps_.is_total())
             return chunk.total.most > level_ ? chunk.total
-                                             : Level{chunk.total.last, 0, level_, chunk.first_step};
+                                             : store::Level{chunk.total.last, 0, level_, chunk.first_step};
         for (const auto& [heap, level] : trace_.detail(chunk).heaps) {
             if (!heaps_.contains(heap)) continue;
             const uint64_t before = std::exchange(heap_levels_[index_of(heap)], level.last);
@@ -53,7 +53,7 @@ private:
         return sum;
     }
 
-    void replay(const ChunkRef& chunk) {
+    void replay(const store::ChunkRef& chunk) {
         const Catalog& catalog = trace_.catalog();
         const auto rows = trace_.rows(chunk);
         Ticks time = chunk.first_time;
@@ -80,8 +80,8 @@ private:
         set(level);
     }
 
-    const Trace& trace_;
-    const HeapSelection& heaps_;
+    const store::Trace& trace_;
+    const query::HeapSelection& heaps_;
     std::vector<uint64_t> most_;
     std::vector<uint64_t> heap_levels_;
     size_t column_ = 0;
@@ -90,24 +90,27 @@ private:
 
 }  // namespace
 
-size_t column_of(const Trace& trace, Ticks time, size_t columns) {
+size_t column_of(const store::Trace& trace, Ticks time, size_t columns) {
     const double part = static_cast<double>(time) / static_cast<double>(std::max<Ticks>(trace.duration(), 1));
     return std::min(static_cast<size_t>(part * static_cast<double>(columns)), columns - 1);
 }
 
-std::vector<uint64_t> level_curve(const Trace& trace, const HeapSelection& heaps, size_t columns) {
-    std::vector<const ChunkRef*> widest;
-    for (const ChunkRef& chunk : trace.chunks()) {
+std::vector<uint64_t> level_curve(const store::Trace& trace, const query::HeapSelection& heaps,
+                                  size_t columns) {
+    std::vector<const store::ChunkRef*> widest;
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         const size_t covered =
             column_of(trace, chunk.last_time, columns) - column_of(trace, chunk.first_time, columns) + 1;
         if (covered >= kMinColumnsDecoded) widest.push_back(&chunk);
     }
-    std::ranges::stable_sort(widest, std::greater(),
-                             [](const ChunkRef* chunk) { return chunk->last_time - chunk->first_time; });
+    std::ranges::stable_sort(widest, std::greater(), [](const store::ChunkRef* chunk) {
+        return chunk->last_time - chunk->first_time;
+    });
     widest.resize(std::min(widest.size(), kChunksDecoded));
 
     Curve curve(trace, heaps, columns);
-    for (const ChunkRef& chunk : trace.chunks()) curve.add(chunk, std::ranges::count(widest, &chunk) > 0);
+    for (const store::ChunkRef& chunk : trace.chunks())
+        curve.add(chunk, std::ranges::count(widest, &chunk) > 0);
     return std::move(curve).finish();
 }
 

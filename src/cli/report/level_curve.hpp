@@ -5,10 +5,11 @@
 namespace memreel::cli {
 
 // Which of `columns` equal spans of the trace's time holds `time`.
-size_t column_of(const Trace& trace, Ticks time, size_t columns);
+size_t column_of(const store::Trace& trace, Ticks time, size_t columns);
 
 // The most live bytes in each span. To stay quick, only the few chunks that cover the most spans are
 // decoded; any other is drawn as straight lines through its first, highest and last levels.
-std::vector<uint64_t> level_curve(const Trace& trace, const HeapSelection& heaps, size_t columns);
+std::vector<uint64_t> level_curve(const store::Trace& trace, const query::HeapSelection& heaps,
+                                  size_t columns);
 
 }  // namespace memreel::cli

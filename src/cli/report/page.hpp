@@ -18,7 +18,7 @@ inline Lines operator+(Lines lines, const Lines& more) {
 // What the parts of the report's text share.
 struct Page {
     const Report& report;
-    const Trace& trace;
+    const store::Trace& trace;
     size_t width;
     size_t listed;  // how many heaps, anomalies and gaps
 

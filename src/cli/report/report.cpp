@@ -8,11 +8,15 @@
 
 namespace memreel::cli {
 
-Report::Report(const Trace& opened, ReportOptions chosen)
-    : trace(opened), options(std::move(chosen)), heaps(trace, options.heap), peak(peak_of(trace, heaps)) {
+Report::Report(const store::Trace& opened, ReportOptions chosen)
+    : trace(opened),
+      options(std::move(chosen)),
+      heaps(trace, options.heap),
+      peak(query::peak_of(trace, heaps)) {
     // Figures and names take about equally long, and need nothing of each other.
-    const auto summed = std::async(std::launch::async, [&] { return site_totals(trace, peak.step); }).share();
-    std::future<std::optional<ResidentMemory>> explained;
+    const auto summed =
+        std::async(std::launch::async, [&] { return query::site_totals(trace, peak.step); }).share();
+    std::future<std::optional<query::ResidentMemory>> explained;
     if (heaps.is_total())
         explained =
             std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
@@ -20,23 +24,23 @@ Report::Report(const Trace& opened, ReportOptions chosen)
     if (options.width != 0)
         curve = std::async(std::launch::async,
                            [&] { return level_curve(trace, heaps, chart_columns(trace, width())); });
-    SiteNames names(trace, options.wrappers);
+    query::SiteNames names(trace, options.wrappers);
     HotSites sites(trace, heaps, names);
     const std::vector<SiteTotal> end_totals =
-        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
+        query::site_totals(trace, trace.ending() ? trace.steps() : query::end_of(trace).step);
     const std::vector<SiteTotal>& peak_totals = summed.get();
 
     const uint64_t top = options.top.value_or(kDefaultListed);
-    at_peak = sites.rank(peak_totals, Measure::kLive, top);
-    suppressions = read_suppressions(options.suppression_files);
+    at_peak = sites.rank(peak_totals, query::Measure::kLive, top);
+    suppressions = query::read_suppressions(options.suppression_files);
     std::vector<SiteTotal> left = end_totals;
     for (size_t site = 0; site < left.size(); ++site) {
         if (!sites.selected(site)) left[site] = {};
         end_bytes += left[site].live_bytes;
     }
-    suppress(trace, suppressions, left);
-    at_end = sites.rank(left, Measure::kLive, top);
-    by_allocations = sites.rank(end_totals, Measure::kAllocated, top);
+    query::suppress(trace, suppressions, left);
+    at_end = sites.rank(left, query::Measure::kLive, top);
+    by_allocations = sites.rank(end_totals, query::Measure::kAllocated, top);
     heap_summaries = summarize_heaps(trace, heaps, end_totals);
     anomalies = group_anomalies(trace, heaps, names);
     gaps = find_gaps(trace, sites, peak_totals, end_totals);

@@ -24,25 +24,25 @@ struct ReportOptions {
 
 // What `memreel report` says, before it is laid out as text or JSON.
 struct Report {
-    Report(const Trace& opened, ReportOptions chosen);
+    Report(const store::Trace& opened, ReportOptions chosen);
 
     size_t width() const { return std::clamp<size_t>(options.width, 70, 160); }
 
-    const Trace& trace;
+    const store::Trace& trace;
     ReportOptions options;
-    HeapSelection heaps;
-    Moment peak;
+    query::HeapSelection heaps;
+    query::Moment peak;
     std::vector<uint64_t> levels;  // one for each column of the chart
     Ranking at_peak;
     Ranking at_end;  // less what is suppressed
     uint64_t end_bytes = 0;
-    std::vector<Suppression> suppressions;
+    std::vector<query::Suppression> suppressions;
     Ranking by_allocations;
     std::vector<HeapSummary> heap_summaries;
     std::vector<AnomalyGroup> anomalies;
     Gaps gaps;
-    std::optional<ResidentMemory> resident;
-    std::optional<ProcessImage> larger;
+    std::optional<query::ResidentMemory> resident;
+    std::optional<query::ProcessImage> larger;
 };
 
 std::string report_text(const Report& report);

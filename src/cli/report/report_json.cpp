@@ -9,16 +9,16 @@
 namespace memreel::cli {
 namespace {
 
-Json heap_json(const Trace& trace, HeapId heap) {
+Json heap_json(const store::Trace& trace, HeapId heap) {
     return heap == HeapId::kNone ? Json() : Json(trace.catalog().name_of(heap));
 }
 
-Json sites_json(const Trace& trace, const Ranking& ranking) {
-    const FrameConverter& frames = trace.frames();
+Json sites_json(const store::Trace& trace, const Ranking& ranking) {
+    const store::FrameConverter& frames = trace.frames();
     Json sites = Json::array();
     for (const HotSite& site : ranking.top) {
         Json callers = Json::array();
-        for (const NameId caller : site.callers) callers.push_back(frames[caller]);
+        for (const store::NameId caller : site.callers) callers.push_back(frames[caller]);
         sites.push_back({{"heap", heap_json(trace, site.heap)},
                          {"function", frames[site.allocation_site.function]},
                          {"file", frames[site.allocation_site.file]},
@@ -50,11 +50,11 @@ Json heaps_json(const Report& report) {
 }
 
 Json anomalies_json(const Report& report) {
-    const Trace& trace = report.trace;
+    const store::Trace& trace = report.trace;
     Json anomalies = Json::array();
     for (const AnomalyGroup& group : report.anomalies) {
         Json stack = Json::array();
-        for (const Location& location : locations_of(trace, group.first.stack))
+        for (const store::Location& location : query::locations_of(trace, group.first.stack))
             stack.push_back(trace.frames()[location.function]);
         anomalies.push_back({{"what", describe_anomaly(group.first)},
                              {"heap", heap_json(trace, group.first.heap)},
@@ -69,7 +69,7 @@ Json anomalies_json(const Report& report) {
 }  // namespace
 
 void print_report_json(const Report& report) {
-    const Trace& trace = report.trace;
+    const store::Trace& trace = report.trace;
     Json result = {
         {"command", absl::StrJoin(trace.process().command, " ")},
         {"complete", trace.complete()},
@@ -78,7 +78,7 @@ void print_report_json(const Report& report) {
         {"peak_bytes", report.at_peak.total.bytes},
         {"peak_seconds", trace.seconds(report.peak.time)},
         {"end_bytes", report.end_bytes},
-        {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(peak_resident_bytes(trace))},
+        {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(query::peak_resident_bytes(trace))},
         {"larger_trace", report.larger ? Json(report.larger->path) : Json()},
         {"heaps", heaps_json(report)},
         {"at_peak", sites_json(trace, report.at_peak)},

@@ -12,7 +12,7 @@ constexpr size_t kScreenLines = 50;
 constexpr size_t kMinSites = 3;
 
 Lines launcher_lines(const Page& page) {
-    const std::optional<ProcessImage>& larger = page.report.larger;
+    const std::optional<query::ProcessImage>& larger = page.report.larger;
     if (!larger) return {};
     const std::optional<uint64_t>& resident = larger->peak_resident_bytes;
     const std::string line =
@@ -23,7 +23,7 @@ Lines launcher_lines(const Page& page) {
 }
 
 Lines heading(const Page& page) {
-    const std::string ending = describe_ending(page.trace);
+    const std::string ending = query::describe_ending(page.trace);
     const std::string status =
         fit(fmt::format("  ({}{}{})", page.when(page.trace.duration()), ending.empty() ? "" : ", ", ending),
             page.width - 10);

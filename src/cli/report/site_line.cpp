@@ -8,11 +8,11 @@ namespace {
 
 constexpr size_t kNarrowestCaller = 16;
 
-std::string name_of(const FrameConverter& frames, NameId function) {
-    return function == NameId::kNone ? "[no stack]" : printable(short_name(frames[function]));
+std::string name_of(const store::FrameConverter& frames, store::NameId function) {
+    return function == store::NameId::kNone ? "[no stack]" : printable(names::short_name(frames[function]));
 }
 
-std::string place_of(const FrameConverter& frames, const Location& location, size_t width) {
+std::string place_of(const store::FrameConverter& frames, const store::Location& location, size_t width) {
     const std::string& path = frames[location.file];
     if (path.empty()) return "";
     const std::string file = printable(path.substr(path.find_last_of("/\\") + 1));
@@ -21,14 +21,14 @@ std::string place_of(const FrameConverter& frames, const Location& location, siz
 
 }  // namespace
 
-std::string site_line(const FrameConverter& frames, const Location& allocation_site,
-                      std::span<const NameId> callers, size_t width) {
+std::string site_line(const store::FrameConverter& frames, const store::Location& allocation_site,
+                      std::span<const store::NameId> callers, size_t width) {
     const std::string place = place_of(frames, allocation_site, width * 2 / 5);
     const std::string name = fit(name_of(frames, allocation_site.function), width - width_of(place));
     size_t room = width - width_of(name) - width_of(place);
     std::string chain;
-    NameId callee = allocation_site.function;
-    for (const NameId caller : callers) {
+    store::NameId callee = allocation_site.function;
+    for (const store::NameId caller : callers) {
         // Recursion, or a function that the compiler has split in two.
         if (std::exchange(callee, caller) == caller) continue;
         // Below `main` every program is the same.

@@ -11,51 +11,52 @@ constexpr uint64_t kMaxBlocksExplained = 2'000'000;
 
 }  // namespace
 
-std::optional<ResidentMemory> resident_at_its_peak(const Trace& trace,
-                                                   std::span<const SiteTotal> peak_totals) {
+std::optional<query::ResidentMemory> resident_at_its_peak(const store::Trace& trace,
+                                                          std::span<const SiteTotal> peak_totals) {
     uint64_t blocks = 0;
     for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
-    if (blocks > kMaxBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
-    return explain_resident(trace, largest_sample(trace));
+    if (blocks > kMaxBlocksExplained || !query::why_no_residency(trace).empty()) return std::nullopt;
+    return query::explain_resident(trace, query::largest_sample(trace));
 }
 
-std::optional<ProcessImage> larger_process(const Trace& trace) {
+std::optional<query::ProcessImage> larger_process(const store::Trace& trace) {
     if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
         trace.process().start != StartKind::kLaunch) {
         return std::nullopt;
     }
-    std::vector<ProcessImage> images = family_of(trace).images;
-    const auto is_own = [&](const ProcessImage& image) {
+    std::vector<query::ProcessImage> images = query::family_of(trace).images;
+    const auto is_own = [&](const query::ProcessImage& image) {
         return image.process.start_ticks == trace.process().start_ticks;
     };
     // First, so that it wins a tie.
     std::ranges::partition(images, is_own);
-    const ProcessImage& largest = most_telling(images);
+    const query::ProcessImage& largest = most_telling(images);
     return is_own(largest) ? std::nullopt : std::optional(largest);
 }
 
-std::string resident_line(const Trace& trace, const std::optional<ResidentMemory>& memory, size_t width) {
+std::string resident_line(const store::Trace& trace, const std::optional<query::ResidentMemory>& memory,
+                          size_t width) {
     if (trace.residency().empty()) return "";
-    const ResidencySummary& sample = largest_sample(trace);
-    std::string line = fmt::format("Resident {} at most", format_bytes(peak_resident_bytes(trace)));
-    if (!memory) return line + (why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
+    const ResidencySummary& sample = query::largest_sample(trace);
+    std::string line = fmt::format("Resident {} at most", format_bytes(query::peak_resident_bytes(trace)));
+    if (!memory) return line + (query::why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
 
     std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
-    for (const ResidentMemory::Part& part : memory->parts) {
-        if (part.kind != PartKind::kLiveBlocks && part.kind != PartKind::kRecorder)
-            others.emplace_back(part.bytes, name_of(part.kind));
+    for (const query::ResidentMemory::Part& part : memory->parts) {
+        if (part.kind != query::PartKind::kLiveBlocks && part.kind != query::PartKind::kRecorder)
+            others.emplace_back(part.bytes, query::name_of(part.kind));
     }
     std::ranges::sort(others, std::greater{});
-    const auto has_more_heap = [&](const ResidencyRef& other) {
+    const auto has_more_heap = [&](const store::ResidencyRef& other) {
         return other.live_bytes / 2 > sample.live_bytes;
     };
-    if (samples_miss_peak(trace)) {
+    if (query::samples_miss_peak(trace)) {
         line += fmt::format("; when it was {}", format_bytes(sample.program_bytes()));
     } else if (std::ranges::any_of(trace.residency(), has_more_heap)) {
         // Or the figure for the heap would seem to contradict its peak.
         line += fmt::format(", at {}", format_seconds(trace.seconds(sample.time)));
     }
-    line += fmt::format(": {} heap", format_bytes(memory->bytes_of(PartKind::kLiveBlocks)));
+    line += fmt::format(": {} heap", format_bytes(memory->bytes_of(query::PartKind::kLiveBlocks)));
     const size_t bare = line.size();
     for (const auto& [bytes, name] : others) {
         const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);

@@ -10,7 +10,7 @@ namespace memreel::cli {
 namespace {
 
 Lines one_ranking(const Page& page, std::string_view name, const Ranking& ranking, size_t top) {
-    const bool live = ranking.measure == Measure::kLive;
+    const bool live = ranking.measure == query::Measure::kLive;
     const Amount& total = ranking.total;
     if (total.count == 0) return page.title(name, ": none");
     Lines lines = page.title(

@@ -15,22 +15,22 @@ inline Parameter suppressions_option(std::vector<std::string>& target) {
 }
 
 // `leak:PATTERN (FILE:LINE)`
-inline std::string describe_rule(const Suppression& rule) {
+inline std::string describe_rule(const query::Suppression& rule) {
     return printable(fmt::format("leak:{} ({}:{})", rule.pattern, rule.file, rule.line));
 }
 
 // `Unused suppression` or `Suppressed 1.00 KiB in 2 blocks`
-inline std::string describe_use(const Suppression& rule) {
+inline std::string describe_use(const query::Suppression& rule) {
     if (rule.blocks == 0) return "Unused suppression";
     return fmt::format("Suppressed {} in {}", format_bytes(rule.bytes), counted(rule.blocks, "block"));
 }
 
 // Adds the keys `suppressions` and `unused_suppressions`. A template, to spare others the JSON header.
 template <class Json>
-void add_suppressions(std::span<const Suppression> rules, Json& object) {
+void add_suppressions(std::span<const query::Suppression> rules, Json& object) {
     object["suppressions"] = Json::array();
     object["unused_suppressions"] = Json::array();
-    for (const Suppression& rule : rules) {
+    for (const query::Suppression& rule : rules) {
         if (rule.blocks == 0) object["unused_suppressions"].push_back(rule.pattern);
         object["suppressions"].push_back({{"pattern", rule.pattern},
                                           {"file", rule.file},

@@ -16,14 +16,15 @@ constexpr size_t kFramesKeptAtEachEnd = 3;
 constexpr size_t kFiguresWidth = 33;
 constexpr size_t kNarrowestName = 24;
 
-bool is_function(const TreeNode& node) {
-    return node.depth != 0 && (node.axis == AxisKind::kStack || node.axis == AxisKind::kCallers ||
-                               node.axis == AxisKind::kFunction);
+bool is_function(const query::TreeNode& node) {
+    return node.depth != 0 &&
+           (node.axis == query::AxisKind::kStack || node.axis == query::AxisKind::kCallers ||
+            node.axis == query::AxisKind::kFunction);
 }
 
 struct Line {
-    const TreeNode* node = nullptr;  // or else the line stands for what is left out
-    TreeNode::Pruned smaller;
+    const query::TreeNode* node = nullptr;  // or else the line stands for what is left out
+    query::TreeNode::Pruned smaller;
     size_t frames_left_out = 0;
     size_t indent = 0;
     bool last = false;          // of its parent's children
@@ -34,7 +35,7 @@ struct Line {
 
 class TreeLayout {
 public:
-    TreeLayout(std::span<const TreeNode> nodes, const TreeStyle& style)
+    TreeLayout(std::span<const query::TreeNode> nodes, const TreeStyle& style)
         : nodes_(nodes), style_(style), children_(nodes.size()) {
         std::vector<size_t> ancestors;
         for (size_t index = 0; index < nodes.size(); ++index) {
@@ -62,12 +63,12 @@ private:
     }
 
     void add_children(const Line& parent, double least, std::vector<Line>& waiting) const {
-        const TreeNode& node = *parent.node;
+        const query::TreeNode& node = *parent.node;
         if (node.depth == style_.depth) return;
-        TreeNode::Pruned smaller = node.pruned;
+        query::TreeNode::Pruned smaller = node.pruned;
         std::vector<Line> shown;
         for (const size_t index : children_[parent.node - nodes_.data()]) {
-            const TreeNode& child = nodes_[index];
+            const query::TreeNode& child = nodes_[index];
             if (weight(child) >= least) {
                 shown.push_back({.node = &child, .indent = parent.indent + 1});
             } else {
@@ -80,7 +81,7 @@ private:
         if (shown.empty()) return;
         shown.back().last = true;
         find_namesakes(shown);
-        const TreeNode* first = shown.front().node;
+        const query::TreeNode* first = shown.front().node;
         if (shown.size() == 1 && first != nullptr && is_function(node) && first->axis == node.axis) {
             shown.front() = {first, {}, 0, parent.indent, parent.last, true, first->count == node.count};
         }
@@ -91,7 +92,7 @@ private:
         std::map<std::string, Line*> seen;
         for (Line& line : siblings) {
             if (line.node == nullptr || !is_function(*line.node)) continue;
-            const auto [first, added] = seen.try_emplace(short_name(line.node->name), &line);
+            const auto [first, added] = seen.try_emplace(names::short_name(line.node->name), &line);
             if (!added) first->second->has_namesake = line.has_namesake = true;
         }
     }
@@ -116,12 +117,12 @@ private:
         return kept;
     }
 
-    std::span<const TreeNode> nodes_;
+    std::span<const query::TreeNode> nodes_;
     const TreeStyle& style_;
     std::vector<std::vector<size_t>> children_;
 };
 
-std::string figures(const auto& sums, const TreeNode& root, bool by_count) {
+std::string figures(const auto& sums, const query::TreeNode& root, bool by_count) {
     return fmt::format(
         "{:>10} {:>6} {:>13}  ", format_bytes(sums.bytes),
         by_count ? format_percent(sums.count, root.count) : format_percent(sums.bytes, root.bytes),
@@ -132,11 +133,11 @@ std::string label(const Line& line, size_t width, bool whole) {
     if (line.frames_left_out != 0) return styled(Style::kDim, "… " + counted(line.frames_left_out, "frame"));
     if (line.node == nullptr)
         return styled(Style::kDim, "… " + format_count(line.smaller.children) + " smaller");
-    const TreeNode& node = *line.node;
+    const query::TreeNode& node = *line.node;
     const bool shorten = is_function(node) && !whole && !line.has_namesake;
-    const std::string name = printable(shorten ? short_name(node.name) : node.name);
+    const std::string name = printable(shorten ? names::short_name(node.name) : node.name);
     if (!is_function(node)) {
-        const bool is_path = node.axis == AxisKind::kFile || node.axis == AxisKind::kLine;
+        const bool is_path = node.axis == query::AxisKind::kFile || node.axis == query::AxisKind::kLine;
         return styled(Style::kBold, name.empty() ? "(empty)"
                                     : whole      ? name
                                                  : (is_path ? fit_end : fit)(name, width));
@@ -164,7 +165,7 @@ std::string branches(const Line& line, const std::vector<bool>& open, size_t mos
 
 }  // namespace
 
-double print_tree(std::span<const TreeNode> nodes, const TreeStyle& style) {
+double print_tree(std::span<const query::TreeNode> nodes, const TreeStyle& style) {
     const TreeLayout layout(nodes, style);
     double least_share = style.least_share;
     std::vector<Line> lines = layout.lines(least_share);

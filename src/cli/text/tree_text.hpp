@@ -13,6 +13,6 @@ struct TreeStyle {
 };
 
 // Prints the nodes that walk_tree() gave, and returns the least share that it showed.
-double print_tree(std::span<const TreeNode> nodes, const TreeStyle& style);
+double print_tree(std::span<const query::TreeNode> nodes, const TreeStyle& style);
 
 }  // namespace memreel::cli

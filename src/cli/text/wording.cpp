@@ -9,11 +9,12 @@
 
 namespace memreel::cli {
 
-std::string describe_stamp(const Trace& trace, Ticks time, uint64_t event) {
+std::string describe_stamp(const store::Trace& trace, Ticks time, uint64_t event) {
     return fmt::format("{}, @{}", format_seconds(trace.seconds(time)), event);
 }
 
-std::string describe_moment(const Trace& trace, std::string_view expression, const Moment& moment) {
+std::string describe_moment(const store::Trace& trace, std::string_view expression,
+                            const query::Moment& moment) {
     const std::string lower = absl::AsciiStrToLower(std::string(expression));
     const std::string stamp = describe_stamp(trace, moment.time, moment.events);
     if (lower.starts_with("mark:")) return fmt::format("{} ({})", printable(expression), stamp);
@@ -27,10 +28,10 @@ std::string describe_line(std::string_view file, uint32_t line) {
     return name.empty() || line == 0 ? name : fmt::format("{}:{}", name, line);
 }
 
-std::string describe_location(const Trace& trace, const Location& location) {
-    const FrameConverter& frames = trace.frames();
-    if (location.function == NameId::kNone) return "(no stack)";
-    const std::string function = printable(short_name(frames[location.function]));
+std::string describe_location(const store::Trace& trace, const store::Location& location) {
+    const store::FrameConverter& frames = trace.frames();
+    if (location.function == store::NameId::kNone) return "(no stack)";
+    const std::string function = printable(names::short_name(frames[location.function]));
     const std::string line = describe_line(frames[location.file], location.line);
     return line.empty() ? function : fmt::format("{} ({})", function, line);
 }
@@ -41,22 +42,25 @@ const std::vector<std::string>& startup_functions() {
     return kPatterns;
 }
 
-std::vector<std::string> describe_callers(const Trace& trace, std::span<const Location> callers) {
+std::vector<std::string> describe_callers(const store::Trace& trace,
+                                          std::span<const store::Location> callers) {
     std::vector<std::string> lines;
-    for (const Location& location : callers) {
+    for (const store::Location& location : callers) {
         const std::string& function = trace.frames()[location.function];
-        const auto starts_up = [&](const std::string& pattern) { return matches_pattern(pattern, function); };
+        const auto starts_up = [&](const std::string& pattern) {
+            return names::matches_pattern(pattern, function);
+        };
         if (!lines.empty() && std::ranges::any_of(startup_functions(), starts_up)) break;
-        lines.push_back(location == Location{} ? "…" : describe_location(trace, location));
+        lines.push_back(location == store::Location{} ? "…" : describe_location(trace, location));
         if (function == "main") break;
     }
     return lines;
 }
 
-std::vector<std::string_view> functions_of(const Trace& trace, StackId stack) {
-    const FrameConverter& frames = trace.frames();
+std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack) {
+    const store::FrameConverter& frames = trace.frames();
     std::vector<std::string_view> functions;
-    for (const Location& location : locations_of(trace, stack))
+    for (const store::Location& location : query::locations_of(trace, stack))
         functions.push_back(frames[location.function]);
     return functions;
 }

@@ -8,20 +8,22 @@
 namespace memreel::cli {
 
 // `1.250 s, @12345`
-std::string describe_stamp(const Trace& trace, Ticks time, uint64_t event);
+std::string describe_stamp(const store::Trace& trace, Ticks time, uint64_t event);
 // `the peak (1.250 s, @12345)`, for the expression that the user typed.
-std::string describe_moment(const Trace& trace, std::string_view expression, const Moment& moment);
+std::string describe_moment(const store::Trace& trace, std::string_view expression,
+                            const query::Moment& moment);
 
 // `level.cpp:42`, or nothing without a file.
 std::string describe_line(std::string_view file, uint32_t line);
 // `load_level (level.cpp:42)`
-std::string describe_location(const Trace& trace, const Location& location);
+std::string describe_location(const store::Trace& trace, const store::Location& location);
 // The functions that a stack starts with in any program, as patterns.
 const std::vector<std::string>& startup_functions();
 // A line for each of the callers that SiteNames gives, as far as `main` or the start of the thread.
-std::vector<std::string> describe_callers(const Trace& trace, std::span<const Location> callers);
+std::vector<std::string> describe_callers(const store::Trace& trace,
+                                          std::span<const store::Location> callers);
 
 // Unlike the others, as they are in the trace: the functions of a stack, outermost first.
-std::vector<std::string_view> functions_of(const Trace& trace, StackId stack);
+std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack);
 
 }  // namespace memreel::cli

@@ -6,9 +6,9 @@
 
 #include <map>
 
-namespace memreel {
+namespace memreel::collector {
 
-CodeMap::CodeMap(Ingest& ingest, Symbolizer& symbolizer, Source source)
+CodeMap::CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source)
     : ingest_(ingest), symbolizer_(symbolizer), source_(std::move(source)), perf_map_(source_.pid) {}
 
 Descriptor CodeMap::open_binary(const LoadedModule& loaded) {
@@ -121,4 +121,4 @@ void CodeMap::finish_symbols() {
     for (; !coming_.empty(); coming_.pop_front()) ingest_.writer().write_symbols(coming_.front().get());
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 #include "collector/code/symbolizer.hpp"
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // What the recorder says of a module.
 struct LoadedModule {
@@ -26,7 +26,7 @@ public:
         std::string recorder;  // as the loader knows it
     };
 
-    CodeMap(Ingest& ingest, Symbolizer& symbolizer, Source source);
+    CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source);
 
     void load(LoadedModule loaded);
     void unload(uint64_t begin);
@@ -57,18 +57,18 @@ private:
     Descriptor open_binary(const LoadedModule& loaded);
     void request_symbols();
 
-    Ingest& ingest_;
+    ingest::Ingest& ingest_;
     Symbolizer& symbolizer_;
     Source source_;
     RangeMap<Placement> placements_;
     RangeMap<FrameId> generated_;
     PerfMapFile perf_map_;
     absl::flat_hash_map<std::string, FrameId> perf_functions_;
-    SymbolBatch perf_names_;  // not yet written
+    store::SymbolBatch perf_names_;  // not yet written
     absl::flat_hash_map<uint64_t, std::optional<FrameId>> frames_;
     absl::flat_hash_map<ModuleId, std::shared_ptr<Symbolizer::Binary>> binaries_;
     size_t frames_requested_ = index_of(FrameId::kFirstReal);
-    std::deque<std::future<SymbolBatch>> coming_;
+    std::deque<std::future<store::SymbolBatch>> coming_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

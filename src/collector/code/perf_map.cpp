@@ -13,7 +13,7 @@
 
 #include "ring/record.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 void PerfMap::append(std::string_view text) {
     while (!text.empty()) {
@@ -63,4 +63,4 @@ const std::string* PerfMapFile::name_at(uint64_t address) {
     return map_.name_at(address);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -5,7 +5,7 @@
 #include "base/file.hpp"
 #include "model/range_map.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // The names that a runtime gives its generated code, in a file of lines `START SIZE NAME`.
 class PerfMap {
@@ -37,4 +37,4 @@ private:
     PerfMap map_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -9,13 +9,13 @@
 
 #include "symbols/module_symbols.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 struct Symbolizer::Binary {
     // A rebuilt file may have no build id to tell it by.
     std::tuple<std::string, std::string, ino_t, time_t, long> identity;
     Descriptor file;
-    std::optional<ModuleSymbols> symbols;
+    std::optional<symbols::ModuleSymbols> symbols;
     absl::flat_hash_map<uint64_t, InlineChain> resolved;
 };
 
@@ -25,12 +25,12 @@ namespace {
 constexpr size_t kBinariesKept = 48;
 constexpr int kNiceness = 10;
 
-void answer(const Symbolizer::Request& request, SymbolBatch& batch) {
+void answer(const Symbolizer::Request& request, store::SymbolBatch& batch) {
     Symbolizer::Binary& binary = *request.binary;
     if (!binary.symbols) {
-        binary.symbols.emplace(
-            ModuleQuery{std::get<0>(binary.identity), std::get<1>(binary.identity), binary.file.get()},
-            SymbolSearch{});
+        binary.symbols.emplace(symbols::ModuleQuery{std::get<0>(binary.identity),
+                                                    std::get<1>(binary.identity), binary.file.get()},
+                               symbols::SymbolSearch{});
     }
     for (const auto& [frame, address] : request.return_addresses) {
         const auto [known, is_new] = binary.resolved.try_emplace(address);
@@ -71,11 +71,11 @@ std::shared_ptr<Symbolizer::Binary> Symbolizer::binary(const Module& module, Des
     return recent_.emplace_front(std::make_shared<Binary>(Binary{identity, std::move(file)}));
 }
 
-std::future<SymbolBatch> Symbolizer::resolve(std::vector<Request> requests) {
+std::future<store::SymbolBatch> Symbolizer::resolve(std::vector<Request> requests) {
     const std::lock_guard lock(mutex_);
     if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
     jobs_.emplace_back([requests = std::move(requests)] {
-        SymbolBatch batch;
+        store::SymbolBatch batch;
         for (const Request& request : requests) answer(request, batch);
         return batch;
     });
@@ -89,11 +89,11 @@ void Symbolizer::work() {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
         if (closing_) return;
-        std::packaged_task<SymbolBatch()> job = std::move(jobs_.front());
+        std::packaged_task<store::SymbolBatch()> job = std::move(jobs_.front());
         jobs_.pop_front();
         lock.unlock();
         job();
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

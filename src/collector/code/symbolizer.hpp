@@ -14,7 +14,7 @@
 #include "model/catalog.hpp"
 #include "store/sections/symbol_batch.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Resolves the frames of all images on one thread of low priority. What it learns of a binary serves
 // every process that maps it.
@@ -34,7 +34,7 @@ public:
 
     // `file` is held, as the program may delete or replace its path. It may be invalid.
     std::shared_ptr<Binary> binary(const Module& module, Descriptor file);
-    std::future<SymbolBatch> resolve(std::vector<Request> requests);
+    std::future<store::SymbolBatch> resolve(std::vector<Request> requests);
 
 private:
     void work();
@@ -42,9 +42,9 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::list<std::shared_ptr<Binary>> recent_;
-    std::deque<std::packaged_task<SymbolBatch()>> jobs_;
+    std::deque<std::packaged_task<store::SymbolBatch()>> jobs_;
     bool closing_ = false;
     std::thread thread_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 std::string random_digits() {
@@ -64,4 +64,4 @@ void send_memory(int connection, int memory) {
     sendmsg(connection, &message, MSG_NOSIGNAL);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

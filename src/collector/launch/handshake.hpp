@@ -8,7 +8,7 @@
 #include "base/file.hpp"
 #include "ring/handshake.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 struct Greeting {
     ring::Hello hello;
@@ -36,4 +36,4 @@ private:
 
 void send_memory(int connection, int memory);
 
-}  // namespace memreel
+}  // namespace memreel::collector

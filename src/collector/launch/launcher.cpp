@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 std::string find_program(const std::string& name) {
     const char* folders = std::getenv("PATH");
@@ -64,4 +64,4 @@ void InheritedDescriptors::close() const {
     dup2(nothing.get(), STDOUT_FILENO);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -6,7 +6,7 @@
 
 #include "collector/launch/signals.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // The file that a command names, searched for as a shell would.
 std::string find_program(const std::string& name);
@@ -32,4 +32,4 @@ private:
     std::vector<int> numbers_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

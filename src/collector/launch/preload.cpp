@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 namespace fs = std::filesystem;
 
@@ -30,4 +30,4 @@ RecorderLibrary::~RecorderLibrary() {
     if (!alias_folder_.empty()) fs::remove_all(alias_folder_, ignored);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

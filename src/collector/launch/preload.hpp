@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-namespace memreel {
+namespace memreel::collector {
 
 // The recorder library, under a path that LD_PRELOAD can hold.
 class RecorderLibrary {
@@ -20,4 +20,4 @@ private:
     std::filesystem::path alias_folder_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 [[noreturn]] void answer_until_closed(int socket) {
@@ -85,4 +85,4 @@ void Signals::restore() const {
     pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Receives the collector's signals through a descriptor, and remembers how the program must find them.
 class Signals {
@@ -39,4 +39,4 @@ private:
     pid_t witness_pid_ = -1;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

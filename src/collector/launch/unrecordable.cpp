@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "symbols/elf/elf_file.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 constexpr int kMaxInterpreters = 4;  // as in the kernel
@@ -24,7 +24,7 @@ bool gains_privileges(const File& file) {
            (getuid() != 0 && fgetxattr(file.descriptor(), "security.capability", nullptr, 0) > 0);
 }
 
-std::optional<std::string> loader_of(const ElfFile& elf, const File& file) {
+std::optional<std::string> loader_of(const symbols::ElfFile& elf, const File& file) {
     GElf_Phdr segment{};
     for (int i = 0; gelf_getphdr(elf.elf(), i, &segment) != nullptr; ++i) {
         if (segment.p_type == PT_INTERP)
@@ -45,7 +45,7 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
         if (begin == std::string::npos || interpreters == kMaxInterpreters) return std::nullopt;
         return inspect(line.substr(begin, line.find_first_of(" \t\n", begin) - begin), interpreters + 1);
     }
-    const std::unique_ptr<ElfFile> elf = ElfFile::open(path);
+    const std::unique_ptr<symbols::ElfFile> elf = symbols::ElfFile::open(path);
     GElf_Ehdr header{};
     if (elf == nullptr || gelf_getehdr(elf->elf(), &header) == nullptr) return std::nullopt;
     const std::optional<std::string> loader = loader_of(*elf, file);
@@ -86,4 +86,4 @@ Unrecordable explain_skip(const std::string& path, ring::SkipReason skip_reason,
                         "Start memreel inside it");
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

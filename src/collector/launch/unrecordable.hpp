@@ -5,7 +5,7 @@
 
 #include "ring/record.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 struct Unrecordable {
     std::string message;   // names the program, and says what to do
@@ -18,4 +18,4 @@ std::optional<Unrecordable> why_unrecordable(const std::string& path);
 // Puts in words what the process that ran the program has found.
 Unrecordable explain_skip(const std::string& path, ring::SkipReason skip_reason, const std::string& recorder);
 
-}  // namespace memreel
+}  // namespace memreel::collector

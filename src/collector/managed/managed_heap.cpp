@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 uint64_t address_of(uint64_t object) { return object & ~ring::kYoung; }
@@ -12,7 +12,7 @@ bool is_young(uint64_t object) { return (object & ring::kYoung) != 0; }
 
 }  // namespace
 
-ManagedHeap::ManagedHeap(Ingest& ingest, bool reports_deaths)
+ManagedHeap::ManagedHeap(ingest::Ingest& ingest, bool reports_deaths)
     : ingest_(ingest),
       heap_(ingest.open_heap("managed", HeapKind::kManaged)),
       reports_deaths_(reports_deaths) {}
@@ -74,4 +74,4 @@ uint64_t ManagedHeap::collect(uint64_t generation, ring::Survey survey, StackId 
     return unknown;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

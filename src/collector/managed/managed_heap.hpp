@@ -5,13 +5,13 @@
 #include "ingest/ingest.hpp"
 #include "ring/managed.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // The heap of a garbage collector that says what it moves and what survives, but not what dies.
 // Objects are addresses that may have ring::kYoung set.
 class ManagedHeap {
 public:
-    ManagedHeap(Ingest& ingest, bool reports_deaths);
+    ManagedHeap(ingest::Ingest& ingest, bool reports_deaths);
 
     HeapId id() const { return heap_.id(); }
 
@@ -24,12 +24,12 @@ public:
 private:
     void finish_moves();
 
-    Ingest& ingest_;
-    LiveHeap& heap_;
+    ingest::Ingest& ingest_;
+    ingest::LiveHeap& heap_;
     bool reports_deaths_;
     std::vector<uint64_t> young_;  // every address in the nursery that may be live
     std::vector<uint64_t> survivors_;
     std::vector<std::pair<uint64_t, uint64_t>> early_moves_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -5,7 +5,7 @@
 
 #include "ring/managed.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 std::string take_text(const RecordView& record, size_t& field) {
@@ -75,4 +75,4 @@ StringId ManagedMetadata::class_name(uint64_t pointer) {
     return known->second;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

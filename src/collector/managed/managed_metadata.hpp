@@ -3,13 +3,13 @@
 #include "collector/rings/record_view.hpp"
 #include "ingest/ingest.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Turns the Mono module's descriptions into the trace's ManagedCode, and knows what Mono's pointers mean.
 // A pointer that was never described, as in a forked child, means kNone.
 class ManagedMetadata {
 public:
-    explicit ManagedMetadata(Ingest& ingest)
+    explicit ManagedMetadata(ingest::Ingest& ingest)
         : definitions_(ingest.definitions()), code_(ingest.writer().managed_code()) {}
 
     void describe_assembly(const RecordView& record);
@@ -40,4 +40,4 @@ private:
     ByPointer<StringId> class_names_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-namespace memreel {
+namespace memreel::collector {
 
 using ring::ManagedEvent;
 
@@ -147,4 +147,4 @@ StackId ManagedTranslator::without_glue(StackId stack) {
     return modules[index_of(runtime_)].path.find(".so") != std::string::npos ? entry : stack;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

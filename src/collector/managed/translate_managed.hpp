@@ -4,12 +4,13 @@
 #include "collector/managed/managed_metadata.hpp"
 #include "collector/translate/thread_state.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Turns the records of the Mono module into events, and tells the CodeMap where managed code is.
 class ManagedTranslator {
 public:
-    ManagedTranslator(Ingest& ingest, CodeMap& code) : ingest_(ingest), code_(code), metadata_(ingest) {}
+    ManagedTranslator(ingest::Ingest& ingest, CodeMap& code)
+        : ingest_(ingest), code_(code), metadata_(ingest) {}
 
     void translate_object(const RecordView& record, ThreadState& thread);
     void translate_event(const RecordView& record, ThreadState& thread, size_t threads);
@@ -34,7 +35,7 @@ private:
     bool is_allocation_glue(FrameId frame) const;
     StackId without_glue(StackId stack);
 
-    Ingest& ingest_;
+    ingest::Ingest& ingest_;
     CodeMap& code_;
     ManagedMetadata metadata_;
     std::optional<ManagedHeap> heap_;
@@ -49,4 +50,4 @@ private:
     bool has_missed_objects_ = false;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

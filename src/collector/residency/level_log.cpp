@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-namespace memreel {
+namespace memreel::collector {
 
 void LevelLog::add(ResidentLevel reading) {
     const uint64_t change = std::max(reading.bytes, kept_bytes_) - std::min(reading.bytes, kept_bytes_);
@@ -48,4 +48,4 @@ std::vector<ResidentLevel> LevelLog::take() {
     return std::exchange(levels_, {});
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include "model/residency.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Turns frequent readings of RSS into the few levels that draw its curve.
 class LevelLog {
@@ -29,4 +29,4 @@ private:
     ResidencySummary sample_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

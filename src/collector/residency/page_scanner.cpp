@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "collector/proc.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 // From linux/fs.h of 6.7, which is newer than Debian 12's.
@@ -233,4 +233,4 @@ void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) co
     if (pages_left != 0 || present_bytes > mapping.bytes) mapping.bytes = present_bytes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 #include "base/file.hpp"
 #include "model/residency.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // One line of /proc/PID/maps, with what is resident in it.
 struct ScannedMapping {
@@ -57,4 +57,4 @@ private:
     Descriptor maps_;  // or smaps
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include "ring/shared_memory.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 constexpr uint64_t kMaxGuardBytes = 64 << 10;
@@ -136,4 +136,4 @@ std::vector<ResidentArea> classify(std::span<const ScannedMapping> mappings, con
     return classifier.take();
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 
 #include "collector/residency/page_scanner.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // glibc places each arena but the first in aligned windows of this size.
 inline constexpr uint64_t kArenaWindow = 64 << 20;
@@ -27,4 +27,4 @@ struct RecorderMemory {
 std::vector<ResidentArea> classify(std::span<const ScannedMapping> mappings, const Landmarks& landmarks,
                                    const RecorderMemory& recorder);
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include "model/ids.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Decides when residency is worth a sample. Times are microseconds since the image began.
 class SampleSchedule {
@@ -82,4 +82,4 @@ private:
     uint64_t most_resident_ = 0;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

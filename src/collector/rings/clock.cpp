@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-namespace memreel {
+namespace memreel::collector {
 
 bool tsc_is_reliable() {
     // The kernel has tested it, if it uses it. A guest often prefers its host's clock all the same.
@@ -29,4 +29,4 @@ void Clock::synchronise() {
         std::chrono::duration<double, std::micro>(now - first_).count() / static_cast<double>(units);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -6,7 +6,7 @@
 #include "model/ids.hpp"
 #include "ring/shared_memory.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Whether the time-stamp counter runs evenly and agrees between processors.
 bool tsc_is_reliable();
@@ -42,4 +42,4 @@ private:
 
 inline Ticks microseconds_in(std::chrono::nanoseconds duration) { return duration.count() / 1000; }
 
-}  // namespace memreel
+}  // namespace memreel::collector

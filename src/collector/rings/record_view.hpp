@@ -4,7 +4,7 @@
 
 #include "ring/record.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 [[noreturn]] void throw_overwritten();
 
@@ -39,4 +39,4 @@ struct RecordView {
     std::string text(size_t field) const { return take_text(field); }
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

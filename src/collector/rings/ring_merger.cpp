@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "collector/rings/shared_rings.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 using ring::Word;
@@ -103,4 +103,4 @@ std::optional<RecordView> RingMerger::find_after(const RecordView& after, ring::
     return std::nullopt;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -8,7 +8,7 @@
 #include "collector/rings/record_view.hpp"
 #include "ring/shared_memory.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Puts the records of all rings of one image into one order, in which no record comes before any
 // that had been published when it was made. It never waits for a ticket that is taken but not yet
@@ -57,4 +57,4 @@ private:
     std::array<RecordView, 256> batch_{};
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 // The limit on the size of files holds for a memfd too.
@@ -120,4 +120,4 @@ void SharedRings::let_end(uint32_t request) const {
 
 void wake_futex(void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -7,7 +7,7 @@
 #include "model/range_map.hpp"
 #include "ring/shared_memory.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // A shared mapping of part of a file.
 class Mapping {
@@ -67,4 +67,4 @@ private:
 
 void wake_futex(void* word);
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -1,6 +1,6 @@
 #include "collector/translate/thread_state.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 StackId root_of(ring::StackEnd end, CatalogBuilder& definitions) {
@@ -37,4 +37,4 @@ void ThreadState::define_stack(const RecordView& record, CodeMap& code, CatalogB
     stacks_[local_id] = {stack};
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

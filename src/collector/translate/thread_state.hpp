@@ -6,7 +6,7 @@
 #include "collector/code/code_map.hpp"
 #include "collector/rings/record_view.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // What the records of one ring mean: the stacks that it has defined, and who is writing to it.
 class ThreadState {
@@ -53,4 +53,4 @@ private:
     std::vector<StackId> last_defined_;  // the stack up to each of its frames
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -4,7 +4,7 @@
 
 #include "collector/translate/translator.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 using ring::Kind;
@@ -54,7 +54,7 @@ void Translator::translate_heap(const RecordView& record) {
     if (record.kind > Kind::kHeapFree) throw_overwritten();
     const uint64_t handle = record[0];
     const StackId stack = stack_of(record);
-    LiveHeap* heap = find_heap(handle);
+    ingest::LiveHeap* heap = find_heap(handle);
     if (heap == nullptr) {
         return ingest_.anomaly(AnomalyKind::kUnknownHeap, {}, stack, record.fields() > 1 ? record[1] : 0);
     }
@@ -71,7 +71,7 @@ void Translator::translate_heap(const RecordView& record) {
     }
 }
 
-LiveHeap* Translator::find_heap(uint64_t handle) {
+ingest::LiveHeap* Translator::find_heap(uint64_t handle) {
     auto found = heaps_.find(handle);
     if (found == heaps_.end()) {
         if (knows_all_heaps_ || handle == 0) return nullptr;
@@ -85,4 +85,4 @@ LiveHeap* Translator::find_heap(uint64_t handle) {
     return named.heap;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

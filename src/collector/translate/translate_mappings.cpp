@@ -2,7 +2,7 @@
 
 #include "collector/translate/translator.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 using ring::Kind;
 
@@ -28,4 +28,4 @@ void Translator::translate_mapping(const RecordView& record) {
     if ((record[2] & ring::kMapAccessible) != 0) ingest_.commit(record[0], record[1], stack);
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -2,7 +2,7 @@
 
 #include "collector/translate/translator.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 using ring::Kind;
@@ -59,4 +59,4 @@ ForkPoint Translator::fork_point(const Thread& thread) {
     return point;
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-namespace memreel {
+namespace memreel::collector {
 namespace {
 
 using ring::Kind;
@@ -14,7 +14,7 @@ constexpr uint64_t kMaxArenaProofBytes = 32 << 20;
 
 }  // namespace
 
-Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
+Translator::Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
                        std::optional<ForkPoint> inherited, Listener listener)
     : ingest_(ingest),
       code_(code),
@@ -37,7 +37,7 @@ Translator::Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, 
 void Translator::translate(std::span<const RecordView> batch) {
     threads_.resize(merger_.rings());
     while (!batch.empty()) {
-        const auto few = batch.first(std::min(batch.size(), LiveTable::kMaxPrefetched));
+        const auto few = batch.first(std::min(batch.size(), ingest::LiveTable::kMaxPrefetched));
         prefetch(few);
         translate_prefetched(few);
         batch = batch.subspan(few.size());
@@ -45,7 +45,7 @@ void Translator::translate(std::span<const RecordView> batch) {
 }
 
 void Translator::prefetch(std::span<const RecordView> records) {
-    std::array<uint64_t, LiveTable::kMaxPrefetched> addresses;
+    std::array<uint64_t, ingest::LiveTable::kMaxPrefetched> addresses;
     size_t count = 0;
     // A page that one of the last few records was on is in the cache already.
     for (const RecordView& record : records) {
@@ -143,4 +143,4 @@ void Translator::prefetch(std::span<const RecordView> records) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::collector

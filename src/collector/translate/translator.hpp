@@ -8,7 +8,7 @@
 #include "collector/rings/ring_merger.hpp"
 #include "collector/translate/thread_state.hpp"
 
-namespace memreel {
+namespace memreel::collector {
 
 // Turns the ordered records of one image into events.
 class Translator {
@@ -20,7 +20,7 @@ public:
     };
 
     // `inherited` is given for a forked child.
-    Translator(Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
+    Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
                std::optional<ForkPoint> inherited, Listener listener);
 
     void translate(std::span<const RecordView> batch);
@@ -48,7 +48,7 @@ private:
     };
     struct NamedHeap {
         std::string name;
-        LiveHeap* heap = nullptr;  // an inherited one is opened on first use
+        ingest::LiveHeap* heap = nullptr;  // an inherited one is opened on first use
     };
 
     void stamp(const RecordView& record) {
@@ -76,14 +76,14 @@ private:
     // translate_api.cpp: the calls of memreel.h
     void translate_api(const RecordView& record);
     void translate_heap(const RecordView& record);
-    LiveHeap* find_heap(uint64_t handle);
+    ingest::LiveHeap* find_heap(uint64_t handle);
 
-    Ingest& ingest_;
+    ingest::Ingest& ingest_;
     CodeMap& code_;
     const RingMerger& merger_;
     const Clock& clock_;
     Listener listener_;
-    LiveHeap& malloc_;
+    ingest::LiveHeap& malloc_;
     ManagedTranslator managed_{ingest_, code_};
     std::vector<Thread> threads_;  // by ring
     size_t pending_reallocations_ = 0;
@@ -97,4 +97,4 @@ private:
     bool knows_all_heaps_ = true;
 };
 
-}  // namespace memreel
+}  // namespace memreel::collector

@@ -8,7 +8,7 @@
 namespace memreel::memtrace {
 namespace {
 
-void put_text(ByteOutput& out, std::string_view text) { out.put_bytes(to_bytes(text)); }
+void put_text(ByteOutput& out, std::string_view text) { out.put_bytes(store::to_bytes(text)); }
 
 void check_count(uint64_t count, std::string_view what) {
     if (count > INT32_MAX) throw Error("the trace has more {} than an .mtrace file can hold", what);
@@ -20,14 +20,14 @@ std::string_view executable_name(std::string_view path, bool windows) {
     return path;
 }
 
-void write_symbols(const Trace& trace, const ExportTables& tables, ByteOutput& out) {
+void write_symbols(const store::Trace& trace, const ExportTables& tables, ByteOutput& out) {
     auto addresses = tables.addresses();
     out.put<uint32_t>(addresses.size());
     for (const auto& [address, location] : addresses) out.put<uint64_t>(address);
 
     std::erase_if(addresses, [](const auto& entry) { return entry.second == nullptr; });
     out.put<uint32_t>(addresses.size());
-    const FrameConverter& names = trace.frames();
+    const store::FrameConverter& names = trace.frames();
     for (const auto& [address, location] : addresses) {
         out.put<uint64_t>(address);
         put_text(out, names[location->file]);
@@ -36,7 +36,8 @@ void write_symbols(const Trace& trace, const ExportTables& tables, ByteOutput& o
     }
 }
 
-void write_footer(const Trace& trace, const ExportTables& tables, uint64_t records_end, ByteOutput& out) {
+void write_footer(const store::Trace& trace, const ExportTables& tables, uint64_t records_end,
+                  ByteOutput& out) {
     const Client client = Client::of(trace.process());
     const uint64_t offset = out.position();
     out.put<uint32_t>(kFooterMagicV0 + kNewestVersion);
@@ -77,7 +78,8 @@ void write_footer(const Trace& trace, const ExportTables& tables, uint64_t recor
 
 }  // namespace
 
-void export_mtrace(const Trace& trace, const ByteOutput::Write& write, const Progress& progress) {
+void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
+                   const query::Progress& progress) {
     trace.require_every_block("an .mtrace file");
     check_count(trace.count_notes({NoteKind::kMark}), "marks");
     check_count(trace.count_notes({NoteKind::kAnomaly}), "anomalies");

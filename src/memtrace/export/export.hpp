@@ -8,6 +8,7 @@ namespace memreel::memtrace {
 
 // Writes any trace as an .mtrace file of version 4, from front to back. A trace whose tables the format
 // cannot hold is an Error before the first call of `write`.
-void export_mtrace(const Trace& trace, const ByteOutput::Write& write, const Progress& progress = {});
+void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
+                   const query::Progress& progress = {});
 
 }  // namespace memreel::memtrace

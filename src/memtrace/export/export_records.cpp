@@ -7,7 +7,7 @@ namespace {
 
 class Transcriber {
 public:
-    Transcriber(const Trace& trace, ExportTables& tables, ByteOutput& out)
+    Transcriber(const store::Trace& trace, ExportTables& tables, ByteOutput& out)
         : catalog_(trace.catalog()), out_(trace, tables, out), heaps_(catalog_, out_) {}
 
     void add_row(const Row& row) {
@@ -104,9 +104,10 @@ private:
 
 }  // namespace
 
-void write_records(const Trace& trace, ExportTables& tables, ByteOutput& out, const Progress& progress) {
+void write_records(const store::Trace& trace, ExportTables& tables, ByteOutput& out,
+                   const query::Progress& progress) {
     Transcriber transcriber(trace, tables, out);
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         const auto rows = trace.rows(chunk);
         Step next = chunk.first_step;
         const auto add_rows_before = [&](Step end) {
@@ -119,9 +120,9 @@ void write_records(const Trace& trace, ExportTables& tables, ByteOutput& out, co
             add_rows_before(note.step);
             transcriber.add_note(note);
         };
-        trace.for_each_note(NoteKinds::all(), add_note, chunk.first_step, chunk.end_step());
+        trace.for_each_note(store::NoteKinds::all(), add_note, chunk.first_step, chunk.end_step());
         add_rows_before(chunk.end_step());
-        report_progress(progress, next, trace.steps());
+        query::report_progress(progress, next, trace.steps());
     }
     transcriber.finish();
 }

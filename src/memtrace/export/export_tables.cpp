@@ -24,7 +24,7 @@ void grow(uint64_t& table_bytes, uint64_t data_bytes, std::string_view what) {
 
 }  // namespace
 
-ExportTables::ExportTables(const Trace& trace)
+ExportTables::ExportTables(const store::Trace& trace)
     : catalog_(trace.catalog()),
       frames_(trace.frames()),
       depths_(catalog_.stacks.size()),
@@ -107,8 +107,8 @@ void ExportTables::write_stacks(ByteOutput& out) const {
     }
 }
 
-std::vector<std::pair<uint64_t, const Location*>> ExportTables::addresses() const {
-    std::vector<std::pair<uint64_t, const Location*>> found;
+std::vector<std::pair<uint64_t, const store::Location*>> ExportTables::addresses() const {
+    std::vector<std::pair<uint64_t, const store::Location*>> found;
     absl::flat_hash_set<uint64_t> listed;
     std::vector<bool> visited(catalog_.stacks.size());
     for (StackId stack : stacks_) {
@@ -117,7 +117,7 @@ std::vector<std::pair<uint64_t, const Location*>> ExportTables::addresses() cons
             visited[index_of(stack)] = true;
             const FrameId frame = catalog_[stack].frame;
             const bool named = frames_.has_symbol(frame) || frame < FrameId::kFirstReal;
-            const std::span<const Location> locations = frames_.locations(frame);
+            const std::span<const store::Location> locations = frames_.locations(frame);
             for (size_t level = locations.size(); level-- > 0;) {
                 const uint64_t address = address_of(frame, level);
                 if (listed.insert(address).second)

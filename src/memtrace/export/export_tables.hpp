@@ -16,7 +16,7 @@ namespace memreel::memtrace {
 // and each inlined function gets a made-up address.
 class ExportTables {
 public:
-    explicit ExportTables(const Trace& trace);
+    explicit ExportTables(const store::Trace& trace);
 
     // Each gives the entry's index, and throws if the table would pass the format's 32-bit offsets.
     uint32_t string(std::string_view text);
@@ -28,7 +28,7 @@ public:
 
     const std::vector<LoadedModule>& modules() const { return modules_; }
     // Each distinct address in the stacks, with its symbol or null.
-    std::vector<std::pair<uint64_t, const Location*>> addresses() const;
+    std::vector<std::pair<uint64_t, const store::Location*>> addresses() const;
 
 private:
     void place_modules();
@@ -37,7 +37,7 @@ private:
     uint64_t length_of(StackId stack) const { return std::max<uint64_t>(depths_[index_of(stack)], 1); }
 
     const Catalog& catalog_;
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     std::vector<LoadedModule> modules_;
     std::vector<uint64_t> bases_;   // by ModuleId
     std::vector<uint64_t> depths_;  // by StackId

@@ -12,7 +12,7 @@ constexpr uint32_t kFirstMadeUpKind = 1000;
 
 }  // namespace
 
-RecordWriter::RecordWriter(const Trace& trace, ExportTables& tables, ByteOutput& out)
+RecordWriter::RecordWriter(const store::Trace& trace, ExportTables& tables, ByteOutput& out)
     : trace_(trace), catalog_(trace.catalog()), tables_(tables), out_(out), shown_(1) {
     for (const ScopeNode& scope : std::span(catalog_.scopes).subspan(1)) {
         const Shown own{kind_number(scope.kind), scope.text};

@@ -7,7 +7,7 @@ namespace memreel::memtrace {
 // Writes the event records of an .mtrace file.
 class RecordWriter {
 public:
-    RecordWriter(const Trace& trace, ExportTables& tables, ByteOutput& out);
+    RecordWriter(const store::Trace& trace, ExportTables& tables, ByteOutput& out);
 
     // What the records that follow have in their headers.
     void stamp(Ticks time, StackId stack, ScopeId scope = {}) { stamp_ = {time, stack, scope}; }
@@ -18,7 +18,7 @@ public:
 private:
     uint32_t kind_number(StringId kind);
 
-    const Trace& trace_;
+    const store::Trace& trace_;
     const Catalog& catalog_;
     ExportTables& tables_;
     ByteOutput& out_;

@@ -17,8 +17,8 @@ Footer::List skip_list(FileCursor& in, ReadItem read_item) {
 }  // namespace
 
 std::string read_text(FileCursor& in) {
-    const std::string_view ahead = in.peek(kMaxVarintBytes);
-    ByteReader length(ahead);
+    const std::string_view ahead = in.peek(store::kMaxVarintBytes);
+    store::ByteReader length(ahead);
     const uint64_t size = length.varint();
     if (size > kMaxStringBytes)
         throw Error("a string of {} bytes passes the limit of {}", size, kMaxStringBytes);

@@ -18,7 +18,7 @@ constexpr uint64_t kRecordsPerProgress = 1 << 16;
 // What is known of a file before its records are read.
 struct Outline {
     explicit Outline(const File& file) {
-        tables = header_from<TableOffsets>(file.read_at(0, sizeof tables)).value_or(TableOffsets{});
+        tables = store::header_from<TableOffsets>(file.read_at(0, sizeof tables)).value_or(TableOffsets{});
         footer.records_end = tables.strings == 0 ? file.size() : std::min(tables.strings, file.size());
         try {
             const std::optional<uint64_t> offset = find_footer(file);
@@ -153,7 +153,7 @@ private:
 
     void add_symbols() {
         FileCursor in = cursor_at(footer_.symbols);
-        SymbolBatch batch;
+        store::SymbolBatch batch;
         for (uint32_t left = footer_.symbols.count; left > 0; --left) {
             Footer::Symbol symbol = read_symbol(in);
             if (!symbol.location.function.empty() && symbol.address != kNoStackAddress)

@@ -23,7 +23,8 @@ bool RecordReader::guess_names_heap(uint32_t code) {
 }
 
 bool RecordReader::next(Event& event) {
-    const std::optional<RecordHeader> header = header_from<RecordHeader>(in_.peek(sizeof(RecordHeader)));
+    const std::optional<RecordHeader> header =
+        store::header_from<RecordHeader>(in_.peek(sizeof(RecordHeader)));
     if (!header || (!trusted_ && header->back_distance != previous_size_)) return false;
     if (!names_heap_ && header->code >= index_of(Code::kHeapAllocate))
         names_heap_ = guess_names_heap(header->code);

@@ -13,14 +13,14 @@ TableReader::TableReader(const File& file, uint64_t offset, size_t unit_bytes, s
       budget_(16 * file.size()) {
     if (offset < sizeof(TableOffsets) || offset >= file.size()) return;
     // The count is not stored, but the first entry's data follows the last entry.
-    if (const auto first = header_from<TableEntry>(file.read_at(offset, sizeof(TableEntry))))
+    if (const auto first = store::header_from<TableEntry>(file.read_at(offset, sizeof(TableEntry))))
         count_ = first->offset / sizeof(TableEntry);
 }
 
 std::optional<std::string> TableReader::read(uint64_t index) {
     if (index >= count_) return std::nullopt;
-    const auto entry =
-        header_from<TableEntry>(file_.read_at(offset_ + index * sizeof(TableEntry), sizeof(TableEntry)));
+    const auto entry = store::header_from<TableEntry>(
+        file_.read_at(offset_ + index * sizeof(TableEntry), sizeof(TableEntry)));
     if (!entry || entry->length > max_length_) return std::nullopt;
     const size_t size = entry->length * unit_bytes_;
     if (size > budget_) return std::nullopt;

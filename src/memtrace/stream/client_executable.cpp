@@ -14,8 +14,8 @@ namespace {
 constexpr std::string_view kAnchorPrefix = "_ZN8MemTraceL10InitCommonE";
 constexpr uint64_t kPageBytes = 4096;
 
-std::optional<uint64_t> anchor_symbol(const ElfFile& file) {
-    const ElfSection* const table = file.section(".symtab");
+std::optional<uint64_t> anchor_symbol(const symbols::ElfFile& file) {
+    const symbols::ElfSection* const table = file.section(".symtab");
     Elf_Data* const data = table == nullptr ? nullptr : elf_getdata(table->handle, nullptr);
     std::optional<uint64_t> renamed;
     GElf_Sym symbol;
@@ -31,7 +31,7 @@ std::optional<uint64_t> anchor_symbol(const ElfFile& file) {
     return renamed;
 }
 
-uint64_t load_bias(const ElfFile& file, uint64_t anchor) {
+uint64_t load_bias(const symbols::ElfFile& file, uint64_t anchor) {
     const std::optional<uint64_t> address = anchor_symbol(file);
     if (!address) {
         throw Error(
@@ -51,7 +51,7 @@ uint64_t load_bias(const ElfFile& file, uint64_t anchor) {
 }  // namespace
 
 ClientExecutable place_executable(const std::string& path, uint64_t anchor) {
-    const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+    const std::unique_ptr<symbols::ElfFile> file = symbols::ElfFile::open(path);
     if (file == nullptr) throw Error("cannot open {}: there is no such file", path);
     return {path, load_bias(*file, anchor)};
 }
@@ -63,7 +63,7 @@ ClientExecutable find_executable(std::span<const std::string> folders, uint64_t 
         std::error_code ignored;
         for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder, ignored)) {
             try {
-                const std::unique_ptr<ElfFile> file = ElfFile::open(path);
+                const std::unique_ptr<symbols::ElfFile> file = symbols::ElfFile::open(path);
                 if (file == nullptr) continue;
                 const ClientExecutable found{path, load_bias(*file, anchor)};
                 const auto [build, added] =

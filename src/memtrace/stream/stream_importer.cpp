@@ -93,7 +93,7 @@ Process StreamImporter::process() const {
 }
 
 void StreamImporter::apply_stream_event(const StreamEvent& event) {
-    Ingest& ingest = replay_->ingest();
+    ingest::Ingest& ingest = replay_->ingest();
     ingest.at(event.ticks, ThreadId::kUnknown);
     saw_end_ = event.code == Code::kEndStream;
     if (event.code != Code::kModuleDump) return;

@@ -14,7 +14,7 @@ class StreamImporter {
 public:
     struct Options {
         // Called when the stream's first event is whole, so that noise leaves no file.
-        std::function<std::unique_ptr<Sink>(const Client&)> open_sink;
+        std::function<std::unique_ptr<store::Sink>(const Client&)> open_sink;
         std::string client_address;
         uint64_t start_unix_microseconds = 0;
         uint64_t max_memory_bytes = UINT64_MAX;
@@ -35,7 +35,7 @@ public:
     const std::string& fault() const { return fault_; }
     const Client& client() const { return client_; }
     // Null until the stream has begun.
-    const TraceWriter* writer() { return replay_ ? &replay_->ingest().writer() : nullptr; }
+    const store::TraceWriter* writer() { return replay_ ? &replay_->ingest().writer() : nullptr; }
 
 private:
     void decode(std::string_view& bytes);

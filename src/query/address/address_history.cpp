@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
-bool may_touch(const Trace& trace, const ChunkRef& chunk, const BlockFilter& filter) {
-    const ChunkDetail detail = trace.detail(chunk);
-    const auto selected = [&](const HeapLevel& level) { return filter.heaps.contains(level.heap); };
+bool may_touch(const store::Trace& trace, const store::ChunkRef& chunk, const BlockFilter& filter) {
+    const store::ChunkDetail detail = trace.detail(chunk);
+    const auto selected = [&](const store::HeapLevel& level) { return filter.heaps.contains(level.heap); };
     const auto near = [&](Range region) {
         return region.begin <= filter.addresses.end && filter.addresses.begin <= region.end;
     };
@@ -24,12 +24,12 @@ bool arrives(const Row& row, const Catalog& catalog, const BlockFilter& filter) 
 
 class HistoryScan {
 public:
-    HistoryScan(const Trace& trace, const BlockFilter& filter, size_t most)
+    HistoryScan(const store::Trace& trace, const BlockFilter& filter, size_t most)
         : trace_(trace), catalog_(trace.catalog()), filter_(filter), most_(most), notes_(trace) {}
 
     AddressHistory run(const Progress& progress) {
         const Step end = end_of(trace_).step;
-        for (const ChunkRef& chunk : trace_.chunks()) {
+        for (const store::ChunkRef& chunk : trace_.chunks()) {
             if (chunk.end_step() <= filter_.since) continue;
             const bool collecting = !history_.more_since && chunk.first_step < filter_.until;
             if (chunk.first_step >= end || (!collecting && open_.empty() && ending_.empty())) break;
@@ -43,14 +43,14 @@ public:
     }
 
 private:
-    bool ends_open_block(const ChunkRef& chunk) const {
+    bool ends_open_block(const store::ChunkRef& chunk) const {
         if (chunk.deaths == 0 || chunk.oldest_death > open_.rbegin()->first) return false;
         return std::ranges::any_of(trace_.deaths(chunk), [&](const Block& block) {
             return touches(block, filter_.addresses) && open_.contains(block.placed);
         });
     }
 
-    void read(const ChunkRef& chunk, Step end) {
+    void read(const store::ChunkRef& chunk, Step end) {
         const auto rows = trace_.rows(chunk);
         uint64_t event = chunk.first_event + 1;
         for (Step step = chunk.first_step; step < std::min(end, chunk.end_step()); ++step) {
@@ -97,7 +97,7 @@ private:
         for (size_t index = 0; index < moved.size(); ++index) moved[index]->allocated = stamps[index];
     }
 
-    const Trace& trace_;
+    const store::Trace& trace_;
     const Catalog& catalog_;
     const BlockFilter& filter_;
     size_t most_;
@@ -109,19 +109,19 @@ private:
 
 }  // namespace
 
-AddressHistory address_history(const Trace& trace, const BlockFilter& filter, size_t most,
+AddressHistory address_history(const store::Trace& trace, const BlockFilter& filter, size_t most,
                                const Progress& progress) {
     trace.require_every_block("the history of an address");
     return HistoryScan(trace, filter, most).run(progress);
 }
 
-Step start_of_last_lifetimes(const Trace& trace, const BlockFilter& filter, size_t count,
+Step start_of_last_lifetimes(const store::Trace& trace, const BlockFilter& filter, size_t count,
                              const Progress& progress) {
     const Catalog& catalog = trace.catalog();
     const Step end = std::min(filter.until, end_of(trace).step);
     if (count == 0) return end;
     for (size_t index = trace.chunks().size(); index-- > 0;) {
-        const ChunkRef& chunk = trace.chunks()[index];
+        const store::ChunkRef& chunk = trace.chunks()[index];
         if (chunk.end_step() <= filter.since) break;
         if (chunk.first_step >= end || !may_touch(trace, chunk, filter)) continue;
         const auto rows = trace.rows(chunk);
@@ -135,4 +135,4 @@ Step start_of_last_lifetimes(const Trace& trace, const BlockFilter& filter, size
     return filter.since;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

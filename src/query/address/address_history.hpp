@@ -3,7 +3,7 @@
 #include "query/seek/cursor.hpp"
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // One block's stay at one address.
 struct BlockLifetime {
@@ -29,11 +29,11 @@ struct AddressHistory {
 };
 
 // The first `most` blocks that came to the filter's addresses in its rows, and how each ended.
-AddressHistory address_history(const Trace& trace, const BlockFilter& filter, size_t most,
+AddressHistory address_history(const store::Trace& trace, const BlockFilter& filter, size_t most,
                                const Progress& progress = {});
 
 // The `since` that leaves only the last `count` of those blocks.
-Step start_of_last_lifetimes(const Trace& trace, const BlockFilter& filter, size_t count,
+Step start_of_last_lifetimes(const store::Trace& trace, const BlockFilter& filter, size_t count,
                              const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -4,7 +4,7 @@
 
 #include "query/address/declared_ranges.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr uint64_t kPage = 4096;
@@ -114,7 +114,7 @@ bool separates_ranges(HeapKind kind, Range before, Range after) {
     return gap >= 2 * kPage && before.end / kArenaBytes != after.begin / kArenaBytes;
 }
 
-std::vector<MapRange> address_map(const Trace& trace, Step step, const HeapSelection& heaps,
+std::vector<MapRange> address_map(const store::Trace& trace, Step step, const HeapSelection& heaps,
                                   const MapOptions& options, const Progress& progress) {
     if (heaps.name() != "mmap") trace.require_every_block("a map of a heap");
     const Catalog& catalog = trace.catalog();
@@ -148,4 +148,4 @@ std::vector<MapRange> address_map(const Trace& trace, Step step, const HeapSelec
     return ranges;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

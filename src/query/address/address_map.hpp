@@ -3,7 +3,7 @@
 #include "query/address/occupancy.hpp"
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 struct MapRange : Occupancy {
     HeapId heap{};
@@ -20,11 +20,11 @@ struct MapOptions {
 };
 
 // The ranges of the heaps after `step` rows, heap by heap in address order.
-std::vector<MapRange> address_map(const Trace& trace, Step step, const HeapSelection& heaps,
+std::vector<MapRange> address_map(const store::Trace& trace, Step step, const HeapSelection& heaps,
                                   const MapOptions& options = {}, const Progress& progress = {});
 
 // Whether a gap between two blocks outside any core is taken for another's addresses, not for free
 // space of the heap. `before` is the block that reaches furthest of those below `after`.
 bool separates_ranges(HeapKind kind, Range before, Range after);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // `part` counts from the start of the window.
@@ -21,8 +21,8 @@ void paint(AddressWindow& window, const Block& block, Range part) {
 
 }  // namespace
 
-AddressWindow address_window(const Trace& trace, Step step, const BlockFilter& filter, size_t most_cells,
-                             size_t most_blocks, const Progress& progress) {
+AddressWindow address_window(const store::Trace& trace, Step step, const BlockFilter& filter,
+                             size_t most_cells, size_t most_blocks, const Progress& progress) {
     const Range addresses = filter.addresses;
     AddressWindow window{.cell_bytes = (addresses.size() - 1) / most_cells + 1};
     window.cells.resize((addresses.size() - 1) / window.cell_bytes + 1);
@@ -42,4 +42,4 @@ AddressWindow address_window(const Trace& trace, Step step, const BlockFilter& f
     return window;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

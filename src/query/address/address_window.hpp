@@ -2,7 +2,7 @@
 
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // A picture of the live blocks in a stretch of addresses. Its size does not grow with their number.
 struct AddressWindow {
@@ -20,7 +20,7 @@ struct AddressWindow {
 };
 
 // The window is the filter's addresses, which must not be empty.
-AddressWindow address_window(const Trace& trace, Step step, const BlockFilter& filter, size_t most_cells,
-                             size_t most_blocks, const Progress& progress = {});
+AddressWindow address_window(const store::Trace& trace, Step step, const BlockFilter& filter,
+                             size_t most_cells, size_t most_blocks, const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

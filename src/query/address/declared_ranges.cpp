@@ -1,8 +1,8 @@
 #include "query/address/declared_ranges.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
-DeclaredRanges::DeclaredRanges(const Trace& trace, Step step) {
+DeclaredRanges::DeclaredRanges(const store::Trace& trace, Step step) {
     using enum NoteKind;
     struct Core {
         HeapId heap{};
@@ -51,4 +51,4 @@ uint64_t DeclaredRanges::committed_bytes(Range range) const {
     return bytes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -6,7 +6,7 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // The address ranges that the program has told of, as they stand after some row.
 struct DeclaredRanges {
@@ -15,8 +15,8 @@ struct DeclaredRanges {
     std::map<HeapId, RangeMap<std::string>> by_heap;
     RangeMap<std::monostate> committed;
 
-    DeclaredRanges(const Trace& trace, Step step);
+    DeclaredRanges(const store::Trace& trace, Step step);
     uint64_t committed_bytes(Range range) const;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

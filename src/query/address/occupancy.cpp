@@ -1,6 +1,6 @@
 #include "query/address/occupancy.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 Occupancy OccupancyMeter::finish(uint64_t end) {
     leave_gap(end);
@@ -18,4 +18,4 @@ void OccupancyMeter::make_room(uint64_t size) {
     cells.resize(((size - 1) >> cell_bits_) + 1);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

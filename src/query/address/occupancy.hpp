@@ -4,7 +4,7 @@
 
 #include "model/range_map.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // How a range of addresses is filled.
 struct Occupancy {
@@ -70,4 +70,4 @@ private:
     int cell_bits_ = 0;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -5,7 +5,7 @@
 
 #include "query/processes/processes.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // From `time` on, an image holds at most `most` bytes: those of a chunk, or exactly that many.
@@ -25,10 +25,10 @@ struct Span {
 struct Levels {
     Levels(const std::string& path, const std::string& name) : trace(path), heap_name(name) {
         uint64_t last = 0;
-        for (const ChunkRef& chunk : trace.chunks()) {
-            Level level = name.empty() ? chunk.total : Level{.last = last, .most = last};
+        for (const store::ChunkRef& chunk : trace.chunks()) {
+            store::Level level = name.empty() ? chunk.total : store::Level{.last = last, .most = last};
             if (!name.empty()) {
-                for (const HeapLevel& heap : trace.detail(chunk).heaps) {
+                for (const store::HeapLevel& heap : trace.detail(chunk).heaps) {
                     if (counts(heap.heap)) level = heap.level;
                 }
             }
@@ -40,13 +40,13 @@ struct Levels {
         const Catalog& catalog = trace.catalog();
         return heap_name.empty() ? catalog[heap].counts_in_totals() : catalog.name_of(heap) == heap_name;
     }
-    const Level& of(const ChunkRef& chunk) const {
+    const store::Level& of(const store::ChunkRef& chunk) const {
         return by_chunk[static_cast<size_t>(&chunk - trace.chunks().data())];
     }
 
-    Trace trace;
+    store::Trace trace;
     std::string heap_name;
-    std::vector<Level> by_chunk;
+    std::vector<store::Level> by_chunk;
 };
 
 std::vector<Span> spans_of(const ProcessFamily& family, const std::string& heap) {
@@ -64,8 +64,8 @@ std::vector<Span> spans_of(const ProcessFamily& family, const std::string& heap)
             edges.push_back({time, index, most});
         };
         uint64_t before = 0;
-        for (const ChunkRef& chunk : levels.trace.chunks()) {
-            const Level& level = levels.of(chunk);
+        for (const store::ChunkRef& chunk : levels.trace.chunks()) {
+            const store::Level& level = levels.of(chunk);
             const uint64_t most = std::max(level.most, std::exchange(before, level.last));
             add(start + chunk.first_time, most);
             add(start + chunk.last_time, most);
@@ -94,10 +94,11 @@ struct Change {
 // Returns the share just before the span.
 CombinedPeak::Share list_changes(const Levels& levels, size_t image, Span span,
                                  std::vector<Change>& changes) {
-    const Trace& trace = levels.trace;
+    const store::Trace& trace = levels.trace;
     const Ticks start = trace.process().start_ticks;
     const Catalog& catalog = trace.catalog();
-    auto chunk = std::ranges::lower_bound(trace.chunks(), span.begin - start, {}, &ChunkRef::last_time);
+    auto chunk =
+        std::ranges::lower_bound(trace.chunks(), span.begin - start, {}, &store::ChunkRef::last_time);
     uint64_t bytes = chunk == trace.chunks().begin() ? 0 : levels.of(*std::prev(chunk)).last;
     Step step = chunk == trace.chunks().end() ? trace.steps() : chunk->first_step;
     CombinedPeak::Share before{image, bytes, step};
@@ -164,4 +165,4 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
     return best;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -5,16 +5,16 @@
 
 #include "query/resident/resident_samples.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 namespace fs = std::filesystem;
 
-ProcessImage image_of(const Trace& trace) {
+ProcessImage image_of(const store::Trace& trace) {
     const Process& process = trace.process();
     ProcessImage image{trace.path(), process, trace.ending(), trace.complete(),
                        process.start_ticks + trace.duration()};
-    for (const ChunkRef& chunk : trace.chunks())
+    for (const store::ChunkRef& chunk : trace.chunks())
         image.peak_bytes = std::max(image.peak_bytes, chunk.total.most);
     if (!trace.residency().empty()) image.peak_resident_bytes = peak_resident_bytes(trace);
     return image;
@@ -72,13 +72,13 @@ std::vector<ProcessImage> in_tree_order(std::vector<ProcessImage> images) {
 
 }  // namespace
 
-ProcessFamily family_of(const Trace& trace, const Progress& progress) {
+ProcessFamily family_of(const store::Trace& trace, const Progress& progress) {
     ProcessFamily family{{image_of(trace)}};
     if (trace.process().recording == 0) return family;
     const std::vector<std::string> paths = neighbours_of(trace.path());
     for (size_t index = 0; index < paths.size(); ++index) {
         try {
-            const Trace other(paths[index]);
+            const store::Trace other(paths[index]);
             if (other.process().recording == trace.process().recording)
                 family.images.push_back(image_of(other));
         } catch (const Error& error) {
@@ -90,4 +90,4 @@ ProcessFamily family_of(const Trace& trace, const Progress& progress) {
     return family;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -9,7 +9,7 @@
 #include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 struct ProcessImage {
     std::string path;
@@ -29,7 +29,7 @@ struct ProcessFamily {
 };
 
 // Finds the other traces in the same folder.
-ProcessFamily family_of(const Trace& trace, const Progress& progress = {});
+ProcessFamily family_of(const store::Trace& trace, const Progress& progress = {});
 
 // The first instant at which the heaps of all processes together held their most bytes.
 struct CombinedPeak {
@@ -47,4 +47,4 @@ struct CombinedPeak {
 CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress = {},
                            const std::string& heap = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace memreel {
+namespace memreel::query {
 
 PageLedger::PageLedger(std::vector<Run> runs, size_t owners, size_t holders)
     : runs_(std::move(runs)), owners_(owners), holdings_(holders) {
@@ -55,4 +55,4 @@ void PageLedger::close_page() {
     on_open_page_.clear();
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

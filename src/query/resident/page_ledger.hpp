@@ -4,7 +4,7 @@
 
 #include "model/residency.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Lays blocks over resident pages. Each page starts out as its owner's; one that a block touches
 // becomes live bytes and pinned space instead.
@@ -45,4 +45,4 @@ private:
     std::vector<std::pair<size_t, uint64_t>> on_open_page_;  // holder, bytes
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -9,7 +9,7 @@
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 using enum PartKind;
@@ -37,7 +37,7 @@ Owner owner_of(const ResidentArea& area) {
 
 class Explanation {
 public:
-    Explanation(const Trace& trace, const ResidencyRef& sample, const Progress& progress)
+    Explanation(const store::Trace& trace, const store::ResidencyRef& sample, const Progress& progress)
         : trace_(trace),
           progress_(progress),
           inherited_(inheritance_of(trace, sample.step, progress)),
@@ -166,7 +166,7 @@ private:
         }
     }
 
-    const Trace& trace_;
+    const store::Trace& trace_;
     const Progress& progress_;
     Inheritance inherited_;
     std::map<Owner, size_t> owner_indexes_;
@@ -221,7 +221,8 @@ uint64_t ResidentMemory::bytes_of(PartKind kind) const {
     return part != parts.end() ? part->bytes : 0;
 }
 
-ResidentMemory explain_resident(const Trace& trace, const ResidencyRef& sample, const Progress& progress) {
+ResidentMemory explain_resident(const store::Trace& trace, const store::ResidencyRef& sample,
+                                const Progress& progress) {
     if (const std::string reason = why_no_residency(trace); !reason.empty()) {
         throw Error("the resident memory of {} cannot be explained: {}", trace.path(), reason);
     }
@@ -237,4 +238,4 @@ ResidentMemory explain_resident(const Trace& trace, const ResidencyRef& sample, 
     return memory;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -10,7 +10,7 @@
 #include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 enum class PartKind : uint8_t {
     kLiveBlocks,
@@ -62,7 +62,7 @@ struct ResidentMemory {
     uint64_t bytes_of(PartKind kind) const;
 };
 
-ResidentMemory explain_resident(const Trace& trace, const ResidencyRef& sample,
+ResidentMemory explain_resident(const store::Trace& trace, const store::ResidencyRef& sample,
                                 const Progress& progress = {});
 
 // Of details or sites.
@@ -74,4 +74,4 @@ std::vector<StackId> stacks_of(std::span<const Row> rows) {
     return stacks;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

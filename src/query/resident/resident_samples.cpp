@@ -6,10 +6,10 @@
 
 #include "query/seek/moment.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
-std::string why_no_sample(const Trace& trace) {
+std::string why_no_sample(const store::Trace& trace) {
     if (trace.process().start == StartKind::kImport) return "its source does not report resident memory";
     for (const std::string& caveat : trace.caveats()) {
         if (caveat.starts_with("Resident memory")) return caveat;
@@ -17,16 +17,16 @@ std::string why_no_sample(const Trace& trace) {
     return "the process ended before the first sample, and without calling exit";
 }
 
-std::span<const ResidencyRef> samples_of(const Trace& trace) {
+std::span<const store::ResidencyRef> samples_of(const store::Trace& trace) {
     if (trace.residency().empty())
         throw Error("{} has no sample of resident memory: {}", trace.path(), why_no_residency(trace));
     return trace.residency();
 }
 
-const ResidencyRef& at_heap_peak(const Trace& trace) {
+const store::ResidencyRef& at_heap_peak(const store::Trace& trace) {
     const auto samples = samples_of(trace);
-    const uint64_t most = std::ranges::max_element(samples, {}, &ResidencyRef::live_bytes)->live_bytes;
-    return *std::ranges::max_element(samples, {}, [&](const ResidencyRef& sample) {
+    const uint64_t most = std::ranges::max_element(samples, {}, &store::ResidencyRef::live_bytes)->live_bytes;
+    return *std::ranges::max_element(samples, {}, [&](const store::ResidencyRef& sample) {
         return std::pair(sample.live_bytes >= most - most / 32, sample.program_bytes());
     });
 }
@@ -37,25 +37,25 @@ bool is_word(std::string_view expression, absl::string_view word) {
 
 }  // namespace
 
-std::string why_no_residency(const Trace& trace) {
+std::string why_no_residency(const store::Trace& trace) {
     if (trace.process().sample_gap != 0) return "it was recorded with --sample, so most blocks are not in it";
     return trace.residency().empty() ? why_no_sample(trace) : "";
 }
 
-const ResidencyRef& nearest_sample(const Trace& trace, Ticks time) {
-    return *std::ranges::min_element(samples_of(trace), {}, [&](const ResidencyRef& sample) {
+const store::ResidencyRef& nearest_sample(const store::Trace& trace, Ticks time) {
+    return *std::ranges::min_element(samples_of(trace), {}, [&](const store::ResidencyRef& sample) {
         return std::max(sample.time, time) - std::min(sample.time, time);
     });
 }
 
-const ResidencyRef& largest_sample(const Trace& trace) {
-    return *std::ranges::max_element(samples_of(trace), {}, &ResidencyRef::program_bytes);
+const store::ResidencyRef& largest_sample(const store::Trace& trace) {
+    return *std::ranges::max_element(samples_of(trace), {}, &store::ResidencyRef::program_bytes);
 }
 
-uint64_t peak_resident_bytes(const Trace& trace) {
+uint64_t peak_resident_bytes(const store::Trace& trace) {
     uint64_t most = 0;
     uint64_t recorder = 0;
-    for (const ResidencyRef& sample : trace.residency()) {
+    for (const store::ResidencyRef& sample : trace.residency()) {
         most = std::max(most, sample.most_resident_bytes);
         recorder = std::max(recorder, sample.recorder_bytes);
     }
@@ -67,12 +67,12 @@ uint64_t peak_resident_bytes(const Trace& trace) {
     return most;
 }
 
-bool samples_miss_peak(const Trace& trace) {
+bool samples_miss_peak(const store::Trace& trace) {
     const uint64_t sampled = largest_sample(trace).program_bytes();
     return peak_resident_bytes(trace) - sampled > sampled / 16;
 }
 
-ChosenSample choose_sample(const Trace& trace, std::string_view expression) {
+ChosenSample choose_sample(const store::Trace& trace, std::string_view expression) {
     if (is_word(expression, "rss-peak")) return {largest_sample(trace), largest_sample(trace).time};
     if (is_word(expression, "end")) return {samples_of(trace).back(), trace.duration()};
     const Moment moment = resolve_time(trace, expression, HeapSelection(trace, ""));
@@ -82,7 +82,7 @@ ChosenSample choose_sample(const Trace& trace, std::string_view expression) {
     return {nearest_sample(trace, asked), asked};
 }
 
-std::vector<Range> resident_pages(const Trace& trace, const ResidencyRef& sample) {
+std::vector<Range> resident_pages(const store::Trace& trace, const store::ResidencyRef& sample) {
     std::vector<Range> pages;
     for (const ResidentArea& area : trace.areas(sample))
         pages.insert(pages.end(), area.runs.begin(), area.runs.end());
@@ -90,4 +90,4 @@ std::vector<Range> resident_pages(const Trace& trace, const ResidencyRef& sample
     return pages;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

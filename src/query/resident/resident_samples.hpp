@@ -4,28 +4,28 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 struct ChosenSample {
-    const ResidencyRef& sample;
+    const store::ResidencyRef& sample;
     Ticks asked = 0;  // the time that it stands for
 };
 
 // Why the trace's resident memory cannot be explained; empty if it can.
-std::string why_no_residency(const Trace& trace);
+std::string why_no_residency(const store::Trace& trace);
 
 // These throw if the trace has no sample.
-const ResidencyRef& nearest_sample(const Trace& trace, Ticks time);
-const ResidencyRef& largest_sample(const Trace& trace);
+const store::ResidencyRef& nearest_sample(const store::Trace& trace, Ticks time);
+const store::ResidencyRef& largest_sample(const store::Trace& trace);
 // Without the recorder's share. The kernel keeps this figure, so it holds for a peak between two samples too.
-uint64_t peak_resident_bytes(const Trace& trace);
+uint64_t peak_resident_bytes(const store::Trace& trace);
 // Whether that is well above the largest sample.
-bool samples_miss_peak(const Trace& trace);
+bool samples_miss_peak(const store::Trace& trace);
 // For any time expression, or `rss-peak`. Blocks are allocated before their pages are touched, so
 // `peak` is the largest of the samples in which the heap is about its highest.
-ChosenSample choose_sample(const Trace& trace, std::string_view expression);
+ChosenSample choose_sample(const store::Trace& trace, std::string_view expression);
 
 // The pages that could hold blocks and are resident, in address order.
-std::vector<Range> resident_pages(const Trace& trace, const ResidencyRef& sample);
+std::vector<Range> resident_pages(const store::Trace& trace, const store::ResidencyRef& sample);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -1,6 +1,6 @@
 #include "query/seek/birth_times.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // The position of the last value that is at most `wanted`, or 0. No branch depends on the values.
@@ -14,8 +14,8 @@ size_t last_at_most(const std::vector<Value>& values, uint64_t wanted) {
 
 }  // namespace
 
-void BirthTimes::enter(const ChunkRef& chunk) {
-    static_assert(kMaxChunkRows - 1 <= UINT16_MAX);
+void BirthTimes::enter(const store::ChunkRef& chunk) {
+    static_assert(store::kMaxChunkRows - 1 <= UINT16_MAX);
     Survivors survivors;
     for (size_t row = 0; row < current_.size(); ++row) {
         if (current_[row] == kGone) continue;
@@ -50,4 +50,4 @@ void BirthTimes::Survivors::compact() {
     *this = std::move(kept);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -4,14 +4,14 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Remembers, during a replay from the start, when each live block was allocated. A block that
 // outlives its chunk takes 10 to 20 bytes.
 class BirthTimes {
 public:
     // Comes before the rows of each chunk.
-    void enter(const ChunkRef& chunk);
+    void enter(const store::ChunkRef& chunk);
     void add(Step placed, Ticks birth) { current_[placed - first_step_] = birth; }
     // Forgets the block.
     Ticks take(Step placed) {
@@ -38,4 +38,4 @@ private:
     std::vector<Survivors> earlier_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

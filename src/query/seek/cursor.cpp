@@ -5,7 +5,7 @@
 
 #include "query/seek/site_totals.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 std::string_view name_of(RowKind kind, NoteKind note) {
     switch (kind) {
@@ -18,11 +18,11 @@ std::string_view name_of(RowKind kind, NoteKind note) {
 }
 
 const Note& NoteFinder::at(Step step) {
-    if (const ChunkRef* chunk = &trace_->chunk_at(step); chunk != chunk_) {
+    if (const store::ChunkRef* chunk = &trace_->chunk_at(step); chunk != chunk_) {
         chunk_ = nullptr;
         notes_.clear();
         const auto keep = [&](const Note& note) { notes_.push_back(note); };
-        trace_->for_each_note(NoteKinds::all(), keep, chunk->first_step, chunk->end_step());
+        trace_->for_each_note(store::NoteKinds::all(), keep, chunk->first_step, chunk->end_step());
         chunk_ = chunk;
     }
     const auto found = std::ranges::lower_bound(notes_, step, {}, &Note::step);
@@ -54,7 +54,7 @@ std::span<const SiteTotal> Cursor::totals() {
     const Step step = moment_.step;
     // Forgotten for now, as damage on the way would leave the totals half moved.
     const std::optional<Step> from = std::exchange(totals_step_, std::nullopt);
-    if (from && std::max(*from, step) - std::min(*from, step) <= kMaxChunkRows) {
+    if (from && std::max(*from, step) - std::min(*from, step) <= store::kMaxChunkRows) {
         move_totals(*trace_, totals_, *from, step);
     } else {
         totals_ = site_totals(*trace_, step);
@@ -65,7 +65,7 @@ std::span<const SiteTotal> Cursor::totals() {
 
 Row Cursor::row(Step step) {
     if (chunk_ == nullptr || step < chunk_->first_step || step >= chunk_->end_step()) {
-        const ChunkRef& chunk = trace_->chunk_at(step);
+        const store::ChunkRef& chunk = trace_->chunk_at(step);
         rows_ = trace_->rows(chunk);
         chunk_ = &chunk;
     }
@@ -90,14 +90,15 @@ Event Cursor::event_ending_with(Step step, uint64_t number) {
     return event;
 }
 
-std::vector<Stamp> stamps_of(const Trace& trace, std::span<const Step> steps, const Progress& progress) {
+std::vector<Stamp> stamps_of(const store::Trace& trace, std::span<const Step> steps,
+                             const Progress& progress) {
     std::vector<size_t> order(steps.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](size_t index) { return steps[index]; });
 
     std::vector<Stamp> stamps(steps.size());
     for (size_t done = 0; done < order.size();) {
-        const ChunkRef& chunk = trace.chunk_at(steps[order[done]]);
+        const store::ChunkRef& chunk = trace.chunk_at(steps[order[done]]);
         const auto rows = trace.rows(chunk);
         uint64_t event = chunk.first_event + 1;
         size_t at = 0;
@@ -111,4 +112,4 @@ std::vector<Stamp> stamps_of(const Trace& trace, std::span<const Step> steps, co
     return stamps;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

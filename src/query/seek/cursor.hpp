@@ -5,7 +5,7 @@
 #include "query/seek/moment.hpp"
 #include "query/seek/progress.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // When an event happened, and on which thread.
 struct Stamp {
@@ -33,20 +33,20 @@ std::string_view name_of(RowKind kind, NoteKind note);
 // Reads single notes, quickly if they are near each other.
 class NoteFinder {
 public:
-    explicit NoteFinder(const Trace& trace) : trace_(&trace) {}
+    explicit NoteFinder(const store::Trace& trace) : trace_(&trace) {}
 
     const Note& at(Step step);
 
 private:
-    const Trace* trace_;
-    const ChunkRef* chunk_ = nullptr;
+    const store::Trace* trace_;
+    const store::ChunkRef* chunk_ = nullptr;
     std::vector<Note> notes_;
 };
 
 // A place between two events, which can be moved either way. For one thread at a time.
 class Cursor {
 public:
-    explicit Cursor(const Trace& trace, Moment moment = {})
+    explicit Cursor(const store::Trace& trace, Moment moment = {})
         : trace_(&trace), moment_(moment), notes_(trace) {}
 
     const Moment& moment() const { return moment_; }
@@ -63,16 +63,17 @@ private:
     Row row(Step step);
     Event event_ending_with(Step step, uint64_t number);
 
-    const Trace* trace_;
+    const store::Trace* trace_;
     Moment moment_;
     NoteFinder notes_;
-    const ChunkRef* chunk_ = nullptr;
+    const store::ChunkRef* chunk_ = nullptr;
     std::shared_ptr<const std::vector<Row>> rows_;
     std::optional<Step> totals_step_;
     std::vector<SiteTotal> totals_;
 };
 
 // The events that the rows belong to, such as the births of some blocks. Reads each chunk once.
-std::vector<Stamp> stamps_of(const Trace& trace, std::span<const Step> steps, const Progress& progress = {});
+std::vector<Stamp> stamps_of(const store::Trace& trace, std::span<const Step> steps,
+                             const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

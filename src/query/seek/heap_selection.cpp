@@ -2,9 +2,9 @@
 
 #include "query/sites/nearest_names.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
-HeapSelection::HeapSelection(const Trace& trace, const std::string& name) : name_(name) {
+HeapSelection::HeapSelection(const store::Trace& trace, const std::string& name) : name_(name) {
     const Catalog& catalog = trace.catalog();
     selected_.resize(catalog.heaps.size());
     for (size_t index = 0; index < catalog.heaps.size(); ++index) {
@@ -20,4 +20,4 @@ HeapSelection::HeapSelection(const Trace& trace, const std::string& name) : name
     throw Error("there is no heap '{}'; the nearest are {}", name, nearest.list());
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

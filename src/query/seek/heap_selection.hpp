@@ -5,14 +5,14 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // The heaps that a question is about.
 class HeapSelection {
 public:
     // An empty name selects all that count in totals. `malloc` and `mmap` are valid in any trace;
     // another unknown name is an Error that lists the nearest.
-    HeapSelection(const Trace& trace, const std::string& name);
+    HeapSelection(const store::Trace& trace, const std::string& name);
 
     bool contains(HeapId heap) const { return selected_[index_of(heap)]; }
     const std::vector<HeapId>& heaps() const { return heaps_; }
@@ -25,4 +25,4 @@ private:
     std::vector<HeapId> heaps_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

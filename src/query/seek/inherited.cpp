@@ -6,19 +6,19 @@
 
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr int kMaxGenerations = 64;
 
-std::unique_ptr<Trace> open_parent(const Trace& child) {
+std::unique_ptr<store::Trace> open_parent(const store::Trace& child) {
     const Process& process = child.process();
     if (process.parent_events == 0) throw Error("the moment of the fork is not known");
     // Only the file name, as the trace may be a stranger's.
-    auto parent =
-        std::make_unique<Trace>(std::filesystem::path(child.path())
-                                    .replace_filename(std::filesystem::path(process.parent_trace).filename())
-                                    .string());
+    auto parent = std::make_unique<store::Trace>(
+        std::filesystem::path(child.path())
+            .replace_filename(std::filesystem::path(process.parent_trace).filename())
+            .string());
     if (parent->process().recording != process.recording)
         throw Error("{} is of another recording", parent->path());
     return parent;
@@ -26,11 +26,11 @@ std::unique_ptr<Trace> open_parent(const Trace& child) {
 
 }  // namespace
 
-Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progress) {
+Inheritance inheritance_of(const store::Trace& trace, Step step, const Progress& progress) {
     Inheritance found;
     absl::flat_hash_set<uint64_t> freed;
-    std::unique_ptr<Trace> ancestor;
-    const Trace* child = &trace;
+    std::unique_ptr<store::Trace> ancestor;
+    const store::Trace* child = &trace;
     for (int generation = 0; child->process().start == StartKind::kFork; ++generation) {
         if (generation == kMaxGenerations) {
             found.problem = fmt::format("only {} generations of forks are followed", kMaxGenerations);
@@ -67,4 +67,4 @@ Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progre
     return found;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

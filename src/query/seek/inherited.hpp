@@ -6,7 +6,7 @@
 #include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // What a forked child still has of its ancestors' memory. Each list is in address order.
 struct Inheritance {
@@ -21,11 +21,11 @@ struct Inheritance {
 };
 
 // After `step` rows. It reads the ancestors' traces, from the same folder. Empty unless forked.
-Inheritance inheritance_of(const Trace& trace, Step step, const Progress& progress = {});
+Inheritance inheritance_of(const store::Trace& trace, Step step, const Progress& progress = {});
 
 // Whether a block of the address space was mapped by the allocator behind malloc.
 inline bool is_allocators(const Catalog& catalog, const Block& mapping) {
     return catalog[catalog[mapping.site].class_name] == kAllocatorClass;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

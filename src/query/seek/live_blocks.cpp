@@ -5,7 +5,7 @@
 
 #include "query/seek/live_scan.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // No two blocks share one.
@@ -76,19 +76,19 @@ Key add_lowest(LiveScan& scan, Merge& merge, Key begin, size_t most) {
 
 }  // namespace
 
-void for_each_live_block(const Trace& trace, Step step, const BlockFilter& filter, const BlockVisitor& visit,
-                         const Progress& progress) {
+void for_each_live_block(const store::Trace& trace, Step step, const BlockFilter& filter,
+                         const BlockVisitor& visit, const Progress& progress) {
     LiveScan scan(trace, step, filter, progress);
     scan.visit_outside_census(visit);
-    for (const CensusPage& page : scan.pages()) visit(scan.read(page));
+    for (const store::CensusPage& page : scan.pages()) visit(scan.read(page));
 }
 
-void for_each_live_block_by_address(const Trace& trace, Step step, const BlockFilter& filter,
+void for_each_live_block_by_address(const store::Trace& trace, Step step, const BlockFilter& filter,
                                     const BlockVisitor& visit, const Progress& progress,
                                     size_t most_unsorted) {
     LiveScan scan(trace, step, filter, progress);
-    std::vector<CensusPage> pages(scan.pages().begin(), scan.pages().end());
-    const auto first_key = [](const CensusPage& page) { return Key{page.addresses.begin, 0}; };
+    std::vector<store::CensusPage> pages(scan.pages().begin(), scan.pages().end());
+    const auto first_key = [](const store::CensusPage& page) { return Key{page.addresses.begin, 0}; };
     std::ranges::sort(pages, {}, first_key);
 
     Merge merge(visit);
@@ -103,4 +103,4 @@ void for_each_live_block_by_address(const Trace& trace, Step step, const BlockFi
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -6,7 +6,7 @@
 #include "query/seek/moment.hpp"
 #include "query/seek/progress.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 inline constexpr Range kAllAddresses{0, UINT64_MAX};
 
@@ -26,13 +26,13 @@ struct BlockFilter {
 using BlockVisitor = std::function<void(std::span<const Block>)>;
 
 // Shows every block that is live after `step` rows once, in batches and in no set order.
-void for_each_live_block(const Trace& trace, Step step, const BlockFilter& filter, const BlockVisitor& visit,
-                         const Progress& progress = {});
+void for_each_live_block(const store::Trace& trace, Step step, const BlockFilter& filter,
+                         const BlockVisitor& visit, const Progress& progress = {});
 
 // The same in address order. Blocks that no census has in order must be sorted: if there are over
 // `most_unsorted`, they are read in several passes.
-void for_each_live_block_by_address(const Trace& trace, Step step, const BlockFilter& filter,
+void for_each_live_block_by_address(const store::Trace& trace, Step step, const BlockFilter& filter,
                                     const BlockVisitor& visit, const Progress& progress = {},
                                     size_t most_unsorted = size_t{4} << 20);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,32 +2,34 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::query {
 
-LiveScan::LiveScan(const Trace& trace, Step step, const BlockFilter& filter, const Progress& progress)
+LiveScan::LiveScan(const store::Trace& trace, Step step, const BlockFilter& filter, const Progress& progress)
     : trace_(trace), step_(std::min(step, trace.steps())), filter_(filter), progress_(progress) {
     if (filter.since >= std::min(step_, filter.until)) return;
     for (const Site& site : trace.catalog().sites) wanted_sites_.push_back(filter.heaps.contains(site.heap));
 
-    const std::span<const CensusRef> censuses = trace.censuses();
-    const auto later = std::ranges::lower_bound(censuses, step_, {}, &CensusRef::step);
+    const std::span<const store::CensusRef> censuses = trace.censuses();
+    const auto later = std::ranges::lower_bound(censuses, step_, {}, &store::CensusRef::step);
     census_is_later_ = later != censuses.end();
     if (!censuses.empty()) census_ = census_is_later_ ? &*later : &censuses.back();
     const Step census_step = census_ != nullptr ? census_->step : 0;
 
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         const bool between = chunk.end_step() > std::min(step_, census_step) &&
                              chunk.first_step < std::max(step_, census_step);
         const bool useful =
             census_is_later_ ? chunk.first_step < step_ || (chunk.deaths != 0 && chunk.oldest_death < step_)
                              : chunk.end_step() > filter.since;
-        const auto is_wanted = [&](const HeapLevel& level) { return filter.heaps.contains(level.heap); };
+        const auto is_wanted = [&](const store::HeapLevel& level) {
+            return filter.heaps.contains(level.heap);
+        };
         if (between && useful && std::ranges::any_of(trace.detail(chunk).heaps, is_wanted))
             chunks_.push_back(&chunk);
     }
     if (census_ == nullptr) return;
     pages_ = trace.pages(*census_);
-    std::erase_if(pages_, [&](const CensusPage& page) {
+    std::erase_if(pages_, [&](const store::CensusPage& page) {
         return page.least_placed >= step_ || page.most_birth < filter.since ||
                page.least_birth >= filter.until || page.addresses.end < filter.addresses.begin ||
                page.addresses.begin > filter.addresses.end;
@@ -40,7 +42,7 @@ void LiveScan::visit_outside_census(const BlockVisitor& visit) {
 }
 
 void LiveScan::visit_later_deaths(const BlockVisitor& visit) {
-    for (const ChunkRef* chunk : chunks_) {
+    for (const store::ChunkRef* chunk : chunks_) {
         std::vector<Block> blocks;
         if (chunk->first_step >= step_) {
             blocks = trace_.deaths(*chunk);
@@ -60,7 +62,7 @@ void LiveScan::visit_later_deaths(const BlockVisitor& visit) {
 void LiveScan::visit_earlier_rows(const BlockVisitor& visit) {
     std::vector<Block> blocks;
     for (size_t index = chunks_.size(); index-- > 0;) {
-        const ChunkRef* chunk = chunks_[index];
+        const store::ChunkRef* chunk = chunks_[index];
         const auto rows = trace_.rows(*chunk);
         std::vector<bool> ended_here(rows->size());
         blocks.clear();
@@ -79,7 +81,7 @@ void LiveScan::visit_earlier_rows(const BlockVisitor& visit) {
     }
 }
 
-std::vector<Block> LiveScan::read(const CensusPage& page) {
+std::vector<Block> LiveScan::read(const store::CensusPage& page) {
     std::vector<Block> blocks = trace_.blocks(*census_, page);
     std::erase_if(blocks, [&](const Block& block) { return !wanted(block); });
     if (!dead_.empty()) std::erase_if(blocks, [&](const Block& block) { return is_dead(block.placed); });
@@ -108,4 +110,4 @@ void LiveScan::advance() {
     report_progress(progress_, std::min(++parts_read_, parts), parts);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

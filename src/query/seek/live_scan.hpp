@@ -4,7 +4,7 @@
 
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Finds the blocks that are live after some row, in two parts: those of one census, and the rest.
 //
@@ -12,13 +12,13 @@ namespace memreel {
 //   without                the census before, less those that have died, and the rows since
 class LiveScan {
 public:
-    LiveScan(const Trace& trace, Step step, const BlockFilter& filter, const Progress& progress);
+    LiveScan(const store::Trace& trace, Step step, const BlockFilter& filter, const Progress& progress);
 
     // Comes before any page is read, and may be repeated.
     void visit_outside_census(const BlockVisitor& visit);
     // Those that may hold a wanted block.
-    std::span<const CensusPage> pages() const { return pages_; }
-    std::vector<Block> read(const CensusPage& page);
+    std::span<const store::CensusPage> pages() const { return pages_; }
+    std::vector<Block> read(const store::CensusPage& page);
 
 private:
     void visit_later_deaths(const BlockVisitor& visit);
@@ -30,18 +30,18 @@ private:
 
     static constexpr int kDeadPageBits = 12;
 
-    const Trace& trace_;
+    const store::Trace& trace_;
     Step step_;
     const BlockFilter& filter_;
     const Progress& progress_;
     std::vector<uint8_t> wanted_sites_;
-    const CensusRef* census_ = nullptr;
+    const store::CensusRef* census_ = nullptr;
     bool census_is_later_ = false;
-    std::vector<CensusPage> pages_;
-    std::vector<const ChunkRef*> chunks_;
+    std::vector<store::CensusPage> pages_;
+    std::vector<const store::ChunkRef*> chunks_;
     // A bit per row, for the rows near one whose block has died.
     absl::flat_hash_map<Step, std::unique_ptr<std::bitset<1 << kDeadPageBits>>> dead_;
     uint64_t parts_read_ = 0;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

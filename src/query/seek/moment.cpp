@@ -2,12 +2,12 @@
 
 #include "query/seek/rows.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // After the last event among the rows of `chunk` that `included` accepts, which must come first.
 template <class Included>
-Moment last_within(const Trace& trace, const ChunkRef& chunk, Included included) {
+Moment last_within(const store::Trace& trace, const store::ChunkRef& chunk, Included included) {
     Moment moment{.events = chunk.first_event};
     Step step = chunk.first_step;
     const auto rows = trace.rows(chunk);
@@ -19,9 +19,9 @@ Moment last_within(const Trace& trace, const ChunkRef& chunk, Included included)
 }
 
 // Heaps of different kinds may share a name. No level is stored for their sum, so it is replayed.
-Step replayed_peak(const Trace& trace, const HeapSelection& heaps) {
+Step replayed_peak(const store::Trace& trace, const HeapSelection& heaps) {
     const Catalog& catalog = trace.catalog();
-    Level level;
+    store::Level level;
     for_each_row(trace, 0, trace.steps(), [&](const Row& row, Step step) {
         if (row.kind != RowKind::kNote && heaps.contains(catalog[row.block.site].heap)) {
             level.last += begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
@@ -33,47 +33,47 @@ Step replayed_peak(const Trace& trace, const HeapSelection& heaps) {
 
 }  // namespace
 
-Moment start_of(const Trace& /*trace*/) { return {}; }
+Moment start_of(const store::Trace& /*trace*/) { return {}; }
 
-Moment end_of(const Trace& trace) { return after_events(trace, trace.events()); }
+Moment end_of(const store::Trace& trace) { return after_events(trace, trace.events()); }
 
-Moment peak_of(const Trace& trace, const HeapSelection& heaps) {
+Moment peak_of(const store::Trace& trace, const HeapSelection& heaps) {
     if (!heaps.is_total() && heaps.heaps().size() > 1) return at_step(trace, replayed_peak(trace, heaps));
-    Level highest;
-    const auto consider = [&](const Level& level) {
+    store::Level highest;
+    const auto consider = [&](const store::Level& level) {
         if (level.most > highest.most) highest = level;
     };
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         if (heaps.is_total()) {
             consider(chunk.total);
             continue;
         }
-        for (const HeapLevel& heap : trace.detail(chunk).heaps) {
+        for (const store::HeapLevel& heap : trace.detail(chunk).heaps) {
             if (heaps.contains(heap.heap)) consider(heap.level);
         }
     }
     return highest.most == 0 ? start_of(trace) : at_step(trace, highest.most_step + 1);
 }
 
-Moment after_events(const Trace& trace, uint64_t events) {
+Moment after_events(const store::Trace& trace, uint64_t events) {
     events = std::min(events, trace.events());
     if (events == 0) return start_of(trace);
-    const ChunkRef& chunk = *std::ranges::partition_point(trace.chunks(), [&](const ChunkRef& earlier) {
-        return earlier.first_event + earlier.events < events;
-    });
+    const store::ChunkRef& chunk = *std::ranges::partition_point(
+        trace.chunks(),
+        [&](const store::ChunkRef& earlier) { return earlier.first_event + earlier.events < events; });
     return last_within(trace, chunk, [&](const Row&, Step, uint64_t before) { return before < events; });
 }
 
-Moment at_time(const Trace& trace, Ticks time) {
-    const auto chunk = std::ranges::upper_bound(trace.chunks(), time, {}, &ChunkRef::last_time);
+Moment at_time(const store::Trace& trace, Ticks time) {
+    const auto chunk = std::ranges::upper_bound(trace.chunks(), time, {}, &store::ChunkRef::last_time);
     if (chunk == trace.chunks().end()) return end_of(trace);
     return last_within(trace, *chunk, [&](const Row& row, Step, uint64_t) { return row.time <= time; });
 }
 
-Moment at_step(const Trace& trace, Step step) {
+Moment at_step(const store::Trace& trace, Step step) {
     if (step >= trace.steps()) return end_of(trace);
     return last_within(trace, trace.chunk_at(step),
                        [&](const Row&, Step row, uint64_t) { return row < step; });
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

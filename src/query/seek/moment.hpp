@@ -4,7 +4,7 @@
 
 #include "query/seek/heap_selection.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // An instant between two events. A cut trace may end in rows of an unfinished event, which no
 // Moment includes.
@@ -16,24 +16,24 @@ struct Moment {
     bool operator==(const Moment&) const = default;
 };
 
-Moment start_of(const Trace& trace);
-Moment end_of(const Trace& trace);
+Moment start_of(const store::Trace& trace);
+Moment end_of(const store::Trace& trace);
 // The first moment at which the heaps together hold their most bytes.
-Moment peak_of(const Trace& trace, const HeapSelection& heaps);
+Moment peak_of(const store::Trace& trace, const HeapSelection& heaps);
 
 // These three stop at the end of the trace.
-Moment after_events(const Trace& trace, uint64_t events);
+Moment after_events(const store::Trace& trace, uint64_t events);
 // After the last event at or before `time`.
-Moment at_time(const Trace& trace, Ticks time);
+Moment at_time(const store::Trace& trace, Ticks time);
 // After the last event that the first `step` rows complete.
-Moment at_step(const Trace& trace, Step step);
+Moment at_step(const store::Trace& trace, Step step);
 
 // `start`, `end`, `peak` (of `heaps`), `1.5s`, `200ms`, `1.5`, `@12345`, `mark:NAME` or `mark:NAME:3`.
-Moment resolve_time(const Trace& trace, std::string_view expression, const HeapSelection& heaps);
+Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps);
 
 // `1.5s`, `200ms` or `1.5`, rounded down to the trace's ticks.
-Ticks resolve_duration(const Trace& trace, std::string_view expression);
+Ticks resolve_duration(const store::Trace& trace, std::string_view expression);
 // The time that an expression in seconds states; nothing for any other.
-std::optional<Ticks> stated_time(const Trace& trace, std::string_view expression);
+std::optional<Ticks> stated_time(const store::Trace& trace, std::string_view expression);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Told how far a long scan has come, from 0 to 1. It returns false to cancel, and may be empty.
 using Progress = std::function<bool(double fraction)>;
@@ -21,4 +21,4 @@ inline void report_progress(const Progress& progress, uint64_t done, uint64_t to
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

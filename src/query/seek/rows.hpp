@@ -5,13 +5,14 @@
 #include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Calls `visit(row, step)` for the rows from `begin` up to `end`, in order.
 template <class Visit>
-void for_each_row(const Trace& trace, Step begin, Step end, Visit visit, const Progress& progress = {}) {
+void for_each_row(const store::Trace& trace, Step begin, Step end, Visit visit,
+                  const Progress& progress = {}) {
     for (Step step = begin; step < end;) {
-        const ChunkRef& chunk = trace.chunk_at(step);
+        const store::ChunkRef& chunk = trace.chunk_at(step);
         const auto rows = trace.rows(chunk);
         for (const Step stop = std::min(end, chunk.end_step()); step < stop; ++step) {
             visit((*rows)[step - chunk.first_step], step);
@@ -20,9 +21,9 @@ void for_each_row(const Trace& trace, Step begin, Step end, Visit visit, const P
     }
 }
 
-inline Row row_at(const Trace& trace, Step step) {
-    const ChunkRef& chunk = trace.chunk_at(step);
+inline Row row_at(const store::Trace& trace, Step step) {
+    const store::ChunkRef& chunk = trace.chunk_at(step);
     return (*trace.rows(chunk))[step - chunk.first_step];
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

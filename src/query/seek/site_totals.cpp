@@ -4,14 +4,14 @@
 
 #include "query/seek/rows.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
-std::vector<SiteTotal> site_totals(const Trace& trace, Step step) {
+std::vector<SiteTotal> site_totals(const store::Trace& trace, Step step) {
     step = std::min(step, trace.steps());
-    const std::span<const TotalsRef> tables = trace.totals();
+    const std::span<const store::TotalsRef> tables = trace.totals();
     // The sum of the first `used` tables, from the last full one on, is the nearest to `step`.
-    auto used =
-        static_cast<size_t>(std::ranges::upper_bound(tables, step, {}, &TotalsRef::step) - tables.begin());
+    auto used = static_cast<size_t>(std::ranges::upper_bound(tables, step, {}, &store::TotalsRef::step) -
+                                    tables.begin());
     const auto reached = [&] { return used == 0 ? 0 : tables[used - 1].step; };
     if (used < tables.size() && tables[used].step - step < step - reached()) ++used;
 
@@ -19,12 +19,12 @@ std::vector<SiteTotal> site_totals(const Trace& trace, Step step) {
     while (first > 0 && !tables[--first].full) {
     }
     std::vector<SiteTotal> totals(trace.catalog().sites.size());
-    for (const TotalsRef& table : tables.subspan(first, used - first)) trace.add_totals(table, totals);
+    for (const store::TotalsRef& table : tables.subspan(first, used - first)) trace.add_totals(table, totals);
     move_totals(trace, totals, reached(), step);
     return totals;
 }
 
-void move_totals(const Trace& trace, std::span<SiteTotal> totals, Step from, Step to) {
+void move_totals(const store::Trace& trace, std::span<SiteTotal> totals, Step from, Step to) {
     const int direction = from <= to ? 1 : -1;
     for_each_row(trace, std::min(from, to), std::max(from, to), [&](const Row& row, Step) {
         if (row.kind != RowKind::kNote)
@@ -32,4 +32,4 @@ void move_totals(const Trace& trace, std::span<SiteTotal> totals, Step from, Ste
     });
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -9,7 +9,7 @@
 #include "query/seek/moment.hpp"
 #include "query/sites/nearest_names.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 __extension__ using Wide = unsigned __int128;
@@ -58,7 +58,7 @@ Ticks scale_decimal(std::string digits, int point, Wide scale) {
     return static_cast<Ticks>(std::min<Wide>(whole + fraction, UINT64_MAX));
 }
 
-std::optional<Ticks> parse_duration(const Trace& trace, std::string_view text) {
+std::optional<Ticks> parse_duration(const store::Trace& trace, std::string_view text) {
     const std::string_view typed = text;
     std::string digits(take_digits(text));
     auto point = static_cast<int>(digits.size());
@@ -84,7 +84,7 @@ std::optional<Ticks> parse_duration(const Trace& trace, std::string_view text) {
                : ticks;
 }
 
-[[noreturn]] void refuse_unknown_mark(const Trace& trace, std::string_view name) {
+[[noreturn]] void refuse_unknown_mark(const store::Trace& trace, std::string_view name) {
     NearestNames nearest(name);
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) { nearest.offer(mark.text); });
     if (nearest.empty()) throw Error("there is no mark '{}': the trace has no marks", name);
@@ -92,7 +92,7 @@ std::optional<Ticks> parse_duration(const Trace& trace, std::string_view text) {
 }
 
 // A mark whose whole name is `text` comes before a reading of it as NAME:NUMBER.
-Moment resolve_mark(const Trace& trace, std::string_view text) {
+Moment resolve_mark(const store::Trace& trace, std::string_view text) {
     const size_t colon = text.rfind(':');
     const std::optional<uint64_t> number =
         colon == std::string_view::npos ? std::nullopt : parse_count(text.substr(colon + 1));
@@ -122,7 +122,7 @@ Moment resolve_mark(const Trace& trace, std::string_view text) {
 
 }  // namespace
 
-Moment resolve_time(const Trace& trace, std::string_view expression, const HeapSelection& heaps) {
+Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps) {
     constexpr std::string_view kMarkPrefix = "mark:";
     std::string lower(expression);
     absl::AsciiStrToLower(&lower);
@@ -141,16 +141,16 @@ Moment resolve_time(const Trace& trace, std::string_view expression, const HeapS
         expression);
 }
 
-std::optional<Ticks> stated_time(const Trace& trace, std::string_view expression) {
+std::optional<Ticks> stated_time(const store::Trace& trace, std::string_view expression) {
     std::string lower(expression);
     absl::AsciiStrToLower(&lower);
     absl::StripAsciiWhitespace(&lower);
     return parse_duration(trace, lower);
 }
 
-Ticks resolve_duration(const Trace& trace, std::string_view expression) {
+Ticks resolve_duration(const store::Trace& trace, std::string_view expression) {
     if (const std::optional<Ticks> time = stated_time(trace, expression)) return *time;
     throw Error("'{}' is not a length of time; use one such as 2s, 1.5ms or 100us", expression);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -4,7 +4,7 @@
 
 #include "names/pattern.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // `file::open` is a function in a namespace.
@@ -16,16 +16,17 @@ bool take_prefix(std::string_view& pattern, std::string_view prefix) {
 
 }  // namespace
 
-FrameFilter::FrameFilter(const Trace& trace, const FrameRules& rules)
+FrameFilter::FrameFilter(const store::Trace& trace, const FrameRules& rules)
     : catalog_(trace.catalog()), frames_(trace.frames()), rules_(rules), names_(trace, rules.wrappers) {
     std::vector<bool> focused_frames;
     for (size_t index = 0; index < catalog_.frames.size(); ++index) {
         const auto frame = static_cast<FrameId>(index);
-        const std::span<const Location> locations = frames_.locations(frame);
+        const std::span<const store::Location> locations = frames_.locations(frame);
         first_verdicts_.push_back(static_cast<uint32_t>(hidden_.size()));
         hidden_.resize(hidden_.size() + locations.size());
-        focused_frames.push_back(std::ranges::any_of(
-            locations, [&](const Location& location) { return matches(rules.focus, frame, location); }));
+        focused_frames.push_back(std::ranges::any_of(locations, [&](const store::Location& location) {
+            return matches(rules.focus, frame, location);
+        }));
     }
     if (rules.focus.empty()) return;
     focused_stacks_.push_back(false);
@@ -68,14 +69,14 @@ FrameFilter::Call FrameFilter::allocation_site(StackId stack) {
 }
 
 bool FrameFilter::matches(const std::vector<std::string>& patterns, FrameId frame,
-                          const Location& location) const {
+                          const store::Location& location) const {
     return std::ranges::any_of(patterns, [&](std::string_view pattern) {
-        if (take_prefix(pattern, "file:")) return matches_pattern(pattern, frames_[location.file]);
+        if (take_prefix(pattern, "file:")) return names::matches_pattern(pattern, frames_[location.file]);
         if (take_prefix(pattern, "module:")) {
-            return matches_pattern(pattern, frames_.module_name(catalog_[frame].module));
+            return names::matches_pattern(pattern, frames_.module_name(catalog_[frame].module));
         }
-        return matches_pattern(pattern, frames_[location.function]);
+        return names::matches_pattern(pattern, frames_[location.function]);
     });
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

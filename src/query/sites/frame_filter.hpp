@@ -5,7 +5,7 @@
 
 #include "query/sites/stacks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // A pattern (see matches_pattern) is looked for in a frame's function, or after `file:` or `module:`
 // in its source file or module.
@@ -28,13 +28,15 @@ public:
         bool operator==(const Call&) const = default;
     };
 
-    FrameFilter(const Trace& trace, const FrameRules& rules);
+    FrameFilter(const store::Trace& trace, const FrameRules& rules);
 
     bool in_focus(StackId stack);
     bool is_hidden(Call call);
 
-    const Location& location(Call call) const { return chain(call.stack)[call.inlined]; }
-    std::span<const Location> chain(StackId stack) const { return frames_.locations(catalog_[stack].frame); }
+    const store::Location& location(Call call) const { return chain(call.stack)[call.inlined]; }
+    std::span<const store::Location> chain(StackId stack) const {
+        return frames_.locations(catalog_[stack].frame);
+    }
     // These return a Call with an empty stack if there is none.
     Call innermost(StackId stack) const;
     Call caller_of(Call call) const;
@@ -44,10 +46,11 @@ public:
 private:
     enum class Verdict : uint8_t { kUnknown, kNo, kYes };
 
-    bool matches(const std::vector<std::string>& patterns, FrameId frame, const Location& location) const;
+    bool matches(const std::vector<std::string>& patterns, FrameId frame,
+                 const store::Location& location) const;
 
     const Catalog& catalog_;
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     const FrameRules& rules_;
     SiteNames names_;
     std::vector<bool> focused_stacks_;
@@ -55,4 +58,4 @@ private:
     std::vector<Verdict> hidden_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

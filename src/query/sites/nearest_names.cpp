@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // Only the start of a name counts, which bounds the work for each.
@@ -47,4 +47,4 @@ std::string NearestNames::list() const {
     return text;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace memreel {
+namespace memreel::query {
 
 // Keeps, of any number of valid names, the few that look most like a mistyped one.
 class NearestNames {
@@ -23,4 +23,4 @@ private:
     std::vector<std::pair<size_t, std::string>> nearest_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -4,7 +4,7 @@
 
 #include "names/pattern.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr std::string_view kLoader = "^ld-linux";
@@ -32,28 +32,29 @@ constexpr uint64_t kStandardStreams = 3;
 constexpr std::string_view kExceptionPool = "_GLOBAL__sub_I_eh_alloc.cc";
 
 bool matches_any(std::span<const std::string_view> patterns, std::string_view text) {
-    return std::ranges::any_of(patterns, [&](std::string_view each) { return matches_pattern(each, text); });
+    return std::ranges::any_of(patterns,
+                               [&](std::string_view each) { return names::matches_pattern(each, text); });
 }
 
 enum class Role : uint8_t { kProgram, kPassesOn, kKeeps, kBuffersStream };
 
-Role role_of(const Trace& trace, FrameId frame) {
-    const FrameConverter& frames = trace.frames();
+Role role_of(const store::Trace& trace, FrameId frame) {
+    const store::FrameConverter& frames = trace.frames();
     const std::string module = frames.module_name(trace.catalog()[frame].module);
-    if (matches_pattern(kLoader, module) ||
+    if (names::matches_pattern(kLoader, module) ||
         frames[frames.locations(frame).front().function] == kExceptionPool)
         return Role::kKeeps;
     if (!matches_any(kLibraries, module)) return Role::kProgram;
-    for (const Location& location : frames.locations(frame)) {
+    for (const store::Location& location : frames.locations(frame)) {
         if (matches_any(kKeepers, frames[location.function])) return Role::kKeeps;
-        if (matches_pattern(kStreamBuffer, frames[location.function])) return Role::kBuffersStream;
+        if (names::matches_pattern(kStreamBuffer, frames[location.function])) return Role::kBuffersStream;
     }
     return Role::kPassesOn;
 }
 
 }  // namespace
 
-uint64_t remove_runtime_blocks(const Trace& trace, std::span<SiteTotal> sites) {
+uint64_t remove_runtime_blocks(const store::Trace& trace, std::span<SiteTotal> sites) {
     const Catalog& catalog = trace.catalog();
     absl::flat_hash_map<FrameId, Role> roles;
     uint64_t bytes = 0;
@@ -77,4 +78,4 @@ uint64_t remove_runtime_blocks(const Trace& trace, std::span<SiteTotal> sites) {
     return bytes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

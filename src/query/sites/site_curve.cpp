@@ -4,9 +4,9 @@
 #include "query/seek/rows.hpp"
 #include "query/seek/site_totals.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
-SiteCurve site_curve(const Trace& trace, std::span<const SiteId> sites, const TimeColumns& columns,
+SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, const TimeColumns& columns,
                      size_t most_chunks, const Progress& progress) {
     const Step begin = columns.begin == 0 ? 0 : at_time(trace, columns.begin - 1).step;
     const Step end = at_time(trace, columns.end).step;
@@ -44,7 +44,7 @@ SiteCurve site_curve(const Trace& trace, std::span<const SiteId> sites, const Ti
         for_each_row(trace, begin, end, apply, progress);
     } else {
         std::vector<SiteTotal> totals;
-        for (const TotalsRef& table : trace.totals()) {
+        for (const store::TotalsRef& table : trace.totals()) {
             if (table.step <= begin || table.step >= end) continue;
             if (totals.empty()) {
                 totals = site_totals(trace, table.step);
@@ -61,4 +61,4 @@ SiteCurve site_curve(const Trace& trace, std::span<const SiteId> sites, const Ti
     return curve;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include "query/summary/timeline.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 struct SiteCurve {
     std::vector<uint64_t> live_bytes;  // by column
@@ -11,7 +11,7 @@ struct SiteCurve {
 };
 
 // The live bytes of some sites together. Reads the rows if they lie in at most `most_chunks`.
-SiteCurve site_curve(const Trace& trace, std::span<const SiteId> sites, const TimeColumns& columns,
+SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, const TimeColumns& columns,
                      size_t most_chunks, const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 std::string_view without_suffixes(std::string_view name) {
@@ -31,10 +31,10 @@ std::string stable_name(std::string_view function) {
     return name.append(rest);
 }
 
-const std::string& StableNames::of(FrameId frame, const Location& location) {
+const std::string& StableNames::of(FrameId frame, const store::Location& location) {
     const auto [known, added] = names_.try_emplace(location.function);
     if (added) {
-        const FrameConverter& frames = trace_.frames();
+        const store::FrameConverter& frames = trace_.frames();
         known->second = frames.has_symbol(frame) || frame < FrameId::kFirstReal
                             ? stable_name(frames[location.function])
                             : without_symbol(trace_.catalog()[frame].module);
@@ -51,4 +51,4 @@ std::string StableNames::without_symbol(ModuleId module) const {
     return fmt::format("(no symbol in {})", is_program ? "the program" : trace_.frames().module_name(module));
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

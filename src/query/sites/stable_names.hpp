@@ -4,7 +4,7 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // A function's name without what changes from build to build: the suffixes of compiler-made copies,
 // Rust's hashes and the positions of lambdas.
@@ -14,16 +14,16 @@ std::string stable_name(std::string_view function);
 // identity but its address, so all of it in one module shares a name.
 class StableNames {
 public:
-    explicit StableNames(const Trace& trace) : trace_(trace) {}
+    explicit StableNames(const store::Trace& trace) : trace_(trace) {}
 
     // `location` is one of the frame's.
-    const std::string& of(FrameId frame, const Location& location);
+    const std::string& of(FrameId frame, const store::Location& location);
 
 private:
     std::string without_symbol(ModuleId module) const;
 
-    const Trace& trace_;
-    absl::node_hash_map<NameId, std::string> names_;
+    const store::Trace& trace_;
+    absl::node_hash_map<store::NameId, std::string> names_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

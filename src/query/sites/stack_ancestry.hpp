@@ -5,7 +5,7 @@
 
 #include "model/catalog.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Finds the outer part of any stack in logarithmic time, so that stacks can be read from the outside
 // without a copy of each. Every node has one skew-binary jump pointer (Myers, 1983).
@@ -72,4 +72,4 @@ private:
     std::vector<Answer> last_answers_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

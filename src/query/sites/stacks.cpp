@@ -4,14 +4,14 @@
 #include <array>
 #include <numeric>
 
-namespace memreel {
+namespace memreel::query {
 
-std::vector<Location> locations_of(const Trace& trace, StackId stack) {
+std::vector<store::Location> locations_of(const store::Trace& trace, StackId stack) {
     const Catalog& catalog = trace.catalog();
-    const FrameConverter& frames = trace.frames();
-    std::vector<Location> locations;
+    const store::FrameConverter& frames = trace.frames();
+    std::vector<store::Location> locations;
     for (; stack != StackId::kEmpty; stack = catalog[stack].caller) {
-        const std::span<const Location> chain = frames.locations(catalog[stack].frame);
+        const std::span<const store::Location> chain = frames.locations(catalog[stack].frame);
         locations.insert(locations.end(), chain.rbegin(), chain.rend());
     }
     std::ranges::reverse(locations);
@@ -30,19 +30,19 @@ bool is_memtrace_frame(std::string_view function) {
     return std::ranges::find(kNames, function.substr(0, function.find('('))) != kNames.end();
 }
 
-SiteNames::SiteNames(const Trace& trace, std::vector<std::string> extra_wrappers)
+SiteNames::SiteNames(const store::Trace& trace, std::vector<std::string> extra_wrappers)
     : catalog_(trace.catalog()), frames_(trace.frames()), wrappers_(std::move(extra_wrappers)) {}
 
-Location SiteNames::allocation_site(StackId stack) {
-    const std::vector<Location> first = callers(stack, 1);
-    return first.empty() ? Location{} : first.front();
+store::Location SiteNames::allocation_site(StackId stack) {
+    const std::vector<store::Location> first = callers(stack, 1);
+    return first.empty() ? store::Location{} : first.front();
 }
 
-std::vector<Location> SiteNames::callers(StackId stack, size_t most) {
-    std::vector<Location> found;
-    const Location* outermost = nullptr;
+std::vector<store::Location> SiteNames::callers(StackId stack, size_t most) {
+    std::vector<store::Location> found;
+    const store::Location* outermost = nullptr;
     for (; stack != StackId::kEmpty && found.size() < most; stack = catalog_[stack].caller) {
-        const std::span<const Location> chain = frames_.locations(catalog_[stack].frame);
+        const std::span<const store::Location> chain = frames_.locations(catalog_[stack].frame);
         for (auto at = chain.rbegin(); at != chain.rend() && found.size() < most; ++at) {
             if (!is_wrapper(*at)) found.push_back(*at);
         }
@@ -52,9 +52,10 @@ std::vector<Location> SiteNames::callers(StackId stack, size_t most) {
     return found;
 }
 
-std::vector<std::vector<Location>> SiteNames::distinct_callers(std::span<const StackId> stacks, size_t most) {
+std::vector<std::vector<store::Location>> SiteNames::distinct_callers(std::span<const StackId> stacks,
+                                                                      size_t most) {
     constexpr size_t kCompared = 128;
-    std::vector<std::vector<Location>> chains;
+    std::vector<std::vector<store::Location>> chains;
     chains.reserve(stacks.size());
     for (const StackId stack : stacks) chains.push_back(callers(stack, kCompared));
     std::vector<size_t> order(chains.size());
@@ -64,12 +65,12 @@ std::vector<std::vector<Location>> SiteNames::distinct_callers(std::span<const S
     // The chain that shares most with another is next to it in that order.
     std::vector<size_t> shared(chains.size());
     for (size_t i = 1; i < order.size(); ++i) {
-        const std::vector<Location>& chain = chains[order[i]];
+        const std::vector<store::Location>& chain = chains[order[i]];
         shared[order[i]] = std::ranges::mismatch(chain, chains[order[i - 1]]).in1 - chain.begin();
         shared[order[i - 1]] = std::max(shared[order[i - 1]], shared[order[i]]);
     }
     for (size_t i = 0; i < chains.size(); ++i) {
-        std::vector<Location>& chain = chains[i];
+        std::vector<store::Location>& chain = chains[i];
         const bool skips = shared[i] > 1 && shared[i] < chain.size();
         if (skips)
             *chain.erase(chain.begin() + 1, chain.begin() + static_cast<ptrdiff_t>(shared[i]) - 1) = {};
@@ -78,7 +79,7 @@ std::vector<std::vector<Location>> SiteNames::distinct_callers(std::span<const S
     return chains;
 }
 
-bool SiteNames::is_wrapper(const Location& location) {
+bool SiteNames::is_wrapper(const store::Location& location) {
     const auto [known, added] = is_wrapper_.try_emplace({location.function, location.file});
     if (added) {
         const std::string& function = frames_[location.function];
@@ -87,4 +88,4 @@ bool SiteNames::is_wrapper(const Location& location) {
     return known->second;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -10,7 +10,7 @@
 
 #include "names/pattern.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr size_t kMaxSuppressionFileBytes = size_t{1} << 20;
@@ -32,7 +32,7 @@ std::string text_of(const std::string& path) {
 // Finds each stack's rule, and looks at each frame and stack at most once.
 class Matcher {
 public:
-    Matcher(const Trace& trace, std::span<Suppression> rules)
+    Matcher(const store::Trace& trace, std::span<Suppression> rules)
         : catalog_(trace.catalog()), frames_(trace.frames()), rules_(rules) {}
 
     Suppression* of(StackId stack) {
@@ -57,7 +57,7 @@ private:
         const size_t module = index_of(catalog_[frame].module);
         Suppression* rule = module < frames_.modules().size() ? of(frames_.modules()[module].path) : nullptr;
         if (!frames_.has_symbol(frame)) return rule;
-        const std::span<const Location> chain = frames_.locations(frame);
+        const std::span<const store::Location> chain = frames_.locations(frame);
         for (auto at = chain.rbegin(); at != chain.rend() && rule == nullptr; ++at) {
             rule = of(frames_[at->function]);
             if (rule == nullptr) rule = of(frames_[at->file]);
@@ -69,14 +69,14 @@ private:
         const auto [known, added] = by_text_.try_emplace(text);
         if (added && !text.empty()) {
             const auto rule = std::ranges::find_if(
-                rules_, [&](const Suppression& each) { return matches_pattern(each.pattern, text); });
+                rules_, [&](const Suppression& each) { return names::matches_pattern(each.pattern, text); });
             if (rule != rules_.end()) known->second = &*rule;
         }
         return known->second;
     }
 
     const Catalog& catalog_;
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     std::span<Suppression> rules_;
     absl::flat_hash_map<StackId, Suppression*> stacks_;
     absl::flat_hash_map<FrameId, Suppression*> by_frame_;
@@ -108,7 +108,7 @@ std::vector<Suppression> read_suppressions(std::span<const std::string> paths) {
     return rules;
 }
 
-void suppress(const Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites) {
+void suppress(const store::Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites) {
     if (rules.empty()) return;
     Matcher matcher(trace, rules);
     for (size_t site = 0; site < sites.size(); ++site) {
@@ -120,4 +120,4 @@ void suppress(const Trace& trace, std::span<Suppression> rules, std::span<SiteTo
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // A `leak:PATTERN` line of a LeakSanitizer suppression file, and what it has suppressed so far.
 struct Suppression {
@@ -17,6 +17,6 @@ std::vector<Suppression> read_suppressions(std::span<const std::string> paths);
 
 // Takes the live blocks out of each site that has a frame whose function, source file or module
 // matches a rule. As in LeakSanitizer, the credit goes to the first rule for the innermost such frame.
-void suppress(const Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites);
+void suppress(const store::Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites);
 
-}  // namespace memreel
+}  // namespace memreel::query

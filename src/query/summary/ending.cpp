@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace memreel {
+namespace memreel::query {
 
 std::string describe_ending(const std::optional<Ending>& ending) {
     if (!ending) return "";
@@ -20,4 +20,4 @@ std::string describe_ending(const std::optional<Ending>& ending) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

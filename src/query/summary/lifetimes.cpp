@@ -5,14 +5,14 @@
 #include "query/seek/birth_times.hpp"
 #include "query/seek/moment.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 __extension__ using Wide = unsigned __int128;
 
 class LifetimeReplay {
 public:
-    LifetimeReplay(const Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options)
+    LifetimeReplay(const store::Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options)
         : threshold_(options.threshold), counted_(trace.catalog().sites.size(), options.sites.empty()) {
         for (const SiteId site : options.sites) counted_.at(index_of(site)) = 1;
         for (size_t site = 0; site < counted_.size(); ++site) {
@@ -27,7 +27,7 @@ public:
         }
     }
 
-    void read(const ChunkRef& chunk, std::span<const Row> rows) {
+    void read(const store::ChunkRef& chunk, std::span<const Row> rows) {
         births_.enter(chunk);
         for (const Row& row : rows) {
             if (begins_block(row.kind)) begin(row);
@@ -130,11 +130,11 @@ SiteLifetimes& SiteLifetimes::operator+=(const SiteLifetimes& other) {
     return *this;
 }
 
-Lifetimes measure_lifetimes(const Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options,
-                            const Progress& progress) {
+Lifetimes measure_lifetimes(const store::Trace& trace, const HeapSelection& heaps,
+                            const LifetimeOptions& options, const Progress& progress) {
     LifetimeReplay replay(trace, heaps, options);
     const Step end = end_of(trace).step;
-    for (const ChunkRef& chunk : trace.chunks()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
         if (chunk.first_step >= end) break;
         const auto rows = trace.rows(chunk);
         replay.read(chunk, std::span(*rows).first(std::min(chunk.rows, end - chunk.first_step)));
@@ -143,4 +143,4 @@ Lifetimes measure_lifetimes(const Trace& trace, const HeapSelection& heaps, cons
     return replay.finish();
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

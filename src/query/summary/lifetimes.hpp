@@ -6,7 +6,7 @@
 #include "query/seek/progress.hpp"
 #include "query/tree/size_class.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Class 0 holds the lifetimes below a microsecond, each later one those up to ten times as long, and
 // the last all from 1000 seconds on.
@@ -51,7 +51,7 @@ struct LifetimeOptions {
 };
 
 // Replays the whole trace.
-Lifetimes measure_lifetimes(const Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options,
-                            const Progress& progress = {});
+Lifetimes measure_lifetimes(const store::Trace& trace, const HeapSelection& heaps,
+                            const LifetimeOptions& options, const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

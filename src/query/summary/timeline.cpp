@@ -5,7 +5,7 @@
 
 #include "query/seek/rows.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // Fills the columns from left to right, from rows or from the summaries of chunks.
@@ -45,7 +45,7 @@ public:
         if (visible) raise(settled_, sum(settled_), step + 1);
     }
 
-    void add(const ChunkRef& chunk, std::span<const HeapLevel> changes) {
+    void add(const store::ChunkRef& chunk, std::span<const store::HeapLevel> changes) {
         const size_t first = columns_.column_of(chunk.first_time);
         const size_t last = columns_.column_of(chunk.last_time);
         open(first);
@@ -123,7 +123,8 @@ private:
 };
 
 // A chunk within one column has nothing to add to its summary.
-std::vector<bool> chunks_worth_reading(std::span<const ChunkRef> chunks, const TimelineOptions& options) {
+std::vector<bool> chunks_worth_reading(std::span<const store::ChunkRef> chunks,
+                                       const TimelineOptions& options) {
     const TimeColumns& columns = options.columns;
     std::vector<bool> read(chunks.size());
     std::vector<std::pair<size_t, size_t>> widths;
@@ -141,9 +142,9 @@ std::vector<bool> chunks_worth_reading(std::span<const ChunkRef> chunks, const T
 
 }  // namespace
 
-HeapLevels::HeapLevels(const Trace& trace) : trace_(trace), peaks_(trace.catalog().heaps.size()) {
-    for (const ChunkRef& chunk : trace.chunks()) {
-        for (const HeapLevel& change : trace.detail(chunk).heaps) {
+HeapLevels::HeapLevels(const store::Trace& trace) : trace_(trace), peaks_(trace.catalog().heaps.size()) {
+    for (const store::ChunkRef& chunk : trace.chunks()) {
+        for (const store::HeapLevel& change : trace.detail(chunk).heaps) {
             changes_.push_back(change);
             peaks_[index_of(change.heap)] = std::max(peak(change.heap), change.level.most);
         }
@@ -153,7 +154,7 @@ HeapLevels::HeapLevels(const Trace& trace) : trace_(trace), peaks_(trace.catalog
 
 std::vector<uint64_t> HeapLevels::before_chunk(size_t chunk) const {
     std::vector<uint64_t> levels(peaks_.size());
-    for (const HeapLevel& change : std::span(changes_).first(first_changes_[chunk])) {
+    for (const store::HeapLevel& change : std::span(changes_).first(first_changes_[chunk])) {
         levels[index_of(change.heap)] = change.level.last;
     }
     return levels;
@@ -162,7 +163,7 @@ std::vector<uint64_t> HeapLevels::before_chunk(size_t chunk) const {
 std::vector<uint64_t> HeapLevels::after(Step step) const {
     if (step >= trace_.steps()) return before_chunk(trace_.chunks().size());
     const Catalog& catalog = trace_.catalog();
-    const ChunkRef& chunk = trace_.chunk_at(step);
+    const store::ChunkRef& chunk = trace_.chunk_at(step);
     std::vector<uint64_t> levels = before_chunk(static_cast<size_t>(&chunk - trace_.chunks().data()));
     for_each_row(trace_, chunk.first_step, step, [&](const Row& row, Step) {
         if (row.kind == RowKind::kNote) return;
@@ -173,10 +174,10 @@ std::vector<uint64_t> HeapLevels::after(Step step) const {
 }
 
 Timeline HeapLevels::timeline(const TimelineOptions& options, const Progress& progress) const {
-    const std::span<const ChunkRef> all = trace_.chunks();
-    const auto begin = std::ranges::lower_bound(all, options.columns.begin, {}, &ChunkRef::last_time);
-    const std::span chunks(
-        begin, std::ranges::upper_bound(begin, all.end(), options.columns.end, {}, &ChunkRef::first_time));
+    const std::span<const store::ChunkRef> all = trace_.chunks();
+    const auto begin = std::ranges::lower_bound(all, options.columns.begin, {}, &store::ChunkRef::last_time);
+    const std::span chunks(begin, std::ranges::upper_bound(begin, all.end(), options.columns.end, {},
+                                                           &store::ChunkRef::first_time));
     const auto first = static_cast<size_t>(begin - all.begin());
     const std::vector<bool> read = chunks_worth_reading(chunks, options);
 
@@ -194,4 +195,4 @@ Timeline HeapLevels::timeline(const TimelineOptions& options, const Progress& pr
     return painter.finish();
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

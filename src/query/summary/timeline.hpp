@@ -6,7 +6,7 @@
 #include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // The times from `begin` to `end`, both included, in columns of equal width.
 struct TimeColumns {
@@ -43,7 +43,7 @@ struct TimelineOptions {
 // The live bytes of every heap at every chunk's end, from which any stretch of time can be drawn.
 class HeapLevels {
 public:
-    explicit HeapLevels(const Trace& trace);
+    explicit HeapLevels(const store::Trace& trace);
 
     uint64_t peak(HeapId heap) const { return peaks_[index_of(heap)]; }
     // Indexed by HeapId.
@@ -51,16 +51,16 @@ public:
     Timeline timeline(const TimelineOptions& options, const Progress& progress = {}) const;
 
 private:
-    std::span<const HeapLevel> changes(size_t chunk) const {
+    std::span<const store::HeapLevel> changes(size_t chunk) const {
         return std::span(changes_).subspan(first_changes_[chunk],
                                            first_changes_[chunk + 1] - first_changes_[chunk]);
     }
     std::vector<uint64_t> before_chunk(size_t chunk) const;
 
-    const Trace& trace_;
-    std::vector<HeapLevel> changes_;
+    const store::Trace& trace_;
+    std::vector<store::HeapLevel> changes_;
     std::vector<size_t> first_changes_{0};
     std::vector<uint64_t> peaks_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -8,7 +8,7 @@
 
 #include "query/sites/nearest_names.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr size_t kMaxAxes = 32;
@@ -85,4 +85,4 @@ SizeDetail size_detail_for(std::span<const Axis> axes) {
     return has(AxisKind::kSize) ? SizeDetail::kClass : SizeDetail::kNone;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -7,7 +7,7 @@
 
 #include "query/tree/block_groups.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 enum class AxisKind : uint8_t {
     kHeap,
@@ -51,4 +51,4 @@ std::vector<Axis> parse_axes(std::string_view text);
 
 SizeDetail size_detail_for(std::span<const Axis> axes);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -6,12 +6,12 @@
 #include "query/seek/site_totals.hpp"
 #include "query/tree/size_class.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 class Grouper {
 public:
-    Grouper(const Trace& trace, SizeDetail sizes)
+    Grouper(const store::Trace& trace, SizeDetail sizes)
         : sizes_(sizes), groups_(sizes == SizeDetail::kNone ? trace.catalog().sites.size() : 0) {}
 
     void add(const Block& block) {
@@ -39,7 +39,7 @@ private:
     absl::flat_hash_map<std::pair<SiteId, uint64_t>, size_t> positions_;
 };
 
-std::vector<BlockGroup> from_totals(const Trace& trace, Step since, Step step, Measure measure,
+std::vector<BlockGroup> from_totals(const store::Trace& trace, Step since, Step step, Measure measure,
                                     const HeapSelection& heaps) {
     const std::vector<SiteTotal> after = site_totals(trace, step);
     const std::vector<SiteTotal> before = since == 0 ? std::vector<SiteTotal>() : site_totals(trace, since);
@@ -57,7 +57,7 @@ std::vector<BlockGroup> from_totals(const Trace& trace, Step since, Step step, M
 
 }  // namespace
 
-std::vector<BlockGroup> group_blocks(const Trace& trace, Step step, Measure measure,
+std::vector<BlockGroup> group_blocks(const store::Trace& trace, Step step, Measure measure,
                                      const BlockFilter& filter, SizeDetail sizes, const Progress& progress) {
     step = std::min(step, trace.steps());
     const Step until = std::min(step, filter.until);
@@ -85,4 +85,4 @@ std::vector<BlockGroup> group_blocks(const Trace& trace, Step step, Measure meas
     return grouper.take();
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

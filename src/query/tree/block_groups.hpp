@@ -2,7 +2,7 @@
 
 #include "query/seek/live_blocks.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 enum class Measure : uint8_t {
     kLive,       // the blocks that are live at a moment
@@ -21,8 +21,8 @@ struct BlockGroup {
 };
 
 // Sums the blocks that pass the filter after `step` rows. No group is empty.
-std::vector<BlockGroup> group_blocks(const Trace& trace, Step step, Measure measure,
+std::vector<BlockGroup> group_blocks(const store::Trace& trace, Step step, Measure measure,
                                      const BlockFilter& filter, SizeDetail sizes,
                                      const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -5,9 +5,9 @@
 #include "query/seek/site_totals.hpp"
 #include "query/sites/stable_names.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
-void FunctionTotals::add(const Trace& trace, std::span<const SiteTotal> sites, Figure figure,
+void FunctionTotals::add(const store::Trace& trace, std::span<const SiteTotal> sites, Figure figure,
                          const FrameRules& rules) {
     const Catalog& catalog = trace.catalog();
     FrameFilter filter(trace, rules);
@@ -22,7 +22,7 @@ void FunctionTotals::add(const Trace& trace, std::span<const SiteTotal> sites, F
             functions["(no stack)"].amount += amount;
             continue;
         }
-        const Location& location = filter.location(allocation_site);
+        const store::Location& location = filter.location(allocation_site);
         Function& function = functions[names.of(catalog[allocation_site.stack].frame, location)];
         function.amount += amount;
         if (amount > function.most)
@@ -48,7 +48,7 @@ std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const F
     return changes;
 }
 
-std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& heaps, Step step) {
+std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step) {
     std::vector<SiteTotal> totals = site_totals(trace, step);
     const Catalog& catalog = trace.catalog();
     for (size_t site = 0; site < totals.size(); ++site) {
@@ -57,7 +57,7 @@ std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& 
     return totals;
 }
 
-std::optional<HeapSelection> find_heaps(const Trace& trace, const std::string& name) {
+std::optional<HeapSelection> find_heaps(const store::Trace& trace, const std::string& name) {
     trace.catalog();  // damage is not to be taken for a missing heap
     try {
         return HeapSelection(trace, name);
@@ -66,4 +66,4 @@ std::optional<HeapSelection> find_heaps(const Trace& trace, const std::string& n
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -7,7 +7,7 @@
 #include "query/seek/heap_selection.hpp"
 #include "query/sites/frame_filter.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // One figure of a SiteTotal, such as &SiteTotal::live_bytes.
 using Figure = uint64_t SiteTotal::*;
@@ -23,7 +23,8 @@ struct FunctionTotals {
     };
 
     // `sites` is indexed by SiteId.
-    void add(const Trace& trace, std::span<const SiteTotal> sites, Figure figure, const FrameRules& rules);
+    void add(const store::Trace& trace, std::span<const SiteTotal> sites, Figure figure,
+             const FrameRules& rules);
 
     uint64_t total = 0;
     std::map<std::string, Function> functions;  // by stable name
@@ -44,9 +45,9 @@ struct FunctionChange {
 std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after);
 
 // site_totals(), with nothing for the sites of other heaps.
-std::vector<SiteTotal> selected_totals(const Trace& trace, const HeapSelection& heaps, Step step);
+std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step);
 
 // Nothing if the trace has no such heap, which among several traces need not be a mistake.
-std::optional<HeapSelection> find_heaps(const Trace& trace, const std::string& name);
+std::optional<HeapSelection> find_heaps(const store::Trace& trace, const std::string& name);
 
-}  // namespace memreel
+}  // namespace memreel::query

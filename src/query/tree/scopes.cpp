@@ -1,6 +1,6 @@
 #include "query/tree/scopes.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 ScopesInForce::ScopesInForce(const Catalog& catalog) : catalog_(catalog), in_force_(catalog.scopes.size()) {
     for (size_t index = 1; index < in_force_.size(); ++index) {
@@ -21,4 +21,4 @@ const std::string* ScopesInForce::text(ScopeId scope, std::string_view kind) con
     return nullptr;
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -8,7 +8,7 @@
 
 #include "model/catalog.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Of nested scopes, the innermost of each kind counts.
 class ScopesInForce {
@@ -27,4 +27,4 @@ private:
     std::vector<absl::InlinedVector<ScopeId, 4>> in_force_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

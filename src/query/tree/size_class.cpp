@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace memreel {
+namespace memreel::query {
 
 std::string size_class_name(size_t index) {
     static constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -15,4 +15,4 @@ std::string size_class_name(size_t index) {
     return fmt::format("over {} to {} {}", lower, 2 * lower, kUnits[lower_bits / 10]);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace memreel {
+namespace memreel::query {
 
 // Class 0 holds the sizes up to 8, and each later one those up to twice as much.
 inline constexpr size_t kSizeClasses = 62;
@@ -17,4 +17,4 @@ constexpr uint64_t largest_in_size_class(size_t index) {
 // Such as `0 to 8 B`, `17 to 32 B` or `over 2 to 4 KiB`.
 std::string size_class_name(size_t index);
 
-}  // namespace memreel
+}  // namespace memreel::query

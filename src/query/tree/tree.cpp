@@ -4,7 +4,7 @@
 
 #include "query/tree/tree_labels.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr uint64_t kLabelsPerReport = 1 << 16;
@@ -28,7 +28,7 @@ struct Branch {
 // Divides the groups from the top down: each node is a stretch of one array, sorted by next label.
 class TreeWalk {
 public:
-    TreeWalk(const Trace& trace, const TreeShape& shape, const Progress& progress)
+    TreeWalk(const store::Trace& trace, const TreeShape& shape, const Progress& progress)
         : frames_(trace.frames()),
           shape_(shape),
           progress_(progress),
@@ -138,7 +138,7 @@ private:
         return branch;
     }
 
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     const TreeShape& shape_;
     const Progress& progress_;
     TreeLabels labels_;
@@ -149,9 +149,9 @@ private:
 
 }  // namespace
 
-void walk_tree(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+void walk_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                const std::function<void(const TreeNode&)>& visit, const Progress& progress) {
     TreeWalk(trace, shape, progress).run(groups, visit);
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -3,7 +3,7 @@
 #include "query/sites/frame_filter.hpp"
 #include "query/tree/axes.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Which part of a tree is wanted. By default, all.
 struct TreeShape {
@@ -41,7 +41,7 @@ struct TreeNode {
 
 // Visits each node before its children, and those largest first, then by name. The tree is never
 // held whole: memory grows with the groups alone. A `path` that leads nowhere gives an empty root.
-void walk_tree(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+void walk_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                const std::function<void(const TreeNode&)>& visit, const Progress& progress = {});
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -2,7 +2,7 @@
 
 #include "query/tree/size_class.hpp"
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 constexpr std::string_view kSeparators = "/\\";
@@ -18,7 +18,7 @@ std::string_view extension_of(std::string_view path) {
 
 }  // namespace
 
-TreeLabels::TreeLabels(const Trace& trace, std::span<const Axis> axes, const FrameRules& rules)
+TreeLabels::TreeLabels(const store::Trace& trace, std::span<const Axis> axes, const FrameRules& rules)
     : catalog_(trace.catalog()), frames_(trace.frames()), axes_(axes), rules_(rules), filter_(trace, rules) {}
 
 std::optional<Label> TreeLabels::next(const BlockGroup& group, Position& position) {
@@ -32,7 +32,7 @@ std::optional<Label> TreeLabels::next(const BlockGroup& group, Position& positio
 }
 
 const std::string& TreeLabels::name(const Label& label) const {
-    return label.name < frames_.name_count() ? frames_[static_cast<NameId>(label.name)]
+    return label.name < frames_.name_count() ? frames_[static_cast<store::NameId>(label.name)]
                                              : texts_[label.name - frames_.name_count()];
 }
 
@@ -122,7 +122,7 @@ Label TreeLabels::allocation_site_label(AxisKind axis, StackId stack) {
         const ModuleId module = catalog_[catalog_[allocation_site.stack].frame].module;
         return text_label(module == ModuleId::kNone ? "(no module)" : frames_.module_name(module));
     }
-    const Location& location = filter_.location(allocation_site);
+    const store::Location& location = filter_.location(allocation_site);
     const std::string& file = frames_[location.file];
     if (file.empty()) return text_label("(unknown file)");
     return text_label(axis == AxisKind::kFile ? file : fmt::format("{}:{}", file, location.line));
@@ -133,7 +133,7 @@ FrameFilter::Call TreeLabels::inner_end(StackId stack) {
 }
 
 Label TreeLabels::function_label(FrameFilter::Call call) const {
-    const Location& location = filter_.location(call);
+    const store::Location& location = filter_.location(call);
     return {0, static_cast<uint32_t>(location.function), location.file, location.line};
 }
 
@@ -146,4 +146,4 @@ Label TreeLabels::text_label(std::string_view text) {
 
 const ScopesInForce& TreeLabels::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(catalog_); }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -9,13 +9,13 @@
 #include "query/tree/axes.hpp"
 #include "query/tree/scopes.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // What one level of a tree says about a group of blocks. Groups with equal `axis` and `name` merge.
 struct Label {
     uint32_t axis = 0;  // the position among the tree's axes
     uint32_t name = 0;  // a NameId, or above those a text of TreeLabels
-    NameId file{};
+    store::NameId file{};
     uint32_t line = 0;
 
     auto operator<=>(const Label&) const = default;
@@ -33,7 +33,7 @@ public:
         FrameFilter::Call inner;  // its innermost end
     };
 
-    TreeLabels(const Trace& trace, std::span<const Axis> axes, const FrameRules& rules);
+    TreeLabels(const store::Trace& trace, std::span<const Axis> axes, const FrameRules& rules);
 
     bool in_focus(const BlockGroup& group) { return filter_.in_focus(catalog_[group.site].stack); }
     std::optional<Label> next(const BlockGroup& group, Position& position);
@@ -53,7 +53,7 @@ private:
     const ScopesInForce& scopes();
 
     const Catalog& catalog_;
-    const FrameConverter& frames_;
+    const store::FrameConverter& frames_;
     std::span<const Axis> axes_;
     const FrameRules& rules_;
     FrameFilter filter_;
@@ -63,4 +63,4 @@ private:
     absl::flat_hash_map<std::string_view, uint32_t> text_names_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <xxhash.h>
 
-namespace memreel {
+namespace memreel::query {
 namespace {
 
 // Works something out once for each name among the labels.
@@ -22,7 +22,7 @@ auto by_name(const TreeLabels& labels, Judge judge) {
 
 NodeKey key_of(std::string_view name) { return NodeKey{XXH3_64bits(name.data(), name.size()) >> 24}; }
 
-Subtree find_subtree(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+Subtree find_subtree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                      std::span<const NodeKey> keys) {
     TreeLabels labels(trace, shape.axes, shape.frames);
     auto key = by_name(labels, key_of);
@@ -45,7 +45,7 @@ Subtree find_subtree(const Trace& trace, std::span<const BlockGroup> groups, con
     return subtree;
 }
 
-std::vector<BlockGroup> search_groups(const Trace& trace, std::span<const BlockGroup> groups,
+std::vector<BlockGroup> search_groups(const store::Trace& trace, std::span<const BlockGroup> groups,
                                       const TreeShape& shape, std::string_view text) {
     TreeLabels labels(trace, shape.axes, shape.frames);
     const std::string wanted = absl::AsciiStrToLower(std::string(text));
@@ -62,7 +62,7 @@ std::vector<BlockGroup> search_groups(const Trace& trace, std::span<const BlockG
     return found;
 }
 
-void weigh_nodes(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+void weigh_nodes(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                  std::span<ForeignNode> nodes) {
     absl::flat_hash_map<std::pair<size_t, NodeKey>, size_t> children;
     for (size_t i = 1; i < nodes.size(); ++i) children.try_emplace({nodes[i].parent, nodes[i].key}, i);
@@ -82,4 +82,4 @@ void weigh_nodes(const Trace& trace, std::span<const BlockGroup> groups, const T
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -3,7 +3,7 @@
 #include "query/tree/tree.hpp"
 #include "query/tree/tree_labels.hpp"
 
-namespace memreel {
+namespace memreel::query {
 
 // Stands for a node's name in a URL: short, and the same at every moment and in every trace.
 enum class NodeKey : uint64_t {};
@@ -17,11 +17,11 @@ struct Subtree {
 };
 
 // These use the axes and frame rules of `shape`.
-Subtree find_subtree(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+Subtree find_subtree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                      std::span<const NodeKey> keys);
 
 // The groups on whose way from the root some name contains `text`, in any letter case.
-std::vector<BlockGroup> search_groups(const Trace& trace, std::span<const BlockGroup> groups,
+std::vector<BlockGroup> search_groups(const store::Trace& trace, std::span<const BlockGroup> groups,
                                       const TreeShape& shape, std::string_view text);
 
 // A node of another trace's tree. The first is `Everything`, and parents come before children.
@@ -33,7 +33,7 @@ struct ForeignNode {
 };
 
 // Adds to each node what the groups have in the same place.
-void weigh_nodes(const Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+void weigh_nodes(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                  std::span<ForeignNode> nodes);
 
-}  // namespace memreel
+}  // namespace memreel::query

@@ -7,13 +7,13 @@ namespace memreel::server {
 // A page of the events between `since` and `until` that contradicted the state.
 Json anomalies_route(const Request& request) {
     constexpr uint64_t kPageAnomalies = 100;
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const uint64_t first = request.number("page", 0, UINT32_MAX, 0) * kPageAnomalies;
-    SiteNames names(trace, {});
+    query::SiteNames names(trace, {});
     std::vector<Json> page;
     uint64_t count = 0;
     const auto add = [&](const Note& note) {
-        if (++count % 4096 == 0) report_progress(request.progress(), note.step, trace.steps());
+        if (++count % 4096 == 0) query::report_progress(request.progress(), note.step, trace.steps());
         if (count <= first || page.size() == kPageAnomalies) return;
         page.push_back(object({
             {"what", clipped(describe_anomaly(note))},

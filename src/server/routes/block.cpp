@@ -8,20 +8,20 @@ namespace memreel::server {
 
 // The live block that has the most of `size` bytes from `address`, or null.
 Json block_route(const Request& request) {
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const Catalog& catalog = trace.catalog();
     const Range addresses =
         Range::sized(request.address("address"), request.number("size", 1, UINT64_MAX, 1));
     if (addresses.empty()) return {};
-    const AddressWindow window =
-        address_window(trace, request.moment("at", "peak").step,
-                       {.heaps = request.owner(), .addresses = addresses}, 1, 0, request.progress());
+    const query::AddressWindow window =
+        query::address_window(trace, request.moment("at", "peak").step,
+                              {.heaps = request.owner(), .addresses = addresses}, 1, 0, request.progress());
     if (window.cells[0].occupied == 0) return {};
     const Block& block = window.cells[0].block;
     const Site& site = catalog[block.site];
-    const Stamp birth = stamps_of(trace, {&block.birth, 1})[0];
+    const query::Stamp birth = query::stamps_of(trace, {&block.birth, 1})[0];
 
-    const ScopesInForce in_force(catalog);
+    const query::ScopesInForce in_force(catalog);
     std::vector<Json> labels;
     const auto label = [&](std::string_view kind, StringId text) {
         if (text != StringId::kEmpty) labels.emplace_back(std::vector{clipped(kind), clipped(catalog[text])});

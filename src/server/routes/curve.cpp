@@ -7,10 +7,10 @@ namespace memreel::server {
 // The live bytes of a node over time.
 Json curve_route(const Request& request) {
     constexpr size_t kMaxChunks = 400;
-    const Trace& trace = request.trace();
-    const TimeColumns columns = request.columns();
-    const SiteCurve curve =
-        site_curve(trace, TreeQuestion(request).sites(), columns, kMaxChunks, request.progress());
+    const store::Trace& trace = request.trace();
+    const query::TimeColumns columns = request.columns();
+    const query::SiteCurve curve =
+        query::site_curve(trace, TreeQuestion(request).sites(), columns, kMaxChunks, request.progress());
     return object({{"from", trace.seconds(columns.begin)},
                    {"to", trace.seconds(columns.end) + trace.seconds(1)},
                    {"exact", curve.exact},

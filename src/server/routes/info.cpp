@@ -28,7 +28,7 @@ Json info_route(const Request& request) {
     BoundedList caveats(50'000);
     for (const std::string& caveat : trace.caveats()) caveats.add(clipped(caveat, 1000));
     std::vector<Json> presets;
-    for (const Perspective& preset : perspectives())
+    for (const query::Perspective& preset : query::perspectives())
         presets.push_back(object({{"name", preset.name}, {"axes", preset.axes}}));
     const auto& baseline = request.workspace().baseline;
     return object({
@@ -42,7 +42,7 @@ Json info_route(const Request& request) {
         {"sample_gap", trace.process().sample_gap},
         {"free_stacks", trace.process().free_stacks},
         {"perspectives", presets},
-        {"axes", std::vector(axis_names().begin(), axis_names().end())},
+        {"axes", std::vector(query::axis_names().begin(), query::axis_names().end())},
         {"baseline", baseline ? summary_json(*baseline) : Json()},
     });
 }

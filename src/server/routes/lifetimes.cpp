@@ -5,9 +5,9 @@
 namespace memreel::server {
 namespace {
 
-Json tallies_json(std::span<const Tally> tallies) {
+Json tallies_json(std::span<const query::Tally> tallies) {
     std::vector<Json> list;
-    for (const Tally& tally : tallies)
+    for (const query::Tally& tally : tallies)
         list.push_back(object({{"count", tally.count}, {"bytes", tally.bytes}}));
     return list;
 }
@@ -17,11 +17,12 @@ Json tallies_json(std::span<const Tally> tallies) {
 // All blocks that a node's sites ever allocated, by the classes of query/summary/lifetimes.hpp. The last
 // lifetime is that of the blocks that never ended.
 Json lifetimes_route(const Request& request) {
-    const LifetimeOptions options{.sites = TreeQuestion(request).sites()};
-    const Lifetimes found = options.sites.empty() ? Lifetimes{}
-                                                  : measure_lifetimes(request.trace(), request.heaps(),
-                                                                      options, request.progress());
-    std::vector<Tally> lifetimes(found.by_lifetime.begin(), found.by_lifetime.end());
+    const query::LifetimeOptions options{.sites = TreeQuestion(request).sites()};
+    const query::Lifetimes found =
+        options.sites.empty()
+            ? query::Lifetimes{}
+            : query::measure_lifetimes(request.trace(), request.heaps(), options, request.progress());
+    std::vector<query::Tally> lifetimes(found.by_lifetime.begin(), found.by_lifetime.end());
     lifetimes.push_back(found.never_ended);
     return object({{"lifetimes", tallies_json(lifetimes)}, {"sizes", tallies_json(found.by_size)}});
 }

@@ -9,7 +9,7 @@ constexpr size_t kPageRanges = 200;
 constexpr size_t kStripCells = 128;
 
 // The occupied share of each cell, in percent, and never 0 if it has any byte.
-std::vector<uint64_t> strip_of(const MapRange& range) {
+std::vector<uint64_t> strip_of(const query::MapRange& range) {
     std::vector<uint64_t> strip;
     for (const uint64_t bytes : range.cells) {
         const uint64_t size =
@@ -24,15 +24,16 @@ std::vector<uint64_t> strip_of(const MapRange& range) {
 
 // A page of the heaps' address ranges, the largest first.
 Json map_route(const Request& request) {
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageRanges;
-    std::vector<MapRange> ranges = address_map(trace, request.moment("at", "peak").step, request.heaps(),
-                                               {.most_cells = kStripCells}, request.progress());
+    std::vector<query::MapRange> ranges =
+        query::address_map(trace, request.moment("at", "peak").step, request.heaps(),
+                           {.most_cells = kStripCells}, request.progress());
     std::ranges::stable_sort(ranges, std::greater(),
-                             [](const MapRange& range) { return range.range.size(); });
+                             [](const query::MapRange& range) { return range.range.size(); });
     std::vector<Json> page;
     for (size_t i = first; i < std::min(ranges.size(), first + kPageRanges); ++i) {
-        const MapRange& range = ranges[i];
+        const query::MapRange& range = ranges[i];
         page.push_back(object({
             {"heap", index_of(range.heap)},
             {"name", clipped(range.name, 160)},

@@ -11,20 +11,20 @@ namespace memreel::server {
 // A page of the recording's processes, in the order of their tree and on one clock.
 Json processes_route(const Request& request) {
     constexpr size_t kPageProcesses = 200;
-    const Trace& trace = request.trace();
-    const ProcessFamily family = family_of(trace, request.progress());
-    const CombinedPeak peak = combined_peak(family, request.progress());
+    const store::Trace& trace = request.trace();
+    const query::ProcessFamily family = query::family_of(trace, request.progress());
+    const query::CombinedPeak peak = query::combined_peak(family, request.progress());
     const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageProcesses;
 
     std::vector<Json> page;
     for (size_t i = first; i < std::min(family.images.size(), first + kPageProcesses); ++i) {
-        const ProcessImage& image = family.images[i];
+        const query::ProcessImage& image = family.images[i];
         page.push_back(object({
             {"trace", std::filesystem::path(image.path).filename().string()},
             {"pid", image.process.pid},
             {"depth", image.depth},
             {"command", clipped(absl::StrJoin(image.process.command, " "))},
-            {"ending", describe_ending(image.ending)},
+            {"ending", query::describe_ending(image.ending)},
             {"from", trace.seconds(image.process.start_ticks)},
             {"to", trace.seconds(image.end_ticks)},
             {"peak_bytes", image.peak_bytes},
@@ -40,7 +40,8 @@ Json processes_route(const Request& request) {
         {"count", family.images.size()},
         {"start", trace.seconds(trace.process().start_ticks)},
         {"seconds",
-         trace.seconds(std::ranges::max_element(family.images, {}, &ProcessImage::end_ticks)->end_ticks)},
+         trace.seconds(
+             std::ranges::max_element(family.images, {}, &query::ProcessImage::end_ticks)->end_ticks)},
         {"peak", object({{"bytes", peak.bytes},
                          {"seconds", trace.seconds(peak.time)},
                          {"running", peak.running.size()}})},

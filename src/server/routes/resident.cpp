@@ -18,17 +18,21 @@ std::span<const Value> first_few(const std::vector<Value>& values) {
 
 // Where the resident memory is at the sample nearest to `at`, or why that is not known.
 Json resident_route(const Request& request) {
-    const Trace& trace = request.trace();
-    if (const std::string why = why_no_residency(trace); !why.empty()) return object({{"unknown", why}});
+    const store::Trace& trace = request.trace();
+    if (const std::string why = query::why_no_residency(trace); !why.empty())
+        return object({{"unknown", why}});
     const bool at_heap_peak = request.text("at", "peak") == "peak" && request.heaps().is_total();
-    const ResidencyRef& sample = at_heap_peak ? choose_sample(trace, "peak").sample
-                                              : nearest_sample(trace, request.moment("at", "peak").time);
-    const ResidentMemory memory = explain_resident(trace, sample, request.progress());
+    const store::ResidencyRef& sample = at_heap_peak
+                                            ? query::choose_sample(trace, "peak").sample
+                                            : query::nearest_sample(trace, request.moment("at", "peak").time);
+    const query::ResidentMemory memory = query::explain_resident(trace, sample, request.progress());
 
-    SiteNames names(trace, {});
-    const auto callers_of = [&](auto rows) { return names.distinct_callers(stacks_of(rows), kSiteCallers); };
+    query::SiteNames names(trace, {});
+    const auto callers_of = [&](auto rows) {
+        return names.distinct_callers(query::stacks_of(rows), kSiteCallers);
+    };
     std::vector<Json> parts;
-    for (const ResidentMemory::Part& part : memory.parts) {
+    for (const query::ResidentMemory::Part& part : memory.parts) {
         const auto callers = callers_of(first_few(part.details));
         std::vector<Json> details;
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
@@ -38,15 +42,15 @@ Json resident_route(const Request& request) {
                         {"bytes", bytes}}));
         }
         parts.push_back(object({{"kind", index_of(part.kind)},
-                                {"name", name_of(part.kind)},
+                                {"name", query::name_of(part.kind)},
                                 {"bytes", part.bytes},
                                 {"details", details}}));
     }
-    const auto sites_json = [&](const std::vector<ResidentMemory::Site>& sites,
-                                uint64_t ResidentMemory::Site::*figure) {
+    const auto sites_json = [&](const std::vector<query::ResidentMemory::Site>& sites,
+                                uint64_t query::ResidentMemory::Site::*figure) {
         const auto callers = callers_of(first_few(sites));
         std::vector<Json> list;
-        for (const ResidentMemory::Site& site : first_few(sites)) {
+        for (const query::ResidentMemory::Site& site : first_few(sites)) {
             list.push_back(object({{"name", site_text(trace, callers[list.size()])},
                                    {"stack", index_of(site.stack)},
                                    {"bytes", site.*figure},
@@ -57,13 +61,13 @@ Json resident_route(const Request& request) {
     return object({
         {"unknown", Json()},
         {"seconds", trace.seconds(sample.time)},
-        {"largest_seconds", trace.seconds(largest_sample(trace).time)},
+        {"largest_seconds", trace.seconds(query::largest_sample(trace).time)},
         {"resident_bytes", sample.resident_bytes},
         {"heap_bytes", sample.live_bytes},
         {"unexplained_bytes", memory.unexplained_bytes},
         {"parts", parts},
-        {"pinning", sites_json(memory.pinning, &ResidentMemory::Site::pinned_bytes)},
-        {"untouched", sites_json(memory.untouched, &ResidentMemory::Site::untouched_bytes)},
+        {"pinning", sites_json(memory.pinning, &query::ResidentMemory::Site::pinned_bytes)},
+        {"untouched", sites_json(memory.untouched, &query::ResidentMemory::Site::untouched_bytes)},
         {"remedies", memory.remedies},
         {"caveats", memory.caveats},
     });

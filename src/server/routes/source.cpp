@@ -13,10 +13,10 @@ constexpr uint64_t kMaxFileBytes = uint64_t{64} << 20;
 constexpr uint64_t kLinesAround = 60;
 
 // Only as the file of a frame, which a function's name is not.
-bool is_source_of(const Trace& trace, const std::string& file) {
-    const FrameConverter& frames = trace.frames();
+bool is_source_of(const store::Trace& trace, const std::string& file) {
+    const store::FrameConverter& frames = trace.frames();
     for (size_t frame = 0; frame < trace.catalog().frames.size(); ++frame) {
-        for (const Location& location : frames.locations(static_cast<FrameId>(frame))) {
+        for (const store::Location& location : frames.locations(static_cast<FrameId>(frame))) {
             if (frames[location.file] == file) return true;
         }
     }

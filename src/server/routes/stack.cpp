@@ -5,7 +5,7 @@ namespace memreel::server {
 
 // The frames of a stack that another answer gave by number.
 Json stack_route(const Request& request) {
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const auto stack = static_cast<StackId>(request.number("id", 0, trace.catalog().stacks.size() - 1));
     return stack_json(trace, stack, kMaxListBytes);
 }

@@ -13,7 +13,8 @@ constexpr size_t kFineChunks = 400;
 constexpr size_t kMaxMarks = 200;
 
 // A series for each of the largest heaps, and one for the rest.
-std::vector<std::vector<HeapId>> series_of(const HeapSelection& selection, const HeapLevels& levels) {
+std::vector<std::vector<HeapId>> series_of(const query::HeapSelection& selection,
+                                           const query::HeapLevels& levels) {
     std::vector<HeapId> heaps = selection.heaps();
     std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return levels.peak(heap); });
     std::vector<std::vector<HeapId>> series(std::min(heaps.size(), kMaxSeries));
@@ -27,16 +28,17 @@ std::string label_of(const Note& note) {
 }
 
 // If there are many, only the first of each stretch of time, with the number that it stands for.
-Json marks_json(const OpenTrace& trace, std::span<const Moment> all, TimeColumns columns) {
-    auto mark = std::ranges::lower_bound(all, columns.begin, {}, &Moment::time);
-    const auto end = std::ranges::upper_bound(all, columns.end, {}, &Moment::time);
+Json marks_json(const OpenTrace& trace, std::span<const query::Moment> all, query::TimeColumns columns) {
+    auto mark = std::ranges::lower_bound(all, columns.begin, {}, &query::Moment::time);
+    const auto end = std::ranges::upper_bound(all, columns.end, {}, &query::Moment::time);
     const bool few = static_cast<size_t>(end - mark) <= kMaxMarks;
     columns.count = kMaxMarks;
-    NoteFinder notes(trace);
+    query::NoteFinder notes(trace);
     std::vector<Json> marks;
     while (mark != end) {
         const Ticks last = columns.last_time_of(columns.column_of(mark->time));
-        const auto next = few ? mark + 1 : std::ranges::upper_bound(mark, end, last, {}, &Moment::time);
+        const auto next =
+            few ? mark + 1 : std::ranges::upper_bound(mark, end, last, {}, &query::Moment::time);
         marks.push_back(object({{"name", clipped(label_of(notes.at(mark->step - 1)))},
                                 {"at", moment_json(trace, *mark)},
                                 {"count", next - mark}}));
@@ -46,7 +48,7 @@ Json marks_json(const OpenTrace& trace, std::span<const Moment> all, TimeColumns
 }
 
 // [seconds, bytes] of the highest level in each column, and of the one beyond each end.
-Json resident_json(const Trace& trace, const TimeColumns& columns) {
+Json resident_json(const store::Trace& trace, const query::TimeColumns& columns) {
     std::map<size_t, ResidentLevel> kept;
     for (const ResidentLevel& level : trace.resident_levels()) {
         if (level.time > columns.end) {
@@ -68,9 +70,9 @@ Json resident_json(const Trace& trace, const TimeColumns& columns) {
 // The curves between two times. With `fine`, many more chunks are read for them.
 Json timeline_route(const Request& request) {
     const OpenTrace& trace = request.trace();
-    const TimelineOptions options{request.columns(), series_of(request.heaps(), trace.levels()),
-                                  request.flag("fine") ? kFineChunks : kQuickChunks};
-    Timeline timeline = trace.levels().timeline(options, request.progress());
+    const query::TimelineOptions options{request.columns(), series_of(request.heaps(), trace.levels()),
+                                         request.flag("fine") ? kFineChunks : kQuickChunks};
+    query::Timeline timeline = trace.levels().timeline(options, request.progress());
     std::vector<Json> series;
     for (size_t i = 0; i < options.series.size(); ++i) {
         const std::vector<HeapId>& heaps = options.series[i];
@@ -85,7 +87,7 @@ Json timeline_route(const Request& request) {
         {"series", series},
         {"total", timeline.total},
         {"allocations", timeline.allocations},
-        {"highest", moment_json(trace, at_step(trace, timeline.highest))},
+        {"highest", moment_json(trace, query::at_step(trace, timeline.highest))},
         {"marks", marks_json(trace, trace.marks(), options.columns)},
         {"collections", marks_json(trace, trace.collections(), options.columns)},
         {"resident", resident_json(trace, options.columns)},

@@ -9,7 +9,7 @@ constexpr size_t kPageTraces = 100;
 
 Json entry_json(const TraceCache& cache, const std::string& name) {
     try {
-        return summary_json(Trace(cache.path_of(name)));
+        return summary_json(store::Trace(cache.path_of(name)));
     } catch (const Error& error) {
         return object({{"name", name}, {"state", "unreadable"}, {"problem", clipped(error.what())}});
     }
@@ -44,7 +44,7 @@ Json traces_route(const Request& request) {
     std::vector<Json> traces;
     for (size_t i = first; i < std::min(names.size(), first + kPageTraces); ++i) {
         traces.push_back(entry_json(cache, names[i]));
-        report_progress(request.progress(), i - first, kPageTraces);
+        query::report_progress(request.progress(), i - first, kPageTraces);
     }
     return object({{"folder", is_folder ? Json(cache.folder().string()) : Json()},
                    {"traces", traces},

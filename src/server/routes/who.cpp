@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kPageBlocks = 50;
 
-Json stamp_json(const Trace& trace, const Stamp& stamp) {
+Json stamp_json(const store::Trace& trace, const query::Stamp& stamp) {
     return moment_json(trace, {.events = stamp.event, .time = stamp.time});
 }
 
@@ -17,20 +17,22 @@ Json stamp_json(const Trace& trace, const Stamp& stamp) {
 
 // The blocks that ever overlapped `size` from `address`, oldest first. `page` is an earlier answer's `next`.
 Json who_route(const Request& request) {
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const uint64_t size = request.parsed("size", [&] { return parse_size(request.text("size", "1")); });
-    BlockFilter filter{.heaps = request.heaps(),
-                       .addresses = Range::sized(request.address("address"), std::max<uint64_t>(size, 1))};
+    query::BlockFilter filter{
+        .heaps = request.heaps(),
+        .addresses = Range::sized(request.address("address"), std::max<uint64_t>(size, 1))};
     filter.since = request.text("page", "") == "last"
-                       ? start_of_last_lifetimes(trace, filter, kPageBlocks, request.progress())
+                       ? query::start_of_last_lifetimes(trace, filter, kPageBlocks, request.progress())
                        : request.number("page", 0, UINT64_MAX, 0);
-    const AddressHistory history = address_history(trace, filter, kPageBlocks, request.progress());
+    const query::AddressHistory history =
+        query::address_history(trace, filter, kPageBlocks, request.progress());
 
-    SiteNames names(trace, {});
+    query::SiteNames names(trace, {});
     std::vector<Json> blocks;
-    for (const BlockLifetime& lifetime : history.lifetimes) {
+    for (const query::BlockLifetime& lifetime : history.lifetimes) {
         const Site& site = trace.catalog()[lifetime.block.site];
-        const std::optional<BlockLifetime::End>& end = lifetime.end;
+        const std::optional<query::BlockLifetime::End>& end = lifetime.end;
         blocks.push_back(object({
             {"heap", clipped(trace.catalog().name_of(site.heap))},
             {"address", address_json(lifetime.block.address)},

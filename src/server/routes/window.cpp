@@ -15,18 +15,18 @@ constexpr size_t kAges = 16;
 // Gives each block the number of its colour: a position in the legend, or an age.
 class Colours {
 public:
-    Colours(const Trace& trace, const AddressWindow& window, std::string_view by, Step now)
+    Colours(const store::Trace& trace, const query::AddressWindow& window, std::string_view by, Step now)
         : now_(now), by_age_(by == "age"), of_site_(window.bytes_by_site.size(), kMaxNames) {
         if (by_age_) return;
         const Catalog& catalog = trace.catalog();
-        SiteNames names(trace, {});
+        query::SiteNames names(trace, {});
         // By the ids of the scope's text, or of the functions.
         std::map<std::vector<size_t>, Entry> entries;
         for (size_t index = 0; index < of_site_.size(); ++index) {
             if (window.bytes_by_site[index] == 0) continue;
             const Site& site = catalog.sites[index];
             std::vector<size_t> key{by == "scope" ? index_of(catalog[site.scope].text) : 0};
-            for (const Location& caller : names.callers(site.stack, by == "scope" ? 0 : kSiteCallers))
+            for (const store::Location& caller : names.callers(site.stack, by == "scope" ? 0 : kSiteCallers))
                 key.push_back(index_of(caller.function));
             Entry& entry = entries[key];
             entry.bytes += window.bytes_by_site[index];
@@ -65,10 +65,11 @@ private:
 };
 
 // The cells whose middle is resident at the nearest sample, as runs of [first, count].
-Json resident_cells_json(const Trace& trace, Ticks time, Range addresses, const AddressWindow& window) {
+Json resident_cells_json(const store::Trace& trace, Ticks time, Range addresses,
+                         const query::AddressWindow& window) {
     if (trace.residency().empty()) return {};
-    const ResidencyRef& sample = nearest_sample(trace, time);
-    const std::vector<Range> pages = resident_pages(trace, sample);
+    const store::ResidencyRef& sample = query::nearest_sample(trace, time);
+    const std::vector<Range> pages = query::resident_pages(trace, sample);
     std::vector<std::vector<size_t>> runs;
     for (size_t cell = 0; cell < window.cells.size(); ++cell) {
         const uint64_t middle = addresses.begin + cell * window.cell_bytes + window.cell_bytes / 2;
@@ -85,14 +86,14 @@ Json resident_cells_json(const Trace& trace, Ticks time, Range addresses, const 
 // What lies in `size` bytes from `address`: each block as [offset, size, colour] or, if they are too
 // many, `cells` of equal size with a percentage and a colour each.
 Json window_route(const Request& request) {
-    const Trace& trace = request.trace();
+    const store::Trace& trace = request.trace();
     const Range addresses = Range::sized(request.address("address"), request.number("size", 1, UINT64_MAX));
     if (addresses.empty()) throw Error("address: there is nothing after it");
     const auto [step, events, time] = request.moment("at", "peak");
     const std::string by = request.choice("colour", {"site", "scope", "age"});
-    const AddressWindow window =
-        address_window(trace, step, {.heaps = request.owner(), .addresses = addresses},
-                       request.number("cells", 1, kMaxCells, 4096), kMaxBlocks, request.progress());
+    const query::AddressWindow window =
+        query::address_window(trace, step, {.heaps = request.owner(), .addresses = addresses},
+                              request.number("cells", 1, kMaxCells, 4096), kMaxBlocks, request.progress());
     const Colours colours(trace, window, by, step);
 
     std::vector<std::vector<uint64_t>> blocks;
@@ -103,7 +104,7 @@ Json window_route(const Request& request) {
     std::vector<uint64_t> fills;
     std::vector<uint64_t> cell_colours;
     uint64_t live = 0;
-    for (const AddressWindow::Cell& cell : window.cells) {
+    for (const query::AddressWindow::Cell& cell : window.cells) {
         live += cell.occupied;
         if (window.blocks.size() == window.count) continue;
         const auto percent = static_cast<uint64_t>(__uint128_t{cell.occupied} * 100 / window.cell_bytes);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace memreel {
+namespace memreel::store {
 
 void require_appendable(const Storage& storage) {
     const Tail& tail = storage.tail();
@@ -41,4 +41,4 @@ void append_symbols(const Storage& storage, const SymbolBatch& batch) {
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -3,7 +3,7 @@
 #include "store/file/storage.hpp"
 #include "store/sections/symbol_batch.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Throws if the file is still being written, or if appending would overwrite sections after damage.
 void require_appendable(const Storage& storage);
@@ -12,4 +12,4 @@ void require_appendable(const Storage& storage);
 // the trace opens whenever this is interrupted. After an Error the additions are gone.
 void append_symbols(const Storage& storage, const SymbolBatch& batch);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 void ByteReader::malformed() { throw Error("its contents are malformed"); }
 
-}  // namespace memreel
+}  // namespace memreel::store

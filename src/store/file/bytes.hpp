@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace memreel {
+namespace memreel::store {
 
 // Folds the sign of a wrapped difference into its lowest bit, so that small ones stay small.
 constexpr uint64_t zigzag(uint64_t difference) { return (difference << 1) ^ (0 - (difference >> 63)); }
@@ -161,4 +161,4 @@ T from_bytes(std::string_view bytes) {
     return ByteReader(bytes).read<T>();
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

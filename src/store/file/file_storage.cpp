@@ -8,7 +8,7 @@
 #include "store/file/sink.hpp"
 #include "store/file/storage.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 class FileStream final : public SectionStream {
@@ -161,4 +161,4 @@ std::shared_ptr<const Storage> open_storage(const std::string& path) {
     return std::make_shared<FileStorage>(path);
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 constexpr int kCompressionLevel = 1;
@@ -89,4 +89,4 @@ std::string unpack_part(uint64_t offset, const PartHeader& header, std::string s
     return bytes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-namespace memreel {
+namespace memreel::store {
 
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kMaxPartBytes = 16 << 20;
@@ -83,4 +83,4 @@ std::optional<Header> header_from(std::string_view bytes) {
 void append_part(std::string& out, uint64_t offset, std::string_view bytes);
 std::string unpack_part(uint64_t offset, const PartHeader& header, std::string stored);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -8,7 +8,7 @@
 #include "base/file.hpp"
 #include "store/file/storage.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -81,4 +81,4 @@ std::shared_ptr<const Storage> with_read_log(std::shared_ptr<const Storage> stor
     return std::make_shared<LoggedStorage>(std::move(storage));
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

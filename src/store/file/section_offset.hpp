@@ -3,7 +3,7 @@
 #include "store/file/bytes.hpp"
 #include "store/file/framing.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A position in a section of one kind. Only that kind's writer makes one, and only its reader takes one.
 template <SectionKind Kind>
@@ -26,4 +26,4 @@ private:
     uint64_t value_ = 0;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

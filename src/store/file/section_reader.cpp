@@ -1,6 +1,6 @@
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 std::string RawSectionReader::read(size_t size) {
     if (size > body_size_ - position_) throw Error("a part passes its end");
@@ -24,4 +24,4 @@ void RawSectionReader::move_to(uint64_t position) {
     position_ = position;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -3,7 +3,7 @@
 #include "store/file/section_offset.hpp"
 #include "store/file/storage.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Reads a section part by part. Nothing is returned before its checksum has been checked.
 class RawSectionReader {
@@ -37,4 +37,4 @@ public:
     void seek(SectionOffset<Kind> offset) { move_to(offset.value_); }
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

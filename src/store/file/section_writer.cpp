@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 SectionFile::SectionFile(std::unique_ptr<Sink> sink) : sink_(std::move(sink)) {
     sink_->write_at(0, bytes_of(FileHeader{}));
@@ -70,4 +70,4 @@ void RawSectionWriter::close(std::string_view summary) {
     closed_ = true;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

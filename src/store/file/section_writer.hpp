@@ -9,7 +9,7 @@
 #include "store/file/sink.hpp"
 #include "store/file/storage.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // The writing end of a trace file. One section is open at a time.
 class SectionFile {
@@ -69,4 +69,4 @@ public:
     SectionOffset<Kind> offset() const { return SectionOffset<Kind>(body_size()); }
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 FileSink::FileSink(File file) : file_(std::move(file)) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -30,4 +30,4 @@ bool FileSink::has_writer(const File& file) {
     return ::fcntl(file.descriptor(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -6,7 +6,7 @@
 
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Where the bytes of a trace go. Only the section being written is ever rewritten or truncated.
 class Sink {
@@ -34,4 +34,4 @@ private:
     File file_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "store/file/framing.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 struct SectionEntry {
     SectionKind kind{};
@@ -73,4 +73,4 @@ std::shared_ptr<const Storage> open_storage(const std::string& path);
 // Logs each reader's reads and seeks, and writes `PATH.log` when the last owner lets go.
 std::shared_ptr<const Storage> with_read_log(std::shared_ptr<const Storage> storage);
 
-}  // namespace memreel
+}  // namespace memreel::store

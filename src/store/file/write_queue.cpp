@@ -1,6 +1,6 @@
 #include "store/file/write_queue.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 constexpr size_t kMaxWaitingJobs = 32;
@@ -64,4 +64,4 @@ void WriteQueue::run(const Job& job, std::unique_lock<std::mutex>& lock) {
     failure_ = failure;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

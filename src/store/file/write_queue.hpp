@@ -9,7 +9,7 @@
 
 #include "store/file/section_writer.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Compresses and writes sections in order, on a thread of its own once there is enough to do.
 // After a job has failed no other runs, and every call throws that failure.
@@ -40,4 +40,4 @@ private:
     std::thread thread_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -1,6 +1,6 @@
 #include "store/sections/block_columns.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 BlockColumns::Parts BlockColumns::take() {
     size_prediction_ = {};
@@ -37,4 +37,4 @@ std::vector<Block> read_block_columns(RawSectionReader& reader, size_t count, Bl
     return blocks;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -9,7 +9,7 @@
 #include "store/file/section_reader.hpp"
 #include "store/sections/prediction.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 class BlockColumns {
 public:
@@ -55,4 +55,4 @@ struct BlockBounds {
 
 std::vector<Block> read_block_columns(RawSectionReader& reader, size_t count, BlockBounds bounds);
 
-}  // namespace memreel
+}  // namespace memreel::store

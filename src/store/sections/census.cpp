@@ -1,6 +1,6 @@
 #include "store/sections/census.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 CensusSummary CensusSummary::decode(std::string_view bytes) {
     ByteReader in(bytes);
@@ -51,4 +51,4 @@ std::vector<Block> read_census_page(CensusReader reader, const CensusPage& page,
     return read_block_columns(reader, page.blocks, bounds);
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

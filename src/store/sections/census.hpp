@@ -9,7 +9,7 @@
 #include "store/file/section_writer.hpp"
 #include "store/sections/block_columns.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 using CensusOffset = SectionOffset<SectionKind::kCensus>;
 
@@ -53,4 +53,4 @@ using CensusReader = SectionReader<SectionKind::kCensus>;
 std::vector<CensusPage> read_census_index(CensusReader reader, const CensusSummary& summary);
 std::vector<Block> read_census_page(CensusReader reader, const CensusPage& page, BlockBounds bounds);
 
-}  // namespace memreel
+}  // namespace memreel::store

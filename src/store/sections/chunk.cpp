@@ -2,7 +2,7 @@
 
 #include "store/sections/block_columns.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 template <>
 inline constexpr auto kLayout<Level> = std::tuple(&Level::last, &Level::least, &Level::most,
@@ -150,4 +150,4 @@ std::vector<Block> read_deaths(ChunkReader reader, const ChunkSummary& summary, 
     return read_block_columns(reader, summary.deaths, {sites, summary.first_step});
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

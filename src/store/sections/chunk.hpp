@@ -21,7 +21,7 @@
 #include "store/file/section_offset.hpp"
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 inline constexpr size_t kMaxChunkRows = 65536;
 inline constexpr int kTagModeShift = 3;
@@ -84,4 +84,4 @@ using ChunkReader = SectionReader<SectionKind::kChunk>;
 std::vector<Row> read_rows(ChunkReader reader, const ChunkSummary& summary, size_t sites, size_t stacks);
 std::vector<Block> read_deaths(ChunkReader reader, const ChunkSummary& summary, size_t sites);
 
-}  // namespace memreel
+}  // namespace memreel::store

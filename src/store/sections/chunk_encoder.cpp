@@ -1,6 +1,6 @@
 #include "store/sections/chunk_encoder.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 void EncodedChunk::write(SectionFile& file) {
     SectionWriter<SectionKind::kChunk> out(file);
@@ -31,4 +31,4 @@ EncodedChunk ChunkEncoder::take() {
     return chunk;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -5,7 +5,7 @@
 #include "store/sections/chunk.hpp"
 #include "store/sections/region_tracker.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A chunk's columns before compression.
 struct EncodedChunk {
@@ -106,4 +106,4 @@ private:
     RegionTracker regions_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

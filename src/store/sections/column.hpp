@@ -5,7 +5,7 @@
 
 #include "store/file/bytes.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A column being written. Room for the worst case is reserved up front and touched only as it
 // fills, so that the hot path has no bounds checks.
@@ -59,4 +59,4 @@ private:
     std::string bytes_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -2,7 +2,7 @@
 
 #include "store/sections/layouts.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 // A part is one of these and then entries up to its end. In this order, references point backward.
@@ -90,4 +90,4 @@ void read_definitions(SectionReader<SectionKind::kDefinitions> reader, Catalog& 
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

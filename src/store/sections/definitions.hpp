@@ -7,7 +7,7 @@
 #include "model/catalog.hpp"
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Encodes a growing catalog: each call gives the parts for what was added since the last.
 class DefinitionEncoder {
@@ -21,4 +21,4 @@ private:
 // Appends a section's definitions, having checked that each refers only to earlier ones.
 void read_definitions(SectionReader<SectionKind::kDefinitions> reader, Catalog& catalog);
 
-}  // namespace memreel
+}  // namespace memreel::store

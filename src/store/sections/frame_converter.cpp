@@ -2,7 +2,7 @@
 
 #include <fmt/compile.h>
 
-namespace memreel {
+namespace memreel::store {
 
 FrameConverter::FrameConverter(std::span<const Frame> frames, std::vector<Module> modules)
     : frames_(frames), chains_(frames.size()) {
@@ -83,4 +83,4 @@ void FrameConverter::use_placeholder(size_t frame) {
     locations_.push_back({.function = intern(name)});
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -11,7 +11,7 @@
 #include "model/managed_code.hpp"
 #include "store/sections/symbol_batch.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A function or file name. Equal names have equal ids.
 enum class NameId : uint32_t { kNone };
@@ -80,4 +80,4 @@ private:
     absl::flat_hash_map<ModuleId, std::string> problems_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

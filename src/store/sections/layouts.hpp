@@ -7,7 +7,7 @@
 #include "model/process.hpp"
 #include "store/file/bytes.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 template <>
 inline constexpr auto kLayout<Process> =
@@ -38,4 +38,4 @@ inline constexpr auto kLayout<Note> = std::tuple(&Note::kind, &Note::step, &Note
                                                  &Note::thread, &Note::heap, &Note::stack, &Note::address,
                                                  &Note::size, &Note::value, &Note::count, &Note::text);
 
-}  // namespace memreel
+}  // namespace memreel::store

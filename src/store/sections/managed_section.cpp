@@ -4,7 +4,7 @@
 
 #include "store/sections/column.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 template <>
 inline constexpr auto kLayout<ManagedAssembly> = std::tuple(&ManagedAssembly::module, &ManagedAssembly::name,
@@ -68,4 +68,4 @@ void read_managed_code(SectionReader<SectionKind::kManagedCode> reader, ManagedC
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

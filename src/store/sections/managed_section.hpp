@@ -6,7 +6,7 @@
 #include "model/managed_code.hpp"
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 class ManagedEncoder {
 public:
@@ -21,4 +21,4 @@ private:
 
 void read_managed_code(SectionReader<SectionKind::kManagedCode> reader, ManagedCode& code);
 
-}  // namespace memreel
+}  // namespace memreel::store

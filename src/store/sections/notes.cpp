@@ -5,7 +5,7 @@
 #include "store/sections/column.hpp"
 #include "store/sections/layouts.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 // These are stored as the gain over the note before.
@@ -41,4 +41,4 @@ std::vector<Note> read_notes(SectionReader<SectionKind::kNotes> reader) {
     return notes;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -11,7 +11,7 @@
 #include "model/note.hpp"
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 class NoteKinds {
 public:
@@ -57,4 +57,4 @@ private:
 
 std::vector<Note> read_notes(SectionReader<SectionKind::kNotes> reader);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -8,7 +8,7 @@
 #include "model/ids.hpp"
 #include "store/sections/column.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // A site tends to ask for the size that it asked for last. 0 stands for that size, and trades
 // places with it, so every size has a code.
@@ -86,4 +86,4 @@ private:
     uint64_t previous_ = 0;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

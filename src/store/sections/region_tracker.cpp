@@ -1,6 +1,6 @@
 #include "store/sections/region_tracker.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 constexpr size_t kMaxRegions = 8;
@@ -42,4 +42,4 @@ std::vector<Range> RegionTracker::take() {
     return ranges;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -5,7 +5,7 @@
 
 #include "model/range_map.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // Finds a few address ranges that cover all the blocks it is shown.
 class RegionTracker {
@@ -31,4 +31,4 @@ private:
     std::vector<Range> ranges_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -5,7 +5,7 @@
 // Each area is its kind, name, bytes and count, then each run as its length and its distance from the
 // last, in pages, then a length of 0. A part may end between any two runs.
 
-namespace memreel {
+namespace memreel::store {
 
 void write_residency(SectionFile& file, const ResidencySummary& summary,
                      std::span<const ResidentArea> areas) {
@@ -53,4 +53,4 @@ std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> 
     return areas;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -6,7 +6,7 @@
 #include "store/file/section_reader.hpp"
 #include "store/file/section_writer.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 template <>
 inline constexpr auto kLayout<ResidencySummary> = std::tuple(&ResidencySummary::step, &ResidencySummary::time,
@@ -20,4 +20,4 @@ inline constexpr auto kLayout<ResidentLevel> = std::tuple(&ResidentLevel::time, 
 void write_residency(SectionFile& file, const ResidencySummary& summary, std::span<const ResidentArea> areas);
 std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> reader);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -7,7 +7,7 @@
 // The first part lists the problems. Each later one has frames, and a table of names of its own:
 // a name is an index, followed by the text when the index is new.
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 // Demangled names can reach megabytes, and no one reads that far.
@@ -65,4 +65,4 @@ SymbolBatch read_symbols(SectionReader<SectionKind::kSymbols> reader) {
     return batch;
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -9,7 +9,7 @@
 #include "store/file/section_reader.hpp"
 #include "store/file/section_writer.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 // The contents of a symbols section. It overrides what earlier ones say of its frames and modules.
 struct SymbolBatch {
@@ -23,4 +23,4 @@ struct SymbolBatch {
 void write_symbols(SectionFile& file, const SymbolBatch& batch);
 SymbolBatch read_symbols(SectionReader<SectionKind::kSymbols> reader);
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -2,7 +2,7 @@
 
 #include "store/sections/column.hpp"
 
-namespace memreel {
+namespace memreel::store {
 namespace {
 
 // Opening a section costs about as much as reading this many of its entries.
@@ -41,4 +41,4 @@ void add_totals(SectionReader<SectionKind::kTotals> reader, std::span<SiteTotal>
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::store

@@ -7,7 +7,7 @@
 #include "model/row.hpp"
 #include "store/file/section_reader.hpp"
 
-namespace memreel {
+namespace memreel::store {
 
 struct TotalsSummary {
     Step step = 0;      // the totals are those of all rows before it; always the end of a chunk
@@ -35,4 +35,4 @@ private:
 // Adds a section's figures to `totals`, which has an entry for every site.
 void add_totals(SectionReader<SectionKind::kTotals> reader, std::span<SiteTotal> totals);
 
-}  // namespace memreel
+}  // namespace memreel::store

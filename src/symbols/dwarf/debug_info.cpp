@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "symbols/elf/file_search.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 namespace fs = std::filesystem;
@@ -177,4 +177,4 @@ InlineChain DebugInfo::resolve(uint64_t address) {
     return chain;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -11,7 +11,7 @@
 #include "symbols/dwarf/scopes.hpp"
 #include "symbols/module_symbols.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // Lines and inline chains from the DWARF of one file.
 class DebugInfo {
@@ -48,4 +48,4 @@ private:
     std::string problem_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 constexpr uint32_t kCompressZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
@@ -77,4 +77,4 @@ void DebugSections::inflate(ElfFile& file, const ElfSection& section) {
     data->d_type = ELF_T_BYTE;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

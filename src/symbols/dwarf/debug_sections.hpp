@@ -8,7 +8,7 @@
 
 #include "symbols/elf/elf_file.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // Opens a file's DWARF with only the sections that symbols need. Left alone, libdw inflates every
 // section, location lists too, with zlib, which takes several times as long.
@@ -26,4 +26,4 @@ private:
     std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 [[noreturn]] void damaged() { throw Error("a line table is damaged"); }
@@ -133,4 +133,4 @@ const LineTable::Row* LineTable::find(uint64_t address) const {
     return found;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -6,7 +6,7 @@
 
 #include "symbols/range_index.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // The rows of one unit's DWARF line program. libdw sorts all rows together, so those of a function that
 // --gc-sections discarded land among the live ones and give wrong lines. Here sequences stay apart.
@@ -32,4 +32,4 @@ private:
     RangeIndex<size_t> index_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -6,7 +6,7 @@
 
 #include "symbols/demangle.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 // Damaged DWARF can nest or refer without end.
@@ -123,4 +123,4 @@ std::string Scopes::function_name(Dwarf_Die function) {
     return name;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

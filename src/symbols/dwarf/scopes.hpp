@@ -8,7 +8,7 @@
 
 #include "symbols/range_index.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // The namespaces, types, functions and inlined calls of DWARF units. Each unit is walked once, when
 // first needed: libdw has no links to parents, and its dwarf_getscopes walks the unit for each address.
@@ -54,4 +54,4 @@ void add_ranges(RangeIndex<Value>& index, Dwarf_Die die, uint64_t code_start, Va
     }
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

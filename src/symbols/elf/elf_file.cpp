@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::string& path) {
     // Look before opening: opening a FIFO blocks, and opening a device can have effects.
@@ -68,4 +68,4 @@ bool ElfFile::changed() const {
            now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

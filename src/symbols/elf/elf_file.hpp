@@ -10,7 +10,7 @@
 
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 struct ElfSection {
     std::string_view name;
@@ -47,4 +47,4 @@ private:
     std::vector<ElfSection> sections_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

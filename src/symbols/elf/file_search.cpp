@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 namespace fs = std::filesystem;
@@ -201,4 +201,4 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std:
     return std::move(found.files.back());
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

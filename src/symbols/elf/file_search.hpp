@@ -7,7 +7,7 @@
 #include "symbols/elf/elf_file.hpp"
 #include "symbols/module_symbols.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // The files that describe one module.
 struct ModuleFiles {
@@ -26,4 +26,4 @@ ModuleFiles find_module_files(const ModuleQuery& query, const SymbolSearch& sear
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std::string& name,
                                                 std::string_view build_id, const SymbolSearch& search);
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -4,7 +4,7 @@
 
 #include "symbols/demangle.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 SymbolTable::SymbolTable(const ElfFile& file) {
     const ElfSection* table = file.section(".symtab");
@@ -81,4 +81,4 @@ const std::string& SymbolTable::display_name(const std::string& name) {
     return entry->second;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -9,7 +9,7 @@
 #include "symbols/elf/elf_file.hpp"
 #include "symbols/range_index.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 // The functions of an ELF symbol table: .symtab, or else the exports in .dynsym.
 class SymbolTable {
@@ -39,4 +39,4 @@ private:
     absl::flat_hash_map<std::string, std::string> display_names_;
 };
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 constexpr size_t kGuidBytes = 16;
@@ -91,4 +91,4 @@ std::string read_pdb_guid(const std::string& path) {
     return file.read_at(stream + 12, kGuidBytes);
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace memreel {
+namespace memreel::symbols {
 
 // What identifies a Windows executable or DLL, and its debug file.
 struct PeIdentity {
@@ -20,4 +20,4 @@ struct PeIdentity {
 PeIdentity read_pe_identity(const std::string& path);
 std::string read_pdb_guid(const std::string& path);
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 namespace fs = std::filesystem;
@@ -109,4 +109,4 @@ PeFiles find_pe_files(const std::string& path, uint64_t image_size, const Symbol
     return found;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -3,7 +3,7 @@
 #include "symbols/module_symbols.hpp"
 #include "symbols/pe/pe_file.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 
 struct PeFiles {
     std::string image;  // empty if not found
@@ -20,4 +20,4 @@ std::string windows_file_name(const std::string& path);
 // Of several images, the one with the recorded `image_size` wins.
 PeFiles find_pe_files(const std::string& path, uint64_t image_size, const SymbolSearch& search);
 
-}  // namespace memreel
+}  // namespace memreel::symbols

@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 
-namespace memreel {
+namespace memreel::symbols {
 namespace {
 
 namespace fs = std::filesystem;
@@ -118,4 +118,4 @@ std::vector<InlineChain> resolve_pe(const PeFiles& files, std::span<const uint64
     return chains;
 }
 
-}  // namespace memreel
+}  // namespace memreel::symbols
