@@ -3,6 +3,7 @@
 #include "model/sampling.hpp"
 #include "store/sections/layouts.hpp"
 #include "store/sections/residency.hpp"
+#include "store/sections/snapshot.hpp"
 
 namespace memreel::store {
 
@@ -115,6 +116,11 @@ ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentAr
 
 void TraceWriter::write_resident_levels(const std::vector<ResidentLevel>& levels) {
     if (!levels.empty()) write_section(SectionKind::kResidentLevels, {}, to_bytes(levels));
+}
+
+void TraceWriter::write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts) {
+    write_definitions();
+    write_section(SectionKind::kSnapshot, std::move(parts), to_bytes(summary));
 }
 
 void TraceWriter::write_symbols(SymbolBatch batch) {

@@ -14,6 +14,10 @@
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
 
+namespace memreel::inline model {
+struct SnapshotSummary;
+}
+
 namespace memreel::store {
 
 // How often the seek structures are written. Tests shrink these to cross every boundary.
@@ -81,6 +85,8 @@ public:
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
                                      uint64_t most_resident_bytes = 0);
     void write_resident_levels(const std::vector<ResidentLevel>& levels);
+    // `parts` are from encode_snapshot, or empty if it failed.
+    void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts);
     void write_symbols(SymbolBatch batch);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);

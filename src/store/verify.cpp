@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "store/snapshots.hpp"
 #include "store/trace.hpp"
 
 namespace memreel::store {
@@ -36,6 +37,7 @@ void check_census(const Trace& trace, const CensusRef& census, std::span<const S
 void check_meaning(const Trace& trace) {
     trace.frames();
     for (const ResidencyRef& sample : trace.residency()) trace.areas(sample);
+    for (const SnapshotRef& snapshot : list_snapshots(trace).taken) read_snapshot(trace, snapshot);
     trace.for_each_note(NoteKinds::all(), [](const Note&) {});
     std::vector<SiteTotal> replayed(trace.catalog().sites.size());
     std::vector<SiteTotal> stored(replayed.size());

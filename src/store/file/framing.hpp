@@ -36,6 +36,7 @@ enum class SectionKind : uint32_t {
     kResidency,
     kManagedCode,
     kResidentLevels,
+    kSnapshot,
 };
 std::string name_of(SectionKind kind);
 
