@@ -1,21 +1,13 @@
+// Formats figures (see base/format.hpp) and command lines for the terminal.
 #pragma once
 
-// Figures for people. JSON has the exact ones.
-
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
-namespace memreel::cli {
+#include "base/format.hpp"
 
-std::string format_bytes(uint64_t bytes);                   // 512 B, 1.50 KiB, 23.4 MiB
-std::string format_count(uint64_t count);                   // 1,234,567
-std::string format_seconds(double seconds);                 // 850 µs, 12.3 ms, 1.250 s
-std::string format_address(uint64_t address);               // 0x7f00c0de
-std::string format_percent(uint64_t part, uint64_t whole);  // 12.5%
-// `1 block` or `2,048 blocks`. The plural is the noun and an s, unless given.
-std::string counted(uint64_t count, std::string_view noun, std::string_view plural = {});
+namespace memreel::cli {
 
 // Printable, and quoted so that bash reads it back as the same word.
 std::string shell_word(std::string_view word);
