@@ -6,7 +6,7 @@
 
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/hooks/extension_list.hpp"
-#include "recorder/linking/loaded_module.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -16,7 +16,7 @@ using Function = Word(Word, Word, Word, Word, Word, Word);
 using Arguments = std::array<Word, 6>;
 
 constinit std::array<Function*, kExtensions.size()> real_functions{};
-constinit std::array<std::optional<LoadedModule>, kAllocatorMarkers.size()> allocators;
+constinit std::array<std::optional<MappedElf>, kAllocatorMarkers.size()> allocators;
 constinit std::atomic<bool> warned_of_unnamed;
 
 void* block_at(Word address) { return reinterpret_cast<void*>(address); }
@@ -78,9 +78,9 @@ constexpr auto kHooks = []<size_t... Index>(std::index_sequence<Index...>) {
 }
 (std::make_index_sequence<kExtensions.size()>());
 
-bool is_first_to_define(const LoadedModule& module, std::string_view name) {
+bool is_first_to_define(const MappedElf& module, std::string_view name) {
     bool first = false;
-    for_each_module([&](const LoadedModule& other) {
+    for_each_module([&](const MappedElf& other) {
         first = other.identity() == module.identity();
         return first || other.symbol(name) != nullptr;
     });
@@ -88,7 +88,7 @@ bool is_first_to_define(const LoadedModule& module, std::string_view name) {
 }
 
 // What the loader and dlsym find from now on.
-bool redirect_symbols(const LoadedModule& module) {
+bool redirect_symbols(const MappedElf& module) {
     bool all = true;
     for (size_t i = 0; i < kExtensions.size(); ++i) {
         const Elf64_Sym* symbol = module.symbol(kExtensions[i].name);
@@ -103,7 +103,7 @@ bool redirect_symbols(const LoadedModule& module) {
 
 // What the loader has found already. An allocator's calls of itself are tied to the real functions, or a
 // block would count twice.
-bool redirect_calls(const LoadedModule& module) {
+bool redirect_calls(const MappedElf& module) {
     bool all = true;
     for (const auto& table : module.relocations()) {
         for (const Elf64_Rela& relocation : table) {
@@ -133,7 +133,7 @@ bool hook_extensions() {
     bool all = true;
     size_t count = 0;
     bool after_recorder = false;
-    for_each_module([&](const LoadedModule& module) {
+    for_each_module([&](const MappedElf& module) {
         const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
         // Calls within the executable pass through no table, so only some of its blocks could be seen.
         if (after_recorder && std::ranges::any_of(kAllocatorMarkers, has)) {
@@ -144,7 +144,7 @@ bool hook_extensions() {
         return count == allocators.size();
     });
     if (count == 0) return true;
-    for_each_module([&](const LoadedModule& module) { return all &= redirect_calls(module), false; });
+    for_each_module([&](const MappedElf& module) { return all &= redirect_calls(module), false; });
     return all;
 }
 

@@ -1,13 +1,13 @@
 #include "recorder/linking/dynamic_symbols.hpp"
 
-#include "recorder/linking/loaded_module.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder {
 
 Definition find_definition(const char* name, Among among) {
     Definition found;
     Among passing = Among::kBeforeRecorder;
-    for_each_module([&](const LoadedModule& table) {
+    for_each_module([&](const MappedElf& table) {
         if (table.identity() == _DYNAMIC) {
             passing = Among::kAfterRecorder;
             return among == Among::kBeforeRecorder;
@@ -21,7 +21,7 @@ Definition find_definition(const char* name, Among among) {
 
 bool module_defines(const void* module, const char* name) {
     bool defines = false;
-    for_each_module([&](const LoadedModule& table) {
+    for_each_module([&](const MappedElf& table) {
         if (table.identity() == module) defines = table.find(name) != nullptr;
         return table.identity() == module;
     });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "recorder/linking/loaded_module.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
 namespace memreel::recorder {
@@ -13,13 +13,13 @@ constexpr auto kAllocatorNames =
     std::to_array<std::string_view>({"malloc", "free", "calloc", "realloc", "memalign", "aligned_alloc",
                                      "posix_memalign", "valloc", "pvalloc"});
 
-constinit std::optional<LoadedModule> hooks;
-constinit std::optional<LoadedModule> libc;
+constinit std::optional<MappedElf> hooks;
+constinit std::optional<MappedElf> libc;
 constinit std::atomic<bool> is_due;
 
 // Only if the hooks lead straight to libc, or its callers would get another allocator than they asked for.
 [[gnu::constructor]] void find_libc() {
-    for_each_module([](const LoadedModule& module) {
+    for_each_module([](const MappedElf& module) {
         const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
         if (!hooks) {
             if (module.identity() == _DYNAMIC) hooks = module;

@@ -61,7 +61,7 @@ bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     const size_t compared = unwinder.frames().size() - comparison.left.size();
     const bool guessed =
         compared != 0 &&
-        session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() == Rule::Kind::kGuessed;
+        session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() == UnwindRule::Kind::kGuessed;
     return !comparison.differs && (comparison.left.empty() || guessed);
 }
 

@@ -34,7 +34,7 @@ struct RegisterRule {
 };
 
 // One row of the call frame table. The CFA is the caller's stack pointer.
-struct FrameRules {
+struct CallFrameRow {
     RegisterRule cfa;  // kInRegister or kIsExpression
     std::array<RegisterRule, kRegisters> registers{};
 };
@@ -46,7 +46,7 @@ public:
     // Returns false if the address has no valid row.
     bool find(uint64_t address, const uint8_t* header, const uint8_t* begin, const uint8_t* end);
 
-    const FrameRules& rules() const { return rules_; }
+    const CallFrameRow& rules() const { return rules_; }
     // The caller was interrupted, so its address is not that after a call.
     bool is_signal_frame() const { return signal_frame_; }
 
@@ -68,11 +68,11 @@ private:
     uint8_t pointer_encoding_;
     bool has_augmentation_;
     bool signal_frame_;
-    FrameRules rules_;
-    FrameRules initial_;
+    CallFrameRow rules_;
+    CallFrameRow initial_;
     RegisterRule ignored_;
     size_t remembered_count_;
-    std::array<FrameRules, 8> remembered_;
+    std::array<CallFrameRow, 8> remembered_;
 };
 
 }  // namespace memreel::recorder

@@ -11,7 +11,7 @@ namespace memreel::recorder {
 // How to leave an ordinary frame, knowing only rsp and rbp. The return address is just below the CFA.
 //
 //   offset:20 | rbp slot:8 | kind:3        both count 8-byte words; the slot is below the CFA, 0 if none
-class Rule {
+class UnwindRule {
 public:
     enum class Kind : uint8_t {
         kUnknown,
@@ -25,10 +25,10 @@ public:
     };
     static constexpr int kBits = 31;
 
-    Rule() = default;
-    explicit Rule(Kind kind, uint32_t offset_words = 0, uint32_t bp_words = 0)
+    UnwindRule() = default;
+    explicit UnwindRule(Kind kind, uint32_t offset_words = 0, uint32_t bp_words = 0)
         : bits_(offset_words << 11 | bp_words << 3 | static_cast<uint32_t>(kind)) {}
-    static Rule simplify(const CallFrameTable& table);
+    static UnwindRule simplify(const CallFrameTable& table);
 
     Kind kind() const { return static_cast<Kind>(bits_ & 7); }
     uint64_t offset() const { return uint64_t{bits_ >> 11} * 8; }
@@ -43,12 +43,12 @@ private:
 // Rules by return address, for all threads. An entry is one word, so it needs no lock. Zeroed is empty.
 class RuleCache {
 public:
-    MEMREEL_INLINE Rule find(uint64_t address) const {
-        Rule rule{};
+    MEMREEL_INLINE UnwindRule find(uint64_t address) const {
+        UnwindRule rule{};
         for (const std::atomic<uint64_t>& way : sets_[set_of(address)]) {
             const uint64_t entry = way.load(std::memory_order_acquire);
-            if (entry >> Rule::kBits == address >> kSetBits) [[likely]] {
-                rule.bits_ = entry & ((1U << Rule::kBits) - 1);
+            if (entry >> UnwindRule::kBits == address >> kSetBits) [[likely]] {
+                rule.bits_ = entry & ((1U << UnwindRule::kBits) - 1);
                 break;
             }
         }
@@ -56,7 +56,7 @@ public:
     }
 
     // Its release pairs with find(): whoever finds the rule also sees that its module was announced.
-    void add(uint64_t address, Rule rule);
+    void add(uint64_t address, UnwindRule rule);
     void clear();
 
 private:

@@ -39,7 +39,7 @@ std::optional<uint64_t> recover(const RegisterRule& rule, uint64_t unchanged, ui
     return value && is_address && !memory.read(*value, *value) ? std::nullopt : value;
 }
 
-bool move_to_caller(const FrameRules& rules, Registers& registers, StackMemory& memory) {
+bool move_to_caller(const CallFrameRow& rules, Registers& registers, StackMemory& memory) {
     const std::optional<uint64_t> cfa = recover(rules.cfa, 0, 0, registers, memory);
     if (!cfa || rules.registers[kReturnAddress].kind == Saved::kUnchanged) return false;
     Registers caller;
@@ -66,7 +66,7 @@ uint64_t Unwinder::walk_slowly(const Caller& caller, RingWriter& ring) {
     Registers registers{};
     capture(registers);
     uint64_t pc = registers[kReturnAddress];
-    steps_[0] = {caller, Rule(Rule::Kind::kComplex)};
+    steps_[0] = {caller, UnwindRule(UnwindRule::Kind::kComplex)};
     size_t steps = 0;
     StackEnd end = StackEnd::kNoUnwindInfo;
     for (size_t walked = 0; walked < 2 * ring::kMaxFrames; ++walked) {
@@ -75,11 +75,11 @@ uint64_t Unwinder::walk_slowly(const Caller& caller, RingWriter& ring) {
             break;
         }
         if (steps != 0 || registers[kRsp] == caller.sp)
-            steps_[steps++] = {{.pc = pc}, Rule(Rule::Kind::kComplex)};
+            steps_[steps++] = {{.pc = pc}, UnwindRule(UnwindRule::Kind::kComplex)};
         if (!session.modules.find_rules(pc, table_, ring)) {
-            const Rule::Kind kind = learn_rule(pc, ring).kind();
-            if (kind == Rule::Kind::kOutermost) end = StackEnd::kWhole;
-            if (kind != Rule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
+            const UnwindRule::Kind kind = learn_rule(pc, ring).kind();
+            if (kind == UnwindRule::Kind::kOutermost) end = StackEnd::kWhole;
+            if (kind != UnwindRule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
             pc = registers[kReturnAddress];
             continue;
         }

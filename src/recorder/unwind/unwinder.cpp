@@ -25,32 +25,32 @@ const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64
 
 }  // namespace
 
-[[gnu::noinline]] Rule Unwinder::learn_rule(uint64_t pc, RingWriter& ring) {
-    Rule rule(Rule::Kind::kNoInfo);
+[[gnu::noinline]] UnwindRule Unwinder::learn_rule(uint64_t pc, RingWriter& ring) {
+    UnwindRule rule(UnwindRule::Kind::kNoInfo);
     if (session.modules.find_rules(pc, table_, ring)) {
-        rule = Rule::simplify(table_);
+        rule = UnwindRule::simplify(table_);
     } else if (session.modules.find_rules(pc + 1, table_, ring)) {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
-        rule = Rule(Rule::Kind::kOutermost);
+        rule = UnwindRule(UnwindRule::Kind::kOutermost);
     } else if (is_in_loader(pc)) {
         // Its entry point, which runs the constructors of libraries, is its one function without a table.
-        rule = Rule(Rule::Kind::kOutermost);
+        rule = UnwindRule(UnwindRule::Kind::kOutermost);
     } else if (session.trusts_frame_pointers()) {
-        rule = Rule(Rule::Kind::kGuessed, 2, 2);
+        rule = UnwindRule(UnwindRule::Kind::kGuessed, 2, 2);
     }
     session.rules.add(pc, rule);
     return rule;
 }
 
 // Moves `at` to its caller.
-MEMREEL_INLINE bool Unwinder::leave(Caller& at, Rule rule) {
+MEMREEL_INLINE bool Unwinder::leave(Caller& at, UnwindRule rule) {
     // Which register a frame rests on, and whether it saves rbp, are hard to predict: hence the masks.
-    const uint64_t from_sp = -static_cast<uint64_t>(rule.kind() == Rule::Kind::kFromSp);
+    const uint64_t from_sp = -static_cast<uint64_t>(rule.kind() == UnwindRule::Kind::kFromSp);
     uint64_t cfa = (at.bp ^ ((at.bp ^ at.sp) & from_sp)) + rule.offset();
     uint64_t saves_bp = -static_cast<uint64_t>(rule.bp_offset() != 0);
     uint64_t bp_slot = cfa - (rule.bp_offset() | (8 & ~saves_bp));
-    if (rule.kind() >= Rule::Kind::kRealigned) [[unlikely]] {
-        if (rule.kind() == Rule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
+    if (rule.kind() >= UnwindRule::Kind::kRealigned) [[unlikely]] {
+        if (rule.kind() == UnwindRule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
             return false;
         bp_slot = at.bp;
         saves_bp = UINT64_MAX;
@@ -72,14 +72,14 @@ MEMREEL_INLINE uint64_t Unwinder::adopt(size_t kept, size_t steps) {
         const Caller& outer = step->at;
         const auto& [at, rule] = *--step;
         checks_[checks++] = {slot_at(outer.sp - 8), outer.pc};
-        if (rule.kind() == Rule::Kind::kRealigned) [[unlikely]] {
+        if (rule.kind() == UnwindRule::Kind::kRealigned) [[unlikely]] {
             checks_[checks++] = {slot_at(at.bp), outer.bp};
             checks_[checks++] = {slot_at(at.bp - rule.offset()), outer.sp};
         }
         const bool saves_bp = rule.bp_offset() != 0;
         checks_[checks] = {slot_at(outer.sp - rule.bp_offset()), outer.bp};
         checks += static_cast<uint32_t>(saves_bp & needs_bp);
-        needs_bp = (rule.kind() != Rule::Kind::kFromSp) | (needs_bp & !saves_bp);
+        needs_bp = (rule.kind() != UnwindRule::Kind::kFromSp) | (needs_bp & !saves_bp);
         hash = mix(hash, at.pc);
         *++frame = {at, hash, checks, needs_bp};
     }
@@ -123,14 +123,14 @@ uint64_t Unwinder::walk(const Caller& caller, RingWriter& ring) {
             return adopt_fresh(steps, StackEnd::kTruncated, false);
         }
 
-        Rule rule = session.rules.find(at.pc);
-        if (rule.kind() == Rule::Kind::kUnknown) [[unlikely]] {
+        UnwindRule rule = session.rules.find(at.pc);
+        if (rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
             rule = learn_rule(at.pc, ring);
         }
         steps_[steps].rule = rule;
-        if (rule.kind() > Rule::Kind::kGuessed) [[unlikely]] {
-            if (rule.kind() == Rule::Kind::kComplex) return walk_slowly(caller, ring);
-            const bool whole = rule.kind() == Rule::Kind::kOutermost;
+        if (rule.kind() > UnwindRule::Kind::kGuessed) [[unlikely]] {
+            if (rule.kind() == UnwindRule::Kind::kComplex) return walk_slowly(caller, ring);
+            const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;
             return adopt_fresh(steps + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);
         }
         if (!leave(at, rule)) [[unlikely]] {

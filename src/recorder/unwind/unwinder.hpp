@@ -75,11 +75,11 @@ public:
 private:
     struct Step {
         Caller at;
-        Rule rule;
+        UnwindRule rule;
     };
 
-    Rule learn_rule(uint64_t pc, RingWriter& ring);
-    bool leave(Caller& at, Rule rule);
+    UnwindRule learn_rule(uint64_t pc, RingWriter& ring);
+    bool leave(Caller& at, UnwindRule rule);
     uint64_t adopt(size_t kept, size_t steps);
     uint64_t adopt_fresh(size_t steps, ring::StackEnd end, bool reusable);
     uint64_t walk_slowly(const Caller& caller, RingWriter& ring);

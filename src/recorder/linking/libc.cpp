@@ -5,7 +5,7 @@
 
 #include <ctime>
 
-#include "recorder/linking/loaded_module.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 
 namespace {
 
@@ -19,7 +19,7 @@ Libc find_libc() {
     const link_map* map = _r_debug.r_map;
     while (inside < map->l_addr || inside > reinterpret_cast<uint64_t>(map->l_ld)) map = map->l_next;
     const auto* header = reinterpret_cast<const Elf64_Ehdr*>(map->l_addr);
-    const memreel::recorder::LoadedModule libc(
+    const memreel::recorder::MappedElf libc(
         {.dlpi_addr = map->l_addr,
          .dlpi_phdr = reinterpret_cast<const Elf64_Phdr*>(map->l_addr + header->e_phoff),
          .dlpi_phnum = header->e_phnum});

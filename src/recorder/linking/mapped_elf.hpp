@@ -9,9 +9,9 @@
 namespace memreel::recorder {
 
 // The dynamic symbols and relocations of a module, as they lie in memory.
-class LoadedModule {
+class MappedElf {
 public:
-    explicit LoadedModule(const dl_phdr_info& module);
+    explicit MappedElf(const dl_phdr_info& module);
 
     // `_DYNAMIC`, for the recorder itself.
     const void* identity() const { return dynamic_; }
@@ -52,7 +52,7 @@ template <class Visit>
 void for_each_module(Visit visit) {
     dl_iterate_phdr(
         [](dl_phdr_info* module, size_t, void* context) -> int {
-            return (*static_cast<Visit*>(context))(LoadedModule(*module));
+            return (*static_cast<Visit*>(context))(MappedElf(*module));
         },
         &visit);
 }

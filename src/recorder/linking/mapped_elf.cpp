@@ -1,4 +1,4 @@
-#include "recorder/linking/loaded_module.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
@@ -16,7 +16,7 @@ uint64_t page_of(uint64_t address) { return address & ~(ring::kPageBytes - 1); }
 
 }  // namespace
 
-LoadedModule::LoadedModule(const dl_phdr_info& module)
+MappedElf::MappedElf(const dl_phdr_info& module)
     : bias_(module.dlpi_addr), segments_(module.dlpi_phdr, module.dlpi_phnum) {
     for (const Elf64_Phdr& segment : segments_) {
         if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<Elf64_Dyn*>(bias_ + segment.p_vaddr);
@@ -37,7 +37,7 @@ LoadedModule::LoadedModule(const dl_phdr_info& module)
     for (size_t i = 0; i < tables.size(); ++i) relocations_[i] = {tables[i], bytes[i] / sizeof(Elf64_Rela)};
 }
 
-const Elf64_Sym* LoadedModule::symbol(std::string_view name) const {
+const Elf64_Sym* MappedElf::symbol(std::string_view name) const {
     if (gnu_hash_ == nullptr) {
         for (uint32_t i = 0; old_hash_ != nullptr && i < old_hash_[1]; ++i) {
             if (const Elf64_Sym* found = defined(i, name)) return found;
@@ -57,13 +57,13 @@ const Elf64_Sym* LoadedModule::symbol(std::string_view name) const {
     return nullptr;
 }
 
-const Elf64_Sym* LoadedModule::defined(uint32_t index, std::string_view name) const {
+const Elf64_Sym* MappedElf::defined(uint32_t index, std::string_view name) const {
     const Elf64_Sym& symbol = symbols_[index];
     const bool old_version = versions_ != nullptr && (versions_[index] & 0x8000) != 0;
     return symbol.st_shndx == SHN_UNDEF || old_version || name != names_ + symbol.st_name ? nullptr : &symbol;
 }
 
-void* LoadedModule::find(std::string_view name) const {
+void* MappedElf::find(std::string_view name) const {
     const Elf64_Sym* found = symbol(name);
     if (found == nullptr) return nullptr;
     const uint64_t address = bias_ + found->st_value;
@@ -71,14 +71,14 @@ void* LoadedModule::find(std::string_view name) const {
     return reinterpret_cast<void*>(address);
 }
 
-const Elf64_Phdr* LoadedModule::segment_at(uint64_t address) const {
+const Elf64_Phdr* MappedElf::segment_at(uint64_t address) const {
     for (const Elf64_Phdr& segment : segments_) {
         if (segment.p_type == PT_LOAD && address - bias_ - segment.p_vaddr < segment.p_memsz) return &segment;
     }
     return nullptr;
 }
 
-int LoadedModule::protection_at(uint64_t address) const {
+int MappedElf::protection_at(uint64_t address) const {
     for (const Elf64_Phdr& segment : segments_) {
         const uint64_t begin = bias_ + segment.p_vaddr;
         if (segment.p_type == PT_GNU_RELRO && address >= page_of(begin) &&
@@ -89,7 +89,7 @@ int LoadedModule::protection_at(uint64_t address) const {
     return PROT_READ | ((flags & PF_W) != 0 ? PROT_WRITE : 0) | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
 }
 
-bool LoadedModule::overwrite(const uint64_t* word, uint64_t value) const {
+bool MappedElf::overwrite(const uint64_t* word, uint64_t value) const {
     const auto address = reinterpret_cast<uint64_t>(word);
     if (!contains(address) || address % sizeof value != 0) return false;
     const int protection = protection_at(address);
