@@ -5,5 +5,5 @@ target_compile_options(memreel_mono_module PRIVATE
     -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
     -fvisibility=hidden -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
 target_link_options(memreel_mono_module PRIVATE -nodefaultlibs LINKER:-z,now,-z,defs,-z,nodelete)
-target_link_libraries(memreel_mono_module PRIVATE c gcc)
+target_link_libraries(memreel_mono_module PRIVATE memreel_arch_options c gcc)
 set_target_properties(memreel_mono_module PROPERTIES OUTPUT_NAME memreel-mono)

@@ -1,16 +1,14 @@
 #include "mono_module/mono_api.hpp"
 
-#include <dlfcn.h>
-
 #include <string_view>
 
 namespace memreel::mono_module {
 
 constinit MonoApi mono{};
 
-const char* MonoApi::look_up(void* library) {
-    const auto find = [library]<class Function>(Function*& function, const char* name) {
-        void* address = dlsym(library, name);
+const char* MonoApi::look_up(void* library, void* (*find_symbol)(void*, const char*)) {
+    const auto find = [=]<class Function>(Function*& function, const char* name) {
+        void* address = find_symbol(library, name);
         if (address != nullptr) function = reinterpret_cast<Function*>(address);
         return address != nullptr;
     };
@@ -24,7 +22,6 @@ const char* MonoApi::look_up(void* library) {
     find(object_get_size, "mono_object_get_size_internal");
     find(object_get_vtable, "mono_object_get_vtable_internal");
     find(vtable_class, "mono_vtable_class_internal");
-    dlerror();
 
     char* version = get_runtime_build_info();
     has_known_layouts = std::string_view(version).starts_with("6.");

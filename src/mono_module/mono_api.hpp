@@ -102,7 +102,7 @@ struct MonoApi {
     bool has_known_layouts;
 
     // Returns the name of a function that this Mono lacks, or null.
-    const char* look_up(void* library);
+    const char* look_up(void* library, void* (*find_symbol)(void*, const char*));
 };
 
 extern MonoApi mono;

@@ -40,7 +40,7 @@ ManagedHeapSupport enable_allocations() {
 extern "C" [[gnu::visibility("default")]] void memreel_start_mono_module(
     const ring::ManagedRecorder& functions, void* library, bool launched) {
     recorder = functions;
-    if (const char* missing = mono.look_up(library)) {
+    if (const char* missing = mono.look_up(library, functions.find_symbol)) {
         std::array<char, 200> text;
         std::snprintf(text.data(), text.size(), "Managed code was not recorded: this Mono lacks %s.",
                       missing);

@@ -15,11 +15,8 @@
 #include <ctime>
 #include <type_traits>
 
-#define MEMREEL_EXPORT __attribute__((visibility("default")))
-// For what must run in the frame of the hook, or is on its hot path.
-#define MEMREEL_INLINE inline __attribute__((always_inline))
-// Lets the compiler address a variable of another file without the GOT.
-#define MEMREEL_HIDDEN __attribute__((visibility("hidden")))
+#include "recorder/arch/machine.hpp"
+#include "recorder/attributes.hpp"
 
 namespace memreel::recorder {
 
@@ -36,22 +33,15 @@ long as_register(T value) {
 template <class... Arguments>
 long raw_system_call(long number, Arguments... arguments) {
     const long values[6] = {as_register(arguments)...};
-    register long fourth asm("r10") = values[3];
-    register long fifth asm("r8") = values[4];
-    register long sixth asm("r9") = values[5];
-    asm volatile("syscall"
-                 : "+a"(number)
-                 : "D"(values[0]), "S"(values[1]), "d"(values[2]), "r"(fourth), "r"(fifth), "r"(sixth)
-                 : "rcx", "r11", "memory");
-    return number;
+    return enter_kernel(number, values);
 }
 
 // By number: the calls for which the program's seccomp filters would kill it.
-inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 256> forbidden_calls{};
+inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 512> forbidden_calls{};
 
 // For the recorder's own purposes. sandbox.cpp lists them all.
 template <class... Arguments>
-long system_call(uint8_t number, Arguments... arguments) {
+long system_call(uint16_t number, Arguments... arguments) {
     return forbidden_calls[number] ? -EPERM : raw_system_call(number, arguments...);
 }
 
@@ -64,11 +54,6 @@ inline void* map_private(size_t bytes) {
 }
 
 inline void unmap(void* memory, size_t bytes) { system_call(SYS_munmap, memory, bytes); }
-
-// The kernel copies the mask before it looks at the invalid first argument, so nothing changes.
-inline bool is_readable(uint64_t address) {
-    return address != 0 && system_call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(uint64_t)) == -EINVAL;
-}
 
 class SignalsBlocked {
 public:
@@ -90,7 +75,7 @@ public:
         // In the end it sleeps rather than yields, which would starve a holder of lower priority.
         const timespec pause{0, 20'000};
         for (int tries = 0; lock_.exchange(true, std::memory_order_acquire); ++tries) {
-            tries < 100 ? __builtin_ia32_pause() : void(system_call(SYS_nanosleep, &pause, nullptr));
+            tries < 100 ? spin_pause() : void(system_call(SYS_nanosleep, &pause, nullptr));
         }
     }
     SpinLocked(const SpinLocked&) = delete;

@@ -46,6 +46,8 @@ struct ManagedRecorder {
     void (*forget_stacks)();
     // Whether `object` passes over most of them.
     bool is_sampled;
+    // dlsym, which the module cannot import from every glibc. Only for use while it starts.
+    void* (*find_symbol)(void* library, const char* name);
 };
 
 // The module's entry. `mono` is a handle for dlsym, and `launched` says that the program is `mono` itself.

@@ -110,12 +110,13 @@ void read_eh_frame(std::string_view input) {
             continue;
         found = true;
         recorder::StackMemory memory{};
+        memory.open({.copy = [](void*, uint64_t, size_t) { return false; }});
         const auto evaluate = [&](const RegisterRule& rule) {
             if (rule.kind >= RegisterRule::Kind::kAtExpression)
                 recorder::evaluate(rule.expression(), 0, {}, memory);
         };
-        evaluate(table->rules().cfa);
-        std::ranges::for_each(table->rules().registers, evaluate);
+        evaluate(table->row().cfa);
+        std::ranges::for_each(table->row().registers, evaluate);
     }
     if (!found) throw Error("no row");
 }

@@ -25,10 +25,9 @@ memreel_heap heap_create(const char* name) {
     return heap;
 }
 
-// Allocators nest, so one address can be a block of several heaps.
-uint64_t key_of(memreel_heap heap, uintptr_t block) {
-    return block ^ uint64_t { heap } << 47;
-}
+// Allocators nest, so one address can be a block of several heaps. The heap is spread over all the bits, as
+// an address may use any of them.
+uint64_t key_of(memreel_heap heap, uintptr_t block) { return block ^ heap * 0x9e3779b97f4a7c15; }
 
 // A free has its stack too, as only the collector can tell which one is an anomaly.
 MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {

@@ -3,6 +3,7 @@
 // How the hooks record the blocks of the malloc heap. A free is published before the real call and an
 // allocation after it, so whoever gets an address next has the later ticket.
 
+#include "recorder/linking/libc.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/session/sampling.hpp"
 
@@ -52,7 +53,7 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     const bool had_old = old != nullptr && forget_block(address_of(old));
     // Before the intent, as the collector may take the result ahead of what lies between the two.
     const uint32_t stack = had_old ? guard->stack_of(caller) : 0;
-    if (had_old && __libc_single_threaded == 0) {
+    if (had_old && !is_single_threaded()) {
         // With room for the result too, as the collector may wait for that before it reads on.
         guard->ring.reserve(kRoomForReallocation);
         guard->ring.write(Kind::kReallocIntent, 0, address_of(old));

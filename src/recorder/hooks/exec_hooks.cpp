@@ -31,13 +31,16 @@ constinit Next<int(int, Strings, Strings)> next_fexecve{"fexecve"};
 constinit Next<int(int, const char*, Strings, Strings, int)> next_execveat{"execveat"};
 constinit Next<Spawn> next_spawn{"posix_spawn"};
 constinit Next<Spawn> next_spawnp{"posix_spawnp"};
+constinit Next<Spawn> next_pidfd_spawn{"pidfd_spawn"};
+constinit Next<Spawn> next_pidfd_spawnp{"pidfd_spawnp"};
 constinit Next<int(const char*)> next_system{"system"};
 constinit Next<FILE*(const char*, const char*)> next_popen{"popen"};
 
 // These are called in forked children, which may inherit the loader's lock held.
 [[gnu::constructor]] void look_up_early() {
     [](auto&... functions) { (functions.get(), ...); }(next_execve, next_execvpe, next_fexecve, next_execveat,
-                                                       next_spawn, next_spawnp, next_system, next_popen);
+                                                       next_spawn, next_spawnp, next_pidfd_spawn,
+                                                       next_pidfd_spawnp, next_system, next_popen);
 }
 
 template <class Run>
@@ -50,6 +53,18 @@ int exec(const char* file, Search search, Strings arguments, Strings environment
     if (announce(file, search)) wait_for_last_sample(std::nullopt);
     auto& next = search == Search::kPath ? next_execvpe : next_execve;
     return follow(environment, [&](Strings followed) { return next(file, arguments, followed); });
+}
+
+// `child` receives a process id or a descriptor, which are both an int.
+int spawn(Next<Spawn>& next, Search search, int* child, const char* file,
+          const posix_spawn_file_actions_t* actions, const posix_spawnattr_t* attributes, Strings arguments,
+          Strings environment) {
+    // glibc has pidfd_spawn from 2.39. It fails so on an older kernel too, so its callers are prepared.
+    if (next.get() == nullptr) return ENOSYS;
+    announce(file, search);
+    return follow(environment, [&](Strings followed) {
+        return next(child, file, actions, attributes, arguments, followed);
+    });
 }
 
 enum class Environment : bool { kCurrent, kAfterArguments };
@@ -99,6 +114,12 @@ auto follow_shell(Run run) {
         return result;                                                           \
     }
 
+#define SPAWN(name, next, search)                                                                          \
+    MEMREEL_EXPORT int name(int* child, const char* file, const posix_spawn_file_actions_t* actions,       \
+                            const posix_spawnattr_t* attributes, Strings arguments, Strings environment) { \
+        return spawn(next, search, child, file, actions, attributes, arguments, environment);              \
+    }
+
 extern "C" {
 
 EXEC_LIST(execl, Search::kNo, Environment::kCurrent)
@@ -129,25 +150,18 @@ MEMREEL_EXPORT int fexecve(int file, Strings arguments, Strings environment) noe
 MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment,
                             int flags) noexcept {
     if (folder != AT_FDCWD || announce(file, Search::kNo)) wait_for_last_sample(std::nullopt);
-    return follow(environment,
-                  [&](Strings followed) { return next_execveat(folder, file, arguments, followed, flags); });
-}
-
-MEMREEL_EXPORT int posix_spawn(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
-                               const posix_spawnattr_t* attributes, Strings arguments, Strings environment) {
-    announce(file, Search::kNo);
     return follow(environment, [&](Strings followed) {
-        return next_spawn(pid, file, actions, attributes, arguments, followed);
+        if (next_execveat.get() != nullptr) return next_execveat(folder, file, arguments, followed, flags);
+        // glibc has the function from 2.34. The call returns only if it fails.
+        errno = static_cast<int>(-raw_system_call(SYS_execveat, folder, file, arguments, followed, flags));
+        return -1;
     });
 }
 
-MEMREEL_EXPORT int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
-                                const posix_spawnattr_t* attributes, Strings arguments, Strings environment) {
-    announce(file, Search::kPath);
-    return follow(environment, [&](Strings followed) {
-        return next_spawnp(pid, file, actions, attributes, arguments, followed);
-    });
-}
+SPAWN(posix_spawn, next_spawn, Search::kNo)
+SPAWN(posix_spawnp, next_spawnp, Search::kPath)
+SPAWN(pidfd_spawn, next_pidfd_spawn, Search::kNo)
+SPAWN(pidfd_spawnp, next_pidfd_spawnp, Search::kPath)
 
 MEMREEL_EXPORT int system(const char* command) {
     return follow_shell([=] { return next_system(command); });

@@ -6,22 +6,31 @@
 
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/hooks/extension_list.hpp"
-#include "recorder/linking/mapped_elf.hpp"
+#include "recorder/linking/binding.hpp"
 
 namespace memreel::recorder {
 namespace {
 
-// All their parameters are integers or pointers, and so lie in these registers.
+// All their parameters are integers or pointers, and there are at most six, so this type can stand for any.
 using Function = Word(Word, Word, Word, Word, Word, Word);
 using Arguments = std::array<Word, 6>;
 
-constinit std::array<Function*, kExtensions.size()> real_functions{};
+constinit std::array<Binding, kExtensions.size()> bindings{};
 constinit std::array<std::optional<MappedElf>, kAllocatorMarkers.size()> allocators;
 constinit std::atomic<bool> warned_of_unnamed;
 
 void* block_at(Word address) { return reinterpret_cast<void*>(address); }
 
-// Allocations are recorded after the real call rather than around it, as that may throw.
+// The bytes of a text, with its terminator.
+template <class Letter>
+size_t text_bytes(const void* text) {
+    size_t count = 0;
+    while (text != nullptr && static_cast<const Letter*>(text)[count++] != 0) {
+    }
+    return count * sizeof(Letter);
+}
+
+// Most allocations are recorded after the real call rather than around it, as that may throw.
 [[gnu::noinline]] Word serve(size_t index, const Caller& caller, const Arguments& arguments) {
     const Extension& extension = kExtensions[index];
     void* old = nullptr;
@@ -32,16 +41,32 @@ void* block_at(Word address) { return reinterpret_cast<void*>(address); }
             size = SIZE_MAX;
     }
     Word result = 0;
-    const auto call = [&] { return block_at(result = std::apply(real_functions[index], arguments)); };
+    auto* real = reinterpret_cast<Function*>(bindings[index].real);
+    const auto call = [&] { return block_at(result = std::apply(real, arguments)); };
+    auto** out = static_cast<void**>(block_at(arguments[0]));
     void* block = nullptr;
     switch (extension.effect) {
         case Effect::kAllocate: block = call(); break;
         case Effect::kAllocateOut:
+        case Effect::kCopyTextOut:
             call();
-            if (static_cast<int>(result) == 0) block = *static_cast<void**>(block_at(arguments[0]));
+            if (static_cast<int>(result) == 0) block = *out;
+            if (extension.effect == Effect::kCopyTextOut) size = text_bytes<char>(block);
             break;
-        case Effect::kCopyText:
-            if (block = call(); block != nullptr) size = std::strlen(static_cast<const char*>(block)) + 1;
+        case Effect::kCopyText: size = text_bytes<char>(block = call()); break;
+        case Effect::kCopyWideText: size = text_bytes<wchar_t>(block = call()); break;
+        case Effect::kResolvePath: {
+            // It has libc allocate a first copy, and frees that by a call that passes no hook.
+            const ReentrancyGuard guard;
+            void* path = guard ? guard.call_allocator(call) : call();
+            if (old == nullptr) size = text_bytes<char>(block = path);
+            break;
+        }
+        case Effect::kReallocateOut:
+            reallocate_block(caller, out != nullptr ? *out : nullptr, size, [&] {
+                call();
+                return static_cast<int>(result) == 0 ? *out : nullptr;
+            });
             break;
         case Effect::kReallocate:
         case Effect::kResize:
@@ -87,42 +112,17 @@ bool is_first_to_define(const MappedElf& module, std::string_view name) {
     return first;
 }
 
-// What the loader and dlsym find from now on.
-bool redirect_symbols(const MappedElf& module) {
+bool redirect_extensions(const MappedElf& module) {
     bool all = true;
     for (size_t i = 0; i < kExtensions.size(); ++i) {
         const Elf64_Sym* symbol = module.symbol(kExtensions[i].name);
         if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
             !is_first_to_define(module, kExtensions[i].name))
             continue;
-        real_functions[i] = reinterpret_cast<Function*>(module.bias() + symbol->st_value);
-        all &= module.overwrite(&symbol->st_value, reinterpret_cast<Word>(kHooks[i]) - module.bias());
+        bindings[i] = {kExtensions[i].name, reinterpret_cast<Word>(kHooks[i])};
+        all &= redirect_symbol(module, bindings[i]);
     }
-    return all;
-}
-
-// What the loader has found already. An allocator's calls of itself are tied to the real functions, or a
-// block would count twice.
-bool redirect_calls(const MappedElf& module) {
-    bool all = true;
-    for (const auto& table : module.relocations()) {
-        for (const Elf64_Rela& relocation : table) {
-            const auto type = ELF64_R_TYPE(relocation.r_info);
-            if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) continue;
-            const auto* slot = reinterpret_cast<const Word*>(module.bias() + relocation.r_offset);
-            if (!is_in_extended_allocator(*slot)) continue;
-            const auto found = std::ranges::find(kExtensions, module.name_of(relocation), &Extension::name);
-            const size_t index = found - kExtensions.begin();
-            if (found == kExtensions.end() || real_functions[index] == nullptr) continue;
-            const auto real = reinterpret_cast<Word>(real_functions[index]);
-            if (module.contains(real)) {
-                all &= *slot == real || type != R_X86_64_JUMP_SLOT || module.overwrite(slot, real);
-            } else if (*slot == real) {
-                all &= module.overwrite(slot, reinterpret_cast<Word>(kHooks[index]));
-            }
-        }
-    }
-    return all;
+    return redirect_calls(module, bindings) && all;
 }
 
 }  // namespace
@@ -138,13 +138,11 @@ bool hook_extensions() {
         // Calls within the executable pass through no table, so only some of its blocks could be seen.
         if (after_recorder && std::ranges::any_of(kAllocatorMarkers, has)) {
             allocators[count++] = module;
-            all &= redirect_symbols(module);
+            all &= redirect_extensions(module);
         }
         after_recorder |= module.identity() == _DYNAMIC;
         return count == allocators.size();
     });
-    if (count == 0) return true;
-    for_each_module([&](const MappedElf& module) { return all &= redirect_calls(module), false; });
     return all;
 }
 

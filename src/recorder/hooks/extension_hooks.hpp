@@ -7,7 +7,7 @@
 
 namespace memreel::recorder {
 
-// For the allocators that are loaded now, and for all their callers, loaded now or later. Once is enough.
+// Hooks the allocators that are loaded now, for their callers now and later. Only the first call acts.
 // False if some calls could not be redirected.
 bool hook_extensions();
 

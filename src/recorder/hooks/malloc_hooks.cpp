@@ -1,24 +1,27 @@
 #include <link.h>
 #include <malloc.h>
-#include <sys/auxv.h>
 
 #include <cstdlib>
 
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/linking/libc_redirect.hpp"
+#include "recorder/linking/module_finder.hpp"
 
 using namespace memreel::recorder;
 
 namespace {
 
-// Larger than the loader's code. A neighbour that falls inside costs only a needless sweep.
-constexpr uint64_t kLoaderBytes = 192 << 10;
 uint64_t loader_base = 0;
+uint64_t loader_bytes = 0;
 std::atomic<bool> warned_of_namespace;
 
-[[gnu::constructor]] void find_loader() { loader_base = getauxval(AT_BASE); }
+[[gnu::constructor]] void find_loader() {
+    const Extent loader = loader_extent();
+    loader_base = loader.begin;
+    loader_bytes = loader.end - loader.begin;
+}
 
-MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < kLoaderBytes; }
+MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < loader_bytes; }
 
 // dlopen allocates before it binds a symbol: with calloc if the library is new, and else with malloc.
 MEMREEL_INLINE void notice_dlopen() {

@@ -7,11 +7,15 @@
 
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/hooks/extension_hooks.hpp"
+#include "recorder/unwind/process_sources.hpp"
 
 using namespace memreel::recorder;
 namespace ring = memreel::ring;
 
 namespace {
+
+// MADV_GUARD_INSTALL, of Linux 6.13.
+constexpr int kInstallGuard = 102;
 
 constinit Next<void*(void*, size_t, int, int, int, off_t)> next_mmap{"mmap"};
 constinit Next<int(void*, size_t)> next_munmap{"munmap"};
@@ -21,7 +25,7 @@ constinit Next<int(void*, size_t, int)> next_mprotect{"mprotect"};
 constinit Next<void*(intptr_t)> next_sbrk{"sbrk"};
 constinit Next<int(void*)> next_brk{"brk"};
 
-// A forked child may inherit the loader's lock held.
+// A lookup takes the loader's lock, which a forked child may inherit held.
 [[gnu::constructor]] void look_up_early() {
     [](auto&... functions) { (functions.get(), ...); }(next_mmap, next_munmap, next_mremap, next_madvise,
                                                        next_mprotect, next_sbrk, next_brk);
@@ -44,6 +48,8 @@ void before_losing(size_t bytes) {
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
     if (address != MAP_FAILED) {
+        if ((flags & MAP_FIXED) != 0 && (protection & PROT_READ) == 0)
+            note_unreadable(address_of(address), size);
         record(Kind::kMap, address_of(address), whole_pages(size),
                traits(protection != PROT_NONE) | ((protection & PROT_EXEC) != 0 ? ring::kMapExecutable : 0));
         if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) guard->peak.gained(size);
@@ -73,14 +79,20 @@ MEMREEL_EXPORT void* mmap64(void* wanted, size_t size, int protection, int flags
 }
 
 MEMREEL_EXPORT int munmap(void* address, size_t size) noexcept {
-    // These are the ways in which it fails.
-    constexpr Word kEnd = Word{1} << 47;
     const Word begin = address_of(address);
-    if (begin % ring::kPageBytes == 0 && size != 0 && begin < kEnd && size <= kEnd - begin) {
+    const bool is_valid = begin % ring::kPageBytes == 0 && size != 0;
+    // With valid arguments it can fail only for addresses that this machine lacks. A call that may do so is
+    // recorded once it has succeeded.
+    const bool will_succeed = is_valid && begin < kUsualAddressLimit && size <= kUsualAddressLimit - begin;
+    if (will_succeed) {
         before_losing(size);
         record(Kind::kUnmap, begin, whole_pages(size));
     }
-    return next_munmap(address, size);
+    const int result = next_munmap(address, size);
+    if (result != 0) return result;
+    note_unreadable(begin, size);
+    if (!will_succeed) record(Kind::kUnmap, begin, whole_pages(size));
+    return 0;
 }
 
 MEMREEL_EXPORT void* mremap(void* old, size_t old_size, size_t size, int flags, ...) noexcept {
@@ -91,6 +103,7 @@ MEMREEL_EXPORT void* mremap(void* old, size_t old_size, size_t size, int flags, 
     record(Kind::kRemapIntent);
     void* address = next_mremap(old, old_size, size, flags, wanted);
     if (address != MAP_FAILED) {
+        note_unreadable(address_of(old), old_size);
         record(Kind::kRemap, address_of(address), whole_pages(size), traits(true), address_of(old),
                (flags & MREMAP_DONTUNMAP) != 0 ? 0 : whole_pages(old_size));
     }
@@ -101,13 +114,15 @@ MEMREEL_EXPORT int madvise(void* address, size_t size, int advice) noexcept {
     const bool discards = advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE;
     if (discards) before_losing(size);
     const int result = next_madvise(address, size, advice);
+    if (advice == kInstallGuard) note_unreadable(address_of(address), size);
     if (result == 0 && discards) record(Kind::kDecommit, address_of(address), whole_pages(size));
     return result;
 }
 
 MEMREEL_EXPORT int mprotect(void* address, size_t size, int protection) noexcept {
     const int result = next_mprotect(address, size, protection);
-    // Any other change is a compiler's or a collector's business, and can be very frequent.
+    if ((protection & PROT_READ) == 0) note_unreadable(address_of(address), size);
+    // Other changes come from JIT compilers and garbage collectors, and can be very frequent.
     if (result == 0 && (protection == PROT_NONE || protection == (PROT_READ | PROT_WRITE))) {
         record(protection == PROT_NONE ? Kind::kDecommit : Kind::kCommit, address_of(address),
                whole_pages(size));

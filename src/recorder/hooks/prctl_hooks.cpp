@@ -8,6 +8,7 @@
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/sandbox/sandbox.hpp"
 #include "recorder/session/session.hpp"
+#include "recorder/unwind/process_sources.hpp"
 
 using namespace memreel::recorder;
 
@@ -54,32 +55,14 @@ MEMREEL_EXPORT int prctl(int option, ...) noexcept {
     return static_cast<int>(control_process(option, arguments[0], arguments[1], arguments[2], arguments[3]));
 }
 
+// The hook of `syscall`, which is in the processor's folder, jumps here.
 [[gnu::used]] MEMREEL_HIDDEN long memreel_own_syscall(long number, long a, long b, long c, long d, long e,
                                                       long f) {
     if (number == SYS_prctl) return control_process(static_cast<int>(a), b, c, d, e);
     if (number == SYS_seccomp) return control_seccomp(a, b, c);
-    return as_libc_returns(raw_system_call(number, a, b, c, d, e, f));
+    const long result = raw_system_call(number, a, b, c, d, e, f);
+    if (number == SYS_munmap || (number == SYS_mprotect && (c & PROT_READ) == 0)) note_unreadable(a, b);
+    return as_libc_returns(result);
 }
 
 }  // extern "C"
-
-// glibc has no function for seccomp but `syscall`. Other calls must go on with the stack untouched: one that
-// clones returns on another, and the place of a sixth argument may hold a futex.
-static_assert(SYS_prctl == 157 && SYS_seccomp == 317);
-asm(R"(
-    .pushsection .text
-    .globl syscall
-    .type syscall, @function
-syscall:
-    .cfi_startproc
-    cmp $157, %rdi
-    je memreel_own_syscall
-    cmp $317, %rdi
-    je memreel_own_syscall
-    cmpq $0, memreel_next_syscall(%rip)
-    je memreel_own_syscall
-    jmp *memreel_next_syscall(%rip)
-    .cfi_endproc
-    .size syscall, . - syscall
-    .popsection
-)");

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "recorder/linking/next.hpp"
+#include "recorder/runtimes/perf_map.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
 using namespace memreel::recorder;
@@ -23,14 +24,17 @@ void before_fork() {
 
 void in_parent() { local.fork_serial = 0; }
 
-// At once rather than at its first allocation, by when the child may have entered a sandbox.
-void in_child() { const ReentrancyGuard guard; }
+// The child connects at once rather than at its first allocation, by when it may have entered a sandbox.
+void in_child() {
+    if (const ReentrancyGuard guard; guard) note_stale_perf_map();
+}
 
 [[gnu::constructor]] void start() {
     next_dlclose.get();
     next_setname.get();
     const ReentrancyGuard guard;
     if (!guard) return;
+    note_stale_perf_map();
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
         guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
@@ -49,12 +53,15 @@ MEMREEL_EXPORT const char* __asan_default_options() { return "verify_asan_link_o
 
 // `free` notices unloads sooner, but not in a program that has its own.
 MEMREEL_EXPORT int dlclose(void* handle) noexcept {
+    // Before glibc 2.34 this is in libdl, and the next one in libpthread. A program may have neither.
+    if (next_dlclose.get() == nullptr) return -1;
     const int result = next_dlclose(handle);
     if (const ReentrancyGuard guard; guard) session.sweep_modules(*guard);
     return result;
 }
 
 MEMREEL_EXPORT int pthread_setname_np(pthread_t thread, const char* name) noexcept {
+    if (next_setname.get() == nullptr) return ENOSYS;
     const int result = next_setname(thread, name);
     session.names_changed();
     return result;

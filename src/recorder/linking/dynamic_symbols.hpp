@@ -14,7 +14,7 @@ struct Definition {
 
 enum class Among : uint8_t { kBeforeRecorder, kAfterRecorder };
 
-// The first in load order.
+// The first definition in load order. Its address is null if there is none.
 Definition find_definition(const char* name, Among among = Among::kAfterRecorder);
 bool module_defines(const void* module, const char* name);
 

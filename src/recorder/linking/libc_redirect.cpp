@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "recorder/linking/mapped_elf.hpp"
+#include "recorder/linking/binding.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
 namespace memreel::recorder {
@@ -17,7 +17,8 @@ constinit std::optional<MappedElf> hooks;
 constinit std::optional<MappedElf> libc;
 constinit std::atomic<bool> is_due;
 
-// Only if the hooks lead straight to libc, or its callers would get another allocator than they asked for.
+// libc is redirected only if it is the allocator behind the hooks. Otherwise those who ask for its malloc
+// would get another.
 [[gnu::constructor]] void find_libc() {
     for_each_module([](const MappedElf& module) {
         const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
@@ -38,8 +39,8 @@ void redirect_libc_allocator() {
     const ReentrancyGuard guard;
     if (!guard || !is_due.exchange(false) || !hooks || !libc) return;
     for (const std::string_view name : kAllocatorNames) {
-        const auto hook = reinterpret_cast<uint64_t>(hooks->find(name));
-        if (libc->overwrite(&libc->symbol(name)->st_value, hook - libc->bias())) continue;
+        Binding binding{name, reinterpret_cast<uint64_t>(hooks->find(name))};
+        if (redirect_symbol(*libc, binding)) continue;
         return guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
             {"Blocks of a library that is loaded with RTLD_DEEPBIND cannot be seen here."});

@@ -5,7 +5,7 @@
 
 namespace memreel::recorder {
 
-// Takes no lock, and acts once. Costs a few page faults, and so waits until the loader is at work again.
+// Acts once, and takes no lock. It costs a few page faults, so it is called only when a dlopen has begun.
 void redirect_libc_allocator();
 
 }  // namespace memreel::recorder

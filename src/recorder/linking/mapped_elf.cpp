@@ -6,7 +6,7 @@
 namespace memreel::recorder {
 namespace {
 
-// The loader relocates these entries in place, except in a read-only section such as the vDSO's.
+// The loader relocates most of these entries in place, but none in a read-only section such as the vDSO's.
 template <class T>
 void point(const T*& pointer, const Elf64_Dyn& entry, uint64_t bias) {
     pointer = reinterpret_cast<const T*>(entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0));
@@ -21,12 +21,21 @@ MappedElf::MappedElf(const dl_phdr_info& module)
     for (const Elf64_Phdr& segment : segments_) {
         if (segment.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<Elf64_Dyn*>(bias_ + segment.p_vaddr);
     }
+    read_dynamic_section();
+}
+
+MappedElf::MappedElf(const link_map& module) : bias_(module.l_addr), dynamic_(module.l_ld) {
+    read_dynamic_section();
+}
+
+void MappedElf::read_dynamic_section() {
     std::array<const Elf64_Rela*, 2> tables{};
     std::array<size_t, 2> bytes{};
     for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == DT_SYMTAB) point(symbols_, *entry, bias_);
         if (entry->d_tag == DT_STRTAB) point(names_, *entry, bias_);
         if (entry->d_tag == DT_VERSYM) point(versions_, *entry, bias_);
+        if (entry->d_tag == DT_VERDEF) point(version_definitions_, *entry, bias_);
         if (entry->d_tag == DT_GNU_HASH) point(gnu_hash_, *entry, bias_);
         if (entry->d_tag == DT_HASH) point(old_hash_, *entry, bias_);
         if (entry->d_tag == DT_JMPREL) point(tables[0], *entry, bias_);
@@ -38,11 +47,17 @@ MappedElf::MappedElf(const dl_phdr_info& module)
 }
 
 const Elf64_Sym* MappedElf::symbol(std::string_view name) const {
+    const Elf64_Sym* found = nullptr;
+    const auto is_best = [&](uint32_t index) {
+        const Match quality = match(index, name);
+        if (quality != Match::kNone) found = &symbols_[index];
+        return quality == Match::kDefault;
+    };
     if (gnu_hash_ == nullptr) {
         for (uint32_t i = 0; old_hash_ != nullptr && i < old_hash_[1]; ++i) {
-            if (const Elf64_Sym* found = defined(i, name)) return found;
+            if (is_best(i)) break;
         }
-        return nullptr;
+        return found;
     }
     uint32_t hash = 5381;
     for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
@@ -51,23 +66,36 @@ const Elf64_Sym* MappedElf::symbol(std::string_view name) const {
     const uint32_t* buckets = gnu_hash_ + 4 + 2 * size_t{gnu_hash_[2]};
     for (uint32_t i = bucket_count == 0 ? 0 : buckets[hash % bucket_count]; i != 0; ++i) {
         const uint32_t chained = buckets[bucket_count + i - first_hashed];
-        if (const Elf64_Sym* found = (chained | 1) == (hash | 1) ? defined(i, name) : nullptr) return found;
-        if ((chained & 1) != 0) break;
+        if (((chained | 1) == (hash | 1) && is_best(i)) || (chained & 1) != 0) break;
     }
-    return nullptr;
+    return found;
 }
 
-const Elf64_Sym* MappedElf::defined(uint32_t index, std::string_view name) const {
+// A symbol of a hidden version serves only references that ask for that version. A program's references to
+// libc ask for glibc's versions, which is how libc_malloc_debug.so, whose symbols are all hidden, gets them.
+MappedElf::Match MappedElf::match(uint32_t index, std::string_view name) const {
+    constexpr uint16_t kHidden = 0x8000;
     const Elf64_Sym& symbol = symbols_[index];
-    const bool old_version = versions_ != nullptr && (versions_[index] & 0x8000) != 0;
-    return symbol.st_shndx == SHN_UNDEF || old_version || name != names_ + symbol.st_name ? nullptr : &symbol;
+    if (symbol.st_shndx == SHN_UNDEF || name != names_ + symbol.st_name) return Match::kNone;
+    if (versions_ == nullptr || (versions_[index] & kHidden) == 0) return Match::kDefault;
+    return is_glibc_version(versions_[index] - kHidden) ? Match::kHiddenVersion : Match::kNone;
+}
+
+bool MappedElf::is_glibc_version(uint16_t index) const {
+    for (const char* at = version_definitions_; at != nullptr;) {
+        const auto* version = reinterpret_cast<const Elf64_Verdef*>(at);
+        const auto* name = reinterpret_cast<const Elf64_Verdaux*>(at + version->vd_aux);
+        if (version->vd_ndx == index) return std::string_view(names_ + name->vda_name).starts_with("GLIBC_");
+        at = version->vd_next != 0 ? at + version->vd_next : nullptr;
+    }
+    return false;
 }
 
 void* MappedElf::find(std::string_view name) const {
     const Elf64_Sym* found = symbol(name);
     if (found == nullptr) return nullptr;
     const uint64_t address = bias_ + found->st_value;
-    if (ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC) return reinterpret_cast<void* (*)()>(address)();
+    if (ELF64_ST_TYPE(found->st_info) == STT_GNU_IFUNC) return resolve_indirect_function(address);
     return reinterpret_cast<void*>(address);
 }
 

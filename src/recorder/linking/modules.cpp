@@ -1,31 +1,15 @@
 #include "recorder/linking/modules.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/auxv.h>
-
+#include <algorithm>
 #include <charconv>
 #include <span>
+
+#include "recorder/safe_read.hpp"
 
 namespace memreel::recorder {
 namespace {
 
 using Segments = std::span<const Elf64_Phdr>;
-
-bool is_executable(const link_map& map) { return map.l_prev == nullptr && map.l_name[0] == '\0'; }
-
-Segments segments_of(const link_map& map, const void* mapped_at) {
-    if (is_executable(map))
-        return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
-    // The loader reports a module with gaps segment by segment, and then only the bias finds its start.
-    for (const uint64_t start : {reinterpret_cast<uint64_t>(mapped_at), map.l_addr}) {
-        const auto* header = reinterpret_cast<const Elf64_Ehdr*>(start);
-        if (!is_readable(start) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) continue;
-        if (!is_readable(start + header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) - 8)) continue;
-        return {reinterpret_cast<const Elf64_Phdr*>(start + header->e_phoff), header->e_phnum};
-    }
-    return {};
-}
 
 std::string_view build_id_of(Segments segments, uint64_t bias) {
     for (const Elf64_Phdr& segment : segments) {
@@ -61,45 +45,49 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
 
 }  // namespace
 
-Modules::Extent Modules::extent_of(const link_map& map, const void* mapped_at, RingWriter& ring) {
+std::optional<ModuleLocation> Modules::find_known(uint64_t address) const {
     for (const Known& known : std::span(known_.data(), count_.load())) {
-        if (known.map == &map) return {known.begin, known.end};
+        const link_map* map = known.map;
+        const Extent extent{known.begin, known.end};
+        if (map != nullptr && extent.contains(address) && is_still_in_module(address, map, extent))
+            return ModuleLocation{map, {}, extent, known.eh_frame_header};
     }
-    Extent extent;
-    const Segments segments = segments_of(map, mapped_at);
-    for (const Elf64_Phdr& segment : segments) {
-        if (segment.p_type != PT_LOAD) continue;
-        extent.begin = std::min(extent.begin, map.l_addr + segment.p_vaddr);
-        extent.end = std::max(extent.end, map.l_addr + segment.p_vaddr + segment.p_memsz);
-    }
-    if (extent.end == 0) return {0, 0};
+    return std::nullopt;
+}
 
-    // Announced before it is listed, so no thread can send a stack ahead of its module. Twice does no harm.
+// The module is announced before it is listed, so that no thread can send a stack ahead of its module. Two
+// threads may then both announce it, and the collector ignores the second.
+void Modules::add(const ModuleLocation& module, RingWriter& ring) {
+    const link_map& map = *module.map;
     std::array<char, 1024> buffer;
-    ring.write_with_text(Kind::kModuleLoad, 0, {map.l_addr, extent.begin, extent.end, is_executable(map)},
-                         {build_id_of(segments, map.l_addr), path_of(map, segments, buffer)});
+    ring.write_with_text(Kind::kModuleLoad, 0,
+                         {map.l_addr, module.extent.begin, module.extent.end, is_executable(map)},
+                         {build_id_of(module.segments, map.l_addr), path_of(map, module.segments, buffer)});
     ring.wake_collector();
 
     const Locked locked(lock_);
     size_t slot = 0;
     while (slot < count_ && known_[slot].map != nullptr) ++slot;
-    if (slot == known_.size()) return extent;
-    known_[slot].begin = extent.begin;
-    known_[slot].end = extent.end;
+    if (slot == known_.size()) return;
+    known_[slot].begin = module.extent.begin;
+    known_[slot].end = module.extent.end;
+    known_[slot].eh_frame_header = module.eh_frame_header;
     known_[slot].map = &map;
     count_ = std::max(count_.load(), slot + 1);
-    return extent;
 }
 
-bool Modules::find_rules(uint64_t return_address, CallFrameTable& table, RingWriter& ring) {
+bool Modules::find_row(uint64_t return_address, CallFrameTable& table, RingWriter& ring) {
     // A call that never returns can be the last instruction of its function.
     const uint64_t address = return_address - 1;
-    dl_find_object object;
-    if (_dl_find_object(reinterpret_cast<void*>(address), &object) != 0) return false;
-    const Extent extent = extent_of(*object.dlfo_link_map, object.dlfo_map_start, ring);
-    return table.find(address, static_cast<const uint8_t*>(object.dlfo_eh_frame),
-                      reinterpret_cast<const uint8_t*>(extent.begin),
-                      reinterpret_cast<const uint8_t*>(extent.end));
+    std::optional<ModuleLocation> module = find_known(address);
+    if (!module) {
+        module = find_module(address);
+        if (!module) return false;
+        add(*module, ring);
+    }
+    const auto bytes_at = [](uint64_t place) { return reinterpret_cast<const uint8_t*>(place); };
+    return table.find(address, bytes_at(module->eh_frame_header), bytes_at(module->extent.begin),
+                      bytes_at(module->extent.end));
 }
 
 bool Modules::sweep(RingWriter& ring) {
@@ -107,10 +95,7 @@ bool Modules::sweep(RingWriter& ring) {
     for (Known& known : std::span(known_.data(), count_.load())) {
         const link_map* map = known.map;
         const uint64_t begin = known.begin;
-        dl_find_object object;
-        if (map == nullptr) continue;
-        if (_dl_find_object(reinterpret_cast<void*>(begin), &object) == 0 && object.dlfo_link_map == map)
-            continue;
+        if (map == nullptr || is_still_in_module(begin, map, {begin, known.end})) continue;
         if (!known.map.compare_exchange_strong(map, nullptr)) continue;
         ring.write(Kind::kModuleUnload, 0, begin);
         any = true;

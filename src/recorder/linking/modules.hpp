@@ -3,10 +3,9 @@
 #include <array>
 #include <atomic>
 
+#include "recorder/linking/module_finder.hpp"
 #include "recorder/session/ring_writer.hpp"
 #include "recorder/unwind/eh_frame.hpp"
-
-struct link_map;
 
 namespace memreel::recorder {
 
@@ -15,26 +14,25 @@ namespace memreel::recorder {
 class Modules {
 public:
     // Loads the row for a return address into `table`, and announces its module if that is new.
-    bool find_rules(uint64_t return_address, CallFrameTable& table, RingWriter& ring);
+    bool find_row(uint64_t return_address, CallFrameTable& table, RingWriter& ring);
     // Announces the modules that have gone, and returns whether there were any.
     bool sweep(RingWriter& ring);
 
 private:
+    // `map` is stored last and loaded first, and is null while the entry is free.
     struct Known {
         std::atomic<const link_map*> map;
         std::atomic<uint64_t> begin;
         std::atomic<uint64_t> end;
-    };
-    struct Extent {
-        uint64_t begin = UINT64_MAX;
-        uint64_t end = 0;
+        std::atomic<uint64_t> eh_frame_header;
     };
 
-    Extent extent_of(const link_map& map, const void* mapped_at, RingWriter& ring);
+    std::optional<ModuleLocation> find_known(uint64_t address) const;
+    void add(const ModuleLocation& module, RingWriter& ring);
 
     std::atomic<bool> lock_;
     std::atomic<size_t> count_;
-    std::array<Known, 8192> known_;
+    std::array<Known, 6144> known_;
 };
 
 }  // namespace memreel::recorder

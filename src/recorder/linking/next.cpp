@@ -1,6 +1,6 @@
 #include "recorder/linking/next.hpp"
 
-#include <dlfcn.h>
+#include "recorder/linking/module_finder.hpp"
 
 namespace memreel::recorder {
 
@@ -9,14 +9,14 @@ constinit Allocator allocator;
 void Allocator::look_up_all() {
     [](auto&... functions) { (functions.get(), ...); }(malloc, free, calloc, realloc, memalign, aligned_alloc,
                                                        posix_memalign, valloc, pvalloc);
+    has_code_at(0);
 }
 
 bool Allocator::has_code_at(uint64_t address) {
-    dl_find_object asked;
-    dl_find_object own;
-    return _dl_find_object(reinterpret_cast<void*>(address), &asked) == 0 &&
-           _dl_find_object(reinterpret_cast<void*>(malloc.get()), &own) == 0 &&
-           asked.dlfo_link_map == own.dlfo_link_map;
+    // The first call comes from look_up_all(), before any second thread.
+    static const Extent kLibrary =
+        find_module(reinterpret_cast<uint64_t>(malloc.get())).value_or(ModuleLocation{}).extent;
+    return kLibrary.contains(address);
 }
 
 }  // namespace memreel::recorder

@@ -52,7 +52,7 @@ struct Allocator {
     Next<void*(size_t)> valloc{"valloc"};
     Next<void*(size_t)> pvalloc{"pvalloc"};
 
-    // The lookup takes a lock of the loader, which a forked child may inherit locked.
+    // To be called early: a lookup takes a lock of the loader, which a forked child may inherit held.
     void look_up_all();
     // Whether the address lies in the allocator's own library.
     bool has_code_at(uint64_t address);

@@ -1,7 +1,9 @@
-// The recorder's own copies, which it does not export. Those of the program may be a sanitizer's, which
-// allocates before it can serve them.
+// The recorder's own string functions, which it does not export. The program's may be those of a sanitizer,
+// which allocates before it can serve them.
 
 #include <cstddef>
+
+#include "recorder/arch/machine.hpp"
 
 namespace {
 
@@ -12,8 +14,7 @@ using Byte = unsigned char;
 extern "C" {
 
 void* memcpy(void* to, const void* from, size_t size) noexcept {
-    void* next = to;
-    asm volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+    memreel::recorder::copy_bytes(to, from, size);
     return to;
 }
 
@@ -24,8 +25,7 @@ void* memmove(void* to, const void* from, size_t size) noexcept {
 }
 
 void* memset(void* to, int byte, size_t size) noexcept {
-    void* next = to;
-    asm volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
+    memreel::recorder::fill_bytes(to, byte, size);
     return to;
 }
 

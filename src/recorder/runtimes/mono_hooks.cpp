@@ -7,6 +7,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "recorder/linking/module_finder.hpp"
+#include "recorder/linking/next.hpp"
 #include "recorder/runtimes/mono_launch.hpp"
 #include "recorder/session/sampling.hpp"
 #include "ring/managed.hpp"
@@ -15,6 +17,18 @@ namespace memreel::recorder {
 namespace {
 
 using ring::ManagedEvent;
+
+// Before glibc 2.34 these are in libdl, which the recorder does not bring with it. Mono does.
+constinit Next<void*(const char*, int)> next_dlopen{"dlopen"};
+constinit Next<void*(void*, const char*)> next_dlsym{"dlsym"};
+constinit Next<char*()> next_dlerror{"dlerror"};
+
+void* find_symbol(void* library, const char* name) {
+    void* address = next_dlsym(library, name);
+    // The program must not find an error that is not its own.
+    if (address == nullptr) next_dlerror();
+    return address;
+}
 
 void write_object(Word object, Word size, Word type) {
     if (skip_by_sampling(size)) return;
@@ -58,25 +72,25 @@ bool is_wanted() {
 }
 
 const link_map* module_at(const void* address) {
-    dl_find_object object;
-    return _dl_find_object(const_cast<void*>(address), &object) == 0 ? object.dlfo_link_map : nullptr;
+    const std::optional<ModuleLocation> module = find_module(reinterpret_cast<uint64_t>(address));
+    return module ? module->map : nullptr;
 }
 
-// It is beside the recorder, which may have been preloaded through a link.
+// The module is beside the recorder, which may have been preloaded through a link.
 ring::StartModule* load_module() {
     std::array<char, PATH_MAX + sizeof ring::kModuleFile> path;
     if (realpath(module_at(&session)->l_name, path.data()) == nullptr) return nullptr;
     std::strcpy(std::strrchr(path.data(), '/') + 1, ring::kModuleFile);
-    void* module = dlopen(path.data(), RTLD_NOW);
+    void* module = next_dlopen(path.data(), RTLD_NOW);
     return module == nullptr ? nullptr
-                             : reinterpret_cast<ring::StartModule*>(dlsym(module, ring::kModuleEntry));
+                             : reinterpret_cast<ring::StartModule*>(find_symbol(module, ring::kModuleEntry));
 }
 
 std::atomic<bool> started;
 
 // `library` is the loader's name for Mono, which is empty for the executable.
 void start_module(const char* library, bool launched) {
-    void* mono = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    void* mono = next_dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     ring::StartModule* start = load_module();
     if (mono == nullptr || start == nullptr) {
         return write_caveat(
@@ -84,10 +98,12 @@ void start_module(const char* library, bool launched) {
             "folder.");
     }
     session.trust_frame_pointers();
-    start({write_object, write_event, write_caveat, forget_stacks, session.sampling()}, mono, launched);
+    start({write_object, write_event, write_caveat, forget_stacks, session.sampling(), find_symbol}, mono,
+          launched);
 }
 
-// `mono` would load a profiler only after it has made its trampolines.
+// The module is started before main, because `mono` would load a profiler only after it has made its
+// trampolines, whose code would then have no names.
 [[gnu::constructor]] void start_in_mono(int, char** arguments) {
     if (!program_is_mono() || !is_wanted()) return;
     started = true;

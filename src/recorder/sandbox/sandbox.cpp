@@ -1,6 +1,6 @@
 #include "recorder/sandbox/sandbox.hpp"
 
-#include <linux/audit.h>
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,18 +11,23 @@
 namespace memreel::recorder {
 namespace {
 
+// An optional call has a substitute, so a filter that forbids it does not count as confining the recorder.
+enum class Need : bool { kRequired, kOptional };
+
 struct OwnCall {
     int number;
     std::array<int64_t, 4> arguments;
+    Need need = Need::kRequired;
 };
 
 // Stands for an address, a size or a descriptor.
 constexpr int64_t kAny = 4096;
 constexpr int64_t kReadWrite = PROT_READ | PROT_WRITE;
 
-// Every use of system_call() needs an guard.
+// Every use of system_call() must be listed here, and so must the calls that libc may make for the recorder.
 constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_access, {kAny, R_OK}},
+    {SYS_clock_gettime, {CLOCK_MONOTONIC, kAny}, Need::kOptional},
     {SYS_close, {kAny}},
     {SYS_connect, {kAny, kAny, kAny}},
     {SYS_futex, {kAny, FUTEX_WAIT, 1, kAny}},
@@ -41,7 +46,10 @@ constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_mremap, {kAny, 0, kAny, MREMAP_MAYMOVE}},
     {SYS_munmap, {kAny, kAny}},
     {SYS_nanosleep, {kAny}},
+    {SYS_newfstatat, {AT_FDCWD, kAny, kAny, AT_SYMLINK_NOFOLLOW}, Need::kOptional},
     {SYS_prctl, {PR_GET_NAME, kAny}},
+    {SYS_prctl, {PR_GET_SECCOMP}},
+    {SYS_process_vm_readv, {kAny, kAny, 1, kAny}, Need::kOptional},
     {SYS_readlink, {kAny, kAny, kAny}},
     {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
     {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},
@@ -55,7 +63,7 @@ constexpr auto kOwnCalls = std::to_array<OwnCall>({
 });
 
 bool is_fatal(const sock_fprog& filter, const OwnCall& call) {
-    seccomp_data data{call.number, AUDIT_ARCH_X86_64, reinterpret_cast<uint64_t>(&is_fatal)};
+    seccomp_data data{call.number, kAuditArch, reinterpret_cast<uint64_t>(&is_fatal)};
     std::ranges::copy(call.arguments, data.args);
     const uint32_t action = verdict_of({filter.filter, filter.len}, data) & SECCOMP_RET_ACTION_FULL;
     return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
@@ -73,7 +81,7 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
     if (filter == nullptr)
         say("A thread asked for the strict mode of seccomp, in which its events are lost.");
     const bool was_confined = is_confined();
-    // Beforehand, as the filter may be for all threads.
+    // The calls are forbidden before the filter goes on, as it may apply to all threads at once.
     std::array<bool, kOwnCalls.size()> added{};
     for (size_t i = 0; i < added.size(); ++i) {
         added[i] = (filter == nullptr || is_fatal(*filter, kOwnCalls[i])) &&
@@ -88,15 +96,15 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
         if (result == 0) local.activity = Activity::kUnrecordable;
     } else if (is_confined() && !was_confined) {
         say("A seccomp filter forbids system calls that the recorder uses. From then on stacks may stop "
-            "early, "
-            "new threads and children may be missing, and programs that it runs are not recorded.");
+            "early, new threads and children may be missing, and programs that it runs are not recorded.");
     }
     return result;
 }
 
 bool is_confined() {
-    return std::ranges::any_of(kOwnCalls,
-                               [](const OwnCall& call) { return forbidden_calls[call.number].load(); });
+    return std::ranges::any_of(kOwnCalls, [](const OwnCall& call) {
+        return call.need == Need::kRequired && forbidden_calls[call.number];
+    });
 }
 
 }  // namespace memreel::recorder

@@ -10,7 +10,8 @@ namespace memreel::recorder {
 // `filter` is null for the strict mode. Returns what the kernel does.
 long enter_sandbox(const sock_fprog* filter, long number, const std::array<long, 3>& arguments);
 
-// Whether there are such calls. The recorder of a new image could not know of them.
+// Whether a filter forbids a call that the recorder needs. A program that is run from here inherits the
+// filter, and its recorder, which could not know of that, would be killed.
 bool is_confined();
 
 }  // namespace memreel::recorder

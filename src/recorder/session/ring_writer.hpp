@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include <algorithm>
 #include <cstring>
 #include <initializer_list>
 #include <string_view>
 
+#include "recorder/linking/libc.hpp"
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
 
@@ -60,7 +59,7 @@ public:
         position_ += ring::kHeaderWords + fields;
         header_->head.store(position_, std::memory_order_release);
         // The collector read these lines last, so taking them back is slow unless begun early.
-        asm("prefetchw %0" : : "m"(record[kPrefetchWords]));
+        prefetch_for_write(record + kPrefetchWords);
     }
 
     // For what the collector should see soon.
@@ -72,7 +71,7 @@ private:
 
     MEMREEL_INLINE Word take_ticket() {
         std::atomic<Word>& next = control_->ticket;
-        if (__libc_single_threaded == 0) return next.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
+        if (!is_single_threaded()) return next.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
         const Word ticket = next.load(std::memory_order_relaxed);
         next.store(ticket + ring::kTicketStep, std::memory_order_release);
         return ticket;

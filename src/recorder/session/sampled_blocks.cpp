@@ -4,16 +4,6 @@
 #include <utility>
 
 namespace memreel::recorder {
-namespace {
-
-// The processor's own logarithm, as libm may not be loaded.
-double natural_log(double value) {
-    long double result = 0;
-    asm("fldln2; fxch; fyl2x" : "=t"(result) : "0"(static_cast<long double>(value)) : "st(1)");
-    return static_cast<double>(result);
-}
-
-}  // namespace
 
 size_t SampledBlocks::slot_of(uint64_t key) const {
     size_t at = home_of(key);

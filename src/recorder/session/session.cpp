@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include <charconv>
-
+#include "recorder/runtimes/perf_map.hpp"
 #include "recorder/session/connection.hpp"
 #include "recorder/session/environment.hpp"
 
@@ -103,11 +102,7 @@ void Session::trust_frame_pointers() {
 }
 
 bool Session::trusts_frame_pointers() {
-    if (!lineage.frame_pointers) {
-        std::array<char, 32> path{"/tmp/perf-"};
-        std::ranges::copy(".map", std::to_chars(&path[10], &path[24], pid_).ptr);
-        if (system_call(SYS_access, path.data(), R_OK) == 0) trust_frame_pointers();
-    }
+    if (!lineage.frame_pointers && has_fresh_perf_map()) trust_frame_pointers();
     return lineage.frame_pointers;
 }
 

@@ -4,6 +4,7 @@
 
 #include "recorder/session/session.hpp"
 #include "recorder/unwind/cross_check.hpp"
+#include "recorder/unwind/process_sources.hpp"
 
 namespace memreel::recorder {
 
@@ -13,6 +14,8 @@ void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_
     ring.open(control, header, ring_bytes);
     peak.open(control, session.large_blocks);
     stacks_.clear();
+    unwinder_.open(process_sources(ring));
+    unwinder_.use(unwinder_memory_.data(), Unwinder::kMaxCapacity);
     header.thread_area.assign(this, sizeof *this);
     gaps_.seed(options_.sample_seed + (control.image << 32) + control.rings);
 }
@@ -72,7 +75,7 @@ void Thread::cross_check(const Caller& caller, uint32_t predicted) {
     const int saved_errno = errno;
     if (!libgcc_can_unwind(caller)) return;
     ++control_->stacks_compared;
-    const uint32_t walked = stacks_.find(unwinder_.walk(caller, ring));
+    const uint32_t walked = stacks_.find(unwinder_.walk(caller));
     if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked))
         ++control_->stacks_different;
     errno = saved_errno;

@@ -33,11 +33,11 @@ public:
     };
     MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
         Lookup lookup{.serial = ++lookups_, .guess = predictor_.guess_for(caller)};
-        if (predictor_.is_worth_asking()) lookup.id = predictor_.prove(lookup.guess, caller);
+        if (predictor_.is_worth_asking()) lookup.id = predictor_.prove(lookup.guess, caller, unwinder_);
         if (options_.check_unwinder) [[unlikely]] {
             cross_check(caller, lookup.id);
         }
-        if (lookup.id == 0) stacks_.prefetch(lookup.hash = unwinder_.walk(caller, ring));
+        if (lookup.id == 0) stacks_.prefetch(lookup.hash = unwinder_.walk(caller));
         return lookup;
     }
     [[gnu::noinline, gnu::cold]] uint32_t stack_again(Caller caller) { return stack_of(caller); }
@@ -80,6 +80,7 @@ private:
     StackTable stacks_;
     StackPredictor predictor_;
     Unwinder unwinder_;
+    alignas(64) std::array<std::byte, Unwinder::bytes_for(Unwinder::kMaxCapacity)> unwinder_memory_;
 };
 
 }  // namespace memreel::recorder

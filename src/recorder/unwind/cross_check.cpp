@@ -1,8 +1,8 @@
 #include "recorder/unwind/cross_check.hpp"
 
-#include <dlfcn.h>
 #include <unwind.h>
 
+#include "recorder/linking/module_finder.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/session/session.hpp"
 
@@ -39,8 +39,8 @@ _Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
 }
 
 const void* module_at(uint64_t pc) {
-    dl_find_object object;
-    return _dl_find_object(reinterpret_cast<void*>(pc), &object) == 0 ? object.dlfo_map_start : nullptr;
+    const std::optional<ModuleLocation> module = find_module(pc);
+    return module ? module->map : nullptr;
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     // libgcc stops at code without unwind information, where a frame pointer may lead on.
     const size_t compared = unwinder.frames().size() - comparison.left.size();
     const bool guessed =
-        compared != 0 &&
-        session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() == UnwindRule::Kind::kGuessed;
+        compared != 0 && session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() ==
+                             UnwindRule::Kind::kGuessed;
     return !comparison.differs && (comparison.left.empty() || guessed);
 }
 

@@ -7,8 +7,6 @@
 
 namespace memreel::recorder {
 
-using Registers = std::array<uint64_t, kRegisters>;
-
 // Knows the operations that compilers, libc and hand-written assembly use in call frame tables.
 // `first` is pushed before it starts.
 std::optional<uint64_t> evaluate(DwarfReader code, uint64_t first, const Registers& registers,

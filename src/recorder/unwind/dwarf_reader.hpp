@@ -21,7 +21,7 @@ public:
     uint64_t unsigned_leb() { return leb(false); }
     int64_t signed_leb() { return static_cast<int64_t>(leb(true)); }
 
-    // A DW_EH_PE value. Of the bases, x86-64 uses only the value's own position.
+    // A DW_EH_PE value. Of the bases, Linux's toolchains use only the value's own position.
     uint64_t pointer(uint8_t encoding) {
         const uint64_t base = (encoding & 0x70) == 0x10 ? reinterpret_cast<uint64_t>(next_) : 0;
         if ((encoding & 0x70) > 0x10) fail();

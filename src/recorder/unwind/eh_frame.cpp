@@ -39,7 +39,7 @@ enum Operation : uint8_t {
 
 RegisterRule expression_rule(Kind kind, DwarfReader& in) {
     const DwarfReader code = in.block(in.unsigned_leb());
-    return {kind, 0, static_cast<int32_t>(code.remaining()), code.position()};
+    return {.kind = kind, .code_size = static_cast<uint32_t>(code.remaining()), .code = code.position()};
 }
 
 uint8_t register_number(DwarfReader& in) {
@@ -92,7 +92,7 @@ bool CallFrameTable::find(uint64_t address, const uint8_t* header, const uint8_t
     const uint64_t start = in.pointer(pointer_encoding_);
     const uint64_t size = in.pointer(pointer_encoding_ & 0x0f);
     if (has_augmentation_) in.skip(in.unsigned_leb());
-    return address - start < size && run(in, start, address) && rules_.cfa.kind != Kind::kUnchanged;
+    return address - start < size && run(in, start, address) && row_.cfa.kind != Kind::kUnchanged;
 }
 
 bool CallFrameTable::read_common(DwarfReader in) {
@@ -119,10 +119,10 @@ bool CallFrameTable::read_common(DwarfReader in) {
         if (letter == 'L') data.byte();
         if (letter == 'S') signal_frame_ = true;
     }
-    initial_ = rules_ = {};
+    initial_ = row_ = {};
     remembered_count_ = 0;
     if (!run(in, 0, UINT64_MAX)) return false;
-    initial_ = rules_;
+    initial_ = row_;
     return true;
 }
 
@@ -145,22 +145,22 @@ bool CallFrameTable::run(DwarfReader in, uint64_t location, uint64_t address) {
 }
 
 void CallFrameTable::restore(uint64_t number) {
-    if (number < kRegisters) rules_.registers[number] = initial_.registers[number];
+    if (number < kRegisters) row_.registers[number] = initial_.registers[number];
 }
 
 void CallFrameTable::run_extended(uint8_t operation, DwarfReader& in) {
-    RegisterRule& cfa = rules_.cfa;
+    RegisterRule& cfa = row_.cfa;
     switch (operation) {
         case kNop: return;
         case kArgumentsSize: in.unsigned_leb(); return;
         case kRestoreExtended: return restore(in.unsigned_leb());
         case kRememberState:
             if (remembered_count_ == remembered_.size()) return in.fail();
-            remembered_[remembered_count_++] = rules_;
+            remembered_[remembered_count_++] = row_;
             return;
         case kRestoreState:
             if (remembered_count_ == 0) return in.fail();
-            rules_ = remembered_[--remembered_count_];
+            row_ = remembered_[--remembered_count_];
             return;
         case kDefineCfa:
             cfa = {Kind::kInRegister, register_number(in), static_cast<int32_t>(in.unsigned_leb())};
@@ -168,12 +168,17 @@ void CallFrameTable::run_extended(uint8_t operation, DwarfReader& in) {
         case kDefineCfaSigned:
             cfa = {Kind::kInRegister, register_number(in), factored(in.signed_leb())};
             return;
+        // DWARF allows these three only while the CFA is a register plus an offset. Assembly uses them after
+        // an expression too, and relies on what libgcc does: the register and the offset outlast it.
         case kDefineCfaRegister: cfa = {Kind::kInRegister, register_number(in), cfa.offset}; return;
-        case kDefineCfaOffset:
-            cfa = {Kind::kInRegister, cfa.source, static_cast<int32_t>(in.unsigned_leb())};
+        case kDefineCfaOffset: cfa.offset = static_cast<int32_t>(in.unsigned_leb()); return;
+        case kDefineCfaOffsetSigned: cfa.offset = factored(in.signed_leb()); return;
+        case kDefineCfaExpression: {
+            const int32_t offset = cfa.offset;
+            cfa = expression_rule(Kind::kIsExpression, in);
+            cfa.offset = offset;
             return;
-        case kDefineCfaOffsetSigned: cfa = {Kind::kInRegister, cfa.source, factored(in.signed_leb())}; return;
-        case kDefineCfaExpression: cfa = expression_rule(Kind::kIsExpression, in); return;
+        }
         default: break;
     }
     RegisterRule& rule = rule_of(in.unsigned_leb());

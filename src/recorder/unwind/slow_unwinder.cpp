@@ -1,6 +1,8 @@
-// The Unwinder's path for stacks with a signal frame or another that needs more than rsp and rbp.
+// The Unwinder's path for stacks with a signal frame, or another whose rule is kComplex. It interprets each
+// frame's row with all the registers, and caches nothing.
 
-#include "recorder/session/session.hpp"
+#include <algorithm>
+
 #include "recorder/unwind/dwarf_expression.hpp"
 #include "recorder/unwind/unwinder.hpp"
 
@@ -9,17 +11,6 @@ namespace {
 
 using ring::StackEnd;
 using Saved = RegisterRule::Kind;
-
-// The registers that calls preserve, as the function that this is inlined into has them.
-MEMREEL_INLINE void capture(Registers& registers) {
-    asm volatile(
-        "movq %%rbx, 3*8(%0); movq %%rbp, 6*8(%0); movq %%rsp, 7*8(%0); movq %%r12, 12*8(%0)\n"
-        "movq %%r13, 13*8(%0); movq %%r14, 14*8(%0); movq %%r15, 15*8(%0)\n"
-        "leaq 0(%%rip), %%rax; movq %%rax, 16*8(%0)"
-        :
-        : "D"(registers.data())
-        : "rax", "memory");
-}
 
 std::optional<uint64_t> recover(const RegisterRule& rule, uint64_t unchanged, uint64_t cfa,
                                 const Registers& registers, StackMemory& memory) {
@@ -39,13 +30,13 @@ std::optional<uint64_t> recover(const RegisterRule& rule, uint64_t unchanged, ui
     return value && is_address && !memory.read(*value, *value) ? std::nullopt : value;
 }
 
-bool move_to_caller(const CallFrameRow& rules, Registers& registers, StackMemory& memory) {
-    const std::optional<uint64_t> cfa = recover(rules.cfa, 0, 0, registers, memory);
-    if (!cfa || rules.registers[kReturnAddress].kind == Saved::kUnchanged) return false;
+bool move_to_caller(const CallFrameRow& row, Registers& registers, StackMemory& memory) {
+    const std::optional<uint64_t> cfa = recover(row.cfa, 0, 0, registers, memory);
+    if (!cfa || row.registers[kReturnAddress].kind == Saved::kUnchanged) return false;
     Registers caller;
     for (size_t i = 0; i < kRegisters; ++i) {
         const auto value =
-            recover(rules.registers[i], i == kRsp ? *cfa : registers[i], *cfa, registers, memory);
+            recover(row.registers[i], i == kStackPointer ? *cfa : registers[i], *cfa, registers, memory);
         if (!value && i == kReturnAddress) return false;
         caller[i] = value.value_or(0);
     }
@@ -54,37 +45,43 @@ bool move_to_caller(const CallFrameRow& rules, Registers& registers, StackMemory
 }
 
 bool follow_frame_pointer(Registers& registers, StackMemory& memory) {
-    const uint64_t frame = registers[kRbp];
-    if (frame < std::exchange(registers[kRsp], frame + 16)) return false;
-    return memory.read(frame, registers[kRbp]) && memory.read(frame + 8, registers[kReturnAddress]);
+    Caller at{.sp = registers[kStackPointer], .bp = registers[kFramePointer]};
+    const auto read = [&](uint64_t address, uint64_t& value) { return memory.read(address, value); };
+    if (!UnwindRule::guessed().apply(at, read)) return false;
+    registers[kReturnAddress] = at.pc;
+    registers[kStackPointer] = at.sp;
+    registers[kFramePointer] = at.bp;
+    return true;
 }
 
 }  // namespace
 
 // Only the recorder's own frames say where the caller's registers are, so it starts from here.
-uint64_t Unwinder::walk_slowly(const Caller& caller, RingWriter& ring) {
+uint64_t Unwinder::walk_slowly(const Caller& caller) {
     Registers registers{};
-    capture(registers);
+    capture_registers(registers);
+    memory_.begin_walk(registers[kStackPointer] + 8);
     uint64_t pc = registers[kReturnAddress];
     steps_[0] = {caller, UnwindRule(UnwindRule::Kind::kComplex)};
     size_t steps = 0;
     StackEnd end = StackEnd::kNoUnwindInfo;
-    for (size_t walked = 0; walked < 2 * ring::kMaxFrames; ++walked) {
-        if (steps == ring::kMaxFrames) {
+    for (size_t walked = 0; walked < 2 * kMaxCapacity; ++walked) {
+        if (steps == capacity_) {
             end = StackEnd::kTruncated;
             break;
         }
-        if (steps != 0 || registers[kRsp] == caller.sp)
-            steps_[steps++] = {{.pc = pc}, UnwindRule(UnwindRule::Kind::kComplex)};
-        if (!session.modules.find_rules(pc, table_, ring)) {
-            const UnwindRule::Kind kind = learn_rule(pc, ring).kind();
+        if (steps != 0 || registers[kStackPointer] == caller.sp)
+            steps_[steps++] = {{.pc = pc, .sp = registers[kStackPointer]},
+                               UnwindRule(UnwindRule::Kind::kComplex)};
+        if (!sources_.find_row(sources_.context, pc, table_)) {
+            const UnwindRule::Kind kind = learn_rule(pc).kind();
             if (kind == UnwindRule::Kind::kOutermost) end = StackEnd::kWhole;
             if (kind != UnwindRule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
             pc = registers[kReturnAddress];
             continue;
         }
-        const bool outermost = table_.rules().registers[kReturnAddress].kind == Saved::kUndefined;
-        if (!outermost && !move_to_caller(table_.rules(), registers, memory_)) break;
+        const bool outermost = table_.row().registers[kReturnAddress].kind == Saved::kUndefined;
+        if (!outermost && !move_to_caller(table_.row(), registers, memory_)) break;
         if (outermost || registers[kReturnAddress] == 0) {
             end = StackEnd::kWhole;
             break;

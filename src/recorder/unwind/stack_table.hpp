@@ -16,7 +16,7 @@ public:
     MEMREEL_INLINE uint32_t find(uint64_t hash) const { return slot_of(hash).id; }
     MEMREEL_INLINE void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
     uint32_t add(uint64_t hash);
-    // Must also be the first call.
+    // This must also be the first call on a new table.
     void clear();
     std::span<const std::byte> memory() const { return std::as_bytes(std::span(slots_, mask_ + 1)); }
 

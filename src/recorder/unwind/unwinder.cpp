@@ -1,144 +1,201 @@
 #include "recorder/unwind/unwinder.hpp"
 
-#include <dlfcn.h>
-#include <sys/auxv.h>
-
-#include "recorder/session/session.hpp"
+#include <algorithm>
 
 namespace memreel::recorder {
 namespace {
 
 using ring::StackEnd;
 
-uint64_t mix(uint64_t hash, uint64_t pc) {
-    const auto product = static_cast<__uint128_t>(hash ^ pc) * 0x9e3779b97f4a7c15;
+uint64_t mix(uint64_t hash, uint64_t word) {
+    const auto product = static_cast<__uint128_t>(hash ^ word) * 0x9e3779b97f4a7c15;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
-bool is_in_loader(uint64_t pc) {
-    dl_find_object object;
-    return _dl_find_object(reinterpret_cast<void*>(pc), &object) == 0 &&
-           reinterpret_cast<uint64_t>(object.dlfo_map_start) == getauxval(AT_BASE);
-}
-
-const uint64_t* slot_at(uint64_t address) { return reinterpret_cast<const uint64_t*>(address); }
-
 }  // namespace
 
-[[gnu::noinline]] UnwindRule Unwinder::learn_rule(uint64_t pc, RingWriter& ring) {
-    UnwindRule rule(UnwindRule::Kind::kNoInfo);
-    if (session.modules.find_rules(pc, table_, ring)) {
+void Unwinder::open(const UnwindSources& sources) {
+    sources_ = sources;
+    memory_.open(sources.memory);
+}
+
+void Unwinder::use(void* memory, size_t frames) {
+    steps_ = static_cast<Step*>(memory);
+    frames_ = reinterpret_cast<Frame*>(steps_ + frames + 1);
+    checks_ = reinterpret_cast<Check*>(frames_ + frames + 1);
+    capacity_ = frames;
+    depth_ = reusable_ = unchanged_ = 0;
+    // No frame is outside the sentinel, so searches outward end there.
+    frames_[0] = {.at = {.sp = UINT64_MAX}};
+}
+
+void Unwinder::forget() {
+    reusable_ = unchanged_ = 0;
+    ++generation_;
+    memory_.forget();
+}
+
+[[gnu::noinline]] UnwindRule Unwinder::learn_rule(uint64_t pc) {
+    UnwindRule rule;
+    if (sources_.find_row(sources_.context, pc, table_)) {
         rule = UnwindRule::simplify(table_);
-    } else if (session.modules.find_rules(pc + 1, table_, ring)) {
+    } else if (sources_.find_row(sources_.context, pc + 1, table_)) {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
         rule = UnwindRule(UnwindRule::Kind::kOutermost);
-    } else if (is_in_loader(pc)) {
-        // Its entry point, which runs the constructors of libraries, is its one function without a table.
-        rule = UnwindRule(UnwindRule::Kind::kOutermost);
-    } else if (session.trusts_frame_pointers()) {
-        rule = UnwindRule(UnwindRule::Kind::kGuessed, 2, 2);
+    } else {
+        rule = sources_.rule_without_row(sources_.context, pc);
     }
-    session.rules.add(pc, rule);
+    sources_.rules->add(pc, rule);
     return rule;
 }
 
-// Moves `at` to its caller.
-MEMREEL_INLINE bool Unwinder::leave(Caller& at, UnwindRule rule) {
-    // Which register a frame rests on, and whether it saves rbp, are hard to predict: hence the masks.
-    const uint64_t from_sp = -static_cast<uint64_t>(rule.kind() == UnwindRule::Kind::kFromSp);
-    uint64_t cfa = (at.bp ^ ((at.bp ^ at.sp) & from_sp)) + rule.offset();
-    uint64_t saves_bp = -static_cast<uint64_t>(rule.bp_offset() != 0);
-    uint64_t bp_slot = cfa - (rule.bp_offset() | (8 & ~saves_bp));
-    if (rule.kind() >= UnwindRule::Kind::kRealigned) [[unlikely]] {
-        if (rule.kind() == UnwindRule::Kind::kGuessed ? at.bp < at.sp : !memory_.read(at.bp - rule.offset(), cfa))
-            return false;
-        bp_slot = at.bp;
-        saves_bp = UINT64_MAX;
+MEMREEL_INLINE UnwindRule Unwinder::rule_for(uint64_t pc) {
+    const UnwindRule rule = sources_.rules->find(pc);
+    if (rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
+        return learn_rule(pc);
     }
-    uint64_t saved_bp = 0;
-    if (!memory_.read(bp_slot, saved_bp) || !memory_.read(cfa - 8, at.pc)) return false;
-    at.bp ^= (at.bp ^ saved_bp) & saves_bp;
-    at.sp = cfa;
-    return true;
+    return rule;
 }
 
-// Puts the new steps on top of the `kept` outer frames. steps_[steps] is the caller of the last.
+// Grows a fiber's window over a frame that ends beyond it, if the frame is real. At the top of a fiber's
+// stack, the tables describe a caller that is not there, in memory that belongs to something else. So the
+// kernel fetches the return address first, and the frame counts as real only if that leads to code with a
+// table. The verdict is kept for this very frame, which makes its later walks as fast as any.
+void Unwinder::follow_fiber(const Step& step) {
+    const uint64_t cfa = step.rule.plain_cfa(step.at);
+    if (cfa == 0) return;
+    const uint64_t frame = mix(mix(mix(unmappings_, step.at.pc), step.at.sp), cfa);
+    std::atomic<uint64_t>& crossing = sources_.fibers->crossings[frame % sources_.fibers->crossings.size()];
+    if (crossing.load(std::memory_order_relaxed) != frame) {
+        Caller caller = step.at;
+        const auto peek = [&](uint64_t address, uint64_t& value) { return memory_.peek(address, value); };
+        if (!step.rule.apply(caller, peek) || caller.pc == 0) return;
+        const UnwindRule::Kind kind = rule_for(caller.pc).kind();
+        if (kind == UnwindRule::Kind::kGuessed || kind == UnwindRule::Kind::kNoInfo) return;
+        crossing.store(frame, std::memory_order_relaxed);
+    }
+    memory_.extend_window(cfa);
+}
+
+// Finds step[1].at, the caller of a frame that has a slot outside the window.
+[[gnu::noinline]] bool Unwinder::step_outside_window(Step* step) {
+    if (memory_.is_on_fiber()) follow_fiber(*step);
+    step[1].at = step->at;
+    return step->rule.apply(step[1].at,
+                            [&](uint64_t address, uint64_t& value) { return memory_.read(address, value); });
+}
+
+// Makes the stack from the `kept` outer frames of the last one and the `steps` new frames inside them, and
+// returns its hash. steps_[steps] is the same frame as frames_[kept]: the place where the two join.
+//
+// The walk found the new frames from the inside out, but they are added from the outside in, because each
+// Frame sums up what lies outside it: a hash, a count of checks, and whether those frames depend on its frame
+// pointer. That lets a later walk join at any frame, and take over its sums without looking further.
+//
+// The last of the three saves most checks of saved frame pointers. In optimised code that register holds
+// ordinary values, which differ from call to call, and a check of them would fail for no reason.
 MEMREEL_INLINE uint64_t Unwinder::adopt(size_t kept, size_t steps) {
     Frame* frame = &frames_[kept];
+    Check* const checks = checks_;
+    const Step* const innermost = steps_;
     uint64_t hash = frame->hash;
-    uint32_t checks = frame->checks;
+    uint32_t count = frame->checks;
     bool needs_bp = frame->needs_bp;
-    for (const Step* step = &steps_[steps]; step != steps_.data();) {
+    for (const Step* step = innermost + steps; step != innermost;) {
         const Caller& outer = step->at;
         const auto& [at, rule] = *--step;
-        checks_[checks++] = {slot_at(outer.sp - 8), outer.pc};
-        if (rule.kind() == UnwindRule::Kind::kRealigned) [[unlikely]] {
-            checks_[checks++] = {slot_at(at.bp), outer.bp};
-            checks_[checks++] = {slot_at(at.bp - rule.offset()), outer.sp};
-        }
-        const bool saves_bp = rule.bp_offset() != 0;
-        checks_[checks] = {slot_at(outer.sp - rule.bp_offset()), outer.bp};
-        checks += static_cast<uint32_t>(saves_bp & needs_bp);
-        needs_bp = (rule.kind() != UnwindRule::Kind::kFromSp) | (needs_bp & !saves_bp);
+        rule.list_slots(at, outer, checks, count, needs_bp);
         hash = mix(hash, at.pc);
-        *++frame = {at, hash, checks, needs_bp};
+        *++frame = {at, hash, count, needs_bp};
     }
     reusable_ = depth_ = kept + steps;
     unchanged_ = std::min(unchanged_, kept);
     return hash;
 }
 
+// How many of the innermost steps to keep of a stack that is too deep.
+//
+// The collector stores stacks as a tree, rooted at their outermost frames. If a recursion always kept the
+// same number of frames, each level would have another root, and so cost a whole new path. So the cut is tied
+// to a place on the stack instead: the frame that spans the roundest address, among those that may be chosen.
+// It stays the same while the recursion goes on for thousands of levels.
+size_t Unwinder::choose_cut() const {
+    // Distances from the top are the same in each run, and so the cuts are too.
+    const uint64_t top = sources_.memory.own_stack().top;
+    const auto roundness = [&](size_t kept) {
+        return (top - steps_[kept - 1].at.sp) ^ (top - steps_[kept].at.sp);
+    };
+    size_t best = ring::kMaxFrames - kCutMargin;
+    for (size_t kept = best; kept >= kMinKeptFrames + kCutMargin; --kept) {
+        if (roundness(kept) > roundness(best)) best = kept;
+    }
+    return best;
+}
+
 // Makes a stack of the steps alone. The last is the outermost frame, and needs no check.
 uint64_t Unwinder::adopt_fresh(size_t steps, StackEnd end, bool reusable) {
-    end_ = end;
-    unchanged_ = 0;
-    frames_[0] = {.at = {.sp = UINT64_MAX}};
+    min_depth_ = 0;
+    max_depth_ = std::min(capacity_, ring::kMaxFrames);
+    if (steps > ring::kMaxFrames) {
+        const size_t kept = choose_cut();
+        // With fewer frames than this, the stack might be short enough to be had whole.
+        min_depth_ = std::max(kMinKeptFrames, ring::kMaxFrames + 1 - (steps - kept));
+        steps = kept;
+        end = StackEnd::kTruncated;
+    }
+    const size_t comparable = std::exchange(end_, end) == end ? std::min(unchanged_, steps) : 0;
+    size_t same = 0;
+    while (same < comparable && frames_[1 + same].at.pc == steps_[steps - 1 - same].at.pc) ++same;
+
     const Caller& outermost = steps_[steps - 1].at;
     frames_[1] = {outermost, mix(mix(1, static_cast<uint64_t>(end) << 8), outermost.pc), 0, false};
     const uint64_t hash = adopt(1, steps - 1);
-    if (!reusable) reusable_ = 0;
+    unchanged_ = same;
+    if (!reusable || memory_.has_strayed() || needs_room()) reusable_ = 0;
     return hash;
 }
 
-uint64_t Unwinder::walk(const Caller& caller, RingWriter& ring) {
-    if (depth_ == 0) [[unlikely]] {
-        frames_[0].at.sp = UINT64_MAX;
-    }
+uint64_t Unwinder::walk(const Caller& caller) {
+    generation_for(caller);
+    memory_.begin_walk(caller.sp);
+    const auto read = [&](uint64_t address, uint64_t& value) {
+        return memory_.read_in_window(address, value);
+    };
     const Frame* candidate = &frames_[reusable_];
+    Step* const full = steps_ + capacity_;
     Caller at = caller;
-    for (size_t steps = 0;; ++steps) {
-        steps_[steps].at = at;
+    for (Step* step = steps_;; ++step) {
+        const auto steps = [&] { return static_cast<size_t>(step - steps_); };
+        step->at = at;
         while (candidate->at.sp < at.sp) --candidate;
         if (((candidate->at.sp ^ at.sp) | (candidate->at.pc ^ at.pc)) == 0 &&
             (!candidate->needs_bp | (candidate->at.bp == at.bp))) {
-            const size_t unproven = Check::unproven(checks_.data(), candidate->checks);
-            const auto kept = static_cast<size_t>(candidate - frames_.data());
-            if (unproven == 0 && kept + steps <= ring::kMaxFrames) [[likely]] {
-                return adopt(kept, steps);
+            const size_t unproven = Check::unproven(checks_, candidate->checks);
+            const auto kept = static_cast<size_t>(candidate - frames_);
+            if (unproven == 0 && kept + steps() - min_depth_ <= max_depth_ - min_depth_) [[likely]] {
+                return adopt(kept, steps());
             }
             // Every frame that rests on the failed check would fail too.
-            while (candidate != frames_.data() && candidate->checks >= unproven) --candidate;
+            while (candidate != frames_ && candidate->checks >= unproven) --candidate;
         }
-        if (steps == ring::kMaxFrames) [[unlikely]] {
-            return adopt_fresh(steps, StackEnd::kTruncated, false);
+        if (step == full) [[unlikely]] {
+            return adopt_fresh(steps(), StackEnd::kTruncated, true);
         }
 
-        UnwindRule rule = session.rules.find(at.pc);
-        if (rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
-            rule = learn_rule(at.pc, ring);
-        }
-        steps_[steps].rule = rule;
+        const UnwindRule rule = step->rule = rule_for(at.pc);
         if (rule.kind() > UnwindRule::Kind::kGuessed) [[unlikely]] {
-            if (rule.kind() == UnwindRule::Kind::kComplex) return walk_slowly(caller, ring);
+            if (rule.kind() == UnwindRule::Kind::kComplex) return walk_slowly(caller);
             const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;
-            return adopt_fresh(steps + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);
+            return adopt_fresh(steps() + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);
         }
-        if (!leave(at, rule)) [[unlikely]] {
-            return adopt_fresh(steps + 1, StackEnd::kNoUnwindInfo, false);
+        if (!rule.apply(at, read)) [[unlikely]] {
+            if (!step_outside_window(step)) return adopt_fresh(steps() + 1, StackEnd::kNoUnwindInfo, false);
+            at = step[1].at;
+            if (memory_.has_strayed()) candidate = frames_;
         }
         if (at.pc == 0) [[unlikely]] {
-            // Some fiber libraries end a stack so. The slot is no check of any frame, so no reuse.
-            return adopt_fresh(steps + 1, StackEnd::kWhole, false);
+            // Some fiber libraries end a stack so. No frame has a check for that slot, so none can be reused.
+            return adopt_fresh(steps() + 1, StackEnd::kWhole, false);
         }
     }
 }

@@ -1,0 +1,10 @@
+#pragma once
+
+// Instructions and ABI constants of the processor. Each processor has a folder here with the same
+// declarations, and the rest of the recorder reaches it only through this header and unwinding.hpp.
+
+#if defined(__x86_64__)
+#include "recorder/arch/x86_64/machine.hpp"
+#else
+#error "The recorder does not know this processor."
+#endif

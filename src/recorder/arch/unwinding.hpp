@@ -1,0 +1,10 @@
+#pragma once
+
+// The processor's registers, and the rules by which its frames are left.
+
+#if defined(__x86_64__)
+#include "recorder/arch/x86_64/registers.hpp"
+#include "recorder/arch/x86_64/unwind_rule.hpp"
+#else
+#error "The recorder does not know this processor."
+#endif

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <elf.h>
+#include <linux/audit.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "recorder/attributes.hpp"
+
+namespace memreel::recorder {
+
+// What a seccomp filter sees as the architecture of the recorder's calls.
+inline constexpr uint32_t kAuditArch = AUDIT_ARCH_X86_64;
+
+// Every kernel gives programs the addresses below this. With five levels of page tables there are more.
+inline constexpr uint64_t kUsualAddressLimit = uint64_t{1} << 47;
+
+// Whether a relocation fills a slot of the PLT, which is used only for calls.
+constexpr bool is_call_relocation(uint32_t type) { return type == R_X86_64_JUMP_SLOT; }
+// Whether a relocation stores the address of a symbol, which the code may also compare or pass on.
+constexpr bool is_address_relocation(uint32_t type) {
+    return type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+// Runs the resolver of an STT_GNU_IFUNC symbol, which returns the function itself.
+inline void* resolve_indirect_function(uint64_t resolver) {
+    return reinterpret_cast<void* (*)()>(resolver)();
+}
+
+// Returns the call's result, or minus the error number.
+MEMREEL_INLINE long enter_kernel(long number, const long (&arguments)[6]) {
+    register long fourth asm("r10") = arguments[3];
+    register long fifth asm("r8") = arguments[4];
+    register long sixth asm("r9") = arguments[5];
+    asm volatile("syscall"
+                 : "+a"(number)
+                 : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth), "r"(fifth),
+                   "r"(sixth)
+                 : "rcx", "r11", "memory");
+    return number;
+}
+
+// Goes in the body of a loop that waits for another processor.
+MEMREEL_INLINE void spin_pause() { __builtin_ia32_pause(); }
+
+// Starts to take a cache line away from the other processors. Any address will do.
+MEMREEL_INLINE void prefetch_for_write(const void* address) { asm("prefetchw %a0" : : "p"(address)); }
+
+// The processor's own logarithm, as libm may not be loaded.
+inline double natural_log(double value) {
+    long double result = 0;
+    asm("fldln2; fxch; fyl2x" : "=t"(result) : "0"(static_cast<long double>(value)) : "st(1)");
+    return static_cast<double>(result);
+}
+
+// Copies from the lowest byte to the highest.
+MEMREEL_INLINE void copy_bytes(void* to, const void* from, size_t size) {
+    asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+MEMREEL_INLINE void fill_bytes(void* to, int byte, size_t size) {
+    asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
+}
+
+// The address of the calling thread's control block, which is glibc's `struct pthread`.
+MEMREEL_INLINE uint64_t thread_control_block() {
+    return reinterpret_cast<uint64_t>(__builtin_thread_pointer());
+}
+
+}  // namespace memreel::recorder

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "recorder/attributes.hpp"
+
+namespace memreel::recorder {
+
+// DWARF's register numbers.
+inline constexpr size_t kFramePointer = 6;  // rbp
+inline constexpr size_t kStackPointer = 7;  // rsp
+inline constexpr size_t kReturnAddress = 16;
+inline constexpr size_t kRegisters = 17;
+
+using Registers = std::array<uint64_t, kRegisters>;
+
+// Stores the registers that calls preserve, as the function that this is inlined into has them.
+MEMREEL_INLINE void capture_registers(Registers& registers) {
+    asm volatile(
+        "movq %%rbx, 3*8(%0); movq %%rbp, 6*8(%0); movq %%rsp, 7*8(%0); movq %%r12, 12*8(%0)\n"
+        "movq %%r13, 13*8(%0); movq %%r14, 14*8(%0); movq %%r15, 15*8(%0)\n"
+        "leaq 0(%%rip), %%rax; movq %%rax, 16*8(%0)"
+        :
+        : "D"(registers.data())
+        : "rax", "memory");
+}
+
+// The registers of a function that is waiting for a call to return. They are enough to leave nearly
+// every frame.
+struct Caller {
+    uint64_t pc;  // the return address
+    uint64_t sp;  // as it will be after the return
+    uint64_t bp;
+
+    // The caller of the function that this is inlined into. It makes that function keep a frame pointer.
+    static MEMREEL_INLINE Caller here() {
+        const auto* frame = static_cast<const uint64_t*>(__builtin_frame_address(0));
+        return {frame[1], reinterpret_cast<uint64_t>(frame + 2), frame[0]};
+    }
+};
+
+}  // namespace memreel::recorder

@@ -1,0 +1,27 @@
+#pragma once
+
+// What the recorder takes from glibc other than by importing it. It imports only what libc.so.6 of glibc 2.17
+// has, so that it loads everywhere, and looks up the rest.
+
+#include <atomic>
+
+#include "recorder/attributes.hpp"
+
+struct dl_find_object;
+
+namespace memreel::recorder {
+
+// `_dl_find_object`, which glibc has from 2.35, or null.
+using FindObject = int(void* address, dl_find_object* result);
+FindObject* libc_find_object();
+
+inline constexpr char kMayHaveThreads = 0;
+// Points to `__libc_single_threaded` once that is found. glibc has it from 2.32.
+inline MEMREEL_HIDDEN constinit std::atomic<const char*> single_threaded_flag = &kMayHaveThreads;
+
+// True only if the process is certain to have one thread.
+MEMREEL_INLINE bool is_single_threaded() {
+    return *single_threaded_flag.load(std::memory_order_relaxed) != 0;
+}
+
+}  // namespace memreel::recorder

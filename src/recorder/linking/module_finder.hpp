@@ -1,0 +1,39 @@
+#pragma once
+
+// Which module an address belongs to. Nothing here takes a lock of the loader: the caller may be inside the
+// allocator, for which the lock's holder is waiting, or in a forked child that inherited the lock held.
+
+#include <link.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace memreel::recorder {
+
+struct Extent {
+    uint64_t begin = 0;
+    uint64_t end = 0;
+
+    bool contains(uint64_t address) const { return address - begin < end - begin; }
+};
+
+struct ModuleLocation {
+    const link_map* map;
+    std::span<const Elf64_Phdr> segments;
+    Extent extent;
+    uint64_t eh_frame_header;  // 0 if there is none
+};
+
+std::optional<ModuleLocation> find_module(uint64_t address);
+// How find_module() works before glibc 2.35. It takes a few system calls for each module.
+std::optional<ModuleLocation> search_module_list(uint64_t address);
+
+// Whether an address in the extent of a module that was found earlier still belongs to that module.
+bool is_still_in_module(uint64_t address, const link_map* map, Extent extent);
+
+bool is_executable(const link_map& map);
+// Where the dynamic loader lies.
+Extent loader_extent();
+
+}  // namespace memreel::recorder
