@@ -25,21 +25,21 @@ inline constexpr auto kLayout<ManagedMethod> = std::tuple(&ManagedMethod::type, 
 
 namespace {
 
-enum class Table : uint8_t { kAssemblies, kTypes, kMethods };
+enum class ManagedTable : uint8_t { kAssemblies, kTypes, kMethods };
 
 }  // namespace
 
 std::vector<std::string> ManagedEncoder::encode_new(const ManagedCode& code) {
     std::vector<std::string> parts;
-    const auto encode = [&](Table table, const auto& entries, size_t& written) {
+    const auto encode = [&](ManagedTable table, const auto& entries, size_t& written) {
         for (; written < entries.size(); ++written) {
             if (parts.empty() || parts.back().size() >= kDefaultPartBytes) parts.emplace_back();
             parts.back() += to_bytes(table, entries[written]);
         }
     };
-    encode(Table::kAssemblies, code.assemblies, assemblies_);
-    encode(Table::kTypes, code.types, types_);
-    encode(Table::kMethods, code.methods, methods_);
+    encode(ManagedTable::kAssemblies, code.assemblies, assemblies_);
+    encode(ManagedTable::kTypes, code.types, types_);
+    encode(ManagedTable::kMethods, code.methods, methods_);
     return parts;
 }
 
@@ -47,16 +47,16 @@ void read_managed_code(SectionReader<SectionKind::kManagedCode> reader, ManagedC
     const auto is_defined = [&](TypeId type) { return index_of(type) < code.types.size(); };
     while (!reader.done()) {
         for (ColumnReader in(reader.read_part()); !in.done();) {
-            const auto table = in.read<Table>();
-            if (table == Table::kAssemblies) {
+            const auto table = in.read<ManagedTable>();
+            if (table == ManagedTable::kAssemblies) {
                 code.assemblies.push_back(in.read<ManagedAssembly>());
-            } else if (table == Table::kTypes) {
+            } else if (table == ManagedTable::kTypes) {
                 auto type = in.read<ManagedType>();
                 if (index_of(type.assembly) >= code.assemblies.size() ||
                     !std::ranges::all_of(type.arguments, is_defined))
                     ByteReader::malformed();
                 code.types.push_back(std::move(type));
-            } else if (table == Table::kMethods) {
+            } else if (table == ManagedTable::kMethods) {
                 auto method = in.read<ManagedMethod>();
                 if (!is_defined(method.type) || !std::ranges::all_of(method.arguments, is_defined))
                     ByteReader::malformed();
