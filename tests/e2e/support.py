@@ -62,6 +62,25 @@ def run(command, cwd, env=None, stdin="", **options):
         return finish(process, stdin)
 
 
+@contextlib.contextmanager
+def listener(folder):
+    """Runs `memreel listen` on a free port. Gives its address, and a list that holds its traces afterwards."""
+    received = []
+    # A pipe that nobody reads would stop the listener after some hundred traces.
+    with tempfile.NamedTemporaryFile() as log:
+        with started([MEMREEL, "listen", "--port", "0"], folder, stdout=log, stderr=log) as process:
+
+            def address():
+                return re.search(rb"Listening on (\S+)\n", Path(log.name).read_bytes())
+
+            wait_until(lambda: address() or process.poll() is not None, "the listener is ready")
+            assert address(), Path(log.name).read_text()
+            yield address()[1].decode(), received
+            process.terminate()
+            assert finish(process).returncode == 0, Path(log.name).read_text()
+    received += sorted(Path(folder).glob("*.reel"))
+
+
 def shell_status(result):
     return result.returncode if result.returncode >= 0 else 128 - result.returncode
 

@@ -80,7 +80,7 @@ class Resident(MemreelTest):
         self.assertEqual(self.part(self.explain("vast"), "own mappings"), 32 * MIB)
 
     def test_other_allocators_count_once(self):
-        for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]:
+        for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]:
             with self.subTest(library):
                 self.record("env", f"LD_PRELOAD={library}", self.build("resident.c"), "pinning")
                 answer = self.rss("rss-peak", next(self.folder.glob("t.resident.*.reel")))
