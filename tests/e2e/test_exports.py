@@ -1,16 +1,14 @@
 """Each export is read by its real consumer, and has the totals of `tree`."""
-import hashlib
 import json
 import re
 import shlex
-import tarfile
 
 import jsonschema
-from support import MEMREEL, ROOT, MemreelTest, bytes_under, parse_folded, run
+from support import ROOT, MemreelTest, bytes_under, parse_folded, run
 
 SELECTIONS = [[], ["--at", "end"], ["--at", "mark:early"], ["--heap", "pool"], ["--at", "start"]]
-SPEEDSCOPE_VERSION = "1.25.0"
-SPEEDSCOPE_SHA256 = "2831f1e0d26df914b477e522d78b8485511495a6af81a0b88158f8b48f9e0d03"
+# `./dev test` installs it with the viewer's other npm packages.
+SPEEDSCOPE_SCHEMA = ROOT / "web/node_modules/speedscope/dist/release/file-format-schema.json"
 
 
 class Exports(MemreelTest):
@@ -73,16 +71,8 @@ class Exports(MemreelTest):
             self.assertRegex(text, r"\(200,000B\) 0x0: .*operator\(\).* \(awkward_names\.cpp:\d+\)")
             self.assertIn("below", text)
 
-    def speedscope_schema(self):
-        package = MEMREEL.parents[1] / f"speedscope-{SPEEDSCOPE_VERSION}.tgz"
-        if not package.exists():
-            self.assert_status(run(["npm", "pack", f"speedscope@{SPEEDSCOPE_VERSION}"], package.parent), 0)
-        self.assertEqual(hashlib.sha256(package.read_bytes()).hexdigest(), SPEEDSCOPE_SHA256, package)
-        with tarfile.open(package) as archive:
-            return json.load(archive.extractfile("package/dist/release/file-format-schema.json"))
-
     def test_speedscope(self):
-        schema = self.speedscope_schema()
+        schema = json.loads(SPEEDSCOPE_SCHEMA.read_text())
         self.assertRaises(jsonschema.ValidationError, jsonschema.validate, {"profiles": []}, schema)
         for flags in reversed(SELECTIONS):
             document = json.loads(self.export("speedscope", *flags).read_text())

@@ -76,13 +76,15 @@ class RecordingFaults(MemreelTest):
         def limit_size(memreel):
             size = (self.folder / "t.reel").stat().st_size + self.random.randrange(3000)
             resource.prlimit(memreel.pid, resource.RLIMIT_FSIZE, (size, size))
+            # The program has no end of its own, so the trace must meet the limit.
+            self.assertIn(b"File too large", memreel.stderr.readline())
+            made, pid = self.progress()
+            wait_until(lambda: self.progress()[0] > made + COUNT, "the program has run on")
+            os.kill(pid, signal.SIGTERM)
 
         for _ in range(20):
-            result = self.assert_status(self.interrupt(4 * COUNT, limit_size), 0)
-            self.assertEqual(result.stdout, "done\n")
-            self.assertEqual(
-                self.assert_prefix_of_the_truth()["complete"], "File too large" not in result.stderr
-            )
+            self.assert_status(self.interrupt(10**12, limit_size), 128 + signal.SIGTERM)
+            self.assertFalse(self.assert_prefix_of_the_truth()["complete"])
 
 
 class CommandFaults(MemreelTest):
@@ -94,6 +96,7 @@ class CommandFaults(MemreelTest):
         start = time.monotonic()
         self.memreel(*arguments)
         whole = time.monotonic() - start
+        check()
         generator = random.Random(9)
         for _ in range(20):
             with started([MEMREEL, *arguments], self.folder) as process:
@@ -103,8 +106,27 @@ class CommandFaults(MemreelTest):
             check()
 
     def test_symbolize(self):
-        expected = self.live_stacks()
-        self.kill_at_random(["symbolize", "t.reel"], lambda: self.assertEqual(self.live_stacks(), expected))
+        self.shell("mkdir kept; cp countable kept; strip countable")
+        self.record("./countable", "100000")
+        trace, symbolize = self.folder / "t.reel", ["symbolize", "t.reel", "--symbols", "kept"]
+        before, unnamed = trace.read_bytes(), self.live_stacks()
+        self.memreel(*symbolize)
+        after, named = trace.read_bytes(), self.live_stacks()
+        self.assertNotEqual(named, unnamed)
+
+        def opens_and_can_be_finished():
+            self.assertIn(self.live_stacks(), [unnamed, named])
+            self.memreel(*symbolize)
+            self.assertEqual(self.live_stacks(), named)
+            self.memreel("verify", trace)
+            trace.write_bytes(before)
+
+        # A signal seldom meets so short a write. As the write only appends, a cut copy is what it would leave.
+        self.assertEqual(after[: len(before)], before)
+        for size in range(len(before) + 1, len(after), (len(after) - len(before)) // 12):
+            trace.write_bytes(after[:size])
+            opens_and_can_be_finished()
+        self.kill_at_random(symbolize, opens_and_can_be_finished)
 
     def test_import(self):
         self.memreel("export", "t.reel", "--format", "mtrace", "-o", "t.mtrace")

@@ -1,6 +1,7 @@
 """What the recorder brings into a program."""
 import re
 import sys
+from pathlib import Path
 
 from support import MEMREEL, MemreelTest, bytes_under
 
@@ -26,7 +27,9 @@ class RecorderLibrary(MemreelTest):
             self.assertEqual("dlmopen" in "".join(self.info()["caveats"]), expected)
 
     def test_strict_seccomp_loses_events_and_not_the_program(self):
-        entered = self.record(self.build("strict_mode.c")).stdout == "entered"
+        # The kernel refuses strict mode to a process that has a filter already, as in most containers.
+        entered = "\nSeccomp:\t0\n" in Path("/proc/self/status").read_text()
+        self.assertEqual(self.record(self.build("strict_mode.c")).stdout, "entered" if entered else "refused")
         self.assertEqual(bytes_under(self.live_stacks(), "main"), 1000 if entered else 3000)
         self.assertEqual(self.info()["complete"], not entered)
         self.assertIn("seccomp", "".join(self.info()["caveats"]))

@@ -51,7 +51,7 @@ class Symbolize(MemreelTest):
 
     def test_names_survive_a_run_that_finds_no_binary(self):
         self.check_names("--symbols", "kept")
-        self.memreel("symbolize", "t.reel", status=None)
+        self.assertIn("Found nothing new", self.memreel("symbolize", "t.reel").stdout)
         self.assertEqual(self.named_bytes(), SIZE)
 
     def test_wrong_build_id_is_refused(self):
@@ -65,6 +65,6 @@ class Symbolize(MemreelTest):
 
     def test_failed_write_keeps_the_trace(self):
         before, limit = self.trace.read_bytes(), file_size_limit(self.trace.stat().st_size // 2)
-        result = self.memreel("symbolize", "t.reel", "--symbols", "kept", status=None, preexec_fn=limit)
-        self.assertNotEqual(result.returncode, 0)
+        result = self.memreel("symbolize", "t.reel", "--symbols", "kept", status=2, preexec_fn=limit)
+        self.assertIn("File too large", result.stderr)
         self.assertEqual(self.trace.read_bytes(), before)
