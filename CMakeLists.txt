@@ -2,10 +2,16 @@ cmake_minimum_required(VERSION 3.25)
 project(memreel VERSION 0.1.0 DESCRIPTION "A time-travel memory profiler" LANGUAGES C CXX)
 
 set(MEMREEL_SANITIZE "" CACHE STRING "Sanitizers for all but the recorder, as -fsanitize takes them")
+set(MEMREEL_SANITIZE_OPTIONS "" CACHE STRING "Further compiler options for what is sanitized")
+set(MEMREEL_TEST_OPTIONS "" CACHE STRING "Further compiler options for the unit tests' own code")
 option(MEMREEL_TESTS "Build the tests" ON)
+# Off by default, since each new compiler brings new warnings.
+option(MEMREEL_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+
+memreel_precompile(memreel_headers)
 
 # Each folder may depend only on those before it.
 add_subdirectory(src/base)

@@ -5,6 +5,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/memreel)
@@ -15,7 +16,7 @@ set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile files in batches")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${MEMREEL_WERROR}>:-Werror> -Wno-missing-field-initializers)
 # GCC 12 sees an overlap in assignments to std::string that it happens to inline (its bug 105329).
 add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-restrict>)
 
@@ -24,9 +25,34 @@ add_library(memreel_settings INTERFACE)
 target_include_directories(memreel_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 if(MEMREEL_SANITIZE)
     set(sanitizers -fsanitize=${MEMREEL_SANITIZE} -fno-sanitize-recover=all)
-    target_compile_options(memreel_settings INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+    target_compile_options(memreel_settings INTERFACE ${sanitizers} ${MEMREEL_SANITIZE_OPTIONS} -D_GLIBCXX_ASSERTIONS)
     target_link_options(memreel_settings INTERFACE ${sanitizers})
 endif()
+
+# memreel_precompile(NAME [HEADERS header...] [USES library...] [OPTIONS option...]) makes a target that holds
+# precompiled.hpp, and any further headers, in precompiled form.
+function(memreel_precompile name)
+    if(NOT CMAKE_UNITY_BUILD)
+        return()
+    endif()
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;USES;OPTIONS")
+    file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+    add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+    target_link_libraries(${name} PRIVATE memreel_settings fmt::fmt absl::flat_hash_map ${arg_USES})
+    target_compile_options(${name} PRIVATE ${arg_OPTIONS})
+    target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp ${arg_HEADERS})
+endfunction()
+
+# memreel_use_precompiled(TARGET NAME) gives a target the headers of memreel_precompile(NAME). Only a unity build
+# has them, so that any other build still finds a missing include.
+function(memreel_use_precompiled target name)
+    if(CMAKE_UNITY_BUILD)
+        target_precompile_headers(${target} REUSE_FROM ${name})
+        # The headers are valid only with the same macros, and fmt defines one.
+        target_link_libraries(${target} PRIVATE fmt::fmt)
+        target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+    endif()
+endfunction()
 
 # memreel_sources(VARIABLE) lists the C++ sources of the current folder and its subfolders.
 function(memreel_sources variable)
@@ -43,4 +69,5 @@ function(memreel_library name)
     endif()
     add_library(memreel_${name} STATIC ${arg_SOURCES})
     target_link_libraries(memreel_${name} PUBLIC memreel_settings ${arg_USES})
+    memreel_use_precompiled(memreel_${name} memreel_headers)
 endfunction()

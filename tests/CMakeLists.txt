@@ -1,6 +1,11 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
+
+memreel_precompile(memreel_test_headers
+    HEADERS <gmock/gmock.h> <gtest/gtest.h> USES GTest::gmock GTest::gtest_main OPTIONS ${MEMREEL_TEST_OPTIONS})
+
+# The test programs that `./dev sanitize-units` builds. Their tests have the label `library`.
+add_custom_target(library_tests)
 
 # memreel_test(NAME SOURCES file... [USES library...]) makes the GoogleTest program NAME_test.
 function(memreel_test name)
@@ -9,7 +14,16 @@ function(memreel_test name)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
     target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
-    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+    target_compile_options(${name}_test PRIVATE ${MEMREEL_TEST_OPTIONS})
+    memreel_use_precompiled(${name}_test memreel_test_headers)
+    # The front ends take almost half of the time of a build, and compute nothing.
+    if(memreel_cli IN_LIST arg_USES OR memreel_server IN_LIST arg_USES)
+        set(label front_end)
+    else()
+        set(label library)
+        add_dependencies(library_tests ${name}_test)
+    endif()
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label})
 endfunction()
 
 add_subdirectory(cli)

@@ -10,4 +10,6 @@ foreach(file IN LISTS files)
     cmake_path(GET file STEM module)
     string(REGEX REPLACE "^test_" "e2e." name ${module})
     memreel_python_test(${name} -m unittest --verbose ${module})
+    # ctest starts the costly tests first, so that no core is idle while one of them ends the run.
+    set_tests_properties(${name} PROPERTIES COST 10)
 endforeach()

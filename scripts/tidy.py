@@ -1,0 +1,56 @@
+"""Runs clang-tidy on C and C++ files, with the compile commands in build-lint/. Usage: tidy.py FILE...
+
+Most of clang-tidy's time goes into the same library headers. So if build-lint/ is configured as a unity build,
+a file is checked through its batch. Otherwise it is checked alone, which also finds a missing include.
+"""
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BUILD = Path("build-lint")
+# The compiler's own warnings are left to gcc.
+TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w", "--extra-arg=-fno-caret-diagnostics"]
+# These hold programs to be recorded, which CMake does not build.
+PROGRAMS = ("tests/targets/", "tests/e2e/programs/", "tests/hostile/", "bench/", "examples/fleet/")
+PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
+
+
+def find_batches() -> dict[Path, Path]:
+    """Maps each source to a unity batch that includes it."""
+    units = (Path(entry["file"]) for entry in json.loads((BUILD / "compile_commands.json").read_text()))
+    return {
+        Path(source).resolve(): unit
+        for unit in units
+        if unit.parent.name == "Unity"
+        for source in re.findall(r'^#include "(.*)"$', unit.read_text(), re.M)
+    }
+
+
+def command_for(file: str, batches: dict[Path, Path]) -> tuple[str, ...]:
+    if file.startswith(PROGRAMS):
+        language = ["-std=c++20", "-fsized-deallocation"] if file.endswith("pp") else []
+        return (*TIDY, file, "--config-file=tests/targets/.clang-tidy", "--", *PROGRAM_OPTIONS, *language)
+    return (*TIDY, str(batches.get(Path(file).resolve(), file)), "-p", str(BUILD))
+
+
+def passes(command: tuple[str, ...]) -> bool:
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    print(result.stdout, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    batches = find_batches()
+    commands = {command_for(file, batches) for file in sys.argv[1:]}
+    # The batches take longest, so they go first.
+    ordered = sorted(commands, key=lambda command: ("/Unity/" not in command[len(TIDY)], command))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return 0 if all(list(pool.map(passes, ordered))) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
