@@ -27,6 +27,9 @@ struct Process {
     // The traces of one `record` share `recording`, and a clock on which this one begins at `start_ticks`.
     uint64_t recording = 0;
     Ticks start_ticks = 0;
+    // The images of a recording are numbered from 1 as they begin. Both are 0 where there is no number.
+    uint64_t image = 0;
+    uint64_t parent_image = 0;
     // The file name of the trace that this one forked from or replaced by exec, if there is one,
     // and for a fork the number of events in it up to the fork.
     std::string parent_trace;
@@ -53,6 +56,17 @@ struct Ending {
     Ticks time = 0;
     uint64_t lost_events = 0;
     Ticks stalled = 0;  // how long the program's threads waited for the collector
+    // By these counts a reader knows that a relative's trace is missing.
+    uint64_t images = 0;    // that the whole recording had begun by now
+    uint64_t children = 0;  // of those, the images whose parent is this one
+};
+
+// What a caveat means for whoever would trust the totals.
+enum class CaveatKind : uint8_t {
+    kOther,
+    kUnrecordableProgram,  // a program was run that no recording can see into, such as a static one
+    kMissedProcess,        // a process could have been recorded, and was not
+    kMallocNotSeen,        // this process has a malloc that the recorder does not see
 };
 
 // Of the images of a recording, the one with the largest heap, unless another is far more resident: a program

@@ -16,6 +16,13 @@ void expect(bool consistent) {
     if (!consistent) throw Error("it does not fit the sections before it");
 }
 
+// Reads a record and the fields that were added to its section later, which older traces lack.
+template <class Main, class... Added>
+void read_extended(ByteReader& in, Main& main, Added&... added) {
+    in.get(main);
+    ((in.done() ? void() : in.get(added)), ...);
+}
+
 void weigh(Block& block, const Catalog& catalog, uint64_t gap) {
     block.weight = sample_weight(gap, catalog[catalog[block.site].heap], block.size);
 }
@@ -54,9 +61,11 @@ Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storag
 
 void Trace::index(const SectionEntry& section) {
     switch (section.kind) {
-        case SectionKind::kProcess:
-            ColumnReader(SectionReader<SectionKind::kProcess>(*storage_, section).read_part()).get(process_);
+        case SectionKind::kProcess: {
+            ColumnReader in(SectionReader<SectionKind::kProcess>(*storage_, section).read_part());
+            read_extended(in, process_, process_.image, process_.parent_image);
             return expect(process_.ticks_per_second != 0 && process_.sample_gap <= kMaxSampleGap);
+        }
         case SectionKind::kChunk: {
             const ChunkSummary chunk = decode_chunk_summary(section.summary);
             expect(chunk.first_step == steps() && chunk.first_event == events() &&
@@ -78,10 +87,25 @@ void Trace::index(const SectionEntry& section) {
             std::ranges::copy(from_bytes<std::vector<ResidentLevel>>(section.summary),
                               std::back_inserter(resident_levels_));
             return;
-        case SectionKind::kCaveat: return caveats_.push_back(from_bytes<std::string>(section.summary));
-        case SectionKind::kEnding: ending_ = from_bytes<Ending>(section.summary); return;
+        case SectionKind::kCaveat: {
+            ByteReader in(section.summary);
+            return read_extended(in, caveats_.emplace_back(), caveat_kinds_.emplace_back());
+        }
+        case SectionKind::kEnding: {
+            ByteReader in(section.summary);
+            Ending& ending = ending_.emplace();
+            return read_extended(in, ending, ending.images, ending.children);
+        }
         default: return;
     }
+}
+
+std::vector<std::string> Trace::caveats(CaveatKind kind) const {
+    std::vector<std::string> texts;
+    for (size_t index = 0; index < caveats_.size(); ++index) {
+        if (caveat_kinds_[index] == kind) texts.push_back(caveats_[index]);
+    }
+    return texts;
 }
 
 bool Trace::complete() const {
@@ -91,6 +115,8 @@ bool Trace::complete() const {
 Ticks Trace::duration() const {
     return std::max(ending_ ? ending_->time : 0, chunks_.empty() ? 0 : chunks_.back().last_time);
 }
+
+Ticks Trace::current_until() const { return std::max(duration(), storage_->tail().progress); }
 
 const Catalog& Trace::catalog() const {
     const std::lock_guard lock(mutex_);

@@ -43,6 +43,7 @@ public:
     // Missing if the trace is cut short or still being recorded.
     const std::optional<Ending>& ending() const { return ending_; }
     const std::vector<std::string>& caveats() const { return caveats_; }
+    std::vector<std::string> caveats(CaveatKind kind) const;
     bool complete() const;
     // Throws for a sampled trace, naming the question that it cannot answer.
     void require_every_block(std::string_view question) const;
@@ -52,6 +53,8 @@ public:
         return chunks_.empty() ? 0 : chunks_.back().first_event + chunks_.back().events;
     }
     Ticks duration() const;
+    // Every event up to this time is in the trace. While an idle process is recorded, it passes duration().
+    Ticks current_until() const;
     double seconds(Ticks time) const {
         return static_cast<double>(time) / static_cast<double>(process_.ticks_per_second);
     }
@@ -97,6 +100,7 @@ private:
     Process process_;
     std::optional<Ending> ending_;
     std::vector<std::string> caveats_;
+    std::vector<CaveatKind> caveat_kinds_;
     std::vector<ChunkRef> chunks_;
     std::vector<TotalsRef> totals_;
     std::vector<CensusRef> censuses_;

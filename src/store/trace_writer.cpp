@@ -91,11 +91,11 @@ void TraceWriter::write_census(const std::function<void(CensusWriter&)>& list_bl
 }
 
 void TraceWriter::write_process(const Process& process) {
-    write_section(SectionKind::kProcess, {to_bytes(process)});
+    write_section(SectionKind::kProcess, {to_bytes(process, process.image, process.parent_image)});
 }
 
-void TraceWriter::write_caveat(std::string_view text) {
-    write_section(SectionKind::kCaveat, {}, to_bytes(text));
+void TraceWriter::write_caveat(std::string_view text, CaveatKind kind) {
+    write_section(SectionKind::kCaveat, {}, to_bytes(text, kind));
 }
 
 ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas,
@@ -129,11 +129,16 @@ void TraceWriter::write_symbols(SymbolBatch batch) {
     queue_.submit([batch = std::move(batch)](SectionFile& file) { store::write_symbols(file, batch); });
 }
 
+void TraceWriter::mark_progress(Ticks time) {
+    time = std::min(time, open_since().value_or(time));
+    queue_.submit([time](SectionFile& file) { file.mark_progress(time); });
+}
+
 void TraceWriter::write_ending(Ending ending) {
     write_definitions();
     if (chunks_since_totals_ != 0) write_totals(true);
     ending.time = std::max(ending.time, time_);
-    write_section(SectionKind::kEnding, {}, to_bytes(ending));
+    write_section(SectionKind::kEnding, {}, to_bytes(ending, ending.images, ending.children));
 }
 
 uint64_t TraceWriter::finish() {

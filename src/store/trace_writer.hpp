@@ -80,7 +80,7 @@ public:
 
     void write_process(const Process& process);
     // Something that the recording could not see, in words for the user.
-    void write_caveat(std::string_view text);
+    void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther);
     // Of the state after the rows so far.
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
                                      uint64_t most_resident_bytes = 0);
@@ -88,10 +88,14 @@ public:
     // `parts` are from encode_snapshot, or empty if it failed.
     void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts);
     void write_symbols(SymbolBatch batch);
+    // Promises that no event before `time` is still to come. It counts only as far as chunks are closed.
+    void mark_progress(Ticks time);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);
     // Of what has been closed. Waits until that is written.
     uint64_t size() { return queue_.drained().size(); }
+    // Ends the thread that compresses in the background. The next full chunk starts another.
+    void stop_background_thread() { queue_.go_to_foreground(); }
     // Returns the size of the finished trace.
     uint64_t finish();
 

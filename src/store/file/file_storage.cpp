@@ -121,6 +121,7 @@ private:
         if (!header->intact(offset)) {
             return stop(Tail::Kind::kDamaged, fmt::format("the header of section {} is damaged", index));
         }
+        if (header->kind == SectionKind::kUncommitted) tail_.progress = header->body_size;
         const uint64_t room = size_ - offset - sizeof *header;
         if (header->kind == SectionKind::kUncommitted || header->body_size > room ||
             header->summary_size > room - header->body_size) {

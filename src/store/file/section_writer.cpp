@@ -20,7 +20,17 @@ void SectionFile::list(SectionKind kind, uint64_t body_size, std::string_view su
     end_ += sizeof(SectionHeader) + body_size + summary.size();
 }
 
+std::string SectionFile::uncommitted_header(uint64_t offset) const {
+    return std::string(bytes_of(SectionHeader::make(offset, SectionKind::kUncommitted, progress_, {})));
+}
+
+void SectionFile::mark_progress(uint64_t time) {
+    progress_ = time;
+    sink_->write_at(end_, uncommitted_header(end_));
+}
+
 void SectionFile::write_directory() {
+    progress_ = 0;
     ByteWriter own_offset;
     own_offset.put_fixed64(end_);
     SectionWriter<SectionKind::kDirectory> out(*this);
@@ -32,7 +42,7 @@ void SectionFile::write_directory() {
 RawSectionWriter::RawSectionWriter(SectionFile& file, SectionKind kind)
     : file_(file),
       kind_(kind),
-      pending_(bytes_of(SectionHeader::make(file.end_, SectionKind::kUncommitted, 0, {}))) {
+      pending_(file.uncommitted_header(file.end_)) {
     if (std::exchange(file_.section_open_, true)) throw Error("two sections are being written at once");
 }
 
@@ -63,6 +73,7 @@ void RawSectionWriter::close(std::string_view summary) {
     const bool header_written = spilled_ != 0;
     if (!header_written) pending_.replace(0, sizeof header, bytes_of(header));
     pending_ += summary;
+    if (file_.progress_ != 0) pending_ += file_.uncommitted_header(file_.end_ + spilled_ + pending_.size());
     spill();
     if (header_written) file_.sink_->write_at(file_.end_, bytes_of(header));
     file_.list(kind_, header.body_size, summary);

@@ -21,14 +21,20 @@ public:
 
     // Lists the sections so far, which makes the file quick to open. More may follow.
     void write_directory();
+    // Says that every event up to `time` is in the sections so far. The mark is the header of an uncommitted
+    // section at the end of the file. The next section overwrites it and the directory removes it, so it can
+    // be renewed any number of times without making the file grow.
+    void mark_progress(uint64_t time);
     uint64_t size() const { return end_; }
 
 private:
     friend class RawSectionWriter;
 
     void list(SectionKind kind, uint64_t body_size, std::string_view summary);
+    std::string uncommitted_header(uint64_t offset) const;
 
     std::unique_ptr<Sink> sink_;
+    uint64_t progress_ = 0;
     uint64_t end_ = sizeof(FileHeader);
     bool section_open_ = false;
     // The directory's parts: about a hundred bytes for each chunk of 65,536 events.

@@ -30,6 +30,7 @@ struct Tail {
     uint64_t offset = 0;
     std::string problem;
     bool has_writer = false;  // the file is still being recorded
+    uint64_t progress = 0;    // the time in the progress mark, or 0; see SectionFile::mark_progress
 };
 
 // The raw bytes of one section's body. Keeps its storage alive.

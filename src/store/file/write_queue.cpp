@@ -1,5 +1,7 @@
 #include "store/file/write_queue.hpp"
 
+#include <system_error>
+
 namespace memreel::store {
 namespace {
 
@@ -7,7 +9,9 @@ constexpr size_t kMaxWaitingJobs = 32;
 
 }  // namespace
 
-WriteQueue::~WriteQueue() {
+WriteQueue::~WriteQueue() { go_to_foreground(); }
+
+void WriteQueue::go_to_foreground() {
     if (!thread_.joinable()) return;
     {
         const std::lock_guard lock(mutex_);
@@ -15,6 +19,7 @@ WriteQueue::~WriteQueue() {
     }
     changed_.notify_all();
     thread_.join();
+    closing_ = false;
 }
 
 void WriteQueue::submit(Job job) {
@@ -30,7 +35,11 @@ void WriteQueue::submit(Job job) {
 }
 
 void WriteQueue::go_to_background() {
-    if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+    try {
+        if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+    } catch (const std::system_error&) {
+        // At the limit on processes, jobs go on running in the caller's thread.
+    }
 }
 
 SectionFile& WriteQueue::drained() {

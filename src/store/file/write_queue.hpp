@@ -24,6 +24,8 @@ public:
     void submit(Job job);
     // Until this is called jobs run at once, so that a short trace costs no thread.
     void go_to_background();
+    // Waits for all jobs, and ends the thread.
+    void go_to_foreground();
     // Waits for all jobs. The file is the caller's until the next submit().
     SectionFile& drained();
 
