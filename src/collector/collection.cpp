@@ -39,7 +39,7 @@ Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clo
 void Collection::note_program(const std::string& path, ring::SkipReason skip_reason) {
     if (!context_.options.follow_children) return;
     const std::string reason = context_.why_not_recorded(path, skip_reason);
-    if (!reason.empty() && unrecordable_.insert(path).second) ingest_.writer().write_caveat(reason);
+    if (!reason.empty() && unrecordable_.insert(path).second) ingest_.write_caveat(reason);
 }
 
 void Collection::drain() {
@@ -116,7 +116,7 @@ void Collection::sample(uint32_t request) {
         rings_.let_end(request);
         if (full_) return;
         const Ticks resumed = thread_time();
-        const ResidencySummary summary = ingest_.writer().write_residency(
+        const ResidencySummary summary = ingest_.write_residency(
             clock_.now(),
             classify(mappings, translator_.landmarks(), {context_.recorder_file, rings_.private_areas()}),
             most_resident);
@@ -127,7 +127,7 @@ void Collection::sample(uint32_t request) {
         schedule_.taken(state(), cost);
         retitle(std::move(title));
     } catch (const PageScanner::Refused& refusal) {
-        ingest_.writer().write_caveat(fmt::format("Resident memory was not sampled: {}.", refusal.what()));
+        ingest_.write_caveat(fmt::format("Resident memory was not sampled: {}.", refusal.what()));
         pages_.reset();
     }
 }
@@ -136,7 +136,7 @@ void Collection::sample(uint32_t request) {
 void Collection::retitle(std::vector<std::string> title) {
     if (title.empty() || title == process_.command) return;
     process_.command = std::move(title);
-    ingest_.writer().write_process(process_);
+    ingest_.write_process(process_);
 }
 
 void Collection::mark(std::string name) {
@@ -151,7 +151,7 @@ void Collection::watch_for_peak() {
     if (!pages_ || context_.ring_options.sample_gap != 0 || !schedule_.wants_peak(state()))
         return rings_.watch_for_peak(ring::PeakWatch::kOff, 0);
     const uint64_t limit = std::clamp<uint64_t>(resident_.bytes / 32, 256 << 10, UINT32_MAX);
-    const uint64_t mean = ingest_.writer().live_bytes() / (ingest_.writer().live_blocks() + 1);
+    const uint64_t mean = ingest_.live_bytes() / (ingest_.live_blocks() + 1);
     // A few huge blocks must not make a handful of small frees look like a fall.
     rings_.watch_for_peak(limit, std::min(mean, limit / 64));
 }
@@ -159,9 +159,9 @@ void Collection::watch_for_peak() {
 void Collection::rest() {
     code_.update_symbols();
     const Ticks now = clock_.now();
-    if (ingest_.writer().open_since().value_or(now) + kMaxOpenChunkAge < now) ingest_.flush();
+    if (ingest_.open_since().value_or(now) + kMaxOpenChunkAge < now) ingest_.flush();
     if (levels_.waiting_since().value_or(now) + kMaxOpenChunkAge < now)
-        ingest_.writer().write_resident_levels(levels_.take());
+        ingest_.write_resident_levels(levels_.take());
     rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(state());
     watch_for_peak();
     rings_.sleep(SampleSchedule::poll_milliseconds(now));
@@ -180,23 +180,23 @@ uint64_t Collection::finish(Ending& ending) {
     if (full_) {
         const std::string reason =
             fmt::format("the trace reached its --max-size of {} bytes", *context_.options.max_bytes);
-        ingest_.writer().write_caveat("What the program did later is missing: " + reason + ".");
+        ingest_.write_caveat("What the program did later is missing: " + reason + ".");
         context_.options.warn(reason + "; the program runs on unrecorded");
     } else {
-        ingest_.writer().write_resident_levels(levels_.take());
+        ingest_.write_resident_levels(levels_.take());
     }
     if (const uint64_t lost = control.lost_children; lost != 0 && context_.options.follow_children) {
         const std::string caveat = fmt::format(
             "Forked children that could not reach the collector were not recorded: {}. A sandbox "
             "may be the cause.",
             lost);
-        ingest_.writer().write_caveat(caveat);
+        ingest_.write_caveat(caveat);
         context_.options.warn(caveat);
     }
     translator_.finish(context_.ring_options);
     ingest_.end(ending);
     code_.finish_symbols();
-    return ingest_.writer().finish();
+    return ingest_.finish();
 }
 
 }  // namespace memreel::collector

@@ -86,8 +86,8 @@ void Image::collect() {
     ingest::Ingest ingest(std::move(output.sink), process,
                           {.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
     const absl::Cleanup keep_figures = [&] {
-        result.peak_bytes = ingest.writer().peak_bytes();
-        result.events = ingest.writer().events();
+        result.peak_bytes = ingest.peak_bytes();
+        result.events = ingest.events();
         result.stacks_compared = rings_.control().stacks_compared;
         result.stacks_different = rings_.control().stacks_different;
     };

@@ -58,9 +58,9 @@ void write_empty_trace(RecordingContext& context, pid_t pid, const std::string& 
     process.parent_pid = getpid();
     try {
         ingest::Ingest ingest(context.destination.open(process).sink, process);
-        ingest.writer().write_caveat(cause);
+        ingest.write_caveat(cause);
         ingest.end({.kind = EndKind::kStopped});
-        ingest.writer().finish();
+        ingest.finish();
     } catch (const Error& error) {
         context.options.warn(error.what());
     }

@@ -124,13 +124,15 @@ void Ingest::flush() {
     if (writer_.census_due()) take_census();
 }
 
+void Ingest::for_each_block(const std::function<void(const Block&)>& visit) const {
+    for (const auto& [instance, heap] : heaps_) heap.for_each_block(visit);
+    for (const auto& mapping : mappings_.entries()) visit(mapping.value);
+}
+
 void Ingest::take_census() {
     writer_.write_census([&](store::CensusWriter& census) {
-        for (auto& [instance, heap] : heaps_) {
-            heap.blocks_.compact();
-            heap.blocks_.for_each([&](const Block& block) { census.add(block); });
-        }
-        for (const auto& mapping : mappings_.entries()) census.add(mapping.value);
+        for (auto& [instance, heap] : heaps_) heap.blocks_.compact();
+        for_each_block([&](const Block& block) { census.add(block); });
     });
 }
 

@@ -42,8 +42,8 @@ public:
     Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
 
     CatalogBuilder& definitions() { return writer_.definitions(); }
-    // For what is no event: symbols, caveats, and finish() after end().
-    store::TraceWriter& writer() { return writer_; }
+    const CatalogBuilder& definitions() const { return writer_.definitions(); }
+    ManagedCode& managed_code() { return writer_.managed_code(); }
 
     void at(Ticks time, ThreadId thread) { writer_.stamp(time, thread); }
 
@@ -78,9 +78,9 @@ public:
     }
 
     void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
-    // A collector relocated the block. It keeps its birth and site.
+    // A garbage collector relocated the block. It keeps its birth and site.
     void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
-    // A collection, with which the blocks at these addresses end. One that is not live is passed over.
+    // A garbage collection, with which the blocks at these addresses end. One that is not live is passed over.
     void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
     // Ends a live block as a consequence of the event that follows. No event.
     void release(LiveHeap& heap, uint64_t address);
@@ -102,13 +102,45 @@ public:
     void note(Note note);
     void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
 
+    // What is no event. TraceWriter describes each.
+    void write_process(const Process& process) { writer_.write_process(process); }
+    void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther) {
+        writer_.write_caveat(text, kind);
+    }
+    void write_symbols(store::SymbolBatch batch) { writer_.write_symbols(std::move(batch)); }
+    ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                     uint64_t most_resident_bytes = 0) {
+        return writer_.write_residency(time, std::move(areas), most_resident_bytes);
+    }
+    void write_resident_levels(const std::vector<ResidentLevel>& levels) {
+        writer_.write_resident_levels(levels);
+    }
+    void mark_progress(Ticks time) { writer_.mark_progress(time); }
+
+    // The state after the events so far.
+    Step next_step() const { return writer_.next_step(); }
+    uint64_t events() const { return writer_.events(); }
+    uint64_t live_blocks() const { return writer_.live_blocks(); }
+    uint64_t live_bytes() const { return writer_.live_bytes(); }
+    uint64_t peak_bytes() const { return writer_.peak_bytes(); }
+    // Allocator by allocator, each in address order, and then the mappings.
+    void for_each_block(const std::function<void(const Block&)>& visit) const;
     // An estimate of what the tables hold. It takes time in proportion to the number of heaps.
     uint64_t memory_bytes();
 
+    // The rows that are not yet on their way to the file, and the time of the oldest.
+    size_t unflushed_rows() const { return writer_.open_rows(); }
+    std::optional<Ticks> unflushed_since() const { return writer_.open_since(); }
     // Sends the events so far on their way to the file.
     void flush();
-    // No event may follow.
+    // The size of what has been flushed. Waits until that is written.
+    uint64_t flushed_bytes() { return writer_.size(); }
+    // For a source that has gone quiet: gives up the thread that only a busy one needs.
+    void rest() { writer_.stop_background_thread(); }
+    // No event may follow, only symbols and caveats.
     void end(const Ending& ending);
+    // Comes last, and returns the size of the trace.
+    uint64_t finish() { return writer_.finish(); }
 
 private:
     struct Reservation {

@@ -45,7 +45,7 @@ ImportResult import_stream(const File& file, const ImportOptions& options) {
     try {
         return importer.finish();
     } catch (const Error& cause) {
-        if (importer.writer() != nullptr) throw;
+        if (importer.trace() != nullptr) throw;
         const bool regular = std::filesystem::is_regular_file(file.path());
         throw Error("{} is {}: {}", file.path(),
                     regular ? "neither an .mtrace file nor a MemTrace stream"

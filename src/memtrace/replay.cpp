@@ -102,7 +102,7 @@ void Replay::mark(std::string name, StackId stack) {
 }
 
 void Replay::caveat(std::string text) {
-    ingest_.writer().write_caveat(text);
+    ingest_.write_caveat(text);
     caveats_.push_back(std::move(text));
 }
 
@@ -110,7 +110,7 @@ ImportResult Replay::finish(EndKind kind, Ticks time) {
     if (const uint64_t failed = heaps_.failed_allocations(); failed != 0)
         caveat(fmt::format("allocations that failed in the client made no block: {}", failed));
     ingest_.end({.kind = kind, .time = time});
-    return {ingest_.writer().events(), ingest_.writer().finish(), kind != EndKind::kStopped, caveats_};
+    return {ingest_.events(), ingest_.finish(), kind != EndKind::kStopped, caveats_};
 }
 
 }  // namespace memreel::memtrace

@@ -40,7 +40,7 @@ public:
             const memtrace::ImportResult result = importer_.finish(interruption);
             if (!result.complete) recording_.problem = result.caveats.front();
         } catch (const Error& cause) {
-            if (importer_.writer() != nullptr) throw;
+            if (importer_.trace() != nullptr) throw;
             recording_.problem = cause.what();
         }
         update();
@@ -55,11 +55,11 @@ private:
     }
 
     void update() {
-        const store::TraceWriter* const writer = importer_.writer();
-        if (writer == nullptr) return;
-        recording_.events = writer->events();
-        recording_.live_bytes = writer->live_bytes();
-        recording_.peak_bytes = writer->peak_bytes();
+        const ingest::Ingest* const trace = importer_.trace();
+        if (trace == nullptr) return;
+        recording_.events = trace->events();
+        recording_.live_bytes = trace->live_bytes();
+        recording_.peak_bytes = trace->peak_bytes();
         const std::string& executable = importer_.client().executable;
         if (!executable.empty() && !std::exchange(named_, true))
             recording_.path = folder_.rename(recording_.path, executable, system_clock::to_time_t(start_));

@@ -35,6 +35,7 @@ public:
     TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
 
     CatalogBuilder& definitions() { return definitions_; }
+    const CatalogBuilder& definitions() const { return definitions_; }
     // Entries may only be added. They are written with the definitions.
     ManagedCode& managed_code() { return managed_code_; }
 

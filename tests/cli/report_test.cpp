@@ -52,7 +52,7 @@ TEST_F(Reporting, AFunctionIsNamedOnceInARowOfCallers) {
 TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
     const auto sample = [&](Ticks time, uint64_t pages) {
         const Range range = Range::sized(0x10000, pages * kPageSize);
-        in.writer().write_residency(time, {{AreaKind::kBreak, "", range.size(), 0, {range}}});
+        in.write_residency(time, {{AreaKind::kBreak, "", range.size(), 0, {range}}});
     };
     allocate(heap, 0x10000, 8 * kPageSize, {"main"});
     sample(1'000'000, 8);

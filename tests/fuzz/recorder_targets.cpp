@@ -64,7 +64,7 @@ void read_rings(std::string_view input) {
         translator.translate(batch);
     translator.finish({});
     ingest.end({.kind = EndKind::kExit});
-    ingest.writer().finish();
+    ingest.finish();
     require_sound(trace);
 }
 

@@ -90,10 +90,10 @@ std::string sample_trace() {
         test::kWithFreeStacks);
     test::RandomEvents(builder, 1).add(50);
     builder.note({.kind = NoteKind::kMark, .text = "loaded"});
-    builder.writer().write_caveat("Something was missed.");
-    builder.writer().write_residency(1, {{AreaKind::kBreak, "", 2 * kPageSize, 0, {{0, 2 * kPageSize}}}});
-    builder.writer().write_resident_levels({{0, kPageSize}, {2, 3 * kPageSize}});
-    ManagedCode& code = builder.writer().managed_code();
+    builder.write_caveat("Something was missed.");
+    builder.write_residency(1, {{AreaKind::kBreak, "", 2 * kPageSize, 0, {{0, 2 * kPageSize}}}});
+    builder.write_resident_levels({{0, kPageSize}, {2, 3 * kPageSize}});
+    ManagedCode& code = builder.managed_code();
     code.assemblies.push_back({builder.definitions().module({.path = "a.exe"}), "a", "mvid"});
     code.types.push_back({static_cast<AssemblyId>(1), ".Rock", "Rock"});
     code.methods.push_back({static_cast<TypeId>(1)});

@@ -190,7 +190,7 @@ TEST(MemTraceFile, ModulesThatSharedAnAddressKeepTheirOwnSymbols) {
     CatalogBuilder& definitions = builder.definitions();
     for (const std::string name : {"first", "second"}) {
         const FrameId frame = definitions.frame(definitions.module({name, "", 0x7000, 0x1000}), 0x10);
-        builder.writer().write_symbols({{{frame, {{name}}}}});
+        builder.write_symbols({{{frame, {{name}}}}});
         builder.allocate(heap, name.size(), 1, definitions.site({heap.id(), definitions.stack({}, frame)}));
     }
     const store::Trace again(ScratchFile(import_bytes(mtrace_of(*builder.finish()))).path());

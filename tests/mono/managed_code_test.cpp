@@ -13,7 +13,7 @@ using testing::FieldsAre;
 TEST(ManagedFrames, AreFunctionIdsWithPlaceholders) {
     TraceBuilder builder;
     const ModuleId module = builder.definitions().module({.path = "/game.exe", .kind = ModuleKind::kManaged});
-    ManagedCode& code = builder.writer().managed_code();
+    ManagedCode& code = builder.managed_code();
     code.assemblies.push_back({module, "game", "mvid", false});
     code.types.push_back({AssemblyId{1}, ".Game", "Game", {}, true});
     code.methods.push_back({TypeId{1}, 0x06000001, 1, {TypeId{1}}, "Play", "void(int)", "Game:Play (int)"});

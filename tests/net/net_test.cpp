@@ -85,7 +85,7 @@ TEST_F(Listening, ATraceArrivesByteForByte) {
         for (uint64_t block = 1; block <= 300'000; ++block)
             ingest.allocate(heap, 16 * block, block * block * 0x9e3779b97f4a7c15 >> 32, site);
         ingest.end({.kind = EndKind::kExit});
-        ingest.writer().finish();
+        ingest.finish();
     };
     write(store::FileSink::create(local.path()));
     write(connect_sink(address, "/bin/app"));

@@ -22,7 +22,7 @@ Model::Model(TraceBuilder& builder, uint64_t seed, size_t count)
         frames_.emplace_back(builder.definitions().frame(module, frames_.size()), chain);
         symbols.frames.push_back({frames_.back().first, chain});
     }
-    builder.writer().write_symbols(std::move(symbols));
+    builder.write_symbols(std::move(symbols));
 
     // The pools lie inside malloc's addresses, and overlap each other.
     allocators_ = {{"malloc", HeapKind::kMalloc, 0},

@@ -134,7 +134,7 @@ TEST(FullDisk, LeavesATraceThatOpens) {
             const SiteId site = ingest.definitions().site({heap.id()});
             for (uint64_t block = 0; block < 1000; ++block) ingest.allocate(heap, 16 * block, 16, site);
             ingest.end({});
-            ingest.writer().finish();
+            ingest.finish();
         };
         ASSERT_THAT(record, fails_with("disk is full"));
         const ScratchFile file(bytes);

@@ -175,7 +175,7 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
                           {{"client", "here"}}};
     const Ending ending{EndKind::kSignal, 9, 1234, 2, 3};
     TraceBuilder builder(kTinyTuning, process);
-    builder.writer().write_caveat("something unseen");
+    builder.write_caveat("something unseen");
     const auto trace = builder.finish(ending);
     EXPECT_EQ(store::to_bytes(trace->process(), *trace->ending()), store::to_bytes(process, ending));
     EXPECT_EQ(trace->seconds(trace->duration()), 1.234);
@@ -185,8 +185,8 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
 
 TEST(Description, LevelsAndSamplesMakeOneCurve) {
     TraceBuilder builder;
-    builder.writer().write_residency(20, {{AreaKind::kFile, "/a", 700}, {AreaKind::kRecorder, "", 50}});
-    builder.writer().write_resident_levels({{10, 500}, {30, 900}});
+    builder.write_residency(20, {{AreaKind::kFile, "/a", 700}, {AreaKind::kRecorder, "", 50}});
+    builder.write_resident_levels({{10, 500}, {30, 900}});
     const auto trace = builder.finish();
     EXPECT_THAT(trace->resident_levels(),
                 ElementsAre(ResidentLevel{10, 500}, ResidentLevel{20, 700}, ResidentLevel{30, 900}));

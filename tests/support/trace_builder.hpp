@@ -40,8 +40,8 @@ public:
     // The builder must outlive the use of path(), but not the trace.
     std::unique_ptr<store::Trace> finish(const Ending& ending = {.kind = EndKind::kExit}) {
         end(ending);
-        writer().write_symbols(std::move(symbols_));
-        writer().finish();
+        write_symbols(std::move(symbols_));
+        Ingest::finish();
         return std::make_unique<store::Trace>(path());
     }
 

@@ -91,7 +91,7 @@ void CodeMap::name_bare_frames() {
 }
 
 void CodeMap::request_symbols() {
-    ingest_.writer().write_symbols(std::exchange(perf_names_, {}));
+    ingest_.write_symbols(std::exchange(perf_names_, {}));
     const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
     std::map<ModuleId, std::vector<std::pair<FrameId, uint64_t>>> by_module;
     for (; frames_requested_ < frames.size(); ++frames_requested_) {
@@ -109,7 +109,7 @@ void CodeMap::request_symbols() {
 void CodeMap::update_symbols() {
     while (!coming_.empty() &&
            coming_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-        ingest_.writer().write_symbols(coming_.front().get());
+        ingest_.write_symbols(coming_.front().get());
         coming_.pop_front();
     }
     if (coming_.empty()) request_symbols();
@@ -118,7 +118,7 @@ void CodeMap::update_symbols() {
 void CodeMap::finish_symbols() {
     name_bare_frames();
     request_symbols();
-    for (; !coming_.empty(); coming_.pop_front()) ingest_.writer().write_symbols(coming_.front().get());
+    for (; !coming_.empty(); coming_.pop_front()) ingest_.write_symbols(coming_.front().get());
 }
 
 }  // namespace memreel::collector

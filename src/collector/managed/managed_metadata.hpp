@@ -10,7 +10,7 @@ namespace memreel::collector {
 class ManagedMetadata {
 public:
     explicit ManagedMetadata(ingest::Ingest& ingest)
-        : definitions_(ingest.definitions()), code_(ingest.writer().managed_code()) {}
+        : definitions_(ingest.definitions()), code_(ingest.managed_code()) {}
 
     void describe_assembly(const RecordView& record);
     void describe_type(const RecordView& record);

@@ -66,7 +66,7 @@ void ManagedTranslator::finish(bool was_wanted) {
                                            : !was_wanted && name.starts_with("mono-");
     };
     if (stubs_ != ModuleId::kNone || std::ranges::none_of(ingest_.definitions().modules(), is_mono)) return;
-    ingest_.writer().write_caveat(was_wanted ? "Managed code was not recorded: the host must call "
+    ingest_.write_caveat(was_wanted ? "Managed code was not recorded: the host must call "
                                                "mono_profiler_load(\"memreel\") before mono_jit_init."
                                              : "Managed code was not recorded, because of --no-mono.");
 }
@@ -92,7 +92,7 @@ void ManagedTranslator::collect(const RecordView& record, StackId stack, size_t 
         heap().collect(record[1], static_cast<ring::Survey>(record[2]), without_glue(stack));
     // Each thread may have been stopped between an allocation and its record.
     if (is_sampled_ || unknown <= threads || std::exchange(has_missed_objects_, true)) return;
-    ingest_.writer().write_caveat(
+    ingest_.write_caveat(
         fmt::format("The managed heap is incomplete: a collection found {} live objects whose allocation or "
                     "move Mono had not reported.",
                     unknown));

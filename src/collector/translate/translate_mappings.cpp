@@ -11,7 +11,7 @@ void Translator::translate_mapping(const RecordView& record) {
     const StackId stack = stack_of(record);
     if (record.kind == Kind::kUnmap) return ingest_.unmap(record[0], record[1], stack);
     if (record.kind == Kind::kRemapIntent) {
-        thread.remap_intent = ingest_.writer().next_step();
+        thread.remap_intent = ingest_.next_step();
         return;
     }
     if (record[1] == 0) throw_overwritten();

@@ -43,13 +43,13 @@ void Translator::translate_process(const RecordView& record) {
         case Kind::kExec:
             ingest_.note({.kind = NoteKind::kExec, .text = record.text(1)});
             return listener_.runs_program(record.text(1), static_cast<ring::SkipReason>(record[0]));
-        case Kind::kCaveat: return ingest_.writer().write_caveat(record.text(0));
+        case Kind::kCaveat: return ingest_.write_caveat(record.text(0));
         default: throw_overwritten();
     }
 }
 
 ForkPoint Translator::fork_point(const Thread& thread) {
-    ForkPoint point{ingest_.writer().events(), inherited_bytes_ + ingest_.writer().live_bytes(), landmarks_};
+    ForkPoint point{ingest_.events(), inherited_bytes_ + ingest_.live_bytes(), landmarks_};
     for (const auto& [handle, named] : heaps_) point.heap_names[handle] = named.name;
     const Catalog& catalog = ingest_.definitions().catalog();
     for (ScopeId scope = thread.scope; scope != ScopeId::kNone; scope = catalog[scope].outer) {

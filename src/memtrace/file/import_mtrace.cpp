@@ -159,7 +159,7 @@ private:
             if (!symbol.location.function.empty() && symbol.address != kNoStackAddress)
                 batch.frames.push_back({replay_.frame(symbol.address), {std::move(symbol.location)}});
             if (batch.frames.size() == kSymbolsPerBatch || left == 1)
-                replay_.ingest().writer().write_symbols(std::exchange(batch, {}));
+                replay_.ingest().write_symbols(std::exchange(batch, {}));
         }
     }
 

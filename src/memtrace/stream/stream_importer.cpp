@@ -112,7 +112,7 @@ void StreamImporter::apply_stream_event(const StreamEvent& event) {
         if (absl::EndsWithIgnoreCase(text, ".exe")) executable = text;
     }
     replay_->set_modules(modules, stacks_[event.stack]);
-    if (std::exchange(client_.executable, executable) != executable) ingest.writer().write_process(process());
+    if (std::exchange(client_.executable, executable) != executable) ingest.write_process(process());
 }
 
 void StreamImporter::flush() {

@@ -35,7 +35,7 @@ public:
     const std::string& fault() const { return fault_; }
     const Client& client() const { return client_; }
     // Null until the stream has begun.
-    const store::TraceWriter* writer() { return replay_ ? &replay_->ingest().writer() : nullptr; }
+    const ingest::Ingest* trace() { return replay_ ? &replay_->ingest() : nullptr; }
 
 private:
     void decode(std::string_view& bytes);
