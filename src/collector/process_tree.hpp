@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "collector/image.hpp"
+#include "collector/image/image.hpp"
 
 namespace memreel::collector {
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "collector/residency/level_log.hpp"
-#include "collector/residency/sample_schedule.hpp"
+#include "collector/residency/scan_schedule.hpp"
 #include "collector/rings/shared_rings.hpp"
 #include "recorder/session/peak_detector.hpp"
 
@@ -18,15 +18,15 @@ constexpr uint64_t kMiB = 1 << 20;
 
 Ticks cost_of_sample(uint64_t resident_bytes) { return 150 + resident_bytes / kMiB * 4; }
 
-TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
+TEST(ScanSchedule, StaysUnderTwoPercentOfAnyRun) {
     for (uint64_t seed = 0; seed < 50; ++seed) {
         std::mt19937_64 random(seed);
-        collector::SampleSchedule schedule;
-        collector::SampleSchedule::State state;
+        collector::ScanSchedule schedule;
+        collector::ScanSchedule::State state;
         const uint64_t stride = kMiB << seed % 4;
         Ticks spent = 0;
         for (int poll = 0; poll < 3000; ++poll) {
-            state.now += Ticks{1000} * collector::SampleSchedule::poll_milliseconds(state.now);
+            state.now += Ticks{1000} * collector::ScanSchedule::poll_milliseconds(state.now);
             state.step += random() % 2;
             state.marks += random() % 8 == 0 ? 1 : 0;
             const bool falls = random() % 100 == 0;
@@ -42,9 +42,9 @@ TEST(SampleSchedule, StaysUnderTwoPercentOfAnyRun) {
     }
 }
 
-TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
-    collector::SampleSchedule schedule;
-    collector::SampleSchedule::State state{.now = 20'000};
+TEST(ScanSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
+    collector::ScanSchedule schedule;
+    collector::ScanSchedule::State state{.now = 20'000};
     uint64_t sampled = 0;
     for (; state.now < 1'000'000; state.now += 4000) {
         state.resident_bytes += kMiB;
@@ -55,10 +55,10 @@ TEST(SampleSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
     EXPECT_GT(sampled, state.resident_bytes / 2);
 }
 
-TEST(SampleSchedule, NeverPausesALargeProcess) {
-    const collector::SampleSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
-    EXPECT_TRUE(collector::SampleSchedule().due(state));
-    EXPECT_FALSE(collector::SampleSchedule().wants_peak(state));
+TEST(ScanSchedule, NeverPausesALargeProcess) {
+    const collector::ScanSchedule::State state{.now = 600'000'000, .resident_bytes = 20'000 * kMiB};
+    EXPECT_TRUE(collector::ScanSchedule().due(state));
+    EXPECT_FALSE(collector::ScanSchedule().wants_peak(state));
 }
 
 TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "collector/fork_points.hpp"
-#include "collector/managed/translate_managed.hpp"
+#include "collector/image/fork_points.hpp"
+#include "collector/managed/managed_translator.hpp"
 #include "collector/rings/clock.hpp"
 #include "collector/rings/ring_merger.hpp"
 #include "collector/translate/thread_state.hpp"

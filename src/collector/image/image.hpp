@@ -3,14 +3,14 @@
 #include <future>
 #include <thread>
 
-#include "collector/fork_points.hpp"
+#include "collector/image/fork_points.hpp"
 #include "collector/launch/handshake.hpp"
 #include "collector/recording_context.hpp"
 #include "collector/rings/shared_rings.hpp"
 
 namespace memreel::collector {
 
-class Collection;
+class ImageRecording;
 
 // What later images need of an earlier one.
 struct Ancestor {
@@ -50,7 +50,7 @@ private:
     void run();
     void collect();
     std::optional<ForkPoint> link_to_ancestor(Process& process);
-    Ending follow(Collection& collection);
+    Ending follow(ImageRecording& collection);
 
     RecordingContext& context_;
     Origin origin_;

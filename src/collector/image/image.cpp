@@ -1,11 +1,11 @@
-#include "collector/image.hpp"
+#include "collector/image/image.hpp"
 
 #include <absl/cleanup/cleanup.h>
 
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "collector/collection.hpp"
+#include "collector/image/image_recording.hpp"
 #include "collector/proc.hpp"
 
 namespace memreel::collector {
@@ -74,7 +74,7 @@ void Image::collect() {
     process.start = origin_.start;
     process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
     process.executable = executable_of(pid);
-    Collection::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
+    ImageRecording::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
                               PageScanner(pid)};
     rings_.claim();
     send_memory(std::exchange(origin_.connection, {}).get(), rings_.descriptor());
@@ -92,7 +92,7 @@ void Image::collect() {
         result.stacks_different = rings_.control().stacks_different;
     };
 
-    Collection collection(context_, rings_, clock, ingest, result.process, std::move(access),
+    ImageRecording collection(context_, rings_, clock, ingest, result.process, std::move(access),
                           std::move(inherited), as_ancestor_->fork_points);
     Ending ending = follow(collection);
     as_ancestor_->fork_points.close();
@@ -101,7 +101,7 @@ void Image::collect() {
     result.complete = ending.kind != EndKind::kStopped && ending.lost_events == 0;
 }
 
-Ending Image::follow(Collection& collection) {
+Ending Image::follow(ImageRecording& collection) {
     while (true) {
         rings_.silence_doorbell();
         std::unique_lock lock(mutex_);

@@ -1,4 +1,4 @@
-#include "collector/collection.hpp"
+#include "collector/image/image_recording.hpp"
 
 #include "base/error.hpp"
 #include "collector/proc.hpp"
@@ -18,7 +18,7 @@ Ticks thread_time() {
 
 }  // namespace
 
-Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
+ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
                        Process& process, Access access, std::optional<ForkPoint> inherited,
                        ForkPoints& fork_points)
     : context_(context),
@@ -31,23 +31,23 @@ Collection::Collection(RecordingContext& context, SharedRings& rings, Clock& clo
                   {[&fork_points](uint64_t serial, ForkPoint point) {
                        fork_points.publish(serial, std::move(point));
                    },
-                   std::bind_front(&Collection::note_program, this)}),
+                   std::bind_front(&ImageRecording::note_program, this)}),
       pages_(std::move(access.pages)) {
     if (context.options.max_bytes) size_limit_.emplace(ingest.writer(), *context.options.max_bytes);
 }
 
-void Collection::note_program(const std::string& path, ring::SkipReason skip_reason) {
+void ImageRecording::note_program(const std::string& path, ring::SkipReason skip_reason) {
     if (!context_.options.follow_children) return;
     const std::string reason = context_.why_not_recorded(path, skip_reason);
     if (!reason.empty() && unrecordable_.insert(path).second) ingest_.write_caveat(reason);
 }
 
-void Collection::drain() {
+void ImageRecording::drain() {
     start_round();
     finish_round();
 }
 
-void Collection::start_round() {
+void ImageRecording::start_round() {
     if (full_) return;
     // In this order: a ring is counted before its first ticket is taken.
     const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
@@ -60,7 +60,7 @@ void Collection::start_round() {
     clock_.synchronise();
 }
 
-void Collection::finish_round() {
+void ImageRecording::finish_round() {
     while (!full_ && !(full_ = size_limit_ && size_limit_->reached())) {
         const std::span<const RecordView> batch = merger_.next_batch();
         if (batch.empty()) return;
@@ -68,13 +68,13 @@ void Collection::finish_round() {
     }
 }
 
-SampleSchedule::State Collection::state() const {
+ScanSchedule::State ImageRecording::state() const {
     const store::TraceWriter& writer = ingest_.writer();
     return {clock_.now(), writer.next_step(), writer.live_bytes(), resident_.bytes,
             translator_.marks() + signalled_marks_};
 }
 
-void Collection::run_once() {
+void ImageRecording::run_once() {
     const ring::Control& control = rings_.control();
     const uint32_t requested = control.samples_requested;
     const bool is_last = requested != control.samples_taken;
@@ -91,16 +91,16 @@ void Collection::run_once() {
     drain();
 }
 
-void Collection::read_level() {
+void ImageRecording::read_level() {
     const Ticks now = clock_.now();
     // Half the period, or a wake-up just before its end would double it.
-    if (!pages_ || now < resident_.time + Ticks{500} * SampleSchedule::poll_milliseconds(now)) return;
+    if (!pages_ || now < resident_.time + Ticks{500} * ScanSchedule::poll_milliseconds(now)) return;
     resident_ = {now, pages_->resident_bytes()};
     if (resident_.bytes != 0) levels_.add(resident_);
 }
 
 // The records are read after the pages, so whatever the scan found has its allocation in the trace.
-void Collection::sample(uint32_t request) {
+void ImageRecording::sample(uint32_t request) {
     try {
         const Ticks began = thread_time();
         // First, so that a scan that succeeds shows that this was still the same image.
@@ -133,20 +133,20 @@ void Collection::sample(uint32_t request) {
 }
 
 // The workers of a server differ in nothing but the titles that they take.
-void Collection::retitle(std::vector<std::string> title) {
+void ImageRecording::retitle(std::vector<std::string> title) {
     if (title.empty() || title == process_.command) return;
     process_.command = std::move(title);
     ingest_.write_process(process_);
 }
 
-void Collection::mark(std::string name) {
+void ImageRecording::mark(std::string name) {
     ingest_.at(clock_.now(), ThreadId::kUnknown);
     ingest_.note({.kind = NoteKind::kMark, .text = std::move(name)});
     ++signalled_marks_;
     rings_.ring_doorbell();
 }
 
-void Collection::watch_for_peak() {
+void ImageRecording::watch_for_peak() {
     // A sampled recording sees too few frees, and never pauses the program.
     if (!pages_ || context_.ring_options.sample_gap != 0 || !schedule_.wants_peak(state()))
         return rings_.watch_for_peak(ring::PeakWatch::kOff, 0);
@@ -156,7 +156,7 @@ void Collection::watch_for_peak() {
     rings_.watch_for_peak(limit, std::min(mean, limit / 64));
 }
 
-void Collection::rest() {
+void ImageRecording::rest() {
     code_.update_symbols();
     const Ticks now = clock_.now();
     if (ingest_.open_since().value_or(now) + kMaxOpenChunkAge < now) ingest_.flush();
@@ -164,10 +164,10 @@ void Collection::rest() {
         ingest_.write_resident_levels(levels_.take());
     rings_.control().wakes_at_mark = pages_ && schedule_.wants_mark(state());
     watch_for_peak();
-    rings_.sleep(SampleSchedule::poll_milliseconds(now));
+    rings_.sleep(ScanSchedule::poll_milliseconds(now));
 }
 
-uint64_t Collection::finish(Ending& ending) {
+uint64_t ImageRecording::finish(Ending& ending) {
     const ring::Control& control = rings_.control();
     rings_.stop();
     code_.update_symbols();

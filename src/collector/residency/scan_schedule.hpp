@@ -7,7 +7,7 @@
 namespace memreel::collector {
 
 // Decides when residency is worth a sample. Times are microseconds since the image began.
-class SampleSchedule {
+class ScanSchedule {
 public:
     struct State {
         Ticks now = 0;

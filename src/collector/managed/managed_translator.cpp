@@ -1,4 +1,4 @@
-#include "collector/managed/translate_managed.hpp"
+#include "collector/managed/managed_translator.hpp"
 
 #include <fmt/core.h>
 

@@ -4,15 +4,15 @@
 
 #include "collector/recording_context.hpp"
 #include "collector/residency/level_log.hpp"
-#include "collector/residency/sample_schedule.hpp"
+#include "collector/residency/scan_schedule.hpp"
 #include "collector/rings/shared_rings.hpp"
-#include "collector/size_limit.hpp"
+#include "collector/image/size_limit.hpp"
 #include "collector/translate/translator.hpp"
 
 namespace memreel::collector {
 
 // Fills the trace of one image, from its rings and from the kernel's view of it.
-class Collection {
+class ImageRecording {
 public:
     // What must be had while the process waits for its rings, and is sure to be there.
     struct Access {
@@ -20,7 +20,7 @@ public:
         PageScanner pages;
     };
 
-    Collection(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
+    ImageRecording(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
                Process& process, Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
 
     // Takes all that is published now, and a sample of residency if one is due.
@@ -42,7 +42,7 @@ private:
     void sample(uint32_t request);
     void retitle(std::vector<std::string> title);
     void watch_for_peak();
-    SampleSchedule::State state() const;
+    ScanSchedule::State state() const;
     void note_program(const std::string& path, ring::SkipReason skip_reason);
 
     RecordingContext& context_;
@@ -54,7 +54,7 @@ private:
     RingMerger merger_;
     Translator translator_;
     std::optional<PageScanner> pages_;
-    SampleSchedule schedule_;
+    ScanSchedule schedule_;
     ResidentLevel resident_;  // as last read, with the recorder's share
     std::optional<uint64_t> peak_resident_bytes_;
     LevelLog levels_;
