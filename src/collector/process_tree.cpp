@@ -21,7 +21,6 @@ std::optional<int> ProcessTree::add(const Greeting& greeting, Descriptor connect
     if (before_exec) {
         process.pidfd = std::move(before_exec.mapped().pidfd);
         origin.ancestor = before_exec.mapped().image->as_ancestor();
-        retire(std::move(before_exec.mapped().image), EndKind::kExec, 0);
     } else {
         process.pidfd = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, greeting.pid, 0)));
         if (!process.pidfd && errno == ESRCH) return std::nullopt;
@@ -33,6 +32,9 @@ std::optional<int> ProcessTree::add(const Greeting& greeting, Descriptor connect
             origin.ancestor = parent->second.image->as_ancestor();
         }
     }
+    context_.images = origin.id;
+    if (origin.ancestor != nullptr) ++origin.ancestor->children;
+    if (before_exec) retire(std::move(before_exec.mapped().image), EndKind::kExec, 0);
     process.image = std::make_unique<Image>(context_, std::move(origin));
     ancestors_.push_back(process.image->as_ancestor());
     const int pidfd = (running_[greeting.pid] = std::move(process)).pidfd.get();

@@ -58,7 +58,7 @@ void write_empty_trace(RecordingContext& context, pid_t pid, const std::string& 
     process.parent_pid = getpid();
     try {
         ingest::Ingest ingest(context.destination.open(process).sink, process);
-        ingest.write_caveat(cause);
+        ingest.write_caveat(cause, CaveatKind::kUnrecordableProgram);
         ingest.end({.kind = EndKind::kStopped});
         ingest.finish();
     } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "collector/code/symbolizer.hpp"
@@ -17,6 +18,7 @@ struct RecordingContext {
     ring::Options ring_options;
     uint64_t id = 0;
     Clock::Instant start = std::chrono::steady_clock::now();
+    std::atomic<uint64_t> images = 0;  // that have begun
     Symbolizer symbolizer;
     std::mutex unrecordable_mutex;
     std::map<std::pair<std::string, ring::SkipReason>, std::string> unrecordable;

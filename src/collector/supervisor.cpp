@@ -104,7 +104,8 @@ void Supervisor::receive(Signals::Received signal) {
 void Supervisor::reap() {
     int status = 0;
     pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    while ((pid = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0) {
+        if (WIFSTOPPED(status)) continue;
         if (pid == program_) status_ = status;
         tree_.process_ended(pid, status);
     }

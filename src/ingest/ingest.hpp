@@ -80,7 +80,8 @@ public:
     void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
     // A garbage collector relocated the block. It keeps its birth and site.
     void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
-    // A garbage collection, with which the blocks at these addresses end. One that is not live is passed over.
+    // A garbage collection, with which the blocks at these addresses end. One that is not live is passed
+    // over.
     void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
     // Ends a live block as a consequence of the event that follows. No event.
     void release(LiveHeap& heap, uint64_t address);
@@ -114,6 +115,9 @@ public:
     }
     void write_resident_levels(const std::vector<ResidentLevel>& levels) {
         writer_.write_resident_levels(levels);
+    }
+    void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts) {
+        writer_.write_snapshot(summary, std::move(parts));
     }
     void mark_progress(Ticks time) { writer_.mark_progress(time); }
 

@@ -4,21 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <string>
-#include <vector>
 
-#include "collector/residency/resident_areas.hpp"
+#include "collector/translate/fork_point.hpp"
 
 namespace memreel::collector {
-
-// What a forked child's trace takes over from its parent's.
-struct ForkPoint {
-    uint64_t events = 0;
-    uint64_t live_bytes = 0;  // with those that the parent itself inherited
-    Landmarks landmarks;
-    std::map<uint64_t, std::string> heap_names;               // by handle
-    std::vector<std::pair<std::string, std::string>> scopes;  // of the forking thread, outermost first
-};
 
 // Carries fork points from the thread that collects a parent to those that collect its children.
 class ForkPoints {

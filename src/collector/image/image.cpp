@@ -14,6 +14,7 @@ Image::Image(RecordingContext& context, Origin origin)
     : context_(context),
       origin_(std::move(origin)),
       rings_(origin_.id, context.ring_options),
+      as_ancestor_(std::make_shared<Ancestor>(origin_.id)),
       thread_([this] { run(); }) {}
 
 Image::~Image() {
@@ -69,13 +70,15 @@ void Image::collect() {
     const uint32_t pid = origin_.greeting.pid;
     Clock clock(context_.ring_options.use_tsc, start_);
     Process process = context_.new_process(start_);
+    process.image = origin_.id;
+    process.parent_image = origin_.ancestor != nullptr ? origin_.ancestor->image : 0;
     process.pid = pid;
     process.parent_pid = origin_.parent_pid;
     process.start = origin_.start;
     process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
     process.executable = executable_of(pid);
     ImageRecording::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
-                              PageScanner(pid)};
+                                  PageScanner(pid)};
     rings_.claim();
     send_memory(std::exchange(origin_.connection, {}).get(), rings_.descriptor());
 
@@ -92,27 +95,28 @@ void Image::collect() {
         result.stacks_different = rings_.control().stacks_different;
     };
 
-    ImageRecording collection(context_, rings_, clock, ingest, result.process, std::move(access),
-                          std::move(inherited), as_ancestor_->fork_points);
-    Ending ending = follow(collection);
-    as_ancestor_->fork_points.close();
-    result.peak_resident_bytes = collection.peak_resident_bytes();
-    result.trace_bytes = collection.finish(ending);
+    ImageRecording recording(context_, rings_, clock, ingest, result.process, std::move(access),
+                             std::move(inherited), as_ancestor_->fork_points);
+    Ending ending = follow(recording);
+    ending.images = context_.images;
+    ending.children = as_ancestor_->children;
+    result.peak_resident_bytes = recording.peak_resident_bytes();
+    result.trace_bytes = recording.finish(ending);
     result.complete = ending.kind != EndKind::kStopped && ending.lost_events == 0;
 }
 
-Ending Image::follow(ImageRecording& collection) {
+Ending Image::follow(ImageRecording& recording) {
     while (true) {
         rings_.silence_doorbell();
         std::unique_lock lock(mutex_);
         std::vector<std::string> marks = std::exchange(marks_, {});
         const std::optional<Ending> ending = ending_;
         lock.unlock();
-        collection.run_once();
-        for (std::string& name : marks) collection.mark(std::move(name));
-        if (collection.is_full()) return {EndKind::kStopped};
+        recording.take_turn();
+        for (std::string& name : marks) recording.mark(std::move(name));
+        if (recording.is_full()) return {EndKind::kStopped};
         if (ending) return *ending;
-        collection.rest();
+        rings_.sleep(recording.end_turn());
     }
 }
 

@@ -14,6 +14,10 @@ class ImageRecording;
 
 // What later images need of an earlier one.
 struct Ancestor {
+    explicit Ancestor(uint64_t id) : image(id) {}
+
+    uint64_t image;
+    std::atomic<uint64_t> children = 0;
     std::promise<std::string> name_promise;
     std::shared_future<std::string> trace_name = name_promise.get_future();  // empty if it has no trace
     ForkPoints fork_points;
@@ -50,13 +54,13 @@ private:
     void run();
     void collect();
     std::optional<ForkPoint> link_to_ancestor(Process& process);
-    Ending follow(ImageRecording& collection);
+    Ending follow(ImageRecording& recording);
 
     RecordingContext& context_;
     Origin origin_;
     Clock::Instant start_ = std::chrono::steady_clock::now();
     SharedRings rings_;
-    std::shared_ptr<Ancestor> as_ancestor_ = std::make_shared<Ancestor>();
+    std::shared_ptr<Ancestor> as_ancestor_;
 
     std::mutex mutex_;
     std::vector<std::string> marks_;

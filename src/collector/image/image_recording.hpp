@@ -2,66 +2,59 @@
 
 #include <set>
 
+#include "collector/image/drain.hpp"
+#include "collector/image/fork_points.hpp"
+#include "collector/image/pauses.hpp"
 #include "collector/recording_context.hpp"
-#include "collector/residency/level_log.hpp"
-#include "collector/residency/scan_schedule.hpp"
-#include "collector/rings/shared_rings.hpp"
-#include "collector/image/size_limit.hpp"
-#include "collector/translate/translator.hpp"
+#include "collector/residency/residency_monitor.hpp"
 
 namespace memreel::collector {
 
-// Fills the trace of one image, from its rings and from the kernel's view of it.
+// Fills the trace of one image. It decides, turn by turn, when the rings are drained, when the pages are
+// scanned and when a paused program goes on; Drain, ResidencyMonitor and Pauses do those things.
 class ImageRecording {
 public:
-    // What must be had while the process waits for its rings, and is sure to be there.
+    // What is opened in /proc while the process waits for its rings, and so is sure to be there.
     struct Access {
         CodeMap::Source code;
         PageScanner pages;
     };
 
     ImageRecording(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
-               Process& process, Access access, std::optional<ForkPoint> inherited, ForkPoints& fork_points);
+                   Process& process, Access access, std::optional<ForkPoint> inherited,
+                   ForkPoints& fork_points);
 
-    // Takes all that is published now, and a sample of residency if one is due.
-    void run_once();
-    // The trace has reached its size limit, and takes no more.
-    bool is_full() const { return full_; }
-    std::optional<uint64_t> peak_resident_bytes() const { return peak_resident_bytes_; }
+    // Takes all that is published now, scans the pages if that is due, and answers a paused program.
+    void take_turn();
     void mark(std::string name);
-    // Does what can wait, then sleeps until there is work.
-    void rest();
-    // Lets the program go, and completes the trace. Returns its size.
+    // Does what can wait until the program has been served. Returns the milliseconds until the next turn.
+    int end_turn();
+    // Takes the last records, lets the program go, and completes the trace. Returns its size.
     uint64_t finish(Ending& ending);
 
+    // The trace has reached its size limit, and takes no more.
+    bool is_full() const { return drain_.is_full(); }
+    std::optional<uint64_t> peak_resident_bytes() const { return residency_.peak_bytes(); }
+
 private:
-    void drain();
-    void start_round();
-    void finish_round();
-    void read_level();
-    void sample(uint32_t request);
+    void scan_and_resume();
+    void count_marks();
     void retitle(std::vector<std::string> title);
-    void watch_for_peak();
-    ScanSchedule::State state() const;
     void note_program(const std::string& path, ring::SkipReason skip_reason);
+    void write_last_caveats();
 
     RecordingContext& context_;
     SharedRings& rings_;
     Clock& clock_;
     ingest::Ingest& ingest_;
     Process& process_;
+    ForkPoints& fork_points_;
     CodeMap code_;
-    RingMerger merger_;
-    Translator translator_;
-    std::optional<PageScanner> pages_;
-    ScanSchedule schedule_;
-    ResidentLevel resident_;  // as last read, with the recorder's share
-    std::optional<uint64_t> peak_resident_bytes_;
-    LevelLog levels_;
-    std::optional<SizeLimit> size_limit_;
-    bool full_ = false;
+    Drain drain_;
+    Pauses pauses_;
+    ResidencyMonitor residency_;
     uint64_t signalled_marks_ = 0;
-    std::set<std::string> unrecordable_;
+    std::set<std::string> unrecordable_;  // the programs that already have a caveat in this trace
 };
 
 }  // namespace memreel::collector

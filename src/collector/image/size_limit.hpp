@@ -1,21 +1,23 @@
 #pragma once
 
-#include "store/trace_writer.hpp"
+#include <cstdint>
+
+#include "model/catalog.hpp"
 
 namespace memreel::collector {
 
 // Says when a trace must end if it is to stay within a size.
 class SizeLimit {
 public:
-    SizeLimit(store::TraceWriter& writer, uint64_t max_bytes) : writer_(writer), max_bytes_(max_bytes) {}
+    explicit SizeLimit(uint64_t max_bytes) : max_bytes_(max_bytes) {}
 
-    // What rows take is known only once their chunk is closed, so that is done when they could use the room
-    // up.
-    bool reached() {
-        const uint64_t used = writer_.size() + reserve();
-        if (used + writer_.open_rows() * kRowBytes + kBatchBytes < max_bytes_) return false;
-        writer_.close_chunk();
-        return writer_.size() + reserve() + 2 * kBatchBytes >= max_bytes_;
+    // What rows take is known only once they are flushed. This says whether they could use up the room.
+    bool is_in_doubt(uint64_t flushed_bytes, uint64_t unflushed_rows, const Catalog& catalog) const {
+        return flushed_bytes + unflushed_rows * kRowBytes + reserve(catalog) + kBatchBytes >= max_bytes_;
+    }
+    // For a trace whose rows are all flushed.
+    bool is_reached(uint64_t flushed_bytes, const Catalog& catalog) const {
+        return flushed_bytes + reserve(catalog) + 2 * kBatchBytes >= max_bytes_;
     }
 
 private:
@@ -25,14 +27,12 @@ private:
     static constexpr uint64_t kSiteBytes = 6;
     static constexpr uint64_t kFrameBytes = 24;
 
-    // For the last totals and symbols, and the directory.
-    uint64_t reserve() const {
-        const Catalog& catalog = writer_.definitions().catalog();
+    // The room that the last totals, the last symbols and the directory need.
+    uint64_t reserve(const Catalog& catalog) const {
         return 2048 + catalog.sites.size() * kSiteBytes + catalog.frames.size() * kFrameBytes +
                max_bytes_ / 32;
     }
 
-    store::TraceWriter& writer_;
     uint64_t max_bytes_;
 };
 

@@ -67,8 +67,8 @@ void ManagedTranslator::finish(bool was_wanted) {
     };
     if (stubs_ != ModuleId::kNone || std::ranges::none_of(ingest_.definitions().modules(), is_mono)) return;
     ingest_.write_caveat(was_wanted ? "Managed code was not recorded: the host must call "
-                                               "mono_profiler_load(\"memreel\") before mono_jit_init."
-                                             : "Managed code was not recorded, because of --no-mono.");
+                                      "mono_profiler_load(\"memreel\") before mono_jit_init."
+                                    : "Managed code was not recorded, because of --no-mono.");
 }
 
 ModuleId ManagedTranslator::module_at(uint64_t address) {

@@ -16,11 +16,11 @@ void LevelLog::add(ResidentLevel reading) {
     kept_bytes_ = reading.bytes;
 }
 
-void LevelLog::sampled(const ResidencySummary& sample) {
+void LevelLog::scanned(const ResidencySummary& scan) {
     end_plateau();
-    subtract_recorder(sample.time, sample.recorder_bytes);
-    sample_ = sample;
-    kept_bytes_ = sample.resident_bytes;
+    subtract_recorder(scan.time, scan.recorder_bytes);
+    scan_ = scan;
+    kept_bytes_ = scan.resident_bytes;
 }
 
 // Without its end, a step would look like a slope.
@@ -31,9 +31,9 @@ void LevelLog::end_plateau() {
 void LevelLog::subtract_recorder(Ticks until, uint64_t recorder_bytes) {
     for (; corrected_ < levels_.size(); ++corrected_) {
         ResidentLevel& level = levels_[corrected_];
-        const double way = static_cast<double>(level.time - sample_.time) /
-                           static_cast<double>(std::max<Ticks>(until - sample_.time, 1));
-        const auto share = static_cast<uint64_t>(std::lerp(sample_.recorder_bytes, recorder_bytes, way));
+        const double way = static_cast<double>(level.time - scan_.time) /
+                           static_cast<double>(std::max<Ticks>(until - scan_.time, 1));
+        const auto share = static_cast<uint64_t>(std::lerp(scan_.recorder_bytes, recorder_bytes, way));
         level.bytes -= std::min(level.bytes, share);
     }
 }
@@ -43,7 +43,7 @@ std::optional<Ticks> LevelLog::waiting_since() const {
 }
 
 std::vector<ResidentLevel> LevelLog::take() {
-    subtract_recorder(sample_.time, sample_.recorder_bytes);
+    subtract_recorder(scan_.time, scan_.recorder_bytes);
     corrected_ = 0;
     return std::exchange(levels_, {});
 }

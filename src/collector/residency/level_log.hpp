@@ -11,8 +11,8 @@ class LevelLog {
 public:
     // The bytes include the recorder's own.
     void add(ResidentLevel reading);
-    // Only a sample shows the recorder's share, so it is taken to grow evenly from one to the next.
-    void sampled(const ResidencySummary& sample);
+    // Only a scan shows the recorder's share, so it is taken to grow evenly from one to the next.
+    void scanned(const ResidencySummary& scan);
 
     // The time of the oldest level that has not been taken.
     std::optional<Ticks> waiting_since() const;
@@ -26,7 +26,7 @@ private:
     size_t corrected_ = 0;  // how many of those are without the recorder's share
     uint64_t kept_bytes_ = 0;
     std::optional<ResidentLevel> passed_over_;
-    ResidencySummary sample_;
+    ResidencySummary scan_;
 };
 
 }  // namespace memreel::collector

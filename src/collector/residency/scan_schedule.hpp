@@ -6,7 +6,8 @@
 
 namespace memreel::collector {
 
-// Decides when residency is worth a sample. Times are microseconds since the image began.
+// Decides when the resident pages are worth a scan. Scans have an allowance of about 2% of the time so far,
+// which goes first to marks and new peaks. Times are microseconds since the image began.
 class ScanSchedule {
 public:
     struct State {
@@ -19,10 +20,11 @@ public:
 
     bool due(const State& state) const {
         if (state.marks != last_.marks && wants_mark(state)) return true;
-        // The price of one sample is kept for the moment at which a peak ends.
+        // The most valuable scan is the one just before memory falls, for which the program pauses. Where
+        // such a pause is possible, this scan is taken only if the allowance would still cover that one too.
         if (!can_afford(state, is_brief(state) ? 2 : 1)) return false;
         if (is_new_peak(state)) return true;
-        // Periodic samples leave half the allowance to peaks and marks, and thin out in a long run.
+        // Periodic scans leave half the allowance to peaks and marks, and thin out in a long run.
         const bool changed = state.step != last_.step || state.resident_bytes != last_.resident_bytes;
         const Ticks period =
             std::max(std::clamp<Ticks>(state.now / 32, 20'000, 10'000'000), 2 * kTimePerCost * last_cost_);
@@ -30,10 +32,10 @@ public:
     }
 
     bool wants_mark(const State& state) const {
-        return can_afford(state, 1) && marks_sampled_ < 16 + state.now / 1'000'000;
+        return can_afford(state, 1) && marks_scanned_ < 16 + state.now / 1'000'000;
     }
 
-    // Whether the program should wait for a sample before it gives memory back.
+    // Whether the program should wait for a scan before it gives memory back.
     bool wants_peak(const State& state) const {
         return is_new_peak(state) && is_brief(state) && can_afford(state, 1);
     }
@@ -44,7 +46,7 @@ public:
     }
 
     void taken(const State& state, Ticks cost) {
-        if (state.marks != last_.marks) ++marks_sampled_;
+        if (state.marks != last_.marks) ++marks_scanned_;
         last_ = state;
         spent_ += last_cost_ = cost;
         most_live_ = std::max(most_live_, state.live_bytes);
@@ -52,10 +54,11 @@ public:
     }
 
 private:
-    // A little under 2%, as reading the levels between samples costs something too.
+    // Scans get one part in this many, a little under 2%, as reading the levels between scans costs something
+    // too.
     static constexpr Ticks kTimePerCost = 56;
     static constexpr Ticks kMaxPause = 5'000;
-    // Guesses, for what has not been sampled yet.
+    // Estimates of the cost of the first scan, and of scanning memory that is new since the last.
     static constexpr Ticks kFirstCost = 150;
     static constexpr uint64_t kBytesPerTick = 256 << 10;
 
@@ -69,15 +72,15 @@ private:
         return last_cost_ + growth / kBytesPerTick;
     }
     bool is_brief(const State& state) const { return likely_cost(state) <= kMaxPause; }
-    // Samples may take a fixed share of the time so far, and no more, whatever the size of the process.
-    bool can_afford(const State& state, Ticks samples) const {
-        return (spent_ + samples * likely_cost(state)) * kTimePerCost <= state.now;
+    // Scans may take a fixed share of the time so far, and no more, whatever the size of the process.
+    bool can_afford(const State& state, Ticks scans) const {
+        return (spent_ + scans * likely_cost(state)) * kTimePerCost <= state.now;
     }
 
     State last_;
     Ticks spent_ = 0;
     Ticks last_cost_ = kFirstCost;
-    uint64_t marks_sampled_ = 0;
+    uint64_t marks_scanned_ = 0;
     uint64_t most_live_ = 0;
     uint64_t most_resident_ = 0;
 };

@@ -1,31 +1,45 @@
-// The Translator's handling of mmap and its relatives.
-
-#include "collector/translate/translator.hpp"
+#include "collector/translate/mapping_translator.hpp"
 
 namespace memreel::collector {
 
 using ring::Kind;
 
-void Translator::translate_mapping(const RecordView& record) {
-    Thread& thread = threads_[record.ring];
-    const StackId stack = stack_of(record);
-    if (record.kind == Kind::kUnmap) return ingest_.unmap(record[0], record[1], stack);
-    if (record.kind == Kind::kRemapIntent) {
-        thread.remap_intent = ingest_.next_step();
-        return;
+void MappingTranslator::translate(const RecordView& record, ThreadState& thread) {
+    const StackId stack = thread.stack(record.stack());
+    switch (record.kind) {
+        case Kind::kMap:
+        case Kind::kRemap: return map(record, thread);
+        case Kind::kUnmap: return ingest_.unmap(record[0], record[1], stack);
+        case Kind::kRemapIntent: thread.remap_intent = ingest_.next_step(); return;
+        case Kind::kReserve:
+            return ingest_.reserve(record[0], record[1], record.text(2), site_of(record, thread));
+        case Kind::kRelease: return ingest_.unreserve(record[0], stack);
+        case Kind::kCommit: return ingest_.commit(record[0], record[1], stack);
+        case Kind::kDecommit: return ingest_.decommit(record[0], record[1], stack);
+        default: throw_overwritten();
     }
-    if (record[1] == 0) throw_overwritten();
+}
+
+SiteId MappingTranslator::site_of(const RecordView& record, ThreadState& thread) {
+    return thread.site(record.stack(), ingest_.address_space(), ingest_.definitions());
+}
+
+void MappingTranslator::map(const RecordView& record, ThreadState& thread) {
+    const uint64_t address = record[0];
+    const uint64_t size = record[1];
+    const ring::Word traits = record[2];
+    if (size == 0) throw_overwritten();
     CatalogBuilder& definitions = ingest_.definitions();
-    Site site = definitions.catalog()[site_of(record, ingest_.address_space())];
-    if ((record[2] & ring::kMapByAllocator) != 0) site.class_name = definitions.string(kAllocatorClass);
+    Site site = definitions.catalog()[site_of(record, thread)];
+    if ((traits & ring::kMapByAllocator) != 0) site.class_name = definitions.string(kAllocatorClass);
     if (record.kind == Kind::kRemap) {
-        ingest_.remap(Range::sized(record[3], record[4]), thread.remap_intent, record[0], record[1],
+        ingest_.remap(Range::sized(record[3], record[4]), thread.remap_intent, address, size,
                       definitions.site(site));
     } else {
-        ingest_.map(record[0], record[1], definitions.site(site));
+        ingest_.map(address, size, definitions.site(site));
     }
-    if ((record[2] & ring::kMapExecutable) != 0) managed_.code_was_mapped(Range::sized(record[0], record[1]));
-    if ((record[2] & ring::kMapAccessible) != 0) ingest_.commit(record[0], record[1], stack);
+    if ((traits & ring::kMapExecutable) != 0) managed_.code_was_mapped(Range::sized(address, size));
+    if ((traits & ring::kMapAccessible) != 0) ingest_.commit(address, size, site.stack);
 }
 
 }  // namespace memreel::collector

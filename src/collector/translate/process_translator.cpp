@@ -1,13 +1,42 @@
-// The Translator's handling of stacks, threads, modules, fork and exec.
+#include "collector/translate/process_translator.hpp"
 
-#include "collector/translate/translator.hpp"
+#include <algorithm>
 
 namespace memreel::collector {
-namespace {
 
-using ring::Kind;
+ProcessTranslator::ProcessTranslator(ingest::Ingest& ingest, CodeMap& code, const Clock& clock,
+                                     Landmarks& landmarks, HeapTranslator& heaps,
+                                     const std::optional<ForkPoint>& inherited, Listener listener)
+    : ingest_(ingest),
+      code_(code),
+      clock_(clock),
+      landmarks_(landmarks),
+      heaps_(heaps),
+      listener_(std::move(listener)) {
+    if (!inherited) return;
+    inherited_bytes_ = inherited->live_bytes;
+    for (const auto& [kind, text] : inherited->scopes)
+        inherited_scope_ = ingest.definitions().scope(inherited_scope_, kind, text);
+}
 
-LoadedModule module_of(const RecordView& record) {
+void ProcessTranslator::start_thread(const RecordView& record, ThreadState& thread) {
+    thread.start(static_cast<ThreadId>(record[0]), std::exchange(inherited_scope_, {}));
+    // The record was stamped with the ring's previous thread.
+    ingest_.at(clock_.time_of(record.clock()), thread.id());
+    if (record[1] != 0) landmarks_.thread_pointers.insert(record[1]);
+    name_thread(NoteKind::kThreadStart, record.text(2), thread);
+}
+
+void ProcessTranslator::rename_thread(const RecordView& record, ThreadState& thread) {
+    name_thread(NoteKind::kThreadName, record.text(0), thread);
+}
+
+void ProcessTranslator::name_thread(NoteKind kind, const std::string& name, ThreadState& thread) {
+    thread.rename(ingest_.definitions().string(name));
+    ingest_.note({.kind = kind, .text = name});
+}
+
+void ProcessTranslator::load_module(const RecordView& record) {
     size_t field = 4;
     LoadedModule loaded{.range = {record[1], record[2]}, .is_executable = record[3] != 0};
     if (loaded.range.empty()) throw_overwritten();
@@ -15,48 +44,44 @@ LoadedModule module_of(const RecordView& record) {
     loaded.module.path = record.take_text(field);
     loaded.module.base = record[0];
     loaded.module.size = loaded.range.end - loaded.module.base;
-    return loaded;
+    code_.load(std::move(loaded));
 }
 
-}  // namespace
-
-void Translator::translate_process(const RecordView& record) {
-    Thread& thread = threads_[record.ring];
-    CatalogBuilder& definitions = ingest_.definitions();
-    const auto name_thread = [&](NoteKind kind, const std::string& name) {
-        thread.rename(definitions.string(name));
-        ingest_.note({.kind = kind, .text = name});
-    };
-    switch (record.kind) {
-        case Kind::kStack: return thread.define_stack(record, code_, definitions);
-        case Kind::kThreadStart:
-            thread.start(static_cast<ThreadId>(record[0]), std::exchange(inherited_scope_, {}));
-            stamp(record);
-            if (record[1] != 0) landmarks_.thread_pointers.insert(record[1]);
-            return name_thread(NoteKind::kThreadStart, record.text(2));
-        case Kind::kThreadName: return name_thread(NoteKind::kThreadName, record.text(0));
-        case Kind::kModuleLoad: return code_.load(module_of(record));
-        case Kind::kModuleUnload: return code_.unload(record[0]);
-        case Kind::kFork:
-            ingest_.note({.kind = NoteKind::kFork, .value = record[0]});
-            return listener_.forked(record[0], fork_point(thread));
-        case Kind::kExec:
-            ingest_.note({.kind = NoteKind::kExec, .text = record.text(1)});
-            return listener_.runs_program(record.text(1), static_cast<ring::SkipReason>(record[0]));
-        case Kind::kCaveat: return ingest_.write_caveat(record.text(0));
-        default: throw_overwritten();
-    }
-}
-
-ForkPoint Translator::fork_point(const Thread& thread) {
-    ForkPoint point{ingest_.events(), inherited_bytes_ + ingest_.live_bytes(), landmarks_};
-    for (const auto& [handle, named] : heaps_) point.heap_names[handle] = named.name;
+void ProcessTranslator::fork(const RecordView& record, const ThreadState& thread) {
+    ingest_.note({.kind = NoteKind::kFork, .value = record[0]});
+    ForkPoint point{ingest_.events(), inherited_bytes_ + ingest_.live_bytes(), landmarks_,
+                    heaps_.names_for_child()};
     const Catalog& catalog = ingest_.definitions().catalog();
     for (ScopeId scope = thread.scope; scope != ScopeId::kNone; scope = catalog[scope].outer) {
         point.scopes.emplace_back(catalog[catalog[scope].kind], catalog[catalog[scope].text]);
     }
     std::ranges::reverse(point.scopes);
-    return point;
+    listener_.forked(record[0], std::move(point));
+}
+
+void ProcessTranslator::exec(const RecordView& record) {
+    const std::string path = record.text(1);
+    ingest_.note({.kind = NoteKind::kExec, .text = path});
+    listener_.runs_program(path, static_cast<ring::SkipReason>(record[0]));
+}
+
+void ProcessTranslator::caveat(const RecordView& record) { ingest_.write_caveat(record.text(0)); }
+
+void ProcessTranslator::mark(const RecordView& record, ThreadState& thread) {
+    ++marks_;
+    ingest_.note({.kind = NoteKind::kMark, .stack = thread.stack(record.stack()), .text = record.text(0)});
+}
+
+void ProcessTranslator::push_scope(const RecordView& record, ThreadState& thread) {
+    size_t field = 0;
+    const std::string kind = record.take_text(field);
+    thread.scope = ingest_.definitions().scope(thread.scope, kind, record.text(field));
+}
+
+void ProcessTranslator::pop_scope(const RecordView& record, ThreadState& thread) {
+    if (thread.scope == ScopeId::kNone)
+        return ingest_.anomaly(AnomalyKind::kPopWithoutScope, {}, thread.stack(record.stack()));
+    thread.scope = ingest_.definitions().catalog()[thread.scope].outer;
 }
 
 }  // namespace memreel::collector

@@ -8,6 +8,15 @@
 
 namespace memreel::collector {
 
+// A realloc between its intent and its result. See MallocTranslator.
+struct Reallocation {
+    enum class State : uint8_t { kNone, kPending, kApplied, kOldBlockEnded };
+
+    State state = State::kNone;
+    uint64_t old_address = 0;
+    RecordView intent{};
+};
+
 // What the records of one ring mean: the stacks that it has defined, and who is writing to it.
 class ThreadState {
 public:
@@ -29,9 +38,12 @@ public:
     void prefetch(uint32_t local_id) const { __builtin_prefetch(stacks_.data() + local_id); }
 
     ScopeId scope{};
+    Reallocation reallocation;
+    Step remap_intent = 0;       // the row at which its mremap began
+    uint64_t malloc_window = 0;  // the arena window of its last small block
 
 private:
-    // With the site that it last had.
+    // The site that a stack last had is cached with it, as it seldom changes.
     struct KnownStack {
         StackId stack{};
         SiteId site{};

@@ -40,9 +40,7 @@ void SectionFile::write_directory() {
 }
 
 RawSectionWriter::RawSectionWriter(SectionFile& file, SectionKind kind)
-    : file_(file),
-      kind_(kind),
-      pending_(file.uncommitted_header(file.end_)) {
+    : file_(file), kind_(kind), pending_(file.uncommitted_header(file.end_)) {
     if (std::exchange(file_.section_open_, true)) throw Error("two sections are being written at once");
 }
 

@@ -1,4 +1,4 @@
-// When residency is sampled, and what is kept of the readings between samples.
+// When residency is scanned, and what is kept of the readings between scans.
 
 #include <gmock/gmock.h>
 
@@ -16,7 +16,7 @@ using testing::ElementsAre;
 
 constexpr uint64_t kMiB = 1 << 20;
 
-Ticks cost_of_sample(uint64_t resident_bytes) { return 150 + resident_bytes / kMiB * 4; }
+Ticks cost_of_scan(uint64_t resident_bytes) { return 150 + resident_bytes / kMiB * 4; }
 
 TEST(ScanSchedule, StaysUnderTwoPercentOfAnyRun) {
     for (uint64_t seed = 0; seed < 50; ++seed) {
@@ -32,8 +32,8 @@ TEST(ScanSchedule, StaysUnderTwoPercentOfAnyRun) {
             const bool falls = random() % 100 == 0;
             if (!falls) state.live_bytes = state.resident_bytes += random() % stride;
             if (schedule.due(state) || (falls && schedule.wants_peak(state))) {
-                schedule.taken(state, cost_of_sample(state.resident_bytes));
-                spent += cost_of_sample(state.resident_bytes);
+                schedule.taken(state, cost_of_scan(state.resident_bytes));
+                spent += cost_of_scan(state.resident_bytes);
             }
             if (falls) state.live_bytes = state.resident_bytes /= 2;
             ASSERT_LE(spent * 50, state.now) << "seed " << seed;
@@ -45,14 +45,14 @@ TEST(ScanSchedule, StaysUnderTwoPercentOfAnyRun) {
 TEST(ScanSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
     collector::ScanSchedule schedule;
     collector::ScanSchedule::State state{.now = 20'000};
-    uint64_t sampled = 0;
+    uint64_t scanned = 0;
     for (; state.now < 1'000'000; state.now += 4000) {
         state.resident_bytes += kMiB;
-        if (schedule.due(state)) schedule.taken(state, cost_of_sample(sampled = state.resident_bytes));
-        const bool nearly_sampled = state.resident_bytes <= sampled + sampled / 32 + kMiB / 4;
-        EXPECT_TRUE(nearly_sampled || schedule.wants_peak(state)) << state.now;
+        if (schedule.due(state)) schedule.taken(state, cost_of_scan(scanned = state.resident_bytes));
+        const bool nearly_scanned = state.resident_bytes <= scanned + scanned / 32 + kMiB / 4;
+        EXPECT_TRUE(nearly_scanned || schedule.wants_peak(state)) << state.now;
     }
-    EXPECT_GT(sampled, state.resident_bytes / 2);
+    EXPECT_GT(scanned, state.resident_bytes / 2);
 }
 
 TEST(ScanSchedule, NeverPausesALargeProcess) {
@@ -74,7 +74,7 @@ TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
 TEST(LevelLog, LeavesOutTheRecordersShare) {
     collector::LevelLog log;
     log.add({50, 10 * kMiB});
-    log.sampled({.time = 100, .resident_bytes = 20 * kMiB, .recorder_bytes = 4 * kMiB});
+    log.scanned({.time = 100, .resident_bytes = 20 * kMiB, .recorder_bytes = 4 * kMiB});
     log.add({150, 30 * kMiB});
     EXPECT_THAT(log.take(), ElementsAre(ResidentLevel{50, 8 * kMiB}, ResidentLevel{150, 26 * kMiB}));
 }

@@ -1,0 +1,44 @@
+#include "collector/image/drain.hpp"
+
+namespace memreel::collector {
+
+Drain::Drain(SharedRings& rings, Clock& clock, ingest::Ingest& ingest, CodeMap& code,
+             std::optional<ForkPoint> inherited, Translator::Listener listener,
+             std::optional<uint64_t> max_bytes)
+    : rings_(rings),
+      clock_(clock),
+      ingest_(ingest),
+      translator_(ingest, code, merger_, clock, std::move(inherited), std::move(listener)) {
+    if (max_bytes) size_limit_.emplace(*max_bytes);
+}
+
+void Drain::begin_round() {
+    if (full_) return;
+    // In this order: a ring is counted before its first ticket is taken.
+    const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
+    const size_t in_use = rings_.control().rings.load(std::memory_order_acquire);
+    while (merger_.rings() < in_use) {
+        const size_t bytes = rings_.geometry().ring_bytes(merger_.rings());
+        merger_.add_ring(rings_.map_ring(), bytes);
+    }
+    merger_.start_round(limit);
+    clock_.synchronise();
+}
+
+void Drain::finish_round() {
+    for (check_size(); !full_; check_size()) {
+        const std::span<const RecordView> batch = merger_.next_batch();
+        if (batch.empty()) return;
+        translator_.translate(batch);
+    }
+}
+
+void Drain::check_size() {
+    if (!size_limit_ || full_) return;
+    const Catalog& catalog = ingest_.definitions().catalog();
+    if (!size_limit_->is_in_doubt(ingest_.flushed_bytes(), ingest_.unflushed_rows(), catalog)) return;
+    ingest_.flush();
+    full_ = size_limit_->is_reached(ingest_.flushed_bytes(), catalog);
+}
+
+}  // namespace memreel::collector

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "collector/residency/level_log.hpp"
+#include "collector/residency/resident_areas.hpp"
+#include "collector/residency/scan_schedule.hpp"
+#include "ingest/ingest.hpp"
+
+namespace memreel::collector {
+
+// Follows the resident memory of one image, in two ways. A level is one number, and cheap enough to read at
+// every turn. A scan finds every resident page, and is taken when the ScanSchedule can afford it.
+class ResidencyMonitor {
+public:
+    struct Scan {
+        std::vector<ScannedMapping> mappings;
+        uint64_t most_resident_bytes = 0;
+        Ticks cost = 0;
+    };
+
+    ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages);
+
+    // A mark is worth a scan, so the schedule is told how many there have been.
+    void count_marks(uint64_t marks) { marks_ = marks; }
+    bool scan_is_due(Ticks now) const { return pages_ && schedule_.due(state(now)); }
+    bool wants_mark(Ticks now) const { return pages_ && schedule_.wants_mark(state(now)); }
+    bool wants_peak(Ticks now) const { return pages_ && schedule_.wants_peak(state(now)); }
+
+    void read_level(Ticks now);
+    // Nothing if the image is gone, or /proc is closed to the collector. The trace then gets a caveat.
+    std::optional<Scan> scan();
+    // Call once the trace has every record from before the scan, so that each page found has its allocation.
+    void write(const Scan& scan, Ticks now, const Landmarks& landmarks, const RecorderMemory& recorder);
+
+    std::optional<Ticks> unflushed_since() const { return levels_.waiting_since(); }
+    void flush() { ingest_.write_resident_levels(levels_.take()); }
+
+    // As last read, with the recorder's share.
+    uint64_t resident_bytes() const { return resident_.bytes; }
+    // The most that a scan found, without the recorder's share.
+    std::optional<uint64_t> peak_bytes() const { return peak_bytes_; }
+
+private:
+    ScanSchedule::State state(Ticks now) const {
+        return {now, ingest_.next_step(), ingest_.live_bytes(), resident_.bytes, marks_};
+    }
+
+    ingest::Ingest& ingest_;
+    std::optional<PageScanner> pages_;
+    ScanSchedule schedule_;
+    LevelLog levels_;
+    ResidentLevel resident_;
+    std::optional<uint64_t> peak_bytes_;
+    uint64_t marks_ = 0;
+};
+
+}  // namespace memreel::collector

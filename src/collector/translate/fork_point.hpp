@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "collector/residency/resident_areas.hpp"
+#include "collector/translate/heap_names.hpp"
+
+namespace memreel::collector {
+
+// What a forked child's trace takes over from its parent's.
+struct ForkPoint {
+    uint64_t events = 0;      // 0 if the fork was not seen
+    uint64_t live_bytes = 0;  // with those that the parent itself inherited
+    Landmarks landmarks;
+    HeapNames heap_names;
+    std::vector<std::pair<std::string, std::string>> scopes;  // of the forking thread, outermost first
+};
+
+}  // namespace memreel::collector
