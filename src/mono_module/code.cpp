@@ -8,7 +8,7 @@ namespace memreel::mono_module {
 namespace {
 
 std::atomic<bool> code_was_freed;
-// Saves describing a method twice in a row.
+// Mono reports a method twice, as emitted and as ready. This saves describing it twice.
 std::atomic<Method*> last_emitted;
 
 // Another thread can run the code before code_ready() is called.
@@ -30,7 +30,8 @@ void code_ready(void*, Method* method, JitInfo* info) {
 }
 
 void chunk_created(void*, const void* chunk, uintptr_t size) {
-    // Only now, as chunks are freed in bursts and every stack must then be defined again.
+    // Stacks are forgotten when new code comes rather than when old code goes. Chunks are freed in bursts,
+    // and each time every stack must be defined again.
     if (code_was_freed.exchange(false)) recorder.forget_stacks();
     send(ManagedEvent::kChunk, {word_of(chunk), size});
 }

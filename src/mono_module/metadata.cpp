@@ -52,7 +52,7 @@ using OwnedText = std::unique_ptr<char, decltype([](char* text) { mono.free(text
 
 std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
 
-// Not an array, a pointer or a type variable. The numbers are ECMA-335's element types.
+// False for an array, a pointer or a type variable. The numbers are ECMA-335's element types.
 bool is_class(Type* type) {
     constexpr int kString = 0x0e, kValueType = 0x11, kClass = 0x12, kGenericInstance = 0x15;
     constexpr int kNativeInt = 0x18, kNativeUnsigned = 0x19, kObject = 0x1c;
@@ -61,7 +61,7 @@ bool is_class(Type* type) {
            code == kNativeInt || code == kNativeUnsigned || code == kObject;
 }
 
-// Returns what the collector knows it by.
+// Describes a generic argument, and returns the word by which the collector knows it.
 Word describe_argument(Type* type) {
     if (is_class(type)) {
         Class* klass = mono.class_from_mono_type(type);
@@ -106,7 +106,7 @@ void describe_image_once(Image* image) {
     Image* image = mono.class_get_image(klass);
     describe_image_once(image);
 
-    // As an AOT profile spells it, with no more than the direct parent of a nested class.
+    // The name is spelt as in an AOT profile, with no more than the direct parent of a nested class.
     Class* parent = mono.class_get_nesting_type(klass);
     Class* outer = parent != nullptr ? parent : klass;
     const std::string_view parts[] = {text_of(mono.class_get_namespace(outer)), ".",

@@ -21,7 +21,7 @@ inline void send(ManagedEvent event, std::initializer_list<Word> fields,
     recorder.event(event, fields, texts);
 }
 
-// metadata.cpp. These call Mono, which locks and allocates, so not while the world is stopped.
+// metadata.cpp. These call Mono, which locks and allocates, so they must not run while the world is stopped.
 void describe_class_once(Class* klass);
 void describe_method(Method* method);
 // The pointers that have been described may come to mean something else.

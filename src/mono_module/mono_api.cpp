@@ -18,7 +18,7 @@ const char* MonoApi::look_up(void* library, void* (*find_symbol)(void*, const ch
 #undef MEMREEL_FIND
     if (!find(parse_debug_option, "mini_parse_debug_option")) return "mini_parse_debug_option";
 
-    // The public ones switch the thread's state first, which costs more than their work.
+    // The public versions of these switch the thread's state first, which costs more than their work.
     find(object_get_size, "mono_object_get_size_internal");
     find(object_get_vtable, "mono_object_get_vtable_internal");
     find(vtable_class, "mono_vtable_class_internal");

@@ -55,7 +55,7 @@ void moved(void*, Object* const* objects, uint64_t count) {
 }
 
 int survived(Object* object, Class*, uintptr_t size) {
-    // Size 0 goes on with the references of the same object.
+    // A call with size 0 only lists more references of the object before.
     if (size == 0) return 0;
     const Word word = tagged(object);
     if (pause.survey == Survey::kNursery && (word & ring::kYoung) == 0) std::longjmp(pause.end_of_nursery, 1);

@@ -15,3 +15,5 @@ set_target_properties(memreel_recorder PROPERTIES OUTPUT_NAME memreel-recorder)
 set_target_properties(memreel_recorder PROPERTIES UNITY_BUILD OFF)
 # Otherwise the compiler would turn the loops of these functions into calls of the functions themselves.
 set_source_files_properties(linking/string_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
+# Moving the registers of a frame through vector registers would lengthen each step of a walk.
+set_source_files_properties(unwind/unwinder.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

@@ -10,16 +10,12 @@ namespace {
 
 constexpr uint64_t kProbedPageBytes = 4096;
 
-// The recorder tries the filters that the program installs, but it cannot read one that was there before it
-// started. Such a filter may well kill for process_vm_readv, which is a debugger's call.
+}  // namespace
+
 bool has_unknown_filter() {
     static const bool kFiltered = system_call(SYS_prctl, PR_GET_SECCOMP) != 0;
     return kFiltered;
 }
-
-[[gnu::constructor]] void look_for_filter_early() { has_unknown_filter(); }
-
-}  // namespace
 
 // The kernel copies the mask before it looks at the invalid first argument, so nothing changes.
 bool is_readable(uint64_t address) {

@@ -41,7 +41,9 @@ bool announce(const char* file, Search search) {
     // A child that has not connected yet does so for this, or counts as lost.
     if (file == nullptr || (session.epoch() != 0 && session.control() == nullptr)) return false;
     if (search == Search::kNo || std::strchr(file, '/') != nullptr) return announce_if_executable("", file);
-    for (const char* folders = find_variable(environ, "PATH"); folders != nullptr;) {
+    const char* path = find_variable(environ, "PATH");
+    // Without the variable, libc searches these.
+    for (const char* folders = path != nullptr ? path : "/bin:/usr/bin"; folders != nullptr;) {
         const char* end = strchrnul(folders, ':');
         if (announce_if_executable({folders, end}, file)) return true;
         folders = *end == ':' ? end + 1 : nullptr;

@@ -135,7 +135,8 @@ bool hook_extensions() {
     bool after_recorder = false;
     for_each_module([&](const MappedElf& module) {
         const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
-        // Calls within the executable pass through no table, so only some of its blocks could be seen.
+        // An allocator that is linked into the executable is left alone. The calls within it pass through no
+        // table, so only some of its blocks could be seen.
         if (after_recorder && std::ranges::any_of(kAllocatorMarkers, has)) {
             allocators[count++] = module;
             all &= redirect_extensions(module);

@@ -36,7 +36,7 @@ MEMREEL_INLINE void notice_dlopen() {
     const ReentrancyGuard guard;
     if (!guard) return;
     session.sweep_modules(*guard);
-    // The version tells debuggers that there is a second namespace.
+    // The loader raises this version to tell debuggers that there is a second namespace.
     if (_r_debug.r_version > 1 && !warned_of_namespace.exchange(true)) {
         guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
@@ -44,7 +44,8 @@ MEMREEL_INLINE void notice_dlopen() {
     }
 }
 
-// The hooks jump to these, so the program is their caller, and a call that is passed over needs no frame.
+// The exported hooks end in a tail call of these, so their caller is still the program. That way a call which
+// sampling skips sets up no stack frame.
 
 [[gnu::noinline]] void* record_malloc(size_t size) {
     notice_dlopen();

@@ -32,7 +32,7 @@ std::atomic<Mode> mode;
     return mode = replaced ? Mode::kPassOn : Mode::kServe;
 }
 
-// Before any plugin is loaded, whose own operators are no replacement for the rest of the program.
+// The decision must come before any plugin is loaded, as a plugin's operators replace nobody else's.
 [[gnu::constructor]] void decide_early() {
     if (mode == Mode::kUndecided) decide_mode();
 }

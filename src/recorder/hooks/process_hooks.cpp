@@ -1,10 +1,11 @@
-// Start-up, fork, and the calls after which threads must catch up.
+// Start-up, fork, and the calls that outdate what threads have cached: unloading code and renaming a thread.
 
 #include <dlfcn.h>
 #include <pthread.h>
 
 #include "recorder/linking/next.hpp"
 #include "recorder/runtimes/perf_map.hpp"
+#include "recorder/safe_read.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
 using namespace memreel::recorder;
@@ -34,6 +35,7 @@ void in_child() {
     next_setname.get();
     const ReentrancyGuard guard;
     if (!guard) return;
+    has_unknown_filter();
     note_stale_perf_map();
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
         guard->ring.write_with_text(

@@ -1,6 +1,8 @@
 #include "recorder/linking/next.hpp"
 
-#include "recorder/linking/module_finder.hpp"
+#include <optional>
+
+#include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder {
 
@@ -13,10 +15,17 @@ void Allocator::look_up_all() {
 }
 
 bool Allocator::has_code_at(uint64_t address) {
-    // The first call comes from look_up_all(), before any second thread.
-    static const Extent kLibrary =
-        find_module(reinterpret_cast<uint64_t>(malloc.get())).value_or(ModuleLocation{}).extent;
-    return kLibrary.contains(address);
+    // The first call comes before any second thread, at the latest from look_up_all().
+    static const std::optional<MappedElf> kLibrary = [this] {
+        const auto code = reinterpret_cast<uint64_t>(malloc.get());
+        std::optional<MappedElf> library;
+        for_each_module([&](const MappedElf& module) {
+            if (module.contains(code)) library = module;
+            return library.has_value();
+        });
+        return library;
+    }();
+    return kLibrary && kLibrary->contains(address);
 }
 
 }  // namespace memreel::recorder

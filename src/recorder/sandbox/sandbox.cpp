@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "recorder/safe_read.hpp"
 #include "recorder/sandbox/seccomp_filter.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
@@ -69,6 +70,16 @@ bool is_fatal(const sock_fprog& filter, const OwnCall& call) {
     return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
 }
 
+// Whether the kernel would refuse the filter without looking at its instructions. A program may pass a bad
+// address to learn whether there is seccomp.
+bool is_malformed(const sock_fprog* filter) {
+    // Under an earlier filter it may not be possible to tell.
+    if (forbidden_calls[SYS_rt_sigprocmask]) return false;
+    const auto is_bad = [](const void* address) { return !is_readable(reinterpret_cast<uint64_t>(address)); };
+    return is_bad(filter) || is_bad(&filter->filter) || filter->len == 0 || filter->len > BPF_MAXINSNS ||
+           is_bad(filter->filter) || is_bad(filter->filter + filter->len - 1);
+}
+
 void say(std::string_view caveat) {
     if (const ReentrancyGuard guard; guard) guard->ring.write_with_text(Kind::kCaveat, 0, {}, {caveat});
 }
@@ -76,6 +87,8 @@ void say(std::string_view caveat) {
 }  // namespace
 
 long enter_sandbox(const sock_fprog* filter, long number, const std::array<long, 3>& arguments) {
+    if (filter != nullptr && is_malformed(filter))
+        return raw_system_call(number, arguments[0], arguments[1], arguments[2]);
     // The thread gets its ring while that is still allowed.
     static_cast<void>(ReentrancyGuard());
     if (filter == nullptr)

@@ -8,7 +8,8 @@ std::optional<uint64_t> constant(uint8_t operation, DwarfReader& code, const Reg
     constexpr uint8_t kBaseRegister0 = 0x70;
     if (operation >= kLiteral0 && operation < kLiteral0 + 32) return operation - kLiteral0;
     if (operation >= kBaseRegister0 && operation < kBaseRegister0 + kRegisters) {
-        return registers[operation - kBaseRegister0] + code.signed_leb();
+        const std::optional<uint64_t>& base = registers[operation - kBaseRegister0];
+        return base ? std::optional(*base + code.signed_leb()) : std::nullopt;
     }
     switch (operation) {
         case 0x08: return code.byte();

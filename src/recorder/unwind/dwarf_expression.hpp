@@ -8,7 +8,7 @@
 namespace memreel::recorder {
 
 // Knows the operations that compilers, libc and hand-written assembly use in call frame tables.
-// `first` is pushed before it starts.
+// `first` is pushed before it starts. There is no result if it needs a register that is unknown.
 std::optional<uint64_t> evaluate(DwarfReader code, uint64_t first, const Registers& registers,
                                  StackMemory& memory);
 

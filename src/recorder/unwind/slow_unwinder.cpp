@@ -1,5 +1,5 @@
-// The Unwinder's path for stacks with a signal frame, or another whose rule is kComplex. It interprets each
-// frame's row with all the registers, and caches nothing.
+// The Unwinder's paths for frames whose rule is kComplex, such as those of signal handlers. They interpret a
+// frame's whole row, and cache nothing.
 
 #include <algorithm>
 
@@ -12,14 +12,15 @@ namespace {
 using ring::StackEnd;
 using Saved = RegisterRule::Kind;
 
-std::optional<uint64_t> recover(const RegisterRule& rule, uint64_t unchanged, uint64_t cfa,
+std::optional<uint64_t> recover(const RegisterRule& rule, std::optional<uint64_t> unchanged, uint64_t cfa,
                                 const Registers& registers, StackMemory& memory) {
     std::optional<uint64_t> value;
     switch (rule.kind) {
         case Saved::kUnchanged:
         case Saved::kUndefined: return unchanged;
         case Saved::kInRegister:
-            if (rule.source < kRegisters) value = registers[rule.source] + rule.offset;
+            if (rule.source < kRegisters && registers[rule.source])
+                value = *registers[rule.source] + rule.offset;
             break;
         case Saved::kAtOffset:
         case Saved::kIsOffset: value = cfa + rule.offset; break;
@@ -30,22 +31,20 @@ std::optional<uint64_t> recover(const RegisterRule& rule, uint64_t unchanged, ui
     return value && is_address && !memory.read(*value, *value) ? std::nullopt : value;
 }
 
+// Replaces the registers by the caller's. False if its return address or stack pointer cannot be found.
 bool move_to_caller(const CallFrameRow& row, Registers& registers, StackMemory& memory) {
-    const std::optional<uint64_t> cfa = recover(row.cfa, 0, 0, registers, memory);
+    const std::optional<uint64_t> cfa = recover(row.cfa, std::nullopt, 0, registers, memory);
     if (!cfa || row.registers[kReturnAddress].kind == Saved::kUnchanged) return false;
     Registers caller;
-    for (size_t i = 0; i < kRegisters; ++i) {
-        const auto value =
-            recover(row.registers[i], i == kStackPointer ? *cfa : registers[i], *cfa, registers, memory);
-        if (!value && i == kReturnAddress) return false;
-        caller[i] = value.value_or(0);
-    }
+    for (size_t i = 0; i < kRegisters; ++i)
+        caller[i] =
+            recover(row.registers[i], i == kStackPointer ? cfa : registers[i], *cfa, registers, memory);
     registers = caller;
-    return true;
+    return registers[kReturnAddress] && registers[kStackPointer];
 }
 
 bool follow_frame_pointer(Registers& registers, StackMemory& memory) {
-    Caller at{.sp = registers[kStackPointer], .bp = registers[kFramePointer]};
+    Caller at{.sp = *registers[kStackPointer], .bp = registers[kFramePointer].value_or(0)};
     const auto read = [&](uint64_t address, uint64_t& value) { return memory.read(address, value); };
     if (!UnwindRule::guessed().apply(at, read)) return false;
     registers[kReturnAddress] = at.pc;
@@ -54,14 +53,35 @@ bool follow_frame_pointer(Registers& registers, StackMemory& memory) {
     return true;
 }
 
+// An interrupted instruction is made to look like a call, whose return address lies after its start.
+uint64_t as_return_address(uint64_t pc, const CallFrameTable& callee) {
+    return pc != 0 && callee.is_signal_frame() ? pc + 1 : pc;
+}
+
 }  // namespace
 
-// Only the recorder's own frames say where the caller's registers are, so it starts from here.
+// Finds step[1].at from the stack and frame pointers alone, which is enough for a signal frame. False if the
+// row needs other registers too.
+bool Unwinder::step_by_row(Step* step) {
+    Registers registers;
+    registers[kStackPointer] = step->at.sp;
+    registers[kFramePointer] = step->at.bp;
+    if (!sources_.find_row(sources_.context, step->at.pc, table_) ||
+        !move_to_caller(table_.row(), registers, memory_) || !registers[kFramePointer]) {
+        return false;
+    }
+    step[1].at = {as_return_address(*registers[kReturnAddress], table_), *registers[kStackPointer],
+                  *registers[kFramePointer]};
+    // There are no checks for the slots that were read.
+    memory_.stray();
+    return true;
+}
+
+// Only the recorder's own frames say where the caller's other registers are, so this starts again from here.
 uint64_t Unwinder::walk_slowly(const Caller& caller) {
-    Registers registers{};
-    capture_registers(registers);
-    memory_.begin_walk(registers[kStackPointer] + 8);
-    uint64_t pc = registers[kReturnAddress];
+    Registers registers = capture_registers();
+    memory_.begin_walk(*registers[kStackPointer] + 8);
+    uint64_t pc = *registers[kReturnAddress];
     steps_[0] = {caller, UnwindRule(UnwindRule::Kind::kComplex)};
     size_t steps = 0;
     StackEnd end = StackEnd::kNoUnwindInfo;
@@ -70,24 +90,23 @@ uint64_t Unwinder::walk_slowly(const Caller& caller) {
             end = StackEnd::kTruncated;
             break;
         }
-        if (steps != 0 || registers[kStackPointer] == caller.sp)
-            steps_[steps++] = {{.pc = pc, .sp = registers[kStackPointer]},
-                               UnwindRule(UnwindRule::Kind::kComplex)};
+        const uint64_t sp = *registers[kStackPointer];
+        if (steps != 0 || sp == caller.sp)
+            steps_[steps++] = {{pc, sp}, UnwindRule(UnwindRule::Kind::kComplex)};
         if (!sources_.find_row(sources_.context, pc, table_)) {
             const UnwindRule::Kind kind = learn_rule(pc).kind();
             if (kind == UnwindRule::Kind::kOutermost) end = StackEnd::kWhole;
             if (kind != UnwindRule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
-            pc = registers[kReturnAddress];
+            pc = *registers[kReturnAddress];
             continue;
         }
         const bool outermost = table_.row().registers[kReturnAddress].kind == Saved::kUndefined;
         if (!outermost && !move_to_caller(table_.row(), registers, memory_)) break;
-        if (outermost || registers[kReturnAddress] == 0) {
+        if (outermost || registers[kReturnAddress] == uint64_t{0}) {
             end = StackEnd::kWhole;
             break;
         }
-        // An interrupted instruction is made to look like a call, whose return address is after its start.
-        pc = registers[kReturnAddress] + (table_.is_signal_frame() ? 1 : 0);
+        pc = as_return_address(*registers[kReturnAddress], table_);
     }
     return adopt_fresh(std::max<size_t>(steps, 1), end, false);
 }

@@ -70,6 +70,8 @@ public:
 
     // Whether this walk has read a slot that it would be unsafe to load, now or later.
     bool has_strayed() const { return place_ == Place::kStrayed; }
+    // For a walk that must not be repeated by loads for a reason of its own.
+    void stray() { place_ = Place::kStrayed; }
     // Whether this walk began on a fiber, and is still there.
     bool is_on_fiber() const { return place_ == Place::kFiber; }
     // Grows a fiber's window: the stack is known to reach up to `end`.

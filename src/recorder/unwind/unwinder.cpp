@@ -60,19 +60,25 @@ MEMREEL_INLINE UnwindRule Unwinder::rule_for(uint64_t pc) {
 // Grows a fiber's window over a frame that ends beyond it, if the frame is real. At the top of a fiber's
 // stack, the tables describe a caller that is not there, in memory that belongs to something else. So the
 // kernel fetches the return address first, and the frame counts as real only if that leads to code with a
-// table. The verdict is kept for this very frame, which makes its later walks as fast as any.
+// table. That establishes two facts: the table is right for this call site, and these pages are of one stack.
+// Where both are known already, the kernel is not asked. Neither would do alone: a stray pointer to code can
+// vouch for a wrong table, and the pages can have passed to other stacks by calls that no hook sees.
 void Unwinder::follow_fiber(const Step& step) {
+    constexpr uint64_t kPage = StackMemory::kPage;
     const uint64_t cfa = step.rule.plain_cfa(step.at);
     if (cfa == 0) return;
-    const uint64_t frame = mix(mix(mix(unmappings_, step.at.pc), step.at.sp), cfa);
-    std::atomic<uint64_t>& crossing = sources_.fibers->crossings[frame % sources_.fibers->crossings.size()];
-    if (crossing.load(std::memory_order_relaxed) != frame) {
+    const uint64_t seed = mix(1, unmappings_ << 1);
+    const uint64_t site = mix(seed, step.at.pc);
+    const uint64_t pages = mix(mix(seed, (step.at.sp - 8) / kPage), (cfa - 8) / kPage);
+    FiberPages& known = *sources_.fibers;
+    if (!known.has(site) || !known.has(pages)) {
         Caller caller = step.at;
         const auto peek = [&](uint64_t address, uint64_t& value) { return memory_.peek(address, value); };
         if (!step.rule.apply(caller, peek) || caller.pc == 0) return;
         const UnwindRule::Kind kind = rule_for(caller.pc).kind();
         if (kind == UnwindRule::Kind::kGuessed || kind == UnwindRule::Kind::kNoInfo) return;
-        crossing.store(frame, std::memory_order_relaxed);
+        known.add(site);
+        known.add(pages);
     }
     memory_.extend_window(cfa);
 }
@@ -184,11 +190,14 @@ uint64_t Unwinder::walk(const Caller& caller) {
 
         const UnwindRule rule = step->rule = rule_for(at.pc);
         if (rule.kind() > UnwindRule::Kind::kGuessed) [[unlikely]] {
-            if (rule.kind() == UnwindRule::Kind::kComplex) return walk_slowly(caller);
-            const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;
-            return adopt_fresh(steps() + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);
-        }
-        if (!rule.apply(at, read)) [[unlikely]] {
+            if (rule.kind() != UnwindRule::Kind::kComplex) {
+                const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;
+                return adopt_fresh(steps() + 1, whole ? StackEnd::kWhole : StackEnd::kNoUnwindInfo, true);
+            }
+            if (!step_by_row(step)) return walk_slowly(caller);
+            at = step[1].at;
+            candidate = frames_;
+        } else if (!rule.apply(at, read)) [[unlikely]] {
             if (!step_outside_window(step)) return adopt_fresh(steps() + 1, StackEnd::kNoUnwindInfo, false);
             at = step[1].at;
             if (memory_.has_strayed()) candidate = frames_;

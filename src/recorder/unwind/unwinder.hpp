@@ -6,19 +6,12 @@
 #include <utility>
 
 #include "recorder/unwind/eh_frame.hpp"
+#include "recorder/unwind/fiber_pages.hpp"
 #include "recorder/unwind/rule_cache.hpp"
 #include "recorder/unwind/stack_memory.hpp"
 #include "ring/record.hpp"
 
 namespace memreel::recorder {
-
-// What all threads know of the stacks of fibers. Zeroed is empty.
-struct FiberPages {
-    // Counts the program's calls that may have made memory unreadable. Each voids all that is known.
-    std::atomic<uint64_t> unmappings;
-    // Hashes of frames that span a page boundary, and whose return address was found beyond it.
-    std::array<std::atomic<uint64_t>, 4096> crossings;
-};
 
 // All that an Unwinder uses of the process. process_sources.hpp has the real ones; tests bring their own.
 struct UnwindSources {
@@ -134,6 +127,7 @@ private:
     UnwindRule rule_for(uint64_t pc);
     void follow_fiber(const Step& step);
     bool step_outside_window(Step* step);
+    bool step_by_row(Step* step);
     uint64_t adopt(size_t kept, size_t steps);
     uint64_t adopt_fresh(size_t steps, ring::StackEnd end, bool reusable);
     size_t choose_cut() const;

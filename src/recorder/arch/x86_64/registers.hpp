@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "recorder/attributes.hpp"
 
@@ -14,17 +16,22 @@ inline constexpr size_t kStackPointer = 7;  // rsp
 inline constexpr size_t kReturnAddress = 16;
 inline constexpr size_t kRegisters = 17;
 
-using Registers = std::array<uint64_t, kRegisters>;
+// By DWARF number. A register may be unknown.
+using Registers = std::array<std::optional<uint64_t>, kRegisters>;
 
-// Stores the registers that calls preserve, as the function that this is inlined into has them.
-MEMREEL_INLINE void capture_registers(Registers& registers) {
+// The registers that calls preserve, as the function that this is inlined into has them. The others are 0.
+MEMREEL_INLINE Registers capture_registers() {
+    std::array<uint64_t, kRegisters> values{};
     asm volatile(
         "movq %%rbx, 3*8(%0); movq %%rbp, 6*8(%0); movq %%rsp, 7*8(%0); movq %%r12, 12*8(%0)\n"
         "movq %%r13, 13*8(%0); movq %%r14, 14*8(%0); movq %%r15, 15*8(%0)\n"
         "leaq 0(%%rip), %%rax; movq %%rax, 16*8(%0)"
         :
-        : "D"(registers.data())
+        : "D"(values.data())
         : "rax", "memory");
+    Registers registers;
+    std::ranges::copy(values, registers.begin());
+    return registers;
 }
 
 // The registers of a function that is waiting for a call to return. They are enough to leave nearly
