@@ -1,0 +1,12 @@
+set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
+set(parts
+    arch/${CMAKE_SYSTEM_PROCESSOR}/unwind_rule.cpp linking/module_finder.cpp safe_read.cpp
+    unwind/dwarf_expression.cpp unwind/eh_frame.cpp unwind/own_stack.cpp unwind/rule_cache.cpp
+    unwind/slow_unwinder.cpp unwind/stack_memory.cpp unwind/unwinder.cpp)
+list(TRANSFORM parts PREPEND ${recorder}/)
+# The recorder is no unity build, so its files may repeat each other's private names.
+set_source_files_properties(${parts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+memreel_test(unwind
+    SOURCES process_memory_test.cpp stack_memory_test.cpp unwinder_test.cpp ${parts}
+    USES memreel_settings)

@@ -1,0 +1,83 @@
+// What the unwinder's sources find out about a real process: this one.
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <pthread.h>
+
+#include <thread>
+
+#include "recorder/fake_stack.hpp"
+#include "recorder/linking/libc.hpp"
+#include "recorder/linking/module_finder.hpp"
+#include "recorder/unwind/own_stack.hpp"
+
+namespace memreel::recorder {
+
+// As with a glibc before 2.35.
+FindObject* libc_find_object() { return nullptr; }
+
+namespace {
+
+TEST(SafeRead, FailsUnlessAllTheBytesCanBeRead) {
+    const FakeStacks pages;
+    FakeStacks::store(FakeStacks::page(1) - 8, 7);
+    FakeStacks::take_away(1);
+    uint64_t value = 0;
+    EXPECT_TRUE(read_safely(FakeStacks::page(1) - 8, value));
+    EXPECT_EQ(value, 7U);
+    for (const uint64_t address : {FakeStacks::page(1) - 4, FakeStacks::page(1), uint64_t{0}, UINT64_MAX - 3})
+        EXPECT_FALSE(read_safely(address, value)) << address;
+}
+
+TEST(OwnStack, IsThatWhichLibcReports) {
+    std::thread([] {
+        pthread_attr_t attributes;
+        void* low = nullptr;
+        size_t size = 0;
+        size_t guard = 0;
+        ASSERT_EQ(pthread_getattr_np(pthread_self(), &attributes), 0);
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_getguardsize(&attributes, &guard);
+        pthread_attr_destroy(&attributes);
+        const StackBounds own = find_own_stack();
+        EXPECT_EQ(own.floor, reinterpret_cast<uint64_t>(low) - guard);
+        EXPECT_LT(own.top, reinterpret_cast<uint64_t>(low) + size);
+        EXPECT_GT(own.top, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    }).join();
+}
+
+TEST(OwnStack, HoldsTheFramesOfTheFirstThread) {
+    const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
+    EXPECT_LT(find_own_stack().floor, frame);
+    EXPECT_LT(find_own_stack().top - frame, 1U << 20);
+}
+
+TEST(ModuleFinder, AgreesWithTheLoaderOnEveryModule) {
+    size_t modules = 0;
+    for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next, ++modules) {
+        dl_find_object expected;
+        ASSERT_EQ(_dl_find_object(map->l_ld, &expected), 0) << map->l_name;
+        const std::optional<ModuleLocation> found = find_module(reinterpret_cast<uint64_t>(map->l_ld));
+        ASSERT_TRUE(found) << map->l_name;
+        EXPECT_EQ(found->map, map);
+        EXPECT_EQ(found->eh_frame_header, reinterpret_cast<uint64_t>(expected.dlfo_eh_frame)) << map->l_name;
+    }
+    EXPECT_GT(modules, 3U);
+    EXPECT_FALSE(find_module(reinterpret_cast<uint64_t>(__builtin_frame_address(0))));
+    EXPECT_FALSE(find_module(0));
+}
+
+TEST(ModuleFinder, NoticesAnUnload) {
+    void* library = dlopen("libBrokenLocale.so.1", RTLD_NOW);
+    ASSERT_NE(library, nullptr);
+    link_map* map = nullptr;
+    ASSERT_EQ(dlinfo(library, RTLD_DI_LINKMAP, &map), 0);
+    const auto address = reinterpret_cast<uint64_t>(map->l_ld);
+    const ModuleLocation module = find_module(address).value();
+    EXPECT_TRUE(is_still_in_module(address, module.map, module.extent));
+    dlclose(library);
+    EXPECT_FALSE(is_still_in_module(address, module.map, module.extent));
+}
+
+}  // namespace
+}  // namespace memreel::recorder
