@@ -21,6 +21,11 @@ class GeneratedCode(MemreelTest):
         report = " ".join(self.memreel("report", "t.reel").stdout.split())
         self.assertRegex(report, r"Stacks stop early, at generated code, for 100.0% of the peak .* perf map")
 
+    def test_the_map_of_an_earlier_process_with_the_same_id_is_not_trusted(self):
+        leave_map = 'echo "1000 10 old" > /tmp/perf-$$.map; echo /tmp/perf-$$.map; exec "$0"'
+        os.unlink(self.record("sh", "-c", leave_map, self.build("generated_code.c")).stdout.strip())
+        self.assertNotIn("main", self.stack())
+
     def test_the_unwinder_check_survives_tables_that_were_given_to_libgcc(self):
         self.record(self.build("registered_code.c"), flags=["--check-unwinder"])
         self.assertNotIn("main", self.stack())

@@ -17,3 +17,12 @@ class StackReuse(MemreelTest):
         for frames, count in counts.items():
             path = int("1" + "".join(TURNS.get(frame, "") for frame in frames), 2)
             self.assertEqual(sizes[frames], count * path, frames)
+
+    def test_a_recursion_past_the_frame_limit_costs_in_proportion_to_its_depth(self):
+        program = self.build("deep_descent.c")
+        sizes = []
+        for depth in 8000, 24000:
+            self.record(program, str(depth))
+            self.assertEqual(self.info()["peak_bytes"], 16 * depth)
+            sizes.append((self.folder / "t.reel").stat().st_size)
+        self.assertLess(sizes[1], 12 * sizes[0])

@@ -13,6 +13,9 @@ void* mi_heap_recalloc(Heap* heap, void* block, size_t count, size_t size);
 void* mi_mallocn(size_t count, size_t size);
 int mi_posix_memalign(void** block, size_t alignment, size_t size);
 char* mi_heap_strndup(Heap* heap, const char* text, size_t most);
+char* mi_realpath(const char* path, char* buffer);
+int mi_reallocarr(void* block, size_t count, size_t size);
+int mi_dupenv_s(char** value, size_t* size, const char* name);
 void mi_free(void* block);
 void mi_free_size(void* block, size_t size);
 }
@@ -24,8 +27,13 @@ FRAME void* kept_recalloc(Heap* heap, void* block) { return mi_heap_recalloc(hea
 FRAME void* kept_replaced(void* block) { return mi_new_realloc(block, 4004); }
 FRAME void* kept_text(Heap* heap) { return mi_heap_strndup(heap, "seventeen letters and more", 17); }
 FRAME int kept_out(void** block) { return mi_posix_memalign(block, 64, 555); }
+FRAME void* kept_path() { return mi_realpath("/dev/../dev/null", nullptr); }
+FRAME int kept_in_place(void* block) { return mi_reallocarr(&block, 60, 100); }
+FRAME int kept_variable(char** value) { return mi_dupenv_s(value, nullptr, "COPIED"); }
 
 FRAME void all_released() {
+    char path[4096];
+    CHECK(mi_realpath("/dev/null", path) == path);
     CHECK(mi_mallocn(SIZE_MAX / 2, 4) == nullptr);
     for (size_t size = 8; size < 3000; size += 8) {
         free(mi_mallocn(2, size));
@@ -39,6 +47,8 @@ int main() {
     void* block = nullptr;
     CHECK(kept_aligned() && kept_array() && kept_text(heap) && kept_out(&block) == 0);
     CHECK(kept_recalloc(heap, first_owner(heap)) && kept_replaced(first_owner(heap)));
+    char* value = nullptr;
+    CHECK(kept_path() && kept_in_place(first_owner(heap)) == 0 && kept_variable(&value) == 0);
     all_released();
     puts("ok");
 }

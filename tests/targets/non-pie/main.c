@@ -1,3 +1,6 @@
+#include <gnu/libc-version.h>
+#include <string.h>
+
 #include "target.h"
 
 static void* (*volatile allocate)(size_t);
@@ -9,6 +12,8 @@ FRAME void pointer_scratch(void) { release(allocate(64)); }
 
 int main(void) {
     allocate = malloc, release = free;
+    KEEP(gnu_get_libc_version);
+    KEEP(strchr);
     direct_keeps(), pointer_keeps(), pointer_scratch();
     puts("ok");
 }

@@ -1,0 +1,66 @@
+"""Records programs that bring their own glibc, from the oldest that memreel supports to a recent one."""
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+from unittest import mock
+
+from check_targets import Target
+from support import BUILD_ENV, MemreelTest, bytes_under, run
+
+VERSIONS = ["2.17", "2.28", "2.39"]
+
+# Those in C that lean on the loader, on threads or on libc's own frames.
+TARGET_NAMES = """
+    cfa-in-rbx daemon deep-recursion die-segv dlopen-deepbind dlopen-runpath dlopen-same-address dlopen-then-chdir
+    no-unwind-info exec-empty-env fiber-outlives-creator fibers fork-threads libc-aliases many-threads non-pie realigned-frames
+    realloc-race signal-altstack small-stacks thread-destructors timer-signals wrong-cfi
+""".split()
+
+sysroots = {}
+
+
+def setUpModule():
+    if not shutil.which("micromamba"):
+        raise RuntimeError("micromamba is needed, to fetch conda-forge's sysroot_linux-64")
+    folder = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory(prefix="memreel-glibc-")))
+    for version in VERSIONS:
+        create = ["micromamba", "create", "-qy", "-p", folder / version, "-c", "conda-forge"]
+        result = run([*create, f"sysroot_linux-64={version}"], folder)
+        if result.returncode != 0:
+            raise RuntimeError(f"could not fetch glibc {version}: {result.stderr}")
+        sysroots[version] = folder / version / "x86_64-conda-linux-gnu/sysroot"
+
+
+def building_for(version, libraries="-pthread -Wl,--no-as-needed -ldl"):
+    """Makes $CC build programs that run with that glibc's loader and libraries."""
+    root = sysroots[version]
+    flags = f"--sysroot={root} -B{root}/usr/lib64 -L{root}/usr/lib64 -L{root}/lib64"
+    loader = f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath={root}/lib64"
+    return mock.patch.dict(
+        BUILD_ENV, CC=f"{BUILD_ENV['CC'].replace('-pthread', '')} {flags} {loader} {libraries}"
+    )
+
+
+class OldGlibc(MemreelTest):
+    def test_a_program_with_nothing_but_libc(self):
+        source = "int puts(); char* gnu_get_libc_version(); int main() { puts(gnu_get_libc_version()); }"
+        for version in VERSIONS:
+            with self.subTest(version), building_for(version, libraries=""):
+                self.shell(f"echo '{source}' | $CC -x c - -o version")
+                self.assertEqual(self.record("./version").stdout, f"{version}\n")
+                self.record(self.build("overflow.c"), "0")
+                self.assertEqual(bytes_under(self.live_stacks(), "_start", "main", "keeps"), 500)
+                self.assert_sound()
+
+    def test_targets(self):
+        for version in VERSIONS:
+            for name in TARGET_NAMES:
+                with self.subTest(glibc=version, target=name), building_for(version):
+                    result = Target(name, ["native", "plain"]).run(unittest.TestResult())
+                    self.assertEqual([text for _, text in result.errors + result.failures], [])
+
+    def test_children_of_pidfd_spawn_are_followed(self):
+        with building_for("2.39"):
+            self.record(self.build("pidfd_child.c"))
+        self.assertEqual(bytes_under(self.live_stacks(), "child_keeps"), 1200)
