@@ -53,6 +53,16 @@ const Libc& libc_functions() {
     }
 }
 
+constinit timespec time_before_sandbox{};
+
+bool has_vdso() {
+    // getauxval sets errno if the entry is missing.
+    const int saved_errno = errno;
+    const bool found = getauxval(AT_SYSINFO_EHDR) != 0;
+    errno = saved_errno;
+    return found;
+}
+
 // libc reads the clock in the vDSO, but makes a system call if there is none, or if it cannot read this
 // machine's clock source. So where a sandbox forbids the call, the time comes from the coarse clock, which
 // every vDSO can read. Without a vDSO it stands still.
@@ -60,11 +70,16 @@ int read_libc_clock(clockid_t clock, timespec* time) {
     if (!forbidden_calls[SYS_clock_gettime].load(std::memory_order_relaxed)) [[likely]] {
         return libc_functions().read_clock(clock, time);
     }
-    *time = {};
-    return getauxval(AT_SYSINFO_EHDR) == 0 ? -1 : libc_functions().read_clock(CLOCK_MONOTONIC_COARSE, time);
+    if (has_vdso()) return libc_functions().read_clock(CLOCK_MONOTONIC_COARSE, time);
+    *time = time_before_sandbox;
+    return 0;
 }
 
 }  // namespace
+
+bool prepare_clock_for_sandbox() {
+    return !has_vdso() && system_call(SYS_clock_gettime, CLOCK_MONOTONIC, &time_before_sandbox) == 0;
+}
 
 FindObject* libc_find_object() { return libc_functions().find_object; }
 

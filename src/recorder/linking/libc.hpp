@@ -15,6 +15,9 @@ namespace memreel::recorder {
 using FindObject = int(void* address, dl_find_object* result);
 FindObject* libc_find_object();
 
+// To be called before a sandbox may forbid clock_gettime. Returns whether the clock would then stand still.
+bool prepare_clock_for_sandbox();
+
 inline constexpr char kMayHaveThreads = 0;
 // Points to `__libc_single_threaded` once that is found. glibc has it from 2.32.
 inline MEMREEL_HIDDEN constinit std::atomic<const char*> single_threaded_flag = &kMayHaveThreads;

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "recorder/linking/libc.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/sandbox/seccomp_filter.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
@@ -93,6 +94,7 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
     static_cast<void>(ReentrancyGuard());
     if (filter == nullptr)
         say("A thread asked for the strict mode of seccomp, in which its events are lost.");
+    const bool clock_needs_call = prepare_clock_for_sandbox();
     const bool was_confined = is_confined();
     // The calls are forbidden before the filter goes on, as it may apply to all threads at once.
     std::array<bool, kOwnCalls.size()> added{};
@@ -104,6 +106,8 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
     for (size_t i = 0; i < added.size(); ++i) {
         if (added[i] && result < 0) forbidden_calls[kOwnCalls[i].number] = false;
     }
+    if (filter != nullptr && clock_needs_call && forbidden_calls[SYS_clock_gettime])
+        say("A seccomp filter forbids reading the clock. From then on the times of events may stand still.");
     if (filter == nullptr) {
         // Not even the clock may be read.
         if (result == 0) local.activity = Activity::kUnrecordable;
