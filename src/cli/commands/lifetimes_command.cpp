@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint64_t kDefaultSites = 10;
 constexpr size_t kHistogramCells = 30;
-constexpr std::array<std::string_view, kLifetimeClasses> kLifetimeNames = {
+constexpr std::array<std::string_view, query::kLifetimeClasses> kLifetimeNames = {
     "below 1 µs", "1 to 10 µs", "10 to 100 µs", "0.1 to 1 ms",   "1 to 10 ms",    "10 to 100 ms",
     "0.1 to 1 s", "1 to 10 s",  "10 to 100 s",  "100 to 1000 s", "1000 s or more"};
 
@@ -156,7 +156,7 @@ void print_histogram(std::string_view title, const Histogram& rows) {
 
 void print_as_text(const store::Trace& trace, const query::Lifetimes& lifetimes, const Places& places,
                    Ticks threshold) {
-    const Histogram sizes = histogram_of(lifetimes.by_size, size_class_name);
+    const Histogram sizes = histogram_of(lifetimes.by_size, query::size_class_name);
     if (sizes.empty()) return print("No blocks.\n");
     Histogram lives = histogram_of(lifetimes.by_lifetime, [](size_t index) { return kLifetimeNames[index]; });
     lives.emplace_back("never freed", lifetimes.never_ended);
