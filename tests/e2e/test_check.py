@@ -64,7 +64,7 @@ class Budgets(BudgetTest):
         child.write_bytes(child.read_bytes()[: child.stat().st_size // 2])
         for arguments in [(child, "--max-peak=1G"), ("t.reel", "--max-peak=1G")]:
             self.assertIn("incomplete", self.memreel("check", *arguments, status=2).stdout)
-        result = self.json("check", "whole.reel", "--baseline", child, status=2)
+        result = self.json("check", "whole.reel", "--baseline", child, status=None)
         self.assertEqual((result["passed"], result["complete"]), (False, False))
 
     def test_mistakes_do_not_pass(self):

@@ -118,6 +118,9 @@ class Resident(MemreelTest):
                     self.assertLess(answer["unexplained_bytes"], answer["resident_bytes"] // 20)
 
     def test_killed_before_any_sample(self):
-        self.record("sh", "-c", "kill -9 $$", status=137)
-        result = self.memreel("rss", "t.reel", status=None)
-        self.assertRegex(result.stdout + result.stderr, "no sample of resident memory|resident at")
+        # On a busy machine, the shell may live long enough to be scanned.
+        for _ in range(100):
+            self.record("sh", "-c", "kill -9 $$", status=137)
+            if (result := self.memreel("rss", "t.reel", status=None)).returncode != 0:
+                break
+        self.assertIn("the process ended before the first", self.assert_status(result, 2).stderr)
