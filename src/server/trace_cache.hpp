@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <list>
 
-#include "server/open_trace.hpp"
+#include "query/timeline/indexed_trace.hpp"
 
 namespace memreel::server {
 

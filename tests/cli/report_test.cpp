@@ -1,10 +1,10 @@
-#include "cli/report/report.hpp"
+#include "query/summary/report.hpp"
 
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "cli/overview.hpp"
+#include "query/summary/overview.hpp"
 #include "cli/report/level_curve.hpp"
 #include "export/folded.hpp"
 #include "support/trace_builder.hpp"

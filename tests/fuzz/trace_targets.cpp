@@ -3,7 +3,7 @@
 #include "query/address/address_map.hpp"
 #include "query/resident/resident.hpp"
 #include "query/summary/lifetimes.hpp"
-#include "query/summary/timeline.hpp"
+#include "query/timeline/timeline.hpp"
 #include "query/tree/tree.hpp"
 #include "store/file/section_reader.hpp"
 #include "store/random_events.hpp"

@@ -1,4 +1,4 @@
-#include "cli/check/budgets.hpp"
+#include "query/check/budgets.hpp"
 #include "cli/json.hpp"
 #include "cli/text/suppression_lines.hpp"
 

@@ -1,6 +1,6 @@
 // A verdict for a terminal, and for a pull-request comment.
 
-#include "cli/check/budgets.hpp"
+#include "query/check/budgets.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"

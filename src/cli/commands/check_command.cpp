@@ -1,6 +1,6 @@
 #include "base/size.hpp"
 #include "cli/args/quantities.hpp"
-#include "cli/check/budgets.hpp"
+#include "query/check/budgets.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/suppression_lines.hpp"
 

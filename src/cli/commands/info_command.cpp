@@ -4,7 +4,7 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/overview.hpp"
+#include "query/summary/overview.hpp"
 #include "cli/text/format.hpp"
 
 namespace memreel::cli {

@@ -1,6 +1,6 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/report/report.hpp"
+#include "query/summary/report.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "cli/text/terminal.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/resymbolize.hpp"
+#include "resymbolize/resymbolize.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 #include "store/file/append.hpp"

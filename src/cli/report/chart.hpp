@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/report/report.hpp"
+#include "query/summary/report.hpp"
 
 namespace memreel::cli {
 

@@ -1,7 +1,7 @@
 #include <absl/strings/str_join.h>
 
 #include "cli/json.hpp"
-#include "cli/report/report.hpp"
+#include "query/summary/report.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "query/resident/resident_samples.hpp"

@@ -1,6 +1,6 @@
 #include <absl/strings/str_join.h>
 
-#include "cli/overview.hpp"
+#include "query/summary/overview.hpp"
 #include "cli/report/chart.hpp"
 #include "cli/report/page.hpp"
 #include "cli/text/format.hpp"

@@ -1,4 +1,4 @@
-#include "cli/check/budgets.hpp"
+#include "query/check/budgets.hpp"
 
 #include <cmath>
 

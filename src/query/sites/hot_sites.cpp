@@ -1,4 +1,4 @@
-#include "cli/report/hot_sites.hpp"
+#include "query/sites/hot_sites.hpp"
 
 #include <algorithm>
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cli/report/anomalies.hpp"
-#include "cli/report/gaps.hpp"
-#include "cli/report/heap_summaries.hpp"
-#include "cli/report/hot_sites.hpp"
-#include "cli/report/surroundings.hpp"
+#include "query/summary/anomalies.hpp"
+#include "query/summary/gaps.hpp"
+#include "query/summary/heap_summaries.hpp"
+#include "query/sites/hot_sites.hpp"
+#include "cli/report/resident_line.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/suppressions.hpp"
 

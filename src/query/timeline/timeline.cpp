@@ -1,4 +1,4 @@
-#include "query/summary/timeline.hpp"
+#include "query/timeline/timeline.hpp"
 
 #include <algorithm>
 #include <numeric>

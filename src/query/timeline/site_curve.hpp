@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/summary/timeline.hpp"
+#include "query/timeline/timeline.hpp"
 
 namespace memreel::query {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/report/hot_sites.hpp"
+#include "query/sites/hot_sites.hpp"
 
 namespace memreel::cli {
 

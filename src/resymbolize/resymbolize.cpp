@@ -1,4 +1,4 @@
-#include "cli/resymbolize.hpp"
+#include "resymbolize/resymbolize.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/report/surroundings.hpp"
+#include "cli/report/resident_line.hpp"
 
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"

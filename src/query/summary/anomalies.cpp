@@ -1,4 +1,4 @@
-#include "cli/report/anomalies.hpp"
+#include "query/summary/anomalies.hpp"
 
 #include <absl/container/flat_hash_set.h>
 

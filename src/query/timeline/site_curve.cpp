@@ -1,4 +1,4 @@
-#include "query/sites/site_curve.hpp"
+#include "query/timeline/site_curve.hpp"
 
 #include "query/seek/moment.hpp"
 #include "query/seek/rows.hpp"

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "query/seek/moment.hpp"
-#include "query/summary/timeline.hpp"
+#include "query/timeline/timeline.hpp"
 
 namespace memreel::server {
 

@@ -1,4 +1,4 @@
-#include "cli/overview.hpp"
+#include "query/summary/overview.hpp"
 
 #include "query/seek/rows.hpp"
 

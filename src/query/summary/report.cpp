@@ -1,4 +1,4 @@
-#include "cli/report/report.hpp"
+#include "query/summary/report.hpp"
 
 #include <future>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/args/metrics.hpp"
-#include "cli/check/usage.hpp"
+#include "query/check/usage.hpp"
 
 namespace memreel::cli {
 

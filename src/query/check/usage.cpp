@@ -1,8 +1,8 @@
-#include "cli/check/usage.hpp"
+#include "query/check/usage.hpp"
 
 #include <absl/container/flat_hash_set.h>
 
-#include "cli/overview.hpp"
+#include "query/summary/overview.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 #include "query/processes/processes.hpp"

@@ -1,4 +1,4 @@
-#include "cli/report/heap_summaries.hpp"
+#include "query/summary/heap_summaries.hpp"
 
 #include "query/seek/live_blocks.hpp"
 #include "query/seek/rows.hpp"

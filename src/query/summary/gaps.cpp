@@ -1,4 +1,4 @@
-#include "cli/report/gaps.hpp"
+#include "query/summary/gaps.hpp"
 
 #include <absl/strings/str_join.h>
 
