@@ -5,14 +5,23 @@
 
 namespace memreel::inline base {
 
-Json::Json(std::string_view text) {
+namespace {
+
+void append_string(std::string& out, std::string_view text) {
     // Most names need no escapes, and a large answer has millions of them.
     const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
     if (std::ranges::all_of(text, is_plain)) {
-        text_.assign(1, '"').append(text).push_back('"');
+        out.append(1, '"').append(text).push_back('"');
     } else {
-        text_ = nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+        out += nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
     }
+}
+
+}  // namespace
+
+Json::Json(std::string_view text) {
+    text_.clear();
+    append_string(text_, text);
 }
 
 Json::Json(double number) : text_(nlohmann::json(number).dump()) {}
@@ -39,7 +48,8 @@ char Json::reopen() {
 
 Json& Json::add(std::string_view key, const Json& value) {
     const char bracket = reopen();
-    text_.append(1, '"').append(key).append("\":").append(value.text_).push_back(bracket);
+    append_string(text_, key);
+    text_.append(1, ':').append(value.text_).push_back(bracket);
     return *this;
 }
 
@@ -81,10 +91,10 @@ std::string Json::indented() const {
     return lines;
 }
 
-void JsonStream::open(const Json& head, std::string_view key) {
+void JsonStream::open(Json head, std::string_view key) {
     if (last_ != Written::kNothing) write_(",\n");
-    Json whole = head;
-    const std::string_view text = whole.add(key, Json::array()).text();
+
+    const std::string_view text = head.add(key, Json::array()).text();
     write_(text.substr(0, text.size() - std::string_view("]}").size()));
     last_ = Written::kNothing;
     ++depth_;

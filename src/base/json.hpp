@@ -51,7 +51,7 @@ public:
         return list;
     }
 
-    // These two append to an object. Keys are the program's own, and are not escaped.
+    // These two append to an object.
     Json& add(std::string_view key, const Json& value);
     Json& add(Fields fields);
     // Appends to an array.
@@ -82,7 +82,7 @@ public:
 
     // Begins an object with the fields of `head` and then a list under `key`. Inside an open list, the
     // object is the next item.
-    void open(const Json& head, std::string_view key);
+    void open(Json head, std::string_view key);
     void add(const Json& item);
     // Ends the innermost open list, and then its object with the fields of `tail`.
     void close(const Json& tail = Json::object());

@@ -3,16 +3,13 @@
 #include <absl/strings/str_join.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
+#include "query/sites/stacks.hpp"
 #include "query/tree/diff.hpp"
 
 namespace memreel::exports {
 namespace {
-
-std::string json_string(const std::string& text) {
-    return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
 
 // One frame for each function, so that the calls from its lines merge.
 class SharedFrames {
@@ -31,20 +28,20 @@ public:
         return indexes;
     }
 
-    const std::vector<std::string>& entries() const { return entries_; }
+    const std::vector<Json>& entries() const { return entries_; }
 
 private:
-    std::string entry_for(const store::Location& location) const {
+    Json entry_for(const store::Location& location) const {
         const store::FrameConverter& frames = trace_.frames();
-        return fmt::format(
-            R"({{"name":{}{}}})",
-            json_string(location.function == store::NameId::kNone ? "[no stack]" : frames[location.function]),
-            location.file == store::NameId::kNone ? "" : R"(,"file":)" + json_string(frames[location.file]));
+        Json entry = Json::object(
+            {{"name", location.function == store::NameId::kNone ? "[no stack]" : frames[location.function]}});
+        if (location.file != store::NameId::kNone) entry.add("file", frames[location.file]);
+        return entry;
     }
 
     const store::Trace& trace_;
     absl::flat_hash_map<store::NameId, size_t> indexes_;
-    std::vector<std::string> entries_;
+    std::vector<Json> entries_;
 };
 
 }  // namespace
@@ -62,20 +59,26 @@ void write_speedscope(const ExportRequest& request, OutputFile& out) {
 
     const bool is_bytes =
         request.metric == &SiteTotal::live_bytes || request.metric == &SiteTotal::allocated_bytes;
-    const std::string name = json_string(absl::StrJoin(trace.process().command, " "));
-    out.write(fmt::format(
-        R"({{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"memreel",)"
-        R"("name":{0},"profiles":[{{"type":"sampled","name":{0},"unit":"{1}","startValue":0,)"
-        R"("endValue":{2},"samples":[)",
-        name, is_bytes ? "bytes" : "none", sum));
+    const std::string name = absl::StrJoin(trace.process().command, " ");
+    JsonStream json([&](std::string_view text) { out.write(text); });
+    json.open(Json::object({{"$schema", "https://www.speedscope.app/file-format-schema.json"},
+                            {"exporter", "memreel"},
+                            {"name", name}}),
+              "profiles");
+    json.open(Json::object({{"type", "sampled"},
+                            {"name", name},
+                            {"unit", is_bytes ? "bytes" : "none"},
+                            {"startValue", 0},
+                            {"endValue", sum}}),
+              "samples");
     SharedFrames frames(trace);
-    std::vector<uint64_t> weights;
+    Json weights = Json::array();
     for (const auto& [stack, weight] : stacks) {
-        out.write(fmt::format("{}\n[{}]", weights.empty() ? "" : ",", absl::StrJoin(frames.of(stack), ",")));
-        weights.push_back(weight);
+        json.add(frames.of(stack));
+        weights.push(weight);
     }
-    out.write(fmt::format("],\n\"weights\":[{}]}}],\n\"shared\":{{\"frames\":[\n{}]}}}}\n",
-                          absl::StrJoin(weights, ","), absl::StrJoin(frames.entries(), ",\n")));
+    json.close(Json::object({{"weights", weights}}));
+    json.close(Json::object({{"shared", Json::object({{"frames", frames.entries()}})}}));
 }
 
 }  // namespace memreel::exports

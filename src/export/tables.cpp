@@ -78,8 +78,7 @@ private:
                       Text{names.of(frame, location)}, Text{frames.module_name(catalog[frame].module)},
                       Text{frames[location.file]}, location.line);
         });
-        const query::FrameRules rules;
-        query::FrameFilter filter(trace_, rules);
+        query::FrameFilter filter(trace_, {});
         const auto name_of = [&](query::FrameFilter::Call call) {
             return names.of(catalog[call.stack].frame, filter.location(call));
         };

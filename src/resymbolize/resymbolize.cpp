@@ -6,7 +6,7 @@
 #include "memtrace/stream/protocol.hpp"
 #include "symbols/pe/pe_symbols.hpp"
 
-namespace memreel::cli {
+namespace memreel::resymbolize {
 namespace {
 
 InlineChain stored_chain(const store::FrameConverter& frames, FrameId frame) {
@@ -108,8 +108,8 @@ struct Resolver {
 
 }  // namespace
 
-Resymbolized resymbolize(const store::Trace& trace, const symbols::SymbolSearch& search,
-                         const std::optional<std::string>& executable, const query::Progress& progress) {
+Resymbolized resolve_again(const store::Trace& trace, const symbols::SymbolSearch& search,
+                           const std::optional<std::string>& executable, const query::Progress& progress) {
     const store::FrameConverter& known = trace.frames();
     const memtrace::Client client = memtrace::Client::of(trace.process());
     const bool anchored = client.anchor != 0 && client.platform != "Windows" && client.platform != "Durango";
@@ -145,4 +145,4 @@ Resymbolized resymbolize(const store::Trace& trace, const symbols::SymbolSearch&
     return result;
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel::resymbolize

@@ -4,7 +4,7 @@
 #include "store/trace.hpp"
 #include "symbols/module_symbols.hpp"
 
-namespace memreel::cli {
+namespace memreel::resymbolize {
 
 struct ModuleOutcome {
     std::string name;
@@ -23,7 +23,7 @@ struct Resymbolized {
 
 // Looks every frame up again. A frame never loses a name or a line that the trace has for it.
 // `executable` is that of a MemTrace client which lists no modules.
-Resymbolized resymbolize(const store::Trace& trace, const symbols::SymbolSearch& search,
-                         const std::optional<std::string>& executable, const query::Progress& progress);
+Resymbolized resolve_again(const store::Trace& trace, const symbols::SymbolSearch& search,
+                           const std::optional<std::string>& executable, const query::Progress& progress);
 
-}  // namespace memreel::cli
+}  // namespace memreel::resymbolize

@@ -15,5 +15,5 @@ add_custom_command(
 memreel_sources(sources)
 memreel_library(server
     SOURCES ${sources} ${page}
-    USES memreel_net memreel_query nlohmann_json::nlohmann_json PkgConfig::microhttpd)
+    USES memreel_net memreel_query  PkgConfig::microhttpd)
 set_source_files_properties(${page} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,32 +1,61 @@
+// The JSON that several routes share. Texts and lists are cut, so that no trace can make an answer large.
 #pragma once
 
-// The JSON that several routes share. Texts are cut, so that no trace can make an answer large.
+#include <algorithm>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "base/json.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/stacks.hpp"
-#include "server/json.hpp"
 
 namespace memreel::server {
 
-// What the lists of one answer may take together, out of its megabyte.
+// An answer is at most a megabyte. This is what its lists may take together.
 inline constexpr size_t kMaxListBytes = 800'000;
 
-// At most `most` bytes and an ellipsis.
-std::string clipped(std::string_view text, size_t most = 300);
+// An array that takes values until its text has `max_bytes`.
+class BoundedList {
+public:
+    explicit BoundedList(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+    // False once a value has been left out.
+    bool add(const Json& value);
+
+    size_t size() const { return size_; }
+    const Json& values() const { return values_; }
+
+private:
+    size_t max_bytes_;
+    size_t size_ = 0;
+    bool full_ = false;
+    Json values_ = Json::array();
+};
+
+// The page `number` of a list, counted from 0.
+template <class Item>
+std::span<const Item> page_of(const std::vector<Item>& items, size_t number, size_t page_size) {
+    const size_t first = std::min(items.size(), number * page_size);
+    return std::span(items).subspan(first, std::min(page_size, items.size() - first));
+}
+
+// At most `max_bytes` of the text, and an ellipsis if it was longer.
+std::string clipped(std::string_view text, size_t max_bytes = 300);
 // A function's short name.
 std::string brief(std::string_view function);
 
-// `allocation site ← caller`. The allocation site alone may be the one function of a program's own allocator.
+// `allocation site ← caller`. The caller is there because the site may be the one function of a program's
+// own allocator, which alone would say nothing.
 std::string site_text(const store::Trace& trace, std::span<const store::Location> callers);
 inline constexpr size_t kSiteCallers = 2;
 
-// As a string, since JavaScript's numbers are too short.
+// As a string, since JavaScript's numbers have only 53 bits.
 Json address_json(uint64_t address);
-// {event, seconds}
+// The next three give an Instant, a Stack and a Summary of web/src/model/api.ts.
 Json moment_json(const store::Trace& trace, const query::Moment& moment);
-// {frames: [{name, whole, file, line, wrapper}], omitted}, innermost first.
-Json stack_json(const store::Trace& trace, StackId stack, size_t most_bytes);
-// {name, command, state, ending, problem, bytes, seconds, events, peak_bytes}
+Json stack_json(const store::Trace& trace, query::SiteNames& sites, StackId stack, size_t max_bytes);
 Json summary_json(const store::Trace& trace);
 
 }  // namespace memreel::server

@@ -11,6 +11,10 @@ std::string Request::text(std::string_view name, std::optional<std::string_view>
     return std::string(*otherwise);
 }
 
+std::optional<std::string> Request::optional_text(std::string_view name) const {
+    return has(name) ? std::optional(text(name)) : std::nullopt;
+}
+
 std::vector<std::string> Request::texts(std::string_view name) const {
     std::vector<std::string> values;
     for (auto [at, end] = http_.query.equal_range(name); at != end; ++at) values.push_back(at->second);
@@ -43,41 +47,14 @@ uint64_t Request::address(std::string_view name) const {
     return value;
 }
 
-const OpenTrace& Request::trace() const {
+const query::IndexedTrace& Request::trace() const {
     if (!trace_) trace_ = workspace_.traces.open(text("trace", workspace_.traces.main_name()));
     return *trace_;
 }
 
-query::HeapSelection Request::heaps() const {
-    const store::Trace& of = trace();
-    return parsed("heap", [&] { return query::HeapSelection(of, text("heap", "")); });
-}
-
-query::HeapSelection Request::owner() const {
-    if (!has("owner")) return heaps();
-    const store::Trace& of = trace();
-    return parsed("owner", [&] { return query::HeapSelection(of, text("owner", "")); });
-}
-
-query::Moment Request::moment(std::string_view name, std::string_view otherwise) const {
-    const query::HeapSelection selection = heaps();
-    return parsed(name, [&] { return query::resolve_time(trace(), text(name, otherwise), selection); });
-}
-
-query::TimeColumns Request::columns() const {
+query::TimeSpan Request::span() const {
     constexpr uint64_t kMaxColumns = 2048;
-    const store::Trace& of = trace();
-    const auto ticks = [&](std::string_view name, Ticks otherwise) {
-        return has(name) ? std::min(of.duration(),
-                                    parsed(name, [&] { return query::resolve_duration(of, text(name)); }))
-                         : otherwise;
-    };
-    query::TimeColumns columns{ticks("from", 0), ticks("to", of.duration()),
-                               number("columns", 1, kMaxColumns, 500)};
-    if (columns.begin > columns.end) throw Error("from: it is later than `to`");
-    // No column is narrower than a tick.
-    columns.count = std::min<uint64_t>(columns.count - 1, columns.end - columns.begin) + 1;
-    return columns;
+    return {optional_text("from"), optional_text("to"), number("columns", 1, kMaxColumns, 500)};
 }
 
 }  // namespace memreel::server

@@ -1,8 +1,14 @@
 #pragma once
 
-#include "query/seek/moment.hpp"
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "query/sites/stacks.hpp"
 #include "server/http.hpp"
-#include "server/json.hpp"
 #include "server/source_roots.hpp"
 #include "server/trace_cache.hpp"
 
@@ -16,8 +22,9 @@ namespace memreel::server {
 struct Workspace {
     TraceCache traces;
     SourceRoots sources;
-    std::shared_ptr<const OpenTrace> baseline;
+    std::shared_ptr<const query::IndexedTrace> baseline;
     net::Listener* listener = nullptr;
+    std::vector<std::string> wrappers;  // the program's own allocator wrappers
 
     net::Listener& needed_listener() const {
         if (listener == nullptr) throw Error("this viewer records nothing; start it with --listen");
@@ -35,6 +42,7 @@ public:
 
     bool has(std::string_view name) const { return http_.query.contains(name); }
     std::string text(std::string_view name, std::optional<std::string_view> otherwise = {}) const;
+    std::optional<std::string> optional_text(std::string_view name) const;
     std::vector<std::string> texts(std::string_view name) const;
     // The first choice is the default.
     std::string choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
@@ -43,30 +51,23 @@ public:
                     std::optional<uint64_t> otherwise = {}) const;
     uint64_t address(std::string_view name) const;
 
-    // Runs `parse`, and blames any Error on the parameter.
-    template <class Parse>
-    auto parsed(std::string_view name, Parse parse) const {
-        try {
-            return parse();
-        } catch (const Error& cause) {
-            throw Error("{}: {}", name, cause.what());
-        }
-    }
+    // The number in `page`, counted from 0.
+    size_t page() const { return number("page", 0, UINT32_MAX, 0); }
 
-    // From `trace`, which is needed only in a folder.
-    const OpenTrace& trace() const;
-    // From `heap`.
-    query::HeapSelection heaps() const;
-    // From `owner`, or else `heap`: whose blocks to show, while `peak` stays that of `heap`.
-    query::HeapSelection owner() const;
-    query::Moment moment(std::string_view name, std::string_view otherwise) const;
-    // From `from` and `to`, in seconds, and `columns`.
-    query::TimeColumns columns() const;
+    // The trace that `trace` names. That parameter is needed only when a folder is viewed.
+    const query::IndexedTrace& trace() const;
+    query::SiteNames site_names() const { return {trace(), workspace_.wrappers}; }
+
+    // These read the parameters that many routes share.
+    std::string heap() const { return text("heap", ""); }
+    std::string at() const { return text("at", "peak"); }
+    // From `from`, `to` and `columns`.
+    query::TimeSpan span() const;
 
 private:
     const HttpRequest& http_;
     Workspace& workspace_;
-    mutable std::shared_ptr<const OpenTrace> trace_;
+    mutable std::shared_ptr<const query::IndexedTrace> trace_;
 };
 
 }  // namespace memreel::server

@@ -61,7 +61,7 @@ fs::path TraceCache::path_of(const std::string& name) const {
     return folder_ / name;
 }
 
-std::shared_ptr<const OpenTrace> TraceCache::open(const std::string& name) {
+std::shared_ptr<const query::IndexedTrace> TraceCache::open(const std::string& name) {
     const fs::path path = path_of(name);
     const std::lock_guard lock(mutex_);
     std::error_code gone;
@@ -77,7 +77,7 @@ std::shared_ptr<const OpenTrace> TraceCache::open(const std::string& name) {
         }
         recent_.erase(known);
     }
-    entry.trace = std::make_shared<OpenTrace>(path.string());
+    entry.trace = std::make_shared<query::IndexedTrace>(path.string());
     if (name == main_name_) {
         recording_ = entry.trace->process().recording;
     } else if (!main_name_.empty() && (recording_ == 0 || entry.trace->process().recording != recording_)) {

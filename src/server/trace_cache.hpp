@@ -16,7 +16,7 @@ public:
     explicit TraceCache(const std::filesystem::path& path);
 
     const std::filesystem::path& folder() const { return folder_; }
-    // Empty if the traces is a folder.
+    // The file that is viewed. Empty if a folder is.
     const std::string& main_name() const { return main_name_; }
 
     // The files of the folder that are named like traces, newest first.
@@ -24,7 +24,7 @@ public:
     // Throws a Refusal unless `name` is a plain file of the folder.
     std::filesystem::path path_of(const std::string& name) const;
     // A file that has changed is opened again.
-    std::shared_ptr<const OpenTrace> open(const std::string& name);
+    std::shared_ptr<const query::IndexedTrace> open(const std::string& name);
     // Replaces nothing. Returns the new name, which has `.reel` added if it lacks it.
     std::string rename(const std::string& name, const std::string& new_name) const;
 
@@ -34,7 +34,7 @@ private:
         std::filesystem::file_time_type changed;
         uint64_t size = 0;
         std::chrono::steady_clock::time_point opened;
-        std::shared_ptr<const OpenTrace> trace;
+        std::shared_ptr<const query::IndexedTrace> trace;
     };
 
     std::filesystem::path folder_;

@@ -1,5 +1,6 @@
 #include "server/viewer.hpp"
 
+#include "query/seek/parameters.hpp"
 #include "server/describe.hpp"
 #include "server/page.hpp"
 #include "server/routes.hpp"
@@ -8,7 +9,7 @@ namespace memreel::server {
 namespace {
 
 HttpResponse failure(Status status, std::string_view message) {
-    return {.status = status, .body = object({{"error", clipped(message, 2000)}}).text()};
+    return {.status = status, .body = Json::object({{"error", clipped(message, 2000)}}).text()};
 }
 
 void expect_method(const HttpRequest& request, std::string_view method) {
@@ -32,8 +33,8 @@ HttpResponse dispatch(std::string_view path, const HttpRequest& request, Workspa
 
 Viewer::Viewer(const ViewerOptions& options)
     : workspace_{TraceCache(options.path), SourceRoots(options.source_roots),
-                 options.baseline ? std::make_shared<OpenTrace>(*options.baseline) : nullptr,
-                 options.listener},
+                 options.baseline ? std::make_shared<query::IndexedTrace>(*options.baseline) : nullptr,
+                 options.listener, options.wrappers},
       server_(options.port, [this](const HttpRequest& request) { return answer(request); }) {}
 
 HttpResponse Viewer::answer(const HttpRequest& request) {
@@ -41,6 +42,8 @@ HttpResponse Viewer::answer(const HttpRequest& request) {
         return dispatch(authorization_.admit(request), request, workspace_);
     } catch (const Refusal& refusal) {
         return failure(refusal.status(), refusal.what());
+    } catch (const query::BadParameter& error) {
+        return failure(Status::kBadRequest, fmt::format("{}: {}", error.name(), error.what()));
     } catch (const Error& error) {
         return failure(Status::kBadRequest, error.what());
     } catch (const std::bad_alloc&) {

@@ -10,6 +10,7 @@ struct ViewerOptions {
     std::string path;  // a trace or a folder of them
     std::optional<std::string> baseline;
     std::vector<std::string> source_roots;
+    std::vector<std::string> wrappers;
     uint16_t port = 0;
     net::Listener* listener = nullptr;  // must outlive the viewer
 };

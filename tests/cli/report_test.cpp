@@ -1,12 +1,11 @@
-#include "query/summary/report.hpp"
+#include "cli/report/report.hpp"
 
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "query/summary/overview.hpp"
-#include "cli/report/level_curve.hpp"
 #include "export/folded.hpp"
+#include "query/summary/overview.hpp"
 #include "support/trace_builder.hpp"
 
 namespace memreel::cli {
@@ -23,6 +22,13 @@ protected:
         in.allocate(from, address, size, in.site(from.id(), stack));
     }
 
+    static std::string text_of(const store::Trace& trace, query::ReportQuestion question = {},
+                               size_t width = 120) {
+        const ReportLayout layout{width};
+        question.chart_columns = chart_columns(trace, layout);
+        return report_text(trace, query::report_on(trace, question), layout);
+    }
+
     test::TraceBuilder in;
     ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
 };
@@ -33,20 +39,19 @@ TEST_F(Reporting, SiteIsItsAllocationSiteWithTheCallersOfMostOfIt) {
     allocate(heap, 0x300, 5, {"main"});
     in.free(heap, 0x100);
     const auto trace = in.finish();
-    const std::string text = report_text(Report(*trace, {.width = 120}));
+    const std::string text = text_of(*trace);
     EXPECT_THAT(text,
                 ContainsRegex("peak: 105 B in 3 blocks\n +95.2% +100 B +2×  parse app.c:3 ← load ← main\n"));
     EXPECT_THAT(text,
                 ContainsRegex("end: 35 B in 2 blocks\n +85.7% +30 B +1×  parse app.c:3 ← save ← main\n"));
     EXPECT_THAT(text, ContainsRegex("66.7% +100 B +2×  parse app.c:3\n"));
-    EXPECT_THAT(report_text(Report(*trace, {.wrappers = {"parse"}, .width = 120})),
-                HasSubstr("1×  load app.c:2"));
+    EXPECT_THAT(text_of(*trace, {.wrappers = {"parse"}}), HasSubstr("1×  load app.c:2"));
 }
 
 TEST_F(Reporting, AFunctionIsNamedOnceInARowOfCallers) {
     allocate(heap, 0x100, 70, {"main", "walk", "walk", "visit", "visit"});
     const auto trace = in.finish();
-    EXPECT_THAT(report_text(Report(*trace, {.width = 120})), HasSubstr("visit app.c:3 ← walk ← main\n"));
+    EXPECT_THAT(text_of(*trace), HasSubstr("visit app.c:3 ← walk ← main\n"));
 }
 
 TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
@@ -59,7 +64,7 @@ TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
     in.free(heap, 0x10000);
     sample(2'000'000, 9);
     const auto trace = in.finish();
-    EXPECT_THAT(report_text(Report(*trace, {.width = 120})),
+    EXPECT_THAT(text_of(*trace),
                 HasSubstr("Resident 36.0 KiB at most, at 2.000 s: 0 B heap, 36.0 KiB free pages kept by"));
 }
 
@@ -71,12 +76,12 @@ TEST_F(Reporting, HeapsAndAnomaliesAreExplained) {
     for (int i = 0; i < 2; ++i) in.free(pool, 0x77, in.stack({"main", "sloppy"}));
     in.destroy_heap(pool, {});
     const auto trace = in.finish();
-    const std::string text = report_text(Report(*trace, {.width = 120}));
+    const std::string text = text_of(*trace);
     EXPECT_THAT(text, HasSubstr("carved from malloc; 2 blocks (128 B) ended when it was destroyed"));
     EXPECT_THAT(text, ContainsRegex("apart +1 B +0 s +1 B +1\n"));
     EXPECT_THAT(text,
                 ContainsRegex("2× free of an address that is not live in pool, first 0x77 at 0 s\n +sloppy"));
-    EXPECT_EQ(Report(*trace, {.heap = "pool"}).at_peak.total.bytes, 128);
+    EXPECT_EQ(query::report_on(*trace, {.heap = "pool"}).at_peak.total.bytes, 128);
 }
 
 TEST_F(Reporting, ManyLongSitesFitTheScreen) {
@@ -86,8 +91,7 @@ TEST_F(Reporting, ManyLongSitesFitTheScreen) {
     }
     const auto trace = in.finish();
     for (const size_t width : {80, 120}) {
-        const std::vector<std::string> lines =
-            absl::StrSplit(report_text(Report(*trace, {.width = width})), '\n');
+        const std::vector<std::string> lines = absl::StrSplit(text_of(*trace, {}, width), '\n');
         EXPECT_LE(lines.size(), 51);
         for (const std::string& line : lines) EXPECT_LE(width_of(line), width) << line;
     }
@@ -102,7 +106,7 @@ TEST_F(Reporting, CurveHasTheHighestLevelOfEachSpan) {
     in.at(55, {});
     in.free(heap, 0);
     const auto trace = in.finish({.time = 80});
-    EXPECT_THAT(level_curve(*trace, query::HeapSelection(*trace, ""), 8),
+    EXPECT_THAT(query::report_on(*trace, {.chart_columns = 8}).levels,
                 ElementsAre(0, 10, 10, 100, 10, 10, 0, 0));
 }
 
@@ -113,8 +117,8 @@ TEST_F(Reporting, CutInsideAnEventCountsNoneOfIt) {
     const test::ScratchFile cut(in.read().substr(0, whole->chunks().back().section->offset));
     const store::Trace trace(cut.path());
     ASSERT_GT(trace.steps(), 20);
-    EXPECT_EQ(overview_of(trace).end_bytes, 20);
-    const std::string text = report_text(Report(trace, {.width = 120}));
+    EXPECT_EQ(query::overview_of(trace).end_bytes, 20);
+    const std::string text = text_of(trace);
     EXPECT_THAT(text, HasSubstr("20 B at the end"));
     EXPECT_THAT(text, HasSubstr("cut short"));
 }

@@ -78,7 +78,7 @@ TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
         query::TimelineOptions options{any_columns()};
         for (const HeapId heap : heaps.heaps()) options.series.push_back({heap});
         const query::Timeline fine = levels.timeline(options);
-        options.most_chunks = random() % 3;
+        options.max_chunks = random() % 3;
         const query::Timeline rough = levels.timeline(options);
 
         const auto total =

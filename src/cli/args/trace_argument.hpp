@@ -1,6 +1,8 @@
 #pragma once
 
 #include "cli/args/command.hpp"
+#include "cli/text/terminal.hpp"
+#include "query/seek/progress.hpp"
 #include "store/trace.hpp"
 
 namespace memreel::cli {
@@ -24,12 +26,6 @@ public:
     explicit OpenedTrace(const TraceArgument& argument);
 };
 
-// Why the trace is not the whole recording; empty if it is.
-std::string why_incomplete(const store::Trace& trace);
-
-// What it means for the figures that the trace is sampled.
-std::string describe_sampling(const store::Trace& trace);
-
 inline Parameter json_flag(bool& target) { return flag("--json", "Print JSON, with exact figures", target); }
 
 inline Parameter heap_option(std::string& target) {
@@ -41,5 +37,12 @@ inline Parameter wrapper_option(std::vector<std::string>& target) {
 }
 
 inline constexpr const char* kTimeForms = "start, end, peak, 1.5s, 200ms, @EVENTS, mark:NAME or mark:NAME:3";
+
+// Returns `ask(progress)`, and shows a progress bar while it runs.
+template <class Ask>
+auto with_progress(std::string label, Ask ask) {
+    ProgressBar bar(std::move(label));
+    return ask(query::Progress(std::ref(bar)));
+}
 
 }  // namespace memreel::cli

@@ -1,6 +1,6 @@
 // A verdict for a terminal, and for a pull-request comment.
 
-#include "query/check/budgets.hpp"
+#include "cli/check/verdict.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMaxNameLength = 200;
 constexpr size_t kMaxRemarks = 10;
 
-// Sets off a printable text of the user's.
+// Marks a text of the user's, which is already printable, as not being part of memreel's sentence.
 using Quote = std::string (*)(std::string_view);
 
 std::string as_it_is(std::string_view text) { return std::string(text); }
@@ -25,36 +25,41 @@ std::string code_span(std::string_view text) {
                        longest > 0 || text.empty() ? " " : "", text);
 }
 
-std::string headline(const Verdict& verdict) {
+std::string format_figure(const query::Budget& budget, uint64_t amount) {
+    return budget.is_bytes ? format_bytes(amount) : format_count(amount);
+}
+
+std::string headline(const query::Verdict& verdict) {
     if (verdict.passed()) return "passed";
     if (verdict.exceeded() == 0) return "cannot pass, as the recording is incomplete";
     return fmt::format("failed, {} of {} exceeded", verdict.exceeded(),
                        counted(verdict.budgets.size(), "budget"));
 }
 
-std::string describe_subject(const Usage& usage, Quote quote) {
+std::string describe_subject(const query::Usage& usage, Quote quote) {
     return quote(printable(usage.path)) +
            (usage.traces == 1
                 ? ""
                 : fmt::format(" and {} of its process tree", counted(usage.traces - 1, "more trace")));
 }
 
-std::string describe_limit(const Budget& budget, double tolerance) {
-    std::string limit = budget.metric->format(budget.limit);
+std::string describe_limit(const query::Budget& budget, double tolerance) {
+    std::string limit = format_figure(budget, budget.limit);
     if (!budget.baseline) return limit;
     return fmt::format("{} (the baseline{})", limit,
                        tolerance == 0 ? "" : fmt::format(" + {:g}%", tolerance * 100));
 }
 
-std::string describe_excess(const Budget& budget) {
-    return budget.exceeded() ? "over by " + budget.metric->format(budget.value - budget.limit) : "ok";
+std::string describe_excess(const query::Budget& budget) {
+    return budget.exceeded() ? "over by " + format_figure(budget, budget.value - budget.limit) : "ok";
 }
 
 // Pairs of a figure and a site.
-std::vector<std::pair<std::string, std::string>> site_rows(const Budget& budget, size_t top, Quote quote) {
+std::vector<std::pair<std::string, std::string>> site_rows(const query::Budget& budget, size_t top,
+                                                           Quote quote) {
     std::vector<std::pair<std::string, std::string>> rows;
     const auto figure = [&](uint64_t amount) {
-        return (budget.baseline ? "+" : "") + budget.metric->format(amount);
+        return (budget.baseline ? "+" : "") + format_figure(budget, amount);
     };
     uint64_t rest = 0;
     for (const query::FunctionChange& site : budget.sites) {
@@ -72,32 +77,32 @@ std::vector<std::pair<std::string, std::string>> site_rows(const Budget& budget,
     return rows;
 }
 
-std::vector<std::string> closing_lines(const Verdict& verdict, Quote quote) {
-    const Usage& usage = verdict.usage;
+std::vector<std::string> closing_lines(const query::Verdict& verdict, Quote quote) {
+    const query::Usage& usage = verdict.usage;
     std::vector<std::string> lines;
-    for (const std::span<const Remark> remarks : {std::span(verdict.gaps), std::span(usage.remarks)}) {
+    for (const std::span<const query::Remark> remarks : {std::span(verdict.gaps), std::span(usage.remarks)}) {
         for (const auto& [sentence, subject] : remarks.first(std::min(remarks.size(), kMaxRemarks)))
             lines.push_back(fmt::format("{}: {}", sentence, quote(printable(subject))));
         if (remarks.size() > kMaxRemarks)
             lines.push_back(fmt::format("And {} more; --json lists all", remarks.size() - kMaxRemarks));
     }
-    if (std::ranges::count(verdict.budgets, "leaked", &Budget::name) > 0) {
+    if (std::ranges::count(verdict.budgets, "leaked", &query::Budget::name) > 0) {
         lines.push_back(
             fmt::format("Leaked means live at the end, less the {} that libc and libstdc++ keep on purpose",
                         format_bytes(usage.runtime_bytes)));
     }
-    for (const query::Suppression& rule : usage.rules)
+    for (const query::Suppression& rule : usage.suppressions)
         lines.push_back(fmt::format("{}: {}", describe_use(rule), quote(describe_rule(rule))));
     return lines;
 }
 
 }  // namespace
 
-std::string verdict_text(const Verdict& verdict, size_t top) {
+std::string verdict_text(const query::Verdict& verdict, size_t top) {
     std::string text = fmt::format("{}: {}\n\n", describe_subject(verdict.usage, as_it_is),
                                    styled(verdict.passed() ? Style::kGreen : Style::kRed, headline(verdict)));
-    for (const Budget& budget : verdict.budgets) {
-        text += fmt::format("{:<11} {:>11}  {}, limit {}\n", budget.name, budget.metric->format(budget.value),
+    for (const query::Budget& budget : verdict.budgets) {
+        text += fmt::format("{:<11} {:>11}  {}, limit {}\n", budget.name, format_figure(budget, budget.value),
                             styled(budget.exceeded() ? Style::kRed : Style::kGreen, describe_excess(budget)),
                             describe_limit(budget, verdict.tolerance));
         for (const auto& [figure, site] : site_rows(budget, top, as_it_is))
@@ -109,16 +114,16 @@ std::string verdict_text(const Verdict& verdict, size_t top) {
     return text;
 }
 
-std::string verdict_markdown(const Verdict& verdict, size_t top) {
+std::string verdict_markdown(const query::Verdict& verdict, size_t top) {
     std::string text = fmt::format("### Memory check: {}\n\nOf {}.\n\n", headline(verdict),
                                    describe_subject(verdict.usage, code_span));
     text += "| Budget | Measured | Limit | Result |\n|---|--:|--:|---|\n";
-    for (const Budget& budget : verdict.budgets) {
+    for (const query::Budget& budget : verdict.budgets) {
         text += fmt::format("| {0} | {1} | {2} | {3}{4}{3} |\n", budget.name,
-                            budget.metric->format(budget.value), describe_limit(budget, verdict.tolerance),
+                            format_figure(budget, budget.value), describe_limit(budget, verdict.tolerance),
                             budget.exceeded() ? "**" : "", describe_excess(budget));
     }
-    for (const Budget& budget : verdict.budgets) {
+    for (const query::Budget& budget : verdict.budgets) {
         if (!budget.exceeded()) continue;
         text += fmt::format("\n**{}**, {}:\n\n", budget.name,
                             budget.baseline ? "what grew" : "the largest sites");

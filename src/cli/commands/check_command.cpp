@@ -1,6 +1,7 @@
 #include "base/size.hpp"
 #include "cli/args/quantities.hpp"
-#include "query/check/budgets.hpp"
+#include "cli/args/trace_argument.hpp"
+#include "cli/check/verdict.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/suppression_lines.hpp"
 
@@ -12,14 +13,14 @@ struct CheckArguments {
     std::optional<std::string> max_peak, max_leaked, baseline, tolerance;
     std::optional<uint64_t> max_allocations;
     std::vector<std::string> suppressions;
-    UsageOptions usage;
+    query::UsageQuestion usage;
     uint64_t top = 10;
     bool markdown = false;
     bool json = false;
 };
 
-Limits limits_of(const CheckArguments& options) {
-    Limits limits{.allocations = options.max_allocations};
+query::Limits limits_of(const CheckArguments& options) {
+    query::Limits limits{.allocations = options.max_allocations};
     if (options.max_peak) limits.peak = parse_size(*options.max_peak);
     if (options.max_leaked) limits.leaked = parse_size(*options.max_leaked);
     if (options.tolerance) limits.tolerance = parse_percent(*options.tolerance);
@@ -32,18 +33,18 @@ Limits limits_of(const CheckArguments& options) {
 }
 
 int run(CheckArguments options) {
-    const Limits limits = limits_of(options);
+    const query::Limits limits = limits_of(options);
     if (options.json && options.markdown) throw Error("choose one of --json and --markdown");
-    options.usage.rules = query::read_suppressions(options.suppressions);
-    const Usage usage(options.trace, options.usage);
-    std::optional<Usage> baseline;
+    options.usage.suppressions = query::read_suppressions(options.suppressions);
+    const store::Trace trace(options.trace.storage());
+    std::optional<store::Trace> baseline;
     if (options.baseline)
-        baseline.emplace(TraceArgument{*options.baseline, options.trace.log_reads}, options.usage);
-    // A misspelt heap would otherwise pass every budget.
-    if (!usage.heap_problem.empty() && (!baseline || !baseline->heap_problem.empty()))
-        throw Error("{}", usage.heap_problem);
+        baseline.emplace(TraceArgument{*options.baseline, options.trace.log_reads}.storage());
 
-    const Verdict verdict(usage, baseline ? &*baseline : nullptr, limits);
+    const query::Verdict verdict = with_progress("Reading traces", [&](const query::Progress& progress) {
+        return query::check_budgets(trace, baseline ? &*baseline : nullptr, {options.usage, limits},
+                                    progress);
+    });
     if (options.json) {
         print_verdict_json(verdict);
     } else {

@@ -1,8 +1,8 @@
 #include "cli/args/metrics.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
 #include "query/tree/diff.hpp"
@@ -20,43 +20,21 @@ struct DiffArguments {
     bool json = false;
 };
 
-struct Side {
-    query::FunctionTotals totals;
-    std::string moment;
-    bool complete = false;
-};
-
-Side measure(const store::Trace& trace, const DiffArguments& options, const Metric& metric) {
-    const std::optional<query::HeapSelection> heaps = query::find_heaps(trace, options.heap);
-    Side side{.moment = "which has no such heap", .complete = trace.complete()};
-    if (!heaps) return side;
-    const std::string time = options.at.value_or(metric.is_live ? "peak" : "end");
-    try {
-        const query::Moment at = query::resolve_time(trace, time, *heaps);
-        side.moment = "at " + describe_moment(trace, time, at);
-        side.totals.add(trace, query::selected_totals(trace, *heaps, at.step), metric.figure, options.frames);
-    } catch (const Error& error) {
-        throw Error("in {}: {}", trace.path(), error.what());
-    }
-    return side;
-}
-
-void print_as_json(const Side& before, const Side& after, std::span<const query::FunctionChange> changes,
-                   const Metric& metric) {
+void print_as_json(const query::Diff& diff, const Metric& metric, bool complete) {
     const std::string unit = metric.is_bytes ? "bytes" : "count";
     Json functions = Json::array();
-    for (const query::FunctionChange& change : changes) {
-        functions.push_back({{"name", change.name},
-                             {"old_" + unit, change.before},
-                             {"new_" + unit, change.after},
-                             {"file", change.file},
-                             {"line", change.line}});
+    for (const query::FunctionChange& change : diff.changes) {
+        functions.push(Json::object({{"name", change.name},
+                                     {"old_" + unit, change.before},
+                                     {"new_" + unit, change.after},
+                                     {"file", change.file},
+                                     {"line", change.line}}));
     }
-    print_json({{"delta_" + unit, static_cast<int64_t>(after.totals.total - before.totals.total)},
-                {"old_" + unit, before.totals.total},
-                {"new_" + unit, after.totals.total},
-                {"complete", before.complete && after.complete},
-                {"functions", std::move(functions)}});
+    print_json(Json::object({{"delta_" + unit, static_cast<int64_t>(diff.after.total - diff.before.total)},
+                             {"old_" + unit, diff.before.total},
+                             {"new_" + unit, diff.after.total},
+                             {"complete", complete},
+                             {"functions", functions}}));
 }
 
 void print_changes(std::string_view title, Style style, std::span<const query::FunctionChange> changes,
@@ -81,29 +59,29 @@ int run(DiffArguments options) {
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
-    // A heap that neither has is a mistake, which this explains.
-    if (!query::find_heaps(old_trace, options.heap))
-        std::ignore = query::HeapSelection(new_trace, options.heap);
-    const Side before = measure(old_trace, options, metric);
-    const Side after = measure(new_trace, options, metric);
-    std::vector<query::FunctionChange> changes = query::diff_functions(before.totals, after.totals);
+    const query::DiffQuestion question{options.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
+                                       metric.figure, options.frames};
+    query::Diff diff = query::diff_traces(old_trace, new_trace, question);
     if (options.json) {
-        print_as_json(before, after, changes, metric);
+        print_as_json(diff, metric, old_trace.complete() && new_trace.complete());
         return kExitSuccess;
     }
 
-    print("Old {:>10}  {}, {}\n", metric.format(before.totals.total), printable(old_trace.path()),
-          before.moment);
-    print("New {:>10}  {}, {}\n", metric.format(after.totals.total), printable(new_trace.path()),
-          after.moment);
+    const auto print_side = [&](std::string_view age, const store::Trace& trace,
+                                const query::Diff::Side& side) {
+        print("{} {:>10}  {}, {}\n", age, metric.format(side.total), printable(trace.path()),
+              side.at ? "at " + describe_moment(trace, question.at, *side.at) : "which has no such heap");
+    };
+    print_side("Old", old_trace, diff.before);
+    print_side("New", new_trace, diff.after);
+    std::vector<query::FunctionChange>& changes = diff.changes;
     if (changes.empty()) {
         print("No function changed.\n");
         return kExitSuccess;
     }
-    print("{}\n",
-          styled(Style::kBold, fmt::format("{:>14}  in all, over {}",
-                                           metric.format_change(before.totals.total, after.totals.total),
-                                           counted(changes.size(), "function"))));
+    print("{}\n", styled(Style::kBold, fmt::format("{:>14}  in all, over {}",
+                                                   metric.format_change(diff.before.total, diff.after.total),
+                                                   counted(changes.size(), "function"))));
     const auto first_shrunk = std::ranges::partition_point(changes, &query::FunctionChange::grew);
     std::reverse(first_shrunk, changes.end());
     print_changes("grew", Style::kRed, {changes.begin(), first_shrunk}, metric, options.top);

@@ -1,30 +1,20 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json_list.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
+#include "query/summary/events.hpp"
 
 namespace memreel::cli {
 namespace {
 
-// The allocations that a batch of events ends are looked up together.
-constexpr size_t kBatchEvents = 65536;
-
 struct EventsArguments {
     TraceArgument trace;
-    std::string at = "peak";
-    uint64_t count = 20;
-    bool backward = false;
-    std::string heap;
+    query::EventsQuestion question;
     uint64_t frames = 1;
     std::vector<std::string> wrappers;
     bool json = false;
 };
-
-HeapId heap_of(const store::Trace& trace, const query::Event& event) {
-    if (event.note) return event.note->heap;
-    return trace.catalog()[(event.begun ? event.begun : event.ended)->site].heap;
-}
 
 std::string_view kind_of(const query::Event& event) {
     return query::name_of(event.kind, event.note ? event.note->kind : NoteKind{});
@@ -40,39 +30,40 @@ std::string text_of(const store::Trace& trace, const Note& note) {
     return of_module ? trace.frames().module_name(static_cast<ModuleId>(note.value)) : note.text;
 }
 
-Json as_json(const store::Trace& trace, const query::Event& event, const query::Stamp& origin) {
-    Json json{{"event", event.stamp.event},
-              {"seconds", trace.seconds(event.stamp.time)},
-              {"thread", index_of(event.stamp.thread)},
-              {"kind", kind_of(event)}};
-    if (const HeapId heap = heap_of(trace, event); heap != HeapId::kNone)
-        json["heap"] = trace.catalog().name_of(heap);
+Json as_json(const store::Trace& trace, const query::ListedEvent& event) {
+    Json json = Json::object({{"event", event.stamp.event},
+                              {"seconds", trace.seconds(event.stamp.time)},
+                              {"thread", index_of(event.stamp.thread)},
+                              {"kind", kind_of(event)}});
+    if (event.heap != HeapId::kNone) json.add("heap", trace.catalog().name_of(event.heap));
     if (!event.note) {
         const Block& block = event.begun ? *event.begun : *event.ended;
-        json["address"] = format_address(block.address);
-        json["size"] = block.size;
+        json.add("address", format_address(block.address));
+        json.add("size", block.size);
     } else if (ends_many_blocks(event.note->kind)) {
-        json["ended_blocks"] = event.note->count;
-        json["ended_bytes"] = event.note->size;
+        json.add("ended_blocks", event.note->count);
+        json.add("ended_bytes", event.note->size);
     } else {
         if (event.note->address != 0 || event.note->size != 0) {
-            json["address"] = format_address(event.note->address);
-            json["size"] = event.note->size;
+            json.add("address", format_address(event.note->address));
+            json.add("size", event.note->size);
         }
-        if (const std::string text = text_of(trace, *event.note); !text.empty()) json["text"] = text;
+        if (const std::string text = text_of(trace, *event.note); !text.empty()) json.add("text", text);
     }
-    json["stack"] = functions_of(trace, event.stack);
+    json.add("stack", query::functions_of(trace, event.stack));
     if (event.ended) {
-        json["allocated"] = {{"event", origin.event},
-                             {"seconds", trace.seconds(origin.time)},
-                             {"address", format_address(event.ended->address)},
-                             {"size", event.ended->size},
-                             {"stack", functions_of(trace, trace.catalog()[event.ended->site].stack)}};
+        json.add(
+            "allocated",
+            Json::object({{"event", event.origin.event},
+                          {"seconds", trace.seconds(event.origin.time)},
+                          {"address", format_address(event.ended->address)},
+                          {"size", event.ended->size},
+                          {"stack", query::functions_of(trace, trace.catalog()[event.ended->site].stack)}}));
     }
     return json;
 }
 
-std::string what_happened(const store::Trace& trace, const query::Event& event) {
+std::string what_happened(const store::Trace& trace, const query::ListedEvent& event) {
     const auto place = [](uint64_t address, uint64_t size) {
         return fmt::format("{} at {}", format_bytes(size), format_address(address));
     };
@@ -91,14 +82,14 @@ std::string what_happened(const store::Trace& trace, const query::Event& event) 
         if (note.size != 0) add(place(note.address, note.size));
         if (note.size == 0 && note.address != 0) add("at " + format_address(note.address));
     }
-    if (const HeapId heap = heap_of(trace, event); heap != HeapId::kNone) {
-        add((what.empty() ? "" : "in ") + printable(trace.catalog().name_of(heap)));
+    if (event.heap != HeapId::kNone) {
+        add((what.empty() ? "" : "in ") + printable(trace.catalog().name_of(event.heap)));
     }
     return what;
 }
 
-void print_event(const store::Trace& trace, query::SiteNames& names, const query::Event& event,
-                 const query::Stamp& origin, size_t frames) {
+void print_event(const store::Trace& trace, query::SiteNames& names, const query::ListedEvent& event,
+                 size_t frames) {
     const size_t number_width = std::to_string(trace.events()).size() + 1;
     const auto print_callers = [&](const std::string& line, StackId stack) {
         const std::vector<std::string> callers = describe_callers(trace, names.callers(stack, frames));
@@ -112,69 +103,44 @@ void print_event(const store::Trace& trace, query::SiteNames& names, const query
                               what_happened(trace, event)),
                   event.stack);
     if (!event.ended) return;
-    const std::string age = format_seconds(trace.seconds(event.stamp.time - origin.time));
-    print_callers(
-        fmt::format("{:{}}{}", "", number_width + 29,
-                    styled(Style::kDim, fmt::format("allocated at @{}, {} earlier", origin.event, age))),
-        trace.catalog()[event.ended->site].stack);
-}
-
-std::vector<query::Event> next_batch(const store::Trace& trace, query::Cursor& cursor,
-                                     const query::HeapSelection& heaps, bool backward, uint64_t count) {
-    ProgressBar bar("Reading events");
-    std::vector<query::Event> events;
-    while (events.size() < std::min<uint64_t>(count, kBatchEvents)) {
-        std::optional<query::Event> event = backward ? cursor.previous() : cursor.next();
-        if (!event) break;
-        const uint64_t number = event->stamp.event;
-        if (number % kBatchEvents == 0)
-            query::report_progress(std::ref(bar), backward ? trace.events() - number : number,
-                                   trace.events());
-        if (heaps.is_total() || heaps.contains(heap_of(trace, *event))) events.push_back(std::move(*event));
-    }
-    return events;
+    const std::string age = format_seconds(trace.seconds(event.stamp.time - event.origin.time));
+    print_callers(fmt::format("{:{}}{}", "", number_width + 29,
+                              styled(Style::kDim,
+                                     fmt::format("allocated at @{}, {} earlier", event.origin.event, age))),
+                  trace.catalog()[event.ended->site].stack);
 }
 
 int run(const EventsArguments& options) {
     const OpenedTrace trace(options.trace);
-    const query::HeapSelection heaps(trace, options.heap);
-    query::Cursor cursor(trace, query::resolve_time(trace, options.at, heaps));
+    const query::EventsQuestion& question = options.question;
+    query::EventListing listing(trace, question);
     query::SiteNames names(trace, options.wrappers);
-    std::optional<JsonList> json;
+    JsonStream json(write_stdout);
     if (options.json) {
-        json.emplace("events");
+        json.open(Json::object(), "events");
     } else {
         print("{}\n\n",
-              styled(Style::kBold, fmt::format("Events {} {}", options.backward ? "back from" : "after",
-                                               describe_moment(trace, options.at, cursor.moment()))));
+              styled(Style::kBold, fmt::format("Events {} {}", question.backward ? "back from" : "after",
+                                               describe_moment(trace, question.at, listing.moment()))));
     }
 
-    uint64_t left = options.count;
-    for (std::vector<query::Event> events;
-         !(events = next_batch(trace, cursor, heaps, options.backward, left)).empty();) {
-        left -= events.size();
-        std::vector<Step> births;
-        for (const query::Event& event : events) {
-            if (event.ended) births.push_back(event.ended->birth);
-        }
-        const std::vector<query::Stamp> origins = query::stamps_of(trace, births);
-        for (auto next_origin = origins.begin(); const query::Event& event : events) {
-            const query::Stamp origin = event.ended ? *next_origin++ : query::Stamp{};
-            json ? json->add(as_json(trace, event, origin))
-                 : print_event(trace, names, event, origin, options.frames);
-        }
+    const auto next_batch = [&](const query::Progress& progress) { return listing.next_batch(progress); };
+    for (std::vector<query::ListedEvent> events;
+         !(events = with_progress("Reading events", next_batch)).empty();) {
+        for (const query::ListedEvent& event : events)
+            options.json ? json.add(as_json(trace, event)) : print_event(trace, names, event, options.frames);
     }
 
-    if (json) {
-        json->finish({{"stopped_at", cursor.moment().events}});
-    } else {
-        const char* direction = options.backward ? " --backward" : "";
-        print("{}{}\n", left == options.count ? "" : "\n",
-              styled(Style::kDim,
-                     left == 0 ? fmt::format("Go on with --at @{}{}", cursor.moment().events, direction)
-                     : options.backward ? "This is the start of the trace."
-                                        : "This is the end of the trace."));
+    if (options.json) {
+        json.close(Json::object({{"stopped_at", listing.moment().events}}));
+        return kExitSuccess;
     }
+    const std::string hint =
+        listing.left() == 0
+            ? fmt::format("Go on with --at @{}{}", listing.moment().events,
+                          question.backward ? " --backward" : "")
+            : fmt::format("This is the {} of the trace.", question.backward ? "start" : "end");
+    print("{}{}\n", listing.left() == question.count ? "" : "\n", styled(Style::kDim, hint));
     return kExitSuccess;
 }
 
@@ -189,10 +155,11 @@ Command events_command() {
         .parameters =
             {
                 options->trace.file(),
-                option("--at", "T", fmt::format("Where to start: {}", kTimeForms), options->at),
-                option("--count", "N", "How many events", options->count),
-                flag("--backward", "Go back in time, starting with the event at T", options->backward),
-                heap_option(options->heap),
+                option("--at", "T", fmt::format("Where to start: {}", kTimeForms), options->question.at),
+                option("--count", "N", "How many events", options->question.count),
+                flag("--backward", "Go back in time, starting with the event at T",
+                     options->question.backward),
+                heap_option(options->question.heap),
                 option("--frames", "N", "How much of each stack to show", options->frames),
                 wrapper_option(options->wrappers),
                 json_flag(options->json),

@@ -3,9 +3,9 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
-#include "query/summary/overview.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
+#include "query/summary/overview.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -17,29 +17,15 @@ struct InfoArguments {
     bool json = false;
 };
 
-std::vector<std::string> heap_names(const store::Trace& trace) {
-    const Catalog& catalog = trace.catalog();
-    std::vector<std::string> names;
-    for (const Heap& heap : std::span(catalog.heaps).subspan(1)) {
-        if (heap.counts_in_totals()) names.push_back(catalog[heap.name]);
-    }
-    return names;
-}
-
-uint64_t stored_bytes(const store::Trace& trace) {
-    const auto sections = trace.storage().sections();
-    return sections.empty() ? 0 : sections.back().end();
-}
-
-void print_as_json(const store::Trace& trace, const Overview& overview) {
+void print_as_json(const store::Trace& trace, const query::Overview& overview) {
     const Process& process = trace.process();
     Json marks = Json::array();
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
-        marks.push_back({{"name", mark.text}, {"seconds", trace.seconds(mark.time)}});
+        marks.push(Json::object({{"name", mark.text}, {"seconds", trace.seconds(mark.time)}}));
     });
     Json properties = Json::object();
-    for (const auto& [name, value] : process.properties) properties[name] = value;
-    print_json({
+    for (const auto& [name, value] : process.properties) properties.add(name, value);
+    print_json(Json::object({
         {"format_version", store::kFormatVersion},
         {"command", absl::StrJoin(process.command, " ")},
         {"arguments", process.command},
@@ -56,13 +42,13 @@ void print_as_json(const store::Trace& trace, const Overview& overview) {
         {"peak_seconds", trace.seconds(overview.peak.time)},
         {"end_bytes", overview.end_bytes},
         {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
-        {"heaps", heap_names(trace)},
-        {"marks", std::move(marks)},
-        {"trace_bytes", stored_bytes(trace)},
-        {"properties", std::move(properties)},
+        {"heaps", query::heap_names(trace)},
+        {"marks", marks},
+        {"trace_bytes", query::stored_bytes(trace)},
+        {"properties", properties},
         {"caveats", trace.caveats()},
         {"sample_bytes", process.sample_gap},
-    });
+    }));
 }
 
 void print_field(std::string_view label, std::string_view value) {
@@ -97,7 +83,7 @@ void print_marks(const store::Trace& trace) {
         print_field("", fmt::format("and {} more; --json lists all", format_count(marks - kListedMarks)));
 }
 
-void print_as_text(const store::Trace& trace, const Overview& overview) {
+void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     print_origin(trace);
     print_field("Events", format_count(trace.events()));
     print_field("Allocations", format_count(overview.allocations));
@@ -105,19 +91,20 @@ void print_as_text(const store::Trace& trace, const Overview& overview) {
                                     format_seconds(trace.seconds(overview.peak.time))));
     print_field("At the end", format_bytes(overview.end_bytes));
     print_field("Anomalies", format_count(trace.count_notes({NoteKind::kAnomaly})));
-    const std::vector<std::string> heaps = heap_names(trace);
+    const std::vector<std::string> heaps = query::heap_names(trace);
     print_field("Heaps", absl::StrJoin(heaps, ", "));
     if (heaps.size() > 1)
         print_field("", "(totals sum them: a heap that is carved from another counts in both)");
     print_marks(trace);
-    print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(stored_bytes(trace)),
+    print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(query::stored_bytes(trace)),
                                      store::kFormatVersion, trace.complete() ? "complete" : "incomplete"));
     for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);
 }
 
 int run(const InfoArguments& options) {
     const OpenedTrace trace(options.trace);
-    options.json ? print_as_json(trace, overview_of(trace)) : print_as_text(trace, overview_of(trace));
+    options.json ? print_as_json(trace, query::overview_of(trace))
+                 : print_as_text(trace, query::overview_of(trace));
     return kExitSuccess;
 }
 

@@ -1,12 +1,10 @@
-#include <map>
-
 #include "cli/args/quantities.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json_list.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
-#include "query/address/address_map.hpp"
+#include "query/address/map_question.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -31,18 +29,18 @@ bool is_address_space(const store::Trace& trace, const query::MapRange& range) {
 }
 
 Json as_json(const store::Trace& trace, const query::MapRange& range) {
-    Json json{{"address", format_address(range.range.begin)},
-              {"size", range.range.size()},
-              {"name", range.name},
-              {"heap", trace.catalog().name_of(range.heap)},
-              {"inferred", range.inferred},
-              {"live_bytes", range.live_bytes},
-              {"blocks", range.blocks},
-              {"free_bytes", range.free_bytes},
-              {"gaps", range.gaps},
-              {"largest_gap", range.largest_gap},
-              {"fragmentation", range.fragmentation()}};
-    if (is_address_space(trace, range)) json["committed_bytes"] = range.committed_bytes;
+    Json json = Json::object({{"address", format_address(range.range.begin)},
+                              {"size", range.range.size()},
+                              {"name", range.name},
+                              {"heap", trace.catalog().name_of(range.heap)},
+                              {"inferred", range.inferred},
+                              {"live_bytes", range.live_bytes},
+                              {"blocks", range.blocks},
+                              {"free_bytes", range.free_bytes},
+                              {"gaps", range.gaps},
+                              {"largest_gap", range.largest_gap},
+                              {"fragmentation", range.fragmentation()}});
+    if (is_address_space(trace, range)) json.add("committed_bytes", range.committed_bytes);
     return json;
 }
 
@@ -56,8 +54,7 @@ void print_picture(const query::MapRange& range) {
     for (size_t first = 0; first < range.cells.size(); first += kCellsPerRow) {
         std::string row;
         for (size_t cell = first; cell < std::min(first + kCellsPerRow, range.cells.size()); ++cell) {
-            row += shade(range.cells[cell],
-                         std::min(range.cell_bytes, range.range.size() - cell * range.cell_bytes));
+            row += shade(range.cells[cell], range.size_of_cell(cell));
         }
         print(
             "  {} {}{}\n",
@@ -96,56 +93,21 @@ void print_mappings(const store::Trace& trace, std::span<const query::MapRange> 
     }
 }
 
-// Keeps the largest ranges of each heap, in their order, and says what was left out.
-std::vector<std::string> keep_largest(const store::Trace& trace, std::vector<query::MapRange>& ranges,
-                                      uint64_t most) {
-    std::ranges::stable_sort(
-        ranges, {}, [](const query::MapRange& range) { return std::pair(range.heap, ~range.range.size()); });
-    std::vector<query::MapRange> kept;
-    std::vector<std::string> remarks;
-    for (auto first = ranges.begin(); first != ranges.end();) {
-        const HeapId heap = first->heap;
-        const auto end = std::ranges::upper_bound(ranges, heap, {}, &query::MapRange::heap);
-        const auto rest = first + static_cast<ptrdiff_t>(std::min<uint64_t>(most, end - first));
-        uint64_t live_bytes = 0;
-        for (const query::MapRange& range : std::span(rest, end)) live_bytes += range.live_bytes;
-        if (rest != end) {
-            remarks.push_back(fmt::format("{} has {} more, with {} live; raise --limit to see them.",
-                                          printable(trace.catalog().name_of(heap)),
-                                          counted(end - rest, "range"), format_bytes(live_bytes)));
-        }
-        std::move(std::exchange(first, end), rest, std::back_inserter(kept));
-    }
-    std::ranges::stable_sort(
-        kept, {}, [](const query::MapRange& range) { return std::pair(range.heap, range.range.begin); });
-    ranges = std::move(kept);
-    return remarks;
-}
-
-// Takes out the ranges of which there is nothing to draw, such as large blocks with their own mappings.
-void print_solid_ranges(const store::Trace& trace, std::vector<query::MapRange>& ranges) {
-    const auto is_solid = [](const query::MapRange& range) { return range.inferred && range.gaps == 0; };
-    std::map<HeapId, std::pair<uint64_t, uint64_t>> sums;
-    for (const query::MapRange& range : ranges) {
-        if (!is_solid(range)) continue;
-        ++sums[range.heap].first;
-        sums[range.heap].second += range.live_bytes;
-    }
-    for (const auto& [heap, sum] : sums) {
+void print_as_text(const store::Trace& trace, const query::AddressMap& map, bool mappings) {
+    const std::vector<query::MapRange>& ranges = map.ranges;
+    if (ranges.empty() && map.solid.empty() && map.over_limit.empty())
+        return print("No ranges: there is no core and no live block.\n");
+    for (const auto& [heap, sum] : map.solid) {
         print("{}: {} live in {} without gaps\n\n",
-              styled(Style::kBold, printable(trace.catalog().name_of(heap))), format_bytes(sum.second),
-              counted(sum.first, "range"));
+              styled(Style::kBold, printable(trace.catalog().name_of(heap))), format_bytes(sum.live_bytes),
+              counted(sum.ranges, "range"));
     }
-    std::erase_if(ranges, is_solid);
-}
-
-void print_as_text(const store::Trace& trace, std::vector<query::MapRange> ranges,
-                   std::optional<uint64_t> limit) {
-    if (ranges.empty()) return print("No ranges: there is no core and no live block.\n");
-    const bool mappings = is_address_space(trace, ranges.front());
-    if (!mappings) print_solid_ranges(trace, ranges);
-    std::vector<std::string> remarks =
-        keep_largest(trace, ranges, limit.value_or(mappings ? kDefaultMappingLimit : kDefaultRanges));
+    std::vector<std::string> remarks;
+    for (const auto& [heap, sum] : map.over_limit) {
+        remarks.push_back(fmt::format("{} has {} more, with {} live; raise --limit to see them.",
+                                      printable(trace.catalog().name_of(heap)), counted(sum.ranges, "range"),
+                                      format_bytes(sum.live_bytes)));
+    }
     if (mappings) {
         print_mappings(trace, ranges);
     } else if (!ranges.empty()) {
@@ -160,24 +122,27 @@ void print_as_text(const store::Trace& trace, std::vector<query::MapRange> range
 int run(const MapArguments& options) {
     if (options.address.has_value() != options.size.has_value())
         throw Error("--address and --size go together");
-    query::MapOptions wanted{.most_cells = options.json ? 0 : kPictureCells};
-    if (options.address) wanted.window = parse_addresses(*options.address, *options.size);
-    const OpenedTrace trace(options.trace);
-    const query::HeapSelection heaps(trace, options.heap);
-    const query::Moment at = query::resolve_time(trace, options.at, heaps);
-    std::vector<query::MapRange> ranges = [&] {
-        ProgressBar bar("Reading blocks");
-        return query::address_map(trace, at.step, heaps, wanted, std::ref(bar));
-    }();
+    const bool mappings = options.heap == "mmap";
+    query::MapQuestion question{.at = options.at, .heap = options.heap, .ranges_per_heap = options.limit};
+    if (options.address) question.options.window = parse_addresses(*options.address, *options.size);
+    if (!options.json) {
+        question.options.most_cells = kPictureCells;
+        question.sum_solid_ranges = true;
+        question.ranges_per_heap = options.limit.value_or(mappings ? kDefaultMappingLimit : kDefaultRanges);
+    }
 
+    const OpenedTrace trace(options.trace);
+    const query::AddressMap map = with_progress("Reading blocks", [&](const query::Progress& progress) {
+        return query::map_of(trace, question, progress);
+    });
     if (options.json) {
-        if (options.limit) keep_largest(trace, ranges, *options.limit);
-        JsonList json("ranges");
-        for (const query::MapRange& range : ranges) json.add(as_json(trace, range));
-        json.finish({{"seconds", trace.seconds(at.time)}, {"event", at.events}});
+        JsonStream json(write_stdout);
+        json.open(Json::object(), "ranges");
+        for (const query::MapRange& range : map.ranges) json.add(as_json(trace, range));
+        json.close(Json::object({{"seconds", trace.seconds(map.at.time)}, {"event", map.at.events}}));
     } else {
-        print("{}\n\n", styled(Style::kBold, "Addresses at " + describe_moment(trace, options.at, at)));
-        print_as_text(trace, std::move(ranges), options.limit);
+        print("{}\n\n", styled(Style::kBold, "Addresses at " + describe_moment(trace, options.at, map.at)));
+        print_as_text(trace, map, mappings);
     }
     return kExitSuccess;
 }

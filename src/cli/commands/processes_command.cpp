@@ -5,8 +5,8 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "query/processes/processes.hpp"
 
 namespace memreel::cli {
@@ -49,7 +49,7 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
                    const query::CombinedPeak& peak) {
     Json processes = Json::array();
     for (const query::ProcessImage& image : family.images) {
-        processes.push_back(
+        processes.push(Json::object(
             {{"pid", image.process.pid},
              {"parent_pid", image.process.parent_pid},
              {"command", absl::StrJoin(image.process.command, " ")},
@@ -62,30 +62,23 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
              {"end_seconds", trace.seconds(image.end_ticks)},
              {"ending", short_ending(image)},
              {"exit_status", exit_status(image)},
-             {"complete", image.complete}});
+             {"complete", image.complete}}));
     }
     Json running = Json::array();
     for (const auto& [index, bytes, step] : peak.running) {
-        running.push_back({{"pid", family.images[index].process.pid},
-                           {"trace", family.images[index].path},
-                           {"bytes", bytes}});
+        running.push(Json::object({{"pid", family.images[index].process.pid},
+                                   {"trace", family.images[index].path},
+                                   {"bytes", bytes}}));
     }
-    print_json({{"combined_peak_bytes", peak.bytes},
-                {"combined_peak_seconds", trace.seconds(peak.time)},
-                {"running_at_peak", std::move(running)},
-                {"processes", std::move(processes)},
-                {"problems", family.problems}});
+    print_json(Json::object({{"combined_peak_bytes", peak.bytes},
+                             {"combined_peak_seconds", trace.seconds(peak.time)},
+                             {"running_at_peak", running},
+                             {"processes", processes},
+                             {"problems", family.problems}}));
 }
 
 void print_family(const store::Trace& trace, const query::ProcessFamily& family, size_t top) {
-    std::vector<const query::ProcessImage*> shown;
-    for (const query::ProcessImage& image : family.images) shown.push_back(&image);
-    std::ranges::stable_sort(shown, std::greater{}, [](const query::ProcessImage* image) {
-        return std::pair(image->depth == 0, image->peak_bytes);
-    });
-    shown.resize(std::min(shown.size(), top));
-    std::ranges::sort(shown);
-
+    const std::vector<const query::ProcessImage*> shown = query::largest_images(family, top);
     constexpr auto kColumns = "{:>8} {:>9} {:>9} {:>8} {:>10} {:>10}  ";
     print("{}\n", styled(Style::kDim,
                          fmt::format(kColumns, "pid", "start", "lasted", "end", "peak heap", "peak RSS") +
@@ -123,10 +116,9 @@ void print_peak(const store::Trace& trace, const query::ProcessFamily& family,
 
 int run(const ProcessesArguments& options) {
     const OpenedTrace trace(options.trace);
-    std::optional<ProgressBar> bar("Reading traces");
-    const query::ProcessFamily family = query::family_of(trace, std::ref(*bar));
-    const query::CombinedPeak peak = query::combined_peak(family, std::ref(*bar));
-    bar.reset();
+    const auto [family, peak, end_ticks] = with_progress(
+        "Reading traces",
+        [&](const query::Progress& progress) { return query::process_tree_of(trace, progress); });
     if (options.json) {
         print_as_json(trace, family, peak);
     } else {

@@ -1,6 +1,6 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "query/summary/report.hpp"
+#include "cli/report/report.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "cli/text/terminal.hpp"
 
@@ -9,21 +9,21 @@ namespace {
 
 struct ReportArguments {
     TraceArgument trace;
-    ReportOptions report;
+    query::ReportQuestion report;
+    std::optional<uint64_t> top;
     bool json = false;
 };
 
 int run(const ReportArguments& options) {
     // The report itself says if the trace is incomplete.
     const store::Trace trace(options.trace.storage());
-    ReportOptions chosen = options.report;
-    if (!options.json) chosen.width = terminal_width();
-    const Report report(trace, chosen);
-    if (options.json) {
-        print_report_json(report);
-    } else {
-        write_stdout(report_text(report));
-    }
+    const ReportLayout layout{terminal_width(), options.top};
+    query::ReportQuestion question = options.report;
+    question.top = options.top.value_or(question.top);
+    if (!options.json) question.chart_columns = chart_columns(trace, layout);
+
+    const query::Report report = query::report_on(trace, question);
+    options.json ? print_report_json(trace, report) : write_stdout(report_text(trace, report, layout));
     return kExitSuccess;
 }
 
@@ -39,7 +39,7 @@ Command report_command() {
             {
                 options->trace.file(),
                 option("--top", "N", "List this many sites, instead of as many as fit the screen",
-                       options->report.top),
+                       options->top),
                 heap_option(options->report.heap),
                 wrapper_option(options->report.wrappers),
                 suppressions_option(options->report.suppression_files),

@@ -2,8 +2,8 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "query/resident/resident.hpp"
 #include "query/resident/resident_samples.hpp"
@@ -12,7 +12,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kCallersShown = 3;
-// Anything less is left out of the text.
+// The text leaves out what has less than this part of the resident size.
 constexpr uint64_t kMinShareDivisor = 200;
 
 struct RssArguments {
@@ -26,39 +26,40 @@ struct RssArguments {
 Json sites_json(const store::Trace& trace, std::span<const query::ResidentMemory::Site> sites) {
     Json list = Json::array();
     for (const query::ResidentMemory::Site& site : sites) {
-        list.push_back({{"stack", functions_of(trace, site.stack)},
-                        {"live_bytes", site.live_bytes},
-                        {"live_blocks", site.live_blocks},
-                        {"pinned_bytes", site.pinned_bytes},
-                        {"untouched_bytes", site.untouched_bytes}});
+        list.push(Json::object({{"stack", query::functions_of(trace, site.stack)},
+                                {"live_bytes", site.live_bytes},
+                                {"live_blocks", site.live_blocks},
+                                {"pinned_bytes", site.pinned_bytes},
+                                {"untouched_bytes", site.untouched_bytes}}));
     }
     return list;
 }
 
-void print_as_json(const store::Trace& trace, const query::ResidentMemory& memory, Ticks asked) {
+void print_as_json(const store::Trace& trace, const query::ResidentMemory& memory) {
     Json parts = Json::array();
     for (const query::ResidentMemory::Part& part : memory.parts) {
         Json details = Json::array();
         for (const auto& [name, stack, bytes] : part.details) {
-            details.push_back(stack ? Json{{"stack", functions_of(trace, *stack)}, {"bytes", bytes}}
-                                    : Json{{"name", name}, {"bytes", bytes}});
+            details.push(stack
+                             ? Json::object({{"stack", query::functions_of(trace, *stack)}, {"bytes", bytes}})
+                             : Json::object({{"name", name}, {"bytes", bytes}}));
         }
-        parts.push_back(
-            {{"name", query::name_of(part.kind)}, {"bytes", part.bytes}, {"details", std::move(details)}});
+        parts.push(
+            Json::object({{"name", query::name_of(part.kind)}, {"bytes", part.bytes}, {"details", details}}));
     }
-    print_json({{"resident_bytes", memory.sample.resident_bytes},
-                {"peak_resident_bytes", query::peak_resident_bytes(trace)},
-                {"unexplained_bytes", memory.unexplained_bytes},
-                {"recorder_bytes", memory.sample.recorder_bytes},
-                {"heap_bytes", memory.sample.live_bytes},
-                {"untouched_bytes", memory.untouched_bytes},
-                {"seconds", trace.seconds(memory.sample.time)},
-                {"asked_seconds", trace.seconds(asked)},
-                {"parts", std::move(parts)},
-                {"pinning", sites_json(trace, memory.pinning)},
-                {"untouched", sites_json(trace, memory.untouched)},
-                {"remedies", memory.remedies},
-                {"caveats", memory.caveats}});
+    print_json(Json::object({{"resident_bytes", memory.sample.resident_bytes},
+                             {"peak_resident_bytes", query::peak_resident_bytes(trace)},
+                             {"unexplained_bytes", memory.unexplained_bytes},
+                             {"recorder_bytes", memory.sample.recorder_bytes},
+                             {"heap_bytes", memory.sample.live_bytes},
+                             {"untouched_bytes", memory.untouched_bytes},
+                             {"seconds", trace.seconds(memory.sample.time)},
+                             {"asked_seconds", trace.seconds(memory.asked)},
+                             {"parts", parts},
+                             {"pinning", sites_json(trace, memory.pinning)},
+                             {"untouched", sites_json(trace, memory.untouched)},
+                             {"remedies", memory.remedies},
+                             {"caveats", memory.caveats}}));
 }
 
 class Text {
@@ -66,7 +67,8 @@ public:
     Text(const store::Trace& trace, const query::ResidentMemory& memory, const RssArguments& options)
         : trace_(trace), memory_(memory), names_(trace, options.wrappers), top_(options.top) {}
 
-    void heading(Ticks asked) const {
+    void heading() const {
+        const Ticks asked = memory_.asked;
         const ResidencySummary& sample = memory_.sample;
         const Ticks distance = std::max(sample.time, asked) - std::min(sample.time, asked);
         print("{} resident at {}, with {} live in the heap\n",
@@ -151,17 +153,16 @@ private:
 
 int run(const RssArguments& options) {
     const OpenedTrace trace(options.trace);
-    const query::ChosenSample chosen = query::choose_sample(trace, options.at);
-    const query::ResidentMemory memory = [&] {
-        ProgressBar bar("Laying blocks over pages");
-        return query::explain_resident(trace, chosen.sample, std::ref(bar));
-    }();
+    const query::ResidentMemory memory =
+        with_progress("Laying blocks over pages", [&](const query::Progress& progress) {
+            return query::resident_memory_of(trace, {options.at}, progress);
+        });
     if (options.json) {
-        print_as_json(trace, memory, chosen.asked);
+        print_as_json(trace, memory);
         return kExitSuccess;
     }
     Text text(trace, memory, options);
-    text.heading(chosen.asked);
+    text.heading();
     text.parts();
     text.sites("Sites that pin pages", "pinned", memory.pinning, &query::ResidentMemory::Site::pinned_bytes);
     text.sites("Allocated but not resident (never touched, or swapped out)", "untouched", memory.untouched,

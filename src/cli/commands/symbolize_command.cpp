@@ -3,9 +3,9 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "resymbolize/resymbolize.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
+#include "resymbolize/resymbolize.hpp"
 #include "store/file/append.hpp"
 
 namespace memreel::cli {
@@ -61,10 +61,10 @@ void store(const store::Trace& trace, const store::SymbolBatch& batch) {
     store::append_symbols(trace.storage(), batch);
 }
 
-void print_outcomes(const store::Trace& trace, const Resymbolized& result) {
+void print_outcomes(const store::Trace& trace, const resymbolize::Resymbolized& result) {
     print("{}\n",
           styled(Style::kBold, fmt::format("{:>8} {:>8} {:>8}  Module", "Frames", "Named", "Changed")));
-    for (const ModuleOutcome& outcome : result.modules) {
+    for (const resymbolize::ModuleOutcome& outcome : result.modules) {
         const bool matters = !outcome.problem.empty() &&
                              (outcome.named < outcome.frames || outcome.doubtful) &&
                              !outcome.refused_build_id;
@@ -81,15 +81,15 @@ int run(const SymbolizeArguments& options) {
     const symbols::SymbolSearch search = search_of(options);
     const OpenedTrace trace(options.trace);
     store::require_appendable(trace.storage());
-    const Resymbolized result = [&] {
+    const resymbolize::Resymbolized result = [&] {
         ProgressBar bar("Reading symbols");
-        return resymbolize(trace, search, options.executable, std::ref(bar));
+        return resymbolize::resolve_again(trace, search, options.executable, std::ref(bar));
     }();
     store(trace, result.batch);
     print_outcomes(trace, result);
 
     int status = kExitSuccess;
-    for (const ModuleOutcome& outcome : result.modules) {
+    for (const resymbolize::ModuleOutcome& outcome : result.modules) {
         if (!outcome.refused_build_id) continue;
         warn(outcome.problem + "; give the build that was recorded with --symbols or --remap");
         status = kExitUnusable;

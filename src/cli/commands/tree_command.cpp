@@ -1,11 +1,12 @@
 #include "cli/args/quantities.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/tree_text.hpp"
 #include "cli/text/wording.hpp"
 #include "model/sampling.hpp"
+#include "query/tree/tree_question.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -25,54 +26,6 @@ struct TreeArguments {
     bool json = false;
 };
 
-// The blocks that the options ask for, and a heading that says which they are.
-struct Selection {
-    query::Moment at;
-    query::BlockFilter filter;
-    std::string heading;
-};
-
-Selection select(const store::Trace& trace, const TreeArguments& options) {
-    const query::HeapSelection heaps(trace, options.heap);
-    const std::string at = options.at.value_or(options.allocated ? "end" : "peak");
-    Selection selection{query::resolve_time(trace, at, heaps), {heaps}};
-    query::BlockFilter& filter = selection.filter;
-
-    std::string range;
-    if (options.since) {
-        const query::Moment since = query::resolve_time(trace, *options.since, heaps);
-        filter.since = since.step;
-        range = " after " + describe_moment(trace, *options.since, since);
-    }
-    if (options.until) {
-        const query::Moment until = query::resolve_time(trace, *options.until, heaps);
-        filter.until = until.step;
-        range += " up to " + describe_moment(trace, *options.until, until);
-    }
-    if (filter.since > filter.until) throw Error("nothing can be{}: swap --since and --until", range);
-    if (options.since && filter.since >= selection.at.step) {
-        warn(fmt::format("--since is not before {}, so the tree is empty; try --at end",
-                         describe_moment(trace, at, selection.at)));
-    }
-
-    const std::string moment = describe_moment(trace, at, selection.at);
-    if (options.allocated) {
-        selection.heading =
-            "Allocated" + range + (filter.until > selection.at.step ? " up to " + moment : "");
-    } else {
-        selection.heading =
-            range.empty() ? "Live at " + moment : "Allocated" + range + "\nand live at " + moment;
-    }
-    if (!heaps.is_total()) selection.heading += ", in " + printable(heaps.name());
-    if (options.size && !options.address) throw Error("--size is that of a range, so it needs --address");
-    if (options.address) {
-        filter.addresses = parse_addresses(*options.address, options.size.value_or("1"));
-        selection.heading +=
-            fmt::format(", from {:#x} to {:#x}", filter.addresses.begin, filter.addresses.end);
-    }
-    return selection;
-}
-
 query::TreeShape shape_of(const TreeArguments& options) {
     query::TreeShape shape{.axes = query::parse_axes(options.by),
                            .frames = options.frames,
@@ -89,51 +42,87 @@ query::TreeShape shape_of(const TreeArguments& options) {
     return shape;
 }
 
-// Written as it is walked: a JSON library would hold the whole tree, and recurse on its depth.
-void print_as_json(const store::Trace& trace, std::span<const query::BlockGroup> groups,
-                   const query::TreeShape& shape) {
-    const uint64_t gap = trace.process().sample_gap;
-    size_t open = 0;
-    const auto close_down_to = [&](size_t depth) {
-        for (; open > depth; --open) write_stdout("]}");
-    };
-    query::walk_tree(trace, groups, shape, [&](const query::TreeNode& node) {
-        const bool follows_sibling = open > node.depth;
-        close_down_to(node.depth);
-        print(R"({}{{"name":{},"bytes":{},"count":{},)", follows_sibling ? ",\n" : "", json_text(node.name),
-              node.bytes, node.count);
-        if (gap != 0) print(R"("error_bytes":{},)", sampling_error(gap, node.bytes));
-        if (!node.file.empty()) print(R"("file":{},"line":{},)", json_text(node.file), node.line);
-        if (node.pruned.children != 0) print(R"("pruned_children":{},)", node.pruned.children);
-        write_stdout(R"("children":[)");
-        ++open;
-    });
-    close_down_to(0);
-    write_stdout("\n");
+query::TreeQuestion question_of(const TreeArguments& options) {
+    query::TreeQuestion question{
+        .heap = options.heap,
+        .measure = options.allocated ? query::Measure::kAllocated : query::Measure::kLive,
+        .at = options.at,
+        .since = options.since,
+        .until = options.until,
+        .shape = shape_of(options)};
+    if (options.size && !options.address) throw Error("--size is that of a range, so it needs --address");
+    if (options.address) question.addresses = parse_addresses(*options.address, options.size.value_or("1"));
+    return question;
 }
 
-bool spans_heaps(const store::Trace& trace, std::span<const query::BlockGroup> groups) {
-    const auto heap_of = [&](const query::BlockGroup& group) { return trace.catalog()[group.site].heap; };
-    return std::ranges::adjacent_find(groups, std::not_equal_to(), heap_of) != groups.end();
+// ` after T up to T`, as far as the question has either.
+std::string describe_births(const store::Trace& trace, const query::TreeQuestion& question,
+                            const query::Tree& tree) {
+    std::string range;
+    if (question.since && tree.since)
+        range = " after " + describe_moment(trace, *question.since, *tree.since);
+    if (question.until && tree.until)
+        range += " up to " + describe_moment(trace, *question.until, *tree.until);
+    return range;
 }
 
-void print_as_text(const store::Trace& trace, std::span<const query::BlockGroup> groups,
-                   const query::TreeShape& shape, const TreeArguments& options, const std::string& heading) {
-    std::vector<query::TreeNode> nodes;
-    {
-        ProgressBar bar("Building the tree");
-        query::walk_tree(
-            trace, groups, shape, [&](const query::TreeNode& node) { nodes.push_back(node); }, std::ref(bar));
+// Explains times that can only give an empty tree.
+void check_times(const store::Trace& trace, const query::TreeQuestion& question, const query::Tree& tree) {
+    if (!tree.since) return;
+    if (tree.until && tree.since->step > tree.until->step)
+        throw Error("nothing can be{}: swap --since and --until", describe_births(trace, question, tree));
+    if (tree.since->step >= tree.at.step)
+        warn(fmt::format("--since is not before {}, so the tree is empty; try --at end",
+                         describe_moment(trace, question.time(), tree.at)));
+}
+
+std::string heading_of(const store::Trace& trace, const query::TreeQuestion& question,
+                       const query::Tree& tree) {
+    const std::string range = describe_births(trace, question, tree);
+    const std::string moment = describe_moment(trace, question.time(), tree.at);
+    std::string heading;
+    if (question.measure == query::Measure::kAllocated) {
+        heading =
+            "Allocated" + range + (!tree.until || tree.until->step > tree.at.step ? " up to " + moment : "");
+    } else {
+        heading = range.empty() ? "Live at " + moment : "Allocated" + range + "\nand live at " + moment;
     }
+    if (!question.heap.empty()) heading += ", in " + printable(question.heap);
+    if (question.addresses != query::kAllAddresses)
+        heading += fmt::format(", from {:#x} to {:#x}", question.addresses.begin, question.addresses.end);
+    return heading;
+}
+
+void print_as_json(const store::Trace& trace, const query::Tree& tree) {
+    const uint64_t gap = trace.process().sample_gap;
+    JsonStream json(write_stdout);
+    query::walk_tree(trace, tree.groups, tree.shape, [&](const query::TreeNode& node) {
+        while (json.depth() > node.depth) json.close();
+        Json head = Json::object({{"name", node.name}, {"bytes", node.bytes}, {"count", node.count}});
+        if (gap != 0) head.add("error_bytes", sampling_error(gap, node.bytes));
+        if (!node.file.empty()) head.add({{"file", node.file}, {"line", node.line}});
+        if (node.pruned.children != 0) head.add("pruned_children", node.pruned.children);
+        json.open(std::move(head), "children");
+    });
+    while (json.depth() > 0) json.close();
+}
+
+void print_as_text(const store::Trace& trace, const query::Tree& tree, const TreeArguments& options,
+                   const std::string& heading) {
+    const query::TreeShape& shape = tree.shape;
+    const std::vector<query::TreeNode> nodes = with_progress(
+        "Building the tree",
+        [&](const query::Progress& progress) { return query::nodes_of(trace, tree, progress); });
     print("{}\n\n", styled(Style::kBold, heading));
     if (nodes.front().count == 0) {
-        return print("{}\n", groups.empty() ? "No blocks." : "No block has a frame that --focus matches.");
+        return print("{}\n",
+                     tree.groups.empty() ? "No blocks." : "No block has a frame that --focus matches.");
     }
     const double least_share = print_tree(
         nodes, {shape.by_count, shape.least_share, !options.min_percent, options.all_frames, shape.depth});
 
     std::string remarks;
-    if (spans_heaps(trace, groups))
+    if (query::spans_heaps(trace, tree))
         remarks += "The total sums the heaps: one that is carved from another counts in both.\n";
     const auto has_pruned = [&](const query::TreeNode& node) {
         return node.pruned.children != 0 && node.depth != shape.depth;
@@ -147,17 +136,14 @@ void print_as_text(const store::Trace& trace, std::span<const query::BlockGroup>
 }
 
 int run(const TreeArguments& options) {
-    const query::TreeShape shape = shape_of(options);
+    const query::TreeQuestion question = question_of(options);
     const OpenedTrace trace(options.trace);
-    const Selection selection = select(trace, options);
-    const std::vector<query::BlockGroup> groups = [&] {
-        ProgressBar bar("Reading blocks");
-        return query::group_blocks(trace, selection.at.step,
-                                   options.allocated ? query::Measure::kAllocated : query::Measure::kLive,
-                                   selection.filter, query::size_detail_for(shape.axes), std::ref(bar));
-    }();
-    options.json ? print_as_json(trace, groups, shape)
-                 : print_as_text(trace, groups, shape, options, selection.heading);
+    const query::Tree tree = with_progress("Reading blocks", [&](const query::Progress& progress) {
+        return query::tree_of(trace, question, progress);
+    });
+    check_times(trace, question, tree);
+    options.json ? print_as_json(trace, tree)
+                 : print_as_text(trace, tree, options, heading_of(trace, question, tree));
     return kExitSuccess;
 }
 

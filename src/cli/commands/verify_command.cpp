@@ -1,7 +1,7 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "store/verify.hpp"
 
 namespace memreel::cli {
@@ -28,17 +28,17 @@ void print_as_json(const store::Storage& storage, const store::Verification& fou
     Json sections = Json::array();
     for (const store::SectionEntry& section : storage.sections()) {
         const std::string& problem = found.section_problems[section.index];
-        sections.push_back({{"index", section.index},
-                            {"kind", store::name_of(section.kind)},
-                            {"type", index_of(section.kind)},
-                            {"offset", section.offset},
-                            {"bytes", section.size()},
-                            {"problem", problem.empty() ? Json() : Json(problem)}});
+        sections.push(Json::object({{"index", section.index},
+                                    {"kind", store::name_of(section.kind)},
+                                    {"type", index_of(section.kind)},
+                                    {"offset", section.offset},
+                                    {"bytes", section.size()},
+                                    {"problem", problem.empty() ? Json() : Json(problem)}}));
     }
-    print_json({{"sound", found.sound()},
-                {"growing", storage.tail().has_writer},
-                {"problems", problems_of(storage, found)},
-                {"sections", std::move(sections)}});
+    print_json(Json::object({{"sound", found.sound()},
+                             {"growing", storage.tail().has_writer},
+                             {"problems", problems_of(storage, found)},
+                             {"sections", sections}}));
 }
 
 void print_as_text(const store::Storage& storage, const store::Verification& found) {

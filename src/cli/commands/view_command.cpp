@@ -1,3 +1,4 @@
+#include "cli/args/trace_argument.hpp"
 #include "cli/browser.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/serving.hpp"
@@ -78,6 +79,7 @@ Command view_command() {
                        options->viewer.source_roots),
                 option("--baseline", "FILE", "Colour the flame graph by the change from this trace",
                        options->viewer.baseline),
+                wrapper_option(options->viewer.wrappers),
                 flag("--listen", "Also record clients into the folder, as `listen` does", options->listen),
                 option("--listen-bind", "ADDRESS", "The address for clients (default: 127.0.0.1)",
                        options->listen_address),

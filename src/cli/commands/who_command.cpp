@@ -1,8 +1,8 @@
 #include "cli/args/quantities.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/json_list.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "query/address/address_history.hpp"
 
@@ -10,7 +10,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr uint64_t kDefaultTextLimit = 100;
-// An address may have had more blocks than fit in memory.
+// An address may have had more blocks than fit in memory, so they are fetched in pages.
 constexpr uint64_t kPageBlocks = 1 << 19;
 
 struct WhoArguments {
@@ -26,21 +26,22 @@ struct WhoArguments {
 };
 
 Json as_json(const store::Trace& trace, const query::Stamp& stamp, StackId stack) {
-    return {{"seconds", trace.seconds(stamp.time)},
-            {"event", stamp.event},
-            {"thread", index_of(stamp.thread)},
-            {"stack", functions_of(trace, stack)}};
+    return Json::object({{"seconds", trace.seconds(stamp.time)},
+                         {"event", stamp.event},
+                         {"thread", index_of(stamp.thread)},
+                         {"stack", query::functions_of(trace, stack)}});
 }
 
 Json as_json(const store::Trace& trace, const query::BlockLifetime& lifetime) {
     const Site& site = trace.catalog()[lifetime.block.site];
-    Json json{{"heap", trace.catalog().name_of(site.heap)},
-              {"address", format_address(lifetime.block.address)},
-              {"size", lifetime.block.size},
-              {"allocated", as_json(trace, lifetime.allocated, site.stack)},
-              {"freed", lifetime.end ? as_json(trace, lifetime.end->stamp, lifetime.end->stack) : Json()}};
-    if (lifetime.end) json["freed"]["cause"] = lifetime.end->cause;
-    if (lifetime.placed != lifetime.allocated) json["placed"] = as_json(trace, lifetime.placed, {});
+    const std::optional<query::BlockLifetime::End>& end = lifetime.end;
+    Json json = Json::object(
+        {{"heap", trace.catalog().name_of(site.heap)},
+         {"address", format_address(lifetime.block.address)},
+         {"size", lifetime.block.size},
+         {"allocated", as_json(trace, lifetime.allocated, site.stack)},
+         {"freed", end ? as_json(trace, end->stamp, end->stack).add("cause", end->cause) : Json()}});
+    if (lifetime.placed != lifetime.allocated) json.add("placed", as_json(trace, lifetime.placed, {}));
     return json;
 }
 
@@ -75,48 +76,36 @@ void print_lifetime(const store::Trace& trace, query::SiteNames& names, const qu
     print("\n");
 }
 
-query::BlockFilter filter_of(const store::Trace& trace, const WhoArguments& options, Range addresses) {
-    query::BlockFilter filter{.heaps = query::HeapSelection(trace, options.heap), .addresses = addresses};
-    if (options.since) filter.since = query::resolve_time(trace, *options.since, filter.heaps).step;
-    if (options.until) filter.until = query::resolve_time(trace, *options.until, filter.heaps).step;
-    if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
-    if (options.last) {
-        ProgressBar bar("Searching backward");
-        filter.since = query::start_of_last_lifetimes(trace, filter, *options.last, std::ref(bar));
-    }
-    return filter;
-}
-
 int run(const WhoArguments& options) {
     const Range addresses = parse_addresses(options.address, options.size);
     const OpenedTrace trace(options.trace);
-    query::BlockFilter filter = filter_of(trace, options, addresses);
+    query::HistoryQuestion question{options.heap, addresses, options.since, options.until, options.last};
     query::SiteNames names(trace, options.wrappers);
     const uint64_t limit =
         options.limit.value_or(options.json || options.last ? UINT64_MAX : kDefaultTextLimit);
 
-    std::optional<JsonList> json;
+    JsonStream json(write_stdout);
     uint64_t shown = 0;
     bool more = false;
     bool any_freed = false;
     do {
-        const query::AddressHistory page = [&] {
-            ProgressBar bar("Searching");
-            return query::address_history(trace, filter, std::min(limit - shown, kPageBlocks), std::ref(bar));
-        }();
-        if (options.json && !json) json.emplace("blocks");
+        question.limit = std::min(limit - shown, kPageBlocks);
+        const query::AddressHistory page = with_progress("Searching", [&](const query::Progress& progress) {
+            return query::history_of(trace, question, progress);
+        });
+        if (options.json && json.depth() == 0) json.open(Json::object(), "blocks");
         for (const query::BlockLifetime& lifetime : page.lifetimes) {
-            json ? json->add(as_json(trace, lifetime))
-                 : print_lifetime(trace, names, lifetime, addresses, options.frames);
+            options.json ? json.add(as_json(trace, lifetime))
+                         : print_lifetime(trace, names, lifetime, addresses, options.frames);
             any_freed = any_freed || lifetime.end;
         }
         shown += page.lifetimes.size();
         more = page.more_since.has_value();
-        filter.since = page.more_since.value_or(0);
+        question.page = page.more_since;
     } while (more && shown < limit);
 
-    if (json) {
-        json->finish({{"more", more}});
+    if (options.json) {
+        json.close(Json::object({{"more", more}}));
         return kExitSuccess;
     }
     const std::string where = addresses.size() <= 1

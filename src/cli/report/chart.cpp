@@ -1,11 +1,10 @@
-#include "cli/report/chart.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include "cli/report/level_curve.hpp"
+#include "cli/report/page.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
+#include "query/resident/resident_curve.hpp"
 #include "query/resident/resident_samples.hpp"
 
 namespace memreel::cli {
@@ -20,7 +19,7 @@ std::string bars(std::span<const uint64_t> levels, uint64_t peak, int row, int r
     std::string line;
     for (const uint64_t level : levels) {
         const double share = static_cast<double>(std::min(level, peak)) / static_cast<double>(peak);
-        // Anything above nothing shows.
+        // A level above zero gets at least the lowest bar.
         const int height = std::max(level > 0 ? 1 : 0, static_cast<int>(std::lround(share * rows * 8)));
         line += kEighths[static_cast<size_t>(std::clamp(height - 8 * row, 0, 8))];
     }
@@ -38,55 +37,35 @@ void draw(std::vector<std::string>& lines, std::string_view name, std::span<cons
     }
 }
 
-// Straight lines between the levels, from nothing at the start.
-std::vector<uint64_t> resident_curve(const store::Trace& trace, size_t columns) {
-    std::vector<uint64_t> levels(columns);
-    size_t from = 0;
-    double before = 0;
-    for (const auto& [time, bytes] : trace.resident_levels()) {
-        const size_t to = column_of(trace, std::min(time, trace.duration()), columns);
-        const auto level = static_cast<double>(bytes);
-        for (size_t column = from + 1; column < to; ++column) {
-            levels[column] = static_cast<uint64_t>(std::lerp(
-                before, level, static_cast<double>(column - from) / static_cast<double>(to - from)));
-        }
-        levels[to] = std::max(levels[to], bytes);
-        from = to;
-        before = level;
-    }
-    std::fill(levels.begin() + static_cast<ptrdiff_t>(from) + 1, levels.end(), static_cast<uint64_t>(before));
-    return levels;
-}
-
-std::string time_axis(const Report& report, size_t columns) {
-    const store::Trace& trace = report.trace;
+std::string time_axis(const store::Trace& trace, const query::Report& report) {
     const std::string end = " " + format_seconds(trace.seconds(trace.duration()));
-    const size_t peak = column_of(trace, report.peak.time, columns);
+    const size_t peak = report.columns.column_of(report.peak.time);
     std::string axis = fmt::format("{:>{}} └", "0", kLabelWidth);
-    for (size_t column = 0; column < columns; ++column)
+    for (size_t column = 0; column < report.columns.count; ++column)
         axis += column == peak ? styled(Style::kYellow, "▲") : "─";
     return axis + end;
 }
 
 }  // namespace
 
-size_t chart_columns(const store::Trace& trace, size_t width) {
-    return width - kLabelWidth - 3 - width_of(format_seconds(trace.seconds(trace.duration())));
+size_t chart_columns(const store::Trace& trace, const ReportLayout& layout) {
+    return layout.width() - kLabelWidth - 3 - width_of(format_seconds(trace.seconds(trace.duration())));
 }
 
-std::vector<std::string> chart_lines(const Report& report) {
+Lines chart_lines(const Page& page) {
+    const store::Trace& trace = page.trace;
+    const query::Report& report = page.report;
     const uint64_t peak = report.at_peak.total.bytes;
-    if (peak == 0 || report.trace.duration() == 0) return {};
-    const size_t columns = report.levels.size();
+    if (peak == 0 || trace.duration() == 0) return {};
 
     std::vector<std::string> lines;
-    const store::Trace& trace = report.trace;
+
     if (report.heaps.is_total() && !trace.residency().empty() && trace.resident_levels().size() > 1) {
-        draw(lines, "RSS", resident_curve(trace, columns),
+        draw(lines, "RSS", query::resident_curve(trace, report.columns),
              std::max<uint64_t>(query::peak_resident_bytes(trace), 1), kResidentRows, Style::kDim);
     }
     draw(lines, "heap", report.levels, peak, kHeapRows, Style::kCyan);
-    lines.push_back(time_axis(report, columns));
+    lines.push_back(time_axis(trace, report));
     return lines;
 }
 

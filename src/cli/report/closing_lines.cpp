@@ -22,10 +22,10 @@ Lines suppression_lines(const Page& page) {
 }
 
 Lines anomaly_lines(const Page& page) {
-    const std::vector<AnomalyGroup>& groups = page.report.anomalies;
+    const std::vector<query::AnomalyGroup>& groups = page.report.anomalies;
     if (groups.empty()) return {};
     uint64_t left = 0;
-    for (const AnomalyGroup& group : groups) left += group.count;
+    for (const query::AnomalyGroup& group : groups) left += group.count;
     Lines lines = page.title(
         "Anomalies", fmt::format(": {} contradicted the state and changed nothing", counted(left, "event")));
     for (const auto& [note, count, callers] : std::span(groups).first(std::min(groups.size(), page.listed))) {
@@ -48,7 +48,8 @@ Lines gap_lines(const Page& page) {
     const Lines& sentences = page.report.gaps.sentences;
     if (sentences.empty()) return page.title("Not seen or resolved", ": nothing");
     Lines lines = page.title("Not seen or resolved");
-    const size_t shown = std::min(sentences.size(), std::max(page.listed, kDefaultListed));
+    const size_t shown =
+        std::min(sentences.size(), std::max(page.listed, query::ReportQuestion::kDefaultTop));
     for (const std::string& sentence : std::span(sentences).first(shown)) {
         lines = lines + page.indented(fit(printable(sentence), kLinesPerGap * (page.width - 10)), "  ");
     }

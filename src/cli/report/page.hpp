@@ -1,6 +1,6 @@
 #pragma once
 
-#include "query/summary/report.hpp"
+#include "cli/report/report.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 
@@ -17,7 +17,7 @@ inline Lines operator+(Lines lines, const Lines& more) {
 
 // What the parts of the report's text share.
 struct Page {
-    const Report& report;
+    const query::Report& report;
     const store::Trace& trace;
     size_t width;
     size_t listed;  // how many heaps, anomalies and gaps
@@ -36,6 +36,8 @@ struct Page {
     }
 };
 
+// Live bytes over time, with the peak marked. None if there is nothing to draw.
+Lines chart_lines(const Page& page);
 Lines heap_lines(const Page& page);
 Lines ranking_lines(const Page& page, size_t top);
 Lines suppression_lines(const Page& page);

@@ -1,8 +1,8 @@
 #include <absl/strings/str_join.h>
 
-#include "cli/json.hpp"
-#include "query/summary/report.hpp"
+#include "cli/report/report.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "cli/text/suppression_lines.hpp"
 #include "query/resident/resident_samples.hpp"
 
@@ -13,64 +13,59 @@ Json heap_json(const store::Trace& trace, HeapId heap) {
     return heap == HeapId::kNone ? Json() : Json(trace.catalog().name_of(heap));
 }
 
-Json sites_json(const store::Trace& trace, const Ranking& ranking) {
+Json sites_json(const store::Trace& trace, const query::Ranking& ranking) {
     const store::FrameConverter& frames = trace.frames();
     Json sites = Json::array();
-    for (const HotSite& site : ranking.top) {
+    for (const query::HotSite& site : ranking.top) {
         Json callers = Json::array();
-        for (const store::NameId caller : site.callers) callers.push_back(frames[caller]);
-        sites.push_back({{"heap", heap_json(trace, site.heap)},
-                         {"function", frames[site.allocation_site.function]},
-                         {"file", frames[site.allocation_site.file]},
-                         {"line", site.allocation_site.line},
-                         {"bytes", site.amount.bytes},
-                         {"count", site.amount.count},
-                         {"callers", std::move(callers)}});
+        for (const store::NameId caller : site.callers) callers.push(frames[caller]);
+        sites.push(Json::object({{"heap", heap_json(trace, site.heap)},
+                                 {"function", frames[site.location.function]},
+                                 {"file", frames[site.location.file]},
+                                 {"line", site.location.line},
+                                 {"bytes", site.amount.bytes},
+                                 {"count", site.amount.count},
+                                 {"callers", callers}}));
     }
-    return {{"bytes", ranking.total.bytes},
-            {"count", ranking.total.count},
-            {"site_count", ranking.sites},
-            {"sites", std::move(sites)}};
+    return Json::object({{"bytes", ranking.total.bytes},
+                         {"count", ranking.total.count},
+                         {"site_count", ranking.sites},
+                         {"sites", sites}});
 }
 
-Json heaps_json(const Report& report) {
+Json heaps_json(const store::Trace& trace, const query::Report& report) {
     Json heaps = Json::array();
-    for (const HeapSummary& heap : report.heap_summaries) {
-        heaps.push_back({{"name", heap_json(report.trace, heap.heap)},
-                         {"peak_bytes", heap.peak_bytes},
-                         {"peak_seconds", report.trace.seconds(heap.peak_time)},
-                         {"end_bytes", heap.end.live_bytes},
-                         {"allocations", heap.end.allocations},
-                         {"carved_from", heap_json(report.trace, heap.carved_from)},
-                         {"destroyed_blocks", heap.destroyed_blocks},
-                         {"destroyed_bytes", heap.destroyed_bytes},
-                         {"reset_blocks", heap.reset_blocks}});
+    for (const query::HeapSummary& heap : report.heap_summaries) {
+        heaps.push(Json::object({{"name", heap_json(trace, heap.heap)},
+                                 {"peak_bytes", heap.peak_bytes},
+                                 {"peak_seconds", trace.seconds(heap.peak_time)},
+                                 {"end_bytes", heap.end.live_bytes},
+                                 {"allocations", heap.end.allocations},
+                                 {"carved_from", heap_json(trace, heap.carved_from)},
+                                 {"destroyed_blocks", heap.destroyed_blocks},
+                                 {"destroyed_bytes", heap.destroyed_bytes},
+                                 {"reset_blocks", heap.reset_blocks}}));
     }
     return heaps;
 }
 
-Json anomalies_json(const Report& report) {
-    const store::Trace& trace = report.trace;
+Json anomalies_json(const store::Trace& trace, const query::Report& report) {
     Json anomalies = Json::array();
-    for (const AnomalyGroup& group : report.anomalies) {
-        Json stack = Json::array();
-        for (const store::Location& location : query::locations_of(trace, group.first.stack))
-            stack.push_back(trace.frames()[location.function]);
-        anomalies.push_back({{"what", describe_anomaly(group.first)},
-                             {"heap", heap_json(trace, group.first.heap)},
-                             {"count", group.count},
-                             {"address", format_address(group.first.address)},
-                             {"seconds", trace.seconds(group.first.time)},
-                             {"stack", std::move(stack)}});
+    for (const query::AnomalyGroup& group : report.anomalies) {
+        anomalies.push(Json::object({{"what", describe_anomaly(group.first)},
+                                     {"heap", heap_json(trace, group.first.heap)},
+                                     {"count", group.count},
+                                     {"address", format_address(group.first.address)},
+                                     {"seconds", trace.seconds(group.first.time)},
+                                     {"stack", query::functions_of(trace, group.first.stack)}}));
     }
     return anomalies;
 }
 
 }  // namespace
 
-void print_report_json(const Report& report) {
-    const store::Trace& trace = report.trace;
-    Json result = {
+void print_report_json(const store::Trace& trace, const query::Report& report) {
+    Json result = Json::object({
         {"command", absl::StrJoin(trace.process().command, " ")},
         {"complete", trace.complete()},
         {"seconds", trace.seconds(trace.duration())},
@@ -80,13 +75,13 @@ void print_report_json(const Report& report) {
         {"end_bytes", report.end_bytes},
         {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(query::peak_resident_bytes(trace))},
         {"larger_trace", report.larger ? Json(report.larger->path) : Json()},
-        {"heaps", heaps_json(report)},
+        {"heaps", heaps_json(trace, report)},
         {"at_peak", sites_json(trace, report.at_peak)},
         {"at_end", sites_json(trace, report.at_end)},
         {"by_allocations", sites_json(trace, report.by_allocations)},
-        {"anomalies", anomalies_json(report)},
+        {"anomalies", anomalies_json(trace, report)},
         {"not_seen", report.gaps.sentences},
-    };
+    });
     add_suppressions(report.suppressions, result);
     print_json(result);
 }

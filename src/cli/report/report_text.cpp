@@ -1,9 +1,9 @@
 #include <absl/strings/str_join.h>
 
-#include "query/summary/overview.hpp"
-#include "cli/report/chart.hpp"
 #include "cli/report/page.hpp"
+#include "cli/report/resident_line.hpp"
 #include "cli/text/format.hpp"
+#include "query/summary/ending.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -45,16 +45,16 @@ Lines heading(const Page& page) {
 
 }  // namespace
 
-std::string report_text(const Report& report) {
-    const Page page{report, report.trace, report.width(), report.options.top.value_or(kDefaultListed)};
-    const Lines head = heading(page) + chart_lines(report) + heap_lines(page);
+std::string report_text(const store::Trace& trace, const query::Report& report, const ReportLayout& layout) {
+    const Page page{report, trace, layout.width(), layout.top.value_or(query::ReportQuestion::kDefaultTop)};
+    const Lines head = heading(page) + chart_lines(page) + heap_lines(page);
     const Lines tail =
         suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
     size_t top = page.listed;
     const auto fits = [&] {
         return head.size() + ranking_lines(page, top).size() + tail.size() <= kScreenLines;
     };
-    while (!report.options.top && top > kMinSites && !fits()) --top;
+    while (!layout.top && top > kMinSites && !fits()) --top;
     return absl::StrJoin(head + ranking_lines(page, top) + tail, "\n") + "\n";
 }
 

@@ -5,34 +5,6 @@
 #include "query/resident/resident_samples.hpp"
 
 namespace memreel::cli {
-namespace {
-
-constexpr uint64_t kMaxBlocksExplained = 2'000'000;
-
-}  // namespace
-
-std::optional<query::ResidentMemory> resident_at_its_peak(const store::Trace& trace,
-                                                          std::span<const SiteTotal> peak_totals) {
-    uint64_t blocks = 0;
-    for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
-    if (blocks > kMaxBlocksExplained || !query::why_no_residency(trace).empty()) return std::nullopt;
-    return query::explain_resident(trace, query::largest_sample(trace));
-}
-
-std::optional<query::ProcessImage> larger_process(const store::Trace& trace) {
-    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
-        trace.process().start != StartKind::kLaunch) {
-        return std::nullopt;
-    }
-    std::vector<query::ProcessImage> images = query::family_of(trace).images;
-    const auto is_own = [&](const query::ProcessImage& image) {
-        return image.process.start_ticks == trace.process().start_ticks;
-    };
-    // First, so that it wins a tie.
-    std::ranges::partition(images, is_own);
-    const query::ProcessImage& largest = most_telling(images);
-    return is_own(largest) ? std::nullopt : std::optional(largest);
-}
 
 std::string resident_line(const store::Trace& trace, const std::optional<query::ResidentMemory>& memory,
                           size_t width) {

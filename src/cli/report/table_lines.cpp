@@ -9,28 +9,28 @@
 namespace memreel::cli {
 namespace {
 
-Lines one_ranking(const Page& page, std::string_view name, const Ranking& ranking, size_t top) {
+Lines one_ranking(const Page& page, std::string_view name, const query::Ranking& ranking, size_t top) {
     const bool live = ranking.measure == query::Measure::kLive;
-    const Amount& total = ranking.total;
+    const query::Amount& total = ranking.total;
     if (total.count == 0) return page.title(name, ": none");
     Lines lines = page.title(
         name, live ? fmt::format(": {} in {}", format_bytes(total.bytes), counted(total.count, "block"))
                    : fmt::format(": {} in all, of {}", format_count(total.count), format_bytes(total.bytes)));
     const size_t count_width =
         std::max<size_t>(format_count(page.report.by_allocations.total.count).size(), 5);
-    const auto figures = [&](const Amount& amount) {
+    const auto figures = [&](const query::Amount& amount) {
         return fmt::format("{:>7} {:>9} {:>{}}×  ",
                            format_percent(amount.weight(ranking.measure), total.weight(ranking.measure)),
                            format_bytes(amount.bytes), format_count(amount.count), count_width);
     };
     // A last line that stands for one site may as well name it.
     const size_t shown = std::min(ranking.sites == top + 1 ? top + 1 : top, ranking.top.size());
-    Amount rest = total;
-    for (const HotSite& site : std::span(ranking.top).first(shown)) {
+    query::Amount rest = total;
+    for (const query::HotSite& site : std::span(ranking.top).first(shown)) {
         const std::string start =
             figures(site.amount) +
             (page.report.heap_summaries.size() > 1 ? "[" + page.heap_name(site.heap) + "] " : "");
-        lines.push_back(start + site_line(page.trace.frames(), site.allocation_site, site.callers,
+        lines.push_back(start + site_line(page.trace.frames(), site.location, site.callers,
                                           page.width - std::min(width_of(start), page.width - 10)));
         rest = {rest.bytes - site.amount.bytes, rest.count - site.amount.count};
     }
@@ -39,7 +39,7 @@ Lines one_ranking(const Page& page, std::string_view name, const Ranking& rankin
     return lines;
 }
 
-std::string heap_remarks(const Page& page, const HeapSummary& heap) {
+std::string heap_remarks(const Page& page, const query::HeapSummary& heap) {
     Lines remarks;
     if (heap.carved_from != HeapId::kNone)
         remarks.push_back("carved from " + page.heap_name(heap.carved_from));
@@ -61,18 +61,18 @@ Lines ranking_lines(const Page& page, size_t top) {
 }
 
 Lines heap_lines(const Page& page) {
-    const std::vector<HeapSummary>& all = page.report.heap_summaries;
+    const std::vector<query::HeapSummary>& all = page.report.heap_summaries;
     if (all.empty() || (all.size() == 1 && heap_remarks(page, all.front()).empty())) return {};
     const auto shown = std::span(all).first(std::min(all.size(), page.listed));
     size_t name_width = 4;
-    for (const HeapSummary& heap : shown)
+    for (const query::HeapSummary& heap : shown)
         name_width = std::max(name_width, width_of(page.heap_name(heap.heap)));
     const auto row = [&](std::string_view name, const auto&... cells) {
         return fit(fmt::format("{}  {:>9} {:>10} {:>11} {:>12}", pad(name, name_width + 2), cells...),
                    page.width);
     };
     Lines lines{"", styled(Style::kBold, row("Heap", "Peak", "When", "At the end", "Allocations"))};
-    for (const HeapSummary& heap : shown) {
+    for (const query::HeapSummary& heap : shown) {
         lines.push_back(row("  " + page.heap_name(heap.heap), format_bytes(heap.peak_bytes),
                             page.when(heap.peak_time), format_bytes(heap.end.live_bytes),
                             format_count(heap.end.allocations)));
@@ -85,7 +85,7 @@ Lines heap_lines(const Page& page) {
     }
     if (all.size() > shown.size()) {
         uint64_t destroyed = 0;
-        for (const HeapSummary& heap : std::span(all).subspan(shown.size()))
+        for (const query::HeapSummary& heap : std::span(all).subspan(shown.size()))
             destroyed += heap.destroyed_blocks;
         lines.push_back("  " + counted(all.size() - shown.size(), "other heap") +
                         (destroyed > 0

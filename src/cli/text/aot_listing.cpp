@@ -1,7 +1,7 @@
 #include "cli/text/aot_listing.hpp"
 
-#include "cli/json.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/print_json.hpp"
 #include "mono/aot_names.hpp"
 
 namespace memreel::cli {
@@ -43,35 +43,37 @@ void print_aot_json(const aot::Profile& profile, const aot::Selection& selection
     const aot::Names names(profile);
     const auto arguments = [&](std::optional<aot::Index> instance) {
         Json list = Json::array();
-        for (const aot::Index type : profile.arguments(instance)) list.push_back(names.type(type));
+        for (const aot::Index type : profile.arguments(instance)) list.push(names.type(type));
         return list;
     };
     const auto module_of = [&](aot::Index type) {
         return profile.get<aot::Module>(profile.get<aot::Type>(type).module).name;
     };
-    Json result = {{"modules", Json::array()}, {"types", Json::array()}, {"methods", Json::array()}};
+    Json modules = Json::array();
+    Json types = Json::array();
+    Json methods = Json::array();
     for (const aot::Index index : selection.modules) {
         const auto& module = profile.get<aot::Module>(index);
-        result["modules"].push_back({{"name", module.name}, {"mvid", module.mvid}});
+        modules.push(Json::object({{"name", module.name}, {"mvid", module.mvid}}));
     }
     for (const aot::Index index : selection.types) {
         const auto& type = profile.get<aot::Type>(index);
-        result["types"].push_back({{"name", type.name},
-                                   {"full_name", names.type(index)},
-                                   {"module", module_of(index)},
-                                   {"generic_arguments", arguments(type.instance)}});
+        types.push(Json::object({{"name", type.name},
+                                 {"full_name", names.type(index)},
+                                 {"module", module_of(index)},
+                                 {"generic_arguments", arguments(type.instance)}}));
     }
     for (const aot::Index index : selection.methods) {
         const auto& method = profile.get<aot::Method>(index);
-        result["methods"].push_back({{"name", method.name},
-                                     {"full_name", names.method(index)},
-                                     {"module", module_of(method.type)},
-                                     {"type", names.type(method.type)},
-                                     {"signature", method.signature},
-                                     {"parameter_count", method.parameters},
-                                     {"generic_arguments", arguments(method.instance)}});
+        methods.push(Json::object({{"name", method.name},
+                                   {"full_name", names.method(index)},
+                                   {"module", module_of(method.type)},
+                                   {"type", names.type(method.type)},
+                                   {"signature", method.signature},
+                                   {"parameter_count", method.parameters},
+                                   {"generic_arguments", arguments(method.instance)}}));
     }
-    print_json(result);
+    print_json(Json::object({{"modules", modules}, {"types", types}, {"methods", methods}}));
 }
 
 }  // namespace memreel::cli

@@ -2,6 +2,7 @@
 
 // What `check` and `report` share about suppression files.
 
+#include "base/json.hpp"
 #include "cli/args/command.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
@@ -25,19 +26,19 @@ inline std::string describe_use(const query::Suppression& rule) {
     return fmt::format("Suppressed {} in {}", format_bytes(rule.bytes), counted(rule.blocks, "block"));
 }
 
-// Adds the keys `suppressions` and `unused_suppressions`. A template, to spare others the JSON header.
-template <class Json>
-void add_suppressions(std::span<const query::Suppression> rules, Json& object) {
-    object["suppressions"] = Json::array();
-    object["unused_suppressions"] = Json::array();
+// Adds the keys `suppressions` and `unused_suppressions`.
+inline void add_suppressions(std::span<const query::Suppression> rules, Json& object) {
+    Json all = Json::array();
+    Json unused = Json::array();
     for (const query::Suppression& rule : rules) {
-        if (rule.blocks == 0) object["unused_suppressions"].push_back(rule.pattern);
-        object["suppressions"].push_back({{"pattern", rule.pattern},
-                                          {"file", rule.file},
-                                          {"line", rule.line},
-                                          {"bytes", rule.bytes},
-                                          {"count", rule.blocks}});
+        if (rule.blocks == 0) unused.push(rule.pattern);
+        all.push(Json::object({{"pattern", rule.pattern},
+                               {"file", rule.file},
+                               {"line", rule.line},
+                               {"bytes", rule.bytes},
+                               {"count", rule.blocks}}));
     }
+    object.add({{"suppressions", all}, {"unused_suppressions", unused}});
 }
 
 }  // namespace memreel::cli

@@ -10,17 +10,13 @@
 namespace memreel::cli {
 namespace {
 
-constexpr size_t kScreenLines = 100;
+constexpr size_t kMaxTreeLines = 100;
 constexpr double kMaxMinShare = 0.2;
 constexpr size_t kFramesKeptAtEachEnd = 3;
 constexpr size_t kFiguresWidth = 33;
 constexpr size_t kNarrowestName = 24;
 
-bool is_function(const query::TreeNode& node) {
-    return node.depth != 0 &&
-           (node.axis == query::AxisKind::kStack || node.axis == query::AxisKind::kCallers ||
-            node.axis == query::AxisKind::kFunction);
-}
+bool is_function(const query::TreeNode& node) { return node.depth != 0 && query::names_functions(node.axis); }
 
 struct Line {
     const query::TreeNode* node = nullptr;  // or else the line stands for what is left out
@@ -169,7 +165,7 @@ double print_tree(std::span<const query::TreeNode> nodes, const TreeStyle& style
     const TreeLayout layout(nodes, style);
     double least_share = style.least_share;
     std::vector<Line> lines = layout.lines(least_share);
-    while (style.fit_to_screen && lines.size() > kScreenLines && least_share < kMaxMinShare) {
+    while (style.fit_to_screen && lines.size() > kMaxTreeLines && least_share < kMaxMinShare) {
         lines = layout.lines(least_share += 0.01);
     }
 

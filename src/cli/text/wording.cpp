@@ -57,12 +57,4 @@ std::vector<std::string> describe_callers(const store::Trace& trace,
     return lines;
 }
 
-std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack) {
-    const store::FrameConverter& frames = trace.frames();
-    std::vector<std::string_view> functions;
-    for (const store::Location& location : query::locations_of(trace, stack))
-        functions.push_back(frames[location.function]);
-    return functions;
-}
-
 }  // namespace memreel::cli

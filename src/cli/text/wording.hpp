@@ -23,7 +23,4 @@ const std::vector<std::string>& startup_functions();
 std::vector<std::string> describe_callers(const store::Trace& trace,
                                           std::span<const store::Location> callers);
 
-// Unlike the others, as they are in the trace: the functions of a stack, outermost first.
-std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack);
-
 }  // namespace memreel::cli

@@ -4,6 +4,7 @@
 
 #include "memtrace/export/export_records.hpp"
 #include "memtrace/file/file_layout.hpp"
+#include "query/summary/coverage.hpp"
 
 namespace memreel::memtrace {
 namespace {
@@ -80,7 +81,7 @@ void write_footer(const store::Trace& trace, const ExportTables& tables, uint64_
 
 void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
                    const query::Progress& progress) {
-    trace.require_every_block("an .mtrace file");
+    query::require_every_block(trace, "an .mtrace file");
     check_count(trace.count_notes({NoteKind::kMark}), "marks");
     check_count(trace.count_notes({NoteKind::kAnomaly}), "anomalies");
     const auto half = [&](double start) {

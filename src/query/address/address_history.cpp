@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "query/seek/parameters.hpp"
+#include "query/summary/coverage.hpp"
+
 namespace memreel::query {
 namespace {
 
@@ -111,7 +114,7 @@ private:
 
 AddressHistory address_history(const store::Trace& trace, const BlockFilter& filter, size_t most,
                                const Progress& progress) {
-    trace.require_every_block("the history of an address");
+    require_every_block(trace, "the history of an address");
     return HistoryScan(trace, filter, most).run(progress);
 }
 
@@ -133,6 +136,20 @@ Step start_of_last_lifetimes(const store::Trace& trace, const BlockFilter& filte
         report_progress(progress, end - chunk.first_step, end);
     }
     return filter.since;
+}
+
+AddressHistory history_of(const store::Trace& trace, const HistoryQuestion& question,
+                          const Progress& progress) {
+    BlockFilter filter{.heaps = heap_parameter(trace, question.heap), .addresses = question.addresses};
+    if (question.since) filter.since = time_parameter(trace, *question.since, filter.heaps, "since").step;
+    if (question.until) filter.until = time_parameter(trace, *question.until, filter.heaps, "until").step;
+    if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
+    if (question.page) {
+        filter.since = *question.page;
+    } else if (question.last) {
+        filter.since = start_of_last_lifetimes(trace, filter, *question.last, progress);
+    }
+    return address_history(trace, filter, question.limit, progress);
 }
 
 }  // namespace memreel::query

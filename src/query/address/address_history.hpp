@@ -1,5 +1,10 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "query/seek/cursor.hpp"
 #include "query/seek/live_blocks.hpp"
 
@@ -35,5 +40,17 @@ AddressHistory address_history(const store::Trace& trace, const BlockFilter& fil
 // The `since` that leaves only the last `count` of those blocks.
 Step start_of_last_lifetimes(const store::Trace& trace, const BlockFilter& filter, size_t count,
                              const Progress& progress = {});
+
+struct HistoryQuestion {
+    std::string heap;
+    Range addresses;
+    std::optional<std::string> since, until;  // only blocks that came to the addresses between these
+    std::optional<uint64_t> last;             // only the last so many of those
+    std::optional<Step> page;                 // `more_since` of an earlier answer to the same question
+    size_t limit = SIZE_MAX;
+};
+
+AddressHistory history_of(const store::Trace& trace, const HistoryQuestion& question,
+                          const Progress& progress = {});
 
 }  // namespace memreel::query

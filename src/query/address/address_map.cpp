@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "query/address/declared_ranges.hpp"
+#include "query/summary/coverage.hpp"
 
 namespace memreel::query {
 namespace {
@@ -116,7 +117,7 @@ bool separates_ranges(HeapKind kind, Range before, Range after) {
 
 std::vector<MapRange> address_map(const store::Trace& trace, Step step, const HeapSelection& heaps,
                                   const MapOptions& options, const Progress& progress) {
-    if (heaps.name() != "mmap") trace.require_every_block("a map of a heap");
+    if (heaps.name() != "mmap") require_every_block(trace, "a map of a heap");
     const Catalog& catalog = trace.catalog();
     const DeclaredRanges declared(trace, step);
     size_t pictures = 0;

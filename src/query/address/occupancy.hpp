@@ -6,6 +6,13 @@
 
 namespace memreel::query {
 
+// From 0 to 100. It is rounded down, except that a cell with any occupied byte never looks empty.
+inline uint64_t percent_filled(uint64_t occupied, uint64_t size) {
+    return occupied == 0
+               ? 0
+               : std::clamp<uint64_t>(static_cast<uint64_t>(__uint128_t{occupied} * 100 / size), 1, 100);
+}
+
 // How a range of addresses is filled.
 struct Occupancy {
     Range range;
@@ -18,6 +25,11 @@ struct Occupancy {
     // A picture: the occupied bytes of each stretch of `cell_bytes` from the start of the range.
     uint64_t cell_bytes = 0;
     std::vector<uint64_t> cells;
+
+    // The last cell may be shorter than the others.
+    uint64_t size_of_cell(size_t cell) const {
+        return std::min(cell_bytes, range.size() - cell * cell_bytes);
+    }
 
     // The share of the free bytes that lie outside the largest gap: 0 if one request could have all.
     double fragmentation() const {

@@ -2,19 +2,19 @@
 
 #include <cmath>
 
-namespace memreel::cli {
+namespace memreel::query {
 namespace {
 
-struct Subject {
+struct BudgetKind {
     std::string_view name;
-    std::string_view metric;
-    query::FunctionTotals Usage::*totals;
+    bool is_bytes;
+    FunctionTotals Usage::*totals;
     std::optional<uint64_t> Limits::*limit;
 };
 
-constexpr Subject kSubjects[] = {{"peak", "bytes", &Usage::peak, &Limits::peak},
-                                 {"leaked", "bytes", &Usage::leaked, &Limits::leaked},
-                                 {"allocations", "allocations", &Usage::allocations, &Limits::allocations}};
+constexpr BudgetKind kBudgetKinds[] = {{"peak", true, &Usage::peak, &Limits::peak},
+                                       {"leaked", true, &Usage::leaked, &Limits::leaked},
+                                       {"allocations", false, &Usage::allocations, &Limits::allocations}};
 
 uint64_t with_tolerance(uint64_t amount, double tolerance) {
     // 29% of 100 is 29, though the nearest double to 0.29 is a little less.
@@ -23,33 +23,48 @@ uint64_t with_tolerance(uint64_t amount, double tolerance) {
     return limit >= UINT64_MAX ? UINT64_MAX : static_cast<uint64_t>(limit);
 }
 
-}  // namespace
-
-Verdict::Verdict(const Usage& measured, const Usage* baseline, const Limits& limits)
-    : usage(measured), tolerance(limits.tolerance), gaps(measured.gaps) {
-    for (const Subject& subject : kSubjects) {
-        const query::FunctionTotals& totals = usage.*subject.totals;
-        const auto add = [&](uint64_t limit, const query::FunctionTotals* before) {
-            Budget budget{subject.name, &metric_named(subject.metric), totals.total, limit};
+std::vector<Budget> budgets_of(const Usage& usage, const Usage* baseline, const Limits& limits) {
+    std::vector<Budget> budgets;
+    for (const BudgetKind& kind : kBudgetKinds) {
+        const FunctionTotals& totals = usage.*kind.totals;
+        const auto add = [&](uint64_t limit, const FunctionTotals* before) {
+            Budget budget{kind.name, kind.is_bytes, totals.total, limit};
             if (before != nullptr) budget.baseline = before->total;
             if (budget.exceeded()) {
-                budget.sites = before != nullptr ? query::diff_functions(*before, totals)
-                                                 : query::diff_functions({}, totals);
-                std::erase_if(budget.sites, std::not_fn(&query::FunctionChange::grew));
+                budget.sites =
+                    before != nullptr ? diff_functions(*before, totals) : diff_functions({}, totals);
+                std::erase_if(budget.sites, std::not_fn(&FunctionChange::grew));
             }
             budgets.push_back(std::move(budget));
         };
-        if (const std::optional<uint64_t>& limit = limits.*subject.limit) add(*limit, nullptr);
+        if (const std::optional<uint64_t>& limit = limits.*kind.limit) add(*limit, nullptr);
         if (baseline != nullptr) {
-            const query::FunctionTotals& before = baseline->*subject.totals;
-            add(with_tolerance(before.total, tolerance), &before);
+            const FunctionTotals& before = baseline->*kind.totals;
+            add(with_tolerance(before.total, limits.tolerance), &before);
         }
     }
-    if (baseline != nullptr) gaps.insert(gaps.end(), baseline->gaps.begin(), baseline->gaps.end());
+    return budgets;
+}
+
+}  // namespace
+
+Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, const CheckQuestion& question,
+                      const Progress& progress) {
+    Verdict verdict{usage_of(trace, question.usage, progress), question.limits.tolerance};
+    std::optional<Usage> before;
+    if (baseline != nullptr) before = usage_of(*baseline, question.usage, progress);
+    // A misspelt heap would otherwise pass every budget.
+    if (!verdict.usage.heap_problem.empty() && (!before || !before->heap_problem.empty()))
+        throw Error("{}", verdict.usage.heap_problem);
+
+    verdict.budgets = budgets_of(verdict.usage, before ? &*before : nullptr, question.limits);
+    verdict.gaps = verdict.usage.gaps;
+    if (before) verdict.gaps.insert(verdict.gaps.end(), before->gaps.begin(), before->gaps.end());
+    return verdict;
 }
 
 size_t Verdict::exceeded() const {
     return static_cast<size_t>(std::ranges::count_if(budgets, &Budget::exceeded));
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

@@ -1,43 +1,48 @@
 #pragma once
 
-#include "cli/args/metrics.hpp"
+#include <optional>
+#include <string_view>
+#include <vector>
+
 #include "query/check/usage.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
 struct Limits {
     std::optional<uint64_t> peak, leaked, allocations;
-    double tolerance = 0;  // of the baseline, as a fraction
+    double tolerance = 0;  // by how much a figure may exceed the baseline's, as a fraction
+};
+
+struct CheckQuestion {
+    UsageQuestion usage;
+    Limits limits;
 };
 
 // One figure against one limit.
 struct Budget {
     std::string_view name;
-    const Metric* metric = nullptr;
+    bool is_bytes = false;  // or else a count
     uint64_t value = 0;
     uint64_t limit = 0;
     std::optional<uint64_t> baseline;
-    // If it is exceeded, the largest first: those that grew, or without a baseline all.
-    std::vector<query::FunctionChange> sites;
+    // If it is exceeded: the functions that grew since the baseline, or without one all. The largest first.
+    std::vector<FunctionChange> sites;
 
     bool exceeded() const { return value > limit; }
 };
 
 struct Verdict {
-    Verdict(const Usage& measured, const Usage* baseline, const Limits& limits);
+    Usage usage;
+    double tolerance = 0;
+    std::vector<Budget> budgets;
+    std::vector<Remark> gaps;  // of the usage and of the baseline
 
     size_t exceeded() const;
     bool passed() const { return exceeded() == 0 && gaps.empty(); }
-
-    const Usage& usage;
-    double tolerance;
-    std::vector<Budget> budgets;
-    std::vector<Remark> gaps;  // the baseline's too
 };
 
-// `top` is the number of sites listed for a budget.
-std::string verdict_text(const Verdict& verdict, size_t top);
-std::string verdict_markdown(const Verdict& verdict, size_t top);
-void print_verdict_json(const Verdict& verdict);
+// Holds a trace and its descendants to the limits, and to a baseline unless that is null.
+Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, const CheckQuestion& question,
+                      const Progress& progress = {});
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

@@ -1,19 +1,23 @@
 #pragma once
 
-#include "cli/args/trace_argument.hpp"
+#include <string>
+#include <vector>
+
+#include "query/seek/progress.hpp"
 #include "query/sites/suppressions.hpp"
 #include "query/tree/diff.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
-struct UsageOptions {
+struct UsageQuestion {
     std::string heap;
-    query::FrameRules frames;
+    FrameRules frames;
     bool no_children = false;
-    std::vector<query::Suppression> rules;
+    std::vector<Suppression> suppressions;
 };
 
-// A sentence of ours about a text of the user's, which is not yet printable.
+// A sentence of memreel's about a text of the user's, such as a path. They are kept apart because each
+// kind of output quotes the user's text in its own way.
 struct Remark {
     std::string sentence;
     std::string subject;
@@ -21,20 +25,16 @@ struct Remark {
 
 // What budgets are about, for a process and all that it started.
 struct Usage {
-    Usage(const TraceArgument& argument, const UsageOptions& options);
-
     std::string path;
     size_t traces = 0;
-    query::FunctionTotals peak, leaked, allocations;
-    uint64_t runtime_bytes = 0;  // live at the end, but kept on purpose
-    std::vector<query::Suppression> rules;
+    FunctionTotals peak, leaked, allocations;
+    uint64_t runtime_bytes = 0;  // live at the end, but kept on purpose by libc or libstdc++
+    std::vector<Suppression> suppressions;
     std::string heap_problem;  // if none of the traces has the chosen heap
-    std::vector<Remark> gaps;  // why the figures may be too low
+    std::vector<Remark> gaps;  // why the figures may be too low; with any, no check can pass
     std::vector<Remark> remarks;
-
-private:
-    void add(const store::Trace& trace, const query::HeapSelection& heaps, const query::FrameRules& frames,
-             std::optional<Step> peak_step);
 };
 
-}  // namespace memreel::cli
+Usage usage_of(const store::Trace& first, const UsageQuestion& question, const Progress& progress = {});
+
+}  // namespace memreel::query

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "query/resident/resident_samples.hpp"
+#include "query/summary/overview.hpp"
 
 namespace memreel::query {
 namespace {
@@ -14,8 +15,7 @@ ProcessImage image_of(const store::Trace& trace) {
     const Process& process = trace.process();
     ProcessImage image{trace.path(), process, trace.ending(), trace.complete(),
                        process.start_ticks + trace.duration()};
-    for (const store::ChunkRef& chunk : trace.chunks())
-        image.peak_bytes = std::max(image.peak_bytes, chunk.total.most);
+    image.peak_bytes = peak_bytes_of(trace);
     if (!trace.residency().empty()) image.peak_resident_bytes = peak_resident_bytes(trace);
     return image;
 }
@@ -88,6 +88,26 @@ ProcessFamily family_of(const store::Trace& trace, const Progress& progress) {
     }
     family.images = in_tree_order(std::move(family.images));
     return family;
+}
+
+ProcessTree process_tree_of(const store::Trace& trace, const Progress& progress) {
+    ProcessTree tree{family_of(trace, progress)};
+    tree.peak = combined_peak(tree.family, progress);
+    for (const ProcessImage& image : tree.family.images)
+        tree.end_ticks = std::max(tree.end_ticks, image.end_ticks);
+    return tree;
+}
+
+std::vector<const ProcessImage*> largest_images(const ProcessFamily& family, size_t limit) {
+    std::vector<const ProcessImage*> images;
+    images.reserve(family.images.size());
+    for (const ProcessImage& image : family.images) images.push_back(&image);
+    std::ranges::stable_sort(images, std::greater{}, [](const ProcessImage* image) {
+        return std::pair(image->depth == 0, image->peak_bytes);
+    });
+    images.resize(std::min(images.size(), limit));
+    std::ranges::sort(images);
+    return images;
 }
 
 }  // namespace memreel::query

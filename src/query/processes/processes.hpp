@@ -47,4 +47,16 @@ struct CombinedPeak {
 CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress = {},
                            const std::string& heap = {});
 
+struct ProcessTree {
+    ProcessFamily family;
+    CombinedPeak peak;
+    Ticks end_ticks = 0;  // of the image that ended last
+};
+
+ProcessTree process_tree_of(const store::Trace& trace, const Progress& progress = {});
+
+// At most `limit` images, still in the order of the tree: those at its root, and then those with the highest
+// peaks.
+std::vector<const ProcessImage*> largest_images(const ProcessFamily& family, size_t limit);
+
 }  // namespace memreel::query

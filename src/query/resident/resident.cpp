@@ -8,6 +8,7 @@
 #include "query/resident/resident_samples.hpp"
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
+#include "query/seek/parameters.hpp"
 
 namespace memreel::query {
 namespace {
@@ -235,6 +236,16 @@ ResidentMemory explain_resident(const store::Trace& trace, const store::Residenc
     std::ranges::stable_sort(memory.pinning, std::greater{}, &ResidentMemory::Site::pinned_bytes);
     std::ranges::stable_sort(memory.untouched, std::greater{}, &ResidentMemory::Site::untouched_bytes);
     add_remedies(memory);
+    return memory;
+}
+
+ResidentMemory resident_memory_of(const store::Trace& trace, const ResidentQuestion& question,
+                                  const Progress& progress) {
+    const HeapSelection heaps = heap_parameter(trace, question.heap);
+    const ChosenSample chosen =
+        resolve_parameter("at", [&] { return choose_sample(trace, question.at, heaps); });
+    ResidentMemory memory = explain_resident(trace, chosen.sample, progress);
+    memory.asked = chosen.asked;
     return memory;
 }
 

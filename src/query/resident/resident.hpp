@@ -51,6 +51,7 @@ struct ResidentMemory {
     };
 
     ResidencySummary sample;
+    Ticks asked = 0;  // the time that the sample stands for
     std::vector<Part> parts;
     uint64_t unexplained_bytes = 0;
     uint64_t untouched_bytes = 0;
@@ -65,7 +66,16 @@ struct ResidentMemory {
 ResidentMemory explain_resident(const store::Trace& trace, const store::ResidencyRef& sample,
                                 const Progress& progress = {});
 
-// Of details or sites.
+struct ResidentQuestion {
+    std::string at = "peak";  // any time, or `rss-peak`
+    std::string heap;         // whose peak `peak` means
+};
+
+// Explains the sample that is nearest to the time: see choose_sample().
+ResidentMemory resident_memory_of(const store::Trace& trace, const ResidentQuestion& question,
+                                  const Progress& progress = {});
+
+// The stack of each Detail or Site.
 template <class Row>
 std::vector<StackId> stacks_of(std::span<const Row> rows) {
     std::vector<StackId> stacks;

@@ -72,11 +72,12 @@ bool samples_miss_peak(const store::Trace& trace) {
     return peak_resident_bytes(trace) - sampled > sampled / 16;
 }
 
-ChosenSample choose_sample(const store::Trace& trace, std::string_view expression) {
+ChosenSample choose_sample(const store::Trace& trace, std::string_view expression,
+                           const HeapSelection& heaps) {
     if (is_word(expression, "rss-peak")) return {largest_sample(trace), largest_sample(trace).time};
     if (is_word(expression, "end")) return {samples_of(trace).back(), trace.duration()};
-    const Moment moment = resolve_time(trace, expression, HeapSelection(trace, ""));
-    if (is_word(expression, "peak")) return {at_heap_peak(trace), moment.time};
+    const Moment moment = resolve_time(trace, expression, heaps);
+    if (is_word(expression, "peak") && heaps.is_total()) return {at_heap_peak(trace), moment.time};
     // Pages come and go between events too.
     const Ticks asked = std::min(stated_time(trace, expression).value_or(moment.time), trace.duration());
     return {nearest_sample(trace, asked), asked};

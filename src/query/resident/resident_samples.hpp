@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "query/seek/heap_selection.hpp"
 #include "store/trace.hpp"
 
 namespace memreel::query {
@@ -23,7 +24,8 @@ uint64_t peak_resident_bytes(const store::Trace& trace);
 bool samples_miss_peak(const store::Trace& trace);
 // For any time expression, or `rss-peak`. Blocks are allocated before their pages are touched, so
 // `peak` is the largest of the samples in which the heap is about its highest.
-ChosenSample choose_sample(const store::Trace& trace, std::string_view expression);
+ChosenSample choose_sample(const store::Trace& trace, std::string_view expression,
+                           const HeapSelection& heaps);
 
 // The pages that could hold blocks and are resident, in address order.
 std::vector<Range> resident_pages(const store::Trace& trace, const store::ResidencyRef& sample);

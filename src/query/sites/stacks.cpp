@@ -1,8 +1,8 @@
 #include "query/sites/stacks.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
+#include <utility>
 
 namespace memreel::query {
 
@@ -18,42 +18,48 @@ std::vector<store::Location> locations_of(const store::Trace& trace, StackId sta
     return locations;
 }
 
-bool is_memtrace_frame(std::string_view function) {
-    static constexpr std::array<std::string_view, 7> kNames = {"MemTrace::Encoder::BeginEvent",
-                                                               "MemTrace::HeapAllocate",
-                                                               "MemTrace::HeapFree",
-                                                               "__tmainCRTStartup",
-                                                               "wWinMainCRTStartup",
-                                                               "BaseThreadInitThunk",
-                                                               "RtlUserThreadStart"};
-    // Symbols from ELF files carry their parameters.
-    return std::ranges::find(kNames, function.substr(0, function.find('('))) != kNames.end();
+std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack) {
+    const store::FrameConverter& frames = trace.frames();
+    std::vector<std::string_view> functions;
+    for (const store::Location& location : locations_of(trace, stack))
+        functions.push_back(frames[location.function]);
+    return functions;
+}
+
+bool names_source_file(const store::Trace& trace, std::string_view file) {
+    const store::FrameConverter& frames = trace.frames();
+    for (size_t frame = 0; frame < trace.catalog().frames.size(); ++frame) {
+        for (const store::Location& location : frames.locations(static_cast<FrameId>(frame))) {
+            if (frames[location.file] == file) return true;
+        }
+    }
+    return false;
 }
 
 SiteNames::SiteNames(const store::Trace& trace, std::vector<std::string> extra_wrappers)
-    : catalog_(trace.catalog()), frames_(trace.frames()), wrappers_(std::move(extra_wrappers)) {}
+    : catalog_(trace.catalog()), filter_(trace, {.wrappers = std::move(extra_wrappers)}) {}
 
 store::Location SiteNames::allocation_site(StackId stack) {
-    const std::vector<store::Location> first = callers(stack, 1);
-    return first.empty() ? store::Location{} : first.front();
+    const FrameFilter::Call call = filter_.allocation_site(stack);
+    return call.stack == StackId::kEmpty ? store::Location{} : filter_.location(call);
 }
 
-std::vector<store::Location> SiteNames::callers(StackId stack, size_t most) {
+std::optional<FrameId> SiteNames::allocation_frame(StackId stack) {
+    const FrameFilter::Call call = filter_.allocation_site(stack);
+    return call.stack == StackId::kEmpty ? std::nullopt : std::optional(catalog_[call.stack].frame);
+}
+
+std::vector<store::Location> SiteNames::callers(StackId stack, size_t limit) {
     std::vector<store::Location> found;
-    const store::Location* outermost = nullptr;
-    for (; stack != StackId::kEmpty && found.size() < most; stack = catalog_[stack].caller) {
-        const std::span<const store::Location> chain = frames_.locations(catalog_[stack].frame);
-        for (auto at = chain.rbegin(); at != chain.rend() && found.size() < most; ++at) {
-            if (!is_wrapper(*at)) found.push_back(*at);
-        }
-        outermost = &chain.front();
+    for (FrameFilter::Call call; found.size() < limit; found.push_back(filter_.location(call))) {
+        call = found.empty() ? filter_.allocation_site(stack) : filter_.own_caller_of(call);
+        if (call.stack == StackId::kEmpty) break;
     }
-    if (found.empty() && outermost != nullptr) found.push_back(*outermost);
     return found;
 }
 
 std::vector<std::vector<store::Location>> SiteNames::distinct_callers(std::span<const StackId> stacks,
-                                                                      size_t most) {
+                                                                      size_t limit) {
     constexpr size_t kCompared = 128;
     std::vector<std::vector<store::Location>> chains;
     chains.reserve(stacks.size());
@@ -74,17 +80,16 @@ std::vector<std::vector<store::Location>> SiteNames::distinct_callers(std::span<
         const bool skips = shared[i] > 1 && shared[i] < chain.size();
         if (skips)
             *chain.erase(chain.begin() + 1, chain.begin() + static_cast<ptrdiff_t>(shared[i]) - 1) = {};
-        chain.resize(std::min(chain.size(), most + (skips ? 1 : 0)));
+        chain.resize(std::min(chain.size(), limit + (skips ? 1 : 0)));
     }
     return chains;
 }
 
-bool SiteNames::is_wrapper(const store::Location& location) {
-    const auto [known, added] = is_wrapper_.try_emplace({location.function, location.file});
-    if (added) {
-        const std::string& function = frames_[location.function];
-        known->second = is_memtrace_frame(function) || wrappers_.contains(function, frames_[location.file]);
-    }
+uint32_t AllocationSites::number_of(const Site& site) {
+    const store::Location location = names_.allocation_site(site.stack);
+    const auto [known, added] =
+        numbers_.try_emplace({site.heap, location.function, location.file, location.line}, sites_.size());
+    if (added) sites_.push_back({site.heap, location});
     return known->second;
 }
 

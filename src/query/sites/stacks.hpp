@@ -2,42 +2,68 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
-#include "names/wrappers.hpp"
-#include "store/trace.hpp"
+#include "query/sites/frame_filter.hpp"
 
 namespace memreel::query {
 
-// Outermost first, inlined functions included.
+// The functions, files and lines of a stack: outermost first, inlined functions included.
 std::vector<store::Location> locations_of(const store::Trace& trace, StackId stack);
+// The functions alone, as JSON gives a stack.
+std::vector<std::string_view> functions_of(const store::Trace& trace, StackId stack);
 
-// Whether MemTrace leaves the function out of its trees: its own hooks and Windows' start-up code.
-bool is_memtrace_frame(std::string_view function);
+// Whether some frame of the trace lies in this source file.
+bool names_source_file(const store::Trace& trace, std::string_view file);
 
 // Names a stack by the function that asked for the memory, not by those that passed the request on.
+// The rule is FrameFilter::allocation_site().
 class SiteNames {
 public:
     SiteNames(const store::Trace& trace, std::vector<std::string> extra_wrappers);
 
-    // The first location from the inside that is no wrapper. If all are, the outermost; with no
-    // stack, one whose function is NameId::kNone.
+    // With no stack, the location's function is NameId::kNone.
     store::Location allocation_site(StackId stack);
-    // At most `most`, innermost first, from the allocation site outward, wrappers skipped.
-    std::vector<store::Location> callers(StackId stack, size_t most);
-    // The same for the stacks of one list. Where one starts like another, it goes from the allocation site
-    // straight to the caller that tells them apart, and an empty Location stands for those between.
-    std::vector<std::vector<store::Location>> distinct_callers(std::span<const StackId> stacks, size_t most);
+    // The frame that holds that location.
+    std::optional<FrameId> allocation_frame(StackId stack);
 
-    bool is_wrapper(const store::Location& location);
+    // The allocation site and then its callers, without wrappers, up to `limit` in all.
+    std::vector<store::Location> callers(StackId stack, size_t limit);
+    // The same for the stacks of one list. Where a stack begins like another, it goes from the allocation
+    // site straight to the caller that tells the two apart, and an empty Location stands for those between.
+    std::vector<std::vector<store::Location>> distinct_callers(std::span<const StackId> stacks, size_t limit);
+
+    bool is_wrapper(const store::Location& location) { return filter_.is_wrapper(location); }
 
 private:
     const Catalog& catalog_;
-    const store::FrameConverter& frames_;
-    names::AllocatorWrappers wrappers_;
-    absl::flat_hash_map<std::pair<store::NameId, store::NameId>, bool> is_wrapper_;
+    FrameFilter filter_;
+};
+
+// One line of code that asks one heap for memory, however it was reached. Rankings have a row for each.
+struct AllocationSite {
+    HeapId heap{};
+    store::Location location;
+};
+
+// Numbers the allocation sites in the order in which they are first met.
+class AllocationSites {
+public:
+    explicit AllocationSites(SiteNames& names) : names_(names) {}
+
+    uint32_t number_of(const Site& site);
+    const AllocationSite& operator[](size_t number) const { return sites_[number]; }
+    size_t size() const { return sites_.size(); }
+
+private:
+    SiteNames& names_;
+    absl::flat_hash_map<std::tuple<HeapId, store::NameId, store::NameId, uint32_t>, uint32_t> numbers_;
+    std::vector<AllocationSite> sites_;
 };
 
 }  // namespace memreel::query

@@ -4,15 +4,17 @@
 
 #include <algorithm>
 
-namespace memreel::cli {
+#include "query/seek/parameters.hpp"
+
+namespace memreel::query {
 namespace {
 
 constexpr size_t kMaxAnomalyCallers = 6;
 
 }  // namespace
 
-std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const query::HeapSelection& heaps,
-                                          query::SiteNames& names) {
+std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const HeapSelection& heaps,
+                                          SiteNames& names) {
     std::vector<AnomalyGroup> groups;
     std::vector<AnomalyGroup> more_of_a_kind;
     absl::flat_hash_set<uint64_t> kinds;
@@ -32,4 +34,19 @@ std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const query
     return groups;
 }
 
-}  // namespace memreel::cli
+AnomalyList list_anomalies(const store::Trace& trace, const AnomaliesQuestion& question,
+                           const Progress& progress) {
+    constexpr uint64_t kNotesPerReport = 4096;
+    const HeapSelection heaps = heap_parameter(trace, question.heap);
+    const Step since = time_parameter(trace, question.since, heaps, "since").step;
+    const Step until = time_parameter(trace, question.until, heaps, "until").step;
+    AnomalyList list;
+    const auto add = [&](const Note& note) {
+        if (++list.count % kNotesPerReport == 0) report_progress(progress, note.step, trace.steps());
+        if (list.count > question.first && list.listed.size() < question.limit) list.listed.push_back(note);
+    };
+    trace.for_each_note({NoteKind::kAnomaly}, add, since, until);
+    return list;
+}
+
+}  // namespace memreel::query

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "query/seek/heap_selection.hpp"
+#include "query/seek/progress.hpp"
 #include "query/sites/stacks.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
 // The anomalies of one kind, heap and stack.
 struct AnomalyGroup {
@@ -12,8 +16,25 @@ struct AnomalyGroup {
     std::vector<store::Location> callers;  // the innermost few, wrappers skipped
 };
 
-// In order of first occurrence, but each kind once before any kind twice. Without a chosen heap, all of them.
-std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const query::HeapSelection& heaps,
-                                          query::SiteNames& names);
+// In order of first occurrence, except that each kind comes once before any kind comes twice. If no heap is
+// chosen, the anomalies that belong to no heap are included.
+std::vector<AnomalyGroup> group_anomalies(const store::Trace& trace, const HeapSelection& heaps,
+                                          SiteNames& names);
 
-}  // namespace memreel::cli
+struct AnomaliesQuestion {
+    std::string heap;  // whose peak `peak` means; the anomalies of all heaps are listed
+    std::string since = "start";
+    std::string until = "end";
+    uint64_t first = 0;  // how many to skip
+    uint64_t limit = UINT64_MAX;
+};
+
+struct AnomalyList {
+    std::vector<Note> listed;
+    uint64_t count = 0;  // between the two times, listed or not
+};
+
+AnomalyList list_anomalies(const store::Trace& trace, const AnomaliesQuestion& question,
+                           const Progress& progress = {});
+
+}  // namespace memreel::query

@@ -3,70 +3,74 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <optional>
+#include <string_view>
+#include <utility>
 
-#include "cli/args/trace_argument.hpp"
-#include "cli/text/format.hpp"
+#include "base/format.hpp"
+#include "query/summary/coverage.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 namespace {
 
 constexpr size_t kModulesNamed = 3;
 
 // How much of the profile something touches.
-struct Share {
+struct ProfileShare {
     uint64_t peak_bytes = 0;
     uint64_t allocations = 0;
 
     bool empty() const { return peak_bytes == 0 && allocations == 0; }
-    Share& operator+=(const Share& other) {
+    ProfileShare& operator+=(const ProfileShare& other) {
         peak_bytes += other.peak_bytes;
         allocations += other.allocations;
         return *this;
     }
 };
 
-using ModuleShares = std::map<ModuleId, Share>;
+using ModuleShares = std::map<ModuleId, ProfileShare>;
 
-struct Tally {
-    Share all, without_stack, truncated, unwind_stopped, stopped_in_generated_code;
+struct GapShares {
+    ProfileShare all, without_stack, truncated, unwind_stopped, stopped_in_generated_code;
     ModuleShares without_name, without_line;
 };
 
-enum class Root : uint8_t { kWhole, kTruncated, kUnwindStopped, kGeneratedCode };
+enum class OuterEnd : uint8_t { kWhole, kTruncated, kUnwindStopped, kGeneratedCode };
 
 // How each stack ends on its outer side.
-std::vector<Root> roots_of(const Catalog& catalog) {
-    std::vector<Root> roots(catalog.stacks.size());
+std::vector<OuterEnd> roots_of(const Catalog& catalog) {
+    std::vector<OuterEnd> roots(catalog.stacks.size());
     for (size_t stack = 1; stack < roots.size(); ++stack) {
         const auto [caller, frame] = catalog.stacks[stack];
-        Root& root = roots[stack] = roots[index_of(caller)];
-        if (frame == FrameId::kTruncated) root = Root::kTruncated;
-        if (frame == FrameId::kUnwindStopped) root = Root::kUnwindStopped;
-        if (root == Root::kUnwindStopped && caller != StackId::kEmpty &&
+        OuterEnd& root = roots[stack] = roots[index_of(caller)];
+        if (frame == FrameId::kTruncated) root = OuterEnd::kTruncated;
+        if (frame == FrameId::kUnwindStopped) root = OuterEnd::kUnwindStopped;
+        if (root == OuterEnd::kUnwindStopped && caller != StackId::kEmpty &&
             catalog[caller].frame == FrameId::kUnwindStopped && catalog[frame].module == ModuleId::kNone) {
-            root = Root::kGeneratedCode;
+            root = OuterEnd::kGeneratedCode;
         }
     }
     return roots;
 }
 
-Tally tally_sites(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
-                  std::span<const SiteTotal> end_totals) {
+GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
+                      std::span<const SiteTotal> peak_totals, std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
     const store::FrameConverter& frames = trace.frames();
-    const std::vector<Root> roots = roots_of(catalog);
-    Tally tally;
+    const std::vector<OuterEnd> roots = roots_of(catalog);
+    GapShares tally;
     for (size_t site = 0; site < end_totals.size(); ++site) {
-        const Share share{peak_totals[site].live_bytes, end_totals[site].allocations};
-        if (!sites.selected(site) || share.empty()) continue;
+        const ProfileShare share{peak_totals[site].live_bytes, end_totals[site].allocations};
+        if (!heaps.contains(catalog.sites[site].heap) || share.empty()) continue;
         tally.all += share;
-        const Root root = roots[index_of(catalog.sites[site].stack)];
-        if (root == Root::kTruncated) tally.truncated += share;
-        if (root == Root::kUnwindStopped) tally.unwind_stopped += share;
-        if (root == Root::kGeneratedCode) tally.stopped_in_generated_code += share;
+        const OuterEnd root = roots[index_of(catalog.sites[site].stack)];
+        if (root == OuterEnd::kTruncated) tally.truncated += share;
+        if (root == OuterEnd::kUnwindStopped) tally.unwind_stopped += share;
+        if (root == OuterEnd::kGeneratedCode) tally.stopped_in_generated_code += share;
 
-        const std::optional<FrameId> frame = sites.asking_frame(site);
+        const std::optional<FrameId> frame = names.allocation_frame(catalog.sites[site].stack);
         if (!frame || *frame < FrameId::kFirstReal) {
             tally.without_stack += share;
         } else if (!frames.has_symbol(*frame)) {
@@ -78,25 +82,26 @@ Tally tally_sites(const store::Trace& trace, const HotSites& sites, std::span<co
     return tally;
 }
 
-// A gap must not read as none.
+// A tiny gap must not be rounded to 0.0%, which would read as no gap.
 std::string percent_of_gap(uint64_t part, uint64_t whole) {
     return part != 0 && part < whole / 1000 ? "under 0.1%" : format_percent(part, whole);
 }
 
-std::string describe(const Share& share, const Share& all) {
+std::string describe_share(const ProfileShare& share, const ProfileShare& all) {
     return fmt::format("{} of the peak and {} of allocations",
                        percent_of_gap(share.peak_bytes, all.peak_bytes),
                        percent_of_gap(share.allocations, all.allocations));
 }
 
-std::string describe(const store::FrameConverter& frames, const ModuleShares& modules, const Share& all) {
+std::string describe_share(const store::FrameConverter& frames, const ModuleShares& modules,
+                           const ProfileShare& all) {
     const auto importance = [&](const auto& entry) {
         return static_cast<double>(entry.second.peak_bytes) / static_cast<double>(all.peak_bytes + 1) +
                static_cast<double>(entry.second.allocations) / static_cast<double>(all.allocations + 1);
     };
-    std::vector<std::pair<ModuleId, Share>> ranked(modules.begin(), modules.end());
+    std::vector<std::pair<ModuleId, ProfileShare>> ranked(modules.begin(), modules.end());
     std::ranges::stable_sort(ranked, std::greater(), importance);
-    Share sum;
+    ProfileShare sum;
     std::vector<std::string> names;
     for (const auto& [module, share] : ranked) {
         sum += share;
@@ -105,7 +110,7 @@ std::string describe(const store::FrameConverter& frames, const ModuleShares& mo
         names.push_back(frames.module_name(module) + (problem.empty() ? "" : fmt::format(" ({})", problem)));
     }
     if (ranked.size() > names.size()) names.push_back(fmt::format("{} more", ranked.size() - names.size()));
-    return fmt::format("{}: {}", describe(sum, all), absl::StrJoin(names, ", "));
+    return fmt::format("{}: {}", describe_share(sum, all), absl::StrJoin(names, ", "));
 }
 
 void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sentences) {
@@ -131,31 +136,31 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
 
 }  // namespace
 
-Gaps find_gaps(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
-               std::span<const SiteTotal> end_totals) {
-    const Tally tally = tally_sites(trace, sites, peak_totals, end_totals);
+Gaps find_gaps(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
+               std::span<const SiteTotal> peak_totals, std::span<const SiteTotal> end_totals) {
+    const GapShares tally = tally_sites(trace, heaps, names, peak_totals, end_totals);
     Gaps gaps{.lacks_symbols = !tally.without_name.empty()};
     add_recording_gaps(trace, gaps.sentences);
     for (const auto& [lack, modules] : {std::pair("No symbols", &tally.without_name),
                                         std::pair("No debug information (-g)", &tally.without_line)}) {
         if (modules->empty()) continue;
         gaps.sentences.push_back(
-            fmt::format("{} for {}", lack, describe(trace.frames(), *modules, tally.all)));
+            fmt::format("{} for {}", lack, describe_share(trace.frames(), *modules, tally.all)));
     }
     for (const auto& [lack, share] :
          {std::pair("No stack", tally.without_stack),
           std::pair("Stacks were too deep to keep whole", tally.truncated),
           std::pair("Stacks stop early, at code without unwind information,", tally.unwind_stopped)}) {
         if (!share.empty())
-            gaps.sentences.push_back(fmt::format("{} for {}", lack, describe(share, tally.all)));
+            gaps.sentences.push_back(fmt::format("{} for {}", lack, describe_share(share, tally.all)));
     }
     if (!tally.stopped_in_generated_code.empty()) {
         gaps.sentences.push_back(
             fmt::format("Stacks stop early, at generated code, for {}. They go on if the runtime writes a "
                         "perf map, as with node --perf-basic-prof or DOTNET_PerfMapEnabled=1",
-                        describe(tally.stopped_in_generated_code, tally.all)));
+                        describe_share(tally.stopped_in_generated_code, tally.all)));
     }
     return gaps;
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

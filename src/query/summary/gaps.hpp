@@ -1,8 +1,13 @@
 #pragma once
 
-#include "query/sites/hot_sites.hpp"
+#include <span>
+#include <string>
+#include <vector>
 
-namespace memreel::cli {
+#include "query/seek/heap_selection.hpp"
+#include "query/sites/stacks.hpp"
+
+namespace memreel::query {
 
 // What the recording could not see, and what could not be named.
 struct Gaps {
@@ -11,7 +16,7 @@ struct Gaps {
 };
 
 // The totals are indexed by SiteId.
-Gaps find_gaps(const store::Trace& trace, const HotSites& sites, std::span<const SiteTotal> peak_totals,
-               std::span<const SiteTotal> end_totals);
+Gaps find_gaps(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
+               std::span<const SiteTotal> peak_totals, std::span<const SiteTotal> end_totals);
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

@@ -3,19 +3,18 @@
 #include "query/seek/live_blocks.hpp"
 #include "query/seek/rows.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 namespace {
 
-// Each costs a scan of the live blocks.
+// Finding what a heap is carved from costs a scan of the live blocks, so it is done for the largest only.
 constexpr size_t kHeapsTraced = 16;
 
 HeapId outer_heap(const store::Trace& trace, const HeapSummary& summary) {
     const Catalog& catalog = trace.catalog();
-    const Block inner = query::row_at(trace, summary.peak_step).block;
+    const Block inner = row_at(trace, summary.peak_step).block;
     std::optional<Block> nearest;
-    const query::BlockFilter filter{.heaps = query::HeapSelection(trace, ""),
-                                    .addresses = Range::sized(inner.address, 1)};
-    query::for_each_live_block(trace, summary.peak_step, filter, [&](std::span<const Block> blocks) {
+    const BlockFilter filter{.heaps = HeapSelection(trace, ""), .addresses = Range::sized(inner.address, 1)};
+    for_each_live_block(trace, summary.peak_step, filter, [&](std::span<const Block> blocks) {
         for (const Block& block : blocks) {
             if (catalog[block.site].heap == summary.heap || block.end() < inner.end()) continue;
             if (!nearest || block.placed > nearest->placed) nearest = block;
@@ -32,21 +31,14 @@ bool may_be_carved(const Catalog& catalog, const HeapSummary& summary) {
 
 }  // namespace
 
-std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query::HeapSelection& heaps,
-                                         std::span<const SiteTotal> end_totals) {
+std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSelection& heaps,
+                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
     std::vector<HeapSummary> all(catalog.heaps.size());
-    for (const HeapId heap : heaps.heaps()) all[index_of(heap)].heap = heap;
+    for (const HeapId heap : heaps.heaps())
+        all[index_of(heap)] = {heap, levels.peak(heap), levels.peak_step(heap)};
     for (size_t site = 0; site < end_totals.size(); ++site)
         all[index_of(catalog.sites[site].heap)].end += end_totals[site];
-    for (const store::ChunkRef& chunk : trace.chunks()) {
-        for (const auto& [heap, level] : trace.detail(chunk).heaps) {
-            HeapSummary& summary = all[index_of(heap)];
-            if (level.most <= summary.peak_bytes) continue;
-            summary.peak_bytes = level.most;
-            summary.peak_step = level.most_step;
-        }
-    }
     trace.for_each_note({NoteKind::kHeapDestroy, NoteKind::kHeapReset}, [&](const Note& note) {
         HeapSummary& summary = all[index_of(note.heap)];
         (note.kind == NoteKind::kHeapReset ? summary.reset_blocks : summary.destroyed_blocks) += note.count;
@@ -59,7 +51,7 @@ std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query:
     // In this order no chunk is decoded twice.
     std::ranges::stable_sort(all, {}, &HeapSummary::peak_step);
     for (HeapSummary& summary : all) {
-        if (summary.peak_bytes > 0) summary.peak_time = query::row_at(trace, summary.peak_step).time;
+        if (summary.peak_bytes > 0) summary.peak_time = row_at(trace, summary.peak_step).time;
     }
     std::ranges::stable_sort(all, std::greater(), &HeapSummary::peak_bytes);
     for (HeapSummary& summary : std::span(all).first(std::min(all.size(), kHeapsTraced))) {
@@ -68,4 +60,4 @@ std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query:
     return all;
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

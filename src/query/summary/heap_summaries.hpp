@@ -1,8 +1,9 @@
 #pragma once
 
 #include "query/seek/heap_selection.hpp"
+#include "query/timeline/timeline.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
 struct HeapSummary {
     HeapId heap{};
@@ -19,7 +20,7 @@ struct HeapSummary {
 };
 
 // The selected heaps that were used, largest peak first. `end_totals` is indexed by SiteId.
-std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const query::HeapSelection& heaps,
-                                         std::span<const SiteTotal> end_totals);
+std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSelection& heaps,
+                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals);
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

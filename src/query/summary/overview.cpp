@@ -1,20 +1,22 @@
 #include "query/summary/overview.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "query/seek/rows.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
 Overview overview_of(const store::Trace& trace) {
-    Overview overview{.peak = query::peak_of(trace, query::HeapSelection(trace, ""))};
+    Overview overview{.peak = peak_of(trace, HeapSelection(trace, "")), .peak_bytes = peak_bytes_of(trace)};
     for (const store::ChunkRef& chunk : trace.chunks()) {
-        overview.peak_bytes = std::max(overview.peak_bytes, chunk.total.most);
         overview.end_bytes = chunk.total.last;
         overview.allocations += chunk.allocations;
     }
-    if (const Step end = trace.ending() ? trace.steps() : query::end_of(trace).step; end != trace.steps()) {
-        // The trace is cut in the middle of an event.
+    if (const Step end = trace.ending() ? trace.steps() : end_of(trace).step; end != trace.steps()) {
+        // The trace is cut in the middle of an event, whose rows are undone here.
         const Catalog& catalog = trace.catalog();
-        query::for_each_row(trace, end, trace.steps(), [&](const Row& row, Step) {
+        for_each_row(trace, end, trace.steps(), [&](const Row& row, Step) {
             if (!catalog[catalog[row.block.site].heap].counts_in_totals()) return;
             overview.end_bytes += ends_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
         });
@@ -22,4 +24,24 @@ Overview overview_of(const store::Trace& trace) {
     return overview;
 }
 
-}  // namespace memreel::cli
+uint64_t peak_bytes_of(const store::Trace& trace) {
+    uint64_t peak = 0;
+    for (const store::ChunkRef& chunk : trace.chunks()) peak = std::max(peak, chunk.total.most);
+    return peak;
+}
+
+std::vector<std::string> heap_names(const store::Trace& trace) {
+    const Catalog& catalog = trace.catalog();
+    std::vector<std::string> names;
+    for (const Heap& heap : std::span(catalog.heaps).subspan(1)) {
+        if (heap.counts_in_totals()) names.push_back(catalog[heap.name]);
+    }
+    return names;
+}
+
+uint64_t stored_bytes(const store::Trace& trace) {
+    const auto sections = trace.storage().sections();
+    return sections.empty() ? 0 : sections.back().end();
+}
+
+}  // namespace memreel::query

@@ -1,53 +1,94 @@
 #include "query/summary/report.hpp"
 
+#include <algorithm>
 #include <future>
+#include <span>
 
-#include "cli/report/chart.hpp"
-#include "cli/report/level_curve.hpp"
+#include "query/resident/resident_samples.hpp"
 #include "query/seek/site_totals.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
+namespace {
 
-Report::Report(const store::Trace& opened, ReportOptions chosen)
-    : trace(opened),
-      options(std::move(chosen)),
-      heaps(trace, options.heap),
-      peak(query::peak_of(trace, heaps)) {
-    // Figures and names take about equally long, and need nothing of each other.
+constexpr uint64_t kMaxBlocksExplained = 2'000'000;
+constexpr size_t kMaxChartChunks = 10;
+
+std::optional<ResidentMemory> resident_at_its_peak(const store::Trace& trace,
+                                                   std::span<const SiteTotal> peak_totals) {
+    uint64_t blocks = 0;
+    for (const SiteTotal& site : peak_totals) blocks += site.live_blocks;
+    if (blocks > kMaxBlocksExplained || !why_no_residency(trace).empty()) return std::nullopt;
+    return explain_resident(trace, largest_sample(trace));
+}
+
+std::optional<ProcessImage> larger_process(const store::Trace& trace) {
+    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
+        trace.process().start != StartKind::kLaunch) {
+        return std::nullopt;
+    }
+    std::vector<ProcessImage> images = family_of(trace).images;
+    const auto is_own = [&](const ProcessImage& image) {
+        return image.process.start_ticks == trace.process().start_ticks;
+    };
+    // First, so that it wins a tie.
+    std::ranges::partition(images, is_own);
+    const ProcessImage& largest = most_telling(images);
+    return is_own(largest) ? std::nullopt : std::optional(largest);
+}
+
+}  // namespace
+
+Report report_on(const store::Trace& trace, const ReportQuestion& question) {
+    Report report{.heaps = HeapSelection(trace, question.heap)};
+    const HeapSelection& heaps = report.heaps;
+    report.peak = peak_of(trace, heaps);
+    report.columns = {0, trace.duration(), question.chart_columns};
+
+    // Summing figures and reading names take about equally long, so they run side by side.
     const auto summed =
-        std::async(std::launch::async, [&] { return query::site_totals(trace, peak.step); }).share();
-    std::future<std::optional<query::ResidentMemory>> explained;
+        std::async(std::launch::async, [&] { return site_totals(trace, report.peak.step); }).share();
+    std::future<std::optional<ResidentMemory>> explained;
     if (heaps.is_total())
         explained =
             std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
-    std::future<std::vector<uint64_t>> curve;
-    if (options.width != 0)
-        curve = std::async(std::launch::async,
-                           [&] { return level_curve(trace, heaps, chart_columns(trace, width())); });
-    query::SiteNames names(trace, options.wrappers);
+    const auto levels = std::async(std::launch::async, [&] { return HeapLevels(trace); }).share();
+    std::future<Timeline> curve;
+    if (question.chart_columns != 0) {
+        curve = std::async(std::launch::async, [&, levels] {
+            return levels.get().timeline({.columns = report.columns,
+                                          .series = {heaps.heaps()},
+                                          .max_chunks = kMaxChartChunks,
+                                          .interpolate = true});
+        });
+    }
+
+    SiteNames names(trace, question.wrappers);
     HotSites sites(trace, heaps, names);
     const std::vector<SiteTotal> end_totals =
-        query::site_totals(trace, trace.ending() ? trace.steps() : query::end_of(trace).step);
+        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
     const std::vector<SiteTotal>& peak_totals = summed.get();
+    report.at_peak = sites.rank(peak_totals, Measure::kLive, question.top);
+    report.by_allocations = sites.rank(end_totals, Measure::kAllocated, question.top);
 
-    const uint64_t top = options.top.value_or(kDefaultListed);
-    at_peak = sites.rank(peak_totals, query::Measure::kLive, top);
-    suppressions = query::read_suppressions(options.suppression_files);
+    report.suppressions = read_suppressions(question.suppression_files);
     std::vector<SiteTotal> left = end_totals;
+    const Catalog& catalog = trace.catalog();
     for (size_t site = 0; site < left.size(); ++site) {
-        if (!sites.selected(site)) left[site] = {};
-        end_bytes += left[site].live_bytes;
+        if (!heaps.contains(catalog.sites[site].heap)) left[site] = {};
+        report.end_bytes += left[site].live_bytes;
     }
-    query::suppress(trace, suppressions, left);
-    at_end = sites.rank(left, query::Measure::kLive, top);
-    by_allocations = sites.rank(end_totals, query::Measure::kAllocated, top);
-    heap_summaries = summarize_heaps(trace, heaps, end_totals);
-    anomalies = group_anomalies(trace, heaps, names);
-    gaps = find_gaps(trace, sites, peak_totals, end_totals);
-    if (curve.valid()) levels = curve.get();
-    if (!heaps.is_total()) return;
-    larger = larger_process(trace);
-    resident = explained.get();
+    suppress(trace, report.suppressions, left);
+    report.at_end = sites.rank(left, Measure::kLive, question.top);
+
+    report.heap_summaries = summarize_heaps(trace, heaps, levels.get(), end_totals);
+    report.anomalies = group_anomalies(trace, heaps, names);
+    report.gaps = find_gaps(trace, heaps, names, peak_totals, end_totals);
+    if (curve.valid()) report.levels = curve.get().total;
+    if (heaps.is_total()) {
+        report.larger = larger_process(trace);
+        report.resident = explained.get();
+    }
+    return report;
 }
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

@@ -1,51 +1,51 @@
 #pragma once
 
-#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include "query/processes/processes.hpp"
+#include "query/resident/resident.hpp"
+#include "query/seek/moment.hpp"
+#include "query/sites/hot_sites.hpp"
+#include "query/sites/suppressions.hpp"
 #include "query/summary/anomalies.hpp"
 #include "query/summary/gaps.hpp"
 #include "query/summary/heap_summaries.hpp"
-#include "query/sites/hot_sites.hpp"
-#include "cli/report/resident_line.hpp"
-#include "query/seek/moment.hpp"
-#include "query/sites/suppressions.hpp"
+#include "query/timeline/timeline.hpp"
 
-namespace memreel::cli {
+namespace memreel::query {
 
-inline constexpr uint64_t kDefaultListed = 8;
+struct ReportQuestion {
+    static constexpr uint64_t kDefaultTop = 8;
 
-struct ReportOptions {
     std::string heap;
     std::vector<std::string> wrappers;
     std::vector<std::string> suppression_files;
-    std::optional<uint64_t> top;  // without it, as many sites as fit the screen
-    size_t width = 0;             // of the terminal, if the report is for report_text()
+    uint64_t top = kDefaultTop;  // how many sites each ranking has
+    size_t chart_columns = 0;    // without any, no curve is drawn
 };
 
 // What `memreel report` says, before it is laid out as text or JSON.
 struct Report {
-    Report(const store::Trace& opened, ReportOptions chosen);
-
-    size_t width() const { return std::clamp<size_t>(options.width, 70, 160); }
-
-    const store::Trace& trace;
-    ReportOptions options;
-    query::HeapSelection heaps;
-    query::Moment peak;
-    std::vector<uint64_t> levels;  // one for each column of the chart
+    HeapSelection heaps;
+    Moment peak;
+    TimeColumns columns;
+    std::vector<uint64_t> levels;  // the most live bytes in each of the columns
     Ranking at_peak;
     Ranking at_end;  // less what is suppressed
     uint64_t end_bytes = 0;
-    std::vector<query::Suppression> suppressions;
+    std::vector<Suppression> suppressions;
     Ranking by_allocations;
     std::vector<HeapSummary> heap_summaries;
     std::vector<AnomalyGroup> anomalies;
     Gaps gaps;
-    std::optional<query::ResidentMemory> resident;
-    std::optional<query::ProcessImage> larger;
+    // At the largest sample. Missing if that cannot be explained, or if explaining it would take long.
+    std::optional<ResidentMemory> resident;
+    // The process of the same recording that says more, as when this one only launched others.
+    std::optional<ProcessImage> larger;
 };
 
-std::string report_text(const Report& report);
-void print_report_json(const Report& report);
+Report report_on(const store::Trace& trace, const ReportQuestion& question);
 
-}  // namespace memreel::cli
+}  // namespace memreel::query

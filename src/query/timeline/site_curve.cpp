@@ -7,7 +7,7 @@
 namespace memreel::query {
 
 SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, const TimeColumns& columns,
-                     size_t most_chunks, const Progress& progress) {
+                     size_t max_chunks, const Progress& progress) {
     const Step begin = columns.begin == 0 ? 0 : at_time(trace, columns.begin - 1).step;
     const Step end = at_time(trace, columns.end).step;
     const auto sum = [&](const std::vector<SiteTotal>& totals) {
@@ -16,7 +16,7 @@ SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, c
         return bytes;
     };
 
-    SiteCurve curve;
+    SiteCurve curve{columns};
     uint64_t held = sum(site_totals(trace, begin));
     Ticks column_end = 0;
     const auto observe = [&](Ticks time, uint64_t bytes) {
@@ -30,7 +30,7 @@ SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, c
     };
 
     curve.exact =
-        begin >= end || static_cast<size_t>(&trace.chunk_at(end - 1) - &trace.chunk_at(begin)) < most_chunks;
+        begin >= end || static_cast<size_t>(&trace.chunk_at(end - 1) - &trace.chunk_at(begin)) < max_chunks;
     if (curve.exact) {
         std::vector<uint8_t> wanted(trace.catalog().sites.size());
         for (const SiteId site : sites) wanted[index_of(site)] = 1;
@@ -59,6 +59,14 @@ SiteCurve site_curve(const store::Trace& trace, std::span<const SiteId> sites, c
     }
     curve.live_bytes.resize(columns.count, held);
     return curve;
+}
+
+SiteCurve curve_of_node(const store::Trace& trace, const NodeCurveQuestion& question,
+                        const Progress& progress) {
+    constexpr size_t kMaxCurveChunks = 400;
+    const TimeColumns columns = columns_of(trace, question.span);
+    return site_curve(trace, sites_of_node(trace, question.tree, progress), columns, kMaxCurveChunks,
+                      progress);
 }
 
 }  // namespace memreel::query

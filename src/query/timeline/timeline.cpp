@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "query/seek/parameters.hpp"
 #include "query/seek/rows.hpp"
 
 namespace memreel::query {
@@ -14,6 +15,7 @@ public:
     Painter(const Catalog& catalog, const TimelineOptions& options, std::vector<uint64_t> heaps, Step step)
         : catalog_(catalog),
           columns_(options.columns),
+          interpolate_(options.interpolate),
           series_of_(heaps.size(), options.series.size()),
           heaps_(std::move(heaps)),
           levels_(options.series.size() + 1),
@@ -57,10 +59,29 @@ public:
             if (!is_total_ && series < result_.series.size()) most_step = level.most_step;
             change(heap, level.last - heaps_[index_of(heap)]);
         }
+        if (interpolate_) {
+            // The heaps of a series need not peak together, so the sum of their peaks may be too high.
+            if (is_total_) {
+                for (uint64_t& level : std::span(most).first(result_.series.size()))
+                    level = std::min(level, std::max(chunk.total.most, sum(settled_)));
+            }
+            const double part =
+                sum(most) <= sum(settled_)
+                    ? 0
+                    : static_cast<double>(most_step - chunk.first_step) / static_cast<double>(chunk.rows);
+            const auto span = static_cast<double>(chunk.last_time - chunk.first_time);
+            draw_line(
+                columns_.column_of(std::min(
+                    chunk.last_time, chunk.first_time + static_cast<Ticks>(span * std::min(part, 1.0)))),
+                most, most_step + 1);
+            draw_line(last, levels_, chunk.end_step());
+        }
         for (size_t column = first; column <= last; ++column) {
-            open(column);
-            raise(most, is_total_ ? chunk.total.most : sum(most), most_step + 1);
-            result_.allocations.back() +=
+            if (!interpolate_) {
+                open(column);
+                raise(most, is_total_ ? chunk.total.most : sum(most), most_step + 1);
+            }
+            result_.allocations[column] +=
                 static_cast<double>(chunk.allocations) / static_cast<double>(last - first + 1);
         }
         settle(chunk.end_step());
@@ -99,6 +120,21 @@ private:
         column_end_ = columns_.last_time_of(column);
     }
 
+    // Goes from the settled levels in the open column to `target` in the column `last`.
+    void draw_line(size_t last, const std::vector<uint64_t>& target, Step step) {
+        for (size_t column = result_.total.size(); column <= last; ++column) {
+            const size_t left = last + 1 - column;
+            for (size_t series = 0; series < settled_.size(); ++series) {
+                const uint64_t from = settled_[series];
+                const uint64_t to = target[series];
+                settled_[series] = to > from ? from + (to - from) / left : from - (from - to) / left;
+            }
+            open(column);
+        }
+        settled_ = target;
+        raise(settled_, sum(settled_), step);
+    }
+
     void raise(const std::vector<uint64_t>& levels, uint64_t total, Step step) {
         for (size_t series = 0; series < result_.series.size(); ++series) {
             result_.series[series].back() = std::max(result_.series[series].back(), levels[series]);
@@ -111,6 +147,7 @@ private:
 
     const Catalog& catalog_;
     TimeColumns columns_;
+    bool interpolate_;
     std::vector<size_t> series_of_;
     bool is_total_ = true;
     std::vector<uint64_t> heaps_;
@@ -122,9 +159,11 @@ private:
     Timeline result_;
 };
 
-// A chunk within one column has nothing to add to its summary.
+// Decoding a chunk that lies within one column adds nothing to its summary, and with interpolation it
+// adds little unless the chunk spans several.
 std::vector<bool> chunks_worth_reading(std::span<const store::ChunkRef> chunks,
                                        const TimelineOptions& options) {
+    constexpr size_t kMinInterpolatedWidth = 4;
     const TimeColumns& columns = options.columns;
     std::vector<bool> read(chunks.size());
     std::vector<std::pair<size_t, size_t>> widths;
@@ -132,24 +171,44 @@ std::vector<bool> chunks_worth_reading(std::span<const store::ChunkRef> chunks,
         read[i] = chunks[i].first_time < columns.begin || chunks[i].last_time > columns.end;
         if (read[i]) continue;
         const size_t width = columns.column_of(chunks[i].last_time) - columns.column_of(chunks[i].first_time);
-        if (width > 0 || chunks.size() <= options.most_chunks) widths.emplace_back(width, i);
+        const bool worth_it = options.interpolate ? width >= kMinInterpolatedWidth
+                                                  : width > 0 || chunks.size() <= options.max_chunks;
+        if (worth_it) widths.emplace_back(width, i);
     }
     std::ranges::sort(widths, std::greater());
-    widths.resize(std::min(widths.size(), options.most_chunks));
+    widths.resize(std::min(widths.size(), options.max_chunks));
     for (const auto& [width, i] : widths) read[i] = true;
     return read;
 }
 
 }  // namespace
 
+TimeColumns columns_of(const store::Trace& trace, const TimeSpan& span) {
+    const auto ticks = [&](std::string_view name, const std::optional<std::string>& time, Ticks otherwise) {
+        if (!time) return otherwise;
+        return std::min(trace.duration(),
+                        resolve_parameter(name, [&] { return resolve_duration(trace, *time); }));
+    };
+    const Ticks begin = ticks("from", span.from, 0);
+    const Ticks end = ticks("to", span.to, trace.duration());
+    if (begin > end) throw BadParameter("from", Error("it is later than `to`"));
+    return {begin, end, std::min<uint64_t>(span.columns - 1, end - begin) + 1};
+}
+
 HeapLevels::HeapLevels(const store::Trace& trace) : trace_(trace), peaks_(trace.catalog().heaps.size()) {
     for (const store::ChunkRef& chunk : trace.chunks()) {
         for (const store::HeapLevel& change : trace.detail(chunk).heaps) {
             changes_.push_back(change);
-            peaks_[index_of(change.heap)] = std::max(peak(change.heap), change.level.most);
+            if (change.level.most > peak(change.heap))
+                peaks_[index_of(change.heap)] = {change.level.most, change.level.most_step};
         }
         first_changes_.push_back(changes_.size());
     }
+}
+
+std::vector<HeapId> HeapLevels::by_peak(std::vector<HeapId> heaps) const {
+    std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return peak(heap); });
+    return heaps;
 }
 
 std::vector<uint64_t> HeapLevels::before_chunk(size_t chunk) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "query/seek/progress.hpp"
@@ -24,20 +26,33 @@ struct TimeColumns {
     }
 };
 
+// A stretch of time as a user gives it, in seconds or with a unit. By default it is the whole trace.
+struct TimeSpan {
+    std::optional<std::string> from, to;
+    size_t columns = 1;
+};
+
+// Gives fewer columns than were asked for if one would be narrower than a tick.
+TimeColumns columns_of(const store::Trace& trace, const TimeSpan& span);
+
 // Each column has the most live bytes that held at any moment of it, so no spike is lost.
 struct Timeline {
     std::vector<std::vector<uint64_t>> series;
     std::vector<uint64_t> total;      // of the series together
     std::vector<double> allocations;  // in all heaps
     Step highest = 0;                 // the rows up to the first moment with the most in `total`
-    // If not, some chunks were left unread: each gives its most to all columns that it touches.
+    // False if a chunk that spans several columns was drawn from its summary.
     bool exact = true;
 };
 
 struct TimelineOptions {
     TimeColumns columns;
     std::vector<std::vector<HeapId>> series;  // no heap in two
-    size_t most_chunks = SIZE_MAX;            // to read, widest first, besides the two at the ends
+    size_t max_chunks = SIZE_MAX;             // to decode, widest first, besides the two at the ends
+    // Draws a chunk that is not decoded as straight lines through its first, highest and last levels.
+    // Otherwise its highest level fills every column that it touches, which looks coarser but is never too
+    // low.
+    bool interpolate = false;
 };
 
 // The live bytes of every heap at every chunk's end, from which any stretch of time can be drawn.
@@ -45,12 +60,22 @@ class HeapLevels {
 public:
     explicit HeapLevels(const store::Trace& trace);
 
-    uint64_t peak(HeapId heap) const { return peaks_[index_of(heap)]; }
-    // Indexed by HeapId.
+    uint64_t peak(HeapId heap) const { return peaks_[index_of(heap)].bytes; }
+    // The row after which the heap first held its peak.
+    Step peak_step(HeapId heap) const { return peaks_[index_of(heap)].step; }
+    // The same heaps, the highest peak first.
+    std::vector<HeapId> by_peak(std::vector<HeapId> heaps) const;
+
+    // The live bytes of each heap after `step` rows, indexed by HeapId.
     std::vector<uint64_t> after(Step step) const;
     Timeline timeline(const TimelineOptions& options, const Progress& progress = {}) const;
 
 private:
+    struct Peak {
+        uint64_t bytes = 0;
+        Step step = 0;
+    };
+
     std::span<const store::HeapLevel> changes(size_t chunk) const {
         return std::span(changes_).subspan(first_changes_[chunk],
                                            first_changes_[chunk + 1] - first_changes_[chunk]);
@@ -60,7 +85,7 @@ private:
     const store::Trace& trace_;
     std::vector<store::HeapLevel> changes_;
     std::vector<size_t> first_changes_{0};
-    std::vector<uint64_t> peaks_;
+    std::vector<Peak> peaks_;
 };
 
 }  // namespace memreel::query

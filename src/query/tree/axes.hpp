@@ -28,6 +28,11 @@ enum class AxisKind : uint8_t {
     kScopeOfKind,
 };
 
+// Whether the nodes of the axis are named after functions.
+constexpr bool names_functions(AxisKind axis) {
+    return axis == AxisKind::kStack || axis == AxisKind::kCallers || axis == AxisKind::kFunction;
+}
+
 // One way to divide blocks. It adds a level to a tree, or one for each frame, scope or folder.
 struct Axis {
     AxisKind kind{};

@@ -1,6 +1,7 @@
 #include "query/tree/diff.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "query/seek/site_totals.hpp"
 #include "query/sites/stable_names.hpp"
@@ -46,6 +47,29 @@ std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const F
         return std::pair(change.grew(), change.grew() ? change.distance() : ~change.distance());
     });
     return changes;
+}
+
+Diff diff_traces(const store::Trace& before, const store::Trace& after, const DiffQuestion& question) {
+    // A heap that neither trace has is a mistake, and HeapSelection throws the Error that explains it.
+    if (!find_heaps(before, question.heap)) std::ignore = HeapSelection(after, question.heap);
+
+    const auto measure = [&](const store::Trace& trace, Diff::Side& side) {
+        FunctionTotals totals;
+        const std::optional<HeapSelection> heaps = find_heaps(trace, question.heap);
+        if (!heaps) return totals;
+        try {
+            const Moment at = resolve_time(trace, question.at, *heaps);
+            totals.add(trace, selected_totals(trace, *heaps, at.step), question.figure, question.frames);
+            side = {at, totals.total};
+        } catch (const Error& error) {
+            throw Error("in {}: {}", trace.path(), error.what());
+        }
+        return totals;
+    };
+    Diff diff;
+    const FunctionTotals old_totals = measure(before, diff.before);
+    diff.changes = diff_functions(old_totals, measure(after, diff.after));
+    return diff;
 }
 
 std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step) {

@@ -3,8 +3,13 @@
 // Compares traces by the names of functions, so that moving code or rebuilding changes nothing.
 
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "query/seek/heap_selection.hpp"
+#include "query/seek/moment.hpp"
 #include "query/sites/frame_filter.hpp"
 
 namespace memreel::query {
@@ -43,6 +48,25 @@ struct FunctionChange {
 
 // Only those that changed: the most growth first, the most shrinkage last.
 std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after);
+
+struct DiffQuestion {
+    std::string heap;
+    std::string at = "peak";  // in each of the two traces
+    Figure figure = &SiteTotal::live_bytes;
+    FrameRules frames;
+};
+
+struct Diff {
+    struct Side {
+        std::optional<Moment> at;  // missing if the trace has no such heap
+        uint64_t total = 0;
+    };
+
+    Side before, after;
+    std::vector<FunctionChange> changes;  // as diff_functions() orders them
+};
+
+Diff diff_traces(const store::Trace& before, const store::Trace& after, const DiffQuestion& question);
 
 // site_totals(), with nothing for the sites of other heaps.
 std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step);

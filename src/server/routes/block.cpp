@@ -1,41 +1,35 @@
-#include "query/address/address_window.hpp"
-#include "query/seek/cursor.hpp"
-#include "query/tree/scopes.hpp"
+#include <optional>
+#include <vector>
+
+#include "query/address/window_question.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 
 namespace memreel::server {
 
-// The live block that has the most of `size` bytes from `address`, or null.
+// The live block that has the most of the `size` bytes from `address`, or null.
 Json block_route(const Request& request) {
     const store::Trace& trace = request.trace();
-    const Catalog& catalog = trace.catalog();
     const Range addresses =
         Range::sized(request.address("address"), request.number("size", 1, UINT64_MAX, 1));
     if (addresses.empty()) return {};
-    const query::AddressWindow window =
-        query::address_window(trace, request.moment("at", "peak").step,
-                              {.heaps = request.owner(), .addresses = addresses}, 1, 0, request.progress());
-    if (window.cells[0].occupied == 0) return {};
-    const Block& block = window.cells[0].block;
-    const Site& site = catalog[block.site];
-    const query::Stamp birth = query::stamps_of(trace, {&block.birth, 1})[0];
+    const std::optional<query::BlockDetails> found = query::block_at(
+        trace, {request.at(), request.heap(), request.optional_text("owner"), addresses}, request.progress());
+    if (!found) return {};
 
-    const query::ScopesInForce in_force(catalog);
-    std::vector<Json> labels;
-    const auto label = [&](std::string_view kind, StringId text) {
-        if (text != StringId::kEmpty) labels.emplace_back(std::vector{clipped(kind), clipped(catalog[text])});
-    };
-    label("thread", site.thread_name);
-    label("class", site.class_name);
-    for (const ScopeId scope : in_force.of(site.scope))
-        label(catalog[catalog[scope].kind], catalog[scope].text);
-    return object({{"address", address_json(block.address)},
-                   {"size", block.size},
-                   {"heap", clipped(catalog.name_of(site.heap))},
-                   {"allocated", moment_json(trace, {.events = birth.event, .time = birth.time})},
-                   {"labels", labels},
-                   {"stack", stack_json(trace, site.stack, 200'000)}});
+    const Site& site = trace.catalog()[found->block.site];
+    const Json labels = Json::array(found->labels, [](const auto& label) {
+        return std::vector{clipped(label.first), clipped(label.second)};
+    });
+    query::SiteNames names = request.site_names();
+    return Json::object({
+        {"address", address_json(found->block.address)},
+        {"size", found->block.size},
+        {"heap", clipped(trace.catalog().name_of(site.heap))},
+        {"allocated", moment_json(trace, {.events = found->allocated.event, .time = found->allocated.time})},
+        {"labels", labels},
+        {"stack", stack_json(trace, names, site.stack, 200'000)},
+    });
 }
 
 }  // namespace memreel::server

@@ -1,3 +1,7 @@
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "query/tree/axes.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
@@ -6,16 +10,15 @@ namespace memreel::server {
 namespace {
 
 // The largest first.
-Json heaps_json(const OpenTrace& trace) {
+Json heaps_json(const query::IndexedTrace& trace) {
     const Catalog& catalog = trace.catalog();
     std::vector<HeapId> heaps;
     for (size_t heap = 1; heap < catalog.heaps.size(); ++heap) heaps.push_back(static_cast<HeapId>(heap));
-    std::ranges::stable_sort(heaps, std::greater(), [&](HeapId heap) { return trace.levels().peak(heap); });
     BoundedList list(kMaxListBytes);
-    for (const HeapId heap : heaps) {
-        list.add(object({{"id", index_of(heap)},
-                         {"name", catalog.name_of(heap)},
-                         {"in_total", catalog[heap].counts_in_totals()}}));
+    for (const HeapId heap : trace.levels().by_peak(std::move(heaps))) {
+        list.add(Json::object({{"id", index_of(heap)},
+                               {"name", catalog.name_of(heap)},
+                               {"in_total", catalog[heap].counts_in_totals()}}));
     }
     return list.values();
 }
@@ -24,14 +27,14 @@ Json heaps_json(const OpenTrace& trace) {
 
 // What a trace is, and what can be asked of it.
 Json info_route(const Request& request) {
-    const OpenTrace& trace = request.trace();
+    const query::IndexedTrace& trace = request.trace();
     BoundedList caveats(50'000);
     for (const std::string& caveat : trace.caveats()) caveats.add(clipped(caveat, 1000));
     std::vector<Json> presets;
     for (const query::Perspective& preset : query::perspectives())
-        presets.push_back(object({{"name", preset.name}, {"axes", preset.axes}}));
+        presets.push_back(Json::object({{"name", preset.name}, {"axes", preset.axes}}));
     const auto& baseline = request.workspace().baseline;
-    return object({
+    return Json::object({
         {"summary", summary_json(trace)},
         {"tick", trace.seconds(1)},
         {"heaps", heaps_json(trace)},

@@ -1,6 +1,6 @@
-#include "query/summary/lifetimes.hpp"
+#include "query/summary/lifetime_sites.hpp"
 #include "server/routes.hpp"
-#include "server/tree_question.hpp"
+#include "server/tree_parameters.hpp"
 
 namespace memreel::server {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 Json tallies_json(std::span<const query::Tally> tallies) {
     std::vector<Json> list;
     for (const query::Tally& tally : tallies)
-        list.push_back(object({{"count", tally.count}, {"bytes", tally.bytes}}));
+        list.push_back(Json::object({{"count", tally.count}, {"bytes", tally.bytes}}));
     return list;
 }
 
@@ -17,14 +17,13 @@ Json tallies_json(std::span<const query::Tally> tallies) {
 // All blocks that a node's sites ever allocated, by the classes of query/summary/lifetimes.hpp. The last
 // lifetime is that of the blocks that never ended.
 Json lifetimes_route(const Request& request) {
-    const query::LifetimeOptions options{.sites = TreeQuestion(request).sites()};
+    const query::LifetimesQuestion question{
+        .heap = request.heap(), .node = tree_question(request), .limit = 0};
     const query::Lifetimes found =
-        options.sites.empty()
-            ? query::Lifetimes{}
-            : query::measure_lifetimes(request.trace(), request.heaps(), options, request.progress());
+        query::lifetimes_of(request.trace(), question, request.progress()).lifetimes;
     std::vector<query::Tally> lifetimes(found.by_lifetime.begin(), found.by_lifetime.end());
     lifetimes.push_back(found.never_ended);
-    return object({{"lifetimes", tallies_json(lifetimes)}, {"sizes", tallies_json(found.by_size)}});
+    return Json::object({{"lifetimes", tallies_json(lifetimes)}, {"sizes", tallies_json(found.by_size)}});
 }
 
 }  // namespace memreel::server

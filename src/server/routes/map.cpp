@@ -1,4 +1,4 @@
-#include "query/address/address_map.hpp"
+#include "query/address/map_question.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
 
@@ -8,15 +8,11 @@ namespace {
 constexpr size_t kPageRanges = 200;
 constexpr size_t kStripCells = 128;
 
-// The occupied share of each cell, in percent, and never 0 if it has any byte.
+// How full each cell is, in percent.
 std::vector<uint64_t> strip_of(const query::MapRange& range) {
     std::vector<uint64_t> strip;
-    for (const uint64_t bytes : range.cells) {
-        const uint64_t size =
-            std::min(range.cell_bytes, range.range.size() - strip.size() * range.cell_bytes);
-        strip.push_back(
-            bytes == 0 ? 0 : std::max<uint64_t>(1, static_cast<uint64_t>(__uint128_t{bytes} * 100 / size)));
-    }
+    for (const uint64_t bytes : range.cells)
+        strip.push_back(query::percent_filled(bytes, range.size_of_cell(strip.size())));
     return strip;
 }
 
@@ -24,17 +20,16 @@ std::vector<uint64_t> strip_of(const query::MapRange& range) {
 
 // A page of the heaps' address ranges, the largest first.
 Json map_route(const Request& request) {
-    const store::Trace& trace = request.trace();
-    const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageRanges;
-    std::vector<query::MapRange> ranges =
-        query::address_map(trace, request.moment("at", "peak").step, request.heaps(),
-                           {.most_cells = kStripCells}, request.progress());
-    std::ranges::stable_sort(ranges, std::greater(),
-                             [](const query::MapRange& range) { return range.range.size(); });
+    const query::MapQuestion question{.at = request.at(),
+                                      .heap = request.heap(),
+                                      .options = {.most_cells = kStripCells},
+                                      .largest_first = true};
+    const size_t number = request.page();
+    const std::vector<query::MapRange> ranges =
+        query::map_of(request.trace(), question, request.progress()).ranges;
     std::vector<Json> page;
-    for (size_t i = first; i < std::min(ranges.size(), first + kPageRanges); ++i) {
-        const query::MapRange& range = ranges[i];
-        page.push_back(object({
+    for (const query::MapRange& range : page_of(ranges, number, kPageRanges)) {
+        page.push_back(Json::object({
             {"heap", index_of(range.heap)},
             {"name", clipped(range.name, 160)},
             {"inferred", range.inferred},
@@ -48,7 +43,7 @@ Json map_route(const Request& request) {
             {"strip", strip_of(range)},
         }));
     }
-    return object({{"ranges", page}, {"first", first}, {"count", ranges.size()}});
+    return Json::object({{"ranges", page}, {"first", number * kPageRanges}, {"count", ranges.size()}});
 }
 
 }  // namespace memreel::server

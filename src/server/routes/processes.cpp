@@ -12,14 +12,11 @@ namespace memreel::server {
 Json processes_route(const Request& request) {
     constexpr size_t kPageProcesses = 200;
     const store::Trace& trace = request.trace();
-    const query::ProcessFamily family = query::family_of(trace, request.progress());
-    const query::CombinedPeak peak = query::combined_peak(family, request.progress());
-    const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageProcesses;
-
+    const size_t number = request.page();
+    const auto [family, peak, end_ticks] = query::process_tree_of(trace, request.progress());
     std::vector<Json> page;
-    for (size_t i = first; i < std::min(family.images.size(), first + kPageProcesses); ++i) {
-        const query::ProcessImage& image = family.images[i];
-        page.push_back(object({
+    for (const query::ProcessImage& image : page_of(family.images, number, kPageProcesses)) {
+        page.push_back(Json::object({
             {"trace", std::filesystem::path(image.path).filename().string()},
             {"pid", image.process.pid},
             {"depth", image.depth},
@@ -34,17 +31,15 @@ Json processes_route(const Request& request) {
     }
     BoundedList problems(20'000);
     for (const std::string& problem : family.problems) problems.add(clipped(problem));
-    return object({
+    return Json::object({
         {"processes", page},
-        {"first", first},
+        {"first", number * kPageProcesses},
         {"count", family.images.size()},
         {"start", trace.seconds(trace.process().start_ticks)},
-        {"seconds",
-         trace.seconds(
-             std::ranges::max_element(family.images, {}, &query::ProcessImage::end_ticks)->end_ticks)},
-        {"peak", object({{"bytes", peak.bytes},
-                         {"seconds", trace.seconds(peak.time)},
-                         {"running", peak.running.size()}})},
+        {"seconds", trace.seconds(end_ticks)},
+        {"peak", Json::object({{"bytes", peak.bytes},
+                               {"seconds", trace.seconds(peak.time)},
+                               {"running", peak.running.size()}})},
         {"problems", problems.values()},
     });
 }

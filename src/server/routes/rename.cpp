@@ -3,7 +3,8 @@
 namespace memreel::server {
 
 Json rename_route(const Request& request) {
-    return object({{"name", request.workspace().traces.rename(request.text("trace"), request.text("to"))}});
+    return Json::object(
+        {{"name", request.workspace().traces.rename(request.text("trace"), request.text("to"))}});
 }
 
 }  // namespace memreel::server

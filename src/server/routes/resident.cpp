@@ -11,7 +11,7 @@ namespace {
 template <class Value>
 std::span<const Value> first_few(const std::vector<Value>& values) {
     constexpr size_t kListed = 30;
-    return std::span(values).first(std::min(values.size(), kListed));
+    return page_of(values, 0, kListed);
 }
 
 }  // namespace
@@ -20,14 +20,12 @@ std::span<const Value> first_few(const std::vector<Value>& values) {
 Json resident_route(const Request& request) {
     const store::Trace& trace = request.trace();
     if (const std::string why = query::why_no_residency(trace); !why.empty())
-        return object({{"unknown", why}});
-    const bool at_heap_peak = request.text("at", "peak") == "peak" && request.heaps().is_total();
-    const store::ResidencyRef& sample = at_heap_peak
-                                            ? query::choose_sample(trace, "peak").sample
-                                            : query::nearest_sample(trace, request.moment("at", "peak").time);
-    const query::ResidentMemory memory = query::explain_resident(trace, sample, request.progress());
+        return Json::object({{"unknown", why}});
+    const query::ResidentMemory memory =
+        query::resident_memory_of(trace, {request.at(), request.heap()}, request.progress());
+    const ResidencySummary& sample = memory.sample;
 
-    query::SiteNames names(trace, {});
+    query::SiteNames names = request.site_names();
     const auto callers_of = [&](auto rows) {
         return names.distinct_callers(query::stacks_of(rows), kSiteCallers);
     };
@@ -37,28 +35,28 @@ Json resident_route(const Request& request) {
         std::vector<Json> details;
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
             details.push_back(
-                object({{"name", stack ? site_text(trace, callers[details.size()]) : clipped(name)},
-                        {"stack", stack ? Json(index_of(*stack)) : Json()},
-                        {"bytes", bytes}}));
+                Json::object({{"name", stack ? site_text(trace, callers[details.size()]) : clipped(name)},
+                              {"stack", stack ? Json(index_of(*stack)) : Json()},
+                              {"bytes", bytes}}));
         }
-        parts.push_back(object({{"kind", index_of(part.kind)},
-                                {"name", query::name_of(part.kind)},
-                                {"bytes", part.bytes},
-                                {"details", details}}));
+        parts.push_back(Json::object({{"kind", index_of(part.kind)},
+                                      {"name", query::name_of(part.kind)},
+                                      {"bytes", part.bytes},
+                                      {"details", details}}));
     }
     const auto sites_json = [&](const std::vector<query::ResidentMemory::Site>& sites,
                                 uint64_t query::ResidentMemory::Site::*figure) {
         const auto callers = callers_of(first_few(sites));
         std::vector<Json> list;
         for (const query::ResidentMemory::Site& site : first_few(sites)) {
-            list.push_back(object({{"name", site_text(trace, callers[list.size()])},
-                                   {"stack", index_of(site.stack)},
-                                   {"bytes", site.*figure},
-                                   {"live_bytes", site.live_bytes}}));
+            list.push_back(Json::object({{"name", site_text(trace, callers[list.size()])},
+                                         {"stack", index_of(site.stack)},
+                                         {"bytes", site.*figure},
+                                         {"live_bytes", site.live_bytes}}));
         }
         return list;
     };
-    return object({
+    return Json::object({
         {"unknown", Json()},
         {"seconds", trace.seconds(sample.time)},
         {"largest_seconds", trace.seconds(query::largest_sample(trace).time)},

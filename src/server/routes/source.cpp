@@ -12,27 +12,16 @@ namespace {
 constexpr uint64_t kMaxFileBytes = uint64_t{64} << 20;
 constexpr uint64_t kLinesAround = 60;
 
-// Only as the file of a frame, which a function's name is not.
-bool is_source_of(const store::Trace& trace, const std::string& file) {
-    const store::FrameConverter& frames = trace.frames();
-    for (size_t frame = 0; frame < trace.catalog().frames.size(); ++frame) {
-        for (const store::Location& location : frames.locations(static_cast<FrameId>(frame))) {
-            if (frames[location.file] == file) return true;
-        }
-    }
-    return false;
-}
-
 }  // namespace
 
 // The lines around `line` of a `file` that the trace names, if it is under a source root.
 Json source_route(const Request& request) {
     const std::string named = request.text("file");
     const uint64_t line = request.number("line", 0, UINT32_MAX, 0);
-    if (!is_source_of(request.trace(), named))
+    if (!query::names_source_file(request.trace(), named))
         throw Error("file: the trace names no source file '{}'", named);
     const auto path = request.workspace().sources.find(named);
-    if (!path) return object({{"path", Json()}, {"first", 0}, {"lines", std::vector<Json>()}});
+    if (!path) return Json::object({{"path", Json()}, {"first", 0}, {"lines", std::vector<Json>()}});
 
     const File file(*path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     if (file.size() > kMaxFileBytes) throw Error("file: {} is too large to show", path->string());
@@ -44,7 +33,7 @@ Json source_route(const Request& request) {
         if (++number > line + kLinesAround) break;
         if (number >= first) lines.emplace_back(clipped(std::string(absl::StripSuffix(text, "\r")), 500));
     }
-    return object({{"path", path->string()}, {"first", first}, {"lines", lines}});
+    return Json::object({{"path", path->string()}, {"first", first}, {"lines", lines}});
 }
 
 }  // namespace memreel::server

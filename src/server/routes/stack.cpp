@@ -7,7 +7,8 @@ namespace memreel::server {
 Json stack_route(const Request& request) {
     const store::Trace& trace = request.trace();
     const auto stack = static_cast<StackId>(request.number("id", 0, trace.catalog().stacks.size() - 1));
-    return stack_json(trace, stack, kMaxListBytes);
+    query::SiteNames names = request.site_names();
+    return stack_json(trace, names, stack, kMaxListBytes);
 }
 
 }  // namespace memreel::server

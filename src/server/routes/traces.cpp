@@ -11,7 +11,7 @@ Json entry_json(const TraceCache& cache, const std::string& name) {
     try {
         return summary_json(store::Trace(cache.path_of(name)));
     } catch (const Error& error) {
-        return object({{"name", name}, {"state", "unreadable"}, {"problem", clipped(error.what())}});
+        return Json::object({{"name", name}, {"state", "unreadable"}, {"problem", clipped(error.what())}});
     }
 }
 
@@ -21,14 +21,15 @@ Json listener_json(const net::Listener* listener) {
     BoundedList problems(20'000);
     for (const net::Recording& recording : listener->recordings()) {
         if (recording.running) {
-            running.push_back(object({{"id", recording.id},
-                                      {"trace", std::filesystem::path(recording.path).filename().string()},
-                                      {"takes_marks", recording.protocol == net::Protocol::kMemTrace}}));
+            running.push_back(
+                Json::object({{"id", recording.id},
+                              {"trace", std::filesystem::path(recording.path).filename().string()},
+                              {"takes_marks", recording.protocol == net::Protocol::kMemTrace}}));
         } else if (recording.path.empty()) {
             problems.add(fmt::format("{} left no trace: {}", recording.client, clipped(recording.problem)));
         }
     }
-    return object(
+    return Json::object(
         {{"address", listener->address().text()}, {"recordings", running}, {"problems", problems.values()}});
 }
 
@@ -37,7 +38,7 @@ Json listener_json(const net::Listener* listener) {
 // What is being viewed: one trace, or a folder, with a page of its traces unless `brief`.
 Json traces_route(const Request& request) {
     const TraceCache& cache = request.workspace().traces;
-    const size_t first = request.number("page", 0, UINT32_MAX, 0) * kPageTraces;
+    const size_t first = request.page() * kPageTraces;
     const bool is_folder = cache.main_name().empty();
     const std::vector<std::string> names =
         is_folder && !request.flag("brief") ? cache.names() : std::vector<std::string>();
@@ -46,11 +47,11 @@ Json traces_route(const Request& request) {
         traces.push_back(entry_json(cache, names[i]));
         query::report_progress(request.progress(), i - first, kPageTraces);
     }
-    return object({{"folder", is_folder ? Json(cache.folder().string()) : Json()},
-                   {"traces", traces},
-                   {"first", first},
-                   {"count", names.size()},
-                   {"listener", listener_json(request.workspace().listener)}});
+    return Json::object({{"folder", is_folder ? Json(cache.folder().string()) : Json()},
+                         {"traces", traces},
+                         {"first", first},
+                         {"count", names.size()},
+                         {"listener", listener_json(request.workspace().listener)}});
 }
 
 }  // namespace memreel::server

@@ -1,0 +1,111 @@
+#include "query/tree/tree_question.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "query/seek/parameters.hpp"
+
+namespace memreel::query {
+namespace {
+
+// The tree from `Everything`, whatever node the question names.
+Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const Progress& progress) {
+    const HeapSelection heaps = heap_parameter(trace, question.heap);
+    Tree tree{.at = time_parameter(trace, question.time(), heaps), .shape = question.shape};
+    if (question.since) tree.since = time_parameter(trace, *question.since, heaps, "since");
+    if (question.until) tree.until = time_parameter(trace, *question.until, heaps, "until");
+    const BlockFilter filter{heaps, tree.since ? tree.since->step : 0,
+                             tree.until ? tree.until->step : UINT64_MAX, question.addresses};
+    tree.groups = group_blocks(trace, tree.at.step, question.measure, filter,
+                               size_detail_for(question.shape.axes), progress);
+    if (!question.search.empty())
+        tree.groups = search_groups(trace, tree.groups, question.shape, question.search);
+    return tree;
+}
+
+std::vector<NodeDetails::Line> source_lines_of(const Subtree& subtree) {
+    std::map<std::pair<store::NameId, uint32_t>, NodeDetails::Line> sums;
+    for (size_t i = 0; i < subtree.groups.size(); ++i) {
+        const Label& label = subtree.labels[i];
+        if (label.file == store::NameId::kNone) continue;
+        NodeDetails::Line& sum = sums[{label.file, label.line}];
+        sum = {label.file, label.line, sum.bytes + subtree.groups[i].bytes,
+               sum.count + subtree.groups[i].count};
+    }
+    std::vector<NodeDetails::Line> lines;
+    lines.reserve(sums.size());
+    for (const auto& [place, sum] : sums) lines.push_back(sum);
+    std::ranges::stable_sort(lines, std::greater(),
+                             [](const NodeDetails::Line& line) { return std::pair(line.bytes, line.count); });
+    return lines;
+}
+
+}  // namespace
+
+Tree tree_of(const store::Trace& trace, const TreeQuestion& question, const Progress& progress) {
+    Tree tree = whole_tree(trace, question, progress);
+    if (question.node.empty()) return tree;
+    Subtree subtree = find_subtree(trace, tree.groups, question.shape, question.node);
+    tree.shape.path = std::move(subtree.path);
+    tree.groups = std::move(subtree.groups);
+    return tree;
+}
+
+std::vector<TreeNode> nodes_of(const store::Trace& trace, const Tree& tree, const Progress& progress) {
+    std::vector<TreeNode> nodes;
+    const auto keep = [&](const TreeNode& node) { nodes.push_back(node); };
+    walk_tree(trace, tree.groups, tree.shape, keep, progress);
+    return nodes;
+}
+
+bool spans_heaps(const store::Trace& trace, const Tree& tree) {
+    const Catalog& catalog = trace.catalog();
+    const auto heap_of_group = [&](const BlockGroup& group) { return catalog[group.site].heap; };
+    return std::ranges::adjacent_find(tree.groups, std::not_equal_to(), heap_of_group) != tree.groups.end();
+}
+
+std::vector<SiteId> sites_of_node(const store::Trace& trace, const TreeQuestion& question,
+                                  const Progress& progress) {
+    // Sizes are known only from a scan of the blocks, so with an axis of sizes the question's own blocks
+    // stand in.
+    const bool by_size = size_detail_for(question.shape.axes) != SizeDetail::kNone;
+    const TreeQuestion ever{.heap = question.heap,
+                            .measure = Measure::kAllocated,
+                            .search = question.search,
+                            .shape = question.shape};
+    const Tree tree = whole_tree(trace, by_size ? question : ever, progress);
+    const Subtree subtree = find_subtree(trace, tree.groups, question.shape, question.node);
+    std::vector<SiteId> sites;
+    sites.reserve(subtree.groups.size());
+    for (const BlockGroup& group : subtree.groups) sites.push_back(group.site);
+    std::ranges::sort(sites);
+    sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
+    return sites;
+}
+
+NodeDetails details_of_node(const store::Trace& trace, const TreeQuestion& question,
+                            const Progress& progress) {
+    const Subtree subtree =
+        find_subtree(trace, whole_tree(trace, question, progress).groups, question.shape, question.node);
+    NodeDetails details{.lines = source_lines_of(subtree)};
+    for (const BlockGroup& group : subtree.groups) {
+        details.bytes += group.bytes;
+        details.count += group.count;
+    }
+    std::vector<std::string> path = subtree.path;
+    if (subtree.groups.empty()) {
+        // The node is empty now, but blocks of another time may give its name.
+        std::vector<BlockGroup> ever;
+        for (const SiteId site : sites_of_node(trace, question, progress)) ever.push_back({site});
+        path = find_subtree(trace, ever, question.shape, question.node).path;
+    } else {
+        const BlockGroup& heaviest = *std::ranges::max_element(subtree.groups, {}, &BlockGroup::bytes);
+        details.heaviest_stack = trace.catalog()[heaviest.site].stack;
+    }
+    if (path.size() == question.node.size()) details.name = path.empty() ? "Everything" : path.back();
+    return details;
+}
+
+}  // namespace memreel::query

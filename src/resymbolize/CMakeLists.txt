@@ -1,0 +1,1 @@
+memreel_library(resymbolize USES memreel_memtrace memreel_query memreel_symbols)
