@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "model/sampling.hpp"
+#include "store/frame_names.hpp"
+#include "store/read_each.hpp"
+#include "store/sample_weights.hpp"
 #include "store/sections/definitions.hpp"
 #include "store/sections/layouts.hpp"
-#include "store/sections/managed_section.hpp"
 
 namespace memreel::store {
 namespace {
@@ -23,29 +24,11 @@ void read_extended(ByteReader& in, Main& main, Added&... added) {
     ((in.done() ? void() : in.get(added)), ...);
 }
 
-void weigh(Block& block, const Catalog& catalog, uint64_t gap) {
-    block.weight = sample_weight(gap, catalog[catalog[block.site].heap], block.size);
-}
-
-std::vector<Block> weighed(std::vector<Block> blocks, const Trace& trace) {
-    if (trace.process().sample_gap == 0) return blocks;
-    const Catalog& catalog = trace.catalog();
-    for (Block& block : blocks) weigh(block, catalog, trace.process().sample_gap);
-    return blocks;
-}
-
 }  // namespace
 
 template <SectionKind Kind, class Work>
 auto Trace::read(const SectionEntry& section, Work work) const {
     return storage_->decode(section, [&] { return work(SectionReader<Kind>(*storage_, section)); });
-}
-
-template <SectionKind Kind, class Work>
-void Trace::read_each(Work work) const {
-    for (const SectionEntry& section : storage_->sections()) {
-        if (section.kind == Kind) read<Kind>(section, work);
-    }
 }
 
 Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {
@@ -123,7 +106,7 @@ const Catalog& Trace::catalog() const {
     if (!catalog_) {
         auto catalog = std::make_unique<Catalog>();
         read_each<SectionKind::kDefinitions>(
-            [&](auto reader) { read_definitions(std::move(reader), *catalog); });
+            *storage_, [&](auto reader) { read_definitions(std::move(reader), *catalog); });
         catalog_ = std::move(catalog);
     }
     return *catalog_;
@@ -131,29 +114,8 @@ const Catalog& Trace::catalog() const {
 
 const FrameConverter& Trace::frames() const {
     const std::lock_guard lock(frames_mutex_);
-    if (!frames_) {
-        std::vector<Module> modules(1);
-        read_each<SectionKind::kModules>([&](auto reader) {
-            while (!reader.done()) {
-                for (ColumnReader in(reader.read_part()); !in.done();) in.get(modules.emplace_back());
-            }
-        });
-        auto frames = std::make_unique<FrameConverter>(catalog().frames, std::move(modules));
-        ManagedCode managed;
-        read_each<SectionKind::kManagedCode>(
-            [&](auto reader) { read_managed_code(std::move(reader), managed); });
-        frames->set_managed_code(std::move(managed));
-        read_each<SectionKind::kSymbols>(
-            [&](auto reader) { frames->add_symbols(read_symbols(std::move(reader))); });
-        frames_ = std::move(frames);
-    }
+    if (!frames_) frames_ = read_frame_names(*storage_, catalog());
     return *frames_;
-}
-
-void Trace::require_every_block(std::string_view question) const {
-    if (process_.sample_gap == 0) return;
-    throw Error("{} needs every block, but {} was recorded with --sample; record again without it", question,
-                path());
 }
 
 const ChunkRef& Trace::chunk_at(Step step) const {
@@ -183,10 +145,7 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
         std::make_shared<const std::vector<Row>>(read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
             std::vector<Row> decoded =
                 read_rows(std::move(reader), chunk, known.sites.size(), known.stacks.size());
-            if (process_.sample_gap == 0) return decoded;
-            for (Row& row : decoded) {
-                if (row.kind != RowKind::kNote) weigh(row.block, known, process_.sample_gap);
-            }
+            weigh_rows(decoded, known, process_.sample_gap);
             return decoded;
         }));
     lock.lock();
@@ -198,7 +157,7 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
 std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
     const size_t sites = catalog().sites.size();
     return read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
-        return weighed(read_deaths(std::move(reader), chunk, sites), *this);
+        return weighed(read_deaths(std::move(reader), chunk, sites), catalog(), process_.sample_gap);
     });
 }
 
@@ -215,7 +174,7 @@ std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
 std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page) const {
     const BlockBounds bounds{catalog().sites.size(), census.step};
     return read<SectionKind::kCensus>(*census.section, [&](auto reader) {
-        return weighed(read_census_page(std::move(reader), page, bounds), *this);
+        return weighed(read_census_page(std::move(reader), page, bounds), catalog(), process_.sample_gap);
     });
 }
 

@@ -45,8 +45,6 @@ public:
     const std::vector<std::string>& caveats() const { return caveats_; }
     std::vector<std::string> caveats(CaveatKind kind) const;
     bool complete() const;
-    // Throws for a sampled trace, naming the question that it cannot answer.
-    void require_every_block(std::string_view question) const;
 
     Step steps() const { return chunks_.empty() ? 0 : chunks_.back().end_step(); }
     uint64_t events() const {
@@ -59,6 +57,7 @@ public:
         return static_cast<double>(time) / static_cast<double>(process_.ticks_per_second);
     }
 
+    // Each of these two is read on first use, and then kept.
     const Catalog& catalog() const;
     const FrameConverter& frames() const;
 
@@ -93,8 +92,6 @@ private:
     void index(const SectionEntry& section);
     template <SectionKind Kind, class Work>
     auto read(const SectionEntry& section, Work work) const;
-    template <SectionKind Kind, class Work>
-    void read_each(Work work) const;
 
     std::shared_ptr<const Storage> storage_;
     Process process_;

@@ -35,12 +35,18 @@ File open_regular(const std::string& path) {
 
 class FileStorage final : public Storage {
 public:
-    explicit FileStorage(const std::string& path) : file_(open_regular(path)) {
+    enum class Extent { kWhole, kFirstSection };
+
+    FileStorage(const std::string& path, Extent extent) : file_(open_regular(path)) {
         // Asked first: a writer that finishes in between must not make the file look cut.
         tail_.has_writer = FileSink::has_writer(file_);
         size_ = file_.size();
         if (!read_file_header()) return;
-        if (!read_directory()) walk_sections();
+        if (extent == Extent::kFirstSection) {
+            read_section();
+        } else if (!read_directory()) {
+            walk_sections();
+        }
     }
 
     const std::string& path() const override { return file_.path(); }
@@ -159,7 +165,11 @@ private:
 }  // namespace
 
 std::shared_ptr<const Storage> open_storage(const std::string& path) {
-    return std::make_shared<FileStorage>(path);
+    return std::make_shared<FileStorage>(path, FileStorage::Extent::kWhole);
+}
+
+std::shared_ptr<const Storage> open_first_section(const std::string& path) {
+    return std::make_shared<FileStorage>(path, FileStorage::Extent::kFirstSection);
 }
 
 }  // namespace memreel::store

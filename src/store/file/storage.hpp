@@ -71,6 +71,9 @@ inline bool is_cut(const Storage& storage) {
 // Uses the directory if the file ends with a sound one, and walks the section headers otherwise.
 std::shared_ptr<const Storage> open_storage(const std::string& path);
 
+// Has only the first section, which says what process the trace is of. It takes the same time for any trace.
+std::shared_ptr<const Storage> open_first_section(const std::string& path);
+
 // Logs each reader's reads and seeks, and writes `PATH.log` when the last owner lets go.
 std::shared_ptr<const Storage> with_read_log(std::shared_ptr<const Storage> storage);
 
