@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "base/json.hpp"
 #include "base/output_file.hpp"
 #include "base/size.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,36 @@ namespace {
 
 using test::fails_with;
 using testing::ElementsAre;
+
+TEST(Json, IsAsciiAndIndentsOnlyOutsideStrings) {
+    Json value =
+        Json::object({{"a\"", "{é,\\\x1b\xff"}, {"list", std::vector{1, 2}}, {"none", Json::array()}});
+    value.add("n", std::optional<double>());
+    EXPECT_EQ(value.indented(), R"({
+  "a\"": "{\u00e9,\\\u001b\ufffd",
+  "list": [
+    1,
+    2
+  ],
+  "none": [],
+  "n": null
+})");
+}
+
+TEST(Json, StreamsNestedLists) {
+    std::string text;
+    JsonStream stream([&](std::string_view part) { text += part; });
+    stream.open(Json::object({{"a", 1}}), "children");
+    for (const int item : {2, 3}) {
+        stream.open(Json::object(), "items");
+        stream.add(item);
+        stream.add(true);
+        stream.close();
+    }
+    stream.close(Json::object({{"more", false}}));
+    std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
+    EXPECT_EQ(text, R"({"a":1,"children":[{"items":[2,true]},{"items":[3,true]}],"more":false})");
+}
 
 TEST(Size, HasEveryUnitInAnyLetterCase) {
     const std::pair<const char*, uint64_t> cases[] = {

@@ -49,6 +49,17 @@ class ViewTest(MemreelTest):
             process.send_signal(signal.SIGTERM)
             self.assert_status(finish(process), 0)
 
+    def test_wrappers_are_the_same_as_on_the_command_line(self):
+        self.record(self.build("wrappers.cpp"))
+        for flags, largest in [([], "grab_memory"), (["--wrapper", "grab_*"], "load_level")]:
+            command = json.loads(self.memreel("tree", "t.reel", "--by=function", "--json", *flags).stdout)
+            with self.view("t.reel", *flags) as client:
+                tree = client.get("tree", by="function")
+                frames = client.get("node")["heaviest"]["frames"]
+            self.assertEqual(command["children"][0]["name"], largest)
+            self.assertEqual(tree["names"][tree["nodes"][1][1]][1], largest)
+            self.assertEqual(next(frame["name"] for frame in frames if not frame["wrapper"]), largest)
+
     def test_only_the_own_page_with_the_token_is_answered(self):
         self.record("true")
         with self.view("t.reel") as client, self.view("t.reel") as other:
