@@ -6,6 +6,7 @@
 #include "collector/code/symbolizer.hpp"
 #include "collector/record.hpp"
 #include "collector/rings/clock.hpp"
+#include "collector/rings/doorbell.hpp"
 
 namespace memreel::collector {
 
@@ -19,6 +20,7 @@ struct RecordingContext {
     uint64_t id = 0;
     Clock::Instant start = std::chrono::steady_clock::now();
     std::atomic<uint64_t> images = 0;  // that have begun
+    Doorbell doorbell;
     Symbolizer symbolizer;
     std::mutex unrecordable_mutex;
     std::map<std::pair<std::string, ring::SkipReason>, std::string> unrecordable;

@@ -68,31 +68,4 @@ private:
     uint64_t before_ = 0;
 };
 
-// For short work.
-class SpinLocked {
-public:
-    explicit SpinLocked(std::atomic<bool>& lock) : lock_(lock) {
-        // In the end it sleeps rather than yields, which would starve a holder of lower priority.
-        const timespec pause{0, 20'000};
-        for (int tries = 0; lock_.exchange(true, std::memory_order_acquire); ++tries) {
-            tries < 100 ? spin_pause() : void(system_call(SYS_nanosleep, &pause, nullptr));
-        }
-    }
-    SpinLocked(const SpinLocked&) = delete;
-    ~SpinLocked() { lock_.store(false, std::memory_order_release); }
-
-private:
-    std::atomic<bool>& lock_;
-};
-
-// Also blocks signals, so that a garbage collector cannot suspend the holder.
-class Locked {
-public:
-    explicit Locked(std::atomic<bool>& lock) : locked_(lock) {}
-
-private:
-    SignalsBlocked blocked_;
-    SpinLocked locked_;
-};
-
 }  // namespace memreel::recorder

@@ -1,39 +1,29 @@
 #pragma once
 
-// The memory that one process image shares with the collector: a sparse, sealed memfd.
+// The memory that a recorded program shares with the collector. There are two sealed memfds:
 //
-//   Control | RingHeader, words, overrun | RingHeader, words, overrun | ...
+//   one for each process image    | Control | RingHeader, buffer | buffer | RingHeader, buffer | ...
+//   one for the whole recording   | Bell |
 //
-// A record starts at its position modulo the ring's size and is never split: one that passes the
-// end runs on into the overrun area. The collector trusts nothing in here.
+// The first is sparse, and the recorder lays out all that follows Control as it needs it. Parts refer
+// to each other by their offsets in the file. Nothing here is a type of libc, as the two sides may have
+// different ones. The program can overwrite all of it, so the collector checks whatever it reads.
+//
+// Where a comment names no memory order, the access is sequentially consistent.
 
 #include <linux/futex.h>
-#include <pthread.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
-#include <ctime>
 
+#include "ring/handshake.hpp"
 #include "ring/record.hpp"
 
 namespace memreel::ring {
 
 inline constexpr char kMemoryName[] = "memreel-rings";
 inline constexpr size_t kPageBytes = 4096;
-inline constexpr size_t kOverrunBytes = (kMaxRecordWords + 1) * sizeof(Word);
-inline constexpr size_t kSmallRingBytes = 256 << 10;
-
-struct Geometry {
-    uint64_t large_ring_bytes = 0;  // a power of two, no less than kSmallRingBytes
-    uint32_t large_rings = 0;       // the first threads get more room than a crowd of later ones
-    uint32_t max_rings = 0;
-
-    size_t ring_bytes(size_t ring) const { return ring < large_rings ? large_ring_bytes : kSmallRingBytes; }
-    size_t mapped_bytes(size_t ring) const { return kPageBytes + ring_bytes(ring) + kOverrunBytes; }
-    size_t offset_of(size_t ring) const {
-        const size_t large = ring < large_rings ? ring : large_rings;
-        return kPageBytes + large * mapped_bytes(0) + (ring - large) * mapped_bytes(large_rings);
-    }
-};
 
 struct Options {
     bool use_tsc = false;
@@ -44,16 +34,7 @@ struct Options {
     bool mono = true;  // whether to load the Mono module
 };
 
-inline uint64_t read_clock(bool use_tsc) {
-    if (use_tsc) [[likely]] {
-        return __builtin_ia32_rdtsc();
-    }
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
-}
-
-// Private memory of the recorder, which is no part of the program's.
+// A range of the recorder's private memory, which the collector must not take for the program's.
 struct Area {
     std::atomic<uint64_t> address;
     std::atomic<uint64_t> bytes;
@@ -63,11 +44,63 @@ struct Area {
         bytes.store(size, std::memory_order_relaxed);
     }
 };
+inline constexpr size_t kMaxAreas = 96;
 
-enum class Doorbell : uint32_t { kQuiet, kRung, kCollectorAsleep };
+// A ring has one writer, a thread of the program, and one reader, the collector. Positions count words
+// and never wrap; a record starts at its position modulo the buffer's size. It is never split: one that
+// passes the buffer's end runs on into spare room behind it, the overrun.
+//
+//              tail                  head
+//   | free     | published records   | being written | free     | overrun |
+//
+//   writer                                   collector
+//   fills in a record
+//   head.store(release)  ------------------> head.load(acquire)
+//                                            reads the records
+//   tail.load()  <-------------------------- tail.store()
+//   reuses their room
+//
+// A writer with no room sets `writer_waits`, reads `tail` again, and sleeps. The collector stores `tail`
+// and then reads `writer_waits`. All four are sequentially consistent, so one side sees the other.
+//
+// A ring starts small, so that a quiet thread costs little. To grow, the writer describes a larger
+// buffer, counts it, and writes there from its present position on. It need not wait for the old buffer
+// to be read, as it never uses that again.
+struct RingHeader {
+    static constexpr std::array<size_t, 5> kBufferBytes = {4 << 10, 16 << 10, 64 << 10, 256 << 10, 2 << 20};
 
-// On while the process is at a peak that has no sample of residency. A thread that is about to give back
-// `limit` bytes more than it has taken sets kAsked, and waits until the collector sets kOff.
+    struct Buffer {
+        uint64_t first_position;
+        uint64_t offset;
+        uint64_t bytes;  // a power of two, without the overrun
+    };
+
+    alignas(128) std::atomic<uint64_t> head{0};
+    // Released after the buffer is described and before `head` passes into it. The collector acquires it
+    // after `head`.
+    std::atomic<uint32_t> buffer_count{0};
+
+    alignas(128) std::atomic<uint64_t> tail{0};
+    std::atomic<uint32_t> writer_waits{0};  // a futex
+
+    alignas(128) std::array<Buffer, kBufferBytes.size()> buffers{};
+    uint64_t next_ring = 0;  // an offset; valid once Control::rings counts that ring
+};
+
+inline constexpr size_t kMaxOverrunBytes = (kMaxRecordWords + 1) * sizeof(Word);
+
+// Also the size of the largest record that such a buffer takes.
+constexpr size_t overrun_bytes(size_t buffer_bytes) { return std::min(buffer_bytes / 2, kMaxOverrunBytes); }
+
+// Lets the collector scan resident memory at a peak, before the program frees what made it. The collector
+// turns the watch on while the process is at a peak that it has not scanned.
+//
+//            collector: at a new peak           thread: about to have freed `limit` bytes net
+//   kOff  ---------------------------->  limit  --------------------------------------------->  kAsked
+//     ^                                                                 (rings, and sleeps)        |
+//     +------------------ collector: has scanned; or thread: has waited 20 ms ---------------------+
+//
+// Every free reads `limit`, relaxed. It guards no data, and a stale value only moves a scan a little.
 struct PeakWatch {
     static constexpr uint32_t kOff = 0;
     static constexpr uint32_t kAsked = 1;
@@ -76,56 +109,93 @@ struct PeakWatch {
     std::atomic<uint32_t> usual_block{0};  // what a block of unknown size counts as
 };
 
+// Why the recorder ended its session while the program ran on.
+enum class Departure : uint32_t {
+    kNone,
+    kOtherVersion,  // has this value in every version
+    kAsked,
+    kProgramNeededMemory,
+    kNoMemory,
+    kCannotSeeForks,
+    kCollectorGone,
+};
+
+// Tickets put the records of all rings in one order. Suppose that thread A frees a block and thread B
+// gets its address next. A publishes before the real free, and B takes its ticket after the real malloc:
+//
+//   A: takes ticket 7, stores head (release), frees
+//   B:                                           allocates, takes ticket 8 (acq_rel), stores head
+//   collector:                                      loads `ticket` = 9 (acquire), loads every head
+//
+// The collector's load pairs with B's increment, which came after A's store of its head. So whenever a
+// round of the collector may include ticket 8, it sees A's record too. A ticket that is taken but not
+// yet published is not waited for, because nothing can have depended on its record.
 struct Control {
+    // These two stay first in every version.
+    uint32_t version = kVersion;
+    std::atomic<Departure> departure{};
+    // Written before `departure`. Later records may depend on calls that were not recorded.
+    Word last_ticket = 0;
+
     // Set before the recorder sees this memory.
-    Geometry geometry;
+    uint64_t usable_bytes = 0;  // of the file
     Options options;
     uint64_t image = 0;
-    // Robust, and locked by the collector: the kernel marks it if the collector dies.
-    pthread_mutex_t collector{};
 
-    // The next ticket. Taken with acq_rel; the collector's acquire load then sees every record that
-    // was published before any lower ticket was taken, which is all that exact order needs.
-    alignas(128) std::atomic<Word> ticket{0};
+    alignas(128) std::atomic<Word> ticket{0};  // the next to be taken
 
-    // Apart, as every allocation and free reads it.
+    // On a cache line of its own, as every allocation and free reads it.
     alignas(128) PeakWatch peak{};
 
-    alignas(128) std::atomic<Doorbell> doorbell{};  // a futex
-    std::atomic<uint32_t> rings{0};                 // in use; released before their first ticket
-    std::atomic<bool> stopped{false};               // the collector reads no more
-    std::atomic<bool> wakes_at_mark{false};         // the collector would take a sample there
-    // Of residency, at exit or exec. The second is a futex.
+    alignas(128) std::atomic<bool> rung{false};  // see Bell
+    std::atomic<bool> stopped{false};            // the collector reads no more
+    std::atomic<bool> wakes_at_mark{false};      // the collector would scan resident memory at a mark
+    // Released when a ring is ready, and before it takes a ticket. The collector acquires it after `ticket`.
+    std::atomic<uint32_t> rings{0};
+    uint64_t first_ring = 0;  // an offset
+    Area session_area{};
+    std::array<Area, kMaxAreas> areas{};  // all its other private memory
+
+    // The last scan of resident memory, at exit or exec. The second is a futex.
     std::atomic<uint32_t> samples_requested{0};
     std::atomic<uint32_t> samples_taken{0};
     std::atomic<int> exit_status{-1};
-    Area session_area{};
+    std::atomic<uint64_t> threads_without_ring{0};
     std::atomic<uint64_t> lost_events{0};
     std::atomic<uint64_t> lost_children{0};
     std::atomic<uint64_t> stalled_nanoseconds{0};
     std::atomic<uint64_t> stacks_compared{0};
     std::atomic<uint64_t> stacks_different{0};
-
-    bool collector_listens() const {
-        const int owner = __atomic_load_n(&collector.__data.__lock, __ATOMIC_RELAXED);
-        return !stopped.load(std::memory_order_relaxed) && (owner & FUTEX_OWNER_DIED) == 0;
-    }
 };
 static_assert(sizeof(Control) <= kPageBytes);
 
-// Positions count words and never wrap.
-struct RingHeader {
-    // Released by the writer after each record; acquired by the collector.
-    alignas(128) std::atomic<uint64_t> head{0};
-    // Stored by the collector, which then looks at `writer_waits`; the writer does the reverse.
-    // Both are sequentially consistent, so one of them sees the other.
-    alignas(128) std::atomic<uint64_t> tail{0};
-    std::atomic<uint32_t> writer_waits{0};  // a futex
+// The doorbell of a recording. Any image can wake a thread of the collector with it, and the image's own
+// Control::rung tells that thread where the work is.
+//
+//   program                                  collector
+//   publishes records                        heard = count
+//   if rung was set already: done            for each image with `rung`: clears it, reads the rings
+//   sets rung, ++count                       ++sleepers
+//   if sleepers != 0: futex wake             futex wait, unless count != heard
+//
+// No ring is missed. One before `heard` is read has set `rung` for the search to find. One after it has
+// changed `count`, so the wait either does not begin or is seen in `sleepers`.
+struct Bell {
+    std::atomic<uint32_t> count{0};  // a futex
+    std::atomic<uint32_t> sleepers{0};
+    // A robust futex with the id of the collector's main thread, which the kernel marks if that thread dies.
+    alignas(128) std::atomic<uint32_t> collector{0};
 
-    alignas(128) Area thread_area{};
-    Area table_area{};
-
-    Word* words() { return reinterpret_cast<Word*>(reinterpret_cast<char*>(this) + kPageBytes); }
+    // Returns whether the caller must wake a sleeper on `count`.
+    bool ring_for(Control& control) {
+        if (control.rung.exchange(true)) return false;
+        ++count;
+        return sleepers != 0;
+    }
+    bool collector_lives() const {
+        const uint32_t owner = collector.load(std::memory_order_relaxed);
+        return owner != 0 && (owner & FUTEX_OWNER_DIED) == 0;
+    }
 };
 
 }  // namespace memreel::ring

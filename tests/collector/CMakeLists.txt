@@ -1,5 +1,9 @@
+# The parts of the recorder that need no hooks and no global session.
+set(session_sources arena.cpp channel.cpp clock.cpp peak_detector.cpp ring_writer.cpp sampled_blocks.cpp)
+list(TRANSFORM session_sources PREPEND ${PROJECT_SOURCE_DIR}/src/recorder/session/)
+
 memreel_test(collector
     SOURCES page_scanner_test.cpp rings_test.cpp scan_schedule_test.cpp seccomp_filter_test.cpp
-            ${PROJECT_SOURCE_DIR}/src/recorder/session/peak_detector.cpp ${PROJECT_SOURCE_DIR}/src/recorder/session/ring_writer.cpp
+            ${session_sources}
             ${PROJECT_SOURCE_DIR}/src/recorder/sandbox/seccomp_filter.cpp
     USES memreel_collector)

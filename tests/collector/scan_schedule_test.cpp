@@ -6,8 +6,8 @@
 
 #include "collector/residency/level_log.hpp"
 #include "collector/residency/scan_schedule.hpp"
-#include "collector/rings/shared_rings.hpp"
 #include "recorder/session/peak_detector.hpp"
+#include "support/test_rings.hpp"
 
 namespace memreel {
 namespace {
@@ -82,11 +82,12 @@ TEST(LevelLog, LeavesOutTheRecordersShare) {
 // No collector answers here, so a thread that asks gives up, and turns the watch off.
 class PeakDetectorTest : public testing::Test {
 protected:
-    PeakDetectorTest() { meter.open(memory.control(), large); }
+    PeakDetectorTest() { meter.open(rings.channel, large); }
 
-    bool has_asked() { return memory.control().doorbell == ring::Doorbell::kRung; }
+    bool has_asked() { return memory.has_rung(); }
 
-    collector::SharedRings memory{1, {}};
+    test::TestRings rings;
+    collector::SharedRings& memory = rings.shared;
     recorder::LargeBlocks large{};
     recorder::PeakDetector meter{};
 };

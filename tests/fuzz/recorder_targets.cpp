@@ -40,15 +40,18 @@ void read_rings(std::string_view input) {
     std::ranges::replace(words, '/', '_');
     const size_t split = std::min(words.size(), sizeof(Word) * static_cast<uint8_t>(input[0]));
 
-    static collector::SharedRings memory(1, {});
-    static const std::array headers = {&memory.map_ring(), &memory.map_ring()};
+    static collector::SharedFile file(2 * ring::kMaxOverrunBytes);
+    std::array<ring::RingHeader, 2> headers;
     collector::RingMerger merger;
-    for (ring::RingHeader* header : headers) {
-        const std::string part = (header == headers[0] ? words.substr(0, split) : words.substr(split))
-                                     .substr(0, kRingWords * sizeof(Word));
-        std::memcpy(header->words(), part.data(), part.size());
-        header->head = part.size() / sizeof(Word);
-        merger.add_ring(*header, kRingWords * sizeof(Word));
+    for (size_t index = 0; index < headers.size(); ++index) {
+        constexpr size_t kBytes = kRingWords * sizeof(Word);
+        const std::string part =
+            (index == 0 ? words.substr(0, split) : words.substr(split)).substr(0, kBytes);
+        std::memcpy(file.at(index * kBytes, kBytes), part.data(), part.size());
+        headers[index].buffers[0] = {0, index * kBytes, kBytes};
+        headers[index].buffer_count = 1;
+        headers[index].head = part.size() / sizeof(Word);
+        merger.add_ring(headers[index], file);
     }
 
     static collector::Symbolizer symbolizer;

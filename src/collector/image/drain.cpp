@@ -14,14 +14,7 @@ Drain::Drain(SharedRings& rings, Clock& clock, ingest::Ingest& ingest, CodeMap& 
 
 void Drain::begin_round() {
     if (full_) return;
-    // In this order: a ring is counted before its first ticket is taken.
-    const ring::Word limit = rings_.control().ticket.load(std::memory_order_acquire);
-    const size_t in_use = rings_.control().rings.load(std::memory_order_acquire);
-    while (merger_.rings() < in_use) {
-        const size_t bytes = rings_.geometry().ring_bytes(merger_.rings());
-        merger_.add_ring(rings_.map_ring(), bytes);
-    }
-    merger_.start_round(limit);
+    rings_.start_round(merger_);
     clock_.synchronise();
 }
 

@@ -13,7 +13,7 @@ namespace memreel::collector {
 Image::Image(RecordingContext& context, Origin origin)
     : context_(context),
       origin_(std::move(origin)),
-      rings_(origin_.id, context.ring_options),
+      rings_(context.doorbell, origin_.id, context.ring_options),
       as_ancestor_(std::make_shared<Ancestor>(origin_.id)),
       thread_([this] { run(); }) {}
 
@@ -79,8 +79,7 @@ void Image::collect() {
     process.executable = executable_of(pid);
     ImageRecording::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
                                   PageScanner(pid)};
-    rings_.claim();
-    send_memory(std::exchange(origin_.connection, {}).get(), rings_.descriptor());
+    rings_.hand_over(std::exchange(origin_.connection, {}).get(), origin_.greeting.hello.version);
 
     std::optional<ForkPoint> inherited = link_to_ancestor(process);
     Destination::Output output = context_.destination.open(process);
@@ -108,15 +107,18 @@ void Image::collect() {
 Ending Image::follow(ImageRecording& recording) {
     while (true) {
         rings_.silence_doorbell();
+        const bool has_left = rings_.has_left();
         std::unique_lock lock(mutex_);
         std::vector<std::string> marks = std::exchange(marks_, {});
         const std::optional<Ending> ending = ending_;
         lock.unlock();
         recording.take_turn();
         for (std::string& name : marks) recording.mark(std::move(name));
-        if (recording.is_full()) return {EndKind::kStopped};
+        if (recording.is_full() || has_left) return {EndKind::kStopped};
         if (ending) return *ending;
-        rings_.sleep(recording.end_turn());
+        const int milliseconds = recording.end_turn();
+        const uint32_t heard = context_.doorbell.listen();
+        if (!rings_.has_rung()) context_.doorbell.sleep(heard, milliseconds);
     }
 }
 

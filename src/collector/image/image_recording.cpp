@@ -128,6 +128,10 @@ void ImageRecording::write_last_caveats() {
         ingest_.write_caveat("What the program did later is missing: " + reason + ".");
         context_.options.warn(reason + "; the program runs on unrecorded");
     }
+    for (const std::string& caveat : rings_.caveats()) {
+        ingest_.write_caveat(caveat);
+        context_.options.warn(caveat);
+    }
     if (const uint64_t lost = rings_.control().lost_children; lost != 0 && context_.options.follow_children) {
         const std::string caveat = fmt::format(
             "Forked children that could not reach the collector were not recorded: {}. A sandbox "

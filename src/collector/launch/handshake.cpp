@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include <cstring>
+#include <cstddef>
 #include <random>
 
 #include "base/error.hpp"
@@ -40,28 +40,15 @@ Descriptor SessionSocket::accept() const {
 }
 
 std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
-    ring::Hello hello;
+    ring::Hello hello{.version = 1};
     ucred peer{};
     socklen_t size = sizeof peer;
-    if (recv(connection, &hello, sizeof hello, 0) != sizeof hello ||
+    if (recv(connection, &hello, sizeof hello, 0) < ssize_t{offsetof(ring::Hello, version)} ||
         std::string_view(hello.secret.data(), hello.secret.size()) != secret_ ||
         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
         return std::nullopt;
     }
     return Greeting{hello, static_cast<uint32_t>(peer.pid)};
-}
-
-// A failure means that the process has died, which the collector learns anyway.
-void send_memory(int connection, int memory) {
-    char byte = 0;
-    iovec data{&byte, 1};
-    alignas(cmsghdr) char control[CMSG_SPACE(sizeof memory)] = {};
-    msghdr message{
-        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-    cmsghdr* header = CMSG_FIRSTHDR(&message);
-    *header = {.cmsg_len = CMSG_LEN(sizeof memory), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(header), &memory, sizeof memory);
-    sendmsg(connection, &message, MSG_NOSIGNAL);
 }
 
 }  // namespace memreel::collector

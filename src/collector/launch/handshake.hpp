@@ -34,6 +34,4 @@ private:
     Descriptor socket_;
 };
 
-void send_memory(int connection, int memory);
-
 }  // namespace memreel::collector

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "model/ids.hpp"
-#include "ring/shared_memory.hpp"
+#include "ring/record.hpp"
 
 namespace memreel::collector {
 
@@ -32,9 +32,10 @@ public:
 private:
     bool use_tsc_;
     Instant start_;
-    // The first reading of both clocks.
+    // The reading of both clocks from which the rate is measured.
     Instant first_ = std::chrono::steady_clock::now();
     uint64_t raw_first_;
+    std::chrono::nanoseconds suspended_;  // how long the machine had been by then
     Ticks now_ = 0;
     ring::Word raw_now_ = 0;
     double microseconds_per_unit_ = 0;

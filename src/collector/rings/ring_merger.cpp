@@ -1,73 +1,100 @@
 #include "collector/rings/ring_merger.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 #include "base/error.hpp"
-#include "collector/rings/shared_rings.hpp"
 
 namespace memreel::collector {
 namespace {
 
 using ring::Word;
 
-// Another core wrote these lines, which takes the hardware's own prefetcher too long.
+// Another core wrote these lines, and the hardware's own prefetcher asks for them too late.
 constexpr size_t kPrefetchWords = 128;
+
+constexpr auto& kBufferBytes = ring::RingHeader::kBufferBytes;
+constexpr size_t kMaxUnreadWords =
+    std::accumulate(kBufferBytes.begin(), kBufferBytes.end(), size_t{0}) / sizeof(Word);
+
+// `end` is the position at which the published records of this buffer end.
+inline RecordView view_record(uint32_t index, const Word* words, uint64_t position, uint64_t end,
+                              Word first) {
+    const size_t length = ring::words_of(first);
+    if (length < ring::kHeaderWords || length > end - position) [[unlikely]] {
+        throw_overwritten();
+    }
+    return {words, position + length, index, static_cast<uint16_t>(length), ring::kind_of(first)};
+}
 
 }  // namespace
 
 void throw_overwritten() { throw Error("the program has overwritten the recorder's memory"); }
 
 uint64_t RingMerger::Ring::load_head() const {
+    // Both pair with the writer's releases in RingWriter.
     const uint64_t value = header->head.load(std::memory_order_acquire);
-    if (value - position > mask + 1) throw_overwritten();
+    const uint32_t count = header->buffer_count.load(std::memory_order_acquire);
+    if (value - position > kMaxUnreadWords || count == 0 || count > kBufferBytes.size()) throw_overwritten();
+    while (buffers.size() < count) {
+        const auto [first_position, offset, bytes] = header->buffers[buffers.size()];
+        if (!std::has_single_bit(bytes) || bytes < kBufferBytes.front() || offset % sizeof(Word) != 0)
+            throw_overwritten();
+        const void* words = file->at(offset, bytes + ring::kMaxOverrunBytes);
+        if (!buffers.empty()) buffers.back().end = first_position;
+        buffers.push_back({static_cast<const Word*>(words), bytes / sizeof(Word) - 1, UINT64_MAX});
+    }
     return value;
 }
 
-void RingMerger::Ring::release() {
+const RingMerger::Buffer& RingMerger::Ring::buffer_at(uint64_t where) const {
+    return *std::find_if(buffers.begin(), buffers.end() - 1,
+                         [&](const Buffer& buffer) { return where < buffer.end; });
+}
+
+void RingMerger::Ring::free_passed() {
     header->tail.store(tail = passed);
-    // A writer that is woken for less would soon wait again.
-    if (head - tail <= mask / 2 && header->writer_waits.load() != 0) {
+    // A writer that is woken for less than half of its buffer would soon wait again.
+    if (head - tail <= buffers.back().mask / 2 && header->writer_waits.load() != 0) {
         header->writer_waits.store(0);
         wake_futex(&header->writer_waits);
     }
 }
 
-void RingMerger::add_ring(ring::RingHeader& header, size_t bytes) {
-    rings_.push_back({&header, bytes / sizeof(Word) - 1});
-}
+void RingMerger::add_ring(ring::RingHeader& header, SharedFile& file) { rings_.push_back({&header, &file}); }
 
 void RingMerger::start_round(Word limit) {
     limit_ = limit;
     for (uint32_t index = 0; index < rings_.size(); ++index) {
-        rings_[index].head = rings_[index].load_head();
+        Ring& ring = rings_[index];
+        ring.head = ring.load_head();
+        if (ring.position == ring.head) continue;
+        ring.current = ring.buffer_at(ring.position);
         enqueue(index);
     }
 }
 
 void RingMerger::enqueue(uint32_t index) {
-    const Ring& ring = rings_[index];
+    Ring& ring = rings_[index];
     if (ring.position == ring.head) return;
-    const Word first = *ring.at(ring.position);
+    if (ring.position == ring.current.end) [[unlikely]] {
+        ring.current = ring.buffer_at(ring.position);
+    }
+    const Word first = *ring.current.at(ring.position);
     if (!ring::ticket_before(first, limit_)) return;
     queue_.push_back({first, index});
     std::push_heap(queue_.begin(), queue_.end());
-}
-
-inline RecordView RingMerger::view(uint32_t index, uint64_t position, uint64_t head, Word first) const {
-    const size_t length = ring::words_of(first);
-    if (length < ring::kHeaderWords || length > head - position) [[unlikely]] {
-        throw_overwritten();
-    }
-    return {rings_[index].at(position), position + length, index, static_cast<uint16_t>(length),
-            ring::kind_of(first)};
 }
 
 std::span<const RecordView> RingMerger::next_batch() {
     for (const uint32_t index : in_batch_) {
         Ring& ring = rings_[index];
         ring.passed = ring.position;
-        const bool done = ring.position == ring.head || !ring::ticket_before(*ring.at(ring.position), limit_);
-        if (done || ring.passed - ring.tail > ring.mask / 16) ring.release();
+        const bool done =
+            ring.position == ring.head || !ring::ticket_before(*ring.current.at(ring.position), limit_);
+        // Each store of the tail costs the writer a cache miss, so they are few.
+        if (done || ring.passed - ring.tail > ring.current.mask / 16) ring.free_passed();
     }
     in_batch_.clear();
 
@@ -76,16 +103,19 @@ std::span<const RecordView> RingMerger::next_batch() {
         std::pop_heap(queue_.begin(), queue_.end());
         auto [first, index] = queue_.back();
         queue_.pop_back();
+        // This ring's records follow each other until another ring has a lower ticket.
         const Word until = queue_.empty() ? limit_ : queue_.front().first;
         Ring& ring = rings_[index];
         if (ring.passed == ring.position) in_batch_.push_back(index);
+        const Buffer buffer = ring.current;
+        const uint64_t end = std::min(ring.head, buffer.end);
         uint64_t position = ring.position;
         do {
-            *out = view(index, position, ring.head, first);
+            *out = view_record(index, buffer.at(position), position, end, first);
             __builtin_prefetch(out->words + kPrefetchWords);
             position = out->end_position;
-        } while (++out != batch_.end() && position != ring.head &&
-                 ring::ticket_before(first = *ring.at(position), until));
+        } while (++out != batch_.end() && position != end &&
+                 ring::ticket_before(first = *buffer.at(position), until));
         ring.position = position;
         enqueue(index);
     }
@@ -96,7 +126,10 @@ std::optional<RecordView> RingMerger::find_after(const RecordView& after, ring::
     const Ring& ring = rings_[after.ring];
     const uint64_t head = ring.load_head();
     for (uint64_t position = std::max(after.end_position, ring.passed); position != head;) {
-        const RecordView record = view(after.ring, position, head, *ring.at(position));
+        const Buffer& buffer = ring.buffer_at(position);
+        const Word* words = buffer.at(position);
+        const RecordView record =
+            view_record(after.ring, words, position, std::min(head, buffer.end), *words);
         if (record.kind == kind) return record;
         position = record.end_position;
     }

@@ -6,17 +6,22 @@
 #include <vector>
 
 #include "collector/rings/record_view.hpp"
+#include "collector/rings/shared_file.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {
 
-// Puts the records of all rings of one image into one order, in which no record comes before any
-// that had been published when it was made. It never waits for a ticket that is taken but not yet
-// published: nothing can have depended on that record.
+// Merges the rings of one image by ticket, in rounds. No record comes before any that had been published
+// when it was made; ring::Control says why that holds, and why it is enough.
+//
+//   ring 0   1  2  5 | 9          limit = 8, and 6 is taken but not yet published
+//   ring 1   3  4    |            this round:  1 2 3 4 5 7
+//   ring 2   7       | 8          next round:  6 8 9
 class RingMerger {
 public:
     // Every ring that was in use when `limit` was read must be added before start_round(limit).
-    void add_ring(ring::RingHeader& header, size_t bytes);
+    // `file` holds the ring's buffers.
+    void add_ring(ring::RingHeader& header, SharedFile& file);
     size_t rings() const { return rings_.size(); }
 
     // A round has the records that are visible now and have a ticket below `limit`.
@@ -28,17 +33,28 @@ public:
     std::optional<RecordView> find_after(const RecordView& after, ring::Kind kind) const;
 
 private:
+    // A checked copy of a ring::RingHeader::Buffer.
+    struct Buffer {
+        const ring::Word* words = nullptr;
+        uint64_t mask = 0;
+        uint64_t end = 0;  // the position at which the next buffer takes over
+
+        const ring::Word* at(uint64_t position) const { return words + (position & mask); }
+    };
     struct Ring {
         ring::RingHeader* header;
-        uint64_t mask;
+        SharedFile* file;
+        Buffer current;         // the one with `position` in it, whenever that is not `head`
         uint64_t position = 0;  // of the first record in no batch yet
         uint64_t passed = 0;    // of the first record that is in the current batch or in none
         uint64_t tail = 0;      // what the writer has been told
         uint64_t head = 0;
+        mutable std::vector<Buffer> buffers;
 
-        const ring::Word* at(uint64_t where) const { return header->words() + (where & mask); }
+        // Also learns the buffers that lead up to it.
         uint64_t load_head() const;
-        void release();
+        const Buffer& buffer_at(uint64_t where) const;
+        void free_passed();
     };
     struct Waiting {
         ring::Word first;
@@ -47,7 +63,6 @@ private:
         bool operator<(const Waiting& other) const { return ring::ticket_before(other.first, first); }
     };
 
-    RecordView view(uint32_t index, uint64_t position, uint64_t head, ring::Word first) const;
     void enqueue(uint32_t index);
 
     std::vector<Ring> rings_;

@@ -1,12 +1,9 @@
 #include "collector/rings/shared_rings.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include <climits>
+#include <algorithm>
+#include <new>
 
 #include "base/error.hpp"
 
@@ -14,96 +11,110 @@ namespace memreel::collector {
 namespace {
 
 // The limit on the size of files holds for a memfd too.
-ring::Geometry largest_geometry() {
-    ring::Geometry geometry{.large_ring_bytes = 2 << 20, .large_rings = 8, .max_rings = 1 << 15};
+size_t largest_file(size_t max_bytes) {
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
-    if (geometry.offset_of(64) > limit.rlim_cur) geometry.large_ring_bytes = ring::kSmallRingBytes;
-    while (geometry.max_rings > 1 && geometry.offset_of(geometry.max_rings) > limit.rlim_cur) {
-        geometry.max_rings /= 2;
-    }
-    return geometry;
+    const size_t bytes = std::min<size_t>(limit.rlim_cur, max_bytes) & -ring::kPageBytes;
+    if (bytes < 2 * ring::kMaxOverrunBytes)
+        throw Error(
+            "cannot create shared memory: the limit on the size of files (ulimit -f) is below 256 KiB");
+    return bytes;
 }
 
-// Sealed, so that the program cannot shrink it under the collector.
-Descriptor sealed_memory(size_t bytes) {
-    Descriptor memory(memfd_create(ring::kMemoryName, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-    if (!memory || ftruncate(memory.get(), static_cast<off_t>(bytes)) != 0 ||
-        fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-        throw errno_error("cannot create shared memory");
+std::string explain_departure(ring::Departure departure) {
+    switch (departure) {
+        case ring::Departure::kOtherVersion:
+            return "Nothing was recorded: the recorder library is of another version than this memreel. "
+                   "Install both from the same build.";
+        case ring::Departure::kAsked: return "What the program did later is missing: it ended the recording.";
+        case ring::Departure::kProgramNeededMemory:
+            return "What the program did later is missing: it reached a limit on its memory or its mappings, "
+                   "and the recorder gave up its own to make room. Raise the limit, such as ulimit -v.";
+        case ring::Departure::kNoMemory:
+            return "What the program did later is missing: the recorder could get no more memory. A resource "
+                   "limit or a sandbox may be the cause.";
+        case ring::Departure::kCannotSeeForks:
+            return "Nothing was recorded: the kernel or a sandbox refuses both MADV_WIPEONFORK and "
+                   "MADV_DONTFORK, without which the recorder cannot tell a forked child from its parent.";
+        default: return "What the program did later is missing: the recorder stopped.";
     }
-    return memory;
 }
 
 }  // namespace
 
-Mapping::Mapping(int descriptor, size_t offset, size_t bytes)
-    : address_(
-          mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, static_cast<off_t>(offset))),
-      bytes_(bytes) {
-    if (address_ == MAP_FAILED) throw errno_error("cannot map shared memory");
+SharedRings::SharedRings(const Doorbell& doorbell, uint64_t image, const ring::Options& options,
+                         size_t max_bytes)
+    : doorbell_(doorbell), file_(largest_file(max_bytes)) {
+    // The margin lets the merger read a record of any length from any buffer, without a check for each.
+    new (file_.first_page()) ring::Control{
+        .usable_bytes = file_.bytes() - ring::kMaxOverrunBytes, .options = options, .image = image};
 }
 
-Mapping::~Mapping() { munmap(address_, bytes_); }
-
-SharedRings::SharedRings(uint64_t image, const ring::Options& options)
-    : geometry_(largest_geometry()),
-      memory_(sealed_memory(geometry_.offset_of(geometry_.max_rings))),
-      control_(memory_.get(), 0, ring::kPageBytes) {
-    new (control_.address()) ring::Control{.geometry = geometry_, .options = options, .image = image};
+void SharedRings::hand_over(int connection, uint64_t hello_version) {
+    if (hello_version == ring::kVersion) {
+        doorbell_.send(connection);
+        file_.send(connection);
+    } else {
+        control().departure = ring::Departure::kOtherVersion;
+    }
+    file_.close();
 }
 
-ring::RingHeader& SharedRings::map_ring() {
-    const size_t index = rings_.size();
-    if (index == geometry_.max_rings) throw Error("the program has overwritten the recorder's memory");
-    rings_.emplace_back(memory_.get(), geometry_.offset_of(index), geometry_.mapped_bytes(index));
-    return *static_cast<ring::RingHeader*>(rings_.back().address());
+void SharedRings::start_round(RingMerger& merger) {
+    // In this order, so that every ring with a ticket below the limit is counted, and a limit past the end
+    // of the session is seen to be so.
+    ring::Word limit = control().ticket.load(std::memory_order_acquire);
+    if (has_left()) limit = control().last_ticket;
+    const size_t count = control().rings.load(std::memory_order_acquire);
+    for (uint64_t earlier = 0; rings_.size() < count;) {
+        // Offsets only rise, which keeps an overwritten list from going round.
+        const uint64_t offset = rings_.empty() ? control().first_ring : rings_.back()->next_ring;
+        if (offset <= std::exchange(earlier, offset) || offset % alignof(ring::RingHeader) != 0)
+            throw_overwritten();
+        rings_.push_back(static_cast<ring::RingHeader*>(file_.at(offset, sizeof(ring::RingHeader))));
+    }
+    while (merger.rings() < rings_.size()) merger.add_ring(*rings_[merger.rings()], file_);
+    merger.start_round(limit);
 }
 
 std::vector<Range> SharedRings::private_areas() const {
     std::vector<Range> areas;
-    const auto add = [&](const ring::Area& area) { areas.push_back(Range::sized(area.address, area.bytes)); };
+    const auto add = [&](const ring::Area& area) {
+        if (const uint64_t bytes = area.bytes; bytes != 0) areas.push_back(Range::sized(area.address, bytes));
+    };
     add(control().session_area);
-    for (const Mapping& ring : rings_) {
-        add(static_cast<ring::RingHeader*>(ring.address())->thread_area);
-        add(static_cast<ring::RingHeader*>(ring.address())->table_area);
-    }
+    std::ranges::for_each(control().areas, add);
     return areas;
 }
 
-// Never unlocked: that would follow pointers which the program can overwrite.
-void SharedRings::claim() {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&control().collector, &attributes);
-    pthread_mutex_lock(&control().collector);
+std::vector<std::string> SharedRings::caveats() const {
+    std::vector<std::string> caveats;
+    if (has_left()) caveats.push_back(explain_departure(control().departure));
+    if (const uint64_t threads = control().threads_without_ring; threads != 0) {
+        caveats.push_back(fmt::format(
+            "Threads for which the recorder could get no memory were not recorded: {}. A resource limit or a "
+            "sandbox may be the cause.",
+            threads));
+    }
+    return caveats;
 }
 
 void SharedRings::stop() {
     control().stopped = true;
     rings_.clear();
-    memory_ = {};
-}
-
-void SharedRings::sleep(int milliseconds) const {
-    auto quiet = ring::Doorbell::kQuiet;
-    if (!control().doorbell.compare_exchange_strong(quiet, ring::Doorbell::kCollectorAsleep)) return;
-    const timespec timeout{milliseconds / 1000, milliseconds % 1000 * 1'000'000L};
-    syscall(SYS_futex, &control().doorbell, FUTEX_WAIT, ring::Doorbell::kCollectorAsleep, &timeout);
+    file_.close();
+    file_.keep_first_page();
 }
 
 void SharedRings::ring_doorbell() const {
-    if (control().doorbell.exchange(ring::Doorbell::kRung) != ring::Doorbell::kQuiet) {
-        wake_futex(&control().doorbell);
-    }
+    control().rung = true;
+    doorbell_.ring();
 }
 
 void SharedRings::watch_for_peak(uint32_t limit, uint32_t usual_block) const {
     ring::PeakWatch& peak = control().peak;
     uint32_t seen = peak.limit;
-    // Each write takes the cache line from the program.
+    // A needless write would take the cache line from the program.
     if (seen == limit || seen == ring::PeakWatch::kAsked) return;
     peak.usual_block = usual_block;
     peak.limit.compare_exchange_strong(seen, limit);
@@ -117,7 +128,5 @@ void SharedRings::release_peak_waiters() const {
 void SharedRings::let_end(uint32_t request) const {
     if (control().samples_taken.exchange(request) != request) wake_futex(&control().samples_taken);
 }
-
-void wake_futex(void* word) { syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX); }
 
 }  // namespace memreel::collector

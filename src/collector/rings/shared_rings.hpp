@@ -1,53 +1,43 @@
 #pragma once
 
-#include <deque>
+#include <string>
 #include <vector>
 
-#include "base/file.hpp"
+#include "collector/rings/doorbell.hpp"
+#include "collector/rings/ring_merger.hpp"
 #include "model/range_map.hpp"
-#include "ring/shared_memory.hpp"
 
 namespace memreel::collector {
 
-// A shared mapping of part of a file.
-class Mapping {
-public:
-    Mapping(int descriptor, size_t offset, size_t bytes);
-    Mapping(const Mapping&) = delete;
-    Mapping& operator=(const Mapping&) = delete;
-    ~Mapping();
-
-    void* address() const { return address_; }
-
-private:
-    void* address_;
-    size_t bytes_;
-};
-
-// The collector's side of the memory that it shares with one process image.
+// The collector's side of the memory that it shares with one process image. ring/shared_memory.hpp
+// explains the protocols.
 class SharedRings {
 public:
-    SharedRings(uint64_t image, const ring::Options& options);
-    SharedRings(const SharedRings&) = delete;
-    SharedRings& operator=(const SharedRings&) = delete;
+    static constexpr size_t kMaxBytes = size_t{64} << 30;
 
-    int descriptor() const { return memory_.get(); }
-    ring::Control& control() const { return *static_cast<ring::Control*>(control_.address()); }
-    const ring::Geometry& geometry() const { return geometry_; }
-    // Maps the next ring.
-    ring::RingHeader& map_ring();
+    SharedRings(const Doorbell& doorbell, uint64_t image, const ring::Options& options,
+                size_t max_bytes = kMaxBytes);
+
+    // Answers the image's Hello. From then on this holds no descriptor.
+    void hand_over(int connection, uint64_t hello_version);
+
+    ring::Control& control() const { return *static_cast<ring::Control*>(file_.first_page()); }
+    SharedFile& file() { return file_; }
+    // Gives the merger the rings that are new, and starts a round with all that is published.
+    void start_round(RingMerger& merger);
     // The memory that the recorder has besides its library and the rings.
     std::vector<Range> private_areas() const;
 
-    // Makes the calling thread the one whose death the recorder notices. That thread must end
-    // with the recording of this image.
-    void claim();
-    // Tells the recorder to let the program run alone, and gives the rings' memory back.
+    // The recorder has ended its session. A round that starts after this is seen is the last with records.
+    bool has_left() const { return control().departure != ring::Departure::kNone; }
+    // What the recorder could not record, in sentences for the user.
+    std::vector<std::string> caveats() const;
+    // Tells the recorder to let the program run alone, and unmaps the rings.
     void stop();
 
-    // Call before looking at the rings; sleep() then returns at once if anything has rung since.
-    void silence_doorbell() const { control().doorbell = ring::Doorbell::kQuiet; }
-    void sleep(int milliseconds) const;
+    bool has_rung() const { return control().rung; }
+    // Call before looking at the rings.
+    void silence_doorbell() const { control().rung = false; }
     // From any thread.
     void ring_doorbell() const;
 
@@ -55,16 +45,13 @@ public:
     void watch_for_peak(uint32_t limit, uint32_t usual_block) const;
     bool peak_is_waiting() const { return control().peak.limit == ring::PeakWatch::kAsked; }
     void release_peak_waiters() const;
-    // Lets go of the threads that wait for a last sample, up to this request.
+    // Resumes the threads that wait for a last scan, up to this request.
     void let_end(uint32_t request) const;
 
 private:
-    ring::Geometry geometry_;  // the program could change the shared copy
-    Descriptor memory_;
-    Mapping control_;
-    std::deque<Mapping> rings_;
+    const Doorbell& doorbell_;
+    SharedFile file_;
+    std::vector<ring::RingHeader*> rings_;
 };
-
-void wake_futex(void* word);
 
 }  // namespace memreel::collector

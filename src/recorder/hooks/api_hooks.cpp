@@ -57,7 +57,7 @@ void mark(const char* name) {
     record_with_text(Kind::kMark, {}, name);
     ring::Control* control = session.control();
     if (control != nullptr && control->wakes_at_mark && control->wakes_at_mark.exchange(false))
-        ring_doorbell(*control);
+        session.channel().ring_doorbell();
 }
 
 // Scopes are frequent and their stacks of no use, but for a pop too many.

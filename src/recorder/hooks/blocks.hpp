@@ -9,12 +9,10 @@
 
 namespace memreel::recorder {
 
-inline constexpr size_t kRoomForReallocation = 1 + ring::kHeaderWords + 3;
-
 inline Word address_of(const void* block) { return reinterpret_cast<Word>(block); }
 
 template <class Allocate>
-MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate allocate) {
+MEMREEL_INLINE void* try_allocate_block(const Caller& caller, size_t size, Allocate allocate) {
     const ReentrancyGuard guard;
     if (!guard) return allocate();
     if (skip_by_sampling(size)) return guard.call_allocator(allocate);
@@ -28,6 +26,13 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     guard->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
     guard->peak.allocated(address_of(block), size);
     return block;
+}
+
+// The recorder's own memory may be what keeps the program from getting a block.
+template <class Allocate>
+MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate allocate) {
+    void* block = try_allocate_block(caller, size, allocate);
+    return block == nullptr && make_room_for_program(size) ? allocate() : block;
 }
 
 MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
@@ -47,20 +52,23 @@ MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
 }
 
 template <class Reallocate>
-MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t size, Reallocate reallocate) {
+MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_t size,
+                                          Reallocate reallocate) {
     const ReentrancyGuard guard;
     if (!guard) return reallocate();
     const bool had_old = old != nullptr && forget_block(address_of(old));
     // Before the intent, as the collector may take the result ahead of what lies between the two.
     const uint32_t stack = had_old ? guard->stack_of(caller) : 0;
-    if (had_old && !is_single_threaded()) {
-        // With room for the result too, as the collector may wait for that before it reads on.
-        guard->ring.reserve(kRoomForReallocation);
-        guard->ring.write(Kind::kReallocIntent, 0, address_of(old));
+    if (had_old && is_single_threaded()) {
+        guard->unannounced_realloc = address_of(old);
+    } else if (had_old) {
+        guard->announce_realloc(address_of(old));
     }
     void* block = guard.call_allocator(reallocate);
+    guard->unannounced_realloc = 0;
     const bool failed = block == nullptr && size != 0;
-    if (failed && had_old && session.sampling()) session.sampled.add(address_of(old));
+    if (failed && had_old && session.sampling())
+        session.sampled.add(address_of(old), session.threads().memory());
     const bool has_new = block != nullptr && !skip_by_sampling(size) && keep_block(*guard, address_of(block));
     if (had_old) {
         guard->ring.write(Kind::kRealloc, stack, address_of(old), has_new ? address_of(block) : 0,
@@ -70,6 +78,12 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     }
     if (has_new && (!had_old || size >= LargeBlocks::kUnit)) guard->peak.allocated(address_of(block), size);
     return block;
+}
+
+template <class Reallocate>
+MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t size, Reallocate reallocate) {
+    void* block = try_reallocate_block(caller, old, size, reallocate);
+    return block == nullptr && size != 0 && make_room_for_program(size) ? reallocate() : block;
 }
 
 }  // namespace memreel::recorder

@@ -47,6 +47,8 @@ void before_losing(size_t bytes) {
 
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
+    if (address == MAP_FAILED && errno == ENOMEM && make_room_for_program(size))
+        address = next_mmap(wanted, size, protection, flags, file, offset);
     if (address != MAP_FAILED) {
         if ((flags & MAP_FIXED) != 0 && (protection & PROT_READ) == 0)
             note_unreadable(address_of(address), size);

@@ -37,6 +37,10 @@ long control_process(int option, long a, long b, long c, long d) {
         const auto* filter = reinterpret_cast<sock_fprog*>(a == SECCOMP_MODE_FILTER ? b : 0);
         return as_libc_returns(enter_sandbox(filter, SYS_prctl, {option, a, b}));
     }
+    if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV) {
+        counter_may_fault = true;
+        session.names_changed();
+    }
     const long result = raw_system_call(SYS_prctl, option, a, b, c, d);
     if (result >= 0 && option == PR_SET_NAME) session.names_changed();
     return as_libc_returns(result);

@@ -27,4 +27,9 @@ MEMREEL_INLINE bool is_single_threaded() {
     return *single_threaded_flag.load(std::memory_order_relaxed) != 0;
 }
 
+// For writers that glibc does not count as threads: signal handlers, and tasks made by `clone`.
+inline void expect_other_writers() {
+    single_threaded_flag.store(&kMayHaveThreads, std::memory_order_relaxed);
+}
+
 }  // namespace memreel::recorder

@@ -65,7 +65,7 @@ void Modules::add(const ModuleLocation& module, RingWriter& ring) {
                          {build_id_of(module.segments, map.l_addr), path_of(map, module.segments, buffer)});
     ring.wake_collector();
 
-    const Locked locked(lock_);
+    const MutexLock lock(mutex_);
     size_t slot = 0;
     while (slot < count_ && known_[slot].map != nullptr) ++slot;
     if (slot == known_.size()) return;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "recorder/linking/module_finder.hpp"
+#include "recorder/session/mutex.hpp"
 #include "recorder/session/ring_writer.hpp"
 #include "recorder/unwind/eh_frame.hpp"
 
@@ -30,7 +31,7 @@ private:
     std::optional<ModuleLocation> find_known(uint64_t address) const;
     void add(const ModuleLocation& module, RingWriter& ring);
 
-    std::atomic<bool> lock_;
+    Mutex mutex_;
     std::atomic<size_t> count_;
     std::array<Known, 6144> known_;
 };

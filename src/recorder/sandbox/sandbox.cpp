@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -34,24 +35,30 @@ constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_connect, {kAny, kAny, kAny}},
     {SYS_futex, {kAny, FUTEX_WAIT, 1, kAny}},
     {SYS_futex, {kAny, FUTEX_WAKE, 1}},
+    {SYS_futex, {kAny, FUTEX_CMP_REQUEUE_PRIVATE}},
     {SYS_getcwd, {kAny, kAny}},
     {SYS_getpid},
     {SYS_gettid},
     {SYS_madvise, {kAny, kAny, MADV_DONTDUMP}},
     {SYS_madvise, {kAny, kAny, MADV_DONTFORK}},
+    {SYS_madvise, {kAny, kAny, MADV_DONTNEED}},
     {SYS_madvise, {kAny, kAny, MADV_HUGEPAGE}},
     {SYS_madvise, {kAny, kAny, MADV_POPULATE_WRITE}},
     {SYS_madvise, {kAny, kAny, MADV_WIPEONFORK}},
+    {SYS_membarrier, {}, Need::kOptional},
     {SYS_mmap, {0, kAny, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
     {SYS_mmap, {0, kAny, kReadWrite, MAP_SHARED}},
+    {SYS_mmap, {kAny, kAny, kReadWrite, MAP_SHARED | MAP_FIXED}},
     {SYS_mprotect, {kAny, kAny, kReadWrite}},
     {SYS_mremap, {kAny, 0, kAny, MREMAP_MAYMOVE}},
+    {SYS_munlock, {kAny, kAny}, Need::kOptional},
     {SYS_munmap, {kAny, kAny}},
     {SYS_nanosleep, {kAny}},
     {SYS_newfstatat, {AT_FDCWD, kAny, kAny, AT_SYMLINK_NOFOLLOW}, Need::kOptional},
     {SYS_prctl, {PR_GET_NAME, kAny}},
     {SYS_prctl, {PR_GET_SECCOMP}},
     {SYS_process_vm_readv, {kAny, kAny, 1, kAny}, Need::kOptional},
+    {SYS_prlimit64, {0, RLIMIT_AS, 0, kAny}, Need::kOptional},
     {SYS_readlink, {kAny, kAny, kAny}},
     {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
     {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},
@@ -90,8 +97,7 @@ void say(std::string_view caveat) {
 long enter_sandbox(const sock_fprog* filter, long number, const std::array<long, 3>& arguments) {
     if (filter != nullptr && is_malformed(filter))
         return raw_system_call(number, arguments[0], arguments[1], arguments[2]);
-    // The thread gets its ring while that is still allowed.
-    static_cast<void>(ReentrancyGuard());
+    make_room_for_sandbox();
     if (filter == nullptr)
         say("A thread asked for the strict mode of seccomp, in which its events are lost.");
     const bool clock_needs_call = prepare_clock_for_sandbox();

@@ -34,18 +34,23 @@ long dial(long socket) {
     sockaddr_un name{.sun_family = AF_UNIX};
     std::ranges::copy(SessionAddress::get().socket, name.sun_path + 1);
     // A collector that is stopped must not keep the program from starting.
-    const timeval patience{.tv_sec = 30};
+    const timeval patience{.tv_sec = 5};
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     return system_call(SYS_connect, socket, &name,
                        offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes);
 }
 
-long ask_for_memory(long socket, const ring::Hello& hello) {
-    if (dial(socket) != 0 ||
-        system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) != sizeof hello)
-        return -1;
-    return receive_descriptor(socket);
+// Maps the first page of the next memfd, in place of `page` if there is one.
+template <class Page>
+bool receive_page(long socket, Page*& page) {
+    const long memory = receive_descriptor(socket);
+    if (memory < 0) return false;
+    void* mapped = mapped_or_null(system_call(SYS_mmap, page, ring::kPageBytes, PROT_READ | PROT_WRITE,
+                                              MAP_SHARED | (page != nullptr ? MAP_FIXED : 0), memory, 0));
+    system_call(SYS_close, memory);
+    if (mapped != nullptr) page = static_cast<Page*>(mapped);
+    return mapped != nullptr;
 }
 
 }  // namespace
@@ -59,30 +64,16 @@ bool collector_is_unreachable() {
     return result != 0 && result != -EINTR;
 }
 
-ring::Control* connect_to_collector(ring::Hello hello) {
+bool connect_to_collector(ring::Hello hello, SharedPages& pages) {
     std::ranges::copy(SessionAddress::get().secret, hello.secret.data());
     const long socket = open_socket();
-    if (socket < 0) return nullptr;
-    const long memory = ask_for_memory(socket, hello);
+    if (socket < 0) return false;
+    const bool connected =
+        dial(socket) == 0 &&
+        system_call(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL, nullptr, 0) == sizeof hello &&
+        receive_page(socket, pages.bell) && receive_page(socket, pages.control);
     system_call(SYS_close, socket);
-    if (memory < 0) return nullptr;
-    const long control =
-        system_call(SYS_mmap, 0, ring::kPageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    system_call(SYS_close, memory);
-    return static_cast<ring::Control*>(mapped_or_null(control));
-}
-
-ring::RingHeader* map_next_ring(void* previous, size_t previous_bytes, size_t bytes) {
-    // With an old size of 0, mremap maps the same file again, and as far as it is asked to.
-    char* last_page = static_cast<char*>(previous) + previous_bytes - ring::kPageBytes;
-    void* both =
-        mapped_or_null(system_call(SYS_mremap, last_page, 0, ring::kPageBytes + bytes, MREMAP_MAYMOVE));
-    if (both == nullptr) return nullptr;
-    unmap(both, ring::kPageBytes);
-    char* ring = static_cast<char*>(both) + ring::kPageBytes;
-    system_call(SYS_madvise, ring, bytes, MADV_DONTFORK);
-    system_call(SYS_madvise, ring, bytes, MADV_DONTDUMP);
-    return reinterpret_cast<ring::RingHeader*>(ring);
+    return connected;
 }
 
 }  // namespace memreel::recorder

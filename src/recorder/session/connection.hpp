@@ -5,13 +5,17 @@
 
 namespace memreel::recorder {
 
-// Does the handshake, and keeps no descriptor. Null if there is no collector, or it declines.
-ring::Control* connect_to_collector(ring::Hello hello);
+// They keep their addresses from one connection to the next, so a pointer to them is always safe to use.
+struct SharedPages {
+    ring::Control* control = nullptr;
+    ring::Bell* bell = nullptr;
+};
+
+// Does the handshake, and keeps no descriptor. False if there is no collector or it declines, and then
+// `pages.control` is as it was.
+bool connect_to_collector(ring::Hello hello, SharedPages& pages);
 
 // Whether a handshake from here would fail, as it does in another network namespace.
 bool collector_is_unreachable();
-
-// Maps what follows `previous` in the shared memory: the control page or the ring before. Null on failure.
-ring::RingHeader* map_next_ring(void* previous, size_t previous_bytes, size_t bytes);
 
 }  // namespace memreel::recorder

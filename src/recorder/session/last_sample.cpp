@@ -33,11 +33,11 @@ void wait_for_last_sample(std::optional<int> exit_status) {
     if (exit_status) control->exit_status = *exit_status & 0xff;
     if (control->options.sample_gap != 0) return;
     const uint32_t request = ++control->samples_requested;
-    ring_doorbell(*control);
-    const uint64_t deadline = ring::read_clock(false) + kTimeoutNanoseconds;
+    session.channel().ring_doorbell();
+    const uint64_t deadline = monotonic_nanoseconds() + kTimeoutNanoseconds;
     const timespec look_again{0, 50'000'000};
     for (uint32_t taken = 0; (taken = control->samples_taken) < request;) {
-        if (!control->collector_listens() || ring::read_clock(false) > deadline) return;
+        if (!session.channel().collector_listens() || monotonic_nanoseconds() > deadline) return;
         system_call(SYS_futex, &control->samples_taken, FUTEX_WAIT, taken, &look_again);
     }
 }

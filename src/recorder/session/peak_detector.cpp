@@ -1,7 +1,5 @@
 #include "recorder/session/peak_detector.hpp"
 
-#include "recorder/session/ring_writer.hpp"
-
 namespace memreel::recorder {
 
 [[gnu::cold]] void PeakDetector::wait_for_sample() {
@@ -12,7 +10,7 @@ namespace memreel::recorder {
     while (seen > PeakWatch::kAsked && !state.compare_exchange_weak(seen, PeakWatch::kAsked)) {
     }
     if (seen == PeakWatch::kOff) return;
-    ring_doorbell(*control_);
+    channel_->ring_doorbell();
     // One wait, even if a signal cuts it short: the program matters more than the sample.
     const timespec patience{0, 20'000'000};
     system_call(SYS_futex, &state, FUTEX_WAIT, PeakWatch::kAsked, &patience);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "recorder/session/channel.hpp"
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
 
@@ -39,12 +40,13 @@ private:
     std::array<std::atomic<uint64_t>, 1024> entries_;
 };
 
-// Estimates how far one thread has brought memory down while the collector watches for that, and
-// stops the thread before a peak is gone unsampled. Lives in zeroed memory.
+// One thread's side of ring::PeakWatch. It estimates how much more the thread has freed than allocated,
+// and at the collector's limit pauses the thread until resident memory is scanned. Lives in zeroed memory.
 class PeakDetector {
 public:
-    void open(ring::Control& control, LargeBlocks& large) {
-        control_ = &control;
+    void open(Channel& channel, LargeBlocks& large) {
+        channel_ = &channel;
+        control_ = &channel.control();
         large_ = &large;
     }
 
@@ -75,6 +77,7 @@ private:
     ring::Control* control_;
     LargeBlocks* large_;
     uint64_t fallen_;
+    Channel* channel_;
 };
 
 }  // namespace memreel::recorder

@@ -4,42 +4,54 @@
 
 namespace memreel::recorder {
 
-// What the calling thread is in the middle of.
-enum class Activity : uint8_t {
-    kProgram,
-    kAllocator,  // the real allocator, on behalf of a hook: what it calls is part of that one block
-    kRecorder,
-    kUnrecordable,  // there was no ring or memory left for this thread, or its sandbox allows nothing
-};
-
+// All that the recorder keeps in thread storage.
 struct Local {
-    Thread* thread = nullptr;
+    Thread* thread = nullptr;  // good for as long as `epoch` is the session's
     uint32_t epoch = UINT32_MAX;
     Activity activity = Activity::kProgram;
-    uint64_t gap = 0;    // what is left of Thread::draw_gap()
-    uint64_t image = 0;  // that `thread` belongs to
+    uint64_t gap = 0;  // what is left of Thread::draw_gap()
+    Thread* claimed = nullptr;
+    uint32_t generation = 0;  // of the session that `claimed` is from
+    bool is_joining = false;
     uint64_t fork_serial = 0;
 };
 
 extern MEMREEL_HIDDEN constinit thread_local Local local;
 
-// The guard against re-guard, and the only way to the thread's ring. False if nothing is to be recorded.
+// The only way to a Thread and its ring. False if nothing is to be recorded.
+//
+// A hook can be entered while its thread is in another hook, in two ways. The real allocator may call one,
+// as when its calloc calls malloc; that is part of the outer event, and is passed over. Or a signal handler
+// does. The Thread is then in no state to be used, so the handler gets an inner Thread with a ring of its
+// own, and tickets order the two rings like those of any two threads.
+//
+//   local.activity       Thread::activity      Thread::activity
+//   local.thread   --->  inner           --->  inner             ---> ...
+//   the program          a handler             a handler that interrupts the handler
+//
+// Each guard marks only its own level busy. So a handler may also leave by longjmp or switch to another
+// fiber: the level that it abandons stays busy, and later events use the next.
 class ReentrancyGuard {
 public:
     // Whether the event is one by itself even when the real allocator causes it.
     enum class Nested : bool { kSkip, kRecord };
 
-    MEMREEL_INLINE explicit ReentrancyGuard(Nested nested = Nested::kSkip) : outer_(local.activity) {
+    MEMREEL_INLINE explicit ReentrancyGuard(Nested nested = Nested::kSkip)
+        : activity_(&local.activity), outer_(local.activity) {
         if (outer_ != Activity::kProgram && (nested == Nested::kSkip || outer_ != Activity::kAllocator))
             [[unlikely]] {
-            count_if_lost();
+            thread_ = enter_inner_level(nested, __builtin_return_address(0));
+            if (thread_ != nullptr) activity_ = &thread_->activity;
+            outer_ = Activity::kProgram;
             return;
         }
+        // Before the epoch is read: ThreadPool::wait_until_unused relies on that.
+        set(Activity::kRecorder);
         if (local.epoch != session.epoch()) [[unlikely]] {
-            join_session();
+            catch_up(outer_);
         }
         thread_ = local.thread;
-        if (thread_ != nullptr) set(Activity::kRecorder);
+        if (thread_ == nullptr) set(outer_);
     }
     ReentrancyGuard(const ReentrancyGuard&) = delete;
     MEMREEL_INLINE ~ReentrancyGuard() {
@@ -59,18 +71,29 @@ public:
     }
 
 private:
-    // The fences keep the compiler from moving work out from under a signal handler's view.
-    static MEMREEL_INLINE void set(Activity activity) {
+    // The fences keep the compiler from moving work to where a signal handler would not expect it.
+    MEMREEL_INLINE void set(Activity activity) const {
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        local.activity = activity;
+        *activity_ = activity;
         std::atomic_signal_fence(std::memory_order_seq_cst);
     }
-    static void join_session();
-    static void count_if_lost();
+    static void catch_up(Activity outer);
+    // Returns a Thread that it has marked busy, or null.
+    static Thread* enter_inner_level(Nested nested, const void* caller);
 
     Thread* thread_ = nullptr;
+    Activity* activity_;
     Activity outer_;
 };
+
+// Before the calling thread makes a task that runs beside it on the same thread storage.
+void share_thread_storage();
+
+// Before a sandbox goes on, in which the recorder may be unable to map memory.
+void make_room_for_sandbox();
+
+// For a call of the program that has failed for want of `bytes`: see Session::give_way.
+[[gnu::cold]] bool make_room_for_program(size_t bytes);
 
 // An event of its own, with the stack of the function that this is inlined into.
 template <class... Fields>

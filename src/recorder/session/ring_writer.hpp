@@ -6,7 +6,10 @@
 #include <string_view>
 
 #include "recorder/linking/libc.hpp"
+#include "recorder/session/channel.hpp"
+#include "recorder/session/clock.hpp"
 #include "recorder/system.hpp"
+#include "ring/clock.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::recorder {
@@ -14,19 +17,31 @@ namespace memreel::recorder {
 using ring::Kind;
 using ring::Word;
 
-void ring_doorbell(ring::Control& control);
-
-// The writing end of one thread's ring. A full ring blocks while the collector lives.
+// The writing end of one ring; ring::RingHeader explains the protocol. A ring that fills up grows if it
+// may, and otherwise blocks while the collector lives. Writing never fails: once no one reads, records go
+// to a scratch buffer. Lives in zeroed memory.
 class RingWriter {
 public:
-    void open(ring::Control& control, ring::RingHeader& header, size_t bytes);
+    // Adds a ring to the channel. False if there is no memory for it.
+    bool open(Channel& channel);
+    // From now on a record of this many fields needs no more memory. False if there is none for that.
+    bool grow_for(size_t fields);
+    // Catches up with `counter_may_fault`.
+    void choose_clock() { reads_counter_ = control_->options.use_tsc && !counter_may_fault; }
+    // In a forked child: the writer must not turn to the channel again, which is about to be the child's.
+    void disown() { is_disowned_ = true; }
 
     template <class... Fields>
     MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) {
         write_at(now(), kind, stack, fields...);
     }
 
-    MEMREEL_INLINE uint64_t now() const { return ring::read_clock(use_tsc_); }
+    MEMREEL_INLINE uint64_t now() const {
+        if (reads_counter_) [[likely]] {
+            return ring::read_clock(true);
+        }
+        return read_clock_safely(control_->options.use_tsc);
+    }
 
     template <class... Fields>
     MEMREEL_INLINE void write_at(uint64_t clock, Kind kind, uint32_t stack, Fields... fields) {
@@ -57,36 +72,48 @@ public:
         record[1] = ring::second_word(clock, stack);
         record[0] = ring::first_word(take_ticket(), ring::kHeaderWords + fields, kind);
         position_ += ring::kHeaderWords + fields;
+        // Pairs with the acquire in RingMerger::Ring::load_head.
         header_->head.store(position_, std::memory_order_release);
-        // The collector read these lines last, so taking them back is slow unless begun early.
+        // The collector read the lines ahead last, and taking them back is slow unless begun early.
         prefetch_for_write(record + kPrefetchWords);
     }
 
     // For what the collector should see soon.
-    void wake_collector() { ring_doorbell(*control_); }
+    void wake_collector() { channel_->ring_doorbell(); }
     ring::RingHeader& header() const { return *header_; }
 
 private:
     static constexpr size_t kPrefetchWords = 64;
 
+    // Pairs with other threads' increments, and with the acquire in SharedRings::start_round.
     MEMREEL_INLINE Word take_ticket() {
-        std::atomic<Word>& next = control_->ticket;
-        if (!is_single_threaded()) return next.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
-        const Word ticket = next.load(std::memory_order_relaxed);
-        next.store(ticket + ring::kTicketStep, std::memory_order_release);
-        return ticket;
+        if (is_single_threaded()) return fetch_add_in_one_thread(control_->ticket, ring::kTicketStep);
+        return control_->ticket.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
     }
 
+    size_t buffer_words() const { return mask_ + 1; }
+    bool takes_record(size_t words) const;
+    uint64_t load_tail() const;
+    bool is_read();
     void make_room(size_t words);
+    bool grow(size_t words, Demand demand);
+    void use_buffer(Arena::Piece piece, size_t bytes);
     bool wait_for_tail(uint64_t wanted);
+    void write_to_scratch();
 
     Word* words_;
     uint64_t mask_;
     uint64_t position_;
-    uint64_t limit_;  // the next position at which to look at the collector
+    // Up to here there is room. It is never further ahead than the largest record that the buffer takes.
+    uint64_t limit_;
     ring::RingHeader* header_;
     ring::Control* control_;
-    bool use_tsc_;
+    bool reads_counter_;
+    bool may_grow_;
+    bool is_disowned_;
+    uint32_t buffer_count_;
+    uint64_t first_position_;  // of the present buffer
+    Channel* channel_;
 };
 
 }  // namespace memreel::recorder

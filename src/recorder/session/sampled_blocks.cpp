@@ -1,51 +1,62 @@
 #include "recorder/session/sampled_blocks.hpp"
 
-#include <span>
-#include <utility>
-
 namespace memreel::recorder {
 
-size_t SampledBlocks::slot_of(uint64_t key) const {
-    size_t at = home_of(key);
-    while (keys_[at] != key && keys_[at] != 0) at = (at + 1) & (capacity_ - 1);
-    return at;
+SampledBlocks::Bucket& SampledBlocks::bucket_of(uint64_t key, size_t level) const {
+    // Each level mixes the key anew, so that keys which crowd a bucket of one spread out in the next.
+    uint64_t hash = (key + level) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    return levels_[level].load()[hash >> (64 - bucket_bits(level))];
 }
 
-bool SampledBlocks::grow() {
-    const size_t capacity = capacity_ == 0 ? 512 : 2 * capacity_;
-    auto* keys = static_cast<uint64_t*>(map_private(capacity * sizeof(uint64_t)));
-    if (keys == nullptr) return false;
-    const std::span old(std::exchange(keys_, keys), std::exchange(capacity_, capacity));
-    for (const uint64_t key : old) keys_[slot_of(key)] = key;
-    if (!old.empty()) unmap(old.data(), old.size_bytes());
+std::atomic<uint64_t>* SampledBlocks::find(uint64_t key) const {
+    if (!may_contain(key)) return nullptr;
+    for (size_t level = level_count_; level-- != 0;) {
+        for (std::atomic<uint64_t>& slot : bucket_of(key, level)) {
+            if (slot.load(std::memory_order_relaxed) == key) return &slot;
+        }
+    }
+    return nullptr;
+}
+
+bool SampledBlocks::add_level(size_t level, Arena& memory) {
+    const MutexLock lock(mutex_);
+    if (level_count_ > level) return true;
+    if (level == levels_.size()) return false;
+    void* buckets = memory.take(sizeof(Bucket) << bucket_bits(level), Demand::kRequired).address;
+    if (buckets == nullptr) return false;
+    levels_[level] = static_cast<Bucket*>(buckets);
+    ++level_count_;
     return true;
 }
 
-bool SampledBlocks::add(uint64_t key) {
-    const SpinLocked locked(lock_);
-    if (count_ >= capacity_ / 2 && !grow()) return false;
-    if (std::exchange(keys_[slot_of(key)], key) == key) return true;
-    ++count_;
-    std::atomic<uint8_t>& bucket = filter_[bucket_of(key)];
-    if (bucket != kSaturated) ++bucket;
-    return true;
+// A saturated counter no longer knows how many keys it stands for, and so stays.
+void SampledBlocks::count(uint64_t key, int change) {
+    std::atomic<uint8_t>& counter = filter_[counter_of(key)];
+    uint8_t seen = counter;
+    while (seen != kSaturated && !counter.compare_exchange_weak(seen, static_cast<uint8_t>(seen + change))) {
+    }
+}
+
+bool SampledBlocks::add(uint64_t key, Arena& memory) {
+    if (find(key) != nullptr) return true;
+    while (true) {
+        const size_t levels = level_count_;
+        for (size_t level = levels; level-- != 0;) {
+            for (std::atomic<uint64_t>& slot : bucket_of(key, level)) {
+                uint64_t free = 0;
+                if (slot.load(std::memory_order_relaxed) == free && slot.compare_exchange_strong(free, key))
+                    return count(key, 1), true;
+            }
+        }
+        if (!add_level(levels, memory)) return false;
+    }
 }
 
 bool SampledBlocks::remove(uint64_t key) {
-    if (!may_contain(key)) return false;
-    const SpinLocked locked(lock_);
-    size_t hole = slot_of(key);
-    if (keys_[hole] == 0) return false;
-    // Later keys of the same run move up, so that no marker need stay behind.
-    const size_t mask = capacity_ - 1;
-    for (size_t at = (hole + 1) & mask; keys_[at] != 0; at = (at + 1) & mask) {
-        if (((at - home_of(keys_[at])) & mask) >= ((at - hole) & mask))
-            keys_[std::exchange(hole, at)] = keys_[at];
-    }
-    keys_[hole] = 0;
-    --count_;
-    std::atomic<uint8_t>& bucket = filter_[bucket_of(key)];
-    if (bucket != kSaturated) --bucket;
+    std::atomic<uint64_t>* slot = find(key);
+    if (uint64_t seen = key; slot == nullptr || !slot->compare_exchange_strong(seen, 0)) return false;
+    count(key, -1);
     return true;
 }
 

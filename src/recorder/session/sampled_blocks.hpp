@@ -2,38 +2,47 @@
 
 #include <array>
 
+#include "recorder/session/arena.hpp"
 #include "recorder/system.hpp"
 
 namespace memreel::recorder {
 
-// The live blocks that a sampled recording has kept, so that the frees of all others can be passed
-// over. Zeroed is empty.
+// The live blocks that a sampled recording has kept, so that the frees of all others can be passed over.
+// Zeroed is empty.
+//
+// A garbage collector may suspend a thread anywhere and then free blocks itself, so no thread waits for
+// another here. The set is a stack of hash tables, each four times the size of the last. A key goes into
+// any free slot of its bucket at any level and never moves; if all those buckets are full, a level is
+// added. The loads can be relaxed, because the program itself orders a block's free after its allocation.
 class SampledBlocks {
 public:
     // False for nearly every key that is not in the set, at the cost of one load.
     MEMREEL_INLINE bool may_contain(uint64_t key) const {
-        return filter_[bucket_of(key)].load(std::memory_order_relaxed) != 0;
+        return filter_[counter_of(key)].load(std::memory_order_relaxed) != 0;
     }
-    // False if there is no memory left.
-    bool add(uint64_t key);
+    // False if there is no memory left. The key must not be 0.
+    bool add(uint64_t key, Arena& memory);
     // False if the key is not in the set.
     bool remove(uint64_t key);
 
 private:
+    using Bucket = std::array<std::atomic<uint64_t>, 8>;  // one cache line; 0 is a free slot
+
     static constexpr int kFilterBits = 17;
     static constexpr uint8_t kSaturated = UINT8_MAX;
 
     // Neighbouring blocks share a cache line of the filter.
-    static size_t bucket_of(uint64_t key) { return key >> 4 & ((1 << kFilterBits) - 1); }
-    size_t home_of(uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> 32 & (capacity_ - 1); }
-    size_t slot_of(uint64_t key) const;
-    bool grow();
+    static size_t counter_of(uint64_t key) { return key >> 4 & ((1 << kFilterBits) - 1); }
+    static size_t bucket_bits(size_t level) { return 8 + 2 * level; }
+    Bucket& bucket_of(uint64_t key, size_t level) const;
+    std::atomic<uint64_t>* find(uint64_t key) const;
+    bool add_level(size_t level, Arena& memory);
+    void count(uint64_t key, int change);
 
-    std::atomic<bool> lock_;
-    uint64_t* keys_ = nullptr;  // open addressing; 0 is free
-    size_t capacity_ = 0;
-    size_t count_ = 0;
-    std::array<std::atomic<uint8_t>, 1 << kFilterBits> filter_;
+    Mutex mutex_;
+    std::atomic<size_t> level_count_;
+    std::array<std::atomic<Bucket*>, 12> levels_;
+    std::array<std::atomic<uint8_t>, 1 << kFilterBits> filter_;  // how many keys have each counter
 };
 
 // Draws the bytes between one thread's samples, which are exponentially distributed.

@@ -25,7 +25,7 @@ MEMREEL_INLINE bool keep_block(Thread& thread, uint64_t key) {
         return true;
     }
     local.gap = thread.draw_gap();
-    if (session.sampled.add(key)) return true;
+    if (session.sampled.add(key, session.threads().memory())) return true;
     thread.count_lost_event();
     return false;
 }

@@ -2,22 +2,45 @@
 
 #include <sys/prctl.h>
 
+#include <ranges>
+
+#include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
 #include "recorder/unwind/cross_check.hpp"
 #include "recorder/unwind/process_sources.hpp"
 
-namespace memreel::recorder {
+// The linker's names for where this library begins, and where its code ends.
+extern "C" MEMREEL_HIDDEN const char __ehdr_start[], _etext[];
 
-void Thread::open(ring::Control& control, ring::RingHeader& header, size_t ring_bytes) {
-    control_ = &control;
-    options_ = control.options;
-    ring.open(control, header, ring_bytes);
-    peak.open(control, session.large_blocks);
+namespace memreel::recorder {
+namespace {
+
+constexpr uint32_t kLookupsOfBusyThread = 4096;
+constexpr size_t kFramesGrowth = 4;
+constexpr size_t kHugePageBytes = 2 << 20;
+
+bool is_in_recorder(uint64_t pc) {
+    return pc >= reinterpret_cast<uint64_t>(__ehdr_start) && pc < reinterpret_cast<uint64_t>(_etext);
+}
+
+bool is_return_from_signal(uint64_t pc) {
+    auto code = kReturnFromSignal;
+    return read_safely(pc, code) && code == kReturnFromSignal;
+}
+
+}  // namespace
+
+bool Thread::open(Channel& channel, Arena& memory) {
+    control_ = &channel.control();
+    memory_ = &memory;
+    options_ = control_->options;
+    gaps_.seed(options_.sample_seed + (control_->image << 32) + control_->rings);
+    lookups_before_predictor_ = options_.check_unwinder ? 1 : kLookupsOfBusyThread;
+    peak.open(channel, session.large_blocks);
     stacks_.clear();
     unwinder_.open(process_sources(ring));
-    unwinder_.use(unwinder_memory_.data(), Unwinder::kMaxCapacity);
-    header.thread_area.assign(this, sizeof *this);
-    gaps_.seed(options_.sample_seed + (control.image << 32) + control.rings);
+    unwinder_.use(first_frames_.data(), kFirstFrames);
+    return ring.open(channel);
 }
 
 Thread::Name Thread::current_name(Name otherwise) {
@@ -26,56 +49,122 @@ Thread::Name Thread::current_name(Name otherwise) {
 }
 
 void Thread::start(int id) {
+    id_ = id;
+    epoch_ = session.epoch();
+    unannounced_realloc = 0;
     unwinder_.forget();
+    ring.choose_clock();
     name_ = current_name({});
-    ring.write_with_text(
-        Kind::kThreadStart, 0,
-        {static_cast<Word>(id), id == session.pid() ? 0 : reinterpret_cast<Word>(__builtin_thread_pointer())},
-        {name_.data()});
+    ring.write_with_text(Kind::kThreadStart, 0,
+                         {static_cast<Word>(id), id == session.pid() ? 0 : thread_control_block()},
+                         {name_.data()});
 }
 
-void Thread::refresh(uint32_t unloads) {
+void Thread::refresh(uint32_t epoch, uint32_t unloads) {
     if (std::exchange(unloads_, unloads) != unloads) {
         // The same addresses may now be other code.
-        stacks_.clear();
-        declare_table();
+        clear_table();
         unwinder_.forget();
-        predictor_.forget();
     }
+    if (std::exchange(epoch_, epoch) == epoch) return;
+    ring.choose_clock();
     if (const Name name = current_name(name_); std::exchange(name_, name) != name) {
         ring.write_with_text(Kind::kThreadName, 0, {}, {name_.data()});
     }
 }
 
-void Thread::destroy() {
-    stacks_.clear();
-    unmap(this, sizeof *this);
+void Thread::grow_fully() {
+    ring.grow_for(ring::kMaxRecordWords - ring::kHeaderWords);
+    if (unwinder_.capacity() < Unwinder::kMaxCapacity) grow_unwinder(Unwinder::kMaxCapacity);
 }
 
-void Thread::declare_table() {
-    ring.header().table_area.assign(stacks_.memory().data(), stacks_.memory().size());
+bool Thread::grow_unwinder(size_t frames) {
+    // The ring first, as it must be able to take any stack that is found.
+    if (!ring.grow_for(2 + frames)) return false;
+    void* memory = memory_->take(Unwinder::bytes_for(frames), Demand::kRequired).address;
+    if (memory != nullptr) unwinder_.use(memory, frames);
+    return memory != nullptr;
+}
+
+// Without more memory the stack stays truncated, which the trace shows.
+[[gnu::noinline, gnu::cold]] uint64_t Thread::walk_with_more_room(Caller caller, uint64_t hash) {
+    while (unwinder_.needs_room() &&
+           grow_unwinder(std::min(kFramesGrowth * unwinder_.capacity(), Unwinder::kMaxCapacity)))
+        hash = unwinder_.walk(caller);
+    return hash;
+}
+
+[[gnu::cold]] void Thread::add_predictor() {
+    predictor_ =
+        static_cast<StackPredictor*>(memory_->take(sizeof(StackPredictor), Demand::kOptional).address);
+}
+
+void Thread::clear_table() {
+    if (table_growths_ != 0) zero_memory(tables_[table_growths_ - 1], stacks_.bytes());
+    table_growths_ = 0;
+    stacks_.clear();
+    // The same ids will be given out again.
+    if (predictor_ != nullptr) predictor_->forget();
+}
+
+bool Thread::grow_table() {
+    if (table_growths_ == tables_.size()) return false;
+    const size_t old_bytes = stacks_.bytes();
+    const size_t bytes = StackTable::kGrowth * old_bytes;
+    void*& table = tables_[table_growths_];
+    if (table == nullptr) table = memory_->take(bytes, Demand::kOptional).address;
+    if (table == nullptr) return false;
+    if (bytes >= kHugePageBytes) system_call(SYS_madvise, table, bytes, MADV_HUGEPAGE);
+    // All pages are about to be touched, and one call costs less than a fault for each.
+    system_call(SYS_madvise, table, bytes, MADV_POPULATE_WRITE);
+    stacks_.grow_into(table);
+    if (table_growths_++ != 0) zero_memory(tables_[table_growths_ - 2], old_bytes);
+    return true;
 }
 
 uint32_t Thread::define_stack(uint64_t hash) {
+    if (stacks_.is_out_of_ids() || (stacks_.is_full() && !grow_table())) clear_table();
     const uint32_t id = stacks_.add(hash);
-    if (id == 1) predictor_.forget();
-    declare_table();
     const size_t shared = unwinder_.take_unchanged();
     const auto frames = unwinder_.frames().subspan(shared);
     Word* out = ring.reserve(2 + frames.size());
     *out++ = shared;
     *out++ = static_cast<Word>(unwinder_.end());
     for (const Unwinder::Frame& frame : frames) *out++ = frame.at.pc;
-    // No event, so it needs no time.
+    // It is no event, so it needs no time.
     ring.publish(Kind::kStack, id, 2 + frames.size(), 0);
     return id;
 }
 
+// Going outward from the running hook, the allocator's call comes to the outer hook, while a handler's
+// comes to its signal frame first. A stack with neither has left the outer hook by longjmp or for a fiber.
+[[gnu::noinline]] Thread::Origin Thread::origin_of_call(uint64_t return_address) {
+    walk(Caller::here());
+    // Either the allocator has jumped here in a tail call, or the hook has several frames of its own.
+    const bool from_recorder = is_in_recorder(return_address);
+    bool is_past_hook = false;
+    bool is_past_signal = false;
+    for (const Unwinder::Frame& frame : unwinder_.frames() | std::views::reverse) {
+        if (!is_in_recorder(frame.at.pc)) {
+            is_past_hook = true;
+            // No stack with a signal frame can be proved, which spares the others the look at their code.
+            is_past_signal =
+                is_past_signal || (!unwinder_.is_provable() && is_return_from_signal(frame.at.pc));
+            if (is_past_signal && !from_recorder) return Origin::kProgram;
+        } else if (is_past_hook) {
+            return is_past_signal ? Origin::kUnknown : Origin::kAllocator;
+        }
+    }
+    if (from_recorder) return Origin::kAllocator;
+    return unwinder_.end() == ring::StackEnd::kWhole ? Origin::kProgram : Origin::kUnknown;
+}
+
 void Thread::cross_check(const Caller& caller, uint32_t predicted) {
     const int saved_errno = errno;
-    if (!libgcc_can_unwind(caller)) return;
+    // An inner Thread may have interrupted libgcc, which takes locks.
+    if (owner == 0 || !libgcc_can_unwind(caller)) return;
     ++control_->stacks_compared;
-    const uint32_t walked = stacks_.find(unwinder_.walk(caller));
+    const uint32_t walked = stacks_.find(walk(caller));
     if (!libgcc_agrees(unwinder_, caller) || (predicted != 0 && predicted != walked))
         ++control_->stacks_different;
     errno = saved_errno;

@@ -8,23 +8,34 @@
 
 namespace memreel::recorder {
 
-// What one thread records with. It outlives the thread, whose last frees come after all its
-// destructors, and then passes to a new one. Lives in zeroed memory.
+// What a thread is in the middle of.
+enum class Activity : uint32_t {
+    kProgram,
+    kAllocator,  // the real allocator, on behalf of a hook: what it calls is part of that one block
+    kRecorder,
+    kShared,        // unknown, as another task runs on the same thread storage
+    kUnrecordable,  // the thread's sandbox allows nothing
+};
+
+// What one thread records with. It outlives the thread, whose last frees come after all its destructors,
+// and then passes to a new one. It starts small, and grows with use. Lives in zeroed memory.
 class Thread {
 public:
-    void open(ring::Control& control, ring::RingHeader& header, size_t ring_bytes);
+    // False if there is no memory.
+    bool open(Channel& channel, Arena& memory);
     // Called by the thread that takes it over.
     void start(int id);
-    // Catches up with renamed threads and unloaded modules.
-    void refresh(uint32_t unloads);
-    // Frees what it holds, and itself.
-    void destroy();
+    int id() const { return id_; }
+    // Catches up with a new epoch: renamed threads, unloaded modules, and the clock.
+    void refresh(uint32_t epoch, uint32_t unloads);
+    // Takes the memory that any event may need, before a sandbox forbids that.
+    void grow_fully();
 
     // The id of the caller's stack, which is defined on the ring if it is new.
     MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return finish(begin_lookup(caller)); }
 
-    // The same in two steps. The table is often too large for the cache, so other work should go between
-    // them.
+    // The same in two steps. The table is often too large for the processor's cache, so other work should go
+    // between them.
     struct Lookup {
         uint32_t id;  // 0 until known
         uint32_t serial;
@@ -32,12 +43,17 @@ public:
         uint64_t hash;
     };
     MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
-        Lookup lookup{.serial = ++lookups_, .guess = predictor_.guess_for(caller)};
-        if (predictor_.is_worth_asking()) lookup.id = predictor_.prove(lookup.guess, caller, unwinder_);
+        Lookup lookup{.serial = ++lookups_};
+        if (predictor_ != nullptr) [[likely]] {
+            lookup.guess = predictor_->guess_for(caller);
+            if (predictor_->is_worth_asking()) lookup.id = predictor_->prove(lookup.guess, caller, unwinder_);
+        } else if (lookups_ == lookups_before_predictor_) {
+            add_predictor();
+        }
         if (options_.check_unwinder) [[unlikely]] {
             cross_check(caller, lookup.id);
         }
-        if (lookup.id == 0) stacks_.prefetch(lookup.hash = unwinder_.walk(caller));
+        if (lookup.id == 0) stacks_.prefetch(lookup.hash = walk(caller));
         return lookup;
     }
     [[gnu::noinline, gnu::cold]] uint32_t stack_again(Caller caller) { return stack_of(caller); }
@@ -47,8 +63,18 @@ public:
         if (lookup.id != 0) return lookup.id;
         uint32_t id = stacks_.find(lookup.hash);
         if (id == 0) id = define_stack(lookup.hash);
-        predictor_.learn(lookup.guess, id, unwinder_);
+        if (predictor_ != nullptr) predictor_->learn(lookup.guess, id, unwinder_);
         return id;
+    }
+
+    // Who has called the running hook, from `return_address`, while another hook is in the real allocator.
+    enum class Origin : uint8_t { kAllocator, kProgram, kUnknown };
+    Origin origin_of_call(uint64_t return_address);
+
+    MEMREEL_INLINE void announce_realloc(Word old) {
+        // With room for the result too, as the collector may wait for that before it reads on.
+        ring.reserve(1 + ring::kHeaderWords + 3);
+        ring.write(Kind::kReallocIntent, 0, old);
     }
 
     void count_lost_event() { ++control_->lost_events; }
@@ -59,28 +85,54 @@ public:
 
     RingWriter ring;
     PeakDetector peak;
-    // The session's, under its lock.
-    int owner;
+    Word unannounced_realloc;  // the old block of a realloc that is under way without an intent
+
+    // See ReentrancyGuard.
+    Activity activity;
+    std::atomic<Thread*> inner;
+    // The ThreadPool's, under its lock.
+    int owner;  // 0 for an inner Thread
+    const Activity* owner_activity;
     Thread* next;
 
 private:
     using Name = std::array<char, 16>;
 
+    static constexpr size_t kFirstFrames = 48;
+
+    MEMREEL_INLINE uint64_t walk(const Caller& caller) {
+        const uint64_t hash = unwinder_.walk(caller);
+        if (unwinder_.needs_room()) [[unlikely]] {
+            return walk_with_more_room(caller, hash);
+        }
+        return hash;
+    }
+    uint64_t walk_with_more_room(Caller caller, uint64_t hash);
+    bool grow_unwinder(size_t frames);
     static Name current_name(Name otherwise);
-    void declare_table();
+    void add_predictor();
+    void clear_table();
+    bool grow_table();
     uint32_t define_stack(uint64_t hash);
     void cross_check(const Caller& caller, uint32_t predicted);
 
     ring::Options options_;
     ring::Control* control_;
+    Arena* memory_;
+    int id_;
+    uint32_t epoch_;
     uint32_t unloads_;
     Name name_;
     SampleGaps gaps_;
     uint32_t lookups_;
+    uint32_t lookups_before_predictor_;
+    StackPredictor* predictor_;  // large, so only a busy thread has one
+    // The memory for each larger size of the table. All but the one in use are zero, or not yet taken.
+    std::array<void*, 7> tables_;
+    size_t table_growths_;
     StackTable stacks_;
-    StackPredictor predictor_;
     Unwinder unwinder_;
-    alignas(64) std::array<std::byte, Unwinder::bytes_for(Unwinder::kMaxCapacity)> unwinder_memory_;
+    alignas(64) std::array<std::byte, Unwinder::bytes_for(kFirstFrames)> first_frames_;
 };
 
 }  // namespace memreel::recorder

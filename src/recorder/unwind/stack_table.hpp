@@ -4,21 +4,31 @@
 #include <cstdint>
 #include <span>
 
-#include "recorder/system.hpp"
+#include "recorder/attributes.hpp"
+#include "ring/record.hpp"
 
 namespace memreel::recorder {
 
-// The ids of the stacks that one ring has defined, by their 64-bit hash. It is only a cache: when it
-// can grow no more it starts afresh, and the stacks are defined again.
+// The ids of the stacks that one ring has defined, by their 64-bit hash. It is only a cache: its owner may
+// clear it rather than give it more memory, and the stacks are then defined again.
 class StackTable {
 public:
+    static constexpr size_t kGrowth = 4;
+
     // 0 if the stack is new.
     MEMREEL_INLINE uint32_t find(uint64_t hash) const { return slot_of(hash).id; }
     MEMREEL_INLINE void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
+
+    // In either case nothing may be added.
+    bool is_full() const { return count_ > mask_ / 2; }
+    bool is_out_of_ids() const { return count_ == ring::kMaxStackId; }
     uint32_t add(uint64_t hash);
-    // This must also be the first call on a new table.
+
+    size_t bytes() const { return (mask_ + 1) * sizeof(Slot); }
+    // Moves into zeroed memory of kGrowth times its bytes().
+    void grow_into(void* memory);
+    // Goes back to a small table of its own. Must also be the first call.
     void clear();
-    std::span<const std::byte> memory() const { return std::as_bytes(std::span(slots_, mask_ + 1)); }
 
 private:
     struct Slot {
@@ -31,8 +41,6 @@ private:
         while (slots_[at].hash != hash && slots_[at].id != 0) at = (at + 1) & mask_;
         return slots_[at];
     }
-    void release();
-    bool grow();
 
     Slot* slots_;
     size_t mask_;

@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <linux/audit.h>
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -41,11 +43,18 @@ MEMREEL_INLINE long enter_kernel(long number, const long (&arguments)[6]) {
     return number;
 }
 
-// Goes in the body of a loop that waits for another processor.
-MEMREEL_INLINE void spin_pause() { __builtin_ia32_pause(); }
-
 // Starts to take a cache line away from the other processors. Any address will do.
 MEMREEL_INLINE void prefetch_for_write(const void* address) { asm("prefetchw %a0" : : "p"(address)); }
+
+// An addition that a signal handler cannot split, but another processor can. It releases, as every store
+// does.
+MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, uint64_t amount) {
+    asm volatile("xaddq %0, %1" : "+r"(amount), "+m"(counter) : : "memory");
+    return amount;
+}
+
+// The code to which a signal handler returns, which only calls rt_sigreturn.
+inline constexpr std::array<uint8_t, 9> kReturnFromSignal = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
 // The processor's own logarithm, as libm may not be loaded.
 inline double natural_log(double value) {

@@ -1,0 +1,38 @@
+#pragma once
+
+// Every variable of the recorder, by what becomes of it in a forked child. A child can be made at any moment
+// and in any way, by a bare system call too, so no rule relies on pthread_atfork. A test compares this list
+// with the library's symbols. Functions that are looked up (Next) and constants are left out.
+//
+// ZEROED by the kernel, or else by Session::notice_fork. Zeroed must be a valid state.
+//   session                   the state of the recording, and the caches of what its collector was told
+//
+// INHERITED, AND SET RIGHT when the child first sees that the epoch is 0.
+//   lineage                   Session::connect frees the parent's Threads and maps the child's own pages.
+//                             The counter of epochs runs on, so that no value repeats.
+//   local                     Only the forking thread's survives, and ReentrancyGuard finds it out of date.
+//   noted_pid, stale_state    has_fresh_perf_map() compares the pid.
+//
+// INHERITED, because they describe what the child inherits too.
+//   heaps, scope_depth, forks                     handles, open scopes, and a serial that must not repeat
+//   forbidden_calls, time_before_sandbox          seccomp filters
+//   counter_may_fault                             PR_SET_TSC
+//   single_threaded_flag, fiber_pages             libc's count of threads, and the stacks of fibers
+//   allocators, bindings, hooks, libc, is_due,    what has been redirected, or is about to be
+//   done, mode
+//   started, has_changed_variable, original_value the Mono module
+//   room, room_size                               an environment for `system` and `popen`
+//
+// INHERITED, though out of date in the child, which does no harm.
+//   new_mappings_are_locked                       costs a needless munlock
+//   warned_of_namespace, warned_of_unnamed        the parent's trace has the caveat
+//   scratch                                       is never read
+//
+// SET ONCE before any second thread, because a lookup takes a lock of the loader that a child may inherit
+// held.
+//   allocator, allocator_is_libc, clock_of_thread, has_looked_up, loader_base, loader_bytes
+//   copy, recorder                                the text behind SessionAddress
+//
+// A vfork child, and a task made by clone(CLONE_VM), share all of these with their parent and record as that
+// thread. Of the recorder's memory, a forked child has copies of the private Arena, none of the shared one,
+// and the parent's Control and Bell until it has its own.
