@@ -29,6 +29,8 @@ struct memreel_recorder {
     void (*mark)(const char*);
     void (*scope_push)(const char*, const char*);
     void (*scope_pop)(void);
+    /* Only a recorder that exports memreel_recorder_2 has those from here on. */
+    void (*snapshot)(const char*);
 };
 
 #define MEMREEL_INLINE static __inline__ __attribute__((always_inline, unused))
@@ -45,6 +47,7 @@ struct memreel_recorder {
 #ifdef MEMREEL_DISABLE
 
 MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder(void) { return MEMREEL_NULL; }
+MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder_2(void) { return MEMREEL_NULL; }
 #define MEMREEL_CALL(function, arguments) \
     if (0) memreel_find_recorder()->function arguments
 
@@ -54,14 +57,14 @@ MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder(void) { retu
 #include <errno.h>
 
 /* By dlsym, because a linker settles a weak symbol as missing in a program that is not PIE. */
-static __attribute__((noinline, cold, unused)) uintptr_t memreel_look_up(uintptr_t* cache) {
+static __attribute__((noinline, cold, unused)) uintptr_t memreel_look_up(uintptr_t* cache, const char* name) {
     /* dlsym may allocate, and the allocator may be the caller. */
     static __thread volatile int looking;
     uintptr_t found = 0;
     const int saved_errno = errno;
     if (looking) return 0;
     looking = 1;
-    found = MEMREEL_ADDRESS(dlsym(MEMREEL_NULL, "memreel_recorder_1"));
+    found = MEMREEL_ADDRESS(dlsym(MEMREEL_NULL, name));
     if (!found) (void)dlerror();
     looking = 0;
     errno = saved_errno;
@@ -69,12 +72,22 @@ static __attribute__((noinline, cold, unused)) uintptr_t memreel_look_up(uintptr
     return found;
 }
 
-MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder(void) {
-    static uintptr_t cache = 1; /* 1 until it has been looked up */
-    uintptr_t found = __atomic_load_n(&cache, __ATOMIC_RELAXED);
+/* `cache` is 1 until it has been looked up. */
+MEMREEL_INLINE const struct memreel_recorder* memreel_find(uintptr_t* cache, const char* name) {
+    uintptr_t found = __atomic_load_n(cache, __ATOMIC_RELAXED);
     if (__builtin_expect(found == 0, 1)) return MEMREEL_NULL;
-    if (found == 1) found = memreel_look_up(&cache);
+    if (found == 1) found = memreel_look_up(cache, name);
     return MEMREEL_CAST(const struct memreel_recorder*, found);
+}
+
+MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder(void) {
+    static uintptr_t cache = 1;
+    return memreel_find(&cache, "memreel_recorder_1");
+}
+
+MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder_2(void) {
+    static uintptr_t cache = 1;
+    return memreel_find(&cache, "memreel_recorder_2");
 }
 
 /* The empty asm rules out a tail call, which would take the caller off the recorded stack. */
@@ -136,6 +149,13 @@ MEMREEL_INLINE void memreel_decommit(const void* base, size_t size) {
 
 /* Names this instant: queries find it as `mark:NAME`. */
 MEMREEL_INLINE void memreel_mark(const char* name) { MEMREEL_CALL(mark, (name)); }
+
+/* Takes a snapshot of who points to whom, for `memreel leaks` and `holders`, which find it as `--at NAME`.
+ * The whole program waits while its heap is read. */
+MEMREEL_INLINE void memreel_snapshot(const char* name) {
+    const struct memreel_recorder* const memreel_found = memreel_find_recorder_2();
+    if (memreel_found) memreel_found->snapshot(name);
+}
 
 /* Labels what this thread allocates, in every heap, until the matching pop. `kind` is "asset",
  * "component" or any other word. Scopes nest, and the innermost of each kind counts. */

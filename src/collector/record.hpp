@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/snapshot/snapshot_options.hpp"
 #include "model/process.hpp"
 #include "store/file/sink.hpp"
 
@@ -38,6 +39,7 @@ struct RecordOptions {
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     std::optional<uint64_t> sample_seed;
     std::optional<uint64_t> max_bytes;  // of each trace
+    SnapshotOptions snapshots;
     // For what the user should know at once. Called from several threads.
     std::function<void(const std::string&)> warn;
 };

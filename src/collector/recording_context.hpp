@@ -7,6 +7,7 @@
 #include "collector/record.hpp"
 #include "collector/rings/clock.hpp"
 #include "collector/rings/doorbell.hpp"
+#include "collector/snapshot/symbol_cache.hpp"
 
 namespace memreel::collector {
 
@@ -22,6 +23,7 @@ struct RecordingContext {
     std::atomic<uint64_t> images = 0;  // that have begun
     Doorbell doorbell;
     Symbolizer symbolizer;
+    DataSymbolCache data_symbols;
     std::mutex unrecordable_mutex;
     std::map<std::pair<std::string, ring::SkipReason>, std::string> unrecordable;
 

@@ -33,7 +33,8 @@ void Ingest::end_all_blocks(LiveHeap& heap, NoteKind kind, StackId stack) {
         ended.size += block.size;
     });
     heap.blocks_.clear();
-    heap.inherits_ = false;
+    if (std::exchange(heap.inherits_, false) && tracks_inherited_)
+        ended_inherited_.emplace(heap.id_, kEveryAddress);
     writer_.note(std::move(ended));
 }
 
@@ -52,6 +53,7 @@ void Ingest::remove_core(LiveHeap& heap, uint64_t address, uint64_t size, StackI
 
 void Ingest::free_unknown(LiveHeap& heap, uint64_t address, StackId stack) {
     if (heap.inherits_) {
+        if (tracks_inherited_) ended_inherited_.emplace(heap.id_, address);
         note({NoteKind::kInheritedFree, heap.id_, kept(stack), address});
     } else {
         anomaly(AnomalyKind::kFreeUnknown, heap.id_, stack, address);
@@ -117,6 +119,14 @@ void Ingest::note(Note note) {
 
 void Ingest::anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address, uint64_t size) {
     note({NoteKind::kAnomaly, heap, stack, address, size, index_of(kind)});
+}
+
+std::vector<Range> Ingest::cores() const {
+    std::vector<Range> ranges;
+    for (const auto& [instance, heap] : heaps_) {
+        for (const auto& core : heap.core_.entries()) ranges.push_back(core.range);
+    }
+    return ranges;
 }
 
 void Ingest::flush() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <map>
 #include <span>
 #include <string_view>
@@ -129,6 +131,13 @@ public:
     uint64_t peak_bytes() const { return writer_.peak_bytes(); }
     // Allocator by allocator, each in address order, and then the mappings.
     void for_each_block(const std::function<void(const Block&)>& visit) const;
+    // The ranges that heaps carve their blocks from.
+    std::vector<Range> cores() const;
+    // In a forked child: from now on, remembers which of the parent's blocks end.
+    void track_inherited() { tracks_inherited_ = true; }
+    bool has_ended_inherited(HeapId heap, uint64_t address) const {
+        return ended_inherited_.contains({heap, address}) || ended_inherited_.contains({heap, kEveryAddress});
+    }
     // An estimate of what the tables hold. It takes time in proportion to the number of heaps.
     uint64_t memory_bytes();
 
@@ -152,6 +161,8 @@ private:
         Step first_step;  // the blocks born from here up to `end_step` are its own
         Step end_step;
     };
+
+    static constexpr uint64_t kEveryAddress = UINT64_MAX;
 
     void prepare_event() {
         if (writer_.chunk_full()) [[unlikely]] {
@@ -181,6 +192,8 @@ private:
     HeapId address_space_ = HeapId::kNone;
     RangeMap<Block> mappings_;
     absl::flat_hash_map<uint64_t, Reservation> reservations_;
+    bool tracks_inherited_ = false;
+    absl::flat_hash_set<std::pair<HeapId, uint64_t>> ended_inherited_;
 };
 
 }  // namespace memreel::ingest

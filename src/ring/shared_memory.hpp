@@ -19,6 +19,7 @@
 
 #include "ring/handshake.hpp"
 #include "ring/record.hpp"
+#include "ring/snapshot_request.hpp"
 
 namespace memreel::ring {
 
@@ -107,6 +108,7 @@ struct PeakWatch {
 
     std::atomic<uint32_t> limit{kOff};     // a futex
     std::atomic<uint32_t> usual_block{0};  // what a block of unknown size counts as
+    bool is_patient = false;  // the user has asked for a snapshot of the peak, so a thread waits 2 s more
 };
 
 // Why the recorder ended its session while the program ran on.
@@ -166,6 +168,7 @@ struct Control {
     std::atomic<uint64_t> stalled_nanoseconds{0};
     std::atomic<uint64_t> stacks_compared{0};
     std::atomic<uint64_t> stacks_different{0};
+    SnapshotMailbox snapshots{};
 };
 static_assert(sizeof(Control) <= kPageBytes);
 

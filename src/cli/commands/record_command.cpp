@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/size.hpp"
+#include "cli/args/snapshot_moments.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
@@ -27,6 +28,7 @@ struct RecordArguments {
     std::optional<std::string> mark_on;
     std::optional<std::string> sample;
     std::optional<std::string> max_size;
+    std::vector<std::string> snapshots;
     bool no_children = false;
     bool no_mono = false;
 };
@@ -112,6 +114,9 @@ int run(const RecordArguments& options) {
     if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kMinSizeLimit) {
         throw Error("--max-size must be at least {}", format_bytes(kMinSizeLimit));
     }
+    settings.snapshots = parse_snapshot_moments(options.snapshots);
+    if (settings.sample_gap != 0 && !settings.snapshots.is_default && !settings.snapshots.is_off)
+        warn("no snapshot will be taken: a snapshot needs every block, and --sample keeps only some");
     const collector::RecordResult result =
         collector::record(settings, [&]() -> std::unique_ptr<collector::Destination> {
             if (options.connect)
@@ -141,6 +146,10 @@ Command record_command() {
                 option("--connect", "HOST:PORT", "Send the traces to a `memreel listen`, and write none here",
                        options->connect),
                 flag("--free-stacks", "Record who frees each block, too", options->record.free_stacks),
+                option("--snapshot", "WHEN",
+                       "When to store who points to whom: exit, peak, marks, crash, every:DURATION or none, "
+                       "with commas between (default: exit, where that is cheap)",
+                       options->snapshots),
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
                      options->no_mono),

@@ -40,6 +40,12 @@ void CodeMap::load(LoadedModule loaded) {
                   .value = index_of(id)});
 }
 
+ModuleId CodeMap::define(const Module& module) {
+    const ModuleId id = ingest_.definitions().module(module);
+    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(module, open_binary({module}));
+    return id;
+}
+
 void CodeMap::unload(uint64_t begin) {
     const auto* present = placements_.containing(begin);
     if (present == nullptr) return;

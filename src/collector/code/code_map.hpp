@@ -29,6 +29,8 @@ public:
     CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source);
 
     void load(LoadedModule loaded);
+    // For the stacks of blocks that a forked child has inherited. No event.
+    ModuleId define(const Module& module);
     void unload(uint64_t begin);
     // Code that a runtime has generated: all its addresses are one frame.
     void add_generated(Range range, FrameId frame) { generated_.assign(range, frame); }

@@ -26,6 +26,12 @@ void Drain::finish_round() {
     }
 }
 
+bool Drain::has_room_for(uint64_t bytes) const {
+    return !size_limit_ ||
+           !size_limit_->is_in_doubt(ingest_.flushed_bytes() + bytes, ingest_.unflushed_rows(),
+                                     ingest_.definitions().catalog());
+}
+
 void Drain::check_size() {
     if (!size_limit_ || full_) return;
     const Catalog& catalog = ingest_.definitions().catalog();

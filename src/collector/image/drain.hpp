@@ -40,6 +40,8 @@ public:
 
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return full_; }
+    // Whether a section of this size would leave the trace within it.
+    bool has_room_for(uint64_t bytes) const;
     Translator& translator() { return translator_; }
     const Translator& translator() const { return translator_; }
 

@@ -79,6 +79,7 @@ void Image::collect() {
     process.executable = executable_of(pid);
     ImageRecording::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
                                   PageScanner(pid)};
+    Snapshotter::configure(rings_.control(), context_.options, origin_.start);
     rings_.hand_over(std::exchange(origin_.connection, {}).get(), origin_.greeting.hello.version);
 
     std::optional<ForkPoint> inherited = link_to_ancestor(process);
@@ -113,7 +114,7 @@ Ending Image::follow(ImageRecording& recording) {
         const std::optional<Ending> ending = ending_;
         lock.unlock();
         recording.take_turn();
-        for (std::string& name : marks) recording.mark(std::move(name));
+        for (const std::string& name : marks) recording.mark(name);
         if (recording.is_full() || has_left) return {EndKind::kStopped};
         if (ending) return *ending;
         const int milliseconds = recording.end_turn();

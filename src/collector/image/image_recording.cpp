@@ -20,13 +20,15 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
       ingest_(ingest),
       process_(process),
       fork_points_(fork_points),
+      inherited_heap_(inherited ? inherited->heap : nullptr),
       code_(ingest, context.symbolizer, std::move(access.code)),
       drain_(rings, clock, ingest, code_, std::move(inherited),
-             {std::bind_front(&ForkPoints::publish, &fork_points),
+             {std::bind_front(&ImageRecording::publish_fork, this),
               std::bind_front(&ImageRecording::note_program, this)},
              context.options.max_bytes),
       pauses_(rings),
-      residency_(ingest, std::move(access.pages)) {}
+      residency_(ingest, std::move(access.pages)),
+      snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {}
 
 void ImageRecording::take_turn() {
     const bool at_end = pauses_.waits_at_end();
@@ -36,7 +38,16 @@ void ImageRecording::take_turn() {
         count_marks();
         residency_.read_level(clock_.now());
     }
-    if (at_end || pauses_.waits_at_peak() || residency_.scan_is_due(clock_.now())) scan_and_resume();
+    const bool at_peak = pauses_.waits_at_peak();
+    const bool for_snapshot = at_peak && snapshots_.watches_peak();
+    const bool for_scan = at_peak && (!for_snapshot || residency_.wants_peak(clock_.now()));
+    if (at_end || for_scan || residency_.scan_is_due(clock_.now())) scan_and_resume();
+    // Snapshots come after the scan, as they may make pages resident.
+    if (for_snapshot) {
+        snapshots_.before_fall();
+        pauses_.watch_heap(ingest_.live_bytes(), ingest_.live_blocks(), true);
+    }
+    snapshots_.take_due();
 }
 
 // The round begins after the scan, so whatever the scan found has its allocation in the trace.
@@ -45,7 +56,7 @@ void ImageRecording::scan_and_resume() {
     if (process_.start == StartKind::kFork) title = title_of(process_.pid);
     const std::optional<ResidencyMonitor::Scan> scan = residency_.scan();
     drain_.begin_round();
-    pauses_.resume_from_peak();
+    if (!snapshots_.watches_peak()) pauses_.resume_from_peak();
     drain_.finish_round();
     pauses_.resume_from_end();
     count_marks();
@@ -53,6 +64,11 @@ void ImageRecording::scan_and_resume() {
     residency_.write(*scan, clock_.now(), drain_.translator().landmarks(),
                      {context_.recorder_file, rings_.private_areas()});
     retitle(std::move(title));
+}
+
+void ImageRecording::publish_fork(uint64_t serial, ForkPoint point) {
+    point.heap = snapshots_.heap_for_child();
+    fork_points_.publish(serial, std::move(point));
 }
 
 void ImageRecording::count_marks() { residency_.count_marks(drain_.translator().marks() + signalled_marks_); }
@@ -64,9 +80,10 @@ void ImageRecording::retitle(std::vector<std::string> title) {
     ingest_.write_process(process_);
 }
 
-void ImageRecording::mark(std::string name) {
+void ImageRecording::mark(const std::string& name) {
     ingest_.at(clock_.now(), ThreadId::kUnknown);
-    ingest_.note({.kind = NoteKind::kMark, .text = std::move(name)});
+    ingest_.note({.kind = NoteKind::kMark, .text = name});
+    snapshots_.at_mark(name);
     ++signalled_marks_;
     // The next turn scans the pages for this mark, so it should come at once.
     rings_.ring_doorbell();
@@ -86,13 +103,17 @@ int ImageRecording::end_turn() {
     if (residency_.unflushed_since().value_or(now) + kMaxUnflushedAge < now) residency_.flush();
     rings_.control().wakes_at_mark = residency_.wants_mark(now);
     // A sampled recording sees too few frees, and never pauses the program.
-    if (context_.options.sample_gap == 0 && residency_.wants_peak(now)) {
+    if (snapshots_.watches_peak()) {
+        pauses_.watch_heap(ingest_.live_bytes(), ingest_.live_blocks(), false);
+    } else if (context_.options.sample_gap == 0 && residency_.wants_peak(now)) {
         pauses_.watch_for_peak(residency_.resident_bytes(),
                                ingest_.live_bytes() / (ingest_.live_blocks() + 1));
     } else {
         pauses_.ignore_peak();
     }
-    return ScanSchedule::poll_milliseconds(now);
+    const int poll = ScanSchedule::poll_milliseconds(now);
+    const Ticks due = std::max(snapshots_.next_due().value_or(UINT64_MAX), now);
+    return static_cast<int>(std::min<Ticks>(poll, (due - now) / 1000 + 1));
 }
 
 uint64_t ImageRecording::finish(Ending& ending) {
@@ -114,6 +135,7 @@ uint64_t ImageRecording::finish(Ending& ending) {
     } else {
         residency_.flush();
     }
+    snapshots_.finish(ending);
     write_last_caveats();
     drain_.translator().finish(context_.ring_options);
     ingest_.end(ending);

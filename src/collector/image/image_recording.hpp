@@ -7,6 +7,7 @@
 #include "collector/image/pauses.hpp"
 #include "collector/recording_context.hpp"
 #include "collector/residency/residency_monitor.hpp"
+#include "collector/snapshot/snapshotter.hpp"
 
 namespace memreel::collector {
 
@@ -26,7 +27,7 @@ public:
 
     // Takes all that is published now, scans the pages if that is due, and answers a paused program.
     void take_turn();
-    void mark(std::string name);
+    void mark(const std::string& name);
     // Does what can wait until the program has been served. Returns the milliseconds until the next turn.
     int end_turn();
     // Takes the last records, lets the program go, and completes the trace. Returns its size.
@@ -39,6 +40,7 @@ public:
 private:
     void scan_and_resume();
     void count_marks();
+    void publish_fork(uint64_t serial, ForkPoint point);
     void retitle(std::vector<std::string> title);
     void note_program(const std::string& path, ring::SkipReason skip_reason);
     void write_last_caveats();
@@ -49,10 +51,12 @@ private:
     ingest::Ingest& ingest_;
     Process& process_;
     ForkPoints& fork_points_;
+    std::shared_ptr<const InheritedHeap> inherited_heap_;
     CodeMap code_;
     Drain drain_;
     Pauses pauses_;
     ResidencyMonitor residency_;
+    Snapshotter snapshots_;
     uint64_t signalled_marks_ = 0;
     std::set<std::string> unrecordable_;  // the programs that already have a caveat in this trace
 };

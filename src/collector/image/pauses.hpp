@@ -33,6 +33,13 @@ public:
         // A few huge blocks must not make a handful of small frees look like a fall.
         rings_.watch_for_peak(limit, std::min(mean_block_bytes, limit / 64));
     }
+    // For snapshots of the peak, which follow the heap and not what is resident. The watch stays on through a
+    // pause, or a peak right after it would be missed.
+    void watch_heap(uint64_t live_bytes, uint64_t live_blocks, bool resumes) const {
+        const uint64_t limit = std::clamp<uint64_t>(live_bytes / 32, 16 << 10, UINT32_MAX);
+        if (resumes) rings_.release_peak_waiters(limit);
+        rings_.watch_for_peak(limit, std::clamp<uint64_t>(live_bytes / (live_blocks + 1), 64, limit / 8));
+    }
     void ignore_peak() const { rings_.watch_for_peak(ring::PeakWatch::kOff, 0); }
     void resume_from_peak() const { rings_.release_peak_waiters(); }
 

@@ -37,9 +37,11 @@ struct ScanRun {
 constexpr auto kPagemapScan = _IOWR('f', 16, ScanRequest);
 constexpr uint64_t kIsFile = 1 << 2;
 constexpr uint64_t kIsPresent = 1 << 3;
+constexpr uint64_t kIsSwapped = 1 << 4;
 constexpr uint64_t kIsZeroPage = 1 << 5;
 
 constexpr uint64_t kEntryPresent = uint64_t{1} << 63;
+constexpr uint64_t kEntrySwapped = uint64_t{1} << 62;
 constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
 // What lies further into vast, sparse mappings is counted but not located.
 constexpr uint64_t kMaxEntries = (uint64_t{256} << 30) / kPageSize;
@@ -61,6 +63,9 @@ ScannedMapping parse_mapping(std::string_view line) {
     mapping.accessible = access != "---";
     mapping.writable = access.find('w') != std::string_view::npos;
     mapping.executable = access.ends_with('x');
+    mapping.shared = line.substr(access.size()).starts_with('s');
+    line.remove_prefix(std::min<size_t>(4, line.size()));
+    mapping.file_offset = take_number(line, 16);
     if (const size_t name = line.find_first_of("/["); name != std::string_view::npos)
         mapping.name = line.substr(name);
     return mapping;
@@ -95,22 +100,55 @@ void append_run(std::vector<Range>& runs, Range run) {
     }
 }
 
-// Visits the runs of present pages that lack a category. False if the kernel refuses.
+// Visits the runs of pages that lack a category, and have one of `any_of`. False if the kernel refuses.
 template <class Visit>
-bool scan_pages_without(uint64_t category, const Descriptor& pagemap, Range range, Visit visit) {
+bool scan_pages_without(uint64_t category, const Descriptor& pagemap, Range range, Visit visit,
+                        uint64_t any_of = kIsPresent) {
     std::array<ScanRun, 512> found;
     ScanRequest request{.end = range.end,
                         .walk_end = range.begin,
                         .runs = reinterpret_cast<uint64_t>(found.data()),
                         .max_runs = found.size(),
                         .inverted = category,
-                        .required = kIsPresent | category};
+                        .required = category,
+                        .any_of = any_of};
     while ((request.start = request.walk_end) < request.end) {
         const int count = ioctl(pagemap.get(), kPagemapScan, &request);
         if (count < 0 || request.walk_end <= request.start) return false;
         for (const ScanRun& run : std::span(found).first(count)) visit(run.range);
     }
     return true;
+}
+
+// Gives each mapping its runs of pages that have one of the categories, and their bytes.
+bool find_runs(const Descriptor& pagemap, std::vector<ScannedMapping>& mappings, uint64_t categories) {
+    auto mapping = mappings.begin();
+    const auto share_out = [&](Range run) {
+        while (mapping->range.end <= run.begin) ++mapping;
+        for (auto owner = mapping; owner != mappings.end() && owner->range.begin < run.end; ++owner) {
+            const Range part = run.clipped_to(owner->range);
+            owner->bytes += part.size();
+            append_run(owner->runs, part);
+        }
+    };
+    const Range everything{mappings.front().range.begin, mappings.back().range.end};
+    return scan_pages_without(kIsZeroPage, pagemap, everything, share_out, categories);
+}
+
+// Visits the pagemap entry of each page, for as long as `visit` returns true and `pages_left` lasts.
+template <class Visit>
+void for_each_entry(const Descriptor& pagemap, Range range, uint64_t& pages_left, Visit visit) {
+    std::vector<uint64_t> entries(std::min<uint64_t>(8192, range.size() / kPageSize));
+    for (uint64_t address = range.begin; address < range.end && pages_left != 0;) {
+        const size_t wanted = std::min({entries.size(), (range.end - address) / kPageSize, pages_left});
+        const ssize_t size =
+            pread(pagemap.get(), entries.data(), wanted * 8, static_cast<off_t>(address / kPageSize * 8));
+        if (size <= 0) return;
+        pages_left -= wanted;
+        for (const uint64_t entry : std::span(entries).first(size / 8)) {
+            if (!visit(Range::sized(std::exchange(address, address + kPageSize), kPageSize), entry)) return;
+        }
+    }
 }
 
 // What the loader relocates and then protects lies just below a module's writable data.
@@ -175,16 +213,7 @@ std::vector<ScannedMapping> PageScanner::scan() {
 }
 
 bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
-    auto mapping = mappings.begin();
-    const Range everything{mappings.front().range.begin, mappings.back().range.end};
-    bool whole = scan_pages_without(kIsZeroPage, pagemap_, everything, [&](Range run) {
-        while (mapping->range.end <= run.begin) ++mapping;
-        for (auto owner = mapping; owner != mappings.end() && owner->range.begin < run.end; ++owner) {
-            const Range part = run.clipped_to(owner->range);
-            owner->bytes += part.size();
-            append_run(owner->runs, part);
-        }
-    });
+    bool whole = find_runs(pagemap_, mappings, kIsPresent);
     // Asking whether pages are a file's takes four times as long, so only where the answer is used.
     for (size_t i = 0; whole && i + 1 < mappings.size(); ++i) {
         if (!may_be_relocated(mappings[i], mappings[i + 1])) continue;
@@ -203,25 +232,15 @@ void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) co
     std::vector<Range> exclusive;
     uint64_t present_bytes = 0;
     uint64_t exclusive_bytes = 0;
-    std::vector<uint64_t> entries(8192);
-    for (uint64_t address = mapping.range.begin; address < mapping.range.end && pages_left != 0;) {
-        const size_t wanted =
-            std::min({entries.size(), (mapping.range.end - address) / kPageSize, pages_left});
-        const ssize_t size =
-            pread(pagemap_.get(), entries.data(), wanted * 8, static_cast<off_t>(address / kPageSize * 8));
-        if (size <= 0) break;
-        pages_left -= wanted;
-        for (const uint64_t entry : std::span(entries).first(size / 8)) {
-            const Range page = Range::sized(std::exchange(address, address + kPageSize), kPageSize);
-            if ((entry & kEntryPresent) == 0) continue;
-            append_run(mapping.runs, page);
-            present_bytes += kPageSize;
-            if ((entry & kEntryExclusive) == 0) continue;
-            append_run(exclusive, page);
-            exclusive_bytes += kPageSize;
-        }
-        if (exclusive_bytes >= mapping.bytes) break;
-    }
+    for_each_entry(pagemap_, mapping.range, pages_left, [&](Range page, uint64_t entry) {
+        if ((entry & kEntryPresent) == 0) return true;
+        append_run(mapping.runs, page);
+        present_bytes += kPageSize;
+        if ((entry & kEntryExclusive) == 0) return true;
+        append_run(exclusive, page);
+        exclusive_bytes += kPageSize;
+        return exclusive_bytes < mapping.bytes;
+    });
     const auto error = [&](uint64_t bytes) {
         return std::max(bytes, mapping.bytes) - std::min(bytes, mapping.bytes);
     };
@@ -231,6 +250,26 @@ void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) co
     }
     // The process has run on since smaps was read.
     if (pages_left != 0 || present_bytes > mapping.bytes) mapping.bytes = present_bytes;
+}
+
+std::vector<ScannedMapping> scan_populated_pages(uint32_t pid, PageScanner::Method method) {
+    const Descriptor pagemap = open_proc(pid, "pagemap");
+    std::vector<ScannedMapping> mappings = parse_maps(read_all(open_proc(pid, "maps")));
+    if (mappings.empty() ||
+        (method == PageScanner::Method::kScan && find_runs(pagemap, mappings, kIsPresent | kIsSwapped)))
+        return mappings;
+    uint64_t pages_left = kMaxEntries;
+    for (ScannedMapping& mapping : mappings) {
+        mapping.runs.clear();
+        if (!mapping.accessible) continue;
+        if (mapping.range.size() / kPageSize > pages_left)
+            throw Error("the program has mapped over 256 GiB, which takes Linux 6.7 or later to search");
+        for_each_entry(pagemap, mapping.range, pages_left, [&](Range page, uint64_t entry) {
+            if ((entry & (kEntryPresent | kEntrySwapped)) != 0) append_run(mapping.runs, page);
+            return true;
+        });
+    }
+    return mappings;
 }
 
 }  // namespace memreel::collector

@@ -16,6 +16,8 @@ struct ScannedMapping {
     bool accessible = false;
     bool writable = false;
     bool executable = false;
+    bool shared = false;
+    uint64_t file_offset = 0;
     uint64_t bytes = 0;
     uint64_t relocated_bytes = 0;  // of those, if it is a file's and not writable
     std::vector<Range> runs;       // may be left out if the mapping is not writable
@@ -56,5 +58,10 @@ private:
     uint32_t pid_;
     Descriptor maps_;  // or smaps
 };
+
+// The mappings of a process, with the runs of their pages that are resident or swapped.
+// Empty if the process has ended.
+std::vector<ScannedMapping> scan_populated_pages(uint32_t pid,
+                                                 PageScanner::Method method = PageScanner::Method::kScan);
 
 }  // namespace memreel::collector

@@ -120,13 +120,27 @@ void SharedRings::watch_for_peak(uint32_t limit, uint32_t usual_block) const {
     peak.limit.compare_exchange_strong(seen, limit);
 }
 
-void SharedRings::release_peak_waiters() const {
+void SharedRings::release_peak_waiters(uint32_t next_limit) const {
     ring::PeakWatch& peak = control().peak;
-    if (peak.limit.exchange(ring::PeakWatch::kOff) == ring::PeakWatch::kAsked) wake_futex(&peak.limit);
+    if (peak.limit.exchange(next_limit) == ring::PeakWatch::kAsked) wake_futex(&peak.limit);
 }
 
 void SharedRings::let_end(uint32_t request) const {
     if (control().samples_taken.exchange(request) != request) wake_futex(&control().samples_taken);
+}
+
+std::optional<uint64_t> SharedRings::accept_snapshot_request() const {
+    std::atomic<uint64_t>& slot = control().snapshots.request;
+    uint64_t request = slot;
+    if (request == 0 || !slot.compare_exchange_strong(request, request | ring::SnapshotMailbox::kAccepted))
+        return std::nullopt;
+    return request & ~ring::SnapshotMailbox::kAccepted;
+}
+
+void SharedRings::answer_snapshot_request() const {
+    control().snapshots.request = 0;
+    ++control().snapshots.answers;
+    wake_futex(&control().snapshots.answers);
 }
 
 }  // namespace memreel::collector

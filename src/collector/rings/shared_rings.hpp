@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,9 +45,13 @@ public:
     // See ring::PeakWatch.
     void watch_for_peak(uint32_t limit, uint32_t usual_block) const;
     bool peak_is_waiting() const { return control().peak.limit == ring::PeakWatch::kAsked; }
-    void release_peak_waiters() const;
+    void release_peak_waiters(uint32_t next_limit = ring::PeakWatch::kOff) const;
     // Resumes the threads that wait for a last scan, up to this request.
     void let_end(uint32_t request) const;
+
+    // See ring::SnapshotMailbox. The thread of an accepted request waits until it is answered.
+    std::optional<uint64_t> accept_snapshot_request() const;
+    void answer_snapshot_request() const;
 
 private:
     const Doorbell& doorbell_;

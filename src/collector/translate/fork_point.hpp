@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,8 @@
 
 namespace memreel::collector {
 
+class InheritedHeap;
+
 // What a forked child's trace takes over from its parent's.
 struct ForkPoint {
     uint64_t events = 0;      // 0 if the fork was not seen
@@ -17,6 +20,7 @@ struct ForkPoint {
     Landmarks landmarks;
     HeapNames heap_names;
     std::vector<std::pair<std::string, std::string>> scopes;  // of the forking thread, outermost first
+    std::shared_ptr<const InheritedHeap> heap;                // null unless the user has asked for snapshots
 };
 
 }  // namespace memreel::collector

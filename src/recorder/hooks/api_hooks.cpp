@@ -2,6 +2,7 @@
 
 #include "memreel/memreel.h"
 #include "recorder/session/sampling.hpp"
+#include "recorder/snapshot/snapshot_request.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -58,6 +59,12 @@ void mark(const char* name) {
     ring::Control* control = session.control();
     if (control != nullptr && control->wakes_at_mark && control->wakes_at_mark.exchange(false))
         session.channel().ring_doorbell();
+    const PendingSnapshot pending(ring::SnapshotCause::kMark, program_stack_pointer(), text_of(name));
+}
+
+void snapshot(const char* name) {
+    const PendingSnapshot pending(ring::SnapshotCause::kHeader, program_stack_pointer(),
+                                  name != nullptr ? text_of(name) : "");
 }
 
 // Scopes are frequent and their stacks of no use, but for a pop too many.
@@ -77,10 +84,7 @@ void scope_pop() {
     }
 }
 
-}  // namespace
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
+constexpr memreel_recorder kInterface = {
     .heap_create = heap_create,
     .heap_destroy = [](memreel_heap heap) { record(Kind::kHeapDestroy, heap); },
     .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
@@ -104,6 +108,15 @@ extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = {
     .mark = mark,
     .scope_push = scope_push,
     .scope_pop = scope_pop,
+    .snapshot = snapshot,
 };
+
+}  // namespace
+
+// The number tells a program how many members it may use.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_1 = kInterface;
+extern "C" MEMREEL_EXPORT const memreel_recorder memreel_recorder_2 = kInterface;
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace memreel::recorder

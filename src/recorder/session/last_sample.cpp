@@ -1,28 +1,11 @@
 #include "recorder/session/last_sample.hpp"
 
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "recorder/session/reentrancy_guard.hpp"
 
 namespace memreel::recorder {
 namespace {
 
 constexpr uint64_t kTimeoutNanoseconds = 2'000'000'000;
-
-[[noreturn]] void exit_now(int status) {
-    wait_for_last_sample(status);
-    while (true) raw_system_call(SYS_exit_group, status);
-}
-
-// Registered before the program's handlers and the loader's, so it runs after every destructor.
-[[gnu::constructor]] void watch_exit() {
-    if (const ReentrancyGuard guard; guard) {
-        guard.call_allocator(
-            [] { return on_exit([](int status, void*) { wait_for_last_sample(status); }, nullptr); });
-    }
-}
 
 }  // namespace
 
@@ -41,8 +24,5 @@ void wait_for_last_sample(std::optional<int> exit_status) {
         system_call(SYS_futex, &control->samples_taken, FUTEX_WAIT, taken, &look_again);
     }
 }
-
-extern "C" MEMREEL_EXPORT void _exit(int status) { exit_now(status); }
-extern "C" MEMREEL_EXPORT void _Exit(int status) noexcept { exit_now(status); }
 
 }  // namespace memreel::recorder

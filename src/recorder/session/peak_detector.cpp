@@ -12,7 +12,7 @@ namespace memreel::recorder {
     if (seen == PeakWatch::kOff) return;
     channel_->ring_doorbell();
     // One wait, even if a signal cuts it short: the program matters more than the sample.
-    const timespec patience{0, 20'000'000};
+    const timespec patience{control_->peak.is_patient ? 2 : 0, 20'000'000};
     system_call(SYS_futex, &state, FUTEX_WAIT, PeakWatch::kAsked, &patience);
     seen = PeakWatch::kAsked;
     state.compare_exchange_strong(seen, PeakWatch::kOff);

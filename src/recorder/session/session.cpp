@@ -9,6 +9,7 @@
 #include "recorder/safe_read.hpp"
 #include "recorder/session/connection.hpp"
 #include "recorder/session/environment.hpp"
+#include "recorder/snapshot/snapshot_request.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -111,6 +112,7 @@ bool Session::open(const ring::Hello& hello) {
     }
     lineage.nearest_recorded = &control;
     control.session_area.assign(this, sizeof *this);
+    prepare_for_snapshots(control.snapshots);
     sampling_ = control.options.sample_gap != 0;
     holds_memory_ = true;
     has_waited_for_threads_ = gave_way_ = false;

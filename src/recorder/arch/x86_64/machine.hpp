@@ -77,4 +77,12 @@ MEMREEL_INLINE uint64_t thread_control_block() {
     return reinterpret_cast<uint64_t>(__builtin_thread_pointer());
 }
 
+// For the function that this is inlined into: the address from which the stack is its caller's, together with
+// the caller's registers. It makes the function push all six that calls preserve, right below its return
+// address.
+MEMREEL_INLINE uint64_t program_stack_pointer() {
+    __builtin_unwind_init();
+    return reinterpret_cast<uint64_t>(__builtin_frame_address(0)) - 5 * sizeof(uint64_t);
+}
+
 }  // namespace memreel::recorder

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <future>
+#include <set>
+
+#include "collector/image/drain.hpp"
+#include "collector/recording_context.hpp"
+#include "collector/snapshot/capture.hpp"
+#include "collector/snapshot/inherited_heap.hpp"
+
+namespace memreel::collector {
+
+// Takes the snapshots of one image when they are due, and writes them to its trace.
+//
+//   program     running | stopped, or waiting in its request      | running
+//   collector           | drain, list the blocks, scan the memory | build the graph, encode | write
+//
+// The graph of a large heap is built on a thread of its own, so that the rings are drained meanwhile.
+class Snapshotter {
+public:
+    // Tells a new image's recorder when to ask. Comes before it is given the memory.
+    static void configure(ring::Control& control, const RecordOptions& options, StartKind start);
+
+    struct Parts {
+        RecordingContext& context;
+        SharedRings& rings;
+        const Clock& clock;
+        ingest::Ingest& ingest;
+        CodeMap& code;
+        Drain& drain;
+        const Process& process;
+    };
+    // `inherited` is null unless the image is a forked child whose parent's blocks are known.
+    Snapshotter(const Parts& parts, std::shared_ptr<const InheritedHeap> inherited);
+
+    // Answers a waiting thread, takes what else is due, and writes what has been built.
+    void take_due();
+    // A thread waits before it gives memory back.
+    void before_fall();
+    // For a mark that no thread of the program has made.
+    void at_mark(const std::string& name);
+    // Writes the last ones, and why one that was due is missing.
+    void finish(const Ending& ending);
+
+    // Whether threads should wait before they give memory back.
+    bool watches_peak() const;
+    // When take_due() next has something to do by itself.
+    std::optional<Ticks> next_due() const;
+    // What a child that is forked now inherits. Null by default, as the copy takes time at every fork.
+    std::shared_ptr<const InheritedHeap> heap_for_child();
+
+private:
+    struct Encoded {
+        SnapshotSummary summary;
+        std::vector<std::string> parts;
+    };
+
+    void answer_request();
+    void take(SnapshotTrigger trigger, uint64_t request = 0, const std::string& name = {});
+    bool has_outgrown_peak(uint64_t divisor) const;
+    void refuse_if_dear() const;
+    HeapLayout list_heap();
+    void collect_built(bool waits);
+    void write(Encoded snapshot);
+    void fail(SnapshotTrigger trigger, const std::string& reason);
+
+    Parts parts_;
+    const SnapshotOptions& options_;
+    std::shared_ptr<const InheritedHeap> inherited_;
+    std::vector<SiteId> inherited_sites_;
+    std::shared_ptr<const InheritedHeap> for_children_;
+    uint64_t events_at_last_fork_ = 0;
+    RestartedWaits waits_;
+    std::future<Encoded> building_;
+    std::optional<Encoded> largest_;  // of the peak; kept back, as a larger one may follow
+    uint64_t peak_bytes_ = 0;
+    uint64_t needless_pauses_ = 0;
+    Ticks last_periodic_ = 0;
+    bool has_seen_end_ = false;
+    std::set<std::string> failures_;
+};
+
+}  // namespace memreel::collector

@@ -1,0 +1,232 @@
+#include "collector/snapshot/stopped_threads.hpp"
+
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "collector/proc.hpp"
+
+namespace memreel::collector {
+namespace {
+
+// A thread cannot stop while it waits for a disk, or for its vfork child.
+constexpr auto kStopTimeout = std::chrono::seconds(2);
+constexpr auto kBusyTimeout = std::chrono::milliseconds(20);
+constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
+// The kernel's ERESTARTNOHAND: restart the call, unless a signal handler runs, which makes it EINTR.
+constexpr int64_t kRestartUnlessHandled = -514;
+// The finisher and the loop that it calls lie within this distance of each other.
+constexpr uint64_t kFinisherReach = 4096;
+
+std::vector<uint32_t> threads_of(uint32_t pid) {
+    std::vector<uint32_t> ids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), error);
+         !error && entry != end(entry); entry.increment(error)) {
+        ids.push_back(std::stoul(entry->path().filename()));
+    }
+    return ids;
+}
+
+std::string status_field(uint32_t thread, std::string_view name) {
+    const std::string status = read_all(open_proc(thread, "status"));
+    const size_t found = status.find(fmt::format("\n{}:\t", name));
+    if (found == std::string::npos) return {};
+    const size_t begin = found + name.size() + 3;
+    return status.substr(begin, status.find('\n', begin) - begin);
+}
+
+bool has_ended(uint32_t thread) {
+    const std::string state = status_field(thread, "State");
+    return state.empty() || state[0] == 'Z' || state[0] == 'X';
+}
+
+// NUMBER ARGUMENT... STACK_POINTER INSTRUCTION_POINTER, or empty if the thread is running.
+std::string blocked_call_of(uint32_t thread) {
+    const std::string call = read_all(open_proc(thread, "syscall"));
+    return call.starts_with("running") ? "" : call;
+}
+
+// How often a thread has blocked, and where it is blocked now. `later` counts the times that are yet to come.
+std::string fingerprint_of(uint32_t thread, uint64_t later = 0) {
+    const std::string call = blocked_call_of(thread);
+    if (call.empty()) return {};
+    const uint64_t blocks =
+        std::strtoull(status_field(thread, "voluntary_ctxt_switches").c_str(), nullptr, 10);
+    return fmt::format("{} {}", blocks + later, call);
+}
+
+bool waits_for_ever(const ThreadRegisters& registers) {
+    const int64_t call = registers.system_call();
+    return ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
+            static_cast<int>(registers.argument(3)) < 0) ||
+           (call == SYS_rt_sigtimedwait && registers.argument(2) == 0);
+}
+
+// For the calls that block until all is transferred, unless a signal comes. Only the finisher can tell for
+// those that take a list of buffers.
+bool may_be_cut_short(const ThreadRegisters& registers) {
+    if (registers.result() <= 0) return false;
+    const auto is_below = [&](size_t size) {
+        return static_cast<uint64_t>(registers.result()) < registers.argument(size);
+    };
+    const auto waits_for_all = [&](size_t flags) {
+        return (registers.argument(flags) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    };
+    switch (registers.system_call()) {
+        case SYS_write:
+        case SYS_sendto: return is_below(2);
+        case SYS_writev:
+        case SYS_sendmsg: return true;
+        case SYS_getrandom: return is_below(1);
+        case SYS_recvfrom: return waits_for_all(3) && is_below(2);
+        case SYS_recvmsg: return waits_for_all(2);
+        default: return false;
+    }
+}
+
+}  // namespace
+
+std::string name_of_thread(uint32_t thread) {
+    return std::string(absl::StripSuffix(read_all(open_proc(thread, "comm")), "\n"));
+}
+
+uint8_t peek_byte(uint32_t thread, uint64_t address) {
+    errno = 0;
+    const long word = ptrace(PTRACE_PEEKDATA, thread, address, nullptr);
+    return errno == 0 ? static_cast<uint8_t>(word) : 0;
+}
+
+StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits)
+    : pid_(pid), transfer_finisher_(transfer_finisher), waits_(waits) {
+    // A thread may start another before it stops. Those that cannot be stopped may do so for ever.
+    for (size_t known = SIZE_MAX; known != threads_.size() && (known == SIZE_MAX || refused_ == 0);) {
+        known = threads_.size();
+        for (const uint32_t id : threads_of(pid_)) {
+            if (!threads_.contains(id)) begin_stop(id);
+        }
+        await_stops();
+    }
+    std::erase_if(waits_, [&](const auto& wait) { return !threads_.contains(wait.first); });
+}
+
+StoppedThreads::~StoppedThreads() {
+    for (const auto& [id, thread] : threads_) {
+        if (thread.is_stopped) ptrace(PTRACE_DETACH, id, nullptr, thread.signal);
+    }
+}
+
+void StoppedThreads::begin_stop(uint32_t id) {
+    if (const auto wait = waits_.find(id); wait != waits_.end()) {
+        if (wait->second.fingerprint == fingerprint_of(id)) {
+            threads_[id] = {.context = wait->second.context, .fingerprint = wait->second.fingerprint};
+            return;
+        }
+        waits_.erase(wait);
+    }
+    if (ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
+        ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+        threads_[id] = {.context = {id}, .is_traced = true};
+    } else if (!has_ended(id)) {
+        leave_alone(threads_[id] = {.context = {id}});
+    }
+}
+
+// It asks for the registers rather than call waitpid, since the collector's main thread waits for the same
+// process.
+void StoppedThreads::await_stops() {
+    const auto deadline = std::chrono::steady_clock::now() + kStopTimeout;
+    for (auto entry = threads_.begin(); entry != threads_.end();) {
+        auto& [id, thread] = *entry;
+        if (!thread.is_traced || thread.is_stopped) {
+            ++entry;
+        } else if (const std::optional<ThreadRegisters> registers = ThreadRegisters::of(id)) {
+            note_stop(thread, *registers);
+        } else if (has_ended(id)) {
+            entry = threads_.erase(entry);
+        } else if (std::chrono::steady_clock::now() > deadline) {
+            leave_alone(thread);
+        } else {
+            std::this_thread::sleep_for(kStopPollPeriod);
+        }
+    }
+}
+
+void StoppedThreads::note_stop(Thread& thread, ThreadRegisters registers) {
+    const uint32_t id = thread.context.id;
+    const bool was_interrupted =
+        registers.system_call() >= 0 && registers.result() == -EINTR && registers.system_call() != SYS_close;
+    if (was_interrupted) {
+        registers.set_result(kRestartUnlessHandled);
+    } else if (may_be_cut_short(registers) && transfer_finisher_ != 0 &&
+               registers.instruction_pointer() - (transfer_finisher_ - kFinisherReach) > 2 * kFinisherReach) {
+        registers.return_through(transfer_finisher_);
+    }
+
+    siginfo_t cause{};
+    const bool has_signal =
+        ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && cause.si_code >> 8 != PTRACE_EVENT_STOP;
+    thread = {registers.context(), true, true, has_signal ? cause.si_signo : 0};
+    thread.context.name = name_of_thread(id);
+    if (was_interrupted && !waits_for_ever(registers)) waits_[id] = {thread.context, fingerprint_of(id, 1)};
+}
+
+void StoppedThreads::leave_alone(Thread& thread) {
+    const uint32_t id = thread.context.id;
+    ++refused_;
+    thread = {.context = {id, name_of_thread(id)}, .fingerprint = fingerprint_of(id)};
+    const std::vector<std::string> fields = absl::StrSplit(thread.fingerprint, ' ');
+    if (fields.size() < 4) return;
+    for (size_t field = 2; field + 1 < fields.size(); ++field)
+        thread.context.registers.push_back(std::strtoull(fields[field].c_str(), nullptr, 16));
+    thread.context.stack_pointer = thread.context.registers.back() - kRedZoneBytes;
+}
+
+bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext&)>& is_busy) {
+    const auto deadline = std::chrono::steady_clock::now() + kBusyTimeout;
+    while (true) {
+        std::vector<uint32_t> busy;
+        for (const auto& [id, thread] : threads_) {
+            if (thread.is_stopped && is_busy(thread.context)) busy.push_back(id);
+        }
+        if (busy.empty()) return true;
+        if (std::chrono::steady_clock::now() > deadline) return false;
+        for (const uint32_t id : busy) {
+            threads_[id].is_stopped = false;
+            ptrace(PTRACE_CONT, id, nullptr, threads_[id].signal);
+        }
+        std::this_thread::sleep_for(kStopPollPeriod);
+        for (const uint32_t id : busy) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+        await_stops();
+        // One of them may have come as far as to start a thread.
+        for (const uint32_t id : threads_of(pid_)) {
+            if (!threads_.contains(id)) begin_stop(id);
+        }
+        await_stops();
+    }
+}
+
+std::vector<ThreadContext> StoppedThreads::contexts() const {
+    std::vector<ThreadContext> contexts;
+    contexts.reserve(threads_.size());
+    for (const auto& [id, thread] : threads_) contexts.push_back(thread.context);
+    return contexts;
+}
+
+bool StoppedThreads::all_stood_still() const {
+    return std::ranges::all_of(threads_, [](const auto& entry) {
+        const auto& [id, thread] = entry;
+        return thread.is_stopped || (!thread.fingerprint.empty() && thread.fingerprint == fingerprint_of(id));
+    });
+}
+
+}  // namespace memreel::collector

@@ -1,0 +1,68 @@
+// The ways in which a process exits. Each lets the collector look at the memory first.
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "recorder/linking/next.hpp"
+#include "recorder/session/last_sample.hpp"
+#include "recorder/session/reentrancy_guard.hpp"
+#include "recorder/snapshot/snapshot_request.hpp"
+
+// The main thread's first stack pointer. Above it are the arguments and the environment.
+extern "C" void* __libc_stack_end;
+
+using namespace memreel::recorder;
+
+namespace {
+
+// The stack that glibc's start-up and exit take together is under 400 bytes. If main is still there, and has
+// called a function of libc that exits, such as err or error, it is over 600.
+constexpr uint64_t kMaxStackWithoutMain = 512;
+
+constinit Next<void(int)> next_exit{"exit"};
+// The frames of exit lie where the program's dead frames lay, and their gaps still have its old pointers. So
+// a snapshot begins with the frame that called exit.
+constinit thread_local uint64_t stack_at_exit = 0;
+
+void let_collector_look(int status, uint64_t stack_pointer) {
+    const PendingSnapshot snapshot(memreel::ring::SnapshotCause::kExit, stack_pointer);
+    wait_for_last_sample(status);
+}
+
+void after_destructors(int status, void*) {
+    const uint64_t here = program_stack_pointer();
+    const auto start = reinterpret_cast<uint64_t>(__libc_stack_end);
+    const bool has_main_returned = start - here <= kMaxStackWithoutMain;
+    let_collector_look(status, stack_at_exit != 0 ? stack_at_exit : has_main_returned ? start : here);
+}
+
+[[noreturn]] MEMREEL_INLINE void exit_now(int status) {
+    let_collector_look(status, program_stack_pointer());
+    while (true) raw_system_call(SYS_exit_group, status);
+}
+
+// Registered before the program's handlers and the loader's, so it runs after every destructor.
+[[gnu::constructor]] void watch_exit() {
+    next_exit.get();
+    if (const ReentrancyGuard guard; guard)
+        guard.call_allocator([] { return on_exit(after_destructors, nullptr); });
+}
+
+}  // namespace
+
+extern "C" {
+
+MEMREEL_EXPORT void exit(int status) noexcept {
+    // A vfork child has its parent's thread storage.
+    const uint64_t stack_pointer = program_stack_pointer();
+    if (session.control() != nullptr && system_call(SYS_getpid) == session.pid())
+        stack_at_exit = stack_pointer;
+    next_exit(status);
+    __builtin_unreachable();
+}
+
+MEMREEL_EXPORT void _exit(int status) { exit_now(status); }
+MEMREEL_EXPORT void _Exit(int status) noexcept { exit_now(status); }
+
+}  // extern "C"
