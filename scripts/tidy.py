@@ -17,6 +17,7 @@ TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w", "--extra-arg=-fno-caret-di
 # These hold programs to be recorded, which CMake does not build.
 PROGRAMS = ("tests/targets/", "tests/e2e/programs/", "tests/hostile/", "bench/", "examples/fleet/")
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
+PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", "-isystem/usr/lib/x86_64-linux-gnu/glib-2.0/include"]
 
 
 def find_batches() -> dict[Path, Path]:
