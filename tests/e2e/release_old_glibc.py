@@ -12,9 +12,10 @@ VERSIONS = ["2.17", "2.28", "2.39"]
 
 # Those in C that lean on the loader, on threads or on libc's own frames.
 TARGET_NAMES = """
-    cfa-in-rbx daemon deep-recursion die-segv dlopen-deepbind dlopen-runpath dlopen-same-address dlopen-then-chdir
-    no-unwind-info exec-empty-env fiber-outlives-creator fibers fork-threads libc-aliases many-threads non-pie realigned-frames
-    realloc-race signal-altstack small-stacks thread-destructors timer-signals wrong-cfi
+    cfa-in-rbx daemon deep-recursion die-segv dlopen-deepbind dlopen-runpath dlopen-same-address
+    dlopen-then-chdir exec-empty-env fiber-outlives-creator fibers fork-threads libc-aliases many-threads
+    no-unwind-info non-pie realigned-frames realloc-race signal-altstack small-stacks thread-destructors
+    timer-signals wrong-cfi
 """.split()
 
 sysroots = {}

@@ -2,7 +2,7 @@
 import re
 import signal
 
-from support import MEMREEL, TARGETS, MemreelTest, bytes_under, shell_status
+from support import MEMREEL, MemreelTest, bytes_under, shell_status
 
 LIBRARIES = [MEMREEL.parents[1] / f"lib/memreel/libmemreel-{name}.so" for name in ("recorder", "mono")]
 LOADER = "/lib64/ld-linux-x86-64.so.2"
@@ -38,9 +38,8 @@ class RecorderLinking(MemreelTest):
         self.assert_sound()
 
     def test_the_loader_may_be_the_command(self):
-        self.shell(
-            f"cp '{TARGETS}'/dlopen-deepbind/*.c . && $CC -shared -fPIC plugin.c -o plugin.so && $CC main.c -o prog"
-        )
+        self.shell('$CC -shared -fPIC "$TARGETS/dlopen-deepbind/plugin.c" -o plugin.so')
+        self.shell('$CC "$TARGETS/dlopen-deepbind/main.c" -o prog')
         self.record(LOADER, "./prog")
         self.assertEqual(bytes_under(self.live_stacks(), "main", "by_plugin", "plugin_allocate"), 2002)
         self.assert_sound()

@@ -3,11 +3,11 @@
 // What the recorder takes from glibc other than by importing it. It imports only what libc.so.6 of glibc 2.17
 // has, so that it loads everywhere, and looks up the rest.
 
+#include <dlfcn.h>
+
 #include <atomic>
 
 #include "recorder/attributes.hpp"
-
-struct dl_find_object;
 
 namespace memreel::recorder {
 
