@@ -44,7 +44,9 @@ MEMREEL_INLINE long enter_kernel(long number, const long (&arguments)[6]) {
 }
 
 // Starts to take a cache line away from the other processors. Any address will do.
-MEMREEL_INLINE void prefetch_for_write(const void* address) { asm("prefetchw %a0" : : "p"(address)); }
+MEMREEL_INLINE void prefetch_for_write(const void* address) {
+    asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+}
 
 // An addition that a signal handler cannot split, but another processor can. It releases, as every store
 // does.
