@@ -54,6 +54,17 @@ class OldGlibc(MemreelTest):
                 self.assertEqual(bytes_under(self.live_stacks(), "_start", "main", "keeps"), 500)
                 self.assert_sound()
 
+    def test_a_library_in_the_gap_between_the_loaders_segments_keeps_its_names(self):
+        for version in VERSIONS:
+            with self.subTest(version), building_for(version):
+                self.shell('$CC -shared -fPIC "$TARGETS/dlopen-deepbind/plugin.c" -o plugin.so')
+                # Together they are large enough to fill every gap.
+                plugins = [
+                    shutil.copy(self.folder / "plugin.so", self.folder / f"{i}.so") for i in range(200)
+                ]
+                self.record(self.build("many_plugins.c"), *plugins)
+                self.assertEqual(bytes_under(self.live_stacks(), "main", "plugin_allocate"), 2000)
+
     def test_targets(self):
         for version in VERSIONS:
             for name in TARGET_NAMES:

@@ -8,6 +8,7 @@
 
 #include "recorder/linking/libc.hpp"
 #include "recorder/safe_read.hpp"
+#include "ring/shared_memory.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -16,6 +17,9 @@ using Segments = std::span<const Elf64_Phdr>;
 
 // Ends the search of a list that an unload has turned into a cycle.
 constexpr size_t kMaxListedModules = 1 << 16;
+
+// The most that page alignment puts between two segments.
+constexpr uint64_t kMaxPadding = 2 * ring::kPageBytes;
 
 bool is_elf(const Elf64_Ehdr& header) { return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0; }
 
@@ -37,6 +41,10 @@ ModuleLocation locate(const link_map* map, uint64_t bias, Segments segments, Rea
         const uint64_t begin = bias + segment.p_vaddr;
         if (segment.p_type == PT_GNU_EH_FRAME) found.eh_frame_header = begin;
         if (segment.p_type != PT_LOAD) continue;
+        // Older loaders have 2 MiB between their code and their data. The kernel, which maps the loader,
+        // leaves that gap free, so other libraries come to lie in it.
+        if (bias == _r_debug.r_ldbase && found.extent.end != 0 && begin - found.extent.end > kMaxPadding)
+            continue;
         found.extent = {std::min(found.extent.begin, begin),
                         std::max(found.extent.end, begin + segment.p_memsz)};
     }
@@ -113,7 +121,7 @@ bool is_still_in_module(uint64_t address, const link_map* map, Extent extent) {
         dl_find_object object;
         return find_object(reinterpret_cast<void*>(address), &object) == 0 && object.dlfo_link_map == map;
     }
-    if (map == _r_debug.r_map) return true;
+    if (map == _r_debug.r_map || extent.begin == _r_debug.r_ldbase) return true;
     // The loader unmaps a module before it frees its entry.
     Elf64_Ehdr header{};
     link_map entry{};

@@ -33,7 +33,7 @@ std::optional<ModuleLocation> search_module_list(uint64_t address);
 bool is_still_in_module(uint64_t address, const link_map* map, Extent extent);
 
 bool is_executable(const link_map& map);
-// Where the dynamic loader lies.
+// Where the dynamic loader's code and tables lie.
 Extent loader_extent();
 
 }  // namespace memreel::recorder
