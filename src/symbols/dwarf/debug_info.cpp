@@ -154,6 +154,11 @@ const std::string& DebugInfo::source_path(Dwarf_Die unit, Dwarf_Word file_index)
     return entry->second;
 }
 
+std::vector<Dwarf_Die> DebugInfo::functions_at(uint64_t address) {
+    const std::optional<Dwarf_Die> unit = unit_at(address);
+    return unit ? scopes_.functions_at(unit_with_functions(*unit), address) : std::vector<Dwarf_Die>();
+}
+
 InlineChain DebugInfo::resolve(uint64_t address) {
     std::optional<Dwarf_Die> unit = unit_at(address);
     if (!unit) return {};

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "symbols/dwarf/debug_sections.hpp"
 #include "symbols/dwarf/line_table.hpp"
@@ -25,12 +26,17 @@ public:
     // What resolve() has missed so far.
     const std::string& problem() const { return problem_; }
 
+    Dwarf* dwarf() const { return sections_.dwarf(); }
+    // The unit itself, or its other half if that is in a .dwo file.
+    Dwarf_Die unit_with_functions(Dwarf_Die unit);
+    // The function at `address`, then each call inlined there.
+    std::vector<Dwarf_Die> functions_at(uint64_t address);
+
 private:
     void attach_shared_file(const SymbolSearch& search);
     void index_listed_units();
     void index_all_units();
     std::optional<Dwarf_Die> unit_at(uint64_t address);
-    Dwarf_Die unit_with_functions(Dwarf_Die unit);
     const LineTable& lines_of(Dwarf_Die unit);
     const std::string& source_path(Dwarf_Die unit, Dwarf_Word file_index);
 
