@@ -120,4 +120,11 @@ void suppress(const store::Trace& trace, std::span<Suppression> rules, std::span
     }
 }
 
+std::vector<Suppression*> rules_of_sites(const store::Trace& trace, std::span<Suppression> rules) {
+    Matcher matcher(trace, rules);
+    std::vector<Suppression*> by_site;
+    for (const Site& site : trace.catalog().sites) by_site.push_back(matcher.of(site.stack));
+    return by_site;
+}
+
 }  // namespace memreel::query

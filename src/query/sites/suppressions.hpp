@@ -19,4 +19,7 @@ std::vector<Suppression> read_suppressions(std::span<const std::string> paths);
 // matches a rule. As in LeakSanitizer, the credit goes to the first rule for the innermost such frame.
 void suppress(const store::Trace& trace, std::span<Suppression> rules, std::span<SiteTotal> sites);
 
+// By site, the rule that would suppress it, or null.
+std::vector<Suppression*> rules_of_sites(const store::Trace& trace, std::span<Suppression> rules);
+
 }  // namespace memreel::query

@@ -1,5 +1,6 @@
 #include "store/sections/snapshot.hpp"
 
+#include "base/huge_pages.hpp"
 #include "store/sections/column.hpp"
 
 // The first part holds the lengths of the columns. Then come the columns, one after the other, each cut into
@@ -53,7 +54,7 @@ public:
 template <class Value, class Next>
 void decode_column(RawSectionReader& reader, std::vector<Value>& values, uint64_t count, Next next) {
     const size_t first = values.size();
-    values.reserve(first + std::min(count, kMaxReservedValues));
+    reserve_in_huge_pages(values, first + std::min(count, kMaxReservedValues));
     while (values.size() - first < count) {
         for (ColumnReader in(reader.read_part()); !in.done();) {
             if (values.size() - first == count) ByteReader::malformed();

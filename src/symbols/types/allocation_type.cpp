@@ -41,7 +41,9 @@ private:
     const Type* pointee(const Type* type) {
         return type != nullptr && type->kind == Type::Kind::kPointer ? types_.defined(type->target) : nullptr;
     }
-    bool divides(const Type* type) const { return type != nullptr && type->size != 0 && sizes_.divisor % type->size == 0; }
+    bool divides(const Type* type) const {
+        return type != nullptr && type->size != 0 && sizes_.divisor % type->size == 0;
+    }
     bool is_exact_record(const Type* type) const {
         return divides(type) && type->kind == Type::Kind::kRecord && type->size == sizes_.largest;
     }
@@ -55,7 +57,8 @@ private:
     // False once there is no more to learn.
     bool look_at_wrapper(const ProgramTypes::Call& call) {
         const Type* result = pointee(call.result);
-        if (allocated_ == nullptr && !container_.is_known() && divides(result) && result->size > 1) allocated_ = result;
+        if (allocated_ == nullptr && !container_.is_known() && divides(result) && result->size > 1)
+            allocated_ = result;
         for (const ProgramTypes::Call::Variable& variable : call.variables) {
             const Type* target = pointee(variable.type);
             if (target == nullptr) continue;
@@ -67,7 +70,8 @@ private:
             Layout storage = layouts_.of_storage(*target);
             if (!storage.is_known() || !explains(storage)) continue;
             // Only a facade may replace what is inside it. Any other container holds this one as an element.
-            if (container_.is_known() && (storage.element != container_.element || storage.storage != container_.storage))
+            if (container_.is_known() &&
+                (storage.element != container_.element || storage.storage != container_.storage))
                 return false;
             container_ = storage;
         }
@@ -98,9 +102,12 @@ private:
             storage.role = Layout::Role::kTable;
             return true;
         }
-        if (storage.storage == Storage::kNodes) return allocated_ == nullptr || is_library_type(allocated_->name);
-        if (storage.storage == Storage::kSwissTable || storage.element == nullptr) return allocated_ == nullptr;
-        return divides(storage.element) && (allocated_ == nullptr || allocated_->name == storage.element->name);
+        if (storage.storage == Storage::kNodes)
+            return allocated_ == nullptr || is_library_type(allocated_->name);
+        if (storage.storage == Storage::kSwissTable || storage.element == nullptr)
+            return allocated_ == nullptr;
+        return divides(storage.element) &&
+               (allocated_ == nullptr || allocated_->name == storage.element->name);
     }
 
     // The evidence, from the strongest: a pointer that is declared on the line of the call, a type that the

@@ -74,8 +74,8 @@ bool DieIndex::walk_next_unit() {
         unit = imported_units_.back();
         imported_units_.pop_back();
     } else {
-        walked_all_ = walked_all_ ||
-                      dwarf_get_units(info_.dwarf(), last_unit_, &last_unit_, nullptr, nullptr, &unit, nullptr) != 0;
+        walked_all_ = walked_all_ || dwarf_get_units(info_.dwarf(), last_unit_, &last_unit_, nullptr, nullptr,
+                                                     &unit, nullptr) != 0;
         if (walked_all_) return false;
     }
     if (unit.addr != nullptr) walk_unit_of(info_.unit_with_functions(unit));
@@ -85,7 +85,8 @@ bool DieIndex::walk_next_unit() {
 const DieIndex::Scopes& DieIndex::walk_unit_of(Dwarf_Die die) {
     const auto [entry, is_new] = units_.try_emplace(die.cu);
     Dwarf_Die unit;
-    if (is_new && dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr) walk(entry->second, unit, kNoScope, 0, 0);
+    if (is_new && dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr)
+        walk(entry->second, unit, kNoScope, 0, 0);
     return entry->second;
 }
 
@@ -114,7 +115,8 @@ void DieIndex::walk(Scopes& scopes, Dwarf_Die parent, uint32_t scope, size_t sco
 void DieIndex::add_variable(Dwarf_Die variable) {
     Dwarf_Attribute location;
     Dwarf_Block expression;
-    if (dwarf_formblock(dwarf_attr(&variable, DW_AT_location, &location), &expression) != 0 || expression.length == 0)
+    if (dwarf_formblock(dwarf_attr(&variable, DW_AT_location, &location), &expression) != 0 ||
+        expression.length == 0)
         return;
     // Most variables are local, and libdw would keep every expression that it decodes.
     const uint8_t first = expression.data[0];

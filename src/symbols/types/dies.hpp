@@ -27,7 +27,8 @@ inline std::optional<uint64_t> die_number(Dwarf_Die die, unsigned name) {
 inline std::optional<Dwarf_Die> die_reference(Dwarf_Die die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Die target;
-    if (dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &target) == nullptr) return std::nullopt;
+    if (dwarf_formref_die(dwarf_attr_integrate(&die, name, &attribute), &target) == nullptr)
+        return std::nullopt;
     return target;
 }
 

@@ -12,18 +12,21 @@ using namespace std::string_view_literals;
 
 constexpr int kMaxDescentDepth = 64;
 constexpr size_t kMaxAlternatives = 32;
-constexpr uint32_t kControlBlockBytes = 16;     // a vtable pointer and two counts
-constexpr uint32_t kLibcxxControlBytes = 24;    // the same with wider counts
+constexpr uint32_t kControlBlockBytes = 16;   // a vtable pointer and two counts
+constexpr uint32_t kLibcxxControlBytes = 24;  // the same with wider counts
 constexpr uint64_t kMaxHeaderBytes = 128;
 
 // The members through which containers reach a table of pointers, and those that only mark a position.
-constexpr std::array kTableMembers = {"_M_buckets"sv, "_M_map"sv, "_M_node"sv, "__bucket_list_"sv, "__map_"sv};
+constexpr std::array kTableMembers = {"_M_buckets"sv, "_M_map"sv, "_M_node"sv, "__bucket_list_"sv,
+                                      "__map_"sv};
 constexpr std::array kEndMembers = {"_M_finish"sv, "_M_end_of_storage"sv, "_M_last"sv,
                                     "__end_"sv,    "__end_cap_"sv,        "__cap_"sv};
 constexpr std::array kControlMembers = {"_M_refcount"sv, "__cntrl_"sv};
 constexpr std::array kKeyMembers = {"first"sv, "__0"sv, "keys"sv};
 
-bool is_one_of(std::string_view name, const auto& names) { return std::ranges::find(names, name) != names.end(); }
+bool is_one_of(std::string_view name, const auto& names) {
+    return std::ranges::find(names, name) != names.end();
+}
 
 bool is_closure(const Type& type) {
     const std::string_view last = unqualified_identifier(type.name);
@@ -136,12 +139,12 @@ uint64_t Layouts::first_equivalent(const Layout& layout, uint64_t offset) {
     if (element.kind == Type::Kind::kArray && element.target->size != 0)
         return layout.start + (offset - layout.start) % element.target->size;
     // A struct that ends in a flexible array is followed by more of that, and not by its like.
-    const bool is_flexible = element.kind == Type::Kind::kRecord &&
-                             (!element.members || (!element.members->empty() &&
-                                                   element.members->back().type->kind == Type::Kind::kArray &&
-                                                   layout.role == Layout::Role::kObjects &&
-                                                   element.members->back().type->size <=
-                                                       element.members->back().type->target->size));
+    const bool is_flexible =
+        element.kind == Type::Kind::kRecord &&
+        (!element.members ||
+         (!element.members->empty() && element.members->back().type->kind == Type::Kind::kArray &&
+          layout.role == Layout::Role::kObjects &&
+          element.members->back().type->size <= element.members->back().type->target->size));
     return element.size == 0 || is_flexible ? offset : layout.start + (offset - layout.start) % element.size;
 }
 
@@ -173,7 +176,8 @@ std::vector<Pointer> Layouts::pointers_at(const Layout& layout, uint64_t offset)
         for (const Pointer& pointer : found) {
             const Type* target = pointer.target.element;
             if (target != nullptr && pointer.target.container == nullptr &&
-                (template_name(target->name) == node || template_name(target->name).ends_with("::InternalNode")))
+                (template_name(target->name) == node ||
+                 template_name(target->name).ends_with("::InternalNode")))
                 return internal(kNode);
         }
     }
@@ -194,24 +198,28 @@ void Layouts::descend(const Type& type, uint64_t offset, Descent descent, std::v
             if (offset == 0) found.push_back(pointer_of(type, descent));
             return;
         case Type::Kind::kArray:
-            if (type.target->size != 0) descend(*type.target, offset % type.target->size, std::move(descent), found);
+            if (type.target->size != 0)
+                descend(*type.target, offset % type.target->size, std::move(descent), found);
             return;
         case Type::Kind::kRecord: return descend_record(type, offset, std::move(descent), found);
     }
 }
 
-void Layouts::descend_record(const Type& record, uint64_t offset, Descent descent, std::vector<Pointer>& found) {
+void Layouts::descend_record(const Type& record, uint64_t offset, Descent descent,
+                             std::vector<Pointer>& found) {
     const bool in_container = descent.storage.container != nullptr;
     if (const LibraryType* known = in_container ? nullptr : library_type(record)) {
         if (known->role == LibraryType::kFacade && descent.facade == nullptr) descent.facade = &record;
         if (known->role == LibraryType::kShared) descent.kind = Pointer::Kind::kShared;
         if (known->role == LibraryType::kBorrowing) descent.kind = Pointer::Kind::kBorrowed;
         if (known->role == LibraryType::kBuffer) {
-            if (const Type* inside = types_.template_argument(record, 0)) descend(*inside, offset, descent, found);
+            if (const Type* inside = types_.template_argument(record, 0))
+                descend(*inside, offset, descent, found);
             return;
         }
         if (known->role == LibraryType::kContainer) {
-            descent.storage = storage_of(descent.facade != nullptr ? *descent.facade : record, record, *known);
+            descent.storage =
+                storage_of(descent.facade != nullptr ? *descent.facade : record, record, *known);
             // These keep pointers in raw bytes, or are only declared, as Clang does with std::string.
             if (known->storage == Storage::kClosure || record.size == 0)
                 return found.push_back({descent.member, descent.storage});
@@ -221,17 +229,21 @@ void Layouts::descend_record(const Type& record, uint64_t offset, Descent descen
     const bool is_closure_type = is_closure(record);
     const bool is_tuple = record.name.starts_with('(');
     const bool is_pair = template_name(record.name) == "std::pair";
-    const bool is_slice = members.size() == 2 && (members[0].name == "data_ptr" || members[0].name == "pointer") &&
+    const bool is_slice = members.size() == 2 &&
+                          (members[0].name == "data_ptr" || members[0].name == "pointer") &&
                           (members[1].name == "length" || members[1].name == "vtable");
-    const bool hides_names = is_slice || (is_library_type(record.name) && !is_pair && !record.name.ends_with('}') &&
-                                          record.name.find("::<lambda") == std::string::npos) ||
+    const bool hides_names = is_slice ||
+                             (is_library_type(record.name) && !is_pair && !record.name.ends_with('}') &&
+                              record.name.find("::<lambda") == std::string::npos) ||
                              descent.storage.container != nullptr || descent.kind != Pointer::Kind::kPlain;
     for (size_t index = 0; index < members.size() && members[index].offset <= offset; ++index) {
         const Member& member = members[index];
         // A member of unknown size, and an array at the end, reach as far as they can.
         const bool is_last = index + 1 == members.size();
-        const bool is_open = member.type->size == 0 ? member.type->die.addr == nullptr || member.type->kind == Type::Kind::kArray
-                                                    : is_last && member.type->kind == Type::Kind::kArray && offset >= record.size;
+        const bool is_open =
+            member.type->size == 0
+                ? member.type->die.addr == nullptr || member.type->kind == Type::Kind::kArray
+                : is_last && member.type->kind == Type::Kind::kArray && offset >= record.size;
         const bool covers = is_open ? is_last || offset < members[index + 1].offset
                                     : offset - member.offset < member.type->size;
         if (!covers) continue;
@@ -250,7 +262,8 @@ void Layouts::descend_record(const Type& record, uint64_t offset, Descent descen
             inner.in_entry = member.name.empty();
         } else if (hides_names || (name == "__0" && members.size() == 1)) {
             name = "";
-        } else if (name.starts_with("__") && (is_closure_type || name.find_first_not_of("0123456789", 2) == name.npos)) {
+        } else if (name.starts_with("__") &&
+                   (is_closure_type || name.find_first_not_of("0123456789", 2) == name.npos)) {
             // GCC's captures, and the fields of Rust's tuples.
             name.remove_prefix(2);
         }
@@ -282,7 +295,8 @@ Layout Layouts::storage_of(const Type& container, const Type& core, const Librar
     Layout layout{.container = &container, .storage = known.storage, .role = Layout::Role::kElements};
     if (known.storage == Storage::kClosure) return layout;
     if (known.storage != Storage::kTypedNodes) layout.element = types_.template_argument(core, known.element);
-    if (known.storage == Storage::kNodes || known.storage == Storage::kTypedNodes) layout.role = Layout::Role::kNode;
+    if (known.storage == Storage::kNodes || known.storage == Storage::kTypedNodes)
+        layout.role = Layout::Role::kNode;
     if (known.storage == Storage::kNodes) {
         const uint64_t alignment = layout.element != nullptr ? types_.alignment(*layout.element) : 1;
         layout.start = static_cast<uint32_t>((known.header + alignment - 1) / alignment * alignment);
@@ -302,7 +316,8 @@ const Type* Layouts::find_core(const Type& type, int depth) {
 
 Layout Layouts::of_storage(const Type& container) {
     const LibraryType* known = library_type(container);
-    if (known == nullptr || (known->role != LibraryType::kContainer && known->role != LibraryType::kFacade)) return {};
+    if (known == nullptr || (known->role != LibraryType::kContainer && known->role != LibraryType::kFacade))
+        return {};
     const Type* core = find_core(container, 0);
     return core != nullptr ? storage_of(container, *core, *library_type(*core)) : Layout{};
 }
@@ -310,7 +325,8 @@ Layout Layouts::of_storage(const Type& container) {
 Fit Layouts::fit(Layout& layout, Pointer::Kind kind, uint64_t offset, uint64_t size) {
     const uint64_t element = layout.element != nullptr ? layout.element->size : 0;
     if (layout.role == Layout::Role::kTable || layout.role == Layout::Role::kControlBlock) return Fit::kExact;
-    if (layout.role == Layout::Role::kNode) return offset == 0 && size >= layout.start + element ? Fit::kExact : Fit::kNone;
+    if (layout.role == Layout::Role::kNode)
+        return offset == 0 && size >= layout.start + element ? Fit::kExact : Fit::kNone;
     if (layout.storage == Storage::kSwissTable) {
         if (element != 0) layout.start = static_cast<uint32_t>(offset % element);
         return offset != 0 ? Fit::kExact : Fit::kNone;
@@ -322,7 +338,8 @@ Fit Layouts::fit(Layout& layout, Pointer::Kind kind, uint64_t offset, uint64_t s
     if (layout.element == nullptr || offset > kMaxHeaderBytes || offset + element > size) return Fit::kNone;
     layout.start = static_cast<uint32_t>(offset);
     if (offset != 0) return kind == Pointer::Kind::kShared ? Fit::kExact : Fit::kLoose;
-    if (layout.element->kind != Type::Kind::kRecord) return element != 0 && size % element == 0 ? Fit::kExact : Fit::kNone;
+    if (layout.element->kind != Type::Kind::kRecord)
+        return element != 0 && size % element == 0 ? Fit::kExact : Fit::kNone;
     return element == size ? Fit::kExact : Fit::kLoose;
 }
 
@@ -356,11 +373,14 @@ std::string Layouts::name_of(const Layout& layout) {
     if (type == nullptr) return "";
     for (int depth = 0; depth < 2; ++depth) {
         const LibraryType* known = library_type(*type);
-        const Type* inside = known != nullptr && known->role == LibraryType::kCounted ? types_.template_argument(*type, 0) : nullptr;
+        const Type* inside = known != nullptr && known->role == LibraryType::kCounted
+                                 ? types_.template_argument(*type, 0)
+                                 : nullptr;
         if (inside != nullptr) type = inside;
     }
     if (type->name.empty()) return "";
-    const bool is_many = type == layout.element && (type->kind == Type::Kind::kScalar || type->kind == Type::Kind::kPointer);
+    const bool is_many =
+        type == layout.element && (type->kind == Type::Kind::kScalar || type->kind == Type::Kind::kPointer);
     return short_type_name(type->name) + (is_many ? "[]" : "");
 }
 

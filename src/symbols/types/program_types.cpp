@@ -50,8 +50,10 @@ struct ProgramTypes::Module {
     std::optional<DieIndex> index;
 };
 
-ProgramTypes::ProgramTypes(std::vector<ModuleQuery> modules, SymbolSearch search) : search_(std::move(search)) {
-    for (ModuleQuery& query : modules) modules_.emplace_back(std::make_unique<Module>())->query = std::move(query);
+ProgramTypes::ProgramTypes(std::vector<ModuleQuery> modules, SymbolSearch search)
+    : search_(std::move(search)) {
+    for (ModuleQuery& query : modules)
+        modules_.emplace_back(std::make_unique<Module>())->query = std::move(query);
 }
 
 ProgramTypes::~ProgramTypes() = default;
@@ -110,7 +112,8 @@ const Type* ProgramTypes::defined(const Type* type) {
 // modules is dear, and is kept for members and bases, without which the outer type has a hole.
 const Type* ProgramTypes::defined_anywhere(const Type* type) {
     type = defined(type);
-    if (type == nullptr || type->kind != Type::Kind::kRecord || type->die.addr != nullptr || is_library_type(type->name))
+    if (type == nullptr || type->kind != Type::Kind::kRecord || type->die.addr != nullptr ||
+        is_library_type(type->name))
         return type;
     for (size_t module = 0; module < modules_.size(); ++module) {
         if (const Type* other = class_named(module, type->name); other->die.addr != nullptr) return other;
@@ -128,7 +131,8 @@ const Type* ProgramTypes::read(size_t module, Dwarf_Die die, int depth) {
     if (const auto known = by_die_.find(die.addr); known != by_die_.end()) return known->second;
     const auto remember = [&](const Type* type) { return by_die_[die.addr] = type; };
     const int tag = dwarf_tag(&die);
-    if (const auto elsewhere = die_reference(die, DW_AT_signature)) return remember(read(module, *elsewhere, depth + 1));
+    if (const auto elsewhere = die_reference(die, DW_AT_signature))
+        return remember(read(module, *elsewhere, depth + 1));
     if (tag == DW_TAG_array_type) return remember(read_array(module, die, depth));
     if (is_alias_tag(tag)) {
         const Type* meant = type_of(module, die, depth);
@@ -179,18 +183,21 @@ const Type* ProgramTypes::read_array(size_t module, Dwarf_Die die, int depth) {
 std::span<const Member> ProgramTypes::members(const Type& record) {
     if (!record.members) {
         std::vector<Member> members;
-        if (record.kind == Type::Kind::kRecord && record.die.addr != nullptr) add_members(record, record.die, members, 0);
+        if (record.kind == Type::Kind::kRecord && record.die.addr != nullptr)
+            add_members(record, record.die, members, 0);
         std::ranges::stable_sort(members, {}, &Member::offset);
         record.members = std::move(members);
     }
     return *record.members;
 }
 
-void ProgramTypes::add_members(const Type& record, Dwarf_Die parent, std::vector<Member>& members, int depth) {
+void ProgramTypes::add_members(const Type& record, Dwarf_Die parent, std::vector<Member>& members,
+                               int depth) {
     if (depth > kMaxTypeDepth) return;
     const bool has_discriminant = dwarf_tag(&parent) == DW_TAG_variant_part;
     for_each_child(parent, [&](Dwarf_Die die, int tag) {
-        if (tag == DW_TAG_variant_part || tag == DW_TAG_variant) return add_members(record, die, members, depth + 1);
+        if (tag == DW_TAG_variant_part || tag == DW_TAG_variant)
+            return add_members(record, die, members, depth + 1);
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || has_discriminant) return;
         if (dwarf_hasattr(&die, DW_AT_declaration) != 0 || dwarf_hasattr(&die, DW_AT_bit_size) != 0) return;
         const std::optional<uint64_t> offset = member_offset(die);
@@ -216,7 +223,8 @@ uint64_t ProgramTypes::alignment(const Type& type, int depth) {
     if (type.kind == Type::Kind::kArray) return alignment(*type.target, depth + 1);
     if (type.kind != Type::Kind::kRecord) return std::clamp<uint64_t>(std::bit_floor(type.size), 1, 16);
     uint64_t strictest = 1;
-    for (const Member& member : members(type)) strictest = std::max(strictest, alignment(*member.type, depth + 1));
+    for (const Member& member : members(type))
+        strictest = std::max(strictest, alignment(*member.type, depth + 1));
     return strictest;
 }
 
@@ -227,10 +235,12 @@ std::vector<ProgramTypes::Call> ProgramTypes::calls_at(size_t index, uint64_t ad
     std::vector<Call> calls;
     for (const Dwarf_Die& function : module->info->functions_at(address)) {
         const uint32_t line = calls.size() < lines.size() ? lines[calls.size()] : 0;
-        Call& call = calls.emplace_back(Call{.result = type_of(index, function), .module = index, .die = function});
+        Call& call =
+            calls.emplace_back(Call{.result = type_of(index, function), .module = index, .die = function});
         // An optimised copy of a function lacks the variables that were optimised away.
         add_variables(call, function, line, 0);
-        if (const auto origin = die_reference(function, DW_AT_abstract_origin)) add_variables(call, *origin, line, 0);
+        if (const auto origin = die_reference(function, DW_AT_abstract_origin))
+            add_variables(call, *origin, line, 0);
     }
     return calls;
 }
@@ -244,7 +254,8 @@ void ProgramTypes::add_variables(Call& call, Dwarf_Die scope, uint32_t line, int
             const Type* type = type_of(call.module, die);
             const std::string_view name = die_name(die);
             const bool is_this = name == "this" || name == "self";
-            const bool on_line = tag == DW_TAG_variable && line != 0 && die_number(die, DW_AT_decl_line) == line;
+            const bool on_line =
+                tag == DW_TAG_variable && line != 0 && die_number(die, DW_AT_decl_line) == line;
             if (type != nullptr) call.variables.push_back({type, is_this, on_line});
         }
     });

@@ -14,14 +14,15 @@ using namespace std::string_view_literals;
 
 constexpr int kMaxTemplateDepth = 24;
 
-constexpr std::array kRustLibraries = {"alloc::"sv,       "core::"sv,      "hashbrown::"sv, "std::collections::"sv,
-                                       "std::sync::"sv,   "std::hash::"sv, "std::path::"sv, "std::ffi::"sv,
-                                       "std::thread::"sv, "std::sys::"sv,  "std::io::"sv};
+constexpr std::array kRustLibraries = {
+    "alloc::"sv,       "core::"sv,      "hashbrown::"sv, "std::collections::"sv,
+    "std::sync::"sv,   "std::hash::"sv, "std::path::"sv, "std::ffi::"sv,
+    "std::thread::"sv, "std::sys::"sv,  "std::io::"sv};
 constexpr std::array kOtherLibraries = {"std::"sv, "__gnu_cxx::"sv, "absl::"sv, "boost::"sv};
 // Template arguments that are nearly always defaults.
 constexpr std::array kDefaultArguments = {
-    "allocator<"sv, "char_traits<"sv,  "less<"sv,  "hash<"sv,       "equal_to<"sv, "default_delete<"sv,
-    "Global$"sv,    "RandomState$"sv, "_S_atomic$"sv, "(__gnu_cxx::_Lock_policy)"sv};
+    "allocator<"sv,      "char_traits<"sv, "less<"sv,        "hash<"sv,      "equal_to<"sv,
+    "default_delete<"sv, "Global$"sv,      "RandomState$"sv, "_S_atomic$"sv, "(__gnu_cxx::_Lock_policy)"sv};
 
 bool starts_with_any(std::string_view text, const auto& prefixes) {
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
@@ -83,9 +84,11 @@ std::string_view last_component(std::string_view type) {
 }
 
 std::string without_inline_namespaces(std::string_view type) {
-    return absl::StrReplaceAll(
-        std::string(type),
-        {{"__cxx11::", ""}, {"__1::", ""}, {"__2::", ""}, {"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
+    return absl::StrReplaceAll(std::string(type), {{"__cxx11::", ""},
+                                                   {"__1::", ""},
+                                                   {"__2::", ""},
+                                                   {"(anonymous namespace)::", ""},
+                                                   {"[abi:cxx11]", ""}});
 }
 
 std::string shorten_type(std::string_view type, int depth) {
@@ -157,7 +160,8 @@ std::string comparable_type_name(std::string_view spelled) {
         while (end < type.size() && is_identifier_character(type[end])) ++end;
         if (end > at) {
             std::string_view word = std::string_view(type).substr(at, end - at);
-            if (absl::ascii_isdigit(static_cast<unsigned char>(word[0]))) word = word.substr(0, word.find_first_of("uUlL"));
+            if (absl::ascii_isdigit(static_cast<unsigned char>(word[0])))
+                word = word.substr(0, word.find_first_of("uUlL"));
             if (word != "const" && word != "volatile") words.push_back(word);
             at = end;
             continue;
