@@ -1,4 +1,4 @@
-// Two faults are here on purpose: docs/tutorial.md finds them.
+// The game's faults are there on purpose: docs/tutorial.md finds them.
 
 #include "level.hpp"
 

@@ -5,9 +5,12 @@
 #include <thread>
 
 #include "level.hpp"
+#include "quests.hpp"
+#include "shaders.hpp"
 
 constexpr int kFramesPerLevel = 140;
 constexpr int kBossFrame = 116;
+constexpr int kMaterialsPerLevel = 12;
 constexpr std::chrono::milliseconds kFrameTime(2);
 constexpr std::chrono::milliseconds kMenuTime(30);
 
@@ -21,6 +24,8 @@ static void play(const char* name, size_t detail) {
     Pool entities("entities", 1 << 20);
     FrameArena arena;
     Level level(name, detail, entities, arena);
+    const std::shared_ptr<Quest> quest = start_quest();
+    for (int material = 0; material < kMaterialsPerLevel; ++material) shader_for(name + std::to_string(material));
     for (int frame = 0; frame < kFramesPerLevel; ++frame) {
         level.play_frame();
         if (frame == kBossFrame && !level.spawn_boss())
