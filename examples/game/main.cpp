@@ -25,7 +25,8 @@ static void play(const char* name, size_t detail) {
     FrameArena arena;
     Level level(name, detail, entities, arena);
     const std::shared_ptr<Quest> quest = start_quest();
-    for (int material = 0; material < kMaterialsPerLevel; ++material) shader_for(name + std::to_string(material));
+    for (int material = 0; material < kMaterialsPerLevel; ++material)
+        shader_for(name + std::to_string(material));
     for (int frame = 0; frame < kFramesPerLevel; ++frame) {
         level.play_frame();
         if (frame == kBossFrame && !level.spawn_boss())

@@ -93,7 +93,9 @@ class Cxx(HoldersTest):
         address = self.record_built(f"g++ -O2 -g {CXX_SOURCES}")
         self.check_names()
         text = "\n".join(words(self.memreel("holders", "t.reel").stdout))
-        self.assertRegex(text, r"200 cycles Session → on_close → Session made in open_session \(holders.cpp:\d+\)")
+        self.assertRegex(
+            text, r"200 cycles Session → on_close → Session made in open_session \(holders.cpp:\d+\)"
+        )
         self.assertRegex(text, r"100 blocks Job made in lose_job")
         self.assertIn("cache std::unordered_map<int, shared_ptr<Payload>>, 600 × Payload", text)
 
@@ -103,7 +105,9 @@ class Cxx(HoldersTest):
         self.assertEqual(int(path[-1]["address"], 16), int(address, 16) - 5)
         lost = self.ask("leaks")["groups"][0]
         self.assertEqual(self.ask("holders", "--address", lost["address"])["leak"], lost)
-        self.assertIn("no block was at 0x10", self.memreel("holders", "t.reel", "--address", "0x10", status=2).stderr)
+        self.assertIn(
+            "no block was at 0x10", self.memreel("holders", "t.reel", "--address", "0x10", status=2).stderr
+        )
 
         self.assertEqual(child(self.ask("holders", "--depth", "1"), "g_server")["children"], [])
         self.assertEqual(self.ask("holders", "--focus", "^vertices$")["bytes"], 200_000)
@@ -170,7 +174,10 @@ class C(HoldersTest):
 
     def test_says_why_there_is_no_snapshot(self):
         self.shell(f"gcc '{PROGRAMS}/holders.c' -o app")
-        for flags, cure in ((["--sample", "4k"], "without --sample"), (["--snapshot", "none"], "--snapshot exit")):
+        for flags, cure in (
+            (["--sample", "4k"], "without --sample"),
+            (["--snapshot", "none"], "--snapshot exit"),
+        ):
             self.record("./app", flags=flags)
             for command in ("leaks", "holders"):
                 self.assertIn(cure, self.memreel(command, "t.reel", status=2).stderr)
@@ -188,10 +195,14 @@ class Rust(HoldersTest):
                 self.assertEqual(child(server, "cache")["type"], "HashMap<u32, Arc<holders::Payload>>")
                 self.assert_holds(child(server, "cache", "holders::Payload", "data"), "Vec<u8>", 0, 600_000)
                 self.assertEqual(child(server, "names", "String")["bytes"], 30_000)
-                self.assert_holds(child(server, "sorted", "holders::Payload"), "holders::Payload", 100, 102_400)
+                self.assert_holds(
+                    child(server, "sorted", "holders::Payload"), "holders::Payload", 100, 102_400
+                )
                 self.assertEqual(child(server, "formula")["objects"], 127)
 
     def test_without_debug_information(self):
         self.record_built(f"rustc -O '{PROGRAMS}/holders.rs'")
-        self.assertEqual(self.leaks_by_function("lose_payload", "lose_peers")["lose_peers"][0::2], ("cycle", 30))
+        self.assertEqual(
+            self.leaks_by_function("lose_payload", "lose_peers")["lose_peers"][0::2], ("cycle", 30)
+        )
         self.assertGreater(child(self.ask("holders"), "holders::SERVER")["bytes"], 700_000)

@@ -47,7 +47,9 @@ Snapshot random_graph(uint32_t seed, uint32_t sites = 1) {
     const size_t blocks = 1 + random() % 70;
     std::vector<Root> roots(random() % 5);
     for (size_t root = 0; root < roots.size(); ++root)
-        roots[root] = {.kind = static_cast<RootKind>(random() % 3), .name = "root" + std::to_string(root), .thread = static_cast<ThreadId>(root)};
+        roots[root] = {.kind = static_cast<RootKind>(random() % 3),
+                       .name = "root" + std::to_string(root),
+                       .thread = static_cast<ThreadId>(root)};
     Adjacency edges(blocks + roots.size());
     const size_t reach = random() % 2 == 0 ? blocks : 4;
     for (size_t left = random() % (3 * blocks); left > 0; --left) {
@@ -55,14 +57,16 @@ Snapshot random_graph(uint32_t seed, uint32_t sites = 1) {
         edges[from].push_back(static_cast<NodeId>((from + blocks - 1 + random() % reach) % blocks));
     }
     for (size_t root = blocks; root < edges.size(); ++root) {
-        for (size_t left = 1 + random() % 2; left > 0; --left) edges[root].push_back(static_cast<NodeId>(random() % blocks));
+        for (size_t left = 1 + random() % 2; left > 0; --left)
+            edges[root].push_back(static_cast<NodeId>(random() % blocks));
     }
     Snapshot graph = graph_of(edges, roots);
     for (SiteId& site : graph.sites) site = static_cast<SiteId>(random() % sites);
     return graph;
 }
 
-std::set<NodeId> reach_from(const Snapshot& graph, std::vector<NodeId> waiting, const std::set<NodeId>& barred = {}) {
+std::set<NodeId> reach_from(const Snapshot& graph, std::vector<NodeId> waiting,
+                            const std::set<NodeId>& barred = {}) {
     std::set<NodeId> reached;
     while (!waiting.empty()) {
         const NodeId node = waiting.back();
@@ -86,7 +90,8 @@ std::vector<std::set<NodeId>> naive_retained(const Snapshot& graph) {
         for (const NodeId node : all) {
             std::set<NodeId> barred = taken;
             barred.insert(node);
-            std::ranges::set_difference(all, reach_from(graph, roots, barred), std::inserter(retained[node], retained[node].end()));
+            std::ranges::set_difference(all, reach_from(graph, roots, barred),
+                                        std::inserter(retained[node], retained[node].end()));
         }
         taken.insert(all.begin(), all.end());
     }
@@ -102,7 +107,8 @@ TEST(Dominators, AgreeWithRemovingEachNodeInTurn) {
             NodeId nearest = retained[node].empty() ? kNoNode : kAllRoots;
             for (NodeId other = 0; other < retained.size(); ++other) {
                 if (other == node || !retained[other].contains(node)) continue;
-                if (nearest == kAllRoots || retained[other].size() < retained[nearest].size()) nearest = other;
+                if (nearest == kAllRoots || retained[other].size() < retained[nearest].size())
+                    nearest = other;
             }
             expected.push_back(nearest);
         }
@@ -143,9 +149,9 @@ TEST(LeakHeads, AreOneOfEachCycleThatNothingElsePointsTo) {
         for (const auto& entry : below) {
             const NodeId block = entry.first;
             const auto is_outranked_by = [&](const auto& other) {
-                return other.second.contains(block) &&
-                       (!entry.second.contains(other.first) ||
-                        std::pair(graph.sites[other.first], other.first) < std::pair(graph.sites[block], block));
+                return other.second.contains(block) && (!entry.second.contains(other.first) ||
+                                                        std::pair(graph.sites[other.first], other.first) <
+                                                            std::pair(graph.sites[block], block));
             };
             if (std::ranges::none_of(below, is_outranked_by)) expected.insert(block);
         }
@@ -171,7 +177,10 @@ std::unique_ptr<store::Trace> trace_with(const std::vector<Snapshot>& graphs) {
     for (int site = 0; site < 4; ++site) builder.site(heap, {"main", "make" + std::to_string(site)});
     for (size_t index = 0; index < graphs.size(); ++index) {
         const Snapshot& graph = graphs[index];
-        builder.write_snapshot({.time = index, .trigger = SnapshotTrigger::kRequest, .name = std::to_string(index), .blocks = graph.blocks(),
+        builder.write_snapshot({.time = index,
+                                .trigger = SnapshotTrigger::kRequest,
+                                .name = std::to_string(index),
+                                .blocks = graph.blocks(),
                                 .bytes = std::reduce(graph.sizes.begin(), graph.sizes.end())},
                                store::encode_snapshot(graph));
     }
@@ -180,7 +189,8 @@ std::unique_ptr<store::Trace> trace_with(const std::vector<Snapshot>& graphs) {
 
 // `name=blocks{children}`
 std::string outline_of(const Holder& holder) {
-    std::string text = holder.label + "/" + holder.site_name.substr(0, 5) + "=" + std::to_string(holder.count);
+    std::string text =
+        holder.label + "/" + holder.site_name.substr(0, 5) + "=" + std::to_string(holder.count);
     for (const Holder& child : holder.children) text += "{" + outline_of(child) + "}";
     return text;
 }
@@ -196,14 +206,17 @@ TEST(HolderTree, GivesEachRootExactlyWhatItRetains) {
         std::multiset<uint64_t> expected;
         for (size_t root = 0; root < graph.roots.size(); ++root) {
             uint64_t bytes = 0;
-            for (const NodeId node : retained[graph.node_of_root(root)]) bytes += node < graph.blocks() ? graph.sizes[node] : 0;
+            for (const NodeId node : retained[graph.node_of_root(root)])
+                bytes += node < graph.blocks() ? graph.sizes[node] : 0;
             if (bytes != 0) expected.insert(bytes);
         }
         const Holders holders = find_holders(*trace, {{.at = std::to_string(seed)}});
         std::multiset<uint64_t> found;
         for (const Holder& holder : holders.top.children) {
             if (holder.kind == HolderKind::kRoot) found.insert(holder.bytes);
-            if (holder.kind == HolderKind::kShared) { EXPECT_GE(holder.referrers.size(), 2U) << outline_of(holders.top); }
+            if (holder.kind == HolderKind::kShared) {
+                EXPECT_GE(holder.referrers.size(), 2U) << outline_of(holders.top);
+            }
         }
         ASSERT_EQ(found, expected);
         ASSERT_EQ(holders.top.bytes + holders.lost_bytes, holders.chosen.snapshot.bytes);
@@ -223,7 +236,8 @@ TEST(HolderTree, FoldsAListAndPutsWhatItsNodesShareBelowIt) {
 }
 
 TEST(HolderTree, NamesTheRootsThatShareABlockButNoStackAmongThem) {
-    const Snapshot graph = graph_of({{2}, {2}, {}, {0}, {1}, {0, 1, 2}}, {variable_root("a"), variable_root("b"), {.kind = RootKind::kStack}});
+    const Snapshot graph = graph_of({{2}, {2}, {}, {0}, {1}, {0, 1, 2}},
+                                    {variable_root("a"), variable_root("b"), {.kind = RootKind::kStack}});
     const Holders holders = find_holders(*trace_with({with_sites(graph, {0, 1, 2})}), {});
     EXPECT_EQ(outline_of(holders.top), "/=3{shared by a, b/make2=1}{b/make1=1}{a/make0=1}");
     EXPECT_THAT(holders.top.children.front().referrers, ElementsAre("a", "b"));

@@ -33,6 +33,34 @@ bool is_closure(const Type& type) {
     return last.empty() || last.starts_with("{closure") || last.starts_with("{async");
 }
 
+// A struct that ends in an array of at most one element is followed by more of those, and not by its like.
+// One whose members have not been read yet may be such a struct.
+bool is_flexible(const Type& type) {
+    if (type.kind != Type::Kind::kRecord || !type.members) return type.kind == Type::Kind::kRecord;
+    const Type* last = type.members->empty() ? nullptr : type.members->back().type;
+    return last != nullptr && last->kind == Type::Kind::kArray && last->size <= last->target->size;
+}
+
+// The same place in the first element of each array on the way, as far as members have been read.
+uint64_t in_first_array_element(const Type& type, uint64_t offset, int depth) {
+    if (depth > kMaxDescentDepth) return offset;
+    if (type.kind == Type::Kind::kArray)
+        return type.target->size == 0
+                   ? 0
+                   : in_first_array_element(*type.target, offset % type.target->size, depth + 1);
+    if (!type.members) return offset;
+    auto member = std::ranges::upper_bound(*type.members, offset, {}, &Member::offset);
+    if (member == type.members->begin()) return offset;
+    --member;
+    const bool is_in_union =
+        member != type.members->begin() && member[-1].offset + member[-1].type->size > member->offset + 1;
+    const bool is_inside = offset - member->offset < member->type->size ||
+                           (member + 1 == type.members->end() && is_flexible(type));
+    return is_in_union || !is_inside
+               ? offset
+               : member->offset + in_first_array_element(*member->type, offset - member->offset, depth + 1);
+}
+
 }  // namespace
 
 struct Layouts::LibraryType {
@@ -133,19 +161,17 @@ const Layouts::LibraryType* Layouts::library_type(const Type& type) {
 
 uint64_t Layouts::first_equivalent(const Layout& layout, uint64_t offset) {
     if (layout.role == Layout::Role::kTable) return 0;
-    const bool repeats = layout.role == Layout::Role::kElements || layout.role == Layout::Role::kObjects;
-    if (!repeats || layout.element == nullptr || offset < layout.start) return offset;
+    if (offset < layout.start) return offset;
+    if (layout.element == nullptr) return layout.start;
     const Type& element = *layout.element;
-    if (element.kind == Type::Kind::kArray && element.target->size != 0)
-        return layout.start + (offset - layout.start) % element.target->size;
-    // A struct that ends in a flexible array is followed by more of that, and not by its like.
-    const bool is_flexible =
-        element.kind == Type::Kind::kRecord &&
-        (!element.members ||
-         (!element.members->empty() && element.members->back().type->kind == Type::Kind::kArray &&
-          layout.role == Layout::Role::kObjects &&
-          element.members->back().type->size <= element.members->back().type->target->size));
-    return element.size == 0 || is_flexible ? offset : layout.start + (offset - layout.start) % element.size;
+    if (element.size == 0 && element.kind != Type::Kind::kArray) return layout.start;
+    offset -= layout.start;
+    const bool repeats = layout.role == Layout::Role::kElements ||
+                         (layout.role == Layout::Role::kObjects && !is_flexible(element));
+    if (repeats && element.size != 0 && offset >= element.size) offset %= element.size;
+    // Few offsets are this large, unless they are in an array.
+    constexpr uint64_t kFar = 256;
+    return layout.start + (offset < kFar ? offset : in_first_array_element(element, offset, 0));
 }
 
 std::vector<Pointer> Layouts::pointers_at(const Layout& layout, uint64_t offset) {
