@@ -44,7 +44,9 @@ TEST(TypeNames, AreTakenApart) {
 TEST(TypeNames, MayBeUnbalanced) {
     EXPECT_EQ(short_type_name("Box<Pair<int"), "Box<Pair<int>>");
     EXPECT_EQ(unqualified_identifier("a>::b(("), "b((");
-    EXPECT_LT(short_type_name(std::string(100'000, '<') + "x").size(), 200'000U);
+    std::string nested;
+    while (nested.size() < 10'000) nested += "Box<";
+    EXPECT_THAT(short_type_name(nested), testing::HasSubstr("Box<…>"));
 }
 
 }  // namespace
