@@ -44,6 +44,8 @@ void print_verdict_json(const query::Verdict& verdict) {
                                 {"budgets", budgets},
                                 {"gaps", remarks_json(verdict.gaps)},
                                 {"remarks", remarks_json(usage.remarks)}});
+    if (std::ranges::count(verdict.budgets, "lost", &query::Budget::name) > 0)
+        result.add("lost_bytes", usage.lost.total);
     add_suppressions(usage.suppressions, result);
     print_json(result);
 }

@@ -10,7 +10,7 @@ namespace {
 
 struct CheckArguments {
     TraceArgument trace;
-    std::optional<std::string> max_peak, max_leaked, baseline, tolerance;
+    std::optional<std::string> max_peak, max_leaked, max_lost, baseline, tolerance;
     std::optional<uint64_t> max_allocations;
     std::vector<std::string> suppressions;
     query::UsageQuestion usage;
@@ -23,12 +23,14 @@ query::Limits limits_of(const CheckArguments& options) {
     query::Limits limits{.allocations = options.max_allocations};
     if (options.max_peak) limits.peak = parse_size(*options.max_peak);
     if (options.max_leaked) limits.leaked = parse_size(*options.max_leaked);
+    if (options.max_lost) limits.lost = parse_size(*options.max_lost);
     if (options.tolerance) limits.tolerance = parse_percent(*options.tolerance);
     if (options.tolerance && !options.baseline)
         throw Error("--tolerance is a share of a baseline: give --baseline too");
-    if (!limits.peak && !limits.leaked && !limits.allocations && !options.baseline)
+    if (!limits.peak && !limits.leaked && !limits.lost && !limits.allocations && !options.baseline)
         throw Error(
-            "there is nothing to check: give --max-peak, --max-leaked, --max-allocations or --baseline");
+            "there is nothing to check: give --max-peak, --max-lost, --max-leaked, --max-allocations or "
+            "--baseline");
     return limits;
 }
 
@@ -72,12 +74,15 @@ Command check_command() {
                 options->trace.file(),
                 option("--max-peak", "SIZE", "The most that all processes may hold at once",
                        options->max_peak),
+                option("--max-lost", "SIZE", "The most that may be unreachable in the last snapshots",
+                       options->max_lost),
                 option("--max-leaked", "SIZE",
                        "The most that may be live at the end, less what libc and libstdc++ keep on purpose",
                        options->max_leaked),
                 option("--max-allocations", "N", "The most allocations and reallocations",
                        options->max_allocations),
-                option("--baseline", "FILE", "None of the three may be higher than in this trace",
+                option("--baseline", "FILE",
+                       "The peak, the leaked bytes and the allocations may not exceed this trace's",
                        options->baseline),
                 option("--tolerance", "PERCENT", "Or higher by more than this; 0 by default",
                        options->tolerance),

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
+#include "query/graph/snapshot_choice.hpp"
 #include "query/summary/overview.hpp"
 
 namespace memreel::cli {
@@ -23,6 +24,14 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
         marks.push(Json::object({{"name", mark.text}, {"seconds", trace.seconds(mark.time)}}));
     });
+    const auto snapshot_json = [&](const SnapshotSummary& snapshot) {
+        return Json::object({{"seconds", trace.seconds(snapshot.time)},
+                             {"trigger", name_of(snapshot.trigger)},
+                             {"name", snapshot.name},
+                             {"bytes", snapshot.bytes},
+                             {"count", snapshot.blocks},
+                             {"pause_seconds", trace.seconds(snapshot.pause)}});
+    };
     Json properties = Json::object();
     for (const auto& [name, value] : process.properties) properties.add(name, value);
     print_json(Json::object({
@@ -44,6 +53,7 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
         {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
         {"heaps", query::heap_names(trace)},
         {"marks", marks},
+        {"snapshots", Json::array(store::list_snapshots(trace).taken, snapshot_json)},
         {"trace_bytes", query::stored_bytes(trace)},
         {"properties", properties},
         {"caveats", trace.caveats()},
@@ -83,6 +93,20 @@ void print_marks(const store::Trace& trace) {
         print_field("", fmt::format("and {} more; --json lists all", format_count(marks - kListedMarks)));
 }
 
+void print_snapshots(const store::Trace& trace) {
+    const store::SnapshotList list = store::list_snapshots(trace);
+    if (list.taken.empty()) return print_field("Snapshots", "none: " + query::why_no_snapshot(trace, list));
+    for (size_t index = 0; index < std::min<size_t>(list.taken.size(), kListedMarks); ++index) {
+        const SnapshotSummary& snapshot = list.taken[index];
+        print_field(index == 0 ? "Snapshots" : "",
+                    fmt::format("{:>10}  {}, of {}", format_seconds(trace.seconds(snapshot.time)),
+                                query::describe_trigger(snapshot), format_bytes(snapshot.bytes)));
+    }
+    if (list.taken.size() > kListedMarks)
+        print_field(
+            "", fmt::format("and {} more; --json lists all", format_count(list.taken.size() - kListedMarks)));
+}
+
 void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     print_origin(trace);
     print_field("Events", format_count(trace.events()));
@@ -96,6 +120,7 @@ void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     if (heaps.size() > 1)
         print_field("", "(totals sum them: a heap that is carved from another counts in both)");
     print_marks(trace);
+    print_snapshots(trace);
     print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(query::stored_bytes(trace)),
                                      store::kFormatVersion, trace.complete() ? "complete" : "incomplete"));
     for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);

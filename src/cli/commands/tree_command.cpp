@@ -2,6 +2,7 @@
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
+#include "cli/text/holders_text.hpp"
 #include "cli/text/print_json.hpp"
 #include "cli/text/tree_text.hpp"
 #include "cli/text/wording.hpp"
@@ -79,7 +80,8 @@ void check_times(const store::Trace& trace, const query::TreeQuestion& question,
 std::string heading_of(const store::Trace& trace, const query::TreeQuestion& question,
                        const query::Tree& tree) {
     const std::string range = describe_births(trace, question, tree);
-    const std::string moment = describe_moment(trace, question.time(), tree.at);
+    const std::string moment = tree.snapshot ? "the snapshot " + describe_snapshot_time(*tree.snapshot)
+                                             : describe_moment(trace, question.time(), tree.at);
     std::string heading;
     if (question.measure == query::Measure::kAllocated) {
         heading =
@@ -142,6 +144,7 @@ int run(const TreeArguments& options) {
         return query::tree_of(trace, question, progress);
     });
     check_times(trace, question, tree);
+    if (tree.snapshot) warn_of_caveats(*tree.snapshot);
     options.json ? print_as_json(trace, tree)
                  : print_as_text(trace, tree, options, heading_of(trace, question, tree));
     return kExitSuccess;
@@ -152,7 +155,9 @@ int run(const TreeArguments& options) {
 Command tree_command() {
     auto options = std::make_shared<TreeArguments>();
     std::string axes;
-    for (const std::string_view axis : query::axis_names()) axes += fmt::format("{}, ", axis);
+    for (const auto names : {query::axis_names(), query::snapshot_axis_names()}) {
+        for (const std::string_view axis : names) axes += fmt::format("{}, ", axis);
+    }
     return {
         .name = "tree",
         .summary = "Show the blocks that are live at an instant, by stack or any other axis",

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kLinesPerGap = 3;
 constexpr uint64_t kResidentWorthAsking = 16 << 20;
+constexpr uint64_t kHeldWorthAsking = 256 << 10;
 
 }  // namespace
 
@@ -72,6 +73,11 @@ Lines next_command_lines(const Page& page) {
     } else if (resident &&
                resident->sample.program_bytes() > 2 * resident->sample.live_bytes + kResidentWorthAsking) {
         commands.push_back(fmt::format("rss {} --at rss-peak", file));
+    }
+    if (page.report.snapshot && !page.report.larger) {
+        const bool may_leak = !page.report.lost || page.report.lost->lost_count != 0;
+        if (may_leak) commands.push_back("leaks " + file);
+        if (page.report.snapshot->bytes >= kHeldWorthAsking) commands.push_back("holders " + file);
     }
     if (page.report.gaps.lacks_symbols && !page.report.larger)
         commands.push_back(fmt::format("symbolize {} --symbols FOLDER", file));

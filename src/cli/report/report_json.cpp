@@ -73,6 +73,8 @@ void print_report_json(const store::Trace& trace, const query::Report& report) {
         {"peak_bytes", report.at_peak.total.bytes},
         {"peak_seconds", trace.seconds(report.peak.time)},
         {"end_bytes", report.end_bytes},
+        {"lost_bytes", report.lost ? Json(report.lost->lost_bytes) : Json()},
+        {"reachable_bytes", report.lost ? Json(report.lost->reachable_bytes) : Json()},
         {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(query::peak_resident_bytes(trace))},
         {"larger_trace", report.larger ? Json(report.larger->path) : Json()},
         {"heaps", heaps_json(trace, report)},

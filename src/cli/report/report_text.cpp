@@ -22,6 +22,18 @@ Lines launcher_lines(const Page& page) {
     return {styled(Style::kYellow, fit(line, page.width))};
 }
 
+Lines reachability_lines(const Page& page) {
+    const std::optional<query::LostTotals>& split = page.report.lost;
+    if (!page.report.snapshot || !split || split->lost_count + split->reachable_count == 0) return {};
+    const std::string lost = split->lost_count == 0 ? "nothing"
+                                                    : fmt::format("{} in {}", format_bytes(split->lost_bytes),
+                                                                  counted(split->lost_count, "block"));
+    return wrap(fmt::format("Snapshot {}: {} lost, {} held",
+                            printable(query::describe_trigger(*page.report.snapshot)), lost,
+                            format_bytes(split->reachable_bytes)),
+                page.width);
+}
+
 Lines heading(const Page& page) {
     const std::string ending = query::describe_ending(page.trace);
     const std::string status =
@@ -40,7 +52,8 @@ Lines heading(const Page& page) {
         page.report.heaps.is_total() ? resident_line(page.trace, page.report.resident, page.width) : "";
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
            wrap(figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
-           launcher_lines(page) + Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
+           reachability_lines(page) + launcher_lines(page) +
+           Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
 }
 
 }  // namespace

@@ -200,14 +200,12 @@ private:
 };
 
 std::string describe_snapshot(const query::ChosenSnapshot& chosen) {
-    std::string text = fmt::format("{} ({}", printable(query::describe_trigger(chosen.snapshot)),
-                                   format_seconds(chosen.seconds));
-    if (chosen.distance && *chosen.distance != 0) {
-        text += fmt::format(", {} {} the time asked for", format_seconds(std::abs(*chosen.distance)),
-                            *chosen.distance < 0 ? "before" : "after");
-    }
-    return fmt::format("{}): {} in {}", text, format_bytes(chosen.snapshot.bytes),
+    return fmt::format("{}: {} in {}", describe_snapshot_time(chosen), format_bytes(chosen.snapshot.bytes),
                        counted(chosen.snapshot.blocks, "block"));
+}
+
+void print_snapshot_heading(const query::ChosenSnapshot& chosen) {
+    print("Snapshot {}\n\n", describe_snapshot(chosen));
 }
 
 void print_section(std::string_view title, const std::string& size) {
@@ -216,8 +214,14 @@ void print_section(std::string_view title, const std::string& size) {
 
 }  // namespace
 
-void print_snapshot_heading(const query::ChosenSnapshot& chosen) {
-    print("Snapshot {}\n\n", describe_snapshot(chosen));
+std::string describe_snapshot_time(const query::ChosenSnapshot& chosen) {
+    std::string text = fmt::format("{} ({}", printable(query::describe_trigger(chosen.snapshot)),
+                                   format_seconds(chosen.seconds));
+    if (chosen.distance && *chosen.distance != 0) {
+        text += fmt::format(", {} {} the time asked for", format_seconds(std::abs(*chosen.distance)),
+                            *chosen.distance < 0 ? "before" : "after");
+    }
+    return text + ")";
 }
 
 void warn_of_caveats(const query::ChosenSnapshot& chosen) {

@@ -14,6 +14,7 @@ struct BudgetKind {
 
 constexpr BudgetKind kBudgetKinds[] = {{"peak", true, &Usage::peak, &Limits::peak},
                                        {"leaked", true, &Usage::leaked, &Limits::leaked},
+                                       {"lost", true, &Usage::lost, &Limits::lost},
                                        {"allocations", false, &Usage::allocations, &Limits::allocations}};
 
 uint64_t with_tolerance(uint64_t amount, double tolerance) {
@@ -38,7 +39,8 @@ std::vector<Budget> budgets_of(const Usage& usage, const Usage* baseline, const 
             budgets.push_back(std::move(budget));
         };
         if (const std::optional<uint64_t>& limit = limits.*kind.limit) add(*limit, nullptr);
-        if (baseline != nullptr) {
+        // A baseline need not have a snapshot.
+        if (baseline != nullptr && kind.totals != &Usage::lost) {
             const FunctionTotals& before = baseline->*kind.totals;
             add(with_tolerance(before.total, limits.tolerance), &before);
         }
@@ -50,7 +52,11 @@ std::vector<Budget> budgets_of(const Usage& usage, const Usage* baseline, const 
 
 Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, const CheckQuestion& question,
                       const Progress& progress) {
-    Verdict verdict{usage_of(trace, question.usage, progress), question.limits.tolerance};
+    UsageQuestion asked = question.usage;
+    asked.wants_lost = question.limits.lost.has_value();
+    Verdict verdict{usage_of(trace, asked, progress), question.limits.tolerance};
+    if (question.limits.lost && !question.limits.leaked && baseline == nullptr)
+        verdict.usage.suppressions = verdict.usage.lost_suppressions;
     std::optional<Usage> before;
     if (baseline != nullptr) before = usage_of(*baseline, question.usage, progress);
     // A misspelt heap would otherwise pass every budget.

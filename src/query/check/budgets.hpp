@@ -9,7 +9,7 @@
 namespace memreel::query {
 
 struct Limits {
-    std::optional<uint64_t> peak, leaked, allocations;
+    std::optional<uint64_t> peak, leaked, allocations, lost;
     double tolerance = 0;  // by how much a figure may exceed the baseline's, as a fraction
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "query/graph/leaks.hpp"
 #include "query/processes/processes.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/runtime_blocks.hpp"
@@ -50,10 +51,37 @@ void add_usage(Usage& usage, const store::Trace& trace, const HeapSelection& hea
     usage.leaked.add(trace, at_end, &SiteTotal::live_bytes, frames);
 }
 
+// False if the trace has no snapshot.
+bool add_lost(Usage& usage, const store::Trace& trace, const HeapSelection& heaps, const FrameRules& frames) {
+    const store::SnapshotList list = store::list_snapshots(trace);
+    if (list.taken.empty()) {
+        const bool is_usual = list.failed.empty() && trace.process().start == StartKind::kFork;
+        if (end_kind(trace) == EndKind::kExec) return false;
+        if (is_usual)
+            usage.remarks.push_back(
+                {"A forked child is checked for lost blocks only if recorded with --snapshot exit",
+                 trace.path()});
+        if (!is_usual)
+            usage.gaps.push_back(
+                {"There is no snapshot", trace.path() + ": " + why_no_snapshot(trace, list)});
+        return false;
+    }
+    const ChosenSnapshot last = choose_snapshot(trace, std::nullopt, DefaultSnapshot::kLast);
+    if (last.snapshot.trigger != SnapshotTrigger::kExit)
+        usage.remarks.push_back({"Blocks that were lost after the last snapshot are not counted",
+                                 trace.path() + ": it is " + describe_trigger(last.snapshot)});
+    for (const std::string& caveat : last.caveats) usage.remarks.push_back({"In the snapshot", caveat});
+    usage.lost.add(trace, lost_totals(trace, last.snapshot, heaps, usage.lost_suppressions).by_head,
+                   &SiteTotal::live_bytes, frames);
+    return true;
+}
+
 }  // namespace
 
 Usage usage_of(const store::Trace& first, const UsageQuestion& question, const Progress& progress) {
-    Usage usage{.path = first.path(), .suppressions = question.suppressions};
+    Usage usage{.path = first.path(),
+                .suppressions = question.suppressions,
+                .lost_suppressions = question.suppressions};
     const ProcessFamily family = question.no_children ? ProcessFamily() : descendants_of(first, progress);
     for (const std::string& problem : family.problems)
         usage.gaps.push_back({"A trace that may belong to the recording cannot be read", problem});
@@ -71,6 +99,7 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     }
 
     bool has_heap = false;
+    bool has_snapshot = false;
     for (size_t index = 0; index < traces; ++index) {
         std::optional<store::Trace> other;
         if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].path);
@@ -86,8 +115,12 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
         has_heap = true;
         add_usage(usage, trace, *heaps, question.frames,
                   traces > 1 ? peak_steps[index] : peak_of(trace, *heaps).step);
+        if (question.wants_lost && add_lost(usage, trace, *heaps, question.frames)) has_snapshot = true;
         report_progress(progress, index, traces);
     }
+    if (question.wants_lost && has_heap && !has_snapshot)
+        throw Error("--max-lost needs a snapshot, and {} has none: {}", first.path(),
+                    why_no_snapshot(first, store::list_snapshots(first)));
     if (const uint64_t gap = first.process().sample_gap; gap != 0)
         usage.remarks.push_back(
             {"The figures are estimates, from a sample every " + format_bytes(gap), usage.path});

@@ -13,6 +13,7 @@ struct UsageQuestion {
     std::string heap;
     FrameRules frames;
     bool no_children = false;
+    bool wants_lost = false;  // which takes a pass over each snapshot
     std::vector<Suppression> suppressions;
 };
 
@@ -28,9 +29,11 @@ struct Usage {
     std::string path;
     size_t traces = 0;
     FunctionTotals peak, leaked, allocations;
+    FunctionTotals lost;         // in the last snapshots, by the heads of the leaks; only if it was wanted
     uint64_t runtime_bytes = 0;  // live at the end, but kept on purpose by libc or libstdc++
     std::vector<Suppression> suppressions;
-    std::string heap_problem;  // if none of the traces has the chosen heap
+    std::vector<Suppression> lost_suppressions;  // the same rules, with what they took from `lost`
+    std::string heap_problem;                    // if none of the traces has the chosen heap
     std::vector<Remark> gaps;  // why the figures may be too low; with any, no check can pass
     std::vector<Remark> remarks;
 };

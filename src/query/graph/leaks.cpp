@@ -17,10 +17,13 @@ constexpr size_t kMaxCycleSteps = 9;
 constexpr uint64_t kNotableShareOfLost = 100;
 
 // Sums the blocks, and adds those that are suppressed to `reached`.
-LostTotals divide_blocks(const store::Trace& trace, const Snapshot& graph, std::span<Suppression> rules,
-                         NodeSet& reached) {
+LostTotals divide_blocks(const store::Trace& trace, const Snapshot& graph, const HeapSelection& heaps,
+                         std::span<Suppression> rules, NodeSet& reached) {
+    const Catalog& catalog = trace.catalog();
+    const auto counts = [&](NodeId block) { return heaps.contains(catalog[graph.sites[block]].heap); };
     LostTotals totals;
     for (NodeId block = 0; block < graph.blocks(); ++block) {
+        if (!counts(block)) continue;
         const bool is_reachable = reached.contains(block);
         (is_reachable ? totals.reachable_bytes : totals.lost_bytes) += graph.sizes[block];
         ++(is_reachable ? totals.reachable_count : totals.lost_count);
@@ -35,12 +38,13 @@ LostTotals divide_blocks(const store::Trace& trace, const Snapshot& graph, std::
         queue.assign(1, block);
         flood(graph, queue, reached);
         for (const NodeId suppressed : queue) {
+            if (!counts(suppressed)) continue;
             Suppression* own = rule_of_site[index_of(graph.sites[suppressed])];
             (own != nullptr ? own : rule)->bytes += graph.sizes[suppressed];
             ++(own != nullptr ? own : rule)->blocks;
             totals.suppressed_bytes += graph.sizes[suppressed];
+            ++totals.suppressed_count;
         }
-        totals.suppressed_count += queue.size();
     }
     totals.lost_bytes -= totals.suppressed_bytes;
     totals.lost_count -= totals.suppressed_count;
@@ -146,17 +150,27 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
 }
 
 LostTotals lost_totals(const store::Trace& trace, const store::SnapshotRef& snapshot,
-                       std::span<Suppression> rules) {
+                       const HeapSelection& heaps, std::span<Suppression> rules) {
     const Snapshot graph = store::read_snapshot(trace, snapshot);
     NodeSet reached = reachable_nodes(graph);
-    return divide_blocks(trace, graph, rules, reached);
+    LostTotals totals = divide_blocks(trace, graph, heaps, rules, reached);
+    totals.by_head.resize(trace.catalog().sites.size());
+    for_each_leak(graph, reached, [&](std::span<const NodeId> leak) {
+        SiteTotal& head = totals.by_head[index_of(graph.sites[leak.front()])];
+        for (const NodeId block : leak) {
+            if (!heaps.contains(trace.catalog()[graph.sites[block]].heap)) continue;
+            head.live_bytes += graph.sizes[block];
+            ++head.live_blocks;
+        }
+    });
+    return totals;
 }
 
 Leaks find_leaks(const store::Trace& trace, const LeaksQuestion& question) {
     std::vector<Suppression> rules = read_suppressions(question.suppressions);
     TypedSnapshot snapshot(trace, question, DefaultSnapshot::kLast);
     NodeSet reached = reachable_nodes(snapshot.graph);
-    const LostTotals totals = divide_blocks(trace, snapshot.graph, rules, reached);
+    const LostTotals totals = divide_blocks(trace, snapshot.graph, HeapSelection(trace, ""), rules, reached);
     std::vector<LeakGroup> groups = group_leaks(snapshot, reached);
     return {totals, std::move(snapshot.chosen), std::move(groups), std::move(rules)};
 }
@@ -169,11 +183,8 @@ Json snapshot_json(const ChosenSnapshot& chosen) {
 }
 
 Json to_json(const store::Trace& trace, const LeakGroup& group) {
-    std::vector<std::string_view> stack;
-    for (const store::Location& location : locations_of(trace, group.stack))
-        stack.push_back(trace.frames()[location.function]);
     return Json::object({{"kind", group.is_cycle ? "cycle" : "lost"},
-                         {"stack", stack},
+                         {"stack", functions_of(trace, group.stack)},
                          {"type", group.type.empty() ? Json() : Json(group.type)},
                          {"count", group.count},
                          {"bytes", group.bytes},

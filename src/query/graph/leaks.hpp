@@ -7,6 +7,7 @@
 
 #include "base/json.hpp"
 #include "query/graph/typed_snapshot.hpp"
+#include "query/seek/heap_selection.hpp"
 #include "query/sites/suppressions.hpp"
 
 namespace memreel::query {
@@ -19,6 +20,8 @@ struct LostTotals {
     uint64_t reachable_count = 0;
     uint64_t suppressed_bytes = 0;
     uint64_t suppressed_count = 0;
+    // From lost_totals() only: by site, the lost bytes and blocks of the leaks whose heads it allocated.
+    std::vector<SiteTotal> by_head;
 };
 
 // The leaks of one kind whose heads have one stack.
@@ -49,9 +52,9 @@ struct Leaks : LostTotals {
 Leaks find_leaks(const store::Trace& trace, const LeaksQuestion& question);
 Json to_json(const store::Trace& trace, const Leaks& leaks);
 
-// The totals alone, which need no debug information. The rules are credited with what they suppress.
+// The totals of some heaps, which need no debug information. The rules are credited with what they suppress.
 LostTotals lost_totals(const store::Trace& trace, const store::SnapshotRef& snapshot,
-                       std::span<Suppression> rules);
+                       const HeapSelection& heaps, std::span<Suppression> rules);
 
 // Groups the blocks outside `reached`. `visit`, if given, sees each leak, with its head first.
 using LeakVisitor = std::function<void(const LeakGroup&, std::span<const NodeId>)>;

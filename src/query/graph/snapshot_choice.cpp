@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "query/seek/moment.hpp"
-#include "query/seek/site_totals.hpp"
+#include "query/summary/overview.hpp"
 
 namespace memreel::query {
 namespace {
@@ -75,12 +75,7 @@ ChosenSnapshot choose_snapshot(const store::Trace& trace, const std::optional<st
 }
 
 std::string small_snapshot_caveat(const store::Trace& trace, const SnapshotSummary& snapshot) {
-    const HeapSelection heaps(trace, "");
-    const std::vector<SiteTotal> totals = site_totals(trace, peak_of(trace, heaps).step);
-    uint64_t peak = 0;
-    for (size_t site = 0; site < totals.size(); ++site) {
-        if (heaps.contains(trace.catalog().sites[site].heap)) peak += totals[site].live_bytes;
-    }
+    const uint64_t peak = peak_bytes_of(trace);
     if (2 * snapshot.bytes >= peak) return "";
     return fmt::format(
         "This snapshot has {}, under half of the peak of {}. For the peak, record with --snapshot peak.",

@@ -17,7 +17,7 @@ std::string_view without_folder(std::string_view path) { return path.substr(path
 void TypedSnapshot::note_missing_types(const std::string& problem) {
     if (problem.empty()) return;
     const std::string caveat =
-        fmt::format("Some blocks are named by symbols and sites, not by members and types: {}.", problem);
+        fmt::format("Some blocks are named by symbols and sites, not by members and types ({}).", problem);
     if (std::ranges::find(chosen.caveats, caveat) == chosen.caveats.end()) chosen.caveats.push_back(caveat);
 }
 

@@ -62,6 +62,18 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question) {
         });
     }
 
+    report.suppressions = read_suppressions(question.suppression_files);
+    std::future<LostTotals> divided;
+    if (const store::SnapshotList snapshots = store::list_snapshots(trace); !snapshots.taken.empty()) {
+        report.snapshot = snapshots.taken.back();
+        if (snapshots.taken.back().blocks <= kMaxBlocksExplained) {
+            divided = std::async(std::launch::async,
+                                 [&, last = snapshots.taken.back(), rules = report.suppressions]() mutable {
+                                     return lost_totals(trace, last, heaps, rules);
+                                 });
+        }
+    }
+
     SiteNames names(trace, question.wrappers);
     HotSites sites(trace, heaps, names);
     const std::vector<SiteTotal> end_totals =
@@ -70,7 +82,6 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question) {
     report.at_peak = sites.rank(peak_totals, Measure::kLive, question.top);
     report.by_allocations = sites.rank(end_totals, Measure::kAllocated, question.top);
 
-    report.suppressions = read_suppressions(question.suppression_files);
     std::vector<SiteTotal> left = end_totals;
     const Catalog& catalog = trace.catalog();
     for (size_t site = 0; site < left.size(); ++site) {
@@ -83,6 +94,7 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question) {
     report.heap_summaries = summarize_heaps(trace, heaps, levels.get(), end_totals);
     report.anomalies = group_anomalies(trace, heaps, names);
     report.gaps = find_gaps(trace, heaps, names, peak_totals, end_totals);
+    if (divided.valid()) report.lost = divided.get();
     if (curve.valid()) report.levels = curve.get().total;
     if (heaps.is_total()) {
         report.larger = larger_process(trace);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "query/graph/leaks.hpp"
 #include "query/processes/processes.hpp"
 #include "query/resident/resident.hpp"
 #include "query/seek/moment.hpp"
@@ -44,6 +45,8 @@ struct Report {
     std::optional<ResidentMemory> resident;
     // The process of the same recording that says more, as when this one only launched others.
     std::optional<ProcessImage> larger;
+    std::optional<SnapshotSummary> snapshot;  // the last
+    std::optional<LostTotals> lost;           // in that snapshot, unless dividing it would take long
 };
 
 Report report_on(const store::Trace& trace, const ReportQuestion& question);

@@ -13,9 +13,10 @@ namespace {
 
 constexpr size_t kMaxAxes = 32;
 
-constexpr std::array<std::string_view, index_of(AxisKind::kScopeOfKind) + 1> kNames = {
-    "heap", "stack",      "callers", "function",   "line",       "file",      "module", "thread",
-    "size", "exact-size", "scope",   "asset-type", "asset-path", "component", "class",  "scope:KIND"};
+constexpr std::array<std::string_view, index_of(AxisKind::kType) + 1> kNames = {
+    "heap",   "stack",      "callers",      "function", "line",       "file",       "module",
+    "thread", "size",       "exact-size",   "scope",    "asset-type", "asset-path", "component",
+    "class",  "scope:KIND", "reachability", "holder",   "type"};
 
 constexpr std::array<Perspective, 5> kPerspectives = {{
     {"Heap/Stack", "heap,stack"},
@@ -62,7 +63,19 @@ std::vector<std::string> split(std::string_view text) {
 
 std::span<const Perspective> perspectives() { return kPerspectives; }
 
-std::span<const std::string_view> axis_names() { return kNames; }
+std::string_view axis_name(AxisKind axis) { return kNames[index_of(axis)]; }
+
+std::span<const std::string_view> axis_names() {
+    return std::span(kNames).first(index_of(AxisKind::kReachability));
+}
+
+std::span<const std::string_view> snapshot_axis_names() {
+    return std::span(kNames).subspan(axis_names().size());
+}
+
+bool needs_snapshot(std::span<const Axis> axes) {
+    return std::ranges::any_of(axes, [](const Axis& axis) { return axis.kind >= AxisKind::kReachability; });
+}
 
 std::vector<Axis> parse_axes(std::string_view text) {
     std::vector<Axis> axes;

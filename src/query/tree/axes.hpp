@@ -26,6 +26,10 @@ enum class AxisKind : uint8_t {
     kComponent,
     kClass,
     kScopeOfKind,
+    // These need a snapshot.
+    kReachability,
+    kHolder,
+    kType,
 };
 
 // Whether the nodes of the axis are named after functions.
@@ -48,12 +52,15 @@ struct Perspective {
 };
 
 std::span<const Perspective> perspectives();
-// Indexed by AxisKind.
+std::string_view axis_name(AxisKind axis);
+// Of the axes that every trace has, and of those that need a snapshot.
 std::span<const std::string_view> axis_names();
+std::span<const std::string_view> snapshot_axis_names();
 
 // Names of axes or perspectives, in any letter case, separated by commas.
 std::vector<Axis> parse_axes(std::string_view text);
 
 SizeDetail size_detail_for(std::span<const Axis> axes);
+bool needs_snapshot(std::span<const Axis> axes);
 
 }  // namespace memreel::query

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "query/seek/live_blocks.hpp"
 
 namespace memreel::query {
@@ -12,12 +16,20 @@ enum class Measure : uint8_t {
 // How far blocks of different sizes are kept apart. Any but kNone needs a scan of the blocks.
 enum class SizeDetail : uint8_t { kNone, kClass, kExact };
 
+// What a snapshot says of a block.
+struct BlockPlace {
+    std::string reachability;
+    std::vector<std::string> holders;  // from the root; none if it is lost
+    std::string type;                  // empty if unknown
+};
+
 // Blocks that no axis of a tree tells apart.
 struct BlockGroup {
     SiteId site{};
     uint64_t size = 0;  // of each block, or the largest of their class, or 0: see SizeDetail
     uint64_t bytes = 0;
     uint64_t count = 0;
+    std::shared_ptr<const BlockPlace> place;  // only for the blocks of a snapshot
 };
 
 // Sums the blocks that pass the filter after `step` rows. No group is empty.

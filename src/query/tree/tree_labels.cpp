@@ -43,6 +43,7 @@ std::optional<Label> TreeLabels::next_on_axis(const BlockGroup& group, Position&
         case AxisKind::kCallers: return next_caller(site, position);
         case AxisKind::kScope: return next_scope(site, position);
         case AxisKind::kAssetPath: return next_folder(site, position);
+        case AxisKind::kHolder: return next_holder(group, position);
         default:
             if (position.taken++ != 0) return std::nullopt;
             return only_label(axes_[position.axis], group);
@@ -92,6 +93,12 @@ std::optional<Label> TreeLabels::next_folder(const Site& site, Position& positio
     return text_label(piece);
 }
 
+std::optional<Label> TreeLabels::next_holder(const BlockGroup& group, Position& position) {
+    const size_t index = position.taken++;
+    if (group.place && index < group.place->holders.size()) return text_label(group.place->holders[index]);
+    return index == 0 ? std::optional(text_label("(no holder)")) : std::nullopt;
+}
+
 Label TreeLabels::only_label(const Axis& axis, const BlockGroup& group) {
     const Site& site = catalog_[group.site];
     const auto scope_label = [&](std::string_view kind) {
@@ -102,6 +109,11 @@ Label TreeLabels::only_label(const Axis& axis, const BlockGroup& group) {
         case AxisKind::kHeap: return text_label(catalog_.name_of(site.heap));
         case AxisKind::kThread: return text_label(or_else(catalog_[site.thread_name], "(unnamed thread)"));
         case AxisKind::kClass: return text_label(or_else(catalog_[site.class_name], "(no class)"));
+        case AxisKind::kReachability:
+            return text_label(group.place ? group.place->reachability : "(no snapshot)");
+        case AxisKind::kType:
+            return text_label(group.place && !group.place->type.empty() ? group.place->type
+                                                                        : "(unknown type)");
         case AxisKind::kSize: return text_label(size_class_name(size_class_of(group.size)));
         case AxisKind::kExactSize: return text_label(fmt::format("{} B", group.size));
         case AxisKind::kComponent: return scope_label("component");

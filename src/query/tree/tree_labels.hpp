@@ -45,6 +45,7 @@ private:
     std::optional<Label> next_caller(const Site& site, Position& position);
     std::optional<Label> next_scope(const Site& site, Position& position);
     std::optional<Label> next_folder(const Site& site, Position& position);
+    std::optional<Label> next_holder(const BlockGroup& group, Position& position);
     Label only_label(const Axis& axis, const BlockGroup& group);
     Label allocation_site_label(AxisKind axis, StackId stack);
     FrameFilter::Call inner_end(StackId stack);

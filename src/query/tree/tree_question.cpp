@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "query/graph/snapshot_groups.hpp"
 #include "query/seek/parameters.hpp"
 
 namespace memreel::query {
@@ -18,8 +19,20 @@ Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const P
     if (question.until) tree.until = time_parameter(trace, *question.until, heaps, "until");
     const BlockFilter filter{heaps, tree.since ? tree.since->step : 0,
                              tree.until ? tree.until->step : UINT64_MAX, question.addresses};
-    tree.groups = group_blocks(trace, tree.at.step, question.measure, filter,
-                               size_detail_for(question.shape.axes), progress);
+    const SizeDetail sizes = size_detail_for(question.shape.axes);
+    if (needs_snapshot(question.shape.axes)) {
+        if (question.measure != Measure::kLive)
+            throw Error(
+                "reachability, holder and type are known only for the live blocks of a snapshot, not for all "
+                "that were allocated");
+        TypedSnapshot snapshot(trace, {question.at, question.shape.frames.wrappers},
+                               DefaultSnapshot::kLargest);
+        tree.at = at_step(trace, snapshot.chosen.snapshot.step);
+        tree.groups = group_snapshot_blocks(snapshot, filter, sizes);
+        tree.snapshot = std::move(snapshot.chosen);
+    } else {
+        tree.groups = group_blocks(trace, tree.at.step, question.measure, filter, sizes, progress);
+    }
     if (!question.search.empty())
         tree.groups = search_groups(trace, tree.groups, question.shape, question.search);
     return tree;
@@ -68,14 +81,15 @@ bool spans_heaps(const store::Trace& trace, const Tree& tree) {
 
 std::vector<SiteId> sites_of_node(const store::Trace& trace, const TreeQuestion& question,
                                   const Progress& progress) {
-    // Sizes are known only from a scan of the blocks, so with an axis of sizes the question's own blocks
-    // stand in.
-    const bool by_size = size_detail_for(question.shape.axes) != SizeDetail::kNone;
+    // Sizes are known only from a scan of the blocks, and holders from a snapshot, so with such an axis the
+    // question's own blocks stand in.
+    const bool by_block =
+        size_detail_for(question.shape.axes) != SizeDetail::kNone || needs_snapshot(question.shape.axes);
     const TreeQuestion ever{.heap = question.heap,
                             .measure = Measure::kAllocated,
                             .search = question.search,
                             .shape = question.shape};
-    const Tree tree = whole_tree(trace, by_size ? question : ever, progress);
+    const Tree tree = whole_tree(trace, by_block ? question : ever, progress);
     const Subtree subtree = find_subtree(trace, tree.groups, question.shape, question.node);
     std::vector<SiteId> sites;
     sites.reserve(subtree.groups.size());

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "query/graph/snapshot_choice.hpp"
 #include "query/tree/tree_search.hpp"
 
 namespace memreel::query {
@@ -28,7 +29,8 @@ struct Tree {
     Moment at;
     std::optional<Moment> since, until;
     std::vector<BlockGroup> groups;
-    TreeShape shape;  // the question's, with the names on the way to its node
+    TreeShape shape;                         // the question's, with the names on the way to its node
+    std::optional<ChosenSnapshot> snapshot;  // if an axis needs one; `at` is then its moment
 };
 
 Tree tree_of(const store::Trace& trace, const TreeQuestion& question, const Progress& progress = {});

@@ -20,7 +20,7 @@ public:
             names_.emplace_back(std::vector<Json>{
                 key_text(known->first.first),
                 query::names_functions(node.axis) ? brief(node.name) : clipped(node.name, 160),
-                query::axis_names()[index_of(node.axis)]});
+                query::axis_name(node.axis)});
         }
         return known->second;
     }

@@ -67,7 +67,7 @@ ProgramTypes::Module* ProgramTypes::open(size_t index) {
             if (module.files.dwarf != nullptr) {
                 module.index.emplace(module.info.emplace(*module.files.dwarf, search_));
             } else if (module.files.files.empty() || module.files.refused_build_id) {
-                module.problem = module.files.problem;
+                module.problem = fmt::format("{}: {}", module.query.path, module.files.problem);
             } else {
                 module.problem = fmt::format("{} has no debug information", module.query.path);
             }

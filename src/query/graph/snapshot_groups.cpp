@@ -1,0 +1,105 @@
+#include "query/graph/snapshot_groups.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "query/graph/holder_tree.hpp"
+#include "query/graph/leaks.hpp"
+#include "query/tree/size_class.hpp"
+
+namespace memreel::query {
+namespace {
+
+enum class Fate : uint8_t { kReachable, kLost, kCycle };
+
+// A snapshot does not say when its blocks were allocated, so a filter by time goes through the live blocks.
+std::vector<bool> blocks_that_pass(const TypedSnapshot& snapshot, const BlockFilter& filter) {
+    const Snapshot& graph = snapshot.graph;
+    std::vector<bool> passes(graph.blocks());
+    if (filter.since == 0 && filter.until == UINT64_MAX) {
+        for (NodeId block = 0; block < graph.blocks(); ++block) {
+            passes[block] = filter.heaps.contains(snapshot.trace.catalog()[graph.sites[block]].heap) &&
+                            touches(Block{graph.addresses[block], graph.sizes[block]}, filter.addresses);
+        }
+        return passes;
+    }
+    const Step step = std::min(snapshot.chosen.snapshot.step, snapshot.trace.steps());
+    for_each_live_block(snapshot.trace, step, filter, [&](std::span<const Block> blocks) {
+        for (const Block& block : blocks) {
+            const auto same = std::ranges::equal_range(graph.addresses, block.address);
+            for (auto at = same.begin(); at != same.end(); ++at) {
+                const auto node = static_cast<size_t>(at - graph.addresses.begin());
+                if (graph.sites[node] == block.site) passes[node] = true;
+            }
+        }
+    });
+    return passes;
+}
+
+// By the id of each holder, the names from its root down to it.
+void collect_holder_names(const Holder& holder, std::vector<std::string>& way,
+                          absl::flat_hash_map<uint32_t, std::vector<std::string>>& names) {
+    for (const Holder& child : holder.children) {
+        way.push_back(child.name());
+        names[child.id] = way;
+        collect_holder_names(child, way, names);
+        way.pop_back();
+    }
+}
+
+}  // namespace
+
+std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const BlockFilter& filter,
+                                              SizeDetail sizes) {
+    const Snapshot& graph = snapshot.graph;
+    const std::vector<bool> passes = blocks_that_pass(snapshot, filter);
+    const OwnerTree owners(graph, snapshot.types);
+    std::vector<TextId> types(graph.first_edges.size());
+    for (size_t position = 0; position < owners.nodes.size(); ++position)
+        types[owners.nodes[position]] = snapshot.types[owners.links[position]].type;
+    std::vector<Fate> fates(graph.blocks());
+    group_leaks(snapshot, owners.reached, [&](const LeakGroup& group, std::span<const NodeId> leak) {
+        for (const NodeId block : leak) {
+            fates[block] = group.is_cycle ? Fate::kCycle : Fate::kLost;
+            types[block] = snapshot.types[snapshot.types.of_block(block)].type;
+        }
+    });
+    HolderTree tree = fold_holders(snapshot, owners);
+    finish_holders(tree.top);
+    absl::flat_hash_map<uint32_t, std::vector<std::string>> holder_names;
+    std::vector<std::string> way;
+    collect_holder_names(tree.top, way, holder_names);
+
+    using PlaceKey = std::tuple<Fate, uint32_t, TextId>;
+    absl::flat_hash_map<PlaceKey, std::shared_ptr<const BlockPlace>> places;
+    absl::flat_hash_map<std::tuple<PlaceKey, SiteId, uint64_t>, size_t> positions;
+    std::vector<BlockGroup> groups;
+    for (NodeId block = 0; block < graph.blocks(); ++block) {
+        if (!passes[block]) continue;
+        const uint64_t size = graph.sizes[block];
+        const uint64_t shown_size = sizes == SizeDetail::kNone ? 0
+                                    : sizes == SizeDetail::kExact
+                                        ? size
+                                        : largest_in_size_class(size_class_of(size));
+        const PlaceKey key{fates[block], tree.holder_of_node[block], types[block]};
+        const auto [position, is_new] =
+            positions.try_emplace(std::tuple(key, graph.sites[block], shown_size), groups.size());
+        if (is_new) {
+            constexpr const char* kFates[] = {"reachable", "lost", "cycle"};
+            std::shared_ptr<const BlockPlace>& place = places[key];
+            if (!place) {
+                place = std::make_shared<BlockPlace>(BlockPlace{kFates[index_of(fates[block])],
+                                                                holder_names[tree.holder_of_node[block]],
+                                                                snapshot.types[types[block]]});
+            }
+            groups.push_back({.site = graph.sites[block], .size = shown_size, .place = place});
+        }
+        groups[position->second].bytes += size;
+        ++groups[position->second].count;
+    }
+    return groups;
+}
+
+}  // namespace memreel::query

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "query/graph/typed_snapshot.hpp"
+#include "query/tree/block_groups.hpp"
+
+namespace memreel::query {
+
+// Like group_blocks(), for the blocks of a snapshot: each group has its `place`. The snapshot is used up.
+std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const BlockFilter& filter,
+                                              SizeDetail sizes);
+
+}  // namespace memreel::query
