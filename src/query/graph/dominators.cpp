@@ -1,6 +1,9 @@
 #include "query/graph/dominators.hpp"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
 
 #include "base/huge_pages.hpp"
 
@@ -34,6 +37,8 @@ public:
     }
 
 private:
+    static constexpr size_t kBatchEdges = 128;
+
     // The compressed path from a node up to, but without, `ancestor`.
     struct Path {
         uint32_t ancestor;
@@ -42,53 +47,82 @@ private:
 
     uint32_t count() const { return static_cast<uint32_t>(vertices_.size()); }
 
-    void number_nodes() {
+    // The search cannot know its next node in advance, so each node costs a cache miss. It would cost a
+    // second one for its edges, if the first two were not copied here.
+    struct Edges {
+        NodeId first, second;
+        uint32_t rest, end;
+    };
+
+    std::vector<Edges> pack_edges() const {
+        std::vector<Edges> packed;
+        reserve_in_huge_pages(packed, nodes_);
+        for (NodeId node = 0; node < nodes_; ++node) {
+            Edges edges{kNoNode, kNoNode, snapshot_.first_edges[node], snapshot_.first_edges[node + 1]};
+            if (edges.rest < edges.end) edges.first = snapshot_.targets[edges.rest++];
+            if (edges.rest < edges.end) edges.second = snapshot_.targets[edges.rest++];
+            packed.push_back(edges);
+        }
+        return packed;
+    }
+
+    void search_depth_first() {
+        // What is left to do at a node: one target, and then the edges from `rest` on.
         struct Pending {
-            uint32_t edge, end, number;
+            NodeId target;
+            uint32_t rest, end, number;
         };
-        numbers_ = filled_in_huge_pages(nodes_, kNoNode);
-        reserve_in_huge_pages(vertices_, nodes_ + 1);
-        reserve_in_huge_pages(parents_, nodes_ + 1);
-        vertices_.push_back(kAllRoots);
-        parents_.push_back(0);
+        const std::vector<Edges> packed = pack_edges();
+        const std::vector<NodeId>& targets = snapshot_.targets;
         std::vector<Pending> stack;
         reserve_in_huge_pages(stack, nodes_);
         NodeSet seen(snapshot_);
-        const std::vector<NodeId>& targets = snapshot_.targets;
 
-        const auto enter = [&](NodeId node, uint32_t parent) {
-            const Pending entered{snapshot_.first_edges[node], snapshot_.first_edges[node + 1], count()};
-            vertices_.push_back(node);
-            parents_.push_back(parent);
-            return entered;
+        const auto descend = [&](NodeId node, uint32_t parent) {
+            while (node != kNoNode && seen.insert(node)) {
+                const Edges edges = packed[node];
+                vertices_.push_back(node);
+                parents_.push_back(std::exchange(parent, count() - 1));
+                if (edges.second != kNoNode) {
+                    __builtin_prefetch(&packed[edges.first]);
+                    __builtin_prefetch(&packed[edges.second]);
+                    if (edges.rest < edges.end || !seen.contains(edges.second))
+                        stack.push_back({edges.second, edges.rest, edges.end, parent});
+                }
+                node = edges.first;
+            }
         };
         const Root* previous = nullptr;
         for (const size_t root : roots_by_rank(snapshot_)) {
             if (previous == nullptr || previous->kind != snapshot_.roots[root].kind)
                 rank_starts_.push_back(count());
             previous = &snapshot_.roots[root];
-            for (Pending at = enter(snapshot_.node_of_root(root), 0);;) {
-                while (at.edge < at.end && seen.contains(targets[at.edge])) ++at.edge;
-                if (at.edge < at.end) {
-                    const NodeId target = targets[at.edge++];
-                    seen.insert(target);
-                    // Coming back to a node costs a cache miss, so do it only if there may be work left.
-                    while (at.edge < at.end && seen.contains(targets[at.edge])) ++at.edge;
-                    if (at.edge < at.end) {
-                        __builtin_prefetch(&snapshot_.first_edges[targets[at.edge]]);
-                        stack.push_back(at);
-                    }
-                    at = enter(target, at.number);
-                } else if (!stack.empty()) {
-                    at = stack.back();
-                    stack.pop_back();
-                    if (stack.size() >= kNearAhead)
-                        __builtin_prefetch(&targets[stack[stack.size() - kNearAhead].edge]);
-                } else {
-                    break;
+            for (descend(snapshot_.node_of_root(root), 0); !stack.empty();) {
+                if (stack.size() > kNearAhead) {
+                    const Pending& soon = stack[stack.size() - kNearAhead];
+                    if (!seen.contains(soon.target)) __builtin_prefetch(&packed[soon.target]);
+                    if (soon.rest < soon.end) __builtin_prefetch(&targets[soon.rest]);
                 }
+                const Pending next = stack.back();
+                if (next.rest < next.end) {
+                    stack.back().target = targets[stack.back().rest++];
+                    if (next.end - next.rest > kNearAhead)
+                        __builtin_prefetch(&packed[targets[next.rest + kNearAhead]]);
+                } else {
+                    stack.pop_back();
+                }
+                descend(next.target, next.number);
             }
         }
+    }
+
+    void number_nodes() {
+        reserve_in_huge_pages(vertices_, nodes_ + 1);
+        reserve_in_huge_pages(parents_, nodes_ + 1);
+        vertices_.push_back(kAllRoots);
+        parents_.push_back(0);
+        search_depth_first();
+        numbers_ = filled_in_huge_pages(nodes_, kNoNode);
         for (uint32_t number = 1; number < count(); ++number) numbers_[vertices_[number]] = number;
     }
 
@@ -136,13 +170,7 @@ private:
         for (uint32_t number = count() - 1; number > 0; --number) {
             uint32_t semi = semis_[number];
             for (size_t edge = first_sources_[number + 1]; edge-- > first_sources_[number];) {
-                if (edge >= kFarAhead) {
-                    __builtin_prefetch(&paths_[sources_[edge - kFarAhead]]);
-                    const Path& soon = paths_[paths_[sources_[edge - kNearAhead]].ancestor];
-                    __builtin_prefetch(&soon);
-                    __builtin_prefetch(
-                        &paths_[paths_[paths_[sources_[edge - kNearAhead / 3]].ancestor].ancestor]);
-                }
+                if (edge % kBatchEdges == 0 && edge != 0) shorten_paths(edge - kBatchEdges, number);
                 semi = std::min(semi, lowest_semi_above(sources_[edge], number));
             }
             semis_[number] = semi;
@@ -152,17 +180,43 @@ private:
         first_sources_ = std::vector<uint32_t>();
     }
 
-    // Each step skips a node of the path for good (path splitting), which needs no stack.
+    // Makes the path of `number` skip its ancestor for good (path splitting), and returns that ancestor.
+    uint32_t skip_ancestor(uint32_t number) {
+        const Path path = paths_[number];
+        const Path next = paths_[path.ancestor];
+        paths_[number] = {next.ancestor, std::min(path.lowest_semi, next.lowest_semi)};
+        return path.ancestor;
+    }
+
     uint32_t lowest_semi_above(uint32_t from, uint32_t limit) {
-        Path& first = paths_[from];
-        uint32_t lowest = first.lowest_semi;
-        for (Path* at = &first; at->ancestor > limit;) {
-            Path& next = paths_[at->ancestor];
-            lowest = std::min(lowest, next.lowest_semi);
-            *at = {next.ancestor, std::min(at->lowest_semi, next.lowest_semi)};
-            at = &next;
+        uint32_t lowest = paths_[from].lowest_semi;
+        while (paths_[from].ancestor > limit) {
+            from = skip_ancestor(from);
+            lowest = std::min(lowest, paths_[from].lowest_semi);
         }
         return lowest;
+    }
+
+    // Each step on a path is a cache miss that waits for the one before. Walking the paths of the next batch
+    // of edges side by side overlaps those misses, and leaves the paths short and in the cache.
+    void shorten_paths(size_t first_edge, uint32_t limit) {
+        std::array<uint32_t, kBatchEdges> walkers{};
+        std::copy_n(&sources_[first_edge], kBatchEdges, walkers.begin());
+        for (const uint32_t number : walkers) __builtin_prefetch(&paths_[number]);
+        for (size_t active = kBatchEdges; active != 0;) {
+            size_t kept = 0;
+            for (size_t index = 0; index < active; ++index) {
+                const uint32_t ancestor = paths_[walkers[index]].ancestor;
+                __builtin_prefetch(&paths_[ancestor]);
+                walkers[kept] = walkers[index];
+                kept += ancestor > limit ? 1 : 0;
+            }
+            active = kept;
+            for (size_t index = 0; index < active; ++index) {
+                // Another walker may have been at the same node.
+                if (paths_[walkers[index]].ancestor > limit) walkers[index] = skip_ancestor(walkers[index]);
+            }
+        }
     }
 
     // Turns `parents_` into dominators. Climbing one ancestor at a time would be quadratic for a list whose

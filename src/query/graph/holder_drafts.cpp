@@ -35,7 +35,8 @@ public:
     }
 
 private:
-    void prefetch(const OwnerTree& tree, const std::vector<NodeId>& dominators, size_t position) const {
+    [[gnu::always_inline]] void prefetch(const OwnerTree& tree, const std::vector<NodeId>& dominators,
+                                         size_t position) const {
         const NodeId node = tree.nodes[position];
         if (node >= graph_.blocks()) return;
         __builtin_prefetch(&dominators[node]);

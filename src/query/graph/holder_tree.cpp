@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <numeric>
 
@@ -254,13 +255,19 @@ std::string Holder::name() const {
     return label.empty() ? what : label + ": " + what;
 }
 
-HolderTree fold_holders(TypedSnapshot& snapshot, const OwnerTree& owners) {
+HolderTree fold_holders(TypedSnapshot& snapshot, const std::function<void(const OwnerTree&)>& use_owners) {
     Snapshot& graph = snapshot.graph;
     graph.addresses = std::vector<uint64_t>();
+    // Both searches mostly wait for memory, so they run side by side unless the edges leave no room for that.
+    const bool has_room = graph.targets.size() <= size_t{2} * graph.first_edges.size();
+    auto dominators = std::async(has_room ? std::launch::async : std::launch::deferred, immediate_dominators,
+                                 std::cref(graph));
+    const OwnerTree owners(graph, snapshot.types);
+    use_owners(owners);
     for (std::vector<uint32_t>* column : {&graph.classes, &graph.source_offsets, &graph.target_offsets})
         *column = std::vector<uint32_t>();
 
-    HolderDrafts drafts(snapshot, owners, immediate_dominators(graph));
+    HolderDrafts drafts(snapshot, owners, dominators.get());
     HolderTree tree;
     const std::vector<uint32_t> holder_of_draft = HolderBuilder(snapshot, drafts).build(tree.top);
     tree.holder_of_node = std::move(drafts.draft_of_node);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -56,8 +57,9 @@ struct HolderTree {
     std::vector<uint32_t> holder_of_node;
 };
 
-// Drops the columns of the snapshot that only types need, to make room for the dominators.
-HolderTree fold_holders(TypedSnapshot& snapshot, const OwnerTree& owners);
+// `use_owners` is called while the snapshot still has its offsets and classes, and as the dominators are
+// being found. Those columns and the addresses are dropped, to stay within 100 bytes a block.
+HolderTree fold_holders(TypedSnapshot& snapshot, const std::function<void(const OwnerTree&)>& use_owners);
 
 // Fills in the sums, drops what is empty, merges each root with its only block, and puts the largest first,
 // or the one that grew most.

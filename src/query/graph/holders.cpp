@@ -24,9 +24,10 @@ void focus_holders(Holder& holder, std::span<const std::string> patterns, const 
 Holders unfinished_holders(const store::Trace& trace, const SnapshotQuestion& question,
                            DefaultSnapshot fallback, const std::vector<std::string>& focus) {
     TypedSnapshot snapshot(trace, question, fallback);
-    const OwnerTree owners(snapshot.graph, snapshot.types);
-    Holders result{.leaks = group_leaks(snapshot, owners.reached)};
-    result.top = fold_holders(snapshot, owners).top;
+    Holders result;
+    result.top = fold_holders(snapshot, [&](const OwnerTree& owners) {
+                     result.leaks = group_leaks(snapshot, owners.reached);
+                 }).top;
     if (!focus.empty()) {
         const FrameRules rules{.focus = focus};
         FrameFilter stacks(trace, rules);

@@ -127,7 +127,7 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
             LeakGroup& group =
                 groups.emplace_back(LeakGroup{is_cycle, graph.sites[head], stack, snapshot.types[type]});
             if (is_cycle) group.cycle = describe_cycle(snapshot, reached, head);
-            group.address = graph.addresses[head];
+            if (!graph.addresses.empty()) group.address = graph.addresses[head];
         }
         LeakGroup& group = groups[position->second];
         uint64_t bytes = 0;

@@ -41,10 +41,12 @@ inline std::vector<size_t> roots_by_rank(const Snapshot& snapshot) {
 
 // A breadth-first search knows its next nodes, so their edges can be on the way from memory while it works on
 // `queue[position]`. Finding a node's edges takes two loads, one after the other, hence two distances.
-inline constexpr size_t kFarAhead = 24;
-inline constexpr size_t kNearAhead = 12;
+inline constexpr size_t kFarAhead = 32;
+inline constexpr size_t kNearAhead = 16;
 
-inline void prefetch_edges(const Snapshot& snapshot, std::span<const NodeId> queue, size_t position) {
+// GCC takes a function that only prefetches for one without effect, and drops the call unless it is inlined.
+[[gnu::always_inline]] inline void prefetch_edges(const Snapshot& snapshot, std::span<const NodeId> queue,
+                                                  size_t position) {
     if (position + kFarAhead >= queue.size()) return;
     __builtin_prefetch(&snapshot.first_edges[queue[position + kFarAhead]]);
     __builtin_prefetch(snapshot.targets.data() + snapshot.first_edges[queue[position + kNearAhead]]);

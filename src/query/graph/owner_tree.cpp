@@ -37,9 +37,13 @@ private:
     bool scan(size_t position, bool only_owning) {
         prefetch(position);
         const NodeId node = tree_.nodes[position];
+        __builtin_prefetch(snapshot_.source_offsets.data() + snapshot_.first_edges[node]);
+        __builtin_prefetch(snapshot_.target_offsets.data() + snapshot_.first_edges[node]);
         bool is_done = true;
         for (const uint32_t edge : snapshot_.edges_of(node)) {
             if (tree_.reached.contains(snapshot_.targets[edge])) continue;
+            // In a list, the target is the very next node.
+            __builtin_prefetch(&snapshot_.first_edges[snapshot_.targets[edge]]);
             const std::optional<LinkId> link = types_.follow(tree_.links[position], edge, only_owning);
             if (link) add(snapshot_.targets[edge], node, *link);
             is_done = is_done && link;
@@ -47,14 +51,16 @@ private:
         return is_done;
     }
 
-    void prefetch(size_t position) const {
+    [[gnu::always_inline]] void prefetch(size_t position) const {
         if (position + kFarAhead >= tree_.nodes.size()) return;
         prefetch_edges(snapshot_, tree_.nodes, position);
         const uint32_t first = snapshot_.first_edges[tree_.nodes[position + kNearAhead]];
         __builtin_prefetch(snapshot_.source_offsets.data() + first);
         __builtin_prefetch(snapshot_.target_offsets.data() + first);
-        for (const uint32_t edge :
-             snapshot_.edges_of(tree_.nodes[position + kNearAhead / 2]) | std::views::take(8)) {
+        const NodeId next = tree_.nodes[position + kNearAhead / 2];
+        const size_t begin = snapshot_.first_edges[next];
+        for (size_t edge = begin;
+             edge < std::min<size_t>(snapshot_.first_edges[next + 1], begin + kNearAhead); ++edge) {
             const NodeId target = snapshot_.targets[edge];
             if (tree_.reached.contains(target)) continue;
             __builtin_prefetch(&snapshot_.sizes[target]);

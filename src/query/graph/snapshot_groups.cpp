@@ -55,18 +55,18 @@ std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const Blo
                                               SizeDetail sizes) {
     const Snapshot& graph = snapshot.graph;
     const std::vector<bool> passes = blocks_that_pass(snapshot, filter);
-    const OwnerTree owners(graph, snapshot.types);
     std::vector<TextId> types(graph.first_edges.size());
-    for (size_t position = 0; position < owners.nodes.size(); ++position)
-        types[owners.nodes[position]] = snapshot.types[owners.links[position]].type;
     std::vector<Fate> fates(graph.blocks());
-    group_leaks(snapshot, owners.reached, [&](const LeakGroup& group, std::span<const NodeId> leak) {
-        for (const NodeId block : leak) {
-            fates[block] = group.is_cycle ? Fate::kCycle : Fate::kLost;
-            types[block] = snapshot.types[snapshot.types.of_block(block)].type;
-        }
+    HolderTree tree = fold_holders(snapshot, [&](const OwnerTree& owners) {
+        for (size_t position = 0; position < owners.nodes.size(); ++position)
+            types[owners.nodes[position]] = snapshot.types[owners.links[position]].type;
+        group_leaks(snapshot, owners.reached, [&](const LeakGroup& group, std::span<const NodeId> leak) {
+            for (const NodeId block : leak) {
+                fates[block] = group.is_cycle ? Fate::kCycle : Fate::kLost;
+                types[block] = snapshot.types[snapshot.types.of_block(block)].type;
+            }
+        });
     });
-    HolderTree tree = fold_holders(snapshot, owners);
     finish_holders(tree.top);
     absl::flat_hash_map<uint32_t, std::vector<std::string>> holder_names;
     std::vector<std::string> way;
