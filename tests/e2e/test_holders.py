@@ -5,6 +5,9 @@ from support import PROGRAMS, ROOT, MemreelTest
 
 CXX_SOURCES = f"-std=c++17 -I'{ROOT}/include' '{PROGRAMS}/holders.cpp' '{PROGRAMS}/holders_engine.cpp'"
 
+# Fills each new block, so that no pointer from its earlier use makes one holder share with another.
+NO_STALE_WORDS = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=255"}
+
 # The blocks of holders.cpp, as libstdc++ lays them out.
 PAYLOAD = 16 + 24 + 1000
 JOBS = 100 * (48 + PAYLOAD)
@@ -28,7 +31,7 @@ def words(text):
 class HoldersTest(MemreelTest):
     def record_built(self, build, *arguments):
         self.shell(f"{build} -o app")
-        return self.record("./app", *arguments).stdout.strip()
+        return self.record("./app", *arguments, env=NO_STALE_WORDS).stdout.strip()
 
     def ask(self, command, *flags):
         return json.loads(self.memreel(command, "t.reel", "--json", *flags).stdout)
@@ -118,8 +121,18 @@ class Cxx(HoldersTest):
         self.assertEqual((leaks["lost_bytes"], leaks["suppressed_bytes"]), (JOBS + INDEX, SESSIONS))
         self.assertEqual(leaks["unused_suppressions"], ["nothing"])
 
+        self.assertEqual(self.ask("check", "--max-lost", "1M")["lost_bytes"], JOBS + SESSIONS + INDEX)
+        self.assertIn("open_session", self.memreel("check", "t.reel", "--max-lost", "0", status=1).stdout)
+        self.memreel("check", "t.reel", "--max-lost", str(JOBS + INDEX), "--suppressions", "rules")
+        self.assertEqual(self.ask("report")["lost_bytes"], JOBS + SESSIONS + INDEX)
+        self.assertEqual([snapshot["trigger"] for snapshot in self.info()["snapshots"]], ["exit"])
+        tree = self.ask("tree", "--by", "function,reachability,type")
+        self.assertEqual(child(tree, "parse", "cycle", "Payload")["count"], 200)
+        tree = self.ask("tree", "--by", "holder")
+        self.assertEqual(child(tree, "g_server", "cache", "Payload")["bytes"], 600 * PAYLOAD)
+
         (self.folder / "t.reel").rename(self.folder / "small.reel")
-        self.record("./app", "50")
+        self.record("./app", "50", env=NO_STALE_WORDS)
         for flags in (["--since", "warm"], ["--baseline", "small.reel"]):
             grown = self.ask("holders", *flags)
             self.assertEqual(child(grown, "g_server", "cache", "Payload")["delta_bytes"], 50 * PAYLOAD)
@@ -143,7 +156,9 @@ class C(HoldersTest):
     def test_with_debug_information(self):
         for compiler in ("gcc", "gcc -O2 -gdwarf-4", "clang -O2 -fno-builtin", "gcc -O2 -gsplit-dwarf"):
             with self.subTest(compiler):
-                address = self.record_built(f"{compiler} -g '{PROGRAMS}/holders.c'")
+                address = self.record_built(
+                    f"{compiler} -g -fno-optimize-sibling-calls '{PROGRAMS}/holders.c'"
+                )
                 self.assertEqual(
                     self.leaks_by_function("lose_list", "lose_ring"),
                     {"lose_list": ("lost", "node", 1, 240), "lose_ring": ("cycle", "ring", 3, 288)},
@@ -181,6 +196,12 @@ class C(HoldersTest):
             self.record("./app", flags=flags)
             for command in ("leaks", "holders"):
                 self.assertIn(cure, self.memreel(command, "t.reel", status=2).stderr)
+            self.assertIn(cure, self.memreel("check", "t.reel", "--max-lost", "1M", status=2).stderr)
+
+    def test_the_budget_covers_a_process_tree(self):
+        self.shell(f"gcc '{PROGRAMS}/holders.c' -o app")
+        self.record("sh", "-c", "./app; ./app; exec ./app", env=NO_STALE_WORDS)
+        self.assertEqual(self.ask("check", "--max-lost", "1M")["lost_bytes"], 3 * (240 + 288))
 
 
 class Rust(HoldersTest):

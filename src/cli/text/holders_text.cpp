@@ -142,7 +142,7 @@ private:
         return fmt::format("{} made in {}", counted(holder.own_count, "block"), printable(holder.site_name));
     }
 
-    void add(const Holder& first, size_t indent, bool is_many) {
+    void add(const Holder& first, size_t indent) {
         const Holder* holder = &first;
         std::vector<std::string> path;
         while (true) {
@@ -156,8 +156,6 @@ private:
             holder = next;
         }
         ListingLine line{size_of(*holder), absl::StrJoin(path, " → "), describe(*holder)};
-        if (holder->is_container && is_many && holder->objects == 0)
-            line.detail = times(*holder, holder->own_count) + line.detail;
 
         const Holder* elements = holder->is_container ? only_child(*holder) : nullptr;
         if (elements != nullptr && elements->label.empty() && !elements->is_container) {
@@ -165,6 +163,8 @@ private:
             holder = elements;
         } else if (holder->is_container && holder->objects != 0) {
             line.detail += ", " + counted(holder->objects, "entry", "entries");
+        } else if (holder->is_container && holder->own_count > 2) {
+            line.detail += ", " + counted(holder->own_count, "block");
         }
         if (is_comparison_)
             line.detail +=
@@ -181,7 +181,7 @@ private:
         uint64_t hidden_weight = 0;
         for (const Holder& child : holder.children) {
             if (is_shown(child)) {
-                add(child, indent, holder.own_count > 1 || holder.is_container);
+                add(child, indent);
             } else if (!is_comparison_ || weight(child) != 0) {
                 rest.bytes += child.bytes;
                 rest.earlier_bytes += child.earlier_bytes;

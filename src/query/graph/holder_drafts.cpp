@@ -95,6 +95,8 @@ private:
         using enum symbols::Layout::Role;
         const uint64_t size = graph_.sizes[block];
         const symbols::Layout::Role role = link.layout.role;
+        // A container that is itself on the heap has one line with its storage.
+        if (link.layout.container != nullptr && !std::exchange(draft.is_container, true)) draft.objects = 0;
         draft.bytes += size;
         ++draft.count;
         if (draft.is_container ? role == kNode && link.layout.storage == symbols::Storage::kNodes

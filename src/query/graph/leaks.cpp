@@ -64,6 +64,18 @@ bool is_kept_by_cycle(TypedSnapshot& snapshot, std::span<const NodeId> leak) {
     return false;
 }
 
+// Equal for stacks that run through the same source lines, as those of an unrolled loop do.
+std::vector<size_t> source_lines_key(const store::Trace& trace, StackId stack) {
+    std::vector<size_t> key;
+    for (; stack != StackId::kEmpty; stack = trace.catalog()[stack].caller) {
+        const FrameId frame = trace.catalog()[stack].frame;
+        for (const store::Location& location : trace.frames().locations(frame))
+            key.insert(key.end(), {index_of(location.function), index_of(location.file), location.line,
+                                   location.line == 0 ? index_of(frame) : 0});
+    }
+    return key;
+}
+
 // The types and members on the shortest way from `head` back to it.
 std::vector<std::string> describe_cycle(TypedSnapshot& snapshot, const NodeSet& reached, NodeId head) {
     struct Visit {
@@ -116,11 +128,21 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
     const Snapshot& graph = snapshot.graph;
     std::vector<LeakGroup> groups;
     absl::flat_hash_map<std::pair<StackId, bool>, size_t> positions;
+    absl::flat_hash_map<SiteId, StackId> stack_of_site;
+    absl::flat_hash_map<std::vector<size_t>, StackId> stack_of_lines;
     uint64_t lost_bytes = 0;
     for_each_leak(graph, reached, [&](std::span<const NodeId> leak) {
         const NodeId head = leak.front();
         const bool is_cycle = is_kept_by_cycle(snapshot, leak);
-        const StackId stack = snapshot.trace.catalog()[graph.sites[head]].stack;
+        const auto [alike, is_new_site] = stack_of_site.try_emplace(graph.sites[head]);
+        if (is_new_site) {
+            const StackId own = snapshot.trace.catalog()[graph.sites[head]].stack;
+            // One line may allocate several things.
+            std::vector<size_t> key = source_lines_key(snapshot.trace, own);
+            key.push_back(index_of(snapshot.types[snapshot.types.of_block(head)].type));
+            alike->second = stack_of_lines.try_emplace(std::move(key), own).first->second;
+        }
+        const StackId stack = alike->second;
         const auto [position, is_new] = positions.try_emplace({stack, is_cycle}, groups.size());
         if (is_new) {
             const TextId type = snapshot.types[snapshot.types.of_block(head)].type;

@@ -15,7 +15,10 @@ std::string_view without_folder(std::string_view path) { return path.substr(path
 }  // namespace
 
 void TypedSnapshot::note_missing_types(const std::string& problem) {
-    if (problem.empty()) return;
+    // The debug information of these is rarely installed, and their few blocks are not the user's to change.
+    if (problem.empty() || problem.find("/libstdc++.so") != problem.npos ||
+        problem.find("/libc.so") != problem.npos)
+        return;
     const std::string caveat =
         fmt::format("Some blocks are named by symbols and sites, not by members and types ({}).", problem);
     if (std::ranges::find(chosen.caveats, caveat) == chosen.caveats.end()) chosen.caveats.push_back(caveat);

@@ -134,10 +134,29 @@ private:
                 if (is_exact_record(type)) return type;
             }
         }
+        if (const Type* made = class_after_new(at, line)) return made;
         if (returns_raw_memory(at.call)) return nullptr;
         if (declared != nullptr) return declared;
         consider(pointee(at.call.result));
         return is_ambiguous ? nullptr : only;
+    }
+
+    // GCC leaves a class out of the DWARF if no variable has that type. Then its name is all that can be had.
+    const Type* class_after_new(const AllocatingCall& at, std::string_view line) {
+        constexpr std::string_view kNew = "new ";
+        const size_t keyword = line.find(kNew);
+        if (keyword == line.npos || keyword != line.rfind(kNew) || sizes_.divisor != sizes_.largest)
+            return nullptr;
+        if (keyword != 0 && std::string_view(" \t(,={").find(line[keyword - 1]) == line.npos) return nullptr;
+        const std::string_view rest = line.substr(keyword + kNew.size());
+        const size_t end = rest.find_first_of(" ({;),[<*");
+        if (end == 0 || end == rest.npos || std::string_view("[<* ").find(rest[end]) != rest.npos)
+            return nullptr;
+        const std::string_view name = rest.substr(0, end);
+        // One letter is a template's parameter.
+        if (name.size() == 1 || !types_.records_known_to(at.call, unqualified_identifier(name)).empty())
+            return nullptr;
+        return types_.class_named(SIZE_MAX, name);
     }
 
     // DWARF does not say what a `new` expression makes, but the source does.
