@@ -1,10 +1,12 @@
 #include "server/http_server.hpp"
 
-#include <arpa/inet.h>
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <poll.h>
 
 #include <array>
+
+#include "net/socket.hpp"
 
 namespace memreel::server {
 namespace {
@@ -68,16 +70,16 @@ MHD_Result answer(void* handler, MHD_Connection* connection, const char* path, c
 }  // namespace
 
 HttpServer::HttpServer(uint16_t port, Handler handler) : handler_(std::move(handler)) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    // libmicrohttpd does not say why it cannot bind, so it gets a socket that listens already. It closes its
+    // copy.
+    const int listener = fcntl(net::listen_on("127.0.0.1", port).get(), F_DUPFD_CLOEXEC, 0);
+    if (listener < 0) throw errno_error("cannot serve on port {}", port);
     daemon_ =
         MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port,
-                         nullptr, nullptr, answer, &handler_, MHD_OPTION_SOCK_ADDR, &address,
+                         nullptr, nullptr, answer, &handler_, MHD_OPTION_LISTEN_SOCKET, listener,
                          MHD_OPTION_CONNECTION_LIMIT, kMaxConnections, MHD_OPTION_CONNECTION_TIMEOUT,
                          kIdleSeconds, MHD_OPTION_CONNECTION_MEMORY_LIMIT, kMaxRequestBytes, MHD_OPTION_END);
-    if (daemon_ == nullptr) {
-        throw Error("{}; without --port, a free one is taken",
-                    errno_error("cannot serve on port {}", port).what());
-    }
+    if (daemon_ == nullptr) throw Error("cannot start the viewer's server");
 }
 
 HttpServer::~HttpServer() { MHD_stop_daemon(daemon_); }

@@ -207,4 +207,4 @@ class ViewTest(MemreelTest):
             self.assertIn(cause, self.memreel("view", "--no-browser", *arguments, status=2).stderr)
         with self.view("t.reel") as client:
             taken = self.memreel("view", "--no-browser", "t.reel", "--port", str(client.url.port), status=2)
-            self.assertIn("Address already in use", taken.stderr)
+            self.assertIn("is in use: choose another with --port", taken.stderr)
