@@ -22,9 +22,10 @@ class AotProfileTest(MonoTest):
         return int(re.search(r"Added (\d+) methods from profile\.", result.stdout)[1])
 
     def test_mcs_as_monos_own_module_sees_it(self):
-        # The launcher script runs mono as a second image. Mono's module aborts at exit, after it has written.
-        env = {**AOT_PROFILER_ENV, "MONO_OPTIONS": "--profile=aot:output=mono.aotprofile"}
-        self.record("mcs", "-out:Game.exe", SOURCES / "Game.cs", SOURCES / "Native.cs", env=env, status=None)
+        # The launcher script runs mono as a further image.
+        preload = self.build("mono/keep_files_open.c", "-shared -fPIC")
+        env = ["env", f"LD_PRELOAD={preload}", "MONO_OPTIONS=--profile=aot:output=mono.aotprofile"]
+        self.record(*env, "mcs", "-out:Game.exe", SOURCES / "Game.cs", SOURCES / "Native.cs")
         (trace,) = [trace for trace in self.traces() if "managed" in self.info(trace)["heaps"]]
         self.export("own.aotprofile", trace=trace)
         self.assert_whole_stacks(trace)
