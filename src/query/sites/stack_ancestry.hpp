@@ -25,6 +25,9 @@ public:
 
     uint32_t depth(StackId stack) const { return at(stack).depth; }
 
+    // The stacks that go on from `stack` have the places just after its own.
+    uint32_t place_in_preorder(StackId stack) const { return places_[index_of(stack)]; }
+
     // The stack of the outermost `frames` frames. Neighbours in a tree mostly share it, so the last
     // answer for that depth is tried first.
     StackId outer_part(StackId stack, uint32_t frames) {
@@ -54,7 +57,8 @@ private:
 
     const Node& at(StackId stack) const { return nodes_[index_of(stack)]; }
 
-    // A stack's descendants then have the places that follow its own. Callers have lower ids.
+    // Gives a stack's descendants the places that follow its own. Two plain loops do, since a caller always
+    // has a lower id than its callees.
     void number_in_preorder() {
         sizes_.assign(nodes_.size(), 1);
         places_.resize(nodes_.size());

@@ -31,6 +31,18 @@ std::optional<Label> TreeLabels::next(const BlockGroup& group, Position& positio
     return std::nullopt;
 }
 
+std::optional<Label> TreeLabels::next_before_frames(const BlockGroup& group, Position& position) {
+    for (; !has_ended(position); position = {.axis = position.axis + 1}) {
+        const AxisKind kind = axes_[position.axis].kind;
+        if (kind == AxisKind::kStack || kind == AxisKind::kCallers) break;
+        if (std::optional<Label> label = next_on_axis(group, position)) {
+            label->axis = position.axis;
+            return label;
+        }
+    }
+    return std::nullopt;
+}
+
 const std::string& TreeLabels::name(const Label& label) const {
     return label.name < frames_.name_count() ? frames_[static_cast<store::NameId>(label.name)]
                                              : texts_[label.name - frames_.name_count()];
@@ -39,8 +51,8 @@ const std::string& TreeLabels::name(const Label& label) const {
 std::optional<Label> TreeLabels::next_on_axis(const BlockGroup& group, Position& position) {
     const Site& site = catalog_[group.site];
     switch (axes_[position.axis].kind) {
-        case AxisKind::kStack: return next_callee(site, position);
-        case AxisKind::kCallers: return next_caller(site, position);
+        case AxisKind::kStack:
+        case AxisKind::kCallers: return next_call(group, position);
         case AxisKind::kScope: return next_scope(site, position);
         case AxisKind::kAssetPath: return next_folder(site, position);
         case AxisKind::kHolder: return next_holder(group, position);
@@ -50,28 +62,41 @@ std::optional<Label> TreeLabels::next_on_axis(const BlockGroup& group, Position&
     }
 }
 
-std::optional<Label> TreeLabels::next_callee(const Site& site, Position& position) {
-    if (!ancestry_) ancestry_.emplace(catalog_);
-    if (position.taken == 0) position.inner = inner_end(site.stack);
-    FrameFilter::Call& call = position.next;
-    while (call != position.inner) {
-        if (position.taken != 0 && call.inlined + 1 < filter_.chain(call.stack).size()) {
-            ++call.inlined;
-        } else {
-            call = {ancestry_->outer_part(position.inner.stack, ++position.taken), 0};
-        }
-        if (!filter_.is_hidden(call)) return function_label(call);
+std::optional<Label> TreeLabels::next_call(const BlockGroup& group, Position& position) {
+    if (position.taken == 0) position.inner = inner_end(group);
+    while (step(position)) {
+        if (const std::optional<Label> label = label_at(position)) return label;
     }
     return std::nullopt;
 }
 
-std::optional<Label> TreeLabels::next_caller(const Site& site, Position& position) {
-    if (position.taken++ == 0) position.next = inner_end(site.stack);
-    while (position.next.stack != StackId::kEmpty) {
-        const FrameFilter::Call call = std::exchange(position.next, filter_.caller_of(position.next));
-        if (!filter_.is_hidden(call)) return function_label(call);
+uint64_t TreeLabels::order_of(const Position& position) {
+    const auto [stack, inlined] = position.inner;
+    const uint64_t rank =
+        axes_[position.axis].kind == AxisKind::kStack ? ancestry().place_in_preorder(stack) : index_of(stack);
+    return rank << 32 | inlined;
+}
+
+bool TreeLabels::step(Position& position) {
+    FrameFilter::Call& call = position.call;
+    if (axes_[position.axis].kind == AxisKind::kCallers) {
+        call = position.taken++ == 0 ? position.inner : filter_.caller_of(call);
+        return call.stack != StackId::kEmpty;
     }
-    return std::nullopt;
+    if (call == position.inner) return false;
+    if (position.taken != 0 && call.inlined + 1 < filter_.chain(call.stack).size()) {
+        ++call.inlined;
+    } else {
+        call = {ancestry().outer_part(position.inner.stack, ++position.taken), 0};
+    }
+    return true;
+}
+
+std::optional<Label> TreeLabels::label_at(const Position& position) {
+    if (filter_.is_hidden(position.call)) return std::nullopt;
+    Label label = function_label(position.call);
+    label.axis = position.axis;
+    return label;
 }
 
 std::optional<Label> TreeLabels::next_scope(const Site& site, Position& position) {
@@ -140,7 +165,8 @@ Label TreeLabels::allocation_site_label(AxisKind axis, StackId stack) {
     return text_label(axis == AxisKind::kFile ? file : fmt::format("{}:{}", file, location.line));
 }
 
-FrameFilter::Call TreeLabels::inner_end(StackId stack) {
+FrameFilter::Call TreeLabels::inner_end(const BlockGroup& group) {
+    const StackId stack = catalog_[group.site].stack;
     return rules_.hide_wrappers ? filter_.allocation_site(stack) : filter_.innermost(stack);
 }
 
@@ -155,6 +181,8 @@ Label TreeLabels::text_label(std::string_view text) {
     text_names_.emplace(texts_.emplace_back(text), name);
     return {.name = name};
 }
+
+StackAncestry& TreeLabels::ancestry() { return ancestry_ ? *ancestry_ : ancestry_.emplace(catalog_); }
 
 const ScopesInForce& TreeLabels::scopes() { return scopes_ ? *scopes_ : scopes_.emplace(catalog_); }
 

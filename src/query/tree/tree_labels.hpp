@@ -25,32 +25,45 @@ struct Label {
 // nothing is spent on the levels that are pruned.
 class TreeLabels {
 public:
-    // How far a group has come.
+    // How far down the tree a group has come.
     struct Position {
         uint32_t axis = 0;
         uint32_t taken = 0;       // frames, scopes or characters of the axis
-        FrameFilter::Call next;   // on an axis of frames
-        FrameFilter::Call inner;  // its innermost end
+        FrameFilter::Call call;   // on an axis of frames, the one that was reached last
+        FrameFilter::Call inner;  // the inner end of that axis
     };
 
     TreeLabels(const store::Trace& trace, std::span<const Axis> axes, const FrameRules& rules);
 
     bool in_focus(const BlockGroup& group) { return filter_.in_focus(catalog_[group.site].stack); }
     std::optional<Label> next(const BlockGroup& group, Position& position);
+    // As next(), but it stops with nothing at the start of an axis of frames, where `position` then stands.
+    std::optional<Label> next_before_frames(const BlockGroup& group, Position& position);
+    bool has_ended(const Position& position) const { return position.axis == axes_.size(); }
+
+    // The rest of an axis of frames depends only on the call at its inner end.
+    FrameFilter::Call inner_end(const BlockGroup& group);
+    // In this order of inner ends, those that go the same way on the axis are always neighbours.
+    uint64_t order_of(const Position& position);
+    // Moves to the next call on an axis of frames, hidden or not. False if the axis has none left.
+    bool step(Position& position);
+    // For the call that step() has reached. Nothing if it is hidden.
+    std::optional<Label> label_at(const Position& position);
+
     const std::string& name(const Label& label) const;
 
 private:
     std::optional<Label> next_on_axis(const BlockGroup& group, Position& position);
-    std::optional<Label> next_callee(const Site& site, Position& position);
-    std::optional<Label> next_caller(const Site& site, Position& position);
+    std::optional<Label> next_call(const BlockGroup& group, Position& position);
     std::optional<Label> next_scope(const Site& site, Position& position);
     std::optional<Label> next_folder(const Site& site, Position& position);
     std::optional<Label> next_holder(const BlockGroup& group, Position& position);
     Label only_label(const Axis& axis, const BlockGroup& group);
     Label allocation_site_label(AxisKind axis, StackId stack);
-    FrameFilter::Call inner_end(StackId stack);
+
     Label function_label(FrameFilter::Call call) const;
     Label text_label(std::string_view text);
+    StackAncestry& ancestry();
     const ScopesInForce& scopes();
 
     const Catalog& catalog_;
