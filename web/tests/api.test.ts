@@ -18,22 +18,38 @@ const folder = mkdtempSync(join(tmpdir(), "memreel-test-"));
 function typeErrors(answers: [Route, unknown][]): string[] {
   // A few items of each list have all its shapes, and thousands would only take time. No tuple is this long.
   const shortened = (_: string, value: unknown): unknown =>
-    Array.isArray(value) && value.length > 20 ? value.filter((_, i) => i < 10 || i >= value.length - 10) : value;
+    Array.isArray(value) && value.length > 20
+      ? value.filter((_, i) => i < 10 || i >= value.length - 10)
+      : value;
   const file = join(folder, "answers.ts");
   const lines = answers.map(
-    ([route, answer], i) => `export const ${route}${i}: Answers["${route}"] = ${JSON.stringify(answer, shortened)};`,
+    ([route, answer], i) =>
+      `export const ${route}${i}: Answers["${route}"] = ${JSON.stringify(answer, shortened)};`,
   );
-  writeFileSync(file, [`import type { Answers } from ${JSON.stringify(resolve("web/src/model/api"))};`, ...lines].join("\n"));
-  const program = ts.createProgram([file], { strict: true, noEmit: true, types: [], target: ts.ScriptTarget.ES2022, module: ts.ModuleKind.ESNext, moduleResolution: ts.ModuleResolutionKind.Bundler });
+  writeFileSync(
+    file,
+    [`import type { Answers } from ${JSON.stringify(resolve("web/src/model/api"))};`, ...lines].join("\n"),
+  );
+  const program = ts.createProgram([file], {
+    strict: true,
+    noEmit: true,
+    types: [],
+    target: ts.ScriptTarget.ES2022,
+    module: ts.ModuleKind.ESNext,
+    moduleResolution: ts.ModuleResolutionKind.Bundler,
+  });
   const source = program.getSourceFile(file);
-  return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"));
+  return [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)].map(
+    ({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"),
+  );
 }
 
 /** Asks every route in each way that changes the shape of its answer. */
 async function askAll(url: string, trace: string): Promise<[Route, unknown][]> {
   const ask = <R extends Route>(route: R, parameters: Parameters) =>
     fetchJson<Answers[R]>(url + urlOf(route, { trace, ...parameters }));
-  const range = (await ask("map", {})).ranges.sort((a, b) => b.blocks - a.blocks)[0] ?? assert.fail("no range");
+  const range =
+    (await ask("map", {})).ranges.sort((a, b) => b.blocks - a.blocks)[0] ?? assert.fail("no range");
   const place = { address: range.address, size: range.size };
   const { names, nodes } = await ask("tree", { by: "function" });
   const node = { by: "function", node: names[nodes[1]?.[1] ?? 0]?.[0] ?? "" };
@@ -80,7 +96,9 @@ describe("the types of the answers", () => {
   it("fit what the routes send", async () => {
     const traces = join(folder, "traces");
     mkdirSync(traces);
-    const [game, names, imported] = ["game", "names", "imported"].map((name) => join(traces, `${name}.reel`)) as [string, string, string];
+    const [game, names, imported] = ["game", "names", "imported"].map((name) =>
+      join(traces, `${name}.reel`),
+    ) as [string, string, string];
     const program = join(folder, "names");
     execFileSync("gcc", ["-g", "-Iinclude", "tests/e2e/programs/hostile_names.c", "-o", program]);
     memreel("record", "-o", names, "--", program);
@@ -94,7 +112,9 @@ describe("the types of the answers", () => {
       ...(await answersOf("", imported, "--source-root", traces)),
       ...(await answersOf("names.reel", traces, "--listen", "--listen-port", "0")),
     ];
-    assert.ok(answers.some(([route, answer]) => route === "anomalies" && (answer as Answers["anomalies"]).count > 0));
+    assert.ok(
+      answers.some(([route, answer]) => route === "anomalies" && (answer as Answers["anomalies"]).count > 0),
+    );
     assert.deepEqual(typeErrors(answers), []);
   });
 
