@@ -1,5 +1,6 @@
-// Chunk summaries bound the sum of all heaps between any two chunk edges. Only the spans whose bound
-// could beat the best so far are read row by row.
+// Finds the combined peak without replaying every trace. The starts and ends of all images' chunks cut time
+// into spans. In a span, no image holds more than the highest level of its current chunk, so the sum of those
+// is an upper bound. The spans are replayed highest bound first, until no bound beats the best found.
 
 #include <map>
 
@@ -8,7 +9,7 @@
 namespace memreel::query {
 namespace {
 
-// From `time` on, an image holds at most `most` bytes: those of a chunk, or exactly that many.
+// From `time` on, an image holds at most `most` bytes. Between two chunks it holds exactly that many.
 struct Edge {
     Ticks time;
     size_t image;
@@ -21,40 +22,45 @@ struct Span {
     uint64_t bound;
 };
 
-// One image, and the level of the chosen heaps in each of its chunks.
-struct Levels {
-    Levels(const std::string& path, const std::string& name) : trace(path), heap_name(name) {
-        uint64_t last = 0;
-        for (const store::ChunkRef& chunk : trace.chunks()) {
-            store::Level level = name.empty() ? chunk.total : store::Level{.last = last, .most = last};
-            if (!name.empty()) {
-                for (const store::HeapLevel& heap : trace.detail(chunk).heaps) {
-                    if (counts(heap.heap)) level = heap.level;
-                }
-            }
-            last = by_chunk.emplace_back(level).last;
-        }
-    }
+bool is_counted(const Catalog& catalog, HeapId heap, const std::string& name) {
+    return name.empty() ? catalog[heap].counts_in_totals() : catalog.name_of(heap) == name;
+}
 
-    bool counts(HeapId heap) const {
-        const Catalog& catalog = trace.catalog();
-        return heap_name.empty() ? catalog[heap].counts_in_totals() : catalog.name_of(heap) == heap_name;
-    }
-    const store::Level& of(const store::ChunkRef& chunk) const {
-        return by_chunk[static_cast<size_t>(&chunk - trace.chunks().data())];
-    }
-
-    store::Trace trace;
-    std::string heap_name;
-    std::vector<store::Level> by_chunk;
+// What is kept of each chunk, so that an image which is idle in a span need not be opened for it.
+// Its times are on the recording's clock.
+struct ChunkLevel {
+    Ticks first_time;
+    Ticks last_time;
+    Step first_step;
+    Step end_step;
+    store::Level level;  // of the chosen heaps
 };
 
-std::vector<Span> spans_of(const ProcessFamily& family, const std::string& heap) {
+std::vector<ChunkLevel> chunk_levels(const ProcessImage& image, const std::string& name) {
+    const store::Trace trace(image.path);
+    const Ticks start = image.process.start_ticks;
+    std::vector<ChunkLevel> levels;
+    for (const store::ChunkRef& chunk : trace.chunks()) {
+        // A trace that is being recorded may have grown since its family was listed.
+        if (start + chunk.last_time > image.end_ticks) break;
+        store::Level level = chunk.total;
+        if (!name.empty()) {
+            const uint64_t before = levels.empty() ? 0 : levels.back().level.last;
+            level = {.last = before, .most = before};
+            for (const store::HeapLevel& heap : trace.detail(chunk).heaps) {
+                if (is_counted(trace.catalog(), heap.heap, name)) level = heap.level;
+            }
+        }
+        levels.push_back(
+            {start + chunk.first_time, start + chunk.last_time, chunk.first_step, chunk.end_step(), level});
+    }
+    return levels;
+}
+
+std::vector<Span> spans_of(const ProcessFamily& family, std::span<const std::vector<ChunkLevel>> levels) {
     std::vector<Edge> edges;
     for (size_t index = 0; index < family.images.size(); ++index) {
         const ProcessImage& image = family.images[index];
-        const Levels levels(image.path, heap);
-        const Ticks start = image.process.start_ticks;
         const size_t first = edges.size();
         // Chunks can share a tick, which then has the highest of their bounds.
         const auto add = [&](Ticks time, uint64_t most) {
@@ -64,12 +70,11 @@ std::vector<Span> spans_of(const ProcessFamily& family, const std::string& heap)
             edges.push_back({time, index, most});
         };
         uint64_t before = 0;
-        for (const store::ChunkRef& chunk : levels.trace.chunks()) {
-            const store::Level& level = levels.of(chunk);
-            const uint64_t most = std::max(level.most, std::exchange(before, level.last));
-            add(start + chunk.first_time, most);
-            add(start + chunk.last_time, most);
-            add(start + chunk.last_time + 1, level.last);
+        for (const ChunkLevel& chunk : levels[index]) {
+            const uint64_t most = std::max(chunk.level.most, std::exchange(before, chunk.level.last));
+            add(chunk.first_time, most);
+            add(chunk.last_time, most);
+            add(chunk.last_time + 1, chunk.level.last);
         }
         if (edges.size() > first && edges.back().time > image.end_ticks) edges.pop_back();
         edges.push_back({image.end_ticks + 1, index, 0});
@@ -91,42 +96,61 @@ struct Change {
     CombinedPeak::Share share;
 };
 
-// Returns the share just before the span.
-CombinedPeak::Share list_changes(const Levels& levels, size_t image, Span span,
-                                 std::vector<Change>& changes) {
-    const store::Trace& trace = levels.trace;
-    const Ticks start = trace.process().start_ticks;
-    const Catalog& catalog = trace.catalog();
-    auto chunk =
-        std::ranges::lower_bound(trace.chunks(), span.begin - start, {}, &store::ChunkRef::last_time);
-    uint64_t bytes = chunk == trace.chunks().begin() ? 0 : levels.of(*std::prev(chunk)).last;
-    Step step = chunk == trace.chunks().end() ? trace.steps() : chunk->first_step;
-    CombinedPeak::Share before{image, bytes, step};
-    for (; chunk != trace.chunks().end() && start + chunk->first_time < span.end; ++chunk) {
-        const auto rows = trace.rows(*chunk);
-        for (const Row& row : *rows) {
-            if (start + row.time >= span.end) break;
-            ++step;
-            if (row.kind != RowKind::kNote && levels.counts(catalog[row.block.site].heap)) {
-                bytes += ends_block(row.kind) ? -row.block.bytes() : row.block.bytes();
-            }
-            if (start + row.time < span.begin) {
-                before = {image, bytes, step};
-            } else if (completes_event(row.kind)) {
-                changes.push_back({start + row.time, {image, bytes, step}});
+// Reads the rows of any image, with a bounded number of files open.
+class ChangeReader {
+public:
+    ChangeReader(const ProcessFamily& family, const std::string& heap) : family_(family), heap_(heap) {}
+
+    // Adds the image's changes in the span to `changes`, and returns its share just before the span.
+    CombinedPeak::Share read(size_t image, std::span<const ChunkLevel> levels, Span span,
+                             std::vector<Change>& changes) {
+        auto chunk = std::ranges::lower_bound(levels, span.begin, {}, &ChunkLevel::last_time);
+        CombinedPeak::Share now{image, 0, 0};
+        if (chunk != levels.begin()) now = {image, std::prev(chunk)->level.last, std::prev(chunk)->end_step};
+        CombinedPeak::Share before = now;
+        const Ticks start = family_.images[image].process.start_ticks;
+        for (; chunk != levels.end() && chunk->first_time < span.end; ++chunk) {
+            const store::Trace& trace = open(image);
+            const Catalog& catalog = trace.catalog();
+            const auto rows = trace.rows(trace.chunk_at(chunk->first_step));
+            for (const Row& row : *rows) {
+                if (start + row.time >= span.end) break;
+                ++now.step;
+                if (row.kind != RowKind::kNote && is_counted(catalog, catalog[row.block.site].heap, heap_)) {
+                    now.bytes += ends_block(row.kind) ? -row.block.bytes() : row.block.bytes();
+                }
+                if (start + row.time < span.begin) {
+                    before = now;
+                } else if (completes_event(row.kind)) {
+                    changes.push_back({start + row.time, now});
+                }
             }
         }
+        return before;
     }
-    return before;
-}
+
+private:
+    static constexpr size_t kMaxOpen = 64;
+
+    const store::Trace& open(size_t image) {
+        if (open_.size() == kMaxOpen && !open_.contains(image)) open_.clear();
+        return open_.try_emplace(image, family_.images[image].path).first->second;
+    }
+
+    const ProcessFamily& family_;
+    const std::string& heap_;
+    std::map<size_t, store::Trace> open_;
+};
 
 }  // namespace
 
 CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress, const std::string& heap) {
-    constexpr size_t kMaxOpen = 64;
-    std::vector<Span> spans = spans_of(family, heap);
+    std::vector<std::vector<ChunkLevel>> levels;
+    levels.reserve(family.images.size());
+    for (const ProcessImage& image : family.images) levels.push_back(chunk_levels(image, heap));
+    std::vector<Span> spans = spans_of(family, levels);
     std::ranges::stable_sort(spans, std::greater{}, &Span::bound);
-    std::map<size_t, Levels> open;
+    ChangeReader reader(family, heap);
     CombinedPeak best;
     for (size_t done = 0; done < spans.size() && spans[done].bound > best.bytes; ++done) {
         const Span& span = spans[done];
@@ -136,9 +160,7 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
         for (size_t index = 0; index < family.images.size(); ++index) {
             const ProcessImage& image = family.images[index];
             if (image.process.start_ticks > span.begin || image.end_ticks < span.begin) continue;
-            if (open.size() == kMaxOpen) open.clear();
-            held[index] =
-                list_changes(open.try_emplace(index, image.path, heap).first->second, index, span, changes);
+            held[index] = reader.read(index, levels[index], span, changes);
             sum += held[index].bytes;
         }
         std::ranges::stable_sort(changes, {}, &Change::time);

@@ -16,20 +16,31 @@ struct ProcessImage {
     Process process;
     std::optional<Ending> ending;
     bool complete = false;
-    Ticks end_ticks = 0;  // on the recording's clock, as process.start_ticks is
+    // On the recording's clock, as process.start_ticks is. An image that is still running, or was when the
+    // recording broke off, lasts as long as any other, however long ago its last event was.
+    Ticks end_ticks = 0;
     uint64_t peak_bytes = 0;
     std::optional<uint64_t> peak_resident_bytes;
-    size_t depth = 0;  // in the tree; an exec stays at the depth of its process
+    bool running = false;          // it is being recorded now
+    std::optional<size_t> parent;  // its position in the family
+    size_t depth = 0;              // in the tree; an exec stays at the depth of its process
 };
 
 struct ProcessFamily {
     // Each image comes before those that it started, and siblings are in order of time.
     std::vector<ProcessImage> images;
     std::vector<std::string> problems;  // with files that may belong to it
+    uint64_t missing = 0;               // images that the recording is known to have, and no file does
 };
 
-// Finds the other traces in the same folder.
+// The trace and the others of its recording that lie in the same folder.
 ProcessFamily family_of(const store::Trace& trace, const Progress& progress = {});
+
+// The same without those that neither are the trace nor came from it by fork and exec.
+ProcessFamily descendants_of(const store::Trace& trace, const Progress& progress = {});
+
+// `2 traces of the recording are missing from this folder`
+std::string describe_missing(const ProcessFamily& family);
 
 // The first instant at which the heaps of all processes together held their most bytes.
 struct CombinedPeak {

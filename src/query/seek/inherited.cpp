@@ -2,27 +2,13 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <filesystem>
-
+#include "query/processes/relatives.hpp"
 #include "query/seek/live_blocks.hpp"
 
 namespace memreel::query {
 namespace {
 
 constexpr int kMaxGenerations = 64;
-
-std::unique_ptr<store::Trace> open_parent(const store::Trace& child) {
-    const Process& process = child.process();
-    if (process.parent_events == 0) throw Error("the moment of the fork is not known");
-    // Only the file name, as the trace may be a stranger's.
-    auto parent = std::make_unique<store::Trace>(
-        std::filesystem::path(child.path())
-            .replace_filename(std::filesystem::path(process.parent_trace).filename())
-            .string());
-    if (parent->process().recording != process.recording)
-        throw Error("{} is of another recording", parent->path());
-    return parent;
-}
 
 }  // namespace
 
@@ -40,6 +26,7 @@ Inheritance inheritance_of(const store::Trace& trace, Step step, const Progress&
             {NoteKind::kInheritedFree}, [&](const Note& note) { freed.insert(note.address); }, 0, step);
         const uint64_t events = child->process().parent_events;
         try {
+            if (events == 0) throw Error("the moment of the fork is not known");
             ancestor = open_parent(*child);
         } catch (const Error& error) {
             found.problem = error.what();
