@@ -70,6 +70,7 @@ Json summary_json(const store::Trace& trace) {
         {"problem", trace.storage().tail().problem},
         {"bytes", query::stored_bytes(trace)},
         {"seconds", trace.seconds(trace.duration())},
+        {"current_until_seconds", trace.seconds(trace.current_until())},
         {"events", trace.events()},
         {"peak_bytes", query::peak_bytes_of(trace)},
     });

@@ -4,10 +4,12 @@
 
 #include "query/address/address_history.hpp"
 #include "query/address/address_map.hpp"
+#include "query/check/usage.hpp"
 #include "query/model.hpp"
 #include "query/sites/stacks.hpp"
 #include "query/summary/lifetimes.hpp"
 #include "query/tree/tree.hpp"
+#include "query/tree/tree_question.hpp"
 #include "support/errors.hpp"
 
 namespace memreel::test {
@@ -102,6 +104,53 @@ TEST(Tree, TakesStacksOfAnyDepth) {
     builder.allocate(heap, 16, 7, builder.site(heap.id(), std::vector<std::string>(kFrames, "again")));
     const auto trace = builder.finish();
     EXPECT_EQ(outline(*trace, {.axes = query::parse_axes("stack,callers")}).back(), "400000 again 7 -0");
+}
+
+// Progress is reported once for every so many steps of the walk, so the reports measure its work.
+TEST(Tree, DeepRecursionCostsNoStepForEachSiteAtEachLevel) {
+    constexpr uint64_t kDepth = 4000;
+    TraceBuilder builder(store::StoreTuning{});
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    StackId stack = builder.stack({"again"});
+    const FrameId again = builder.definitions().frame(builder.definitions().module({.path = "/bin/app"}), 1);
+    for (uint64_t depth = 1; depth <= kDepth; ++depth) {
+        builder.allocate(heap, 16 * depth, 1, builder.definitions().site({heap.id(), stack}));
+        stack = builder.definitions().stack(stack, again);
+    }
+    const auto trace = builder.finish();
+    size_t reports = 0;
+    const auto nodes =
+        query::nodes_of(*trace, query::tree_of(*trace, {}), [&](double) { return ++reports != 0; });
+    EXPECT_LE(reports, 1);
+    ASSERT_EQ(nodes.size(), 2 + kDepth);
+    for (uint64_t depth = 1; depth <= kDepth; ++depth) ASSERT_EQ(nodes[1 + depth].bytes, kDepth + 1 - depth);
+}
+
+TEST(Names, ALongRunOfWrappersLeadsToItsCallerFromAnyDepth) {
+    TraceBuilder builder;
+    std::vector<std::pair<StackId, std::string>> expected;
+    for (const size_t depth : {100, 40, 130, 2}) {
+        std::vector<std::string> functions(depth, "std::copy_tree");
+        expected.emplace_back(builder.stack(functions), "std::copy_tree");
+        functions.insert(functions.begin(), {"main", "load"});
+        expected.emplace_back(builder.stack(functions), "load");
+        expected.emplace_back(builder.stack(std::vector<std::string>(depth, "MemTrace::HeapAllocate")), "");
+    }
+    const auto trace = builder.finish();
+    query::SiteNames names(*trace, {});
+    for (const auto& [stack, name] : expected)
+        EXPECT_EQ(trace->frames()[names.allocation_site(stack).function], name);
+}
+
+TEST(Check, KnowsTheCaveatsOfTracesWithoutKinds) {
+    TraceBuilder builder;
+    builder.write_caveat("Libraries that were loaded with dlmopen have their own malloc, which is not seen.");
+    builder.write_caveat("The program has a malloc of its own built in, whose blocks cannot be seen.");
+    builder.write_caveat(
+        "./tool is statically linked, so its memory cannot be recorded. Link it dynamically.");
+    const auto trace = builder.finish();
+    EXPECT_EQ(query::usage_of(*trace, {}).gaps.size(), 1);
+    EXPECT_EQ(query::usage_of(*trace, {.strict = true}).gaps.size(), 2);
 }
 
 TEST(Queries, CanBeCancelled) {

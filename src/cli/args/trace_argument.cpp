@@ -31,8 +31,16 @@ OpenedTrace::OpenedTrace(const TraceArgument& argument) : store::Trace(argument.
     if (const std::string why = query::why_incomplete(*this); !why.empty()) {
         warn(fmt::format("{} is incomplete: {}", path(), why));
     }
+    for (const std::string& caveat : query::caveats_of(*this, CaveatKind::kMallocNotSeen))
+        warn(fmt::format("{}: {}", path(), caveat));
     if (process().sample_gap != 0)
         warn(fmt::format("{} is sampled: {}", path(), query::describe_sampling(*this)));
+}
+
+Json dated_if_live(const store::Trace& trace, Json answer) {
+    if (query::is_being_recorded(trace))
+        answer.add("current_until_seconds", trace.seconds(trace.current_until()));
+    return answer;
 }
 
 }  // namespace memreel::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "cli/args/command.hpp"
 #include "cli/text/terminal.hpp"
 #include "query/seek/progress.hpp"
@@ -25,6 +26,9 @@ class OpenedTrace : public store::Trace {
 public:
     explicit OpenedTrace(const TraceArgument& argument);
 };
+
+// If the trace is still being recorded, adds `current_until_seconds`: the answer has every event up to then.
+Json dated_if_live(const store::Trace& trace, Json answer);
 
 inline Parameter json_flag(bool& target) { return flag("--json", "Print JSON, with exact figures", target); }
 

@@ -22,6 +22,15 @@ Json budget_json(const query::Budget& budget) {
                          {"sites", sites}});
 }
 
+Json anomaly_json(const query::NamedAnomaly& anomaly) {
+    return Json::object({{"what", anomaly.what},
+                         {"count", anomaly.count},
+                         {"function", anomaly.function},
+                         {"file", anomaly.file},
+                         {"line", anomaly.line},
+                         {"trace", anomaly.trace}});
+}
+
 Json remarks_json(std::span<const query::Remark> remarks) {
     Json sentences = Json::array();
     for (const auto& [sentence, subject] : remarks) sentences.push(fmt::format("{}: {}", sentence, subject));
@@ -43,7 +52,8 @@ void print_verdict_json(const query::Verdict& verdict) {
                                 {"allocations", usage.allocations.total},
                                 {"budgets", budgets},
                                 {"gaps", remarks_json(verdict.gaps)},
-                                {"remarks", remarks_json(usage.remarks)}});
+                                {"remarks", remarks_json(usage.remarks)},
+                                {"anomalies", Json::array(usage.anomalies, anomaly_json)}});
     if (std::ranges::count(verdict.budgets, "lost", &query::Budget::name) > 0)
         result.add("lost_bytes", usage.lost.total);
     add_suppressions(usage.suppressions, result);

@@ -86,6 +86,19 @@ std::vector<std::string> closing_lines(const query::Verdict& verdict, Quote quot
         if (remarks.size() > kMaxRemarks)
             lines.push_back(fmt::format("And {} more; --json lists all", remarks.size() - kMaxRemarks));
     }
+    for (const query::NamedAnomaly& anomaly :
+         std::span(usage.anomalies).first(std::min(usage.anomalies.size(), kMaxRemarks))) {
+        const std::string function = fit(printable(names::short_name(anomaly.function)), kMaxNameLength);
+        const std::string place = fit_end(describe_line(anomaly.file, anomaly.line), kMaxNameLength);
+        lines.push_back(fmt::format("Anomaly, {}: {}{}{}{}", counted(anomaly.count, "time"),
+                                    quote(fit(printable(anomaly.what), kMaxNameLength)),
+                                    function.empty() ? "" : " by " + quote(function),
+                                    place.empty() ? "" : " at " + quote(place),
+                                    usage.traces == 1 ? "" : " in " + quote(printable(anomaly.trace))));
+    }
+    if (usage.anomalies.size() > kMaxRemarks)
+        lines.push_back(fmt::format("And anomalies at {}; --json lists all",
+                                    counted(usage.anomalies.size() - kMaxRemarks, "more site")));
     if (std::ranges::count(verdict.budgets, "leaked", &query::Budget::name) > 0) {
         lines.push_back(
             fmt::format("Leaked means live at the end, less the {} that libc and libstdc++ keep on purpose",

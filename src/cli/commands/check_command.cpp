@@ -56,7 +56,7 @@ int run(CheckArguments options) {
     if (verdict.exceeded() > 0) return kExitFinding;
     if (verdict.passed()) return kExitSuccess;
     flush_stdout();
-    warn("an incomplete recording cannot pass; record it again");
+    warn("an incomplete recording cannot pass: the memory that is missing from it could exceed any budget");
     return kExitUnusable;
 }
 
@@ -89,6 +89,8 @@ Command check_command() {
                 suppressions_option(options->suppressions),
                 flag("--no-children", "Leave out the processes and programs that it started",
                      options->usage.no_children),
+                flag("--strict", "Do not pass if a child could not be recorded, such as a static one",
+                     options->usage.strict),
                 heap_option(options->usage.heap),
                 wrapper_option(options->usage.frames.wrappers),
                 option("--top", "N", "Name this many sites for a budget that is exceeded", options->top),

@@ -5,6 +5,7 @@
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
+#include "query/summary/coverage.hpp"
 #include "query/tree/diff.hpp"
 
 namespace memreel::cli {
@@ -59,6 +60,12 @@ int run(DiffArguments options) {
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
+    for (const store::Trace* trace : {&old_trace, &new_trace}) {
+        if (query::has_children(*trace))
+            warn(fmt::format(
+                "{} started other processes, which are not compared; `memreel processes` lists their traces",
+                trace->path()));
+    }
     const query::DiffQuestion question{options.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
                                        metric.figure, options.frames};
     query::Diff diff = query::diff_traces(old_trace, new_trace, question);

@@ -132,7 +132,7 @@ int run(const EventsArguments& options) {
     }
 
     if (options.json) {
-        json.close(Json::object({{"stopped_at", listing.moment().events}}));
+        json.close(dated_if_live(trace, Json::object({{"stopped_at", listing.moment().events}})));
         return kExitSuccess;
     }
     const std::string hint =

@@ -11,7 +11,9 @@
 namespace memreel::cli {
 namespace {
 
-constexpr uint64_t kListedMarks = 20;
+// How many marks, snapshots, heaps and caveats the text names.
+constexpr size_t kListedItems = 20;
+constexpr size_t kMaxHeapNameWidth = 60;
 
 struct InfoArguments {
     TraceArgument trace;
@@ -34,7 +36,7 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
     };
     Json properties = Json::object();
     for (const auto& [name, value] : process.properties) properties.add(name, value);
-    print_json(Json::object({
+    const Json answer = Json::object({
         {"format_version", store::kFormatVersion},
         {"command", absl::StrJoin(process.command, " ")},
         {"arguments", process.command},
@@ -58,11 +60,17 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
         {"properties", properties},
         {"caveats", trace.caveats()},
         {"sample_bytes", process.sample_gap},
-    }));
+    });
+    print_json(dated_if_live(trace, answer));
 }
 
 void print_field(std::string_view label, std::string_view value) {
     if (!value.empty()) print("{} {}\n", styled(Style::kBold, pad(printable(label), 12)), printable(value));
+}
+
+void print_rest(size_t all) {
+    if (all > kListedItems)
+        print_field("", fmt::format("and {} more; --json lists all", format_count(all - kListedItems)));
 }
 
 void print_origin(const store::Trace& trace) {
@@ -85,26 +93,23 @@ void print_marks(const store::Trace& trace) {
     const uint64_t marks = trace.count_notes({NoteKind::kMark});
     uint64_t seen = 0;
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) {
-        if (++seen > kListedMarks) return;
+        if (++seen > kListedItems) return;
         print_field(seen == 1 ? "Marks" : "",
                     fmt::format("{:>10}  {}", format_seconds(trace.seconds(mark.time)), mark.text));
     });
-    if (marks > kListedMarks)
-        print_field("", fmt::format("and {} more; --json lists all", format_count(marks - kListedMarks)));
+    print_rest(marks);
 }
 
 void print_snapshots(const store::Trace& trace) {
     const store::SnapshotList list = store::list_snapshots(trace);
     if (list.taken.empty()) return print_field("Snapshots", "none: " + query::why_no_snapshot(trace, list));
-    for (size_t index = 0; index < std::min<size_t>(list.taken.size(), kListedMarks); ++index) {
+    for (size_t index = 0; index < std::min<size_t>(list.taken.size(), kListedItems); ++index) {
         const SnapshotSummary& snapshot = list.taken[index];
         print_field(index == 0 ? "Snapshots" : "",
                     fmt::format("{:>10}  {}, of {}", format_seconds(trace.seconds(snapshot.time)),
                                 query::describe_trigger(snapshot), format_bytes(snapshot.bytes)));
     }
-    if (list.taken.size() > kListedMarks)
-        print_field(
-            "", fmt::format("and {} more; --json lists all", format_count(list.taken.size() - kListedMarks)));
+    print_rest(list.taken.size());
 }
 
 void print_as_text(const store::Trace& trace, const query::Overview& overview) {
@@ -116,14 +121,21 @@ void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     print_field("At the end", format_bytes(overview.end_bytes));
     print_field("Anomalies", format_count(trace.count_notes({NoteKind::kAnomaly})));
     const std::vector<std::string> heaps = query::heap_names(trace);
-    print_field("Heaps", absl::StrJoin(heaps, ", "));
+    std::vector<std::string> listed;
+    for (const std::string& heap : std::span(heaps).first(std::min(heaps.size(), kListedItems)))
+        listed.push_back(fit(printable(heap), kMaxHeapNameWidth));
+    print_field("Heaps", absl::StrJoin(listed, ", "));
+    print_rest(heaps.size());
     if (heaps.size() > 1)
         print_field("", "(totals sum them: a heap that is carved from another counts in both)");
     print_marks(trace);
     print_snapshots(trace);
     print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(query::stored_bytes(trace)),
                                      store::kFormatVersion, trace.complete() ? "complete" : "incomplete"));
-    for (const std::string& caveat : trace.caveats()) print_field("Not seen", caveat);
+    const std::span caveats = trace.caveats();
+    for (const std::string& caveat : caveats.first(std::min(caveats.size(), kListedItems)))
+        print_field("Not seen", caveat);
+    print_rest(caveats.size());
 }
 
 int run(const InfoArguments& options) {

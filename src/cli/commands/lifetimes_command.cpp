@@ -67,13 +67,14 @@ void print_as_json(const store::Trace& trace, const query::LifetimeReport& repor
                              {"longest_chain", place.longest_chain},
                              {"largest_size", place.largest_reallocation}}));
     }
-    print_json(Json::object({{"lifetimes", by_lifetime},
-                             {"never_freed", Json::object({{"count", lifetimes.never_ended.count},
-                                                           {"bytes", lifetimes.never_ended.bytes}})},
-                             {"sizes", by_size},
-                             {"threshold_seconds", trace.seconds(report.threshold)},
-                             {"short_lived", short_lived},
-                             {"realloc_chains", chains}}));
+    const Json answer = Json::object({{"lifetimes", by_lifetime},
+                                      {"never_freed", Json::object({{"count", lifetimes.never_ended.count},
+                                                                    {"bytes", lifetimes.never_ended.bytes}})},
+                                      {"sizes", by_size},
+                                      {"threshold_seconds", trace.seconds(report.threshold)},
+                                      {"short_lived", short_lived},
+                                      {"realloc_chains", chains}});
+    print_json(dated_if_live(trace, answer));
 }
 
 using Histogram = std::vector<std::pair<std::string, query::Tally>>;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kCellsPerRow = 64;
 constexpr size_t kPictureCells = 4 * kCellsPerRow;
+constexpr size_t kHeapsDrawn = 12;
 constexpr uint64_t kDefaultRanges = 8;
 constexpr uint64_t kDefaultMappingLimit = 40;
 constexpr std::array<std::string_view, 5> kShades = {"·", "░", "▒", "▓", "█"};
@@ -108,6 +109,13 @@ void print_as_text(const store::Trace& trace, const query::AddressMap& map, bool
                                       printable(trace.catalog().name_of(heap)), counted(sum.ranges, "range"),
                                       format_bytes(sum.live_bytes)));
     }
+    if (!map.other_heaps.empty()) {
+        uint64_t live_bytes = 0;
+        for (const auto& [heap, sum] : map.other_heaps) live_bytes += sum.live_bytes;
+        remarks.push_back(fmt::format("Left out: {}, with {} live. --heap NAME shows one, and --json all.",
+                                      counted(map.other_heaps.size(), "smaller heap"),
+                                      format_bytes(live_bytes)));
+    }
     if (mappings) {
         print_mappings(trace, ranges);
     } else if (!ranges.empty()) {
@@ -128,6 +136,7 @@ int run(const MapArguments& options) {
     if (!options.json) {
         question.options.most_cells = kPictureCells;
         question.sum_solid_ranges = true;
+        question.max_heaps = kHeapsDrawn;
         question.ranges_per_heap = options.limit.value_or(mappings ? kDefaultMappingLimit : kDefaultRanges);
     }
 
@@ -139,7 +148,8 @@ int run(const MapArguments& options) {
         JsonStream json(write_stdout);
         json.open(Json::object(), "ranges");
         for (const query::MapRange& range : map.ranges) json.add(as_json(trace, range));
-        json.close(Json::object({{"seconds", trace.seconds(map.at.time)}, {"event", map.at.events}}));
+        json.close(dated_if_live(
+            trace, Json::object({{"seconds", trace.seconds(map.at.time)}, {"event", map.at.events}})));
     } else {
         print("{}\n\n", styled(Style::kBold, "Addresses at " + describe_moment(trace, options.at, map.at)));
         print_as_text(trace, map, mappings);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kMaxIndent = 12;
 constexpr size_t kSharesShown = 8;
+constexpr size_t kProblemsShown = 8;
 
 struct ProcessesArguments {
     TraceArgument trace;
@@ -27,7 +28,7 @@ std::string_view name_of(StartKind start) {
 }
 
 std::string short_ending(const query::ProcessImage& image) {
-    if (!image.ending) return "cut";
+    if (!image.ending) return image.running ? "running" : "cut";
     const char* signal = sigabbrev_np(static_cast<int>(image.ending->status));
     switch (image.ending->kind) {
         case EndKind::kExit: return fmt::format("exit {}", image.ending->status);
@@ -70,11 +71,13 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
                                    {"trace", family.images[index].path},
                                    {"bytes", bytes}}));
     }
-    print_json(Json::object({{"combined_peak_bytes", peak.bytes},
-                             {"combined_peak_seconds", trace.seconds(peak.time)},
-                             {"running_at_peak", running},
-                             {"processes", processes},
-                             {"problems", family.problems}}));
+    const Json answer = Json::object({{"combined_peak_bytes", peak.bytes},
+                                      {"combined_peak_seconds", trace.seconds(peak.time)},
+                                      {"running_at_peak", running},
+                                      {"processes", processes},
+                                      {"missing", family.missing},
+                                      {"problems", family.problems}});
+    print_json(dated_if_live(trace, answer));
 }
 
 void print_family(const store::Trace& trace, const query::ProcessFamily& family, size_t top) {
@@ -111,7 +114,16 @@ void print_peak(const store::Trace& trace, const query::ProcessFamily& family,
          std::span(peak.running).first(std::min(peak.running.size(), kSharesShown))) {
         print("  {:>10}  {}\n", format_bytes(bytes), printable(family.images[index].path));
     }
-    for (const std::string& problem : family.problems) warn("left out: " + problem);
+    if (peak.running.size() > kSharesShown)
+        print("  and {} more; --json lists all\n", format_count(peak.running.size() - kSharesShown));
+    if (family.missing != 0)
+        print("{}, so the combined peak may be too low.\n", query::describe_missing(family));
+    for (const std::string& problem :
+         std::span(family.problems).first(std::min(family.problems.size(), kProblemsShown)))
+        warn("left out: " + problem);
+    if (family.problems.size() > kProblemsShown)
+        warn(fmt::format("left out: {} more; --json lists all",
+                         format_count(family.problems.size() - kProblemsShown)));
 }
 
 int run(const ProcessesArguments& options) {

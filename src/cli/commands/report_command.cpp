@@ -20,7 +20,10 @@ int run(const ReportArguments& options) {
     const ReportLayout layout{terminal_width(), options.top};
     query::ReportQuestion question = options.report;
     question.top = options.top.value_or(question.top);
-    if (!options.json) question.chart_columns = chart_columns(trace, layout);
+    if (!options.json) {
+        question.dated_heaps = question.top;
+        question.chart_columns = chart_columns(trace, layout);
+    }
 
     const query::Report report = query::report_on(trace, question);
     options.json ? print_report_json(trace, report) : write_stdout(report_text(trace, report, layout));

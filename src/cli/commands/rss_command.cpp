@@ -47,19 +47,20 @@ void print_as_json(const store::Trace& trace, const query::ResidentMemory& memor
         parts.push(
             Json::object({{"name", query::name_of(part.kind)}, {"bytes", part.bytes}, {"details", details}}));
     }
-    print_json(Json::object({{"resident_bytes", memory.sample.resident_bytes},
-                             {"peak_resident_bytes", query::peak_resident_bytes(trace)},
-                             {"unexplained_bytes", memory.unexplained_bytes},
-                             {"recorder_bytes", memory.sample.recorder_bytes},
-                             {"heap_bytes", memory.sample.live_bytes},
-                             {"untouched_bytes", memory.untouched_bytes},
-                             {"seconds", trace.seconds(memory.sample.time)},
-                             {"asked_seconds", trace.seconds(memory.asked)},
-                             {"parts", parts},
-                             {"pinning", sites_json(trace, memory.pinning)},
-                             {"untouched", sites_json(trace, memory.untouched)},
-                             {"remedies", memory.remedies},
-                             {"caveats", memory.caveats}}));
+    const Json answer = Json::object({{"resident_bytes", memory.sample.resident_bytes},
+                                      {"peak_resident_bytes", query::peak_resident_bytes(trace)},
+                                      {"unexplained_bytes", memory.unexplained_bytes},
+                                      {"recorder_bytes", memory.sample.recorder_bytes},
+                                      {"heap_bytes", memory.sample.live_bytes},
+                                      {"untouched_bytes", memory.untouched_bytes},
+                                      {"seconds", trace.seconds(memory.sample.time)},
+                                      {"asked_seconds", trace.seconds(memory.asked)},
+                                      {"parts", parts},
+                                      {"pinning", sites_json(trace, memory.pinning)},
+                                      {"untouched", sites_json(trace, memory.untouched)},
+                                      {"remedies", memory.remedies},
+                                      {"caveats", memory.caveats}});
+    print_json(dated_if_live(trace, answer));
 }
 
 class Text {

@@ -104,7 +104,7 @@ void print_as_json(const store::Trace& trace, const query::Tree& tree) {
         if (gap != 0) head.add("error_bytes", sampling_error(gap, node.bytes));
         if (!node.file.empty()) head.add({{"file", node.file}, {"line", node.line}});
         if (node.pruned.children != 0) head.add("pruned_children", node.pruned.children);
-        json.open(std::move(head), "children");
+        json.open(node.depth == 0 ? dated_if_live(trace, std::move(head)) : std::move(head), "children");
     });
     while (json.depth() > 0) json.close();
 }

@@ -5,6 +5,7 @@
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "query/address/address_history.hpp"
+#include "query/summary/coverage.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -78,6 +79,10 @@ void print_lifetime(const store::Trace& trace, query::SiteNames& names, const qu
 
 int run(const WhoArguments& options) {
     const Range addresses = parse_addresses(options.address, options.size);
+    // Just after a crash under a debugger, the block in question is among the events that are still on their
+    // way.
+    if (options.last && options.trace.storage()->tail().has_writer)
+        query::wait_until_current(options.trace.path);
     const OpenedTrace trace(options.trace);
     query::HistoryQuestion question{options.heap, addresses, options.since, options.until, options.last};
     query::SiteNames names(trace, options.wrappers);
@@ -105,7 +110,7 @@ int run(const WhoArguments& options) {
     } while (more && shown < limit);
 
     if (options.json) {
-        json.close(Json::object({{"more", more}}));
+        json.close(dated_if_live(trace, Json::object({{"more", more}})));
         return kExitSuccess;
     }
     const std::string where = addresses.size() <= 1
@@ -117,6 +122,8 @@ int run(const WhoArguments& options) {
     } else {
         print("{} at {}.\n", shown == 0 ? "No block" : counted(shown, "block"), where);
     }
+    if (const std::string why = query::why_incomplete(trace); !why.empty())
+        print("The trace may lack later ones: {}.\n", printable(why));
     if (any_freed && !trace.process().free_stacks && trace.process().start != StartKind::kImport) {
         warn("to see who freed a block, record with --free-stacks");
     }

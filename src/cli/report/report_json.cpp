@@ -1,5 +1,6 @@
 #include <absl/strings/str_join.h>
 
+#include "cli/args/trace_argument.hpp"
 #include "cli/report/report.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
@@ -85,7 +86,7 @@ void print_report_json(const store::Trace& trace, const query::Report& report) {
         {"not_seen", report.gaps.sentences},
     });
     add_suppressions(report.suppressions, result);
-    print_json(result);
+    print_json(dated_if_live(trace, result));
 }
 
 }  // namespace memreel::cli

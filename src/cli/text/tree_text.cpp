@@ -11,6 +11,8 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kMaxTreeLines = 100;
+// No share prunes a tree whose blocks all have size 0, or a long chain of folders, so there is a limit too.
+constexpr size_t kMaxFittedLines = 3 * kMaxTreeLines;
 constexpr double kMaxMinShare = 0.2;
 constexpr size_t kFramesKeptAtEachEnd = 3;
 constexpr size_t kFiguresWidth = 33;
@@ -76,7 +78,7 @@ private:
         }
         if (shown.empty()) return;
         shown.back().last = true;
-        find_namesakes(shown);
+        if (shown.size() > 1) find_namesakes(shown);
         const query::TreeNode* first = shown.front().node;
         if (shown.size() == 1 && first != nullptr && is_function(node) && first->axis == node.axis) {
             shown.front() = {first, {}, 0, parent.indent, parent.last, true, first->count == node.count};
@@ -169,6 +171,8 @@ double print_tree(std::span<const query::TreeNode> nodes, const TreeStyle& style
         lines = layout.lines(least_share += 0.01);
     }
 
+    const size_t left_out = style.fit_to_screen ? lines.size() - std::min(lines.size(), kMaxFittedLines) : 0;
+    lines.resize(lines.size() - left_out);
     const size_t width = std::max(terminal_width(), kFiguresWidth + 2 * kNarrowestName) - kFiguresWidth;
     print("{}\n", styled(Style::kDim, fmt::format("{:>10} {:>6} {:>13}", "Bytes", "Share", "Blocks")));
     std::vector<bool> open;
@@ -182,6 +186,9 @@ double print_tree(std::span<const query::TreeNode> nodes, const TreeStyle& style
                                      : figures(line.smaller, nodes.front(), style.by_count),
               styled(Style::kDim, drawn), label(line, width - width_of(drawn), style.all_frames));
     }
+    if (left_out != 0)
+        print("{}\n", styled(Style::kDim,
+                             fmt::format("… {}; --min-percent 0 shows all", counted(left_out, "more line"))));
     return least_share;
 }
 

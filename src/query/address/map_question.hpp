@@ -17,6 +17,7 @@ struct MapQuestion {
     // mapping of its own. There is nothing to draw of them. The address space has none of this kind.
     bool sum_solid_ranges = false;
     std::optional<uint64_t> ranges_per_heap;  // keeps only the largest
+    size_t max_heaps = SIZE_MAX;              // keeps only those with the most live bytes
     bool largest_first = false;               // otherwise they come heap by heap in address order
 };
 
@@ -31,6 +32,7 @@ struct AddressMap {
     std::vector<MapRange> ranges;
     std::map<HeapId, Sum> solid;
     std::map<HeapId, Sum> over_limit;
+    std::map<HeapId, Sum> other_heaps;
 };
 
 AddressMap map_of(const store::Trace& trace, const MapQuestion& question, const Progress& progress = {});

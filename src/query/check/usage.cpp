@@ -1,40 +1,23 @@
 #include "query/check/usage.hpp"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/format.hpp"
 #include "query/graph/leaks.hpp"
 #include "query/processes/processes.hpp"
+#include "query/resident/uncounted.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/runtime_blocks.hpp"
+#include "query/summary/anomalies.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/summary/ending.hpp"
 
 namespace memreel::query {
 namespace {
-
-// The trace itself, and those of the programs and processes that came from it.
-ProcessFamily descendants_of(const store::Trace& trace, const Progress& progress) {
-    ProcessFamily family = family_of(trace, progress);
-    const Process& own = trace.process();
-    if (own.start == StartKind::kLaunch) return family;
-    absl::flat_hash_set<uint32_t> pids{own.pid};
-    std::vector<ProcessImage> kept;
-    for (ProcessImage& image : family.images) {
-        const Process& process = image.process;
-        if (process.start_ticks < own.start_ticks) continue;
-        if (!pids.contains(process.pid) && !pids.contains(process.parent_pid)) continue;
-        pids.insert(process.pid);
-        kept.push_back(std::move(image));
-    }
-    family.images = std::move(kept);
-    return family;
-}
 
 EndKind end_kind(const store::Trace& trace) { return trace.ending().value_or(Ending{}).kind; }
 
@@ -76,6 +59,50 @@ bool add_lost(Usage& usage, const store::Trace& trace, const HeapSelection& heap
     return true;
 }
 
+// A budget for a custom heap or for `mmap` does not depend on seeing malloc.
+bool is_about_malloc(const UsageQuestion& question) {
+    return question.heap.empty() || question.heap == "malloc";
+}
+
+// Says what one trace does not show. It is a gap if the budgets would pass on memory that nobody saw.
+void add_blind_spots(Usage& usage, const store::Trace& trace, const UsageQuestion& question) {
+    if (const std::string why = why_incomplete(trace); !why.empty())
+        usage.gaps.push_back({"The trace is incomplete", trace.path() + ": " + why});
+    const std::pair<CaveatKind, bool> is_gap[] = {
+        {CaveatKind::kMallocNotSeen, is_about_malloc(question)},
+        {CaveatKind::kMissedProcess, !question.no_children},
+        {CaveatKind::kUnrecordableProgram, !question.no_children && question.strict},
+        {CaveatKind::kOther, false}};
+    for (const auto& [kind, gap] : is_gap) {
+        for (std::string& caveat : caveats_of(trace, kind))
+            (gap ? usage.gaps : usage.remarks).push_back({"Not seen", std::move(caveat)});
+    }
+    if (std::string sentence = is_about_malloc(question) ? describe_uncounted_memory(trace) : "";
+        !sentence.empty()) {
+        usage.remarks.push_back({std::move(sentence), trace.path()});
+    }
+    if (end_kind(trace) == EndKind::kSignal)
+        usage.remarks.push_back({"The program was " + describe_ending(trace), trace.path()});
+}
+
+void add_anomalies(Usage& usage, const store::Trace& trace, const HeapSelection& heaps,
+                   const FrameRules& rules) {
+    if (trace.count_notes({NoteKind::kAnomaly}) == 0) return;
+    SiteNames names(trace, rules.wrappers);
+    const store::FrameConverter& frames = trace.frames();
+    for (const AnomalyGroup& group : group_anomalies(trace, heaps, names)) {
+        const store::Location site = names.allocation_site(group.first.stack);
+        usage.anomalies.push_back({std::string(describe_anomaly(group.first)), group.count,
+                                   frames[site.function], frames[site.file], site.line, trace.path()});
+    }
+}
+
+// A thousand workers would otherwise have the same caveat a thousand times.
+void drop_repeats(std::vector<Remark>& remarks) {
+    std::set<Remark> seen;
+    std::erase_if(remarks, [&](const Remark& remark) { return !seen.insert(remark).second; });
+}
+
 }  // namespace
 
 Usage usage_of(const store::Trace& first, const UsageQuestion& question, const Progress& progress) {
@@ -83,15 +110,18 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
                 .suppressions = question.suppressions,
                 .lost_suppressions = question.suppressions};
     const ProcessFamily family = question.no_children ? ProcessFamily() : descendants_of(first, progress);
+    const size_t traces = usage.traces = std::max<size_t>(family.images.size(), 1);
+    if (family.missing != 0)
+        usage.gaps.push_back(
+            {describe_missing(family) + "; --no-children checks one trace alone", usage.path});
     for (const std::string& problem : family.problems)
         usage.gaps.push_back({"A trace that may belong to the recording cannot be read", problem});
-    const size_t traces = usage.traces = std::max<size_t>(family.images.size(), 1);
 
     std::vector<std::optional<Step>> peak_steps(traces);
     if (traces > 1) {
         for (const auto& share : combined_peak(family, progress, question.heap).running)
             peak_steps[share.image] = share.step;
-    } else if (first.count_notes({NoteKind::kFork, NoteKind::kExec}) > 0) {
+    } else if (has_children(first) && family.missing == 0) {
         usage.remarks.push_back({question.no_children
                                      ? "The processes or programs that it started are not counted"
                                      : "It started processes or programs of which no trace was found",
@@ -104,18 +134,14 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
         std::optional<store::Trace> other;
         if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].path);
         const store::Trace& trace = other ? *other : first;
-        if (const std::string why = why_incomplete(trace); !why.empty())
-            usage.gaps.push_back({"The trace is incomplete", trace.path() + ": " + why});
-        for (const std::string& caveat : trace.caveats()) usage.remarks.push_back({"Not seen", caveat});
-        if (end_kind(trace) == EndKind::kSignal)
-            usage.remarks.push_back({"The program was " + describe_ending(trace), trace.path()});
-
+        add_blind_spots(usage, trace, question);
         const std::optional<HeapSelection> heaps = find_heaps(trace, question.heap);
         if (!heaps) continue;
         has_heap = true;
         add_usage(usage, trace, *heaps, question.frames,
                   traces > 1 ? peak_steps[index] : peak_of(trace, *heaps).step);
         if (question.wants_lost && add_lost(usage, trace, *heaps, question.frames)) has_snapshot = true;
+        add_anomalies(usage, trace, *heaps, question.frames);
         report_progress(progress, index, traces);
     }
     if (question.wants_lost && has_heap && !has_snapshot)
@@ -124,6 +150,9 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     if (const uint64_t gap = first.process().sample_gap; gap != 0)
         usage.remarks.push_back(
             {"The figures are estimates, from a sample every " + format_bytes(gap), usage.path});
+    drop_repeats(usage.gaps);
+    drop_repeats(usage.remarks);
+
     try {
         if (!has_heap) std::ignore = HeapSelection(first, question.heap);
     } catch (const Error& error) {

@@ -13,6 +13,7 @@ struct UsageQuestion {
     std::string heap;
     FrameRules frames;
     bool no_children = false;
+    bool strict = false;      // a child that cannot be recorded, such as a static one, is a gap too
     bool wants_lost = false;  // which takes a pass over each snapshot
     std::vector<Suppression> suppressions;
 };
@@ -22,6 +23,18 @@ struct UsageQuestion {
 struct Remark {
     std::string sentence;
     std::string subject;
+
+    auto operator<=>(const Remark&) const = default;
+};
+
+// The anomalies of one kind and stack in one trace.
+struct NamedAnomaly {
+    std::string what;
+    uint64_t count = 0;
+    std::string function;  // empty without a stack
+    std::string file;
+    uint32_t line = 0;
+    std::string trace;
 };
 
 // What budgets are about, for a process and all that it started.
@@ -36,6 +49,7 @@ struct Usage {
     std::string heap_problem;                    // if none of the traces has the chosen heap
     std::vector<Remark> gaps;  // why the figures may be too low; with any, no check can pass
     std::vector<Remark> remarks;
+    std::vector<NamedAnomaly> anomalies;
 };
 
 Usage usage_of(const store::Trace& first, const UsageQuestion& question, const Progress& progress = {});

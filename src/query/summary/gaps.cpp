@@ -1,5 +1,6 @@
 #include "query/summary/gaps.hpp"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@ namespace {
 
 constexpr size_t kModulesNamed = 3;
 
-// How much of the profile something touches.
+// How much of the profile a gap affects.
 struct ProfileShare {
     uint64_t peak_bytes = 0;
     uint64_t allocations = 0;
@@ -118,8 +119,9 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
     if (const std::string why = why_incomplete(trace); !why.empty()) {
         sentences.push_back(fmt::format("The trace is incomplete: {}", why));
     }
+    absl::flat_hash_set<std::string_view> said;
     for (const std::string& caveat : trace.caveats()) {
-        if (std::ranges::count(sentences, caveat) == 0) sentences.push_back(caveat);
+        if (said.insert(caveat).second) sentences.push_back(caveat);
     }
     if (process.sample_gap != 0) {
         sentences.push_back("Blocks were sampled: " + describe_sampling(trace));
@@ -128,7 +130,7 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
         sentences.push_back(fmt::format("This is a forked child: the {} that it inherited are not counted",
                                         format_bytes(process.inherited_bytes)));
     }
-    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) > 0) {
+    if (has_children(trace)) {
         sentences.emplace_back(
             "It started other processes or programs; each that was recorded has its own trace");
     }

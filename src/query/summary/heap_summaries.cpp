@@ -32,7 +32,8 @@ bool may_be_carved(const Catalog& catalog, const HeapSummary& summary) {
 }  // namespace
 
 std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSelection& heaps,
-                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals) {
+                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals,
+                                         size_t dated) {
     const Catalog& catalog = trace.catalog();
     std::vector<HeapSummary> all(catalog.heaps.size());
     for (const HeapId heap : heaps.heaps())
@@ -48,12 +49,16 @@ std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSe
         return summary.heap == HeapId::kNone || (summary.end.allocations == 0 && summary.peak_bytes == 0);
     });
 
-    // In this order no chunk is decoded twice.
-    std::ranges::stable_sort(all, {}, &HeapSummary::peak_step);
-    for (HeapSummary& summary : all) {
-        if (summary.peak_bytes > 0) summary.peak_time = row_at(trace, summary.peak_step).time;
+    std::ranges::stable_sort(all, {}, [](const HeapSummary& summary) {
+        return std::pair(~summary.peak_bytes, summary.peak_step);
+    });
+    std::vector<HeapSummary*> to_date;
+    for (HeapSummary& summary : std::span(all).first(std::min(all.size(), dated))) {
+        if (summary.peak_bytes > 0) to_date.push_back(&summary);
     }
-    std::ranges::stable_sort(all, std::greater(), &HeapSummary::peak_bytes);
+    // In this order no chunk is decoded twice.
+    std::ranges::sort(to_date, {}, &HeapSummary::peak_step);
+    for (HeapSummary* summary : to_date) summary->peak_time = row_at(trace, summary->peak_step).time;
     for (HeapSummary& summary : std::span(all).first(std::min(all.size(), kHeapsTraced))) {
         if (may_be_carved(catalog, summary)) summary.carved_from = outer_heap(trace, summary);
     }

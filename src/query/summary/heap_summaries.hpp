@@ -15,12 +15,16 @@ struct HeapSummary {
     uint64_t destroyed_blocks = 0;
     uint64_t destroyed_bytes = 0;
     uint64_t reset_blocks = 0;
-    // The heap in whose block this one's lay at its peak. Looked up only for the largest few.
+    // The heap with a block that contained this heap's newest block at its peak, as malloc contains a pool.
+    // It is looked up only for the largest heaps.
     HeapId carved_from = HeapId::kNone;
 };
 
 // The selected heaps that were used, largest peak first. `end_totals` is indexed by SiteId.
+// The time of a peak costs a chunk, and a program may have a heap for each request, so only the first `dated`
+// get one.
 std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSelection& heaps,
-                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals);
+                                         const HeapLevels& levels, std::span<const SiteTotal> end_totals,
+                                         size_t dated);
 
 }  // namespace memreel::query

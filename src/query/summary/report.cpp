@@ -5,7 +5,9 @@
 #include <span>
 
 #include "query/resident/resident_samples.hpp"
+#include "query/resident/uncounted.hpp"
 #include "query/seek/site_totals.hpp"
+#include "query/summary/coverage.hpp"
 
 namespace memreel::query {
 namespace {
@@ -21,16 +23,17 @@ std::optional<ResidentMemory> resident_at_its_peak(const store::Trace& trace,
     return explain_resident(trace, largest_sample(trace));
 }
 
-std::optional<ProcessImage> larger_process(const store::Trace& trace) {
-    if (trace.count_notes({NoteKind::kFork, NoteKind::kExec}) == 0 &&
-        trace.process().start != StartKind::kLaunch) {
-        return std::nullopt;
-    }
-    std::vector<ProcessImage> images = family_of(trace).images;
+// Spares the report on a single process a look through its folder.
+bool may_have_descendants(const store::Trace& trace) {
+    if (has_children(trace)) return true;
+    return trace.process().start == StartKind::kLaunch && trace.ending().value_or(Ending{}).images != 1;
+}
+
+std::optional<ProcessImage> larger_process(const store::Trace& trace, std::vector<ProcessImage> images) {
     const auto is_own = [&](const ProcessImage& image) {
         return image.process.start_ticks == trace.process().start_ticks;
     };
-    // First, so that it wins a tie.
+    // This image goes first, so that it wins a tie.
     std::ranges::partition(images, is_own);
     const ProcessImage& largest = most_telling(images);
     return is_own(largest) ? std::nullopt : std::optional(largest);
@@ -51,6 +54,9 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question) {
     if (heaps.is_total())
         explained =
             std::async(std::launch::async, [&, summed] { return resident_at_its_peak(trace, summed.get()); });
+    std::future<std::string> uncounted;
+    if (heaps.is_total() || heaps.name() == "malloc")
+        uncounted = std::async(std::launch::async, [&] { return describe_uncounted_memory(trace); });
     const auto levels = std::async(std::launch::async, [&] { return HeapLevels(trace); }).share();
     std::future<Timeline> curve;
     if (question.chart_columns != 0) {
@@ -91,15 +97,24 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question) {
     suppress(trace, report.suppressions, left);
     report.at_end = sites.rank(left, Measure::kLive, question.top);
 
-    report.heap_summaries = summarize_heaps(trace, heaps, levels.get(), end_totals);
+    report.heap_summaries = summarize_heaps(trace, heaps, levels.get(), end_totals, question.dated_heaps);
     report.anomalies = group_anomalies(trace, heaps, names);
     report.gaps = find_gaps(trace, heaps, names, peak_totals, end_totals);
     if (divided.valid()) report.lost = divided.get();
     if (curve.valid()) report.levels = curve.get().total;
+    // What is not counted at all comes before what merely lacks a name.
+    std::vector<std::string> not_counted;
+    if (std::string sentence = uncounted.valid() ? uncounted.get() : ""; !sentence.empty())
+        not_counted.push_back(std::move(sentence));
     if (heaps.is_total()) {
-        report.larger = larger_process(trace);
+        if (may_have_descendants(trace)) {
+            ProcessFamily family = family_of(trace);
+            if (family.missing != 0) not_counted.push_back(describe_missing(family));
+            report.larger = larger_process(trace, std::move(family.images));
+        }
         report.resident = explained.get();
     }
+    report.gaps.sentences.insert(report.gaps.sentences.begin(), not_counted.begin(), not_counted.end());
     return report;
 }
 

@@ -23,8 +23,9 @@ struct ReportQuestion {
     std::string heap;
     std::vector<std::string> wrappers;
     std::vector<std::string> suppression_files;
-    uint64_t top = kDefaultTop;  // how many sites each ranking has
-    size_t chart_columns = 0;    // without any, no curve is drawn
+    uint64_t top = kDefaultTop;     // how many sites each ranking has
+    size_t dated_heaps = SIZE_MAX;  // see summarize_heaps()
+    size_t chart_columns = 0;       // without any, no curve is drawn
 };
 
 // What `memreel report` says, before it is laid out as text or JSON.

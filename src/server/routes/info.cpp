@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "query/resident/uncounted.hpp"
 #include "query/tree/axes.hpp"
 #include "server/describe.hpp"
 #include "server/routes.hpp"
@@ -29,6 +30,8 @@ Json heaps_json(const query::IndexedTrace& trace) {
 Json info_route(const Request& request) {
     const query::IndexedTrace& trace = request.trace();
     BoundedList caveats(50'000);
+    if (const std::string uncounted = query::describe_uncounted_memory(trace); !uncounted.empty())
+        caveats.add(uncounted);
     for (const std::string& caveat : trace.caveats()) caveats.add(clipped(caveat, 1000));
     std::vector<Json> presets;
     for (const query::Perspective& preset : query::perspectives())

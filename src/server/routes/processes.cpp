@@ -30,6 +30,7 @@ Json processes_route(const Request& request) {
         }));
     }
     BoundedList problems(20'000);
+    if (family.missing != 0) problems.add(query::describe_missing(family));
     for (const std::string& problem : family.problems) problems.add(clipped(problem));
     return Json::object({
         {"processes", page},

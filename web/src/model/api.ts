@@ -1,4 +1,5 @@
-// The answers of the server's routes: see src/server/routes/.
+// The answers of the server's routes, which are in src/server/routes/. tests/api.test.ts checks these types
+// against real answers.
 
 export interface Instant {
   event: number;
@@ -13,6 +14,8 @@ export interface Summary {
   problem: string;
   bytes: number;
   seconds: number;
+  /** Every event up to this time is in the trace. It passes `seconds` while an idle process is recorded. */
+  current_until_seconds: number;
   events: number;
   peak_bytes: number;
 }

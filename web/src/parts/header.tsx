@@ -33,7 +33,13 @@ export function TraceTitle({ info }: { info: Info }) {
         {summary.command}
       </code>
       <span className="dim facts">
-        {[formatSeconds(summary.seconds), counted(summary.events, "event"), summary.ending]
+        {[
+          summary.state === "recording"
+            ? `current up to ${formatSeconds(summary.current_until_seconds)}`
+            : formatSeconds(summary.seconds),
+          counted(summary.events, "event"),
+          summary.ending,
+        ]
           .filter(Boolean)
           .join(" · ")}
       </span>
