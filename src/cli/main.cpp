@@ -4,7 +4,8 @@
 #include "cli/commands/commands.hpp"
 #include "cli/text/terminal.hpp"
 
-// Signal dispositions and descriptors stay as they were inherited: `record` passes them to the program.
+// Nothing here changes signal dispositions or descriptors, because `record` passes on to the program those
+// that memreel inherited.
 int main(int argc, char** argv) {
     using namespace memreel::cli;
     try {

@@ -8,8 +8,9 @@
 
 namespace memreel::cli {
 
-// Page faults took a third of a query's time. So all threads share one heap, which is never trimmed below
-// its first size and begins in huge pages. Any of this may fail, and then costs only speed.
+// With glibc's defaults, page faults take a third of a query's time. So all threads share one heap, which is
+// never trimmed below its first size and begins in huge pages. Any of this may fail, and then costs only
+// speed.
 void tune_malloc_for_query() {
     constexpr int kMiB = 1 << 20;
     constexpr int kHugeBytes = 128 * kMiB;

@@ -9,7 +9,8 @@
 
 namespace memreel::cli {
 
-// Comes before any thread starts, so that the signals reach only the one that waits for them.
+// Blocks SIGINT, SIGTERM and SIGHUP, and returns that set. Call it before any thread starts, so that the
+// signals reach only the one that waits for them.
 sigset_t block_ending_signals();
 
 void warn_if_exposed(const net::Listener& listener);

@@ -143,7 +143,7 @@ private:
             mapping.add_uint64(kLimit, module.base + module.size);
             mapping.add_uint64(kPath, text(module.path));
             mapping.add_uint64(kBuildId, text(absl::BytesToHexString(module.build_id)));
-            // Or pprof would look for the file, and name frames itself.
+            // Without these flags, pprof would look for the binary and name the frames itself.
             for (const auto flag : {kHasFunctions, kHasFiles, kHasLines, kHasInlineFrames})
                 mapping.add_bool(flag, true);
         });

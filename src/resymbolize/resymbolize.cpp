@@ -35,7 +35,8 @@ struct Call {
     uint64_t address;
 };
 
-// A MemTrace client lists a module up to ten seconds after its first frames, which stay bare addresses.
+// A MemTrace client may list a module up to ten seconds after the module's first frames. The trace has those
+// as bare addresses, so they are matched to their modules here.
 std::vector<std::vector<Call>> calls_by_module(const store::Trace& trace) {
     std::vector<std::vector<Call>> by_module(std::max<size_t>(trace.frames().modules().size(), 1));
     RangeMap<Frame> bases;

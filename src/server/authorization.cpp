@@ -11,14 +11,14 @@ namespace {
 
 constexpr size_t kTokenBytes = 16;
 
-// With any port, since an SSH tunnel may have another at its near end.
+// Any port is accepted, since an SSH tunnel may have another at its near end.
 bool is_loopback(std::string_view host) {
     const size_t colon = host.find_last_not_of("0123456789");
     if (colon != std::string_view::npos && host[colon] == ':') host = host.substr(0, colon);
     return host == "127.0.0.1" || host == "localhost" || host == "[::1]";
 }
 
-// Takes as long wherever they differ.
+// Compares in constant time, so that the time of an answer does not give the token away.
 bool same_secret(std::string_view given, std::string_view secret) {
     if (given.size() != secret.size()) return false;
     int difference = 0;

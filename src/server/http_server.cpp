@@ -52,7 +52,8 @@ HttpRequest read_request(MHD_Connection* connection, const char* path, const cha
 
 MHD_Result answer(void* handler, MHD_Connection* connection, const char* path, const char* method,
                   const char* /*version*/, const char* /*body*/, size_t* body_size, void** seen) {
-    // An answer before the whole request has come would close the connection. No route reads a body.
+    // libmicrohttpd calls this once for the headers and again for each part of a body. Answering before the
+    // last call would close the connection, so the body, which no route needs, is skipped.
     if (std::exchange(*seen, connection) == nullptr || std::exchange(*body_size, 0) != 0) return MHD_YES;
 
     HttpResponse result =

@@ -4,7 +4,8 @@
 
 namespace memreel::server {
 
-// Each is defined in routes/NAME.cpp. web/src/model/api.ts has the shapes of their answers.
+// Each is defined in routes/NAME.cpp. web/src/model/api.ts has the types of their answers, and
+// web/tests/api.test.ts holds the two together.
 Json anomalies_route(const Request& request);
 Json block_route(const Request& request);
 Json curve_route(const Request& request);

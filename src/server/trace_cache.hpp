@@ -25,7 +25,7 @@ public:
     std::filesystem::path path_of(const std::string& name) const;
     // A file that has changed is opened again.
     std::shared_ptr<const query::IndexedTrace> open(const std::string& name);
-    // Replaces nothing. Returns the new name, which has `.reel` added if it lacks it.
+    // Never replaces another file. Returns the new name, which has `.reel` added if it lacks it.
     std::string rename(const std::string& name, const std::string& new_name) const;
 
 private:

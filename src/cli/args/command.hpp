@@ -1,6 +1,7 @@
 #pragma once
 
-// A command is data, so that the parser, the help and anything else made from it agree.
+// Each command is described as data. The parser, the help, the man page and the completions are all made from
+// that description, so they agree.
 
 #include <cstdint>
 #include <functional>
@@ -69,7 +70,8 @@ struct Command {
     // option.
     std::optional<Parameter> trailing;
     std::vector<Command> subcommands;
-    // Returns the exit status, and owns what the parameters point to.
+    // Returns the exit status. The function also keeps alive the variables that the parameters' targets point
+    // to.
     std::function<int()> run;
 };
 

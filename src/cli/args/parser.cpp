@@ -72,7 +72,8 @@ bool takes_next_word(const Command& command, const std::string& word) {
     });
 }
 
-// The parser never sees these words, so none of them can be taken for an option of ours.
+// Takes the other program's command line out of `arguments`, so that the parser cannot mistake any of it for
+// memreel's options.
 Words take_trailing(const Command& command, Words& arguments) {
     size_t own = 0;
     while (own < arguments.size() && arguments[own].starts_with('-') && arguments[own] != "--") {

@@ -14,7 +14,7 @@ struct ImportArguments {
     std::optional<std::string> output;
 };
 
-// A trace that is there may have symbols which the input has not.
+// An existing trace is not replaced unasked, since `symbolize` may have added names that the input lacks.
 std::string default_output(const std::string& input) {
     std::string path = std::filesystem::path(input).filename().replace_extension(".reel");
     if (std::filesystem::exists(path)) throw Error("{} exists: name the output with -o", path);

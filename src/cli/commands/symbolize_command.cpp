@@ -18,7 +18,7 @@ struct SymbolizeArguments {
     std::optional<std::string> executable;
 };
 
-// While it lives, Ctrl-C and its kin wait.
+// Holds back all signals while it lives, so that Ctrl-C cannot interrupt a write.
 class SignalsHeld {
 public:
     SignalsHeld() {
@@ -54,7 +54,8 @@ symbols::SymbolSearch search_of(const SymbolizeArguments& options) {
 }
 
 void store(const store::Trace& trace, const store::SymbolBatch& batch) {
-    // An earlier run that was killed while it wrote has left the file without its directory.
+    // Even with nothing new, a file is written to if an earlier run was killed while it wrote, and so left it
+    // without its directory.
     if (batch.empty() && !(store::is_cut(trace.storage()) && trace.ending())) return;
     std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error with a message
     const SignalsHeld held;

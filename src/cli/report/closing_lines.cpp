@@ -59,7 +59,7 @@ Lines gap_lines(const Page& page) {
     return lines;
 }
 
-// Never shortened, so that they can be pasted; a trace with too long a name is FILE.
+// Suggests commands. They are meant to be pasted and so are never cut; a path that is too long becomes FILE.
 Lines next_command_lines(const Page& page) {
     std::string flags = page.report.heaps.is_total() ? "" : " --heap " + shell_word(page.report.heaps.name());
     std::string file =

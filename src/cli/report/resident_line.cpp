@@ -25,7 +25,7 @@ std::string resident_line(const store::Trace& trace, const std::optional<query::
     if (query::samples_miss_peak(trace)) {
         line += fmt::format("; when it was {}", format_bytes(sample.program_bytes()));
     } else if (std::ranges::any_of(trace.residency(), has_more_heap)) {
-        // Or the figure for the heap would seem to contradict its peak.
+        // Without the time, the figure for the heap would seem to contradict the heap's peak.
         line += fmt::format(", at {}", format_seconds(trace.seconds(sample.time)));
     }
     line += fmt::format(": {} heap", format_bytes(memory->bytes_of(query::PartKind::kLiveBlocks)));

@@ -29,7 +29,7 @@ std::string site_line(const store::FrameConverter& frames, const store::Location
     std::string chain;
     store::NameId callee = allocation_site.function;
     for (const store::NameId caller : callers) {
-        // Recursion, or a function that the compiler has split in two.
+        // A function is named once in a row, though recursion or a split by the compiler repeats it.
         if (std::exchange(callee, caller) == caller) continue;
         // Below `main` every program is the same.
         if (frames[allocation_site.function] == "main") break;

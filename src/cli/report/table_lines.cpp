@@ -23,7 +23,7 @@ Lines one_ranking(const Page& page, std::string_view name, const query::Ranking&
                            format_percent(amount.weight(ranking.measure), total.weight(ranking.measure)),
                            format_bytes(amount.bytes), format_count(amount.count), count_width);
     };
-    // A last line that stands for one site may as well name it.
+    // If only one site would be left over, it is shown in place of the line `1 other site`.
     const size_t shown = std::min(ranking.sites == top + 1 ? top + 1 : top, ranking.top.size());
     query::Amount rest = total;
     for (const query::HotSite& site : std::span(ranking.top).first(shown)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the queries speak of moments, places in code and blocks. All results are printable.
+// How the commands word moments and places in code. All results are safe to print to a terminal.
 
 #include "query/seek/cursor.hpp"
 #include "query/sites/stacks.hpp"

@@ -25,6 +25,8 @@ bool arrives(const Row& row, const Catalog& catalog, const BlockFilter& filter) 
            filter.heaps.contains(catalog[row.block.site].heap);
 }
 
+// Reads only the chunks that can matter: first those that touch the addresses, to collect blocks, and after
+// that those in which a collected block ends.
 class HistoryScan {
 public:
     HistoryScan(const store::Trace& trace, const BlockFilter& filter, size_t most)

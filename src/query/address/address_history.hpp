@@ -10,7 +10,7 @@
 
 namespace memreel::query {
 
-// One block's stay at one address.
+// The time that one block spent at one address. A block that a garbage collector moves has several.
 struct BlockLifetime {
     struct End {
         Stamp stamp;
@@ -33,7 +33,8 @@ struct AddressHistory {
     std::optional<Step> more_since;        // the filter's `since` for the next page, if there is one
 };
 
-// The first `most` blocks that came to the filter's addresses in its rows, and how each ended.
+// The first `most` blocks that were placed at the filter's addresses between its `since` and `until`, and how
+// each ended.
 AddressHistory address_history(const store::Trace& trace, const BlockFilter& filter, size_t most,
                                const Progress& progress = {});
 

@@ -15,9 +15,11 @@ constexpr uint64_t kMinMappedBlockBytes = uint64_t{128} << 10;
 constexpr uint64_t kMappingArea = 0x7000'0000'0000;
 constexpr uint64_t kMaxHoleBytes = uint64_t{16} << 30;
 
+// glibc puts a 16-byte header at the start of such a mapping.
 bool looks_mapped(Range block) { return block.size() >= kMinMappedBlockBytes && block.begin % kPage == 16; }
 
-// Deals the blocks of one heap, which come in address order, to its ranges.
+// Sorts the blocks of one heap, which come in address order, into its ranges. A range is either declared by
+// the program, or inferred from a cluster of blocks that lie in no declared one.
 class HeapMap {
 public:
     HeapMap(const Catalog& catalog, HeapId heap, const MapOptions& options, size_t& pictures)

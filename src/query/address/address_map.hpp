@@ -23,8 +23,9 @@ struct MapOptions {
 std::vector<MapRange> address_map(const store::Trace& trace, Step step, const HeapSelection& heaps,
                                   const MapOptions& options = {}, const Progress& progress = {});
 
-// Whether a gap between two blocks outside any core is taken for another's addresses, not for free
-// space of the heap. `before` is the block that reaches furthest of those below `after`.
+// Whether the gap between two blocks outside any declared range is taken to belong to someone else, so that a
+// new range begins. Otherwise it counts as the heap's free space. `before` is the block that reaches furthest
+// of those below `after`.
 bool separates_ranges(HeapKind kind, Range before, Range after);
 
 }  // namespace memreel::query

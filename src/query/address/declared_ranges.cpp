@@ -20,7 +20,8 @@ DeclaredRanges::DeclaredRanges(const store::Trace& trace, Step step) {
             case kCoreRemove: cores[note.value].ranges.erase(range); return;
             case kHeapDestroy: cores.erase(note.value); return;
             case kReserve:
-                // The program says itself what it commits of a range that it has mapped and now names.
+                // A mapping counts as committed. Once the program names it as a reservation, the program
+                // itself says which parts are.
                 reservations[note.address] = note;
                 committed.erase(range);
                 return;

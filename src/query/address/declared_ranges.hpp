@@ -10,8 +10,8 @@ namespace memreel::query {
 
 // The address ranges that the program has told of, as they stand after some row.
 struct DeclaredRanges {
-    // The core of each heap, and the reservations of the address space, with their names.
-    // Where two overlap, the later counts.
+    // The memory that each heap hands its blocks out of (its core), and the reservations of the address
+    // space, with their names. Where two overlap, the later counts.
     std::map<HeapId, RangeMap<std::string>> by_heap;
     RangeMap<std::monostate> committed;
 

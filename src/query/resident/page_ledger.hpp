@@ -6,8 +6,9 @@
 
 namespace memreel::query {
 
-// Lays blocks over resident pages. Each page starts out as its owner's; one that a block touches
-// becomes live bytes and pinned space instead.
+// Counts each resident byte once. A page starts out with an owner, such as malloc's main heap. If a block
+// touches the page, it moves to the block's holder (a call stack): the block's part as live bytes, and the
+// rest as pinned space, which cannot go back to the kernel while the block lives.
 class PageLedger {
 public:
     struct Run {

@@ -15,7 +15,8 @@ namespace {
 
 using enum PartKind;
 
-// A part, and a detail of it. Without a part, the pages are unexplained.
+// What pages without blocks are put down to: a part of the result, and the file or stack within it. Without a
+// part, they are unexplained.
 struct Owner {
     std::optional<PartKind> part;
     std::string name;
@@ -112,7 +113,8 @@ private:
 
     void add_blocks(PageLedger& ledger) {
         const Catalog& catalog = trace_.catalog();
-        // The holders are the ancestors, and then the stacks that have live blocks.
+        // Holder 0 stands for all blocks that were inherited by fork. Each stack with live blocks gets a
+        // holder after it.
         constexpr uint32_t kAncestors = 0;
         std::vector<ResidentMemory::Site> holders(1);
         std::vector<uint32_t> holder_of_site(catalog.sites.size(), kAncestors);

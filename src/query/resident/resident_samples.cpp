@@ -78,7 +78,8 @@ ChosenSample choose_sample(const store::Trace& trace, std::string_view expressio
     if (is_word(expression, "end")) return {samples_of(trace).back(), trace.duration()};
     const Moment moment = resolve_time(trace, expression, heaps);
     if (is_word(expression, "peak") && heaps.is_total()) return {at_heap_peak(trace), moment.time};
-    // Pages come and go between events too.
+    // Pages come and go between events too, so a time in seconds is taken as it is and not as its last
+    // event's.
     const Ticks asked = std::min(stated_time(trace, expression).value_or(moment.time), trace.duration());
     return {nearest_sample(trace, asked), asked};
 }

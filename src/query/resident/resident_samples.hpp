@@ -18,12 +18,13 @@ std::string why_no_residency(const store::Trace& trace);
 // These throw if the trace has no sample.
 const store::ResidencyRef& nearest_sample(const store::Trace& trace, Ticks time);
 const store::ResidencyRef& largest_sample(const store::Trace& trace);
-// Without the recorder's share. The kernel keeps this figure, so it holds for a peak between two samples too.
+// The highest resident size, without the recorder's share. The kernel keeps track of it, so a peak between
+// two samples counts too.
 uint64_t peak_resident_bytes(const store::Trace& trace);
 // Whether that is well above the largest sample.
 bool samples_miss_peak(const store::Trace& trace);
-// For any time expression, or `rss-peak`. Blocks are allocated before their pages are touched, so
-// `peak` is the largest of the samples in which the heap is about its highest.
+// The sample for any time expression, or for `rss-peak`. Blocks are allocated before their pages are touched,
+// so `peak` is the largest of the samples in which the heap is about its highest.
 ChosenSample choose_sample(const store::Trace& trace, std::string_view expression,
                            const HeapSelection& heaps);
 

@@ -13,7 +13,7 @@ public:
     // Comes before the rows of each chunk.
     void enter(const store::ChunkRef& chunk);
     void add(Step placed, Ticks birth) { current_[placed - first_step_] = birth; }
-    // Forgets the block.
+    // Returns when the block was allocated, and forgets it.
     Ticks take(Step placed) {
         return placed >= first_step_ ? std::exchange(current_[placed - first_step_], kGone)
                                      : take_earlier(placed);

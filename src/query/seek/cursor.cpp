@@ -52,7 +52,7 @@ std::optional<Event> Cursor::previous() {
 
 std::span<const SiteTotal> Cursor::totals() {
     const Step step = moment_.step;
-    // Forgotten for now, as damage on the way would leave the totals half moved.
+    // The totals count as unknown until the move is done, since a damaged chunk would throw half-way.
     const std::optional<Step> from = std::exchange(totals_step_, std::nullopt);
     if (from && std::max(*from, step) - std::min(*from, step) <= store::kMaxChunkRows) {
         move_totals(*trace_, totals_, *from, step);

@@ -8,7 +8,7 @@
 namespace memreel::query {
 namespace {
 
-// No two blocks share one.
+// A block's address and the row that placed it. No two blocks have the same key, even if they overlap.
 using Key = std::pair<uint64_t, Step>;
 constexpr Key kPastLastKey{UINT64_MAX, UINT64_MAX};
 constexpr auto kKeyOf = [](const Block& block) { return Key{block.address, block.placed}; };
@@ -70,7 +70,7 @@ Key add_lowest(LiveScan& scan, Merge& merge, Key begin, size_t most) {
         }
     });
     merge.add(std::move(lowest));
-    // A damaged trace may list one block many times.
+    // Each pass must get further than the last, even if a damaged trace lists one block many times.
     return std::max(end, Key{begin.first, begin.second + 1});
 }
 

@@ -6,17 +6,22 @@
 
 namespace memreel::query {
 
-// Finds the blocks that are live after some row, in two parts: those of one census, and the rest.
+// Finds the blocks that are live after some row (`step`), without replaying the trace. A census is a stored
+// list of all live blocks. The answer comes in two parts: blocks of one census, and the rest.
 //
-//   with a later census    it has the survivors, and the rest are death rows on the way to it
-//   without                the census before, less those that have died, and the rows since
+//   ---- step ------- census ---->   A block that is live at `step` either survives to the later census, or
+//             <-rows->               ends in one of the rows between. Both are filtered by when it was
+//             placed.
+//
+//   --- census ------- step ----->   After the last census, the rows since then give the newer blocks, and
+//              <-rows->              say which of the census's blocks have ended.
 class LiveScan {
 public:
     LiveScan(const store::Trace& trace, Step step, const BlockFilter& filter, const Progress& progress);
 
     // Comes before any page is read, and may be repeated.
     void visit_outside_census(const BlockVisitor& visit);
-    // Those that may hold a wanted block.
+    // The pages of the census that may hold a wanted block.
     std::span<const store::CensusPage> pages() const { return pages_; }
     std::vector<Block> read(const store::CensusPage& page);
 
@@ -39,7 +44,7 @@ private:
     bool census_is_later_ = false;
     std::vector<store::CensusPage> pages_;
     std::vector<const store::ChunkRef*> chunks_;
-    // A bit per row, for the rows near one whose block has died.
+    // Has a bit for each row that placed a block which has ended since. Pages of bits are made on demand.
     absl::flat_hash_map<Step, std::unique_ptr<std::bitset<1 << kDeadPageBits>>> dead_;
     uint64_t parts_read_ = 0;
 };

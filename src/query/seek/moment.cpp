@@ -5,7 +5,8 @@
 namespace memreel::query {
 namespace {
 
-// After the last event among the rows of `chunk` that `included` accepts, which must come first.
+// The moment after the last event that the accepted rows complete. `included` must accept some first rows of
+// the chunk, and none after those.
 template <class Included>
 Moment last_within(const store::Trace& trace, const store::ChunkRef& chunk, Included included) {
     Moment moment{.events = chunk.first_event};

@@ -76,7 +76,8 @@ std::optional<Ticks> parse_duration(const store::Trace& trace, std::string_view 
     const Ticks ticks =
         scale_decimal(digits, point + unit->exponent, Wide{trace.process().ticks_per_second} * unit->seconds);
 
-    // Seconds that a query printed are rounded, and must still name their own tick.
+    // A time that a query printed is a rounded double. Typed back in, it must name the same tick, not the one
+    // before.
     double seconds = -1;
     if (unit->exponent == 0 && unit->seconds == 1) std::from_chars(typed.data(), text.data(), seconds);
     return ticks != UINT64_MAX && trace.seconds(ticks) < seconds && trace.seconds(ticks + 1) == seconds
@@ -91,7 +92,8 @@ std::optional<Ticks> parse_duration(const store::Trace& trace, std::string_view 
     throw Error("there is no mark '{}'; the nearest are {}", name, nearest.list());
 }
 
-// A mark whose whole name is `text` comes before a reading of it as NAME:NUMBER.
+// A mark's name may end in `:3` itself, so the whole text is tried as a name before it is read as
+// NAME:NUMBER.
 Moment resolve_mark(const store::Trace& trace, std::string_view text) {
     const size_t colon = text.rfind(':');
     const std::optional<uint64_t> number =

@@ -6,7 +6,7 @@
 
 namespace memreel::query {
 
-// Live blocks rank by their bytes, and allocations by their number.
+// The figures of a row in a ranking. Live blocks are ranked by their bytes, and allocations by their number.
 struct Amount {
     uint64_t bytes = 0;
     uint64_t count = 0;

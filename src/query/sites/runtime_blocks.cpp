@@ -11,7 +11,8 @@ constexpr std::string_view kLoader = "^ld-linux";
 constexpr std::string_view kLibraries[] = {"^libc.so", "^libc-2.",      "^libpthread",  "^libdl.so",
                                            "^libnss_", "^libstdc++.so", "^libgcc_s.so", kLoader};
 
-// Exported functions where there are any, as libc's own names need its debug symbols.
+// The functions whose blocks the runtime keeps. Exported ones are preferred, since libc's internal names are
+// known only with its debug symbols.
 constexpr std::string_view kKeepers[] = {
     // Locales, messages and character sets
     "^setlocale$", "^__dcigettext$", "gettext$", "textdomain", "^strerror", "^strsignal$", "^__gconv_find_",

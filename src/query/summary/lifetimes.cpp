@@ -76,7 +76,8 @@ private:
         SiteLifetimes& site = result_.by_site[index_of(block.site)];
         site.allocated.add(block);
         result_.by_size[size_class_of(block.size)].add(block);
-        // Sampling keeps few links of a chain, and no weight makes up for that.
+        // Sampling keeps only some of a chain's reallocations, and no weight can make up for that. So only
+        // blocks that were certain to be kept count.
         if (!reallocates || block.weight != 1 || released_->block.weight != 1) return;
         const Block& old = released_->block;
         site += {.reallocations = 1,

@@ -109,7 +109,7 @@ private:
         settled_step_ = step;
     }
 
-    // A column begins with what the one before has left.
+    // Adds the columns up to this one. Each begins with the levels that the one before ended on.
     void open(size_t column) {
         while (result_.total.size() <= column) {
             for (std::vector<uint64_t>& series : result_.series) series.push_back(0);

@@ -10,7 +10,8 @@
 
 namespace memreel::query {
 
-// Of nested scopes, the innermost of each kind counts.
+// The scopes that apply to a block. Where scopes of one kind are nested, such as two assets, only the
+// innermost applies.
 class ScopesInForce {
 public:
     static constexpr size_t kMaxKinds = 64;

@@ -26,12 +26,13 @@ struct TreeNode {
     uint64_t bytes = 0;
     uint64_t count = 0;
 
-    // For a function, the one of its `lines` through which most was allocated.
+    // A function may allocate from several source lines. This is the heaviest, and `lines` says how many
+    // there are.
     std::string_view file;
     uint32_t line = 0;
     size_t lines = 0;
 
-    size_t children = 0;  // those that follow
+    size_t children = 0;  // those that are not pruned, and will be visited
     struct Pruned {
         size_t children = 0;
         uint64_t bytes = 0;

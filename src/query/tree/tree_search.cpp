@@ -6,7 +6,7 @@
 namespace memreel::query {
 namespace {
 
-// Works something out once for each name among the labels.
+// Returns a function of a label that calls `judge` only once for each name.
 template <class Judge>
 auto by_name(const TreeLabels& labels, Judge judge) {
     using Verdict = std::invoke_result_t<Judge, const std::string&>;

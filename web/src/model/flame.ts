@@ -28,7 +28,7 @@ export function layOut(root: TreeNode, weight: Weight): Box[][] {
   return rows;
 }
 
-/** The number of rows at the top that one node all but fills: a program's way to its real work. */
+/** The height of the trunk: the rows at the top that one node all but fills, such as `main`. */
 export function trunkOf(rows: Box[][]): number {
   const split = rows.findIndex((row) => row.every(({ width }) => width < 0.9));
   return split < 0 ? rows.length : split;

@@ -8,10 +8,10 @@ export interface Loaded<Value> {
   error?: string;
 }
 
-/** How long a question must stand before an older one is given up for it. */
-const PATIENCE_MS = 120;
+/** A request is cancelled once a newer question has stayed the same for this long. */
+const CANCEL_DELAY_MS = 120;
 
-/** What follows `#` in a key only counts the growth of a trace, which is no reason to give up. */
+/** A key ends in `#` and a counter that rises as a live trace grows. That alone cancels no request. */
 export const questionOf = (key: string) => key.split("#")[0] ?? "";
 
 /**
@@ -32,7 +32,7 @@ export class Loader<Value> extends Observable<Loaded<Value>> {
     clearTimeout(this.timer);
     if (!this.running) void this.run();
     else if (questionOf(this.running.key) !== questionOf(key)) {
-      this.timer = setTimeout(() => this.running?.abort.abort(), PATIENCE_MS);
+      this.timer = setTimeout(() => this.running?.abort.abort(), CANCEL_DELAY_MS);
     }
   }
 

@@ -11,7 +11,7 @@ const DEFAULTS = {
   /** The zoom of the timeline, in seconds. */
   from: "",
   to: "",
-  /** Whether the timeline has the line of resident memory: `on`, `off`, or as it suits. */
+  /** Whether the timeline has the line of resident memory: `on`, `off`, or empty for automatic. */
   rss: "",
   show: "live",
   by: "heap,stack",
@@ -74,7 +74,7 @@ export class Navigation extends Observable<ViewState> {
     this.remember();
   };
 
-  /** For drags and held keys: a run of these is one step of the history. */
+  /** Changes the state during a drag or a held key. A run of calls is one step of the history. */
   readonly glide = (change: Change) => {
     this.set({ ...this.get(), ...change });
     clearTimeout(this.timer);

@@ -11,7 +11,7 @@ export const clamp = (value: number, least: number, most: number) => Math.min(mo
 export const afterEvent = (instant: Pick<Instant, "event">) => `@${instant.event}`;
 export const atSeconds = (seconds: number) => `${seconds.toFixed(9).replace(/\.?0+$/, "")}s`;
 
-/** The seconds of a time that says them itself. */
+/** The number in a time such as `1.5s`. For a mark or an event, only the server knows it. */
 export function secondsIn(time: string): number | undefined {
   return /^\d+(\.\d+)?s$/.test(time) ? parseFloat(time) : undefined;
 }
@@ -21,7 +21,10 @@ export function visibleSpan(zoom: { from: string; to: string }, duration: number
   return { from: clamp(secondsIn(zoom.from) ?? 0, 0, to - tick), to };
 }
 
-/** The zoom for a span, moved and cut to lie in the trace. The whole of it is no zoom, and so grows. */
+/**
+ * The zoom for a span, moved and cut to lie in the trace. A span of the whole trace is stored as no zoom,
+ * so that the view grows with a trace that is being recorded.
+ */
 export function zoomTo({ from, to }: Span, duration: number, tick: number) {
   const width = Math.max(to - from, 10 * tick);
   if (width >= duration * 0.9999) return { from: "", to: "" };
@@ -44,14 +47,14 @@ export function ticksOf({ from, to }: Span, count: number) {
   return { step, times: Array.from({ length }, (_, i) => (first + i) * step) };
 }
 
-/** Unasked, resident memory is drawn only where it leaves the heaps some height. */
+/** By default, resident memory is drawn only if its scale would not flatten the heaps. */
 export function suitsResident({ total, resident }: Timeline): boolean {
   return Math.max(...resident.map(([, bytes]) => bytes)) <= 16 * Math.max(...total);
 }
 
 /**
- * The upper edge of each series when they are stacked. Heaps may be at their most at different moments
- * of a column, so they share out the most that they held together.
+ * The upper edge of each series when they are stacked. Heaps may peak at different moments of a column, so their
+ * peaks are scaled down to add up to the most that they held together.
  */
 export function stackSeries({ series, total }: Timeline): number[][] {
   const sums = total.map(() => 0);

@@ -42,7 +42,7 @@ const childPath = (path: string, key: string) => (path ? `${path}.${key}` : key)
 export const pathPrefix = (path: string, keys: number) => path.split(".").slice(0, keys).join(".");
 export const isWithin = (path: string, outer: string) => !outer || `${path}.`.startsWith(`${outer}.`);
 
-/** A selection must not be empty, which the path of `Everything` is. */
+/** The path of `Everything` is empty, and that would mean no selection, so it is written as a dot. */
 export const selectionOf = (path: string) => path || ".";
 export const selectedPath = (selected: string) => (selected === "." ? "" : selected);
 
@@ -60,7 +60,7 @@ export const isFunction = (node: Pick<TreeNode, "axis">) =>
   ["stack", "callers", "function"].includes(node.axis);
 export const hasChildren = (node: TreeNode) => node.children.length + node.pruned.children > 0;
 
-/** New less old. `side` says which of the two traces the tree is of. */
+/** The new figure minus the old. `side` says which of the two traces the tree is of. */
 export function changeOf(node: TreeNode, weight: Weight, side: string): number {
   const difference = node[weight] - (node.other?.[weight] ?? node[weight]);
   return side === "old" ? -difference : difference;

@@ -4,7 +4,7 @@ import { Loader, questionOf } from "../model/loader";
 import { GrowthContext } from "./session";
 
 export interface Answer<Value> {
-  /** The last that came, which stays on the screen until the next one does. */
+  /** The last answer that came, which stays on the screen until the next one does. */
   value?: Value;
   error?: string;
   /** What `value` answers. */

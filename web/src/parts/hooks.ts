@@ -90,7 +90,7 @@ export function useTheme(): [Theme, () => void] {
     dark.onchange = () => setSystem(dark.matches);
   }, [dark]);
   const theme = (chosen === null ? system : chosen === "dark") ? "dark" : "light";
-  // Before the render, since canvases read the colours.
+  // The theme is set before the render, since canvases read its colours as they draw.
   document.documentElement.dataset.theme = theme;
   const toggle = useCallback(() => {
     const next = theme === "dark" ? "light" : "dark";

@@ -50,7 +50,7 @@ export function RecordingButtons({ recording }: { recording: Recording }) {
   );
 }
 
-/** Nothing, unless it is this viewer that records the trace. */
+/** The controls to mark and stop a recording. They appear only if this viewer is recording the trace. */
 export function RecordingControls({ trace }: { trace: string }) {
   const listener = useAnswer("traces", { brief: 1 }).value?.listener;
   const recording = listener?.recordings.find((known) => known.trace === trace);

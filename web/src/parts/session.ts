@@ -5,7 +5,7 @@ import type { Change, ViewState } from "../model/state";
 
 interface Page {
   state: ViewState;
-  /** The state as it is now, for what runs later than the render that made it. */
+  /** The current state, for callbacks that run after the render that created them. */
   current: () => ViewState;
   go: (change: Change) => void;
   glide: (change: Change) => void;

@@ -33,7 +33,7 @@ export function useVisibleSpan(): Span {
   return visibleSpan(state, info.summary.seconds, info.tick);
 }
 
-/** A range is selected to see what it left behind, so that is shown, at its end. */
+/** Selecting a range moves the cursor to its end, and shows the blocks from it that are still live. */
 export const selectRange = (since: string, until: string, show: string): Change =>
   show === "live" ? { since, until, at: until, show: "surviving" } : { since, until, at: until };
 
@@ -60,7 +60,7 @@ export function useMoves(timeline: Timeline | undefined, cursor: number, range: 
       const from = (await ask("moment", { trace, heap, at, move })).at;
       glide({ at: afterEvent({ event: clamp(from.event + by, 0, events) }), ...follow(from.seconds) });
     };
-    // The cursor's own question fails in the same way, and says why.
+    // The error is not shown here, since the cursor's own request fails in the same way and shows it.
     queue.current = queue.current.then(run).catch(() => undefined);
   };
   const nudge = (direction: number) => () => {

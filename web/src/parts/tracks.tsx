@@ -22,7 +22,7 @@ function titleOf(mark: Mark) {
   return `${mark.name} at ${formatSeconds(mark.at.seconds)}${more}`;
 }
 
-/** What lies over the plots: marks, collections, ruler, cursor and range, and the mouse's hold on them. */
+/** What lies over the plots: marks, collections, ruler, cursor and range. It also handles the mouse. */
 export function Tracks({ marks, collections, cursor, range, moves, describe }: TracksProps) {
   const { state, info, go, glide } = useSession();
   const span = useVisibleSpan();

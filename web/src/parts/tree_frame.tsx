@@ -44,7 +44,7 @@ export function useZoomKeys() {
 export function TreeFrame({ children }: { children: (root: TreeNode) => ReactNode }) {
   const { state, go } = useSession();
   const box = useRef<HTMLDivElement>(null);
-  // In steps, so that opening the panel seldom asks again.
+  // The width is rounded coarsely, so that opening the panel seldom causes a new request.
   const columns = Math.min(4000, Math.ceil(useSize(box).width / 500) * 250);
   const parameters = useTreeParameters();
   const answer = useAnswer("tree", columns ? { ...parameters, node: state.root, columns } : undefined);

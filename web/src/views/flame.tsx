@@ -90,7 +90,7 @@ function Flame({ root }: { root: TreeNode }) {
   const selectedBox = selected && rows[selected.depth]?.find(({ node }) => node === selected);
   const hovered = pointer && boxUnder(pointer);
   const outline = useRef<HTMLDivElement>(null);
-  // A trunk that would fill most of the view starts above it.
+  // If the trunk would fill most of the view, the graph starts scrolled past it.
   const trunk = useLatest(trunkOf(rows));
   useEffect(() => {
     const box = scroller.current;
@@ -98,7 +98,7 @@ function Flame({ root }: { root: TreeNode }) {
   }, [root.path, trunk]);
   useEffect(() => void outline.current?.scrollIntoView({ block: "nearest" }), [state.selected]);
 
-  // The first click of two may open the panel, and so move what the second is on.
+  // The first click of a double click may open the panel, which moves the node from under the pointer.
   const clicked = useRef<TreeNode>();
   const zoomKey = useZoomKeys();
   const onKeyDown = (event: KeyboardEvent) => {

@@ -60,7 +60,7 @@ function useRows(root: TreeNode) {
   };
   const toggle = (node: TreeNode, open: boolean) => {
     const next = new Map(toggled).set(node.path, open);
-    // A chain of only children opens as one.
+    // Opening a node also opens each node below it that is an only child.
     for (let link = node; open && link.children.length === 1 && link.children[0]?.children.length;) {
       next.set((link = link.children[0]).path, true);
     }
