@@ -12,7 +12,7 @@
 #include "collector/launch/launcher.hpp"
 #include "collector/launch/preload.hpp"
 #include "collector/launch/unrecordable.hpp"
-#include "collector/supervisor.hpp"
+#include "collector/tree/supervisor.hpp"
 #include "ingest/ingest.hpp"
 
 namespace memreel::collector {

@@ -1,4 +1,4 @@
-#include "collector/supervisor.hpp"
+#include "collector/tree/supervisor.hpp"
 
 #include <sys/epoll.h>
 #include <sys/wait.h>

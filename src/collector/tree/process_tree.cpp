@@ -1,4 +1,4 @@
-#include "collector/process_tree.hpp"
+#include "collector/tree/process_tree.hpp"
 
 #include <sys/syscall.h>
 #include <sys/wait.h>

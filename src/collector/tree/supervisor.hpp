@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collector/launch/signals.hpp"
-#include "collector/process_tree.hpp"
+#include "collector/tree/process_tree.hpp"
 
 namespace memreel::collector {
 
