@@ -131,7 +131,8 @@ std::vector<Range> Ingest::cores() const {
 
 void Ingest::flush() {
     writer_.close_chunk();
-    if (writer_.census_due()) take_census();
+    // A census visits every heap, even an empty one, so very many of them make it wait for as many rows.
+    if (writer_.census_due() && next_step() >= last_census_step_ + heaps_.size()) take_census();
 }
 
 void Ingest::for_each_block(const std::function<void(const Block&)>& visit) const {
@@ -140,9 +141,13 @@ void Ingest::for_each_block(const std::function<void(const Block&)>& visit) cons
 }
 
 void Ingest::take_census() {
+    last_census_step_ = next_step();
     writer_.write_census([&](store::CensusWriter& census) {
         for (auto& [instance, heap] : heaps_) heap.blocks_.compact();
-        for_each_block([&](const Block& block) { census.add(block); });
+        for_each_block([&](Block block) {
+            block.site = definitions().stored(block.site);
+            census.add(block);
+        });
     });
 }
 

@@ -49,6 +49,9 @@ public:
 
     void at(Ticks time, ThreadId thread) { writer_.stamp(time, thread); }
 
+    // See TraceWriter::retire_scopes. The ids of all other scopes, and of all sites with a scope, are void.
+    std::vector<size_t> retire_scopes(std::span<const ScopeId> open) { return writer_.retire_scopes(open); }
+
     // A heap that exists without being created, such as malloc. No event.
     LiveHeap& open_heap(std::string_view name, HeapKind kind);
     LiveHeap& create_heap(std::string_view name, HeapKind kind, StackId stack);
@@ -148,8 +151,8 @@ public:
     void flush();
     // The size of what has been flushed. Waits until that is written.
     uint64_t flushed_bytes() { return writer_.size(); }
-    // For a source that has gone quiet: gives up the thread that only a busy one needs.
-    void rest() { writer_.stop_background_thread(); }
+    // For a source that has gone quiet: flushes, and gives up the buffers and thread that a busy one needs.
+    void rest() { writer_.rest(); }
     // No event may follow, only symbols and caveats.
     void end(const Ending& ending);
     // Comes last, and returns the size of the trace.
@@ -165,13 +168,13 @@ private:
     static constexpr uint64_t kEveryAddress = UINT64_MAX;
 
     void prepare_event() {
-        if (writer_.chunk_full()) [[unlikely]] {
-            flush();
+        if (writer_.needs_room()) [[unlikely]] {
+            if (!writer_.grow_buffers()) flush();
         }
     }
     // Within an event, where the tables may be in mid-change and no census can be taken.
     void prepare_row() {
-        if (writer_.chunk_full()) writer_.close_chunk();
+        if (writer_.needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
     }
     StackId kept(StackId stack) const { return free_stacks_ ? stack : StackId::kEmpty; }
     StackId stack_of(SiteId site) { return definitions().catalog()[site].stack; }
@@ -186,6 +189,7 @@ private:
     bool free_stacks_;
     std::map<uint64_t, LiveHeap> heaps_;
     uint64_t heap_instances_ = 0;
+    Step last_census_step_ = 0;
     size_t strings_measured_ = 0;
     uint64_t string_bytes_ = 0;
     size_t modules_measured_ = 0;

@@ -52,6 +52,11 @@ void LiveTable::prefetch(std::span<const uint64_t> addresses) {
     }
 }
 
+void LiveTable::make_slots(size_t pages) {
+    slots_ = std::vector<Slot>(std::max(kMinSlots, std::bit_ceil(3 * pages)));
+    shift_ = 64 - std::countr_zero(slots_.size());
+}
+
 void LiveTable::compact() {
     std::vector<Slot> kept;
     for (Slot slot : slots_) {
@@ -65,8 +70,7 @@ void LiveTable::compact() {
         kept.push_back(slot);
     }
     pages_ = kept.size();
-    slots_ = std::vector<Slot>(std::max(kMinSlots, std::bit_ceil(3 * pages_)));
-    shift_ = 64 - std::countr_zero(slots_.size());
+    make_slots(pages_);
     for (const Slot slot : kept) slot_of(slot.key) = slot;
 }
 
@@ -75,8 +79,14 @@ size_t LiveTable::base_bytes() const {
            rare_.capacity() * (sizeof(Step) + sizeof(Rare));
 }
 
-void LiveTable::clear() {
+void LiveTable::free_pages() {
     for (Slot& slot : slots_) std::free(std::exchange(slot.page, nullptr));
+}
+
+void LiveTable::clear() {
+    free_pages();
+    // Clearing and listing visit every slot, so one large frame of an arena must not leave them many.
+    if (slots_.size() > std::max(kMinSlots, 8 * pages_)) make_slots(pages_);
     pages_ = 0;
     rare_.clear();
 }

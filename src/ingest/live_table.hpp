@@ -22,7 +22,7 @@ public:
     LiveTable() : slots_(kMinSlots) {}
     LiveTable(const LiveTable&) = delete;
     LiveTable& operator=(const LiveTable&) = delete;
-    ~LiveTable() { clear(); }
+    ~LiveTable() { free_pages(); }
 
     // Returns false, and changes nothing, if the address is live.
     [[gnu::always_inline]] bool insert(const Block& block) {
@@ -133,6 +133,8 @@ private:
         return {address, rare.size, placed, rare.birth, entry.site};
     }
     Slot& make_room(uint64_t key);
+    void make_slots(size_t pages);
+    void free_pages();
 
     std::vector<Slot> slots_;  // open addressing; only compact() removes
     int shift_ = 64 - std::countr_zero(kMinSlots);

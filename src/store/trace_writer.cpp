@@ -6,14 +6,56 @@
 #include "store/sections/snapshot.hpp"
 
 namespace memreel::store {
+namespace {
+
+// Most processes are short, and buffers for a whole chunk take over 10 MB of address space.
+constexpr size_t kFirstBufferRows = 2048;
+constexpr size_t kMaxRetiredTotalsBytes = 2 << 20;
+
+}  // namespace
 
 TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
-    // One row is kept spare, so that the two of a reallocation or move share a chunk.
     : tuning_(tuning),
-      row_limit_(tuning.chunk_rows - 1),
       sample_gap_(process.sample_gap),
+      // A limit on the size leaves no room for a last table of all retired sites.
+      totals_encoder_(tuning.max_bytes == UINT64_MAX ? kMaxRetiredTotalsBytes : 0),
       queue_(std::move(sink)) {
+    reserve_rows(std::min(kFirstBufferRows, tuning.chunk_rows));
     write_process(process);
+}
+
+void TraceWriter::reserve_rows(size_t rows) {
+    rows_.reserve(rows);
+    // One row is kept spare, so that the two of a reallocation or move share a chunk.
+    row_limit_ = std::max<size_t>(rows, 1) - 1;
+}
+
+bool TraceWriter::grow_buffers() {
+    if (row_limit_ == tuning_.chunk_rows - 1) return false;
+    reserve_rows(tuning_.chunk_rows);
+    return !needs_room();
+}
+
+void TraceWriter::rest() {
+    close_chunk();
+    reserve_rows(0);
+    queue_.go_to_foreground();
+}
+
+std::vector<size_t> TraceWriter::retire_scopes(std::span<const ScopeId> open) {
+    close_chunk();
+    write_definitions();
+    if (chunks_since_totals_ != 0) write_totals(false);
+    totals_.resize(definitions_.catalog().sites.size());
+    std::vector<SiteId> retired;
+    std::vector<size_t> hashes = definitions_.retire_scopes(open, [&](SiteId site) {
+        if (totals_[index_of(site)].live_blocks != 0) return false;
+        totals_[index_of(site)] = {};
+        retired.push_back(site);
+        return true;
+    });
+    totals_encoder_.retire(retired, definitions_);
+    return hashes;
 }
 
 void TraceWriter::note(Note note) {
@@ -46,7 +88,7 @@ void TraceWriter::switch_heap(HeapId heap) {
 
 void TraceWriter::close_chunk() {
     if (rows_.rows() == 0) return;
-    if (chunk_full()) queue_.go_to_background();
+    if (rows_.rows() + 1 >= tuning_.chunk_rows) queue_.go_to_background();
     write_notes();
 
     auto chunk = std::make_shared<EncodedChunk>(rows_.take());
@@ -62,6 +104,8 @@ void TraceWriter::close_chunk() {
         state = {.level = {.last = state.level.last}};
     }
     heap_id_ = kNoHeap;
+    // Only the first chunk has no deaths, and so can grow after it has begun.
+    if (row_limit_ + 1 < tuning_.chunk_rows) reserve_rows(0);
     last_census_.deaths_since += summary.deaths;
     queue_.submit([chunk](SectionFile& file) { chunk->write(file); });
 
@@ -157,7 +201,7 @@ void TraceWriter::write_definitions() {
     if (!module_parts.empty()) write_section(SectionKind::kModules, std::move(module_parts));
     if (std::vector<std::string> parts = managed_encoder_.encode_new(managed_code_); !parts.empty())
         write_section(SectionKind::kManagedCode, std::move(parts));
-    std::vector<std::string> parts = definition_encoder_.encode_new(definitions_.catalog());
+    std::vector<std::string> parts = definition_encoder_.encode_new(definitions_);
     if (!parts.empty()) write_section(SectionKind::kDefinitions, std::move(parts));
 }
 
@@ -169,7 +213,7 @@ void TraceWriter::write_notes() {
 }
 
 void TraceWriter::write_totals(bool full) {
-    TotalsEncoder::Encoded encoded = totals_encoder_.encode(totals_, full);
+    SiteTotalsEncoder::Encoded encoded = totals_encoder_.encode(totals_, definitions_, full);
     write_section(SectionKind::kTotals, std::move(encoded.parts),
                   to_bytes(TotalsSummary{next_step(), encoded.full}));
     chunks_since_totals_ = 0;

@@ -13,6 +13,7 @@
 #include "store/sections/notes.hpp"
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
+#include "store/sections/totals_encoder.hpp"
 
 namespace memreel::inline model {
 struct SnapshotSummary;
@@ -49,7 +50,7 @@ public:
     Step begin(RowKind kind, HeapId heap, uint64_t address, uint64_t size, SiteId site, uint64_t age = 0) {
         const Step step = next_step();
         rows_.stamp(time_, thread_);
-        rows_.begin(kind, address, size, site, age);
+        rows_.begin(kind, address, size, definitions_.stored(site), age);
         if (index_of(site) >= totals_.size()) [[unlikely]] {
             totals_.resize(definitions_.catalog().sites.size());
         }
@@ -61,15 +62,17 @@ public:
     void end(RowKind kind, HeapId heap, const Block& block, StackId stack = {}) {
         const Step step = next_step();
         rows_.stamp(time_, thread_);
-        rows_.end(kind, block, stack);
+        rows_.end(kind, block, definitions_.stored(block.site), stack);
         --live_blocks_;
         add_to_totals(kind, heap, block, step);
     }
 
     void note(Note note);
 
-    // The caller closes a full chunk before the next event, and within an event of over two rows.
-    bool chunk_full() const { return rows_.rows() >= row_limit_; }
+    // The caller makes room before the next event, and within an event of over two rows: it grows the
+    // buffers, and closes the chunk if they cannot grow.
+    bool needs_room() const { return rows_.rows() >= row_limit_; }
+    bool grow_buffers();
     size_t open_rows() const { return rows_.rows(); }
     void close_chunk();
     // The time of the oldest row that is not yet on its way to the file.
@@ -95,8 +98,11 @@ public:
     void write_ending(Ending ending);
     // Of what has been closed. Waits until that is written.
     uint64_t size() { return queue_.drained().size(); }
-    // Ends the thread that compresses in the background. The next full chunk starts another.
-    void stop_background_thread() { queue_.go_to_foreground(); }
+    // Closes the chunk, and gives up the buffers and the background thread until they are needed again.
+    void rest();
+    // Closes the chunk, and retires the scopes and their sites that have no live block and are not `open`.
+    // Returns what CatalogBuilder::retire_scopes does.
+    std::vector<size_t> retire_scopes(std::span<const ScopeId> open);
     // Returns the size of the finished trace.
     uint64_t finish();
 
@@ -142,6 +148,7 @@ private:
         }
     }
 
+    void reserve_rows(size_t rows);
     void switch_heap(HeapId heap);
     void write_definitions();
     void write_notes();
@@ -149,7 +156,7 @@ private:
     void write_section(SectionKind kind, std::vector<std::string> parts, std::string summary = {});
 
     StoreTuning tuning_;
-    size_t row_limit_;
+    size_t row_limit_ = 0;
     uint64_t sample_gap_;
     Ticks time_ = 0;
     ThreadId thread_{};
@@ -180,7 +187,7 @@ private:
     ManagedCode managed_code_;
     ManagedEncoder managed_encoder_;
     NotesEncoder notes_;
-    TotalsEncoder totals_encoder_;
+    SiteTotalsEncoder totals_encoder_;
     WriteQueue queue_;
 };
 

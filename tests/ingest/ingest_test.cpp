@@ -129,5 +129,15 @@ TEST(LiveTable, AgreesWithAMapWhilePagesFillAndEmpty) {
     }
 }
 
+TEST(LiveTable, OneLargeFrameLeavesNoLargeTable) {
+    ingest::LiveTable table;
+    const size_t empty = table.base_bytes();
+    for (Step step = 0; step < 10'000; ++step) table.insert({step * 4096, 1, step, step});
+    table.clear();
+    table.insert({4096, 1});
+    table.clear();
+    EXPECT_EQ(table.base_bytes(), empty);
+}
+
 }  // namespace
 }  // namespace memreel::test

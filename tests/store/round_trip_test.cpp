@@ -192,6 +192,40 @@ TEST(Description, LevelsAndSamplesMakeOneCurve) {
                 ElementsAre(ResidentLevel{10, 500}, ResidentLevel{20, 700}, ResidentLevel{30, 900}));
 }
 
+TEST(Description, KeepsImageNumbersAndKindsOfCaveat) {
+    TraceBuilder builder({}, {.image = 7, .parent_image = 3});
+    builder.write_caveat("other");
+    builder.write_caveat("missed", CaveatKind::kMissedProcess);
+    const auto trace = builder.finish({.images = 9, .children = 2});
+    EXPECT_EQ(std::pair(trace->process().image, trace->process().parent_image), std::pair(7UL, 3UL));
+    EXPECT_EQ(std::pair(trace->ending()->images, trace->ending()->children), std::pair(9UL, 2UL));
+    EXPECT_THAT(trace->caveats(CaveatKind::kMissedProcess), ElementsAre("missed"));
+}
+
+TEST(Growing, TraceSaysHowFarItIsCurrentAndDoesNotGrowByThat) {
+    TraceBuilder builder;
+    const auto current_until = [&] { return store::Trace(builder.path()).current_until(); };
+    builder.mark_progress(100);
+    const size_t size = builder.read().size();
+    builder.mark_progress(1'000'000);
+    EXPECT_EQ(builder.read().size(), size);
+    builder.write_caveat("a section after the mark");
+    EXPECT_EQ(current_until(), 1'000'000U);
+
+    builder.at(1'500'000, {});
+    builder.note({.kind = NoteKind::kMark});
+    builder.mark_progress(2'000'000);
+    EXPECT_EQ(current_until(), 1'500'000U) << "an event is not in the file yet";
+    builder.rest();
+    builder.mark_progress(2'000'000);
+    EXPECT_EQ(current_until(), 2'000'000U);
+
+    builder.note({.kind = NoteKind::kMark});
+    const auto trace = builder.finish();
+    EXPECT_EQ(trace->events(), 2U);
+    EXPECT_FALSE(store::is_cut(trace->storage()));
+}
+
 TEST(Growing, TraceOpensWithTheFlushedEvents) {
     TraceBuilder builder({}, kWithFreeStacks);
     RandomEvents events(builder, 2);

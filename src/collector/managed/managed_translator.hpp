@@ -15,6 +15,7 @@ public:
     void translate_object(const RecordView& record, ThreadState& thread);
     void translate_event(const RecordView& record, ThreadState& thread, size_t threads);
     void code_was_mapped(Range range);
+    void forget_sites() { sites_.clear(); }
 
     // For the end of a trace: says so if Mono ran without the module.
     void finish(bool was_wanted);

@@ -50,6 +50,18 @@ std::vector<HeapLayout::Owner> owners_of_sites(const CatalogBuilder& definitions
     return owners;
 }
 
+// What the file calls each site, as of now. See ReusableIds.
+std::vector<SiteId> stored_sites(const CatalogBuilder& definitions) {
+    std::vector<SiteId> stored(definitions.catalog().sites.size());
+    for (size_t site = 0; site < stored.size(); ++site) stored[site] = definitions.stored(static_cast<SiteId>(site));
+    return stored;
+}
+
+void renumber_sites(Snapshot& graph, const std::vector<SiteId>& stored) {
+    for (SiteId& site : graph.sites) site = stored[index_of(site)];
+    for (SiteContents& contents : graph.contents) contents.site = stored[index_of(contents.site)];
+}
+
 bool takes_any(const RecordOptions& options) { return !options.snapshots.is_off && options.sample_gap == 0; }
 
 }  // namespace
@@ -198,12 +210,13 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     // If there is no thread to be had, the second policy builds it when it is collected.
     building_ = std::async(is_large ? std::launch::async | std::launch::deferred : std::launch::deferred,
                            [summary = std::move(summary), capture = std::move(capture),
-                            &cache = parts_.context.data_symbols]() mutable {
-                               const Snapshot graph =
+                            stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
+                               Snapshot graph =
                                    build_graph(std::move(capture.scan), [&](const SnapshotModule& module) {
                                        return cache.symbols_of(module, capture.root);
                                    });
-                               return Encoded{std::move(summary), store::encode_snapshot(graph)};
+                               renumber_sites(graph, stored);
+return Encoded{std::move(summary), store::encode_snapshot(graph)};
                            });
     collect_built(false);
 }

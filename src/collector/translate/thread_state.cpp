@@ -18,6 +18,12 @@ void ThreadState::start(ThreadId id, ScopeId outer_scope) {
 
 void ThreadState::rename(StringId name) { name_ = name; }
 
+void ThreadState::forget_scoped_sites() {
+    for (KnownStack& entry : stacks_) {
+        if (entry.scope != ScopeId::kNone) entry = {entry.stack};
+    }
+}
+
 void ThreadState::define_stack(const RecordView& record, CodeMap& code, CatalogBuilder& definitions) {
     const uint32_t local_id = record.stack();
     const size_t shared = record[0];

@@ -35,6 +35,8 @@ public:
         }
         return entry.site;
     }
+    // The ids of sites with a scope are void.
+    void forget_scoped_sites();
     void prefetch(uint32_t local_id) const { __builtin_prefetch(stacks_.data() + local_id); }
 
     ScopeId scope{};

@@ -28,6 +28,17 @@ void Translator::translate(std::span<const RecordView> batch) {
         translate_prefetched(few);
         batch = batch.subspan(few.size());
     }
+    if (scope_retirement_.is_due(ingest_.definitions())) retire_scopes();
+}
+
+void Translator::retire_scopes() {
+    std::vector<ScopeId> open;
+    for (ThreadState& thread : threads_) {
+        open.push_back(thread.scope);
+        thread.forget_scoped_sites();
+    }
+    managed_.forget_sites();
+    scope_retirement_.done(ingest_.definitions(), ingest_.retire_scopes(open));
 }
 
 // Flattened, so that the path from a record of malloc to its columns is one piece of code.

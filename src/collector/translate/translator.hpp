@@ -9,6 +9,7 @@
 #include "collector/translate/malloc_translator.hpp"
 #include "collector/translate/mapping_translator.hpp"
 #include "collector/translate/process_translator.hpp"
+#include "collector/translate/scope_retirement.hpp"
 
 namespace memreel::collector {
 
@@ -34,6 +35,7 @@ public:
 private:
     void translate_prefetched(std::span<const RecordView> records);
     void translate_rare(const RecordView& record, ThreadState& thread);
+    void retire_scopes();
 
     ingest::Ingest& ingest_;
     CodeMap& code_;
@@ -47,6 +49,7 @@ private:
     MappingTranslator mappings_;
     HeapTranslator heaps_;
     ProcessTranslator process_;
+    ScopeRetirement scope_retirement_;
 };
 
 }  // namespace memreel::collector

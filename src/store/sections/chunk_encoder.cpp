@@ -10,6 +10,14 @@ void EncodedChunk::write(SectionFile& file) {
     out.close(encode_chunk_summary(summary, detail));
 }
 
+void ChunkEncoder::reserve(size_t rows) {
+    for (Column* column : {&tags_, &times_, &ticks_, &threads_, &sites_, &sizes_, &addresses_, &links_, &extras_}) {
+        const std::string bytes = std::exchange(*column, Column(rows)).take();
+        for (const char byte : bytes) column->put_byte(static_cast<uint8_t>(byte));
+    }
+    deaths_ = BlockColumns(rows);
+}
+
 EncodedChunk ChunkEncoder::take() {
     EncodedChunk chunk{.summary = {.first_step = first_step_,
                                    .rows = rows_,

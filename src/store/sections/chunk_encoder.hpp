@@ -17,9 +17,13 @@ struct EncodedChunk {
     void write(SectionFile& file);
 };
 
-// Encodes rows as they come, in the layout that chunk.hpp draws. The caller keeps to kMaxChunkRows.
+// Encodes rows as they come, in the layout that chunk.hpp draws.
 class ChunkEncoder {
 public:
+    // Sets how many rows there is room for, which the caller keeps to. The rows so far must fit, and none of
+    // them may end a block of an earlier chunk.
+    void reserve(size_t rows);
+
     // The time and thread of the rows that follow. Time must not decrease.
     void stamp(Ticks time, ThreadId thread) {
         if (time != time_) change_time(time);
@@ -36,10 +40,11 @@ public:
         tag(kind, address_prediction_.encode(address, size, addresses_), age);
     }
 
-    void end(RowKind kind, const Block& block, StackId stack) {
+    // `site` is the block's, as the file numbers it.
+    void end(RowKind kind, const Block& block, SiteId site, StackId stack) {
         address_prediction_.freed(block.address, block.size);
         if (block.placed < first_step_) {
-            deaths_.add(block);
+            deaths_.add({block.address, block.size, block.placed, block.birth, site});
             regions_.touch(block.address, block.size);
             oldest_death_ = std::min(oldest_death_, block.placed);
             return tag(kind, LinkMode::kDeath, index_of(stack));
@@ -97,10 +102,10 @@ private:
     size_t thread_row_ = 0;
     uint64_t last_link_ = 0;
     Step oldest_death_ = UINT64_MAX;
-    Column tags_{kMaxChunkRows}, times_{kMaxChunkRows}, ticks_{kMaxChunkRows}, threads_{kMaxChunkRows},
-        sites_{kMaxChunkRows}, sizes_{kMaxChunkRows}, addresses_{kMaxChunkRows}, links_{kMaxChunkRows},
-        extras_{kMaxChunkRows};
-    BlockColumns deaths_{kMaxChunkRows};
+    Column tags_{0}, times_{0}, ticks_{0}, threads_{0},
+        sites_{0}, sizes_{0}, addresses_{0}, links_{0},
+        extras_{0};
+    BlockColumns deaths_{0};
     SizePrediction size_prediction_;
     AddressPrediction address_prediction_;
     RegionTracker regions_;

@@ -8,24 +8,16 @@ namespace {
 // A part is one of these and then entries up to its end. In this order, references point backward.
 enum class Table : uint8_t { kStrings, kFrames, kStacks, kScopes, kHeaps, kSites };
 
-template <class Entry>
-void put_entry(ByteWriter& out, const std::vector<Entry>& table, size_t index) {
-    out.put(table[index]);
-}
-
-// New stacks come in chains, so the caller is mostly the entry before.
-void put_entry(ByteWriter& out, const std::vector<StackNode>& stacks, size_t index) {
-    out.put(index - index_of(stacks[index].caller), stacks[index].frame);
+// The ids from `next` up to the end of a table, which `next` is moved to.
+template <class Id, class Entry>
+std::vector<Id> take_new(size_t& next, const std::vector<Entry>& table) {
+    std::vector<Id> ids;
+    while (next < table.size()) ids.push_back(static_cast<Id>(next++));
+    return ids;
 }
 
 size_t stack_before(const std::vector<Site>& sites, size_t index) {
     return index == 0 ? 0 : index_of(sites[index - 1].stack);
-}
-
-void put_entry(ByteWriter& out, const std::vector<Site>& sites, size_t index) {
-    const Site& site = sites[index];
-    out.put(site.heap, zigzag(index_of(site.stack) - stack_before(sites, index)), site.scope,
-            site.thread_name, site.class_name);
 }
 
 template <class Id, class Entry>
@@ -58,26 +50,35 @@ void read_entry(ByteReader& in, Table table, Catalog& catalog) {
 
 }  // namespace
 
-std::vector<std::string> DefinitionEncoder::encode_new(const Catalog& catalog) {
-    static const Catalog kPredefined;
+std::vector<std::string> DefinitionEncoder::encode_new(CatalogBuilder& definitions) {
+    const Catalog& catalog = definitions.catalog();
     std::vector<std::string> parts;
-    const auto encode = [&](Table table, auto member) {
-        const auto& entries = catalog.*member;
-        size_t& next = encoded_[index_of(table)];
-        next = std::max(next, (kPredefined.*member).size());
-        while (next < entries.size()) {
-            ByteWriter out;
+    ByteWriter out;
+    const auto encode = [&](Table table, const auto& ids, auto put) {
+        for (auto id = ids.begin(); id != ids.end(); parts.push_back(out.take())) {
             out.put(table);
-            while (next < entries.size() && out.size() < kDefaultPartBytes) put_entry(out, entries, next++);
-            parts.push_back(out.take());
+            for (; id != ids.end() && out.size() < kDefaultPartBytes; ++id) put(catalog[*id], *id);
         }
     };
-    encode(Table::kStrings, &Catalog::strings);
-    encode(Table::kFrames, &Catalog::frames);
-    encode(Table::kStacks, &Catalog::stacks);
-    encode(Table::kScopes, &Catalog::scopes);
-    encode(Table::kHeaps, &Catalog::heaps);
-    encode(Table::kSites, &Catalog::sites);
+    const auto string = [&](StringId id) { return definitions.string_ids.stored(id); };
+    const auto scope = [&](ScopeId id) { return definitions.scope_ids.stored(id); };
+
+    encode(Table::kStrings, definitions.string_ids.take_unwritten(),
+           [&](const std::string& text, StringId) { out.put(text); });
+    encode(Table::kFrames, take_new<FrameId>(next_frame_, catalog.frames),
+           [&](const Frame& frame, FrameId) { out.put(frame); });
+    // New stacks come in chains, so the caller is mostly the entry before.
+    encode(Table::kStacks, take_new<StackId>(next_stack_, catalog.stacks),
+           [&](const StackNode& node, StackId id) { out.put(index_of(id) - index_of(node.caller), node.frame); });
+    encode(Table::kScopes, definitions.scope_ids.take_unwritten(), [&](const ScopeNode& node, ScopeId) {
+        out.put(scope(node.outer), string(node.kind), string(node.text));
+    });
+    encode(Table::kHeaps, take_new<HeapId>(next_heap_, catalog.heaps),
+           [&](const Heap& heap, HeapId) { out.put(string(heap.name), heap.kind); });
+    encode(Table::kSites, definitions.site_ids.take_unwritten(), [&](const Site& site, SiteId) {
+        const size_t gain = index_of(site.stack) - index_of(std::exchange(last_site_stack_, site.stack));
+        out.put(site.heap, zigzag(gain), scope(site.scope), string(site.thread_name), string(site.class_name));
+    });
     return parts;
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
-#include "model/catalog.hpp"
+#include "model/catalog_builder.hpp"
 #include "store/file/section_reader.hpp"
 
 namespace memreel::store {
@@ -12,10 +11,13 @@ namespace memreel::store {
 // Encodes a growing catalog: each call gives the parts for what was added since the last.
 class DefinitionEncoder {
 public:
-    std::vector<std::string> encode_new(const Catalog& catalog);
+    std::vector<std::string> encode_new(CatalogBuilder& definitions);
 
 private:
-    std::array<size_t, 6> encoded_{};
+    size_t next_frame_ = index_of(FrameId::kFirstReal);
+    size_t next_stack_ = 1;
+    size_t next_heap_ = 1;
+    StackId last_site_stack_{};
 };
 
 // Appends a section's definitions, having checked that each refers only to earlier ones.
