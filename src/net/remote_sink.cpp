@@ -2,17 +2,46 @@
 
 #include <poll.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "net/socket.hpp"
 #include "store/file/framing.hpp"
 
 namespace memreel::net {
 
-RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::chrono::milliseconds patience)
-    : host_port_(std::move(host_port)), patience_(patience), socket_(connect_to(host_port_, patience)) {
+RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::shared_ptr<Patience> patience)
+    : host_port_(std::move(host_port)), patience_(std::move(patience)) {
+    connect();
     const std::string_view name = executable.substr(executable.rfind('/') + 1, Hello::kMaxNameBytes);
     send(std::string(store::bytes_of(Hello{.name_bytes = static_cast<uint32_t>(name.size())})).append(name));
     file_name_ = receive_reply();
+}
+
+void RemoteSink::connect() {
+    if (!patience_->allows_connection()) fail("it has stopped answering");
+    const auto timeout = patience_->timeout();
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    try {
+        socket_ = connect_to(host_port_, timeout);
+    } catch (const Error&) {
+        if (std::chrono::steady_clock::now() >= deadline) patience_->ran_out();
+        throw;
+    }
+}
+
+// In slices, as another connection may find meanwhile that the listener is silent.
+int RemoteSink::wait(int events, std::string_view complaint) {
+    using std::chrono::milliseconds;
+    constexpr milliseconds kSlice{100};
+    const auto began = std::chrono::steady_clock::now();
+    for (milliseconds waited{}; waited < patience_->timeout();
+         waited = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - began)) {
+        if (const int came = wait_for(socket_, events, std::min(kSlice, patience_->timeout()))) return came;
+    }
+    const milliseconds timeout = patience_->timeout();
+    patience_->ran_out();
+    fail(fmt::format("it has {} for {} ms", complaint, timeout.count()));
 }
 
 void RemoteSink::write_at(uint64_t offset, std::string_view bytes) {
@@ -35,8 +64,7 @@ void RemoteSink::confirm() {
 void RemoteSink::send(std::string_view bytes) {
     if (!failure_.empty()) throw Error("{}", failure_);
     while (!bytes.empty()) {
-        const int events = wait_for(socket_, POLLIN | POLLOUT, patience_);
-        if (events == 0) fail(fmt::format("it has taken nothing for {} ms", patience_.count()));
+        const int events = wait(POLLIN | POLLOUT, "taken nothing");
         // Unasked, the listener speaks only to say why it gives up.
         if ((events & POLLIN) != 0) fail(receive_reply());
         const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -48,8 +76,7 @@ void RemoteSink::send(std::string_view bytes) {
 std::string RemoteSink::receive(size_t size) {
     std::string bytes(size, '\0');
     for (size_t done = 0; done < size;) {
-        if (wait_for(socket_, POLLIN, patience_) == 0)
-            fail(fmt::format("it has not answered for {} ms", patience_.count()));
+        wait(POLLIN, "not answered");
         const ssize_t count = ::recv(socket_.get(), &bytes[done], size - done, 0);
         if (count == 0) fail("it closed the connection");
         if (count < 0 && errno != EAGAIN && errno != EINTR) fail(std::generic_category().message(errno));
@@ -62,6 +89,7 @@ std::string RemoteSink::receive_reply() {
     const Reply reply = store::header_from<Reply>(receive(sizeof(Reply))).value();
     const bool known = reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused;
     if (!known || reply.text_bytes > Reply::kMaxTextBytes) fail("it is no `memreel listen`");
+    patience_->was_answered();
     std::string text = receive(reply.text_bytes);
     if (reply.kind == Reply::Kind::kRefused) fail(text);
     return text;

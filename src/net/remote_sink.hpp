@@ -1,20 +1,21 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 
+#include "net/patience.hpp"
 #include "net/reel_protocol.hpp"
 #include "store/file/sink.hpp"
 
 namespace memreel::net {
 
-inline constexpr std::chrono::milliseconds kTimeout = std::chrono::seconds(10);
-
-// Sends a trace to a `memreel listen`. A connection that breaks, or takes no byte for `patience`, is an
+// Sends a trace to a `memreel listen`. A connection that breaks, or outlasts its Patience, is an
 // Error from that call and from every later one. The listener keeps the sections that arrived whole.
 class RemoteSink final : public store::Sink {
 public:
-    RemoteSink(std::string host_port, std::string_view executable,
-               std::chrono::milliseconds patience = kTimeout);
+    RemoteSink(std::string host_port, std::string_view executable, std::shared_ptr<Patience> patience);
+    RemoteSink(std::string host_port, std::string_view executable, std::chrono::milliseconds timeout = kTimeout)
+        : RemoteSink(std::move(host_port), executable, std::make_shared<Patience>(timeout)) {}
 
     // What the listener calls the trace.
     const std::string& file_name() const { return file_name_; }
@@ -24,13 +25,15 @@ public:
     void confirm() override;
 
 private:
+    void connect();
+    int wait(int events, std::string_view complaint);
     void send(std::string_view bytes);
     std::string receive(size_t size);
     std::string receive_reply();
     [[noreturn]] void fail(std::string_view cause);
 
     std::string host_port_;
-    std::chrono::milliseconds patience_;
+    std::shared_ptr<Patience> patience_;
     Descriptor socket_;
     std::string file_name_;
     std::string failure_;

@@ -137,6 +137,17 @@ TEST(RemoteSink, GivesUpOnAListenerThatDoesNotAnswer) {
                 fails_with("has not answered"));
 }
 
+TEST(RemoteSink, DoesNotWaitAgainForAListenerThatIsSilent) {
+    const Descriptor server = listen_on("127.0.0.1", 0);
+    const auto patience = std::make_shared<Patience>(std::chrono::hours(1));
+    const auto connect = [&] { RemoteSink(SocketAddress::local_end_of(server).text(), "app", patience); };
+    patience->ran_out();
+    EXPECT_THAT(connect, fails_with("has stopped answering"));
+    EXPECT_LT(patience->timeout(), std::chrono::hours(1));
+    patience->was_answered();
+    EXPECT_TRUE(patience->allows_connection());
+}
+
 TEST(RemoteSink, GivesUpOnAListenerThatStopsReading) {
     const Descriptor server = listen_on("127.0.0.1", 0);
     Descriptor accepted;
