@@ -31,6 +31,7 @@ struct memreel_recorder {
     void (*scope_pop)(void);
     /* Only a recorder that exports memreel_recorder_2 has those from here on. */
     void (*snapshot)(const char*);
+    memreel_heap (*heap_create_offsets)(const char*);
 };
 
 #define MEMREEL_INLINE static __inline__ __attribute__((always_inline, unused))
@@ -103,6 +104,14 @@ MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder_2(void) {
 MEMREEL_INLINE memreel_heap memreel_heap_create(const char* name) {
     const struct memreel_recorder* const memreel_found = memreel_find_recorder();
     return memreel_found ? memreel_found->heap_create(name) : 0;
+}
+
+/* A heap whose blocks are offsets, such as into a GPU buffer or a file. Pass each offset cast to a pointer.
+ * In this heap a null block is the block at offset 0, so do not report an allocation that failed.
+ * An older recorder makes an ordinary heap instead, which lacks that one block. */
+MEMREEL_INLINE memreel_heap memreel_heap_create_offsets(const char* name) {
+    const struct memreel_recorder* const memreel_found = memreel_find_recorder_2();
+    return memreel_found ? memreel_found->heap_create_offsets(name) : memreel_heap_create(name);
 }
 
 /* Blocks that are still live end with the heap. */

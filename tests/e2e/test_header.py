@@ -32,6 +32,16 @@ class Header(MemreelTest):
                 heaps = self.sizes("--at", "mark:loaded", "--by", "heap")
                 self.assertEqual((heaps["pool"], heaps["arena"]), (1200, 50))
 
+    def test_a_heap_of_offsets_has_a_block_at_0(self):
+        self.compile("gcc -std=c99", "offset_heap.c")
+        self.assert_status(run(["./prog"], self.folder), 0)
+        for flags in [], ["--sample", "1", "--sample-seed", "1"]:
+            with self.subTest(flags):
+                self.record("./prog", flags=flags)
+                self.assert_sound()
+                heaps = self.sizes("--at", "end", "--by", "heap")
+                self.assertEqual((heaps["pool"], heaps["plain"]), (4050, 6))
+
     def test_disabled_leaves_nothing(self):
         self.compile("gcc -std=c99 -DMEMREEL_DISABLE")
         self.assertNotRegex(self.shell("nm prog").stdout, "dlsym|memreel")

@@ -1,5 +1,8 @@
 // The other side of memreel.h.
 
+#include <array>
+#include <atomic>
+
 #include "memreel/memreel.h"
 #include "recorder/session/sampling.hpp"
 #include "recorder/snapshot/snapshot_request.hpp"
@@ -7,8 +10,17 @@
 namespace memreel::recorder {
 namespace {
 
+// A handle is a serial number, with this bit if the heap's blocks are offsets.
+constexpr memreel_heap kOffsetsBit = 1U << 31;
 // Counts on in a forked child, so the heaps that it inherits keep their handles.
 std::atomic<memreel_heap> heaps;
+
+// A destroyed heap leaves the keys of its blocks in the sampled set, as the recorder has no list of them.
+// So a sampled heap takes a seat if one is free, and has keys by its seat: the seat's next heap then reuses
+// those keys, and a heap for each request does not make the set grow. Each entry is its heap's handle, or 0.
+std::array<std::atomic<memreel_heap>, 256> seats;
+
+std::atomic<memreel_heap>& seat_of(memreel_heap heap) { return seats[heap % seats.size()]; }
 
 std::string_view text_of(const char* text) {
     return text == nullptr ? "(null)" : std::string_view(text, strnlen(text, ring::kMaxTextBytes));
@@ -20,30 +32,50 @@ MEMREEL_INLINE void record_with_text(Kind kind, std::initializer_list<Word> fiel
     }
 }
 
-memreel_heap heap_create(const char* name) {
-    const memreel_heap heap = ++heaps;
+memreel_heap new_handle(memreel_heap flags) {
+    constexpr int kSeatsToTry = 8;
+    for (int tries = 1;; ++tries) {
+        const memreel_heap heap = (heaps++ % (kOffsetsBit - 1) + 1) | flags;
+        memreel_heap vacant = 0;
+        if (!session.sampling() || seat_of(heap).compare_exchange_strong(vacant, heap) || tries == kSeatsToTry)
+            return heap;
+    }
+}
+
+MEMREEL_INLINE memreel_heap heap_create(const char* name, memreel_heap flags) {
+    const memreel_heap heap = new_handle(flags);
     record_with_text(Kind::kHeapCreate, {heap}, name);
     return heap;
 }
 
+void heap_destroy(memreel_heap heap) {
+    record(Kind::kHeapDestroy, heap);
+    if (memreel_heap seated = heap; session.sampling()) seat_of(heap).compare_exchange_strong(seated, 0);
+}
+
 // Allocators nest, so one address can be a block of several heaps. The heap is spread over all the bits, as
 // an address may use any of them.
-uint64_t key_of(memreel_heap heap, uintptr_t block) { return block ^ heap * 0x9e3779b97f4a7c15; }
+MEMREEL_INLINE uint64_t key_of(memreel_heap heap, uintptr_t block) {
+    const bool is_seated = seat_of(heap).load(std::memory_order_relaxed) == heap;
+    return block ^ (is_seated ? heap % seats.size() + 1 : heap + seats.size() + 1) * 0x9e3779b97f4a7c15;
+}
+
+// Whether the program has named a block, as opposed to passing a null pointer.
+MEMREEL_INLINE bool is_block(memreel_heap heap, uintptr_t block) { return block != 0 || (heap & kOffsetsBit) != 0; }
 
 // A free has its stack too, as only the collector can tell which one is an anomaly.
 MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
-    if (block == 0 || was_skipped_by_sampling(key_of(heap, block))) return;
+    if (!is_block(heap, block) || was_skipped_by_sampling(key_of(heap, block))) return;
     if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
         guard && forget_block(key_of(heap, block))) {
         guard->ring.write(Kind::kHeapFree, guard->stack_of(Caller::here()), heap, block);
     }
 }
 
-MEMREEL_INLINE void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
-    if (block == 0) return size == 0 ? deallocate(heap, old_block) : void();
+MEMREEL_INLINE void place(memreel_heap heap, bool replaces, uintptr_t old_block, uintptr_t block, size_t size) {
     const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
     if (!guard) return;
-    const bool had_old = old_block != 0 && forget_block(key_of(heap, old_block));
+    const bool had_old = replaces && forget_block(key_of(heap, old_block));
     // A reset ends blocks without naming them.
     if (session.sampling()) forget_block(key_of(heap, block));
     const bool has_new = !skip_by_sampling(size) && keep_block(*guard, key_of(heap, block));
@@ -52,6 +84,15 @@ MEMREEL_INLINE void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t
     if (!has_new) return guard->ring.write(Kind::kHeapFree, stack, heap, old_block);
     if (!had_old) return guard->ring.write(Kind::kHeapAllocate, stack, heap, block, size);
     guard->ring.write(Kind::kHeapReallocate, stack, heap, old_block, block, size);
+}
+
+void allocate(memreel_heap heap, uintptr_t block, size_t size) {
+    if (is_block(heap, block)) place(heap, false, 0, block, size);
+}
+
+void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
+    if (is_block(heap, block)) return place(heap, is_block(heap, old_block), old_block, block, size);
+    if (size == 0) deallocate(heap, old_block);
 }
 
 void mark(const char* name) {
@@ -85,14 +126,14 @@ void scope_pop() {
 }
 
 constexpr memreel_recorder kInterface = {
-    .heap_create = heap_create,
-    .heap_destroy = [](memreel_heap heap) { record(Kind::kHeapDestroy, heap); },
+    .heap_create = [](const char* name) { return heap_create(name, 0); },
+    .heap_destroy = heap_destroy,
     .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
     .heap_add_core = [](memreel_heap heap, uintptr_t base,
                         size_t size) { record(Kind::kCoreAdd, heap, base, size); },
     .heap_remove_core = [](memreel_heap heap, uintptr_t base,
                            size_t size) { record(Kind::kCoreRemove, heap, base, size); },
-    .allocate = [](memreel_heap heap, uintptr_t block, size_t size) { reallocate(heap, 0, block, size); },
+    .allocate = allocate,
     .reallocate = reallocate,
     .deallocate = deallocate,
     .reserve =
@@ -109,6 +150,7 @@ constexpr memreel_recorder kInterface = {
     .scope_push = scope_push,
     .scope_pop = scope_pop,
     .snapshot = snapshot,
+    .heap_create_offsets = [](const char* name) { return heap_create(name, kOffsetsBit); },
 };
 
 }  // namespace
