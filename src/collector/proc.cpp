@@ -5,9 +5,11 @@
 #include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 
 namespace memreel::collector {
@@ -47,13 +49,29 @@ std::string executable_of(uint32_t pid) {
     return std::string(absl::StripSuffix(path, " (deleted)"));
 }
 
-uint32_t parent_of(uint32_t pid) {
+std::optional<ProcessStatus> status_of(uint32_t pid) {
     // PID (NAME) STATE PARENT ..., where only the name can hold a bracket.
     const std::string line = read_all(open_proc(pid, "stat"));
-    const size_t name_end = line.rfind(')');
-    return name_end == std::string::npos
-               ? 0
-               : std::strtoul(&line[std::min(name_end + 4, line.size())], nullptr, 10);
+    const size_t name_end = line.rfind(") ");
+    if (name_end == std::string::npos) return std::nullopt;
+    const std::vector<absl::string_view> words = absl::StrSplit(&line[name_end + 2], ' ');
+    // As proc(5) numbers the fields.
+    const auto field = [&](size_t number) {
+        return number - 3 < words.size() ? std::strtoull(words[number - 3].data(), nullptr, 10) : 0;
+    };
+    constexpr uint64_t kForkedWithoutExec = 0x40;
+    return ProcessStatus{.state = line[name_end + 2],
+                         .parent = static_cast<uint32_t>(field(4)),
+                         .has_run_program = (field(9) & kForkedWithoutExec) == 0,
+                         .child_faults = field(11),
+                         .code_start = field(26),
+                         .stack_start = field(28)};
 }
+
+uint32_t parent_of(uint32_t pid) { return status_of(pid).value_or(ProcessStatus{}).parent; }
+
+Descriptor open_pidfd(uint32_t pid) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+Descriptor duplicate(const Descriptor& file) { return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); }
 
 }  // namespace memreel::collector

@@ -2,6 +2,8 @@
 
 // What /proc says of a process. Whatever cannot be read is empty.
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,30 @@
 
 namespace memreel::collector {
 
+// From /proc/PID/stat.
+struct ProcessStatus {
+    char state = 0;  // as ps shows it
+    uint32_t parent = 0;
+    bool has_run_program = false;  // by exec, since it was forked
+    uint64_t child_faults = 0;     // the minor page faults of all children that it has waited for
+    // Addresses. They are 0 without an address space, and the first is 1 if they are closed to the collector.
+    uint64_t code_start = 0;
+    uint64_t stack_start = 0;
+
+    bool is_stopped() const { return state == 'T' || state == 't'; }
+    bool hides_addresses() const { return code_start == 1; }
+    bool shows_addresses() const { return code_start > 1; }
+    // Exec moves them.
+    bool is_same_image(const ProcessStatus& other) const {
+        return code_start == other.code_start && stack_start == other.stack_start;
+    }
+};
+
+std::optional<ProcessStatus> status_of(uint32_t pid);
+
+// Invalid for a thread, or a process that is gone.
+Descriptor open_pidfd(uint32_t pid);
+Descriptor duplicate(const Descriptor& file);
 Descriptor open_proc(uint32_t pid, std::string_view name);
 // From its start, so one descriptor serves many readings.
 std::string read_all(const Descriptor& file);

@@ -6,11 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <random>
+#include <set>
 
 #include "base/error.hpp"
 #include "collector/launch/launcher.hpp"
 #include "collector/launch/preload.hpp"
+#include "collector/launch/service_manager.hpp"
 #include "collector/launch/unrecordable.hpp"
 #include "collector/tree/supervisor.hpp"
 #include "ingest/ingest.hpp"
@@ -31,7 +32,8 @@ std::map<std::string, std::string> session_variables(const RecordOptions& option
              others != nullptr && *others != '\0' ? libraries + ":" + others : libraries}};
 }
 
-// Each running process costs a few, and so does each binary.
+// Each running process costs a few, and so does each binary. The program has been started, and keeps its
+// limit.
 void allow_many_descriptors() {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -45,25 +47,43 @@ void keep_freed_memory() {
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
-// In place of the first trace, so that whoever opens it later learns the cause too.
-void write_empty_trace(RecordingContext& context, pid_t pid, const std::string& program, std::string cause) {
-    if (cause.empty()) {
-        cause = fmt::format("Nothing was recorded: {} ended without loading the recorder.", program);
-        context.options.warn(cause);
+// For caveats that no image's trace could take, so that whoever opens the recording later learns of them too.
+void write_empty_trace(RecordingContext& context, Process process, const std::set<std::string>& caveats,
+                       CaveatKind kind) {
+    process.image = ++context.images;
+    try {
+        ingest::Ingest ingest(context.destination.open(process).sink, process);
+        for (const std::string& caveat : caveats) ingest.write_caveat(caveat, kind);
+        ingest.end({.kind = EndKind::kStopped, .images = process.image});
+        ingest.finish();
+    } catch (const Error& error) {
+        context.warn_once(error.what());
     }
+}
+
+void write_last_caveats(RecordingContext& context, pid_t pid, const std::string& program,
+                        const std::optional<Unrecordable>& reason) {
     Process process = context.new_process(context.start);
+    const std::set<std::string> unreported = context.take_unreported();
+    if (context.images != 0) {
+        process.start = StartKind::kExec;
+        process.command = {"(unrecorded)"};
+        process.executable = "unrecorded";
+        if (!unreported.empty()) write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess);
+        return;
+    }
     process.command = context.options.command;
     process.executable = program;
     process.pid = pid;
     process.parent_pid = getpid();
-    try {
-        ingest::Ingest ingest(context.destination.open(process).sink, process);
-        ingest.write_caveat(cause, CaveatKind::kUnrecordableProgram);
-        ingest.end({.kind = EndKind::kStopped});
-        ingest.finish();
-    } catch (const Error& error) {
-        context.options.warn(error.what());
-    }
+    if (reason)
+        return write_empty_trace(context, process, {reason->message}, CaveatKind::kUnrecordableProgram);
+    if (!unreported.empty())
+        return write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess);
+    const std::string cause =
+        fmt::format("Nothing was recorded: {} ended without loading the recorder.", program);
+    context.options.warn(cause);
+    write_empty_trace(context, process, {cause}, CaveatKind::kMissedProcess);
 }
 
 }  // namespace
@@ -75,25 +95,16 @@ RecordResult record(const RecordOptions& options,
     const RecorderLibrary recorder;
     const std::unique_ptr<Destination> destination = open_destination();
     const SessionSocket socket;
-    std::random_device random;
-    const auto random_word = [&] { return uint64_t{random()} << 32 | random(); };
-    RecordingContext context{options,
-                             *destination,
-                             recorder.path(),
-                             std::filesystem::canonical(recorder.path()),
-                             {tsc_is_reliable(), options.free_stacks, options.check_unwinder,
-                              options.sample_gap, options.sample_seed.value_or(random_word()), options.mono},
-                             random_word()};
+    const NotifyRelay relay;
+    RecordingContext context(options, *destination, recorder.path());
 
     const std::string program = find_program(options.command.front());
     const std::optional<Unrecordable> reason = why_unrecordable(program);
-    if (reason) options.warn(reason->message);
-    const bool preload = !reason || !reason->rejects_preload;
+    if (reason) context.warn_once(reason->message);
+    std::map<std::string, std::string> variables = relay.variables();
+    if (!reason || !reason->rejects_preload) variables.merge(session_variables(options, socket, recorder));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const Launched launched =
-        launch(options.command,
-               preload ? session_variables(options, socket, recorder) : std::map<std::string, std::string>{},
-               signals);
+    const Launched launched = launch(options.command, variables, signals);
     if (launched.error != 0) {
         options.warn(fmt::format("cannot run {}: {}", options.command.front(),
                                  std::generic_category().message(launched.error)));
@@ -104,12 +115,11 @@ RecordResult record(const RecordOptions& options,
     keep_freed_memory();
     destination->begin();
 
-    ProcessTree tree(context);
-    const int status = Supervisor(options, socket, signals, tree, launched.pid).run();
-    const bool any_image = !tree.empty();
-    RecordResult result{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), tree.finish()};
-    if (!any_image) write_empty_trace(context, launched.pid, program, reason ? reason->message : "");
-    return result;
+    ProcessTree tree(context, reason ? std::optional(program) : std::nullopt);
+    const int status = Supervisor(options, socket, signals, relay, tree, launched.pid).run();
+    tree.finish();
+    write_last_caveats(context, launched.pid, program, reason);
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces()};
 }
 
 }  // namespace memreel::collector

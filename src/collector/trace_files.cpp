@@ -26,11 +26,12 @@ std::string file_name_for(const std::string& program) {
     return name.empty() || name[0] == '.' || name[0] == '-' ? "_" + name : name;
 }
 
-std::string first_unused(const std::string& stem) {
-    std::string path = stem + ".reel";
-    for (int number = 2; access(path.c_str(), F_OK) == 0; ++number)
-        path = fmt::format("{}-{}.reel", stem, number);
-    return path;
+// `number` is where to start, and becomes the one that was chosen.
+std::string first_unused(const std::string& stem, int& number) {
+    for (;; ++number) {
+        std::string path = number == 1 ? stem + ".reel" : fmt::format("{}-{}.reel", stem, number);
+        if (access(path.c_str(), F_OK) != 0) return path;
+    }
 }
 
 }  // namespace
@@ -42,6 +43,8 @@ TraceFiles::TraceFiles(std::string path)
     std::error_code ignored;
     if (fs::is_other(path_, ignored)) throw Error("cannot write a trace to {}: not a regular file", path_);
     first_ = std::make_unique<store::FileSink>(File(path_, O_RDWR | O_CREAT));
+    // Thousands of them take seconds to read, for which a program that has been started would not wait.
+    stale_ = find_stale();
 }
 
 TraceFiles::~TraceFiles() {
@@ -49,7 +52,8 @@ TraceFiles::~TraceFiles() {
 }
 
 std::string TraceFiles::unused_path(const std::string& program) {
-    return first_unused(file_name_for(program));
+    int number = 1;
+    return first_unused(file_name_for(program), number);
 }
 
 std::string TraceFiles::stem_of(const Process& process) const {
@@ -80,20 +84,31 @@ void TraceFiles::begin() {
     } catch (const Error&) {
         // The trace's own writer meets the same failure, and reports it.
     }
+    for (const std::string& path : std::exchange(stale_, {})) unlink(path.c_str());
+}
+
+std::vector<std::string> TraceFiles::find_stale() const {
+    std::vector<std::string> stale;
     const std::string folder = stem_.substr(0, stem_.rfind('/') + 1);
     std::error_code ignored;
     for (const fs::path& entry : fs::directory_iterator(folder.empty() ? "." : folder, ignored)) {
         const std::string path = folder + entry.filename().string();
         if (path != path_ && path.starts_with(stem_ + ".") && path.ends_with(".reel") && is_stale(path)) {
-            unlink(path.c_str());
+            stale.push_back(path);
         }
     }
+    return stale;
 }
 
 Destination::Output TraceFiles::open(const Process& process) {
     if (process.start == StartKind::kLaunch) return {path_, std::move(first_)};
     // Images with the same pid are opened one after the other.
-    std::string path = first_unused(stem_of(process));
+    const std::string stem = stem_of(process);
+    std::unique_lock lock(mutex_);
+    int number = last_numbers_.contains(stem) ? last_numbers_[stem] : 1;
+    std::string path = first_unused(stem, number);
+    if (number > 1) last_numbers_[stem] = number;
+    lock.unlock();
     return {path, std::make_unique<store::FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
 }
 

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
 #include "collector/record.hpp"
 
 namespace memreel::collector {
@@ -22,12 +27,17 @@ public:
 private:
     std::string stem_of(const Process& process) const;
     bool is_stale(const std::string& path) const;
+    std::vector<std::string> find_stale() const;
 
     std::string path_;
     std::string stem_;
     bool existed_;
     bool begun_ = false;
     std::unique_ptr<store::FileSink> first_;
+    std::vector<std::string> stale_;
+    std::mutex mutex_;
+    // Saves a process that runs one program again and again from trying every earlier number.
+    std::map<std::string, int> last_numbers_;
 };
 
 }  // namespace memreel::collector

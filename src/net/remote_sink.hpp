@@ -14,7 +14,8 @@ namespace memreel::net {
 class RemoteSink final : public store::Sink {
 public:
     RemoteSink(std::string host_port, std::string_view executable, std::shared_ptr<Patience> patience);
-    RemoteSink(std::string host_port, std::string_view executable, std::chrono::milliseconds timeout = kTimeout)
+    RemoteSink(std::string host_port, std::string_view executable,
+               std::chrono::milliseconds timeout = kTimeout)
         : RemoteSink(std::move(host_port), executable, std::make_shared<Patience>(timeout)) {}
 
     // What the listener calls the trace.

@@ -10,7 +10,8 @@ class RemoteTraces final : public collector::Destination {
 public:
     // Connects for the first trace, so that a wrong address shows before the program runs.
     RemoteTraces(std::string host_port, std::string_view program)
-        : host_port_(std::move(host_port)), first_(std::make_unique<RemoteSink>(host_port_, program, patience_)) {}
+        : host_port_(std::move(host_port)),
+          first_(std::make_unique<RemoteSink>(host_port_, program, patience_)) {}
 
     Output open(const Process& process) override {
         auto sink = process.start == StartKind::kLaunch

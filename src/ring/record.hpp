@@ -49,6 +49,7 @@ enum class Kind : uint8_t {
     kScopePop,
     kManagedObject,  // object, size, type
     kManagedEvent,   // see managed.hpp
+    kOwnMalloc,      // the program defines malloc itself, in front of the recorder's
 };
 
 // The traits of a mapping.

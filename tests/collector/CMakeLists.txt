@@ -3,7 +3,7 @@ set(session_sources arena.cpp channel.cpp clock.cpp peak_detector.cpp ring_write
 list(TRANSFORM session_sources PREPEND ${PROJECT_SOURCE_DIR}/src/recorder/session/)
 
 memreel_test(collector
-    SOURCES page_scanner_test.cpp rings_test.cpp scan_schedule_test.cpp seccomp_filter_test.cpp
+    SOURCES page_scanner_test.cpp rings_test.cpp scan_schedule_test.cpp scripted_rings_test.cpp worker_pool_test.cpp seccomp_filter_test.cpp
             ${session_sources}
             ${PROJECT_SOURCE_DIR}/src/recorder/sandbox/seccomp_filter.cpp
     USES memreel_collector)

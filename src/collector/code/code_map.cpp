@@ -6,6 +6,8 @@
 
 #include <map>
 
+#include "collector/proc.hpp"
+
 namespace memreel::collector {
 
 CodeMap::CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source)
@@ -13,7 +15,7 @@ CodeMap::CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source)
 
 Descriptor CodeMap::open_binary(const LoadedModule& loaded) {
     if (loaded.module.path == source_.executable && source_.executable_file) {
-        return std::move(source_.executable_file);
+        return duplicate(*std::exchange(source_.executable_file, nullptr));
     }
     // The program may have another root than the collector. Without this file, the path is tried.
     const std::string path = fmt::format("/proc/{}/root{}", source_.pid, loaded.module.path);
@@ -109,22 +111,23 @@ void CodeMap::request_symbols() {
     requests.reserve(by_module.size());
     for (auto& [module, addresses] : by_module)
         requests.push_back({module, binaries_[module], std::move(addresses)});
-    if (!requests.empty()) coming_.push_back(symbolizer_.resolve(std::move(requests)));
+    if (!requests.empty())
+        coming_.push_back(symbolizer_.resolve(std::move(requests), source_.symbols_arrived));
 }
 
-void CodeMap::update_symbols() {
+bool CodeMap::update_symbols() {
     while (!coming_.empty() &&
            coming_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         ingest_.write_symbols(coming_.front().get());
         coming_.pop_front();
     }
     if (coming_.empty()) request_symbols();
+    return coming_.empty();
 }
 
-void CodeMap::finish_symbols() {
+void CodeMap::request_last_symbols() {
     name_bare_frames();
     request_symbols();
-    for (; !coming_.empty(); coming_.pop_front()) ingest_.write_symbols(coming_.front().get());
 }
 
 }  // namespace memreel::collector

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "collector/code/perf_map.hpp"
@@ -22,8 +24,9 @@ public:
     struct Source {
         uint32_t pid = 0;
         std::string executable;
-        Descriptor executable_file;
-        std::string recorder;  // as the loader knows it
+        std::shared_ptr<const Descriptor> executable_file;
+        std::string recorder;                   // as the loader knows it
+        std::function<void()> symbols_arrived;  // called on another thread, if given
     };
 
     CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source);
@@ -42,9 +45,10 @@ public:
         return known != frames_.end() ? known->second : add_frame(return_address);
     }
 
-    // Asks for the symbols of new frames, and writes those that have arrived.
-    void update_symbols();
-    void finish_symbols();
+    // Asks for the symbols of new frames, and writes those that have arrived. Returns whether all have.
+    bool update_symbols();
+    // For the end of the trace.
+    void request_last_symbols();
 
 private:
     struct Placement {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <system_error>
 
 #include "symbols/module_symbols.hpp"
 
@@ -71,16 +72,30 @@ std::shared_ptr<Symbolizer::Binary> Symbolizer::binary(const Module& module, Des
     return recent_.emplace_front(std::make_shared<Binary>(Binary{identity, std::move(file)}));
 }
 
-std::future<store::SymbolBatch> Symbolizer::resolve(std::vector<Request> requests) {
+void Symbolizer::Job::run() {
+    task();
+    if (arrived) arrived();
+}
+
+std::future<store::SymbolBatch> Symbolizer::resolve(std::vector<Request> requests,
+                                                    std::function<void()> arrived) {
+    Job job{std::packaged_task<store::SymbolBatch()>([requests = std::move(requests)] {
+                store::SymbolBatch batch;
+                for (const Request& request : requests) answer(request, batch);
+                return batch;
+            }),
+            std::move(arrived)};
+    std::future<store::SymbolBatch> batch = job.task.get_future();
     const std::lock_guard lock(mutex_);
-    if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
-    jobs_.emplace_back([requests = std::move(requests)] {
-        store::SymbolBatch batch;
-        for (const Request& request : requests) answer(request, batch);
-        return batch;
-    });
-    changed_.notify_one();
-    return jobs_.back().get_future();
+    try {
+        if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+        jobs_.push_back(std::move(job));
+        changed_.notify_one();
+    } catch (const std::system_error&) {
+        // At the limit on processes the caller does the work, and the lock keeps other callers out.
+        job.run();
+    }
+    return batch;
 }
 
 void Symbolizer::work() {
@@ -89,10 +104,10 @@ void Symbolizer::work() {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
         if (closing_) return;
-        std::packaged_task<store::SymbolBatch()> job = std::move(jobs_.front());
+        Job job = std::move(jobs_.front());
         jobs_.pop_front();
         lock.unlock();
-        job();
+        job.run();
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
 #include <list>
 #include <memory>
@@ -34,15 +35,23 @@ public:
 
     // `file` is held, as the program may delete or replace its path. It may be invalid.
     std::shared_ptr<Binary> binary(const Module& module, Descriptor file);
-    std::future<store::SymbolBatch> resolve(std::vector<Request> requests);
+    // `arrived`, if given, is called once the future is ready.
+    std::future<store::SymbolBatch> resolve(std::vector<Request> requests, std::function<void()> arrived);
 
 private:
+    struct Job {
+        std::packaged_task<store::SymbolBatch()> task;
+        std::function<void()> arrived;
+
+        void run();
+    };
+
     void work();
 
     std::mutex mutex_;
     std::condition_variable changed_;
     std::list<std::shared_ptr<Binary>> recent_;
-    std::deque<std::packaged_task<store::SymbolBatch()>> jobs_;
+    std::deque<Job> jobs_;
     bool closing_ = false;
     std::thread thread_;
 };

@@ -1,126 +1,171 @@
 #include "collector/image/image.hpp"
 
-#include <absl/cleanup/cleanup.h>
-
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "collector/image/image_recording.hpp"
 #include "collector/proc.hpp"
+#include "collector/tree/stray_finder.hpp"
 
 namespace memreel::collector {
+namespace {
 
-Image::Image(RecordingContext& context, Origin origin)
+// For a turn that waits for a relative or for symbols, either of which wakes the image.
+constexpr WorkerPool::Instant kWhenWoken = WorkerPool::Instant::max();
+
+}  // namespace
+
+Image::Image(RecordingContext& context, Lineage& lineage, const Origin& origin, int connection)
     : context_(context),
-      origin_(std::move(origin)),
-      rings_(context.doorbell, origin_.id, context.ring_options),
-      as_ancestor_(std::make_shared<Ancestor>(origin_.id)),
-      thread_([this] { run(); }) {}
-
-Image::~Image() {
-    end(EndKind::kStopped);
-    if (thread_.joinable()) thread_.join();
+      lineage_(lineage),
+      hello_(origin.greeting.hello),
+      clock_(context.ring_options.use_tsc, start_),
+      rings_(context.doorbell, lineage.image(), context.ring_options),
+      result_{.process = context.new_process(start_)} {
+    const uint32_t pid = origin.greeting.pid;
+    Process& process = result_.process;
+    process.image = lineage.image();
+    process.parent_image = lineage.parent() != nullptr ? lineage.parent()->image() : 0;
+    process.pid = pid;
+    process.parent_pid = origin.parent_pid;
+    process.start = origin.start;
+    process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
+    process.executable = executable_of(pid);
+    access_.emplace(
+        ImageRecording::Access{{pid, process.executable, context.executables.open(pid), context.recorder,
+                                [&pool = context.pool, id = lineage.image()] { pool.wake(id); }},
+                               PageScanner(pid)});
+    if (!origin.keeps_proc_open) access_->pages.close();
+    Snapshotter::configure(rings_.control(), context.options, origin.start);
+    rings_.hand_over(connection, hello_.version);
 }
+
+Image::~Image() { rings_.stop(); }
 
 void Image::mark(std::string name) {
     const std::lock_guard lock(mutex_);
-    marks_.push_back(std::move(name));
-    rings_.ring_doorbell();
+    mail_.marks.push_back(std::move(name));
+    context_.pool.wake(lineage_.image());
 }
 
-void Image::end(EndKind kind, uint32_t status) {
+void Image::end(EndKind kind, uint32_t status, uint64_t child_faults) {
     const std::lock_guard lock(mutex_);
-    if (!ending_) ending_ = {kind, status, microseconds_in(std::chrono::steady_clock::now() - start_)};
-    rings_.ring_doorbell();
+    if (mail_.ending) return;
+    mail_.ending = {kind, status, microseconds_in(std::chrono::steady_clock::now() - start_)};
+    mail_.child_faults = child_faults;
+    context_.pool.wake(lineage_.image());
 }
 
-std::optional<RecordedTrace> Image::result() {
-    thread_.join();
-    return std::move(result_);
+bool Image::has_news() const {
+    return ticket_ && rings_.control().ticket.load(std::memory_order_relaxed) != *ticket_;
 }
 
-void Image::run() {
+std::optional<WorkerPool::Instant> Image::take_turn() {
+    rings_.silence_doorbell();
     try {
-        collect();
+        if (const std::optional<WorkerPool::Instant> next = advance()) return next;
     } catch (const std::exception& error) {
-        rings_.stop();
-        context_.options.warn(
-            fmt::format("process {} runs on unrecorded: {}", origin_.greeting.pid, error.what()));
+        give_up(error.what());
     }
-    if (!result_) as_ancestor_->name_promise.set_value("");
-    as_ancestor_->fork_points.close();
-    finished_ = true;
+    keep_result();
+    return std::nullopt;
 }
 
-std::optional<ForkPoint> Image::link_to_ancestor(Process& process) {
+std::optional<WorkerPool::Instant> Image::advance() {
+    if (recording_ == nullptr && !open_trace()) return kWhenWoken;
+    if (!ending_) {
+        if (const std::optional<WorkerPool::Instant> next = record()) return next;
+    }
+    if (!recording_->has_all_symbols()) return kWhenWoken;
+    result_.trace_bytes = ingest_->finish();
+    result_.complete = ending_->kind != EndKind::kStopped && ending_->lost_events == 0;
+    return std::nullopt;
+}
+
+bool Image::open_trace() {
+    Process& process = result_.process;
     std::optional<ForkPoint> inherited;
-    if (origin_.greeting.hello.forked_from != 0) inherited.emplace();
-    const std::shared_ptr<Ancestor> ancestor = std::move(origin_.ancestor);
-    if (ancestor == nullptr) return inherited;
-    process.parent_trace = std::filesystem::path(ancestor->trace_name.get()).filename().string();
-    if (inherited) {
-        inherited = ancestor->fork_points.take(origin_.greeting.hello.fork_serial);
-        process.parent_events = inherited->events;
-        process.inherited_bytes = inherited->live_bytes;
+    if (hello_.forked_from != 0) inherited.emplace();
+    if (Lineage* parent = lineage_.parent()) {
+        std::optional<Lineage::Inheritance> inheritance =
+            parent->inherit(inherited ? hello_.fork_serial : 0, lineage_.image());
+        if (!inheritance) return false;
+        process.parent_trace = std::filesystem::path(inheritance->trace_name).filename().string();
+        process.parent_events = inheritance->fork.events;
+        process.inherited_bytes = inheritance->fork.live_bytes;
+        if (inherited) inherited = std::move(inheritance->fork);
     }
-    return inherited;
-}
-
-void Image::collect() {
-    const uint32_t pid = origin_.greeting.pid;
-    Clock clock(context_.ring_options.use_tsc, start_);
-    Process process = context_.new_process(start_);
-    process.image = origin_.id;
-    process.parent_image = origin_.ancestor != nullptr ? origin_.ancestor->image : 0;
-    process.pid = pid;
-    process.parent_pid = origin_.parent_pid;
-    process.start = origin_.start;
-    process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
-    process.executable = executable_of(pid);
-    ImageRecording::Access access{{pid, process.executable, open_proc(pid, "exe"), context_.recorder},
-                                  PageScanner(pid)};
-    Snapshotter::configure(rings_.control(), context_.options, origin_.start);
-    rings_.hand_over(std::exchange(origin_.connection, {}).get(), origin_.greeting.hello.version);
-
-    std::optional<ForkPoint> inherited = link_to_ancestor(process);
     Destination::Output output = context_.destination.open(process);
-    as_ancestor_->name_promise.set_value(output.name);
-    RecordedTrace& result = result_.emplace(RecordedTrace{output.name, process});
-    ingest::Ingest ingest(std::move(output.sink), process,
-                          {.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
-    const absl::Cleanup keep_figures = [&] {
-        result.peak_bytes = ingest.peak_bytes();
-        result.events = ingest.events();
-        result.stacks_compared = rings_.control().stacks_compared;
-        result.stacks_different = rings_.control().stacks_different;
-    };
-
-    ImageRecording recording(context_, rings_, clock, ingest, result.process, std::move(access),
-                             std::move(inherited), as_ancestor_->fork_points);
-    Ending ending = follow(recording);
-    ending.images = context_.images;
-    ending.children = as_ancestor_->children;
-    result.peak_resident_bytes = recording.peak_resident_bytes();
-    result.trace_bytes = recording.finish(ending);
-    result.complete = ending.kind != EndKind::kStopped && ending.lost_events == 0;
+    lineage_.set_trace_name(result_.name = output.name);
+    ingest_ = std::make_unique<ingest::Ingest>(
+        std::move(output.sink), process,
+        store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
+    recording_ = std::make_unique<ImageRecording>(context_, rings_, clock_, *ingest_, process,
+                                                  std::move(*access_), std::move(inherited), lineage_);
+    access_.reset();
+    return true;
 }
 
-Ending Image::follow(ImageRecording& recording) {
-    while (true) {
-        rings_.silence_doorbell();
-        const bool has_left = rings_.has_left();
-        std::unique_lock lock(mutex_);
-        std::vector<std::string> marks = std::exchange(marks_, {});
-        const std::optional<Ending> ending = ending_;
-        lock.unlock();
-        recording.take_turn();
-        for (const std::string& name : marks) recording.mark(name);
-        if (recording.is_full() || has_left) return {EndKind::kStopped};
-        if (ending) return *ending;
-        const int milliseconds = recording.end_turn();
-        const uint32_t heard = context_.doorbell.listen();
-        if (!rings_.has_rung()) context_.doorbell.sleep(heard, milliseconds);
+// Returns nothing once the last record is read.
+std::optional<WorkerPool::Instant> Image::record() {
+    // All of these are read before the turn's round, which thus has every record that came before them.
+    const Clock::Instant began = std::chrono::steady_clock::now();
+    ticket_ = rings_.control().ticket.load(std::memory_order_relaxed);
+    const bool has_left = rings_.has_left();
+    std::unique_lock lock(mutex_);
+    Mail mail{std::exchange(mail_.marks, {}), mail_.ending, mail_.child_faults};
+    lock.unlock();
+
+    recording_->take_turn();
+    for (const std::string& name : mail.marks) recording_->mark(name);
+    if (recording_->is_full() || has_left) mail.ending = {EndKind::kStopped};
+    if (!mail.ending) {
+        check_for_hidden_exec();
+        const Ticks wait = recording_->end_turn(microseconds_in(began - start_));
+        return std::chrono::steady_clock::now() + std::chrono::microseconds(wait);
     }
+    ticket_.reset();
+    recording_->end(*mail.ending, mail.child_faults);
+    ending_ = mail.ending;
+    return std::nullopt;
+}
+
+// The image's memory is gone, but its process has not ended and no next image has greeted the collector.
+void Image::check_for_hidden_exec() {
+    if (knows_next_program_ || !recording_->has_lost_sight()) return;
+    const std::optional<UnrecordedProcess> next = inspect_program(result_.process.pid);
+    if (!next) return;
+    knows_next_program_ = true;
+    // A next image that has greeted it by now may have overwritten its environment since.
+    const std::lock_guard lock(mutex_);
+    if (!mail_.ending) lineage_.report(*next);
+}
+
+void Image::give_up(const std::string& cause) {
+    rings_.stop();
+    lineage_.close();
+    const Process& process = result_.process;
+    if (ingest_ != nullptr || process.start == StartKind::kLaunch) {
+        context_.warn_once(fmt::format("process {} runs on unrecorded: {}", process.pid, cause));
+    } else {
+        context_.report({UnrecordedProcess::Kind::kRefused, process.executable, cause}, lineage_.parent());
+    }
+    for (const UnrecordedProcess& other : lineage_.take_unrecorded())
+        context_.report(other, lineage_.parent());
+}
+
+void Image::keep_result() {
+    if (ingest_ != nullptr) {
+        result_.peak_bytes = ingest_->peak_bytes();
+        result_.events = ingest_->events();
+    }
+    if (recording_ != nullptr) result_.peak_resident_bytes = recording_->peak_resident_bytes();
+    result_.stacks_compared = rings_.control().stacks_compared;
+    result_.stacks_different = rings_.control().stacks_different;
+    // The main thread keeps this object for as long as the process runs, but the file must close now.
+    recording_.reset();
+    ingest_.reset();
+    access_.reset();
+    if (!result_.name.empty()) context_.add_trace(std::move(result_));
 }
 
 }  // namespace memreel::collector

@@ -1,74 +1,77 @@
 #pragma once
 
-#include <future>
-#include <thread>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "collector/image/fork_points.hpp"
+#include "collector/image/image_recording.hpp"
 #include "collector/launch/handshake.hpp"
-#include "collector/recording_context.hpp"
-#include "collector/rings/shared_rings.hpp"
 
 namespace memreel::collector {
 
-class ImageRecording;
-
-// What later images need of an earlier one.
-struct Ancestor {
-    explicit Ancestor(uint64_t id) : image(id) {}
-
-    uint64_t image;
-    std::atomic<uint64_t> children = 0;
-    std::promise<std::string> name_promise;
-    std::shared_future<std::string> trace_name = name_promise.get_future();  // empty if it has no trace
-    ForkPoints fork_points;
-};
-
-// Collects one process image, on a thread of its own.
-class Image {
+// One process image, from its greeting to its finished trace. It is a task of the WorkerPool:
+//
+//   the main thread     reads /proc while the process waits, and hands it its rings
+//   its first turns     wait for the parent's trace and fork point, and then open the trace
+//   its later turns     record, until end() is called, the trace is full or the recorder leaves
+//   its last turns      wait for symbols, and finish the file
+class Image final : public WorkerPool::Task {
 public:
     struct Origin {
-        uint64_t id = 0;
         Greeting greeting;
-        Descriptor connection;
         uint32_t parent_pid = 0;
         StartKind start{};
-        std::shared_ptr<Ancestor> ancestor;  // null if none was recorded
+        bool keeps_proc_open = true;  // see PageScanner::close
     };
 
-    Image(RecordingContext& context, Origin origin);
+    Image(RecordingContext& context, Lineage& lineage, const Origin& origin, int connection);
     Image(const Image&) = delete;
     Image& operator=(const Image&) = delete;
-    ~Image();
+    ~Image() override;
 
-    const std::shared_ptr<Ancestor>& as_ancestor() const { return as_ancestor_; }
-
+    // These two are for the main thread.
     void mark(std::string name);
-    // Only the first call counts.
-    void end(EndKind kind, uint32_t status = 0);
+    // Only the first call counts. `child_faults` is the last count of ProcessStatus, or 0 if it is not known.
+    void end(EndKind kind, uint32_t status = 0, uint64_t child_faults = 0);
 
-    bool finished() const { return finished_; }
-    // Waits. Nothing if no trace could be started.
-    std::optional<RecordedTrace> result();
+    std::optional<WorkerPool::Instant> take_turn() override;
+    bool has_rung() const override { return rings_.has_rung(); }
+    bool has_news() const override;
 
 private:
-    void run();
-    void collect();
-    std::optional<ForkPoint> link_to_ancestor(Process& process);
-    Ending follow(ImageRecording& recording);
+    // What the main thread has left for the next turn.
+    struct Mail {
+        std::vector<std::string> marks;
+        std::optional<Ending> ending;
+        uint64_t child_faults = 0;
+    };
+
+    std::optional<WorkerPool::Instant> advance();
+    bool open_trace();
+    std::optional<WorkerPool::Instant> record();
+    void check_for_hidden_exec();
+    void give_up(const std::string& cause);
+    void keep_result();
 
     RecordingContext& context_;
-    Origin origin_;
+    Lineage& lineage_;
+    ring::Hello hello_;
     Clock::Instant start_ = std::chrono::steady_clock::now();
+    Clock clock_;
     SharedRings rings_;
-    std::shared_ptr<Ancestor> as_ancestor_;
+    RecordedTrace result_;
 
     std::mutex mutex_;
-    std::vector<std::string> marks_;
-    std::optional<Ending> ending_;
+    Mail mail_;
 
-    std::optional<RecordedTrace> result_;
-    std::atomic<bool> finished_ = false;
-    std::thread thread_;
+    std::optional<ImageRecording::Access> access_;  // until the trace is open
+    std::unique_ptr<ingest::Ingest> ingest_;
+    std::unique_ptr<ImageRecording> recording_;
+    std::optional<ring::Word> ticket_;  // as the last turn began, while records are still wanted
+    std::optional<Ending> ending_;      // once the last record is read
+    bool knows_next_program_ = false;
 };
 
 }  // namespace memreel::collector

@@ -6,29 +6,38 @@
 namespace memreel::collector {
 namespace {
 
-// A reader of a growing trace is never further behind than this.
-constexpr Ticks kMaxUnflushedAge = 1'000'000;
+constexpr Ticks kProgressPeriod = 1'000'000;
+// In a recording with more images than this, the dormant ones close their files in /proc.
+constexpr size_t kFewImages = 8;
 
 }  // namespace
 
 ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Clock& clock,
                                ingest::Ingest& ingest, Process& process, Access access,
-                               std::optional<ForkPoint> inherited, ForkPoints& fork_points)
+                               std::optional<ForkPoint> inherited, Lineage& lineage)
     : context_(context),
       rings_(rings),
       clock_(clock),
       ingest_(ingest),
       process_(process),
-      fork_points_(fork_points),
+      lineage_(lineage),
+      children_(context, ingest, lineage),
+      has_own_malloc_(process.start != StartKind::kFork && access.code.executable_file != nullptr &&
+                      context.executables.has_own_malloc(*access.code.executable_file)),
       inherited_heap_(inherited ? inherited->heap : nullptr),
       code_(ingest, context.symbolizer, std::move(access.code)),
       drain_(rings, clock, ingest, code_, std::move(inherited),
              {std::bind_front(&ImageRecording::publish_fork, this),
-              std::bind_front(&ImageRecording::note_program, this)},
+              std::bind_front(&ChildCaveats::runs_program, &children_),
+              [this] {
+                  if (!std::exchange(has_own_malloc_, true)) note_own_malloc();
+              }},
              context.options.max_bytes),
       pauses_(rings),
       residency_(ingest, std::move(access.pages)),
-      snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {}
+      snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {
+    if (has_own_malloc_) note_own_malloc();
+}
 
 void ImageRecording::take_turn() {
     const bool at_end = pauses_.waits_at_end();
@@ -54,7 +63,10 @@ void ImageRecording::take_turn() {
 void ImageRecording::scan_and_resume() {
     std::vector<std::string> title;
     if (process_.start == StartKind::kFork) title = title_of(process_.pid);
+    const uint64_t child_faults =
+        children_.needs_child_faults() ? status_of(process_.pid).value_or(ProcessStatus{}).child_faults : 0;
     const std::optional<ResidencyMonitor::Scan> scan = residency_.scan();
+    if (scan) children_.notice_sanitizer(scan->mappings);
     drain_.begin_round();
     if (!snapshots_.watches_peak()) pauses_.resume_from_peak();
     drain_.finish_round();
@@ -64,11 +76,13 @@ void ImageRecording::scan_and_resume() {
     residency_.write(*scan, clock_.now(), drain_.translator().landmarks(),
                      {context_.recorder_file, rings_.private_areas()});
     retitle(std::move(title));
+    children_.check_child_faults(child_faults, process_.executable);
 }
 
 void ImageRecording::publish_fork(uint64_t serial, ForkPoint point) {
+    if (!context_.options.follow_children) return;
     point.heap = snapshots_.heap_for_child();
-    fork_points_.publish(serial, std::move(point));
+    lineage_.publish_fork(serial, std::move(point));
 }
 
 void ImageRecording::count_marks() { residency_.count_marks(drain_.translator().marks() + signalled_marks_); }
@@ -89,18 +103,37 @@ void ImageRecording::mark(const std::string& name) {
     rings_.ring_doorbell();
 }
 
-void ImageRecording::note_program(const std::string& path, ring::SkipReason skip_reason) {
-    if (!context_.options.follow_children) return;
-    const std::string reason = context_.why_not_recorded(path, skip_reason);
-    if (!reason.empty() && unrecordable_.insert(path).second)
-        ingest_.write_caveat(reason, CaveatKind::kUnrecordableProgram);
+void ImageRecording::note_own_malloc() {
+    const std::string caveat = fmt::format(
+        "{} has a malloc of its own built in, whose blocks cannot be seen. Link the allocator as a shared "
+        "library, or report blocks through memreel.h.",
+        process_.executable);
+    ingest_.write_caveat(caveat, CaveatKind::kMallocNotSeen);
+    context_.warn_once(caveat);
 }
 
-int ImageRecording::end_turn() {
+bool ImageRecording::flush_if_due() {
+    const std::optional<Ticks> since = ingest_.unflushed_since();
+    // Whoever has stopped a process, as a debugger does at a crash, may be about to ask for its last events.
+    const auto is_stopped = [&] { return status_of(process_.pid).value_or(ProcessStatus{}).is_stopped(); };
+    if (!since || !(schedule_.flush_is_due(*since) || (schedule_.is_quiet() && is_stopped()))) return false;
+    ingest_.flush();
+    return true;
+}
+
+Ticks ImageRecording::end_turn(Ticks turn_began) {
     code_.update_symbols();
+    children_.take_reports();
     const Ticks now = clock_.now();
-    if (ingest_.unflushed_since().value_or(now) + kMaxUnflushedAge < now) ingest_.flush();
-    if (residency_.unflushed_since().value_or(now) + kMaxUnflushedAge < now) residency_.flush();
+    schedule_.observe(now, ingest_.next_step(), residency_.resident_bytes());
+    if (flush_if_due() || turn_began >= progress_ + kProgressPeriod)
+        ingest_.mark_progress(progress_ = turn_began);
+    if (residency_.unflushed_since().value_or(now) + TurnSchedule::kMaxUnflushedAge < now) residency_.flush();
+    const size_t images = context_.pool.size();
+    if (schedule_.is_dormant()) {
+        ingest_.rest();
+        if (images > kFewImages) residency_.close_files();
+    }
     rings_.control().wakes_at_mark = residency_.wants_mark(now);
     // A sampled recording sees too few frees, and never pauses the program.
     if (snapshots_.watches_peak()) {
@@ -111,15 +144,14 @@ int ImageRecording::end_turn() {
     } else {
         pauses_.ignore_peak();
     }
-    const int poll = ScanSchedule::poll_milliseconds(now);
     const Ticks due = std::max(snapshots_.next_due().value_or(UINT64_MAX), now);
-    return static_cast<int>(std::min<Ticks>(poll, (due - now) / 1000 + 1));
+    return std::min(schedule_.wait(ingest_.unflushed_rows() != 0, images), due - now);
 }
 
-uint64_t ImageRecording::finish(Ending& ending) {
+void ImageRecording::end(Ending& ending, uint64_t child_faults) {
     // Whatever the last turn did, only a round that begins after the end is sure to have every record.
     drain_.run_round();
-    fork_points_.close();
+    lineage_.close();
     const ring::Control& control = rings_.control();
     rings_.stop();
     code_.update_symbols();
@@ -136,11 +168,14 @@ uint64_t ImageRecording::finish(Ending& ending) {
         residency_.flush();
     }
     snapshots_.finish(ending);
+    ending.images = context_.images;
+    ending.children = lineage_.child_images;
+    children_.finish(control.lost_children);
+    children_.check_child_faults(child_faults, process_.executable);
     write_last_caveats();
     drain_.translator().finish(context_.ring_options);
     ingest_.end(ending);
-    code_.finish_symbols();
-    return ingest_.finish();
+    code_.request_last_symbols();
 }
 
 void ImageRecording::write_last_caveats() {
@@ -152,15 +187,7 @@ void ImageRecording::write_last_caveats() {
     }
     for (const std::string& caveat : rings_.caveats()) {
         ingest_.write_caveat(caveat);
-        context_.options.warn(caveat);
-    }
-    if (const uint64_t lost = rings_.control().lost_children; lost != 0 && context_.options.follow_children) {
-        const std::string caveat = fmt::format(
-            "Forked children that could not reach the collector were not recorded: {}. A sandbox "
-            "may be the cause.",
-            lost);
-        ingest_.write_caveat(caveat, CaveatKind::kMissedProcess);
-        context_.options.warn(caveat);
+        context_.warn_once(caveat);
     }
 }
 

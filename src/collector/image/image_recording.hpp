@@ -1,10 +1,9 @@
 #pragma once
 
-#include <set>
-
+#include "collector/image/child_caveats.hpp"
 #include "collector/image/drain.hpp"
-#include "collector/image/fork_points.hpp"
 #include "collector/image/pauses.hpp"
+#include "collector/image/turn_schedule.hpp"
 #include "collector/recording_context.hpp"
 #include "collector/residency/residency_monitor.hpp"
 #include "collector/snapshot/snapshotter.hpp"
@@ -22,17 +21,19 @@ public:
     };
 
     ImageRecording(RecordingContext& context, SharedRings& rings, Clock& clock, ingest::Ingest& ingest,
-                   Process& process, Access access, std::optional<ForkPoint> inherited,
-                   ForkPoints& fork_points);
+                   Process& process, Access access, std::optional<ForkPoint> inherited, Lineage& lineage);
 
     // Takes all that is published now, scans the pages if that is due, and answers a paused program.
     void take_turn();
     void mark(const std::string& name);
-    // Does what can wait until the program has been served. Returns the milliseconds until the next turn.
-    int end_turn();
-    // Takes the last records, lets the program go, and completes the trace. Returns its size.
-    uint64_t finish(Ending& ending);
+    // Does what can wait until the program has been served. Returns the time until the next turn.
+    Ticks end_turn(Ticks turn_began);
+    // Takes the last records, lets the program go, and writes the ending. See Image::end for `child_faults`.
+    void end(Ending& ending, uint64_t child_faults = 0);
+    // After end(): writes the symbols that have arrived, and returns whether the trace can be finished.
+    bool has_all_symbols() { return code_.update_symbols(); }
 
+    bool has_lost_sight() const { return residency_.has_lost_sight(); }
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return drain_.is_full(); }
     std::optional<uint64_t> peak_resident_bytes() const { return residency_.peak_bytes(); }
@@ -42,7 +43,8 @@ private:
     void count_marks();
     void publish_fork(uint64_t serial, ForkPoint point);
     void retitle(std::vector<std::string> title);
-    void note_program(const std::string& path, ring::SkipReason skip_reason);
+    void note_own_malloc();
+    bool flush_if_due();
     void write_last_caveats();
 
     RecordingContext& context_;
@@ -50,7 +52,9 @@ private:
     Clock& clock_;
     ingest::Ingest& ingest_;
     Process& process_;
-    ForkPoints& fork_points_;
+    Lineage& lineage_;
+    ChildCaveats children_;
+    bool has_own_malloc_;
     std::shared_ptr<const InheritedHeap> inherited_heap_;
     CodeMap code_;
     Drain drain_;
@@ -58,7 +62,8 @@ private:
     ResidencyMonitor residency_;
     Snapshotter snapshots_;
     uint64_t signalled_marks_ = 0;
-    std::set<std::string> unrecordable_;  // the programs that already have a caveat in this trace
+    TurnSchedule schedule_;
+    Ticks progress_ = 0;  // in the file's progress mark
 };
 
 }  // namespace memreel::collector

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "collector/launch/service_manager.hpp"
 
 namespace memreel::collector {
 
@@ -33,10 +34,12 @@ Launched launch(const std::vector<std::string>& command, const std::map<std::str
     if (pipe2(ends, O_CLOEXEC) != 0) throw errno_error("cannot create a pipe");
     const Descriptor reading(ends[0]);
     Descriptor writing(ends[1]);
+    const pid_t collector = getpid();
     Launched launched{fork()};
     if (launched.pid < 0) throw errno_error("cannot start a process");
     if (launched.pid == 0) {
         for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+        take_over_service_variables(collector);
         signals.restore();
         execvp(arguments[0], arguments.data());
         _exit(write(writing.get(), &errno, sizeof errno) > 0 ? 1 : 2);

@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 RecorderLibrary::RecorderLibrary() {
     const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-    const fs::path library = prefix / "lib/memreel/libmemreel-recorder.so";
+    const fs::path library = prefix / "lib/memreel" / kRecorderName;
     path_ = library.string();
     if (!fs::exists(library)) throw Error("the recorder is missing: there is no {}", path_);
     // The loader splits the list at the first two, and expands the third.

@@ -5,6 +5,8 @@
 
 namespace memreel::collector {
 
+inline constexpr char kRecorderName[] = "libmemreel-recorder.so";
+
 // The recorder library, under a path that LD_PRELOAD can hold.
 class RecorderLibrary {
 public:

@@ -32,8 +32,9 @@ namespace {
 Signals::Signals(std::optional<int> also) {
     sigset_t set;
     sigemptyset(&set);
+    // SIGABRT is how a service manager's watchdog ends a program.
     for (const int number :
-         {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, also.value_or(SIGCHLD), SIGCHLD}) {
+         {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, also.value_or(SIGCHLD), SIGCHLD}) {
         sigaddset(&set, number);
     }
     descriptor_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));

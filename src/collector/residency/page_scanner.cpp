@@ -1,5 +1,6 @@
 #include "collector/residency/page_scanner.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_split.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -159,23 +160,42 @@ bool may_be_relocated(const ScannedMapping& mapping, const ScannedMapping& above
 
 }  // namespace
 
-PageScanner::PageScanner(uint32_t pid, Method method)
-    : method_(method),
-      pagemap_(open_proc(pid, "pagemap")),
-      pagemap_error_(errno),
-      statm_(open_proc(pid, "statm")),
-      pid_(pid) {
+PageScanner::PageScanner(uint32_t pid, Method method) : method_(method), pid_(pid) { open(); }
+
+void PageScanner::open() {
+    pagemap_ = open_proc(pid_, "pagemap");
+    pagemap_error_ = errno;
+    statm_ = open_proc(pid_, "statm");
     ScanRequest nothing;
-    if (ioctl(pagemap_.get(), kPagemapScan, &nothing) != 0) method_ = Method::kEntries;
-    maps_ = open_proc(pid, method_ == Method::kScan ? "maps" : "smaps");
+    if (pagemap_ && ioctl(pagemap_.get(), kPagemapScan, &nothing) != 0) method_ = Method::kEntries;
+    maps_ = open_proc(pid_, method_ == Method::kScan ? "maps" : "smaps");
 }
 
-uint64_t PageScanner::resident_bytes() const {
-    const std::string text = read_all(statm_);
+void PageScanner::close() {
+    if (!closed_at_) {
+        const std::optional<ProcessStatus> status = status_of(pid_);
+        // Such a process's files could not be opened again.
+        if (!status || !status->shows_addresses() || !is_alive()) return;
+        closed_at_ = status;
+    }
+    pagemap_ = {};
+    statm_ = {};
+    maps_ = {};
+}
+
+bool PageScanner::is_same_image() const {
+    const std::optional<ProcessStatus> status = status_of(pid_);
+    return status && (status->hides_addresses() || status->is_same_image(*closed_at_));
+}
+
+uint64_t PageScanner::resident_bytes() {
+    const std::string text = closed_at_ ? read_all(open_proc(pid_, "statm")) : read_all(statm_);
     std::string_view fields = text;
     take_number(fields, 10);
+    const uint64_t bytes = take_number(fields, 10) * kPageSize;
     // After exec, statm is about the next image.
-    return is_alive() ? take_number(fields, 10) * kPageSize : 0;
+    const bool is_own = closed_at_ ? bytes == last_resident_bytes_ || is_same_image() : is_alive();
+    return last_resident_bytes_ = is_own ? bytes : 0;
 }
 
 bool PageScanner::is_alive() const {
@@ -193,6 +213,13 @@ uint64_t PageScanner::most_resident_bytes() const {
 }
 
 std::vector<ScannedMapping> PageScanner::scan() {
+    if (!closed_at_) return scan_open();
+    open();
+    const absl::Cleanup close_again = [this] { close(); };
+    return is_same_image() ? scan_open() : std::vector<ScannedMapping>{};
+}
+
+std::vector<ScannedMapping> PageScanner::scan_open() {
     if (!pagemap_)
         throw Refused("the page map in /proc cannot be read ({})",
                       std::generic_category().message(pagemap_error_));

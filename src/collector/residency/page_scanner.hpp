@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "collector/proc.hpp"
 #include "model/residency.hpp"
 
 namespace memreel::collector {
@@ -40,23 +42,33 @@ public:
 
     explicit PageScanner(uint32_t pid, Method method = Method::kScan);
 
+    // Gives up its three descriptors, and opens them for each use from now on. That is slower, and fails once
+    // the process makes itself undumpable.
+    void close();
+
     // In address order. Throws Refused if /proc cannot be read.
     std::vector<ScannedMapping> scan();
     // Much cheaper, and less exact. 0 if unknown.
-    uint64_t resident_bytes() const;
+    uint64_t resident_bytes();
     uint64_t most_resident_bytes() const;
 
 private:
+    void open();
+    bool is_same_image() const;
+    std::vector<ScannedMapping> scan_open();
     bool is_alive() const;
     bool scan_all(std::vector<ScannedMapping>& mappings) const;
     void read_entries(ScannedMapping& mapping, uint64_t& pages_left) const;
 
     Method method_;
     Descriptor pagemap_;
-    int pagemap_error_;
+    int pagemap_error_ = 0;
     Descriptor statm_;
     uint32_t pid_;
     Descriptor maps_;  // or smaps
+    // Open files stay with their image by themselves. Once they are closed, it is known by its addresses.
+    std::optional<ProcessStatus> closed_at_;
+    uint64_t last_resident_bytes_ = 0;
 };
 
 // The mappings of a process, with the runs of their pages that are resident or swapped.

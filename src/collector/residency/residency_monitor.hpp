@@ -37,6 +37,12 @@ public:
     std::optional<Ticks> unflushed_since() const { return levels_.waiting_since(); }
     void flush() { ingest_.write_resident_levels(levels_.take()); }
 
+    void close_files() {
+        if (pages_) pages_->close();
+    }
+
+    // The last reading found no memory, so the process has ended or run another program.
+    bool has_lost_sight() const { return resident_.time != 0 && resident_.bytes == 0; }
     // As last read, with the recorder's share.
     uint64_t resident_bytes() const { return resident_.bytes; }
     // The most that a scan found, without the recorder's share.

@@ -53,7 +53,8 @@ std::vector<HeapLayout::Owner> owners_of_sites(const CatalogBuilder& definitions
 // What the file calls each site, as of now. See ReusableIds.
 std::vector<SiteId> stored_sites(const CatalogBuilder& definitions) {
     std::vector<SiteId> stored(definitions.catalog().sites.size());
-    for (size_t site = 0; site < stored.size(); ++site) stored[site] = definitions.stored(static_cast<SiteId>(site));
+    for (size_t site = 0; site < stored.size(); ++site)
+        stored[site] = definitions.stored(static_cast<SiteId>(site));
     return stored;
 }
 
@@ -208,16 +209,16 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     for (const uint64_t size : capture.scan->layout.sizes) summary.bytes += size;
     const bool is_large = summary.blocks >= kMinBackgroundBlocks;
     // If there is no thread to be had, the second policy builds it when it is collected.
-    building_ = std::async(is_large ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                           [summary = std::move(summary), capture = std::move(capture),
-                            stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
-                               Snapshot graph =
-                                   build_graph(std::move(capture.scan), [&](const SnapshotModule& module) {
-                                       return cache.symbols_of(module, capture.root);
-                                   });
-                               renumber_sites(graph, stored);
-return Encoded{std::move(summary), store::encode_snapshot(graph)};
-                           });
+    building_ = std::async(
+        is_large ? std::launch::async | std::launch::deferred : std::launch::deferred,
+        [summary = std::move(summary), capture = std::move(capture),
+         stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
+            Snapshot graph = build_graph(std::move(capture.scan), [&](const SnapshotModule& module) {
+                return cache.symbols_of(module, capture.root);
+            });
+            renumber_sites(graph, stored);
+            return Encoded{std::move(summary), store::encode_snapshot(graph)};
+        });
     collect_built(false);
 }
 

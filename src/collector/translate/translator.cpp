@@ -73,6 +73,7 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kFork: return process_.fork(record, thread);
         case Kind::kExec: return process_.exec(record);
         case Kind::kCaveat: return process_.caveat(record);
+        case Kind::kOwnMalloc: return process_.own_malloc();
         case Kind::kMark: return process_.mark(record, thread);
         case Kind::kScopePush: return process_.push_scope(record, thread);
         case Kind::kScopePop: return process_.pop_scope(record, thread);

@@ -1,71 +1,131 @@
 #include "collector/tree/process_tree.hpp"
 
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "collector/image/image.hpp"
 #include "collector/proc.hpp"
 
 namespace memreel::collector {
+namespace {
 
-std::optional<int> ProcessTree::add(const Greeting& greeting, Descriptor connection) {
-    Image::Origin origin{ancestors_.size() + 1, greeting, std::move(connection), parent_of(greeting.pid)};
-    const uint64_t forked_from = greeting.hello.forked_from;
-    origin.start = ancestors_.empty() ? StartKind::kLaunch
-                   : forked_from != 0 ? StartKind::kFork
-                                      : StartKind::kExec;
+// For binaries, the files of /proc, and connections that are being answered.
+constexpr size_t kReservedDescriptors = 192;
+constexpr size_t kMaxImagesWithProcOpen = 32;
 
-    Running process;
+}  // namespace
+
+ProcessTree::ProcessTree(RecordingContext& context, std::optional<std::string> unrecordable_program)
+    : context_(context),
+      unrecordable_program_(std::move(unrecordable_program)),
+      max_descriptors_(getdtablesize()) {}
+
+std::optional<int> ProcessTree::add(const Greeting& greeting, int connection) {
+    const uint32_t parent_pid = parent_of(greeting.pid);
     auto before_exec = running_.extract(greeting.pid);
-    if (before_exec) {
-        process.pidfd = std::move(before_exec.mapped().pidfd);
-        origin.ancestor = before_exec.mapped().image->as_ancestor();
-    } else {
-        process.pidfd = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, greeting.pid, 0)));
-        if (!process.pidfd && errno == ESRCH) return std::nullopt;
-        if (!process.pidfd) throw errno_error("cannot watch it (Linux 5.3 or later is needed)");
-        const auto parent = running_.find(origin.parent_pid);
-        if (forked_from != 0 && forked_from <= ancestors_.size()) {
-            origin.ancestor = ancestors_[forked_from - 1];
-        } else if (parent != running_.end()) {
-            origin.ancestor = parent->second.image->as_ancestor();
+    Running process = before_exec ? std::move(before_exec.mapped()) : Running{};
+    try {
+        if (!before_exec) {
+            note_child_of(parent_pid);
+            process.pidfd = watch(greeting.pid);
+            if (!process.pidfd) return std::nullopt;
         }
+        start_image(process, greeting, parent_pid, connection);
+    } catch (const std::exception& error) {
+        const std::string program = executable_of(greeting.pid);
+        report({UnrecordedProcess::Kind::kRefused, program.empty() ? "A process" : program, error.what()},
+               parent_pid);
+        return std::nullopt;
     }
-    context_.images = origin.id;
-    if (origin.ancestor != nullptr) ++origin.ancestor->children;
-    if (before_exec) retire(std::move(before_exec.mapped().image), EndKind::kExec, 0);
-    process.image = std::make_unique<Image>(context_, std::move(origin));
-    ancestors_.push_back(process.image->as_ancestor());
     const int pidfd = (running_[greeting.pid] = std::move(process)).pidfd.get();
     return before_exec ? std::nullopt : std::optional(pidfd);
 }
 
-void ProcessTree::process_ended(uint32_t pid, std::optional<int> status) {
-    auto process = running_.extract(pid);
+// Invalid if the process is gone.
+Descriptor ProcessTree::watch(uint32_t pid) const {
+    const size_t reserved = std::min(kReservedDescriptors, max_descriptors_ / 2);
+    if (running_.size() + context_.pool.size() + 2 + reserved > max_descriptors_) {
+        throw Error(
+            "memreel's limit of {} open files allows no more processes at once; raise it with ulimit -n",
+            max_descriptors_);
+    }
+    Descriptor pidfd = open_pidfd(pid);
+    if (pidfd || errno == ESRCH) return pidfd;
+    throw errno_error("cannot watch it{}", errno == ENOSYS ? " (Linux 5.3 or later is needed)" : "");
+}
+
+// If the process has an image already, the new one replaces it by exec.
+void ProcessTree::start_image(Running& process, const Greeting& greeting, uint32_t parent_pid,
+                              int connection) {
+    const uint64_t forked_from = greeting.hello.forked_from;
+    const bool is_exec = process.image != nullptr;
+    Lineage* parent = is_exec ? process.lineage : lineage_of(parent_pid);
+    if (!is_exec && forked_from != 0 && forked_from <= lineages_.size()) parent = &lineages_[forked_from - 1];
+    const Image::Origin origin{
+        .greeting = greeting,
+        .parent_pid = parent_pid,
+        .start = lineages_.empty()  ? StartKind::kLaunch
+                 : forked_from != 0 ? StartKind::kFork
+                                    : StartKind::kExec,
+        .keeps_proc_open = context_.pool.size() <= std::min(kMaxImagesWithProcOpen, max_descriptors_ / 64)};
+
+    // The counts rise before the old image ends, so that its trace tells of its successor.
+    Lineage& lineage = lineages_.emplace_back(context_.pool, ++context_.images, parent, is_exec);
+    if (parent != nullptr) ++parent->child_images;
+    if (origin.start == StartKind::kLaunch && unrecordable_program_)
+        lineage.report({UnrecordedProcess::Kind::kNotConnected, *unrecordable_program_});
+    if (is_exec) process.image->end(EndKind::kExec);
+    try {
+        process.image = std::make_shared<Image>(context_, lineage, origin, connection);
+        process.lineage = &lineage;
+        context_.pool.add(lineage.image(), process.image);
+    } catch (const std::exception&) {
+        process.image.reset();
+        lineages_.pop_back();
+        --context_.images;
+        if (parent != nullptr) --parent->child_images;
+        throw;
+    }
+}
+
+Lineage* ProcessTree::lineage_of(uint32_t pid) const {
+    const auto found = running_.find(pid);
+    return found != running_.end() ? found->second.lineage : nullptr;
+}
+
+uint64_t ProcessTree::child_faults_of(uint32_t pid) const {
+    const Lineage* lineage = lineage_of(pid);
+    if (lineage == nullptr || lineage->process_has_had_child()) return 0;
+    return status_of(pid).value_or(ProcessStatus{}).child_faults;
+}
+
+void ProcessTree::process_ended(uint32_t pid, std::optional<int> status, uint64_t child_faults) {
+    const auto process = running_.extract(pid);
     if (!process) return;
-    std::unique_ptr<Image>& image = process.mapped().image;
-    if (!status) return retire(std::move(image), EndKind::kUnknown, 0);
-    if (WIFSIGNALED(*status)) return retire(std::move(image), EndKind::kSignal, WTERMSIG(*status));
-    retire(std::move(image), EndKind::kExit, WEXITSTATUS(*status));
-}
-
-void ProcessTree::retire(std::unique_ptr<Image> image, EndKind kind, uint32_t status) {
-    image->end(kind, status);
-    finishing_.remove_if([&](const std::unique_ptr<Image>& earlier) {
-        if (!earlier->finished()) return false;
-        keep_result(*earlier);
-        return true;
-    });
-    finishing_.push_back(std::move(image));
-}
-
-void ProcessTree::keep_result(Image& image) {
-    if (std::optional<RecordedTrace> trace = image.result()) traces_.push_back(std::move(*trace));
+    Image& image = *process.mapped().image;
+    if (!status) return image.end(EndKind::kUnknown, 0, child_faults);
+    if (WIFSIGNALED(*status)) return image.end(EndKind::kSignal, WTERMSIG(*status), child_faults);
+    image.end(EndKind::kExit, WEXITSTATUS(*status), child_faults);
 }
 
 void ProcessTree::mark(const std::string& name) {
     for (auto& [pid, process] : running_) process.image->mark(name);
+}
+
+void ProcessTree::note_child_of(uint32_t pid) {
+    if (Lineage* lineage = lineage_of(pid)) lineage->note_child();
+}
+
+void ProcessTree::report(const UnrecordedProcess& process, uint32_t parent_pid) {
+    Lineage* relative = lineage_of(parent_pid);
+    if (relative == nullptr && !running_.empty()) {
+        const auto age = [](const auto& entry) { return entry.second.lineage->image(); };
+        relative = std::ranges::min_element(running_, {}, age)->second.lineage;
+    }
+    context_.report(process, relative);
 }
 
 std::vector<uint32_t> ProcessTree::running() const {
@@ -75,11 +135,9 @@ std::vector<uint32_t> ProcessTree::running() const {
     return pids;
 }
 
-std::vector<RecordedTrace> ProcessTree::finish() {
-    for (auto& [pid, process] : running_) retire(std::move(process.image), EndKind::kStopped, 0);
-    running_.clear();
-    for (const std::unique_ptr<Image>& image : std::exchange(finishing_, {})) keep_result(*image);
-    return std::move(traces_);
+void ProcessTree::finish() {
+    for (auto& [pid, process] : std::exchange(running_, {})) process.image->end(EndKind::kStopped);
+    context_.pool.wait_until_empty();
 }
 
 }  // namespace memreel::collector

@@ -1,42 +1,65 @@
 #pragma once
 
-#include <list>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
 
-#include "collector/image/image.hpp"
+#include "collector/image/lineage.hpp"
+#include "collector/launch/handshake.hpp"
+#include "collector/recording_context.hpp"
 
 namespace memreel::collector {
 
-// The images of a recording, and which process each is in.
+class Image;
+
+// The images of a recording, and which process each is in. It is for the main thread only.
+//
+// A running process costs two descriptors, a pidfd and its trace, and the first few cost three more in /proc.
+// One that would leave too few for the collector's own work is refused, and runs on unrecorded.
 class ProcessTree {
 public:
-    explicit ProcessTree(RecordingContext& context) : context_(context) {}
+    // If the program that was launched cannot be recorded, the first trace of its descendants says so.
+    ProcessTree(RecordingContext& context, std::optional<std::string> unrecordable_program);
+    ProcessTree(const ProcessTree&) = delete;
+    ProcessTree& operator=(const ProcessTree&) = delete;
+    ~ProcessTree() { finish(); }
 
-    // Starts to collect the image. Returns a descriptor that is readable once its process has ended,
-    // unless the process already had an image, or is gone.
-    std::optional<int> add(const Greeting& greeting, Descriptor connection);
+    // Starts to record the image, or refuses it and reports that. Returns a descriptor that is readable once
+    // its process has ended, unless the process already had an image.
+    std::optional<int> add(const Greeting& greeting, int connection);
+    // The final count of ProcessStatus::child_faults, if the image needs it. Call it before reaping.
+    uint64_t child_faults_of(uint32_t pid) const;
     // `status` is that of wait(), if the collector was the parent.
-    void process_ended(uint32_t pid, std::optional<int> status);
+    void process_ended(uint32_t pid, std::optional<int> status, uint64_t child_faults = 0);
     void mark(const std::string& name);
 
-    bool empty() const { return ancestors_.empty(); }
+    // The process has a child that is not recorded, or not yet.
+    void note_child_of(uint32_t pid);
+    // Has the process named in its parent's trace or, if that is not recorded, in the oldest running image's.
+    void report(const UnrecordedProcess& process, uint32_t parent_pid);
+
+    bool is_running(uint32_t pid) const { return running_.contains(pid); }
     std::vector<uint32_t> running() const;
     // Ends every image, and waits for their traces.
-    std::vector<RecordedTrace> finish();
+    void finish();
 
 private:
     struct Running {
         Descriptor pidfd;
-        std::unique_ptr<Image> image;
+        std::shared_ptr<Image> image;
+        Lineage* lineage = nullptr;
     };
 
-    void retire(std::unique_ptr<Image> image, EndKind kind, uint32_t status);
-    void keep_result(Image& image);
+    Lineage* lineage_of(uint32_t pid) const;
+    Descriptor watch(uint32_t pid) const;
+    void start_image(Running& process, const Greeting& greeting, uint32_t parent_pid, int connection);
 
     RecordingContext& context_;
+    std::optional<std::string> unrecordable_program_;
+    size_t max_descriptors_;
     std::map<uint32_t, Running> running_;
-    std::vector<std::shared_ptr<Ancestor>> ancestors_;  // by image id, from 1
-    std::list<std::unique_ptr<Image>> finishing_;
-    std::vector<RecordedTrace> traces_;
+    std::deque<Lineage> lineages_;  // by image id, from 1
 };
 
 }  // namespace memreel::collector

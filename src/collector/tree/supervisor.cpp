@@ -23,15 +23,19 @@ std::string name_of_signal(int number) {
 }  // namespace
 
 Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket, Signals& signals,
-                       ProcessTree& tree, pid_t program)
+                       const NotifyRelay& relay, ProcessTree& tree, pid_t program)
     : options_(options),
       socket_(socket),
       signals_(signals),
+      relay_(relay),
       tree_(tree),
       program_(program),
-      epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+      strays_(tree, program),
+      epoll_(epoll_create1(EPOLL_CLOEXEC)),
+      spare_(duplicate(epoll_)) {
     watch(socket.descriptor(), Source::kSocket, 0);
     watch(signals.descriptor(), Source::kSignals, 0);
+    if (relay.socket()) watch(relay.socket().get(), Source::kRelay, 0);
 }
 
 void Supervisor::watch(int descriptor, Source source, uint32_t key) {
@@ -51,43 +55,56 @@ int Supervisor::run() {
         }
         // One at a time, as handling one can close the descriptor of another.
         epoll_event event{};
-        const int timeout = explain_at && explain_at != Clock::Instant::max() ? 100 : -1;
+        const int timeout = options_.follow_children ? static_cast<int>(StrayFinder::kPeriod.count()) : -1;
         if (epoll_wait(epoll_.get(), &event, 1, timeout) == 1) {
             handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
         }
+        if (options_.follow_children) strays_.look();
     }
+    relay_.forward(program_);
     return status_.value_or(0);
 }
 
 void Supervisor::handle(Source source, uint32_t key) {
     switch (source) {
-        case Source::kSocket:
-            if (Descriptor connection = socket_.accept()) {
-                const int number = connection.get();
-                watch(number, Source::kConnection, number);
-                connections_[number] = std::move(connection);
-            }
-            return;
+        case Source::kSocket: return accept();
+        case Source::kRelay: return relay_.forward(program_);
         case Source::kConnection:
             epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, static_cast<int>(key), nullptr);
             return admit(std::move(connections_.extract(static_cast<int>(key)).mapped()));
         case Source::kSignals:
             while (const std::optional<Signals::Received> signal = signals_.next()) receive(*signal);
             return;
-        case Source::kProcess: reap(); return tree_.process_ended(key, std::nullopt);
+        case Source::kProcess: {
+            const uint64_t child_faults = tree_.child_faults_of(key);
+            reap();
+            return tree_.process_ended(key, std::nullopt, child_faults);
+        }
+    }
+}
+
+void Supervisor::accept() {
+    if (Descriptor connection = socket_.accept()) {
+        const int number = connection.get();
+        watch(number, Source::kConnection, number);
+        connections_[number] = std::move(connection);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        // Left in the queue, the process would wait in vain. A closed connection lets it run on at once.
+        spare_ = {};
+        const bool was_waiting = static_cast<bool>(socket_.accept());
+        spare_ = duplicate(epoll_);
+        if (!was_waiting || !options_.follow_children) return;
+        tree_.report({UnrecordedProcess::Kind::kRefused, "A process",
+                      "memreel has no more open files; raise the limit with ulimit -n"},
+                     0);
     }
 }
 
 void Supervisor::admit(Descriptor connection) {
     const std::optional<Greeting> greeting = socket_.read_greeting(connection.get());
     if (!greeting || (!options_.follow_children && greeting->pid != static_cast<uint32_t>(program_))) return;
-    try {
-        if (const std::optional<int> pidfd = tree_.add(*greeting, std::move(connection))) {
-            watch(*pidfd, Source::kProcess, greeting->pid);
-        }
-    } catch (const std::exception& error) {
-        options_.warn(fmt::format("process {} runs unrecorded: {}", greeting->pid, error.what()));
-    }
+    if (const std::optional<int> pidfd = tree_.add(*greeting, connection.get()))
+        watch(*pidfd, Source::kProcess, greeting->pid);
 }
 
 void Supervisor::receive(Signals::Received signal) {
@@ -102,18 +119,25 @@ void Supervisor::receive(Signals::Received signal) {
 
 // Orphans become this process's children, so when it has none, no descendant is left.
 void Supervisor::reap() {
-    int status = 0;
-    pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0) {
+    // Only this thread's children, and only their ends: another thread may be tracing the program.
+    constexpr int kFlags = WNOHANG | __WNOTHREAD;
+    bool has_children = true;
+    while (true) {
+        siginfo_t ended{};
+        has_children = waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT | kFlags) == 0;
+        if (ended.si_pid == 0) break;
+        const uint64_t child_faults = tree_.child_faults_of(ended.si_pid);
+        int status = 0;
+        if (waitpid(ended.si_pid, &status, kFlags) <= 0) break;
         if (WIFSTOPPED(status)) continue;
-        if (pid == program_) status_ = status;
-        tree_.process_ended(pid, status);
+        if (ended.si_pid == program_) status_ = status;
+        tree_.process_ended(ended.si_pid, status, child_faults);
     }
-    if (pid < 0) {
+    if (!has_children) {
         for (const uint32_t reaped_by_others : tree_.running())
             tree_.process_ended(reaped_by_others, std::nullopt);
     }
-    done_ = done_ || pid < 0 || (status_ && !options_.follow_children);
+    done_ = done_ || !has_children || (status_ && !options_.follow_children);
 }
 
 void Supervisor::explain_wait() const {

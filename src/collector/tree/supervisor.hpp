@@ -1,24 +1,30 @@
 #pragma once
 
+#include <map>
+#include <optional>
+
+#include "collector/launch/service_manager.hpp"
 #include "collector/launch/signals.hpp"
 #include "collector/tree/process_tree.hpp"
+#include "collector/tree/stray_finder.hpp"
 
 namespace memreel::collector {
 
-// The collector's main thread: admits new images, notices ended processes, and passes signals on.
+// The collector's main thread: admits new images, notices ended and stray processes, and passes signals on.
 class Supervisor {
 public:
-    Supervisor(const RecordOptions& options, const SessionSocket& socket, Signals& signals, ProcessTree& tree,
-               pid_t program);
+    Supervisor(const RecordOptions& options, const SessionSocket& socket, Signals& signals,
+               const NotifyRelay& relay, ProcessTree& tree, pid_t program);
 
     // Returns the program's status as wait() has it, once there is nothing left to record.
     int run();
 
 private:
-    enum class Source : uint32_t { kSocket, kSignals, kConnection, kProcess };
+    enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess };
 
     void watch(int descriptor, Source source, uint32_t key);
     void handle(Source source, uint32_t key);
+    void accept();
     void admit(Descriptor connection);
     void receive(Signals::Received signal);
     void reap();
@@ -27,9 +33,12 @@ private:
     const RecordOptions& options_;
     const SessionSocket& socket_;
     Signals& signals_;
+    const NotifyRelay& relay_;
     ProcessTree& tree_;
     pid_t program_;
+    StrayFinder strays_;
     Descriptor epoll_;
+    Descriptor spare_;  // given up to answer a process when no other descriptor is left
     std::map<int, Descriptor> connections_;
     std::optional<int> status_;
     bool done_ = false;

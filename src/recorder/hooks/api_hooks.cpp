@@ -37,7 +37,8 @@ memreel_heap new_handle(memreel_heap flags) {
     for (int tries = 1;; ++tries) {
         const memreel_heap heap = (heaps++ % (kOffsetsBit - 1) + 1) | flags;
         memreel_heap vacant = 0;
-        if (!session.sampling() || seat_of(heap).compare_exchange_strong(vacant, heap) || tries == kSeatsToTry)
+        if (!session.sampling() || seat_of(heap).compare_exchange_strong(vacant, heap) ||
+            tries == kSeatsToTry)
             return heap;
     }
 }
@@ -61,7 +62,9 @@ MEMREEL_INLINE uint64_t key_of(memreel_heap heap, uintptr_t block) {
 }
 
 // Whether the program has named a block, as opposed to passing a null pointer.
-MEMREEL_INLINE bool is_block(memreel_heap heap, uintptr_t block) { return block != 0 || (heap & kOffsetsBit) != 0; }
+MEMREEL_INLINE bool is_block(memreel_heap heap, uintptr_t block) {
+    return block != 0 || (heap & kOffsetsBit) != 0;
+}
 
 // A free has its stack too, as only the collector can tell which one is an anomaly.
 MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
@@ -72,7 +75,8 @@ MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
     }
 }
 
-MEMREEL_INLINE void place(memreel_heap heap, bool replaces, uintptr_t old_block, uintptr_t block, size_t size) {
+MEMREEL_INLINE void place(memreel_heap heap, bool replaces, uintptr_t old_block, uintptr_t block,
+                          size_t size) {
     const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
     if (!guard) return;
     const bool had_old = replaces && forget_block(key_of(heap, old_block));

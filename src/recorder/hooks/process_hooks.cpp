@@ -38,10 +38,7 @@ void in_child() {
     has_unknown_filter();
     note_stale_perf_map();
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
-        guard->ring.write_with_text(
-            Kind::kCaveat, 0, {},
-            {"The program has a malloc of its own built in, whose blocks cannot be seen. "
-             "Link the allocator as a shared library, or report blocks through memreel.h."});
+        guard->ring.write(Kind::kOwnMalloc, 0);
     }
     guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
 }

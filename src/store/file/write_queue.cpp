@@ -1,11 +1,15 @@
 #include "store/file/write_queue.hpp"
 
+#include <atomic>
 #include <system_error>
 
 namespace memreel::store {
 namespace {
 
 constexpr size_t kMaxWaitingJobs = 32;
+
+// More threads than processors would compress no faster, and the program shares the limit on them.
+std::atomic<unsigned> background_threads = 0;
 
 }  // namespace
 
@@ -20,6 +24,7 @@ void WriteQueue::go_to_foreground() {
     changed_.notify_all();
     thread_.join();
     closing_ = false;
+    --background_threads;
 }
 
 void WriteQueue::submit(Job job) {
@@ -35,8 +40,11 @@ void WriteQueue::submit(Job job) {
 }
 
 void WriteQueue::go_to_background() {
+    static const unsigned kProcessors = std::thread::hardware_concurrency();
+    if (thread_.joinable() || background_threads >= kProcessors) return;
     try {
-        if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
+        thread_ = std::thread([this] { work(); });
+        ++background_threads;
     } catch (const std::system_error&) {
         // At the limit on processes, jobs go on running in the caller's thread.
     }

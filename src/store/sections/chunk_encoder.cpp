@@ -11,7 +11,8 @@ void EncodedChunk::write(SectionFile& file) {
 }
 
 void ChunkEncoder::reserve(size_t rows) {
-    for (Column* column : {&tags_, &times_, &ticks_, &threads_, &sites_, &sizes_, &addresses_, &links_, &extras_}) {
+    for (Column* column :
+         {&tags_, &times_, &ticks_, &threads_, &sites_, &sizes_, &addresses_, &links_, &extras_}) {
         const std::string bytes = std::exchange(*column, Column(rows)).take();
         for (const char byte : bytes) column->put_byte(static_cast<uint8_t>(byte));
     }

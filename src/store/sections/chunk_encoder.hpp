@@ -102,8 +102,7 @@ private:
     size_t thread_row_ = 0;
     uint64_t last_link_ = 0;
     Step oldest_death_ = UINT64_MAX;
-    Column tags_{0}, times_{0}, ticks_{0}, threads_{0},
-        sites_{0}, sizes_{0}, addresses_{0}, links_{0},
+    Column tags_{0}, times_{0}, ticks_{0}, threads_{0}, sites_{0}, sizes_{0}, addresses_{0}, links_{0},
         extras_{0};
     BlockColumns deaths_{0};
     SizePrediction size_prediction_;

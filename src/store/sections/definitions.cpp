@@ -69,7 +69,9 @@ std::vector<std::string> DefinitionEncoder::encode_new(CatalogBuilder& definitio
            [&](const Frame& frame, FrameId) { out.put(frame); });
     // New stacks come in chains, so the caller is mostly the entry before.
     encode(Table::kStacks, take_new<StackId>(next_stack_, catalog.stacks),
-           [&](const StackNode& node, StackId id) { out.put(index_of(id) - index_of(node.caller), node.frame); });
+           [&](const StackNode& node, StackId id) {
+               out.put(index_of(id) - index_of(node.caller), node.frame);
+           });
     encode(Table::kScopes, definitions.scope_ids.take_unwritten(), [&](const ScopeNode& node, ScopeId) {
         out.put(scope(node.outer), string(node.kind), string(node.text));
     });
@@ -77,7 +79,8 @@ std::vector<std::string> DefinitionEncoder::encode_new(CatalogBuilder& definitio
            [&](const Heap& heap, HeapId) { out.put(string(heap.name), heap.kind); });
     encode(Table::kSites, definitions.site_ids.take_unwritten(), [&](const Site& site, SiteId) {
         const size_t gain = index_of(site.stack) - index_of(std::exchange(last_site_stack_, site.stack));
-        out.put(site.heap, zigzag(gain), scope(site.scope), string(site.thread_name), string(site.class_name));
+        out.put(site.heap, zigzag(gain), scope(site.scope), string(site.thread_name),
+                string(site.class_name));
     });
     return parts;
 }

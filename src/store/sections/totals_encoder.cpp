@@ -29,7 +29,7 @@ void SiteTotalsEncoder::Entries::add_run(std::vector<std::pair<SiteId, SiteTotal
 }
 
 SiteTotalsEncoder::Encoded SiteTotalsEncoder::encode(std::span<const SiteTotal> totals,
-                                             const CatalogBuilder& definitions, bool prefer_full) {
+                                                     const CatalogBuilder& definitions, bool prefer_full) {
     const bool is_due = changes_since_full_ > 2 * (totals.size() + retired_.count) + 4 * kSectionCost;
     const bool full = can_write_full_ && (prefer_full || is_due);
     if (full) written_.clear();
