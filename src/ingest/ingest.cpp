@@ -124,6 +124,7 @@ void Ingest::anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t addr
 std::vector<Range> Ingest::cores() const {
     std::vector<Range> ranges;
     for (const auto& [instance, heap] : heaps_) {
+        if (heap.holds_offsets_) continue;
         for (const auto& core : heap.core_.entries()) ranges.push_back(core.range);
     }
     return ranges;
@@ -136,18 +137,24 @@ void Ingest::flush() {
 }
 
 void Ingest::for_each_block(const std::function<void(const Block&)>& visit) const {
-    for (const auto& [instance, heap] : heaps_) heap.for_each_block(visit);
+    for (const auto& [instance, heap] : heaps_) {
+        if (!heap.holds_offsets_) heap.for_each_block(visit);
+    }
     for (const auto& mapping : mappings_.entries()) visit(mapping.value);
 }
 
 void Ingest::take_census() {
     last_census_step_ = next_step();
     writer_.write_census([&](store::CensusWriter& census) {
-        for (auto& [instance, heap] : heaps_) heap.blocks_.compact();
-        for_each_block([&](Block block) {
+        const auto add = [&](Block block) {
             block.site = definitions().stored(block.site);
             census.add(block);
-        });
+        };
+        for (auto& [instance, heap] : heaps_) {
+            heap.blocks_.compact();
+            heap.blocks_.for_each(add);
+        }
+        for (const auto& mapping : mappings_.entries()) add(mapping.value);
     });
 }
 

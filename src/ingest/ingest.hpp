@@ -25,6 +25,8 @@ public:
     void prefetch(std::span<const uint64_t> addresses) { blocks_.prefetch(addresses); }
     // In a forked child: a block that is not known may be the parent's, and is no anomaly.
     void inherit() { inherits_ = true; }
+    // Its blocks lie in a buffer or a file, and not in the process's memory.
+    void hold_offsets() { holds_offsets_ = true; }
 
 private:
     friend class Ingest;
@@ -32,6 +34,7 @@ private:
     HeapId id_;
     uint64_t instance_;
     bool inherits_ = false;
+    bool holds_offsets_ = false;
     LiveTable blocks_;
     RangeMap<std::monostate> core_;
 };
@@ -132,7 +135,8 @@ public:
     uint64_t live_blocks() const { return writer_.live_blocks(); }
     uint64_t live_bytes() const { return writer_.live_bytes(); }
     uint64_t peak_bytes() const { return writer_.peak_bytes(); }
-    // Allocator by allocator, each in address order, and then the mappings.
+    // Allocator by allocator, each in address order, and then the mappings. This and cores() are about the
+    // process's memory, and leave out heaps of offsets.
     void for_each_block(const std::function<void(const Block&)>& visit) const;
     // The ranges that heaps carve their blocks from.
     std::vector<Range> cores() const;

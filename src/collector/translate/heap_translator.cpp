@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ring/heap_handle.hpp"
+
 namespace memreel::collector {
 namespace {
 
@@ -23,7 +25,7 @@ HeapTranslator::HeapTranslator(ingest::Ingest& ingest, const std::optional<ForkP
 void HeapTranslator::create(const RecordView& record, ThreadState& thread) {
     const uint64_t handle = record[0];
     std::string name = distinct_name(record.text(1));
-    open_[handle] = &ingest_.create_heap(name, HeapKind::kCustom, thread.stack(record.stack()));
+    keep_open(handle, ingest_.create_heap(name, HeapKind::kCustom, thread.stack(record.stack())));
     names_.assign(handle, std::move(name));
 }
 
@@ -58,7 +60,13 @@ ingest::LiveHeap* HeapTranslator::find(uint64_t handle) {
     }
     ingest::LiveHeap& heap = ingest_.open_heap(*names_.find(handle), HeapKind::kCustom);
     heap.inherit();
-    return open_[handle] = &heap;
+    keep_open(handle, heap);
+    return &heap;
+}
+
+void HeapTranslator::keep_open(uint64_t handle, ingest::LiveHeap& heap) {
+    if ((handle & ring::kOffsetsBit) != 0) heap.hold_offsets();
+    open_[handle] = &heap;
 }
 
 }  // namespace memreel::collector

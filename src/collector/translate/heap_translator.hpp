@@ -22,6 +22,7 @@ public:
 
 private:
     ingest::LiveHeap* find(uint64_t handle);
+    void keep_open(uint64_t handle, ingest::LiveHeap& heap);
 
     ingest::Ingest& ingest_;
     HeapNames names_;

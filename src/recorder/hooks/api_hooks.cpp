@@ -6,12 +6,13 @@
 #include "memreel/memreel.h"
 #include "recorder/session/sampling.hpp"
 #include "recorder/snapshot/snapshot_request.hpp"
+#include "ring/heap_handle.hpp"
 
 namespace memreel::recorder {
 namespace {
 
-// A handle is a serial number, with this bit if the heap's blocks are offsets.
-constexpr memreel_heap kOffsetsBit = 1U << 31;
+using ring::kOffsetsBit;
+
 // Counts on in a forked child, so the heaps that it inherits keep their handles.
 std::atomic<memreel_heap> heaps;
 
