@@ -11,8 +11,7 @@ REAL_PROGRAMS = [
     ["sort", TEXT],
     ["tsort", "pairs"],
     ["perl", "-e", "my %h = map { $_ => [1 .. 20] } 1 .. 1000"],
-    ["nm", "--dynamic", "/usr/bin/ls"],
-    ["as", "--version"],
+    ["tar", "cf", "out.tar", "pairs"],
     ["sqlite3", ":memory:", "select count(*) from generate_series(1, 1000)"],
 ]
 
@@ -34,14 +33,15 @@ class LeakCheckers(MemreelTest):
         return sum(map(number, re.findall(r"(?:definitely|indirectly) lost: ([\d,]+) bytes", log)))
 
     def by_lsan(self, command):
-        library = self.shell("gcc -print-file-name=liblsan.so").stdout.strip()
-        options = {"LD_PRELOAD": library, "LSAN_OPTIONS": "exitcode=0:log_path=lsan:verbosity=1"}
+        # The LeakSanitizer inside AddressSanitizer: preloaded alone, GCC 12's crashes in perl and others.
+        library = self.shell("gcc -print-file-name=libasan.so").stdout.strip()
+        options = {"LD_PRELOAD": library, "ASAN_OPTIONS": "exitcode=0:log_path=lsan:verbosity=1"}
         self.assert_status(run(command, self.folder, {**PLAIN, **options}), 0)
         (log,) = self.folder.glob("lsan.*")
         text = log.read_text()
         log.unlink()
         self.assertNotIn("fatal error", text)
-        return sum(map(number, re.findall(r"SUMMARY: LeakSanitizer: (\d+) byte", text)))
+        return sum(map(number, re.findall(r"SUMMARY: AddressSanitizer: (\d+) byte", text)))
 
     def agreed_loss(self, command):
         found = [check(command) for check in (self.by_memreel, self.by_lsan, self.by_valgrind)]

@@ -49,8 +49,17 @@ class Roots(SnapshotTest):
         self.assertRegex(roots.get(4000 + 5100, ""), "stack.*keeper", roots)
         self.assertRegex(roots.get(7000, ""), "map", roots)
 
+    def test_a_filter_that_kills_for_ptrace_costs_only_registers(self):
+        launcher = self.build("snapshot/forbid_ptrace.c")
+        command = [launcher, MEMREEL, "record", "-o", "t.reel", "--", self.program, "exit"]
+        self.assert_status(run(command, self.folder, {"ASAN_OPTIONS": "detect_leaks=0"}), 0)
+        lost = self.lost()
+        self.assertLessEqual(lost.pop("hold_in_thread", 0), 5100)
+        self.assertEqual(lost, ALWAYS_LOST)
+        self.assertIn("could not be stopped", self.memreel("leaks", "t.reel").stderr)
+
     def test_other_allocators_tables_hold_nothing(self):
-        for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]:
+        for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]:
             with self.subTest(library):
                 program = self.build("snapshot/roots.c", f"-l:{library}", "with-allocator")
                 self.record(program, "exit")

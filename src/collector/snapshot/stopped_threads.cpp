@@ -3,9 +3,12 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -63,6 +66,20 @@ std::string fingerprint_of(uint32_t thread, uint64_t later = 0) {
     const uint64_t blocks =
         std::strtoull(status_field(thread, "voluntary_ctxt_switches").c_str(), nullptr, 10);
     return fmt::format("{} {}", blocks + later, call);
+}
+
+// A seccomp filter on memreel itself, such as systemd's @system-service, may kill for ptrace. A child finds
+// out.
+bool survives_ptrace() {
+    if (status_field(getpid(), "Seccomp") != "2") return true;
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        ptrace(PTRACE_SEIZE, 0, nullptr, nullptr);
+        _exit(0);
+    }
+    int status = 0;
+    return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
 }
 
 bool waits_for_ever(const ThreadRegisters& registers) {
@@ -133,7 +150,8 @@ void StoppedThreads::begin_stop(uint32_t id) {
         }
         waits_.erase(wait);
     }
-    if (ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
+    static const bool kMayTrace = survives_ptrace();
+    if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
         ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         threads_[id] = {.context = {id}, .is_traced = true};
     } else if (!has_ended(id)) {

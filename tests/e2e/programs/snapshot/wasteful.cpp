@@ -62,7 +62,7 @@ FRAME void temporary_strings() {
 }
 
 int main() {
-    kept.reserve(7200);
+    kept.reserve(7300);
     duplicate_names();
     innocent_names();
     unused_buffers();
