@@ -1,12 +1,16 @@
 #include "fuzz/targets.hpp"
 #include "query/address/address_history.hpp"
 #include "query/address/address_map.hpp"
+#include "query/graph/holders.hpp"
+#include "query/graph/leaks.hpp"
 #include "query/resident/resident.hpp"
 #include "query/summary/lifetimes.hpp"
 #include "query/timeline/timeline.hpp"
 #include "query/tree/tree.hpp"
+#include "query/waste/waste.hpp"
 #include "store/file/section_reader.hpp"
 #include "store/random_events.hpp"
+#include "store/sections/snapshot.hpp"
 #include "store/verify.hpp"
 #include "support/memory_sink.hpp"
 
@@ -77,6 +81,9 @@ void ask_everything(const store::Trace& trace) {
     ask([&] { query::HeapLevels(trace).timeline({{0, trace.duration(), 16}, {heaps.heaps()}}); });
     for (const store::ResidencyRef& sample : trace.residency())
         ask([&] { query::explain_resident(trace, sample); });
+    ask([&] { query::find_leaks(trace, {}); });
+    ask([&] { query::find_holders(trace, {}); });
+    ask([&] { query::find_waste(trace, {}); });
     query::Cursor cursor(trace, query::end_of(trace));
     while (cursor.previous()) {
     }
@@ -93,6 +100,19 @@ std::string sample_trace() {
     builder.write_caveat("Something was missed.");
     builder.write_residency(1, {{AreaKind::kBreak, "", 2 * kPageSize, 0, {{0, 2 * kPageSize}}}});
     builder.write_resident_levels({{0, kPageSize}, {2, 3 * kPageSize}});
+    builder.write_snapshot({.blocks = 3, .bytes = 72},
+                           store::encode_snapshot({.addresses = {16, 48, 80},
+                                                   .sizes = {24, 24, 24},
+                                                   .sites = std::vector<SiteId>(3),
+                                                   .classes = {0, 1, 0},
+                                                   .first_edges = {0, 0, 1, 2, 3},
+                                                   .targets = {2, 1, 0},
+                                                   .source_offsets = {8, 0, 0},
+                                                   .target_offsets = {0, 8, 0},
+                                                   .roots = {{RootKind::kVariable, "g_root"}},
+                                                   .modules = {{"app"}},
+                                                   .class_names = {"", "Job"},
+                                                   .contents = {{.duplicate_bytes = 24}}}));
     ManagedCode& code = builder.managed_code();
     code.assemblies.push_back({builder.definitions().module({.path = "a.exe"}), "a", "mvid"});
     code.types.push_back({static_cast<AssemblyId>(1), ".Rock", "Rock"});

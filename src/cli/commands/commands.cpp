@@ -10,11 +10,11 @@ Command root_command() {
         // In the order in which help lists them.
         .subcommands =
             {
-                record_command(),  report_command(),    info_command(),   tree_command(), leaks_command(),
-                holders_command(), events_command(),    who_command(),    map_command(),  lifetimes_command(),
-                rss_command(),     processes_command(), view_command(),   diff_command(), check_command(),
-                export_command(),  symbolize_command(), verify_command(), aot_command(),  listen_command(),
-                import_command(),  generate_command(),
+                record_command(),    report_command(), info_command(),      tree_command(),   leaks_command(),
+                holders_command(),   waste_command(),  events_command(),    who_command(),    map_command(),
+                lifetimes_command(), rss_command(),    processes_command(), view_command(),   diff_command(),
+                check_command(),     export_command(), symbolize_command(), verify_command(), aot_command(),
+                listen_command(),    import_command(), generate_command(),
             },
     };
 }

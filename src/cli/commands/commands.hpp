@@ -29,6 +29,7 @@ Command symbolize_command();
 Command tree_command();
 Command verify_command();
 Command view_command();
+Command waste_command();
 Command who_command();
 
 }  // namespace memreel::cli

@@ -204,15 +204,15 @@ std::string describe_snapshot(const query::ChosenSnapshot& chosen) {
                        counted(chosen.snapshot.blocks, "block"));
 }
 
-void print_snapshot_heading(const query::ChosenSnapshot& chosen) {
-    print("Snapshot {}\n\n", describe_snapshot(chosen));
-}
-
 void print_section(std::string_view title, const std::string& size) {
     print("{}\n", styled(Style::kBold, fmt::format("{} {}", title, size)));
 }
 
 }  // namespace
+
+void print_snapshot_heading(const query::ChosenSnapshot& chosen) {
+    print("Snapshot {}\n\n", describe_snapshot(chosen));
+}
 
 std::string describe_snapshot_time(const query::ChosenSnapshot& chosen) {
     std::string text = fmt::format("{} ({}", printable(query::describe_trigger(chosen.snapshot)),

@@ -8,6 +8,7 @@ namespace memreel::cli {
 
 // `at exit (1.250 s, 20.0 ms after the time asked for)`
 std::string describe_snapshot_time(const query::ChosenSnapshot& chosen);
+void print_snapshot_heading(const query::ChosenSnapshot& chosen);
 // On standard error, so that they are seen beside JSON too.
 void warn_of_caveats(const query::ChosenSnapshot& chosen);
 

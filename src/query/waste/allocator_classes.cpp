@@ -1,0 +1,60 @@
+#include "query/waste/allocator_classes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <ranges>
+
+namespace memreel::query {
+namespace {
+
+constexpr std::array<std::string_view, 4> kAllocatorNames = {"glibc", "jemalloc", "tcmalloc", "mimalloc"};
+
+uint64_t rounded_up(uint64_t size, uint64_t step) { return (size + step - 1) / step * step; }
+
+// With `classes` evenly spaced classes between one power of two and the next.
+uint64_t spaced_class(uint64_t size, uint64_t classes) {
+    return size <= 8 ? 8 : rounded_up(size, std::max<uint64_t>(std::bit_floor(size - 1) / classes, 16));
+}
+
+}  // namespace
+
+AllocatorClasses AllocatorClasses::of(const store::Trace& trace) {
+    std::vector<std::string> files;
+    for (const Module& module : trace.frames().modules()) files.push_back(module.path);
+    if (!trace.residency().empty()) {
+        for (ResidentArea& area : trace.areas(trace.residency().back()))
+            files.push_back(std::move(area.name));
+    }
+    for (size_t allocator = 1; allocator < kAllocatorNames.size(); ++allocator) {
+        const std::string library = "/lib" + std::string(kAllocatorNames[allocator]);
+        if (std::ranges::any_of(files,
+                                [&](const std::string& file) { return file.find(library) != file.npos; }))
+            return AllocatorClasses(static_cast<Allocator>(allocator));
+    }
+    return AllocatorClasses(Allocator::kGlibc);
+}
+
+std::string_view AllocatorClasses::name() const { return kAllocatorNames[index_of(allocator_)]; }
+
+uint64_t AllocatorClasses::usable_size(uint64_t size) const {
+    if (size > UINT64_MAX / 2) return size;
+    switch (allocator_) {
+        case Allocator::kGlibc: return std::max<uint64_t>(rounded_up(size + 8, 16), 32) - 8;
+        case Allocator::kJemalloc: return spaced_class(size, 4);
+        case Allocator::kTcmalloc:
+            return size <= 256 << 10 ? spaced_class(size, 8) : rounded_up(size, 8 << 10);
+        case Allocator::kMimalloc:
+            return size <= 128 << 10 ? spaced_class(size, 4) : rounded_up(size, 4 << 10);
+    }
+    return size;
+}
+
+uint64_t AllocatorClasses::class_below(uint64_t size) const {
+    const uint64_t own = usable_size(size);
+    const auto sizes = std::views::iota(uint64_t{1}, std::max<uint64_t>(size, 1));
+    return std::ranges::partition_point(sizes, [&](uint64_t other) { return usable_size(other) < own; }) -
+           sizes.begin();
+}
+
+}  // namespace memreel::query

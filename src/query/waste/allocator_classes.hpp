@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "store/trace.hpp"
+
+namespace memreel::query {
+
+// How the allocator behind malloc rounds a request up.
+class AllocatorClasses {
+public:
+    enum class Allocator : uint8_t { kGlibc, kJemalloc, kTcmalloc, kMimalloc };
+
+    explicit AllocatorClasses(Allocator allocator) : allocator_(allocator) {}
+    // By the libraries that the process had loaded.
+    static AllocatorClasses of(const store::Trace& trace);
+
+    Allocator allocator() const { return allocator_; }
+    std::string_view name() const;
+    // What malloc_usable_size would say. For tcmalloc, which merges some classes, it may be more.
+    uint64_t usable_size(uint64_t size) const;
+    // The largest request that falls in a smaller class than `size`; 0 if there is none.
+    uint64_t class_below(uint64_t size) const;
+
+private:
+    Allocator allocator_;
+};
+
+}  // namespace memreel::query
