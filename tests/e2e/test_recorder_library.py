@@ -3,7 +3,7 @@ import re
 import sys
 from pathlib import Path
 
-from support import MEMREEL, MemreelTest, bytes_under
+from support import MEMREEL, ROOT, MemreelTest, bytes_under
 
 RECORDER = MEMREEL.parents[1] / "lib/memreel/libmemreel-recorder.so"
 
@@ -18,6 +18,14 @@ class RecorderLibrary(MemreelTest):
         symbols = self.shell(f"nm '{RECORDER}'").stdout
         self.assertIn(" malloc\n", symbols)
         self.assertNotIn("_GLOBAL__sub_I", symbols)
+
+    def test_every_variable_has_a_rule_for_fork(self):
+        listed = set(re.findall(r"\w+", (ROOT / "src/recorder/session/globals.hpp").read_text()))
+        symbols = self.shell(f"nm --demangle --format=sysv '{RECORDER}'").stdout
+        # Zeroed variables. Those with a first value are nearly all functions that are looked up.
+        names = re.findall(r"^(?:.*::)?([a-z][a-z_]+) *\|.*\|\.t?bss$", symbols, re.M)
+        self.assertIn("session", names)
+        self.assertEqual(set(names) - listed, set())
 
     def test_says_what_another_namespace_hides(self):
         for call, expected in [("dlopen(", False), ("dlmopen(ctypes.c_long(-1), ", True)]:

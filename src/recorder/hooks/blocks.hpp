@@ -2,6 +2,8 @@
 
 // How the hooks record the blocks of the malloc heap. A free is published before the real call and an
 // allocation after it, so whoever gets an address next has the later ticket.
+//
+// Guards and lookups are not const here, because gcc keeps a const object in memory rather than in registers.
 
 #include "recorder/linking/libc.hpp"
 #include "recorder/linking/next.hpp"
@@ -13,10 +15,10 @@ inline Word address_of(const void* block) { return reinterpret_cast<Word>(block)
 
 template <class Allocate>
 MEMREEL_INLINE void* try_allocate_block(const Caller& caller, size_t size, Allocate allocate) {
-    const ReentrancyGuard guard;
+    ReentrancyGuard guard;
     if (!guard) return allocate();
     if (skip_by_sampling(size)) return guard.call_allocator(allocate);
-    const Thread::Lookup lookup = guard->begin_lookup(caller);
+    Thread::Lookup lookup = guard->begin_lookup(caller);
     void* block = guard.call_allocator(allocate);
     if (block == nullptr || !keep_block(*guard, address_of(block))) return block;
     // Reading the clock is slow, and so covers some of the wait for the table.
@@ -32,14 +34,17 @@ MEMREEL_INLINE void* try_allocate_block(const Caller& caller, size_t size, Alloc
 template <class Allocate>
 MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate allocate) {
     void* block = try_allocate_block(caller, size, allocate);
-    return block == nullptr && make_room_for_program(size) ? allocate() : block;
+    if (block != nullptr) [[likely]] {
+        return block;
+    }
+    return make_room_for_program(size) ? allocate() : nullptr;
 }
 
 MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
     if (block == nullptr) return;
     // The allocator will miss the cache here. The clock and the ticket would keep that from starting early.
     __builtin_prefetch(static_cast<const Word*>(block) - 1);
-    if (const ReentrancyGuard guard; guard && forget_block(address_of(block))) {
+    if (ReentrancyGuard guard; guard && forget_block(address_of(block))) {
         guard->peak.before_freeing(address_of(block));
         guard->ring.write(Kind::kFree, guard->wants_free_stacks() ? guard->stack_of(caller) : 0,
                           address_of(block));
@@ -54,7 +59,7 @@ MEMREEL_INLINE void free_block(const Caller& caller, void* block) {
 template <class Reallocate>
 MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_t size,
                                           Reallocate reallocate) {
-    const ReentrancyGuard guard;
+    ReentrancyGuard guard;
     if (!guard) return reallocate();
     const bool had_old = old != nullptr && forget_block(address_of(old));
     // Before the intent, as the collector may take the result ahead of what lies between the two.
@@ -86,7 +91,10 @@ MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_
 template <class Reallocate>
 MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t size, Reallocate reallocate) {
     void* block = try_reallocate_block(caller, old, size, reallocate);
-    return block == nullptr && size != 0 && make_room_for_program(size) ? reallocate() : block;
+    if (block != nullptr) [[likely]] {
+        return block;
+    }
+    return size != 0 && make_room_for_program(size) ? reallocate() : nullptr;
 }
 
 }  // namespace memreel::recorder

@@ -1,8 +1,9 @@
 #pragma once
 
 // Every variable of the recorder, by what becomes of it in a forked child. A child can be made at any moment
-// and in any way, by a bare system call too, so no rule relies on pthread_atfork. A test compares this list
-// with the library's symbols. Functions that are looked up (Next) and constants are left out.
+// and in any way, by a bare system call too, so no rule relies on pthread_atfork. A test looks for each
+// zeroed variable of the library in this list. Functions that are looked up (Next) and constants are left
+// out.
 //
 // ZEROED by the kernel, or else by Session::notice_fork. Zeroed must be a valid state.
 //   session                   the state of the recording, and the caches of what its collector was told

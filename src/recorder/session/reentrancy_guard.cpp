@@ -119,7 +119,10 @@ constinit thread_local Local local;
     // An epoch that is too old only brings the thread back here.
     const uint32_t epoch = session.epoch();
     local.thread = own_thread(outer != Activity::kProgram);
-    if (local.thread != nullptr) local.thread->refresh(session.epoch(), session.unloads());
+    if (local.thread != nullptr) {
+        local.thread->busy_flag = &local.activity;
+        local.thread->refresh(session.epoch(), session.unloads());
+    }
     const bool is_lost = local.thread == nullptr && session.control() != nullptr;
     if (is_lost) count_lost_event();
     local.epoch = is_lost || epoch == 0 || session.must_check_for_fork() ? UINT32_MAX : epoch;
@@ -135,6 +138,7 @@ constinit thread_local Local local;
     Thread* outermost = own_thread(true);
     Thread* level = outermost != nullptr ? take_free_level(*outermost) : nullptr;
     if (level == nullptr) return count_lost_event(), nullptr;
+    level->busy_flag = &level->activity;
     if (level != outermost && level->id() != outermost->id()) level->start(outermost->id());
     level->refresh(session.epoch(), session.unloads());
     if (may_be_allocator && any_level_is_in_allocator(*outermost)) {

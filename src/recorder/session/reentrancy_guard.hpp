@@ -37,45 +37,45 @@ public:
     // Whether the event is one by itself even when the real allocator causes it.
     enum class Nested : bool { kSkip, kRecord };
 
-    MEMREEL_INLINE explicit ReentrancyGuard(Nested nested = Nested::kSkip)
-        : activity_(&local.activity), outer_(local.activity) {
-        if (outer_ != Activity::kProgram && (nested == Nested::kSkip || outer_ != Activity::kAllocator))
-            [[unlikely]] {
+    MEMREEL_INLINE explicit ReentrancyGuard(Nested nested = Nested::kSkip) {
+        if (nested == Nested::kRecord && local.activity == Activity::kAllocator) {
+            outer_ = Activity::kAllocator;
+        } else if (local.activity != Activity::kProgram) [[unlikely]] {
             thread_ = enter_inner_level(nested, __builtin_return_address(0));
-            if (thread_ != nullptr) activity_ = &thread_->activity;
-            outer_ = Activity::kProgram;
             return;
         }
         // Before the epoch is read: ThreadPool::wait_until_unused relies on that.
-        set(Activity::kRecorder);
+        set(local.activity, Activity::kRecorder);
         if (local.epoch != session.epoch()) [[unlikely]] {
             catch_up(outer_);
         }
         thread_ = local.thread;
-        if (thread_ == nullptr) set(outer_);
+        if (thread_ == nullptr) [[unlikely]] {
+            set(local.activity, outer_);
+        }
     }
     ReentrancyGuard(const ReentrancyGuard&) = delete;
     MEMREEL_INLINE ~ReentrancyGuard() {
-        if (thread_ != nullptr) set(outer_);
+        if (thread_ != nullptr) set(*thread_->busy_flag, outer_);
     }
 
-    explicit operator bool() const { return thread_ != nullptr; }
-    Thread* operator->() const { return thread_; }
-    Thread& operator*() const { return *thread_; }
+    MEMREEL_INLINE explicit operator bool() const { return thread_ != nullptr; }
+    MEMREEL_INLINE Thread* operator->() const { return thread_; }
+    MEMREEL_INLINE Thread& operator*() const { return *thread_; }
 
     template <class Call>
     MEMREEL_INLINE auto call_allocator(Call call) const {
-        set(Activity::kAllocator);
+        set(*thread_->busy_flag, Activity::kAllocator);
         const auto result = call();
-        set(Activity::kRecorder);
+        set(*thread_->busy_flag, Activity::kRecorder);
         return result;
     }
 
 private:
     // The fences keep the compiler from moving work to where a signal handler would not expect it.
-    MEMREEL_INLINE void set(Activity activity) const {
+    static MEMREEL_INLINE void set(Activity& flag, Activity activity) {
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        *activity_ = activity;
+        flag = activity;
         std::atomic_signal_fence(std::memory_order_seq_cst);
     }
     static void catch_up(Activity outer);
@@ -83,8 +83,7 @@ private:
     static Thread* enter_inner_level(Nested nested, const void* caller);
 
     Thread* thread_ = nullptr;
-    Activity* activity_;
-    Activity outer_;
+    Activity outer_ = Activity::kProgram;
 };
 
 // Before the calling thread makes a task that runs beside it on the same thread storage.
@@ -94,7 +93,7 @@ void share_thread_storage();
 void make_room_for_sandbox();
 
 // For a call of the program that has failed for want of `bytes`: see Session::give_way.
-[[gnu::cold]] bool make_room_for_program(size_t bytes);
+bool make_room_for_program(size_t bytes);
 
 // An event of its own, with the stack of the function that this is inlined into.
 template <class... Fields>

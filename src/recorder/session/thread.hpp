@@ -88,6 +88,7 @@ public:
     Word unannounced_realloc;  // the old block of a realloc that is under way without an intent
 
     // See ReentrancyGuard.
+    Activity* busy_flag;  // in thread storage for the outermost Thread, and else `activity`
     Activity activity;
     std::atomic<Thread*> inner;
     // The ThreadPool's, under its lock.
