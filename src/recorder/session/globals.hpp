@@ -15,7 +15,7 @@
 //   noted_pid, stale_state    has_fresh_perf_map() compares the pid.
 //
 // INHERITED, because they describe what the child inherits too.
-//   heaps, scope_depth, forks                     handles, open scopes, and a serial that must not repeat
+//   heaps, seats, scope_depth, forks              handles, open scopes, and a serial that must not repeat
 //   forbidden_calls, time_before_sandbox          seccomp filters
 //   watches_crashes, stack_at_exit                signal handlers, and an exit that is under way
 //   counter_may_fault                             PR_SET_TSC
@@ -33,6 +33,7 @@
 // SET ONCE before any second thread, because a lookup takes a lock of the loader that a child may inherit
 // held.
 //   allocator, allocator_is_libc, clock_of_thread, has_looked_up, loader_base, loader_bytes
+//   memreel_next_syscall
 //   copy, recorder                                the text behind SessionAddress
 //
 // A vfork child, and a task made by clone(CLONE_VM), share all of these with their parent and record as that
