@@ -1,7 +1,7 @@
 """Runs clang-tidy on C and C++ files, with the compile commands in build-lint/. Usage: tidy.py FILE...
 
-Most of clang-tidy's time goes into the same library headers. So if build-lint/ is configured as a unity build,
-a file is checked through its batch. Otherwise it is checked alone, which also finds a missing include.
+Most of clang-tidy's time goes into the same library headers. So if build-lint/ is a unity build, a file is
+checked through its batch. Otherwise it is checked alone, which also finds a missing include.
 """
 import json
 import os

@@ -1,4 +1,4 @@
-"""Runs seeds of the program in tests/hostile with and without memreel, and compares each trace with its ledger."""
+"""Runs the program in tests/hostile with and without memreel, and compares each trace with its ledger."""
 import json
 import os
 import shlex
@@ -16,11 +16,11 @@ BUILD = f"""
 $CC {SOURCES}/*.c -o hostile -Wl,-rpath,'$ORIGIN' -Wl,--no-as-needed -lgcc_s
 $CC -shared -fPIC {SOURCES}/plugin/plugin.c -o libsmall-frame.so
 $CC -shared -fPIC {SOURCES}/plugin/plugin.c -o liblarge-frame.so -DPAD=900
-# Reading libc's debug file would take half of each recording's time, so the program gets a libc that names none.
+# Reading libc's debug file would take half of each recording's time, so this copy of libc names none.
 objcopy -R .note.gnu.build-id -R .gnu_debuglink "$($CC -print-file-name=libc.so.6)" libc.so.6
 """
 LEDGER_SIZE = 4096
-# A seed takes one of these in turn. `--sample 1` keeps every block of the program, so its totals are exact too.
+# A seed takes one of these in turn. `--sample 1` keeps every counted block, so its totals are exact too.
 FLAGS = [[], ["--free-stacks"], [], ["--sample", "1"], []]
 
 

@@ -64,7 +64,7 @@ def run(command, cwd, env=None, stdin="", **options):
 
 @contextlib.contextmanager
 def listener(folder):
-    """Runs `memreel listen` on a free port. Gives its address, and a list that holds its traces afterwards."""
+    """Runs `memreel listen` on a free port. Gives its address, and a list that later holds its traces."""
     received = []
     # A pipe that nobody reads would stop the listener after some hundred traces.
     with tempfile.NamedTemporaryFile() as log:

@@ -121,7 +121,7 @@ class CommandFaults(MemreelTest):
             self.memreel("verify", trace)
             trace.write_bytes(before)
 
-        # A signal seldom meets so short a write. As the write only appends, a cut copy is what it would leave.
+        # A signal seldom meets so short a write. As it only appends, a cut copy is what it would leave.
         self.assertEqual(after[: len(before)], before)
         for size in range(len(before) + 1, len(after), (len(after) - len(before)) // 12):
             trace.write_bytes(after[:size])
