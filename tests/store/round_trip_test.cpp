@@ -167,6 +167,8 @@ TEST(Description, ProcessEndingAndCaveatsAreReadBack) {
                           StartKind::kFork,
                           8,
                           9,
+                          2,
+                          1,
                           "t.reel",
                           10,
                           11,
