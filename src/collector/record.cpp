@@ -32,8 +32,7 @@ std::map<std::string, std::string> session_variables(const RecordOptions& option
              others != nullptr && *others != '\0' ? libraries + ":" + others : libraries}};
 }
 
-// Each running process costs a few, and so does each binary. The program has been started, and keeps its
-// limit.
+// Each running process and each binary costs descriptors. The program is started first, and keeps its limit.
 void allow_many_descriptors() {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -41,7 +40,8 @@ void allow_many_descriptors() {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Each image has a few megabytes of buffers, which the next should find already mapped.
+// A busy image has megabytes of buffers. They stay in malloc when it ends, so the next need not map them
+// again.
 void keep_freed_memory() {
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);

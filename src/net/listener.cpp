@@ -42,7 +42,7 @@ bool Listener::accept_one() {
     SocketAddress client;
     Descriptor socket(::accept4(socket_.get(), client.data(), &client.size, SOCK_CLOEXEC));
     if (!socket) {
-        // Out of descriptors, the client waits in the queue until another leaves.
+        // If the listener is out of descriptors, the client waits in the queue until another leaves.
         if (errno != EAGAIN) std::this_thread::sleep_for(kPause);
         return false;
     }

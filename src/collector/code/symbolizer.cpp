@@ -13,7 +13,7 @@
 namespace memreel::collector {
 
 struct Symbolizer::Binary {
-    // A rebuilt file may have no build id to tell it by.
+    // The inode and time are part of it, as a file that was rebuilt may have no build id to tell it by.
     std::tuple<std::string, std::string, ino_t, time_t, long> identity;
     Descriptor file;
     std::optional<symbols::ModuleSymbols> symbols;
@@ -22,7 +22,7 @@ struct Symbolizer::Binary {
 
 namespace {
 
-// Of those that no running image maps.
+// How many binaries stay cached although no running image maps them.
 constexpr size_t kBinariesKept = 48;
 constexpr int kNiceness = 10;
 

@@ -13,7 +13,7 @@ RecorderLibrary::RecorderLibrary() {
     const fs::path library = prefix / "lib/memreel" / kRecorderName;
     path_ = library.string();
     if (!fs::exists(library)) throw Error("the recorder is missing: there is no {}", path_);
-    // The loader splits the list at the first two, and expands the third.
+    // The loader splits LD_PRELOAD at spaces and colons and expands `$`, so such a path needs an alias.
     if (path_.find_first_of(" :$") == std::string::npos) return;
 
     std::string folder = "/tmp/memreel-XXXXXX";

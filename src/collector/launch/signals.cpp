@@ -39,7 +39,7 @@ Signals::Signals(std::optional<int> also) {
     }
     descriptor_ = Descriptor(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!descriptor_) throw errno_error("cannot receive signals");
-    // These two become errors of the write that raises them.
+    // Blocked, SIGPIPE and SIGXFSZ do not kill the collector, and the write that raises them fails instead.
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &set, &mask_before_);

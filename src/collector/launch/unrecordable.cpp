@@ -49,7 +49,7 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
     GElf_Ehdr header{};
     if (elf == nullptr || gelf_getehdr(elf->elf(), &header) == nullptr) return std::nullopt;
     const std::optional<std::string> loader = loader_of(*elf, file);
-    // The loader itself can be run, and then preloads as ever.
+    // The loader has no interpreter either, but when it is run as a command it still honours LD_PRELOAD.
     if (!loader && path.find("ld-linux") == std::string::npos && !path.ends_with("/ld.so")) {
         return unrecordable(path, "is statically linked", "Link it dynamically (without -static)");
     }
@@ -71,7 +71,8 @@ std::optional<Unrecordable> why_unrecordable(const std::string& path) {
     try {
         return inspect(path, 0);
     } catch (const Error&) {
-        // Then exec says what is wrong, or the missing handshake does.
+        // A file that cannot be read is no verdict: exec will fail, or the program will be seen not to
+        // connect.
         return std::nullopt;
     }
 }

@@ -40,7 +40,8 @@ void ManagedHeap::finish_moves() {
         before = early_moves_.size();
         for (const auto& [from, to] : std::exchange(early_moves_, {})) move(from, to);
     }
-    // What still stands in the way is dead. A move from nowhere is of an object that was never seen.
+    // An object that still occupies the target of a move must be dead. A move whose source is not live is of
+    // an object whose allocation was never reported.
     for (const auto& [from, to] : std::exchange(early_moves_, {})) {
         if (from == to || !heap_.is_live(address_of(from))) continue;
         if (heap_.is_live(address_of(to))) ingest_.free(heap_, address_of(to));

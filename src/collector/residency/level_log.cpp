@@ -23,7 +23,7 @@ void LevelLog::scanned(const ResidencySummary& scan) {
     kept_bytes_ = scan.resident_bytes;
 }
 
-// Without its end, a step would look like a slope.
+// Keeps the last reading of a flat stretch. Without it, the step that follows would be drawn as a slope.
 void LevelLog::end_plateau() {
     if (const auto last = std::exchange(passed_over_, {})) levels_.push_back(*last);
 }

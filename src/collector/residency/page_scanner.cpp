@@ -48,7 +48,7 @@ constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
 constexpr uint64_t kMaxEntries = (uint64_t{256} << 30) / kPageSize;
 constexpr uint64_t kUserSpaceEnd = uint64_t{1} << 56;
 
-// Also removes the one character after it.
+// Removes a number from the start of the text, with the separator that follows it.
 uint64_t take_number(std::string_view& text, int base) {
     uint64_t value = 0;
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
@@ -255,7 +255,10 @@ bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
 void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) const {
     if (mapping.bytes == mapping.range.size()) return mapping.runs.push_back(mapping.range);
     if (mapping.bytes == 0 || (!mapping.writable && mapping.is_file())) return;
-    // A page that was only read is present but not resident, and like one shared by fork not exclusive.
+    // A page that was only read is the shared zero page: it is present, but does not count as resident. Its
+    // entry
+    // looks like that of a page shared by fork, as neither is exclusive. So both the present and the
+    // exclusive pages are gathered, and the set whose size is nearer to the figure in smaps is kept.
     std::vector<Range> exclusive;
     uint64_t present_bytes = 0;
     uint64_t exclusive_bytes = 0;

@@ -19,7 +19,7 @@ ResidencyMonitor::ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages)
     : ingest_(ingest), pages_(std::move(pages)) {}
 
 void ResidencyMonitor::read_level(Ticks now) {
-    // Half the period, or a wake-up just before its end would double it.
+    // A turn may come a little early, so half the polling period counts as a whole one.
     if (!pages_ || now < resident_.time + Ticks{500} * ScanSchedule::poll_milliseconds(now)) return;
     resident_ = {now, pages_->resident_bytes()};
     if (resident_.bytes != 0) levels_.add(resident_);

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <variant>
 
 #include "collector/snapshot/class_names.hpp"
 
