@@ -53,8 +53,8 @@ export function suitsResident({ total, resident }: Timeline): boolean {
 }
 
 /**
- * The upper edge of each series when they are stacked. Heaps may peak at different moments of a column, so their
- * peaks are scaled down to add up to the most that they held together.
+ * The upper edge of each series when they are stacked. Heaps may peak at different moments of a column,
+ * so their peaks are scaled down to add up to the most that they held together.
  */
 export function stackSeries({ series, total }: Timeline): number[][] {
   const sums = total.map(() => 0);
