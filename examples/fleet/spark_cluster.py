@@ -38,7 +38,7 @@ def start() -> Any:
         "spark.master.rest.enabled": "false",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        # Until close_web_pages() has run, they ask for a token that nobody has.
+        # Until close_web_pages() has run, Spark's web pages ask for a token that nobody has.
         "spark.ui.filters": TOKEN_FILTER,
         f"spark.{TOKEN_FILTER}.param.secretKey": base64.urlsafe_b64encode(secrets.token_bytes(48)).decode(),
         "spark.log.level": "ERROR",
@@ -62,7 +62,7 @@ def each_of(scala_collection: Any) -> Iterator[Any]:
 
 
 def close_web_pages(spark: Any) -> None:
-    """Spark has no setting for those of the master and the workers."""
+    """Stops the web servers of the master and the workers, which no setting of Spark turns off."""
     companion = getattr(spark._jvm.org.apache.spark.deploy, "LocalSparkCluster$")
     cluster = getattr(companion, "MODULE$").get().get()
     for environments in ["masterRpcEnvs", "workerRpcEnvs"]:

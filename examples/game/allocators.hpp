@@ -1,6 +1,6 @@
 #pragma once
 
-// The game's own allocators, and all that it takes to tell memreel about them.
+// The game's own allocators. They show the few calls that it takes to tell memreel about one.
 
 #include <memreel/memreel.h>
 
@@ -26,7 +26,8 @@ private:
     size_t used_ = 0;
 };
 
-// Carves blocks of any size from one block of malloc's. Each search goes on where the last ended.
+// Carves blocks of any size from one large block that comes from malloc. Each search for a gap starts where
+// the last one ended.
 class Pool {
 public:
     Pool(const char* name, size_t size);
@@ -34,7 +35,7 @@ public:
     Pool& operator=(const Pool&) = delete;
     ~Pool();
 
-    // Null if no gap is large enough.
+    // Returns null if no gap is large enough.
     void* allocate(size_t size);
     void free(void* block, size_t size);
 
@@ -44,6 +45,6 @@ private:
 
     memreel_heap heap_;
     std::unique_ptr<std::byte[]> core_;
-    std::vector<bool> taken_;  // by unit
+    std::vector<bool> taken_;  // whether each kUnit bytes are in use
     size_t next_ = 0;
 };

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-// Counts its references, and frees itself with the last.
+// An asset counts its references, and is freed when the last one is released.
 struct Asset {
     std::byte* data = nullptr;
     int references = 1;

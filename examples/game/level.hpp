@@ -14,7 +14,7 @@ public:
     ~Level();
 
     void play_frame();
-    // Whether the pool had room for it.
+    // Returns false if the pool has no room for the boss.
     bool spawn_boss();
 
 private:

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* 0 outside a recording. */
+/* Identifies one allocator. It is 0 outside a recording, and may then still be passed to any function. */
 typedef uint32_t memreel_heap;
 
 /* The interface to the recorder; call the functions below instead. Members are only ever appended. */
@@ -100,7 +100,7 @@ MEMREEL_INLINE const struct memreel_recorder* memreel_find_recorder_2(void) {
 
 #endif
 
-/* A heap is one allocator. Heaps may lie inside each other or inside malloc's blocks. */
+/* Declares one allocator as a heap. Heaps may lie inside each other or inside malloc's blocks. */
 MEMREEL_INLINE memreel_heap memreel_heap_create(const char* name) {
     const struct memreel_recorder* const memreel_found = memreel_find_recorder();
     return memreel_found ? memreel_found->heap_create(name) : 0;
@@ -120,7 +120,8 @@ MEMREEL_INLINE void memreel_heap_destroy(memreel_heap heap) { MEMREEL_CALL(heap_
 /* Ends all blocks at once, as an arena does. */
 MEMREEL_INLINE void memreel_heap_reset(memreel_heap heap) { MEMREEL_CALL(heap_reset, (heap)); }
 
-/* Core is an address range that the heap carves blocks from. Part of a range may be removed. */
+/* A core range is memory that the heap carves blocks from, such as a pool's buffer. Declaring it lets
+ * `memreel map` show the heap's free space. Part of a range may be removed. */
 MEMREEL_INLINE void memreel_heap_add_core(memreel_heap heap, const void* base, size_t size) {
     MEMREEL_CALL(heap_add_core, (heap, MEMREEL_ADDRESS(base), size));
 }
@@ -144,7 +145,8 @@ MEMREEL_INLINE void memreel_free(memreel_heap heap, const void* block) {
     MEMREEL_CALL(deallocate, (heap, MEMREEL_ADDRESS(block)));
 }
 
-/* Address space, shown as the heap `mmap`. */
+/* These report address space, which is shown as the heap `mmap`. Reserve and release a named range, and
+ * commit and decommit the parts of it that are in use. */
 MEMREEL_INLINE void memreel_reserve(const void* base, size_t size, const char* name) {
     MEMREEL_CALL(reserve, (MEMREEL_ADDRESS(base), size, name));
 }
@@ -209,7 +211,7 @@ public:
     RecordedResource& operator=(const RecordedResource&) = delete;
     ~RecordedResource() override { memreel_heap_destroy(heap_); }
 
-    /* For memreel_heap_add_core, or for memreel_heap_reset when the upstream releases everything. */
+    /* Pass this to memreel_heap_add_core, or to memreel_heap_reset when the upstream releases everything. */
     memreel_heap heap() const noexcept { return heap_; }
     std::pmr::memory_resource* upstream() const noexcept { return upstream_; }
 

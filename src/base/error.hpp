@@ -17,7 +17,7 @@ public:
         : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-// An Error that ends with the text of errno.
+// Makes an Error that ends with the text of errno, as in "cannot open x: Permission denied".
 template <class... Args>
 Error errno_error(fmt::format_string<Args...> format, Args&&... args) {
     const std::string cause = std::generic_category().message(errno);

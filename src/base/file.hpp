@@ -30,7 +30,7 @@ private:
 // A file read and written by position. Every failure is an Error that names the path.
 class File {
 public:
-    // `flags` as for open(2); O_CLOEXEC is added.
+    // `flags` are those of open(2), to which O_CLOEXEC is added.
     File(std::string path, int flags);
 
     const std::string& path() const { return path_; }

@@ -20,7 +20,7 @@ std::string hidden_name_beside(const fs::path& target) {
     return target.parent_path() / fmt::format(".memreel-{}-{:08x}", ::getpid(), std::random_device()());
 }
 
-// Also where the last link points to a file that does not exist yet.
+// Unlike fs::canonical, this also works when the last link points to a file that does not exist yet.
 fs::path follow_links(fs::path path) {
     std::error_code ignored;
     for (int links = 0; links < 40 && fs::is_symlink(path, ignored); ++links) {
@@ -48,7 +48,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
         return;
     }
 
-    // A file without a name leaves nothing behind even after SIGKILL, but not every file system has them.
+    // The draft is an O_TMPFILE where the file system has those, since a file without a name leaves nothing
+    // behind even after SIGKILL. Otherwise it is a hidden file beside the target.
     target_ = follow_links(fs::absolute(path_));
     const fs::path folder = fs::path(target_).parent_path();
     descriptor_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));

@@ -7,7 +7,8 @@
 
 namespace memreel::inline base {
 
-// A result that appears whole or not at all: until commit(), whatever was at the path is untouched.
+// An output file that appears whole or not at all. Bytes go to a draft in the same folder, and commit()
+// renames that to the path. Until then, whatever was at the path is untouched.
 // Standard output (an empty path or `-`), pipes and devices cannot be replaced, and are written directly.
 class OutputFile {
 public:
@@ -16,19 +17,20 @@ public:
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();
 
-    // Buffered.
+    // Bytes are buffered, so a failure may not show before commit().
     void write(std::string_view bytes);
     void commit();
 
     bool is_terminal() const;
-    // For a writer that opens the file itself, by position: the path at which it stands until commit().
+    // Returns the draft's path, for a writer that needs to open the file itself and seek in it. Throws if the
+    // output is written directly.
     const std::string& draft_path() const;
 
 private:
     void flush();
 
     std::string path_;    // as the user gave it
-    std::string target_;  // with links followed; empty if written directly
+    std::string target_;  // the path with links followed; empty if written directly
     std::string draft_;
     bool draft_has_name_ = false;
     Descriptor descriptor_;

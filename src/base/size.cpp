@@ -48,7 +48,7 @@ uint64_t parse_size(std::string_view text) {
         throw Error("'{}' is not a size; write one like 4096, 64k, 1.5MiB or 2GB", text);
     }
 
-    // Integers throughout: a double cannot hold every size, and budgets are compared exactly.
+    // This uses only integers, because a double cannot hold every size and budgets are compared exactly.
     const auto digit = [](char character) { return static_cast<Wide>(character - '0'); };
     Wide bytes = 0;
     for (size_t i = 0; i < whole.size() && bytes <= UINT64_MAX; ++i)

@@ -14,7 +14,8 @@ struct Character {
     int width = -1;  // negative if invalid or not printable
 };
 
-// Output is UTF-8 whatever the user's locale, so that it is the same everywhere.
+// Decodes the first character. Text is taken as UTF-8 whatever the user's locale, so that output is the same
+// everywhere.
 Character first_of(std::string_view text) {
     if (text.front() >= ' ' && text.front() < 0x7f) return {1, text.front(), 1};
     static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -27,11 +28,12 @@ Character first_of(std::string_view text) {
     return character;
 }
 
+// Unicode's direction overrides can make a name look like another one.
 bool reorders_text(wchar_t code) {
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-// The bytes of the longest beginning that fits.
+// Returns the length in bytes of the longest prefix that fits in `width` columns.
 size_t prefix_within(std::string_view text, size_t width) {
     size_t bytes = 0;
     while (bytes < text.size()) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Text as a terminal shows it. All but printable() expect text that has been through printable().
+// Escapes, measures and lays out text for a terminal. The other functions expect text that has been through
+// printable().
 
 #include <string>
 #include <string_view>
@@ -12,16 +13,18 @@ namespace memreel::inline base {
 // Every symbol, path, mark or other text from a trace goes through this on its way to a terminal.
 std::string printable(std::string_view text);
 
-// In columns.
+// Counts the terminal columns that the text takes.
 size_t width_of(std::string_view text);
 
-// At most `width` columns, with `…` in place of the end, or for fit_end() of the beginning.
+// These shorten text to at most `width` columns. fit() puts `…` in place of the end, and fit_end() in place
+// of the beginning.
 std::string fit(std::string_view text, size_t width);
 std::string fit_end(std::string_view text, size_t width);
-// With spaces added up to `width` columns.
+// Appends spaces up to `width` columns.
 std::string pad(std::string_view text, size_t width);
 
-// Lines of at most `width` columns, broken at spaces where there are any. At least one.
+// Breaks text into lines of at most `width` columns, at spaces where there are any. Returns at least one
+// line.
 std::vector<std::string> wrap(std::string_view text, size_t width);
 
 }  // namespace memreel::inline base

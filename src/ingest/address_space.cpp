@@ -1,4 +1,5 @@
-// Ingest's handling of address space.
+// The part of Ingest that tracks mappings and reservations. They are the blocks of the heap `mmap`, which
+// unlike other blocks can be cut into pieces.
 
 #include "ingest/ingest.hpp"
 
@@ -18,6 +19,8 @@ void Ingest::place_mapping(RowKind kind, Range range, SiteId site, std::optional
     mappings_.assign(range, block);
 }
 
+// Removes `range` from every mapping that it overlaps. A row can only end a whole block, so the mapping ends
+// and its remains on either side begin as new blocks, with its site and birth.
 void Ingest::cut_mappings(Range range, StackId stack) {
     for (const auto& [whole, block] : mappings_.overlapping(range)) {
         prepare_row();

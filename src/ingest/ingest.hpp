@@ -13,7 +13,8 @@
 
 namespace memreel::ingest {
 
-// One allocator. Several may share a name, and then a HeapId.
+// The state of one allocator. Allocators of one name share a HeapId, but each has a LiveHeap of its own,
+// since their blocks may have the same addresses.
 class LiveHeap {
 public:
     LiveHeap(HeapId id, uint64_t instance) : id_(id), instance_(instance) {}
@@ -23,7 +24,8 @@ public:
     bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
     void for_each_block(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
     void prefetch(std::span<const uint64_t> addresses) { blocks_.prefetch(addresses); }
-    // In a forked child: a block that is not known may be the parent's, and is no anomaly.
+    // Call this in a forked child. A free of an unknown block is then no anomaly, because the block may be
+    // the parent's.
     void inherit() { inherits_ = true; }
     // Its blocks lie in a buffer or a file, and not in the process's memory.
     void hold_offsets() { holds_offsets_ = true; }
@@ -39,9 +41,13 @@ private:
     RangeMap<std::monostate> core_;
 };
 
-// The one way into a trace for every source. It links each free to its allocation, and sets aside
-// as an anomaly whatever contradicts the state. Each call below is one event, unless it says otherwise,
-// and happens at the time and on the thread last given to at().
+// Every source of events writes its trace through an Ingest. It keeps the live blocks, so that it can tell
+// which block a free ends: a source gives only the address, while the trace needs the block's size, site and
+// birth. An event that contradicts the state, such as a double free, is kept as an anomaly and changes
+// nothing.
+//
+// Each call below is one event, unless it says otherwise. The event has the time and the thread that were
+// last given to at().
 class Ingest {
 public:
     Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
@@ -58,13 +64,13 @@ public:
     // A heap that exists without being created, such as malloc. No event.
     LiveHeap& open_heap(std::string_view name, HeapKind kind);
     LiveHeap& create_heap(std::string_view name, HeapKind kind, StackId stack);
-    // Its blocks end with it, and so does the reference.
+    // Ends the heap's blocks too. The reference to `heap` is invalid afterwards.
     void destroy_heap(LiveHeap& heap, StackId stack);
     void reset_heap(LiveHeap& heap, StackId stack);
     void add_core(LiveHeap& heap, uint64_t address, uint64_t size, StackId stack);
     void remove_core(LiveHeap& heap, uint64_t address, uint64_t size, StackId stack);
 
-    // The site must be one of this heap.
+    // The site must belong to this heap.
     void allocate(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site) {
         prepare_event();
         const Step step = writer_.next_step();
@@ -91,14 +97,15 @@ public:
     // A garbage collection, with which the blocks at these addresses end. One that is not live is passed
     // over.
     void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
-    // Ends a live block as a consequence of the event that follows. No event.
+    // Ends a live block as a consequence of the event that follows. This is not an event itself.
     void release(LiveHeap& heap, uint64_t address);
 
-    // Address space is the heap `mmap`, whose blocks never overlap: what a new mapping or an unmap
-    // covers of older ones is cut out of them.
+    // Address space is the heap `mmap`, whose blocks never overlap. When a new mapping or an unmap covers
+    // part of an older mapping, that part is cut out of it.
     HeapId address_space();
     void map(uint64_t address, uint64_t size, SiteId site);
-    // Of `old`, only what was mapped before row `known_at` ends: the rest is another thread's by now.
+    // mremap gives up `old` some time before its result is recorded, and another thread may map those
+    // addresses in between. So only what was mapped before row `known_at`, where the call began, is ended.
     void remap(Range old, Step known_at, uint64_t address, uint64_t size, SiteId site);
     void unmap(uint64_t address, uint64_t size, StackId stack);
     // Names a range, and makes blocks of the parts that are not yet mapped.
@@ -107,7 +114,7 @@ public:
     void commit(uint64_t address, uint64_t size, StackId stack);
     void decommit(uint64_t address, uint64_t size, StackId stack);
 
-    // Any event that changes no block.
+    // Records any event that changes no block.
     void note(Note note);
     void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
 
@@ -176,7 +183,8 @@ private:
             if (!writer_.grow_buffers()) flush();
         }
     }
-    // Within an event, where the tables may be in mid-change and no census can be taken.
+    // Makes room for a row in the middle of an event. The tables may be half changed there, so no census can
+    // be taken.
     void prepare_row() {
         if (writer_.needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
     }

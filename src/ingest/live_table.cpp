@@ -97,7 +97,8 @@ void LiveTable::for_each(const std::function<void(const Block&)>& visit) const {
                          [](const Slot& slot) { return slot.page != nullptr && slot.page->count != 0; });
     std::ranges::sort(pages, {}, &Slot::key);
 
-    // Pages that differ only in the low bits of their addresses interleave.
+    // Up to 16 pages cover the same 4 KiB, one for each value of the low bits, and their blocks interleave. A
+    // bitmap of all their addresses puts the blocks in order without a sort.
     std::array<uint64_t, 4096 / 64> occupied{};
     std::array<Page*, 16> by_low_bits{};
     for (auto slot = pages.begin(); slot != pages.end();) {

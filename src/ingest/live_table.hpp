@@ -12,11 +12,19 @@
 
 namespace memreel::ingest {
 
-// The live blocks of one allocator, by address.
+// Maps the address of each live block of one allocator to the block. Every allocation and free looks here, so
+// the layout is chosen for the processor's cache. A plain hash table would scatter neighbouring blocks. Here
+// they stay neighbours, and the table is about as warm in the cache as the program's own heap.
 //
-// Blocks that are neighbours in the program are neighbours here, so the table is about as warm in
-// the cache as the program's own heap. Each 4 KiB page of addresses has a dense array of entries and
-// a byte per 16 addresses that points into it. Addresses with other low bits get pages of their own.
+//   address 0x55d0c0a012a0  ->  key 0x55d0c0a01000 and position 0x2a, which is bits 4 to 11
+//
+//   slots_[hash of key] --> Page: occupied[position]   whether a block starts there
+//                                 index[position] --+
+//                                 entries[]  <------+  a dense array, with 16 bytes for each block
+//
+// malloc's blocks are aligned to 16 bytes, so one Page covers 4 KiB of its heap. An allocator with finer
+// alignment gets up to 16 Pages for each 4 KiB, since the key keeps the lowest four bits. Removing a block
+// moves the Page's last entry into its place.
 class LiveTable {
 public:
     LiveTable() : slots_(kMinSlots) {}
@@ -65,15 +73,16 @@ public:
         return page != nullptr && page->has(position_of(address));
     }
 
-    // Loads what insert() or remove() of these addresses will need. Each step is taken for all of them
-    // before the next, so that their cache misses overlap.
+    // Prefetches what insert() or remove() of these addresses will need: the slot, then the page, then the
+    // entry. Each step is taken for all addresses before the next, so that their cache misses overlap.
     static constexpr size_t kMaxPrefetched = 48;
     void prefetch(std::span<const uint64_t> addresses);
 
-    // Without the entries that pages have gained since they were made.
+    // Returns the table's memory, counting every page at its first size. The caller adds a share for each
+    // block.
     size_t base_bytes() const;
 
-    // In address order.
+    // Visits the blocks in address order.
     void for_each(const std::function<void(const Block&)>& visit) const;
     // Gives back the memory of pages that have emptied.
     void compact();
@@ -83,6 +92,8 @@ private:
     static constexpr uint32_t kSeeRare = UINT32_MAX;
     static constexpr size_t kMinSlots = 16;
 
+    // The address is not stored: it follows from the Slot's key and the position. A size of kSeeRare means
+    // that the block's size and birth are in rare_.
     struct Entry {
         uint64_t placed_and_position;
         SiteId site;
@@ -91,12 +102,12 @@ private:
         uint8_t position() const { return static_cast<uint8_t>(placed_and_position); }
     };
 
-    // Followed by `capacity` entries.
+    // In memory, a Page is followed by `capacity` entries.
     struct alignas(16) Page {
         uint32_t count = 0;
         uint32_t capacity = 0;
         std::array<uint64_t, 4> occupied{};
-        std::array<uint8_t, 256> index{};  // of the entry, where occupied
+        std::array<uint8_t, 256> index{};  // by position: which entry, if `occupied` has its bit
 
         Entry* entries() { return reinterpret_cast<Entry*>(this + 1); }
         bool has(uint8_t position) const { return (occupied[position / 64] >> position % 64 & 1) != 0; }
@@ -108,7 +119,7 @@ private:
         Page* page = nullptr;
     };
 
-    // What does not fit an Entry.
+    // The fields that do not fit an Entry, for a block of 4 GiB or more or one that has been moved.
     struct Rare {
         uint64_t size;
         Step birth;
@@ -136,10 +147,10 @@ private:
     void make_slots(size_t pages);
     void free_pages();
 
-    std::vector<Slot> slots_;  // open addressing; only compact() removes
+    std::vector<Slot> slots_;  // a hash table with linear probing; only compact() removes slots
     int shift_ = 64 - std::countr_zero(kMinSlots);
     size_t pages_ = 0;
-    absl::flat_hash_map<Step, Rare> rare_;
+    absl::flat_hash_map<Step, Rare> rare_;  // by Block::placed
 };
 
 }  // namespace memreel::ingest

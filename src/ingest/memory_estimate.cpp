@@ -1,11 +1,11 @@
-// How much memory an Ingest holds, for sources that must be kept within a limit.
+// Estimates how much memory an Ingest holds, so that `listen` can keep each client within --max-memory.
 
 #include "ingest/ingest.hpp"
 
 namespace memreel::ingest {
 namespace {
 
-// Each with the slack of the vectors, trees and hash tables that hold it.
+// Each figure includes the unused room of the vectors, trees and hash tables that hold the item.
 constexpr uint64_t kBytesPerBlock = 24;
 constexpr uint64_t kBytesPerRange = 128;
 constexpr uint64_t kBytesPerStack = 48;
@@ -17,7 +17,7 @@ constexpr uint64_t kBytesPerDefinition = 192;
 uint64_t Ingest::memory_bytes() {
     const Catalog& catalog = definitions().catalog();
     const std::vector<Module>& modules = definitions().modules();
-    // Every text is in a table and in that table's index.
+    // Every text is held twice: in a table, and in that table's index.
     while (strings_measured_ < catalog.strings.size())
         string_bytes_ += 2 * catalog.strings[strings_measured_++].size();
     while (modules_measured_ < modules.size()) string_bytes_ += 2 * modules[modules_measured_++].path.size();

@@ -28,7 +28,7 @@ void ClientHeaps::destroy(uint64_t number, StackId stack) {
     Numbered& slot = numbered(number);
     if (slot.heap == nullptr) return ingest_.anomaly(AnomalyKind::kUnknownHeap, {}, stack, number);
 
-    // Sorted, since a hash table's order differs from run to run.
+    // Sort the blocks, because a hash table's order differs from run to run and the trace should not.
     const absl::btree_map<uint64_t, ingest::LiveHeap*> strays(slot.strays.begin(), slot.strays.end());
     for (const auto& [address, holder] : strays) ingest_.release(*holder, address);
     slot.strays = {};
@@ -51,7 +51,7 @@ void ClientHeaps::change_core(const Event& event, StackId stack) {
     with_core_[slot.created] = slot.heap;
 }
 
-// Where a new block goes. One that is not in the heap of its number is noted as a stray.
+// Returns the LiveHeap for a new block. If that is not the heap of its number, the block is noted as a stray.
 ingest::LiveHeap& ClientHeaps::home_for(uint64_t number, uint64_t address) {
     Numbered& slot = numbered(number);
     if (slot.heap != nullptr) return *slot.heap;
@@ -111,7 +111,8 @@ void ClientHeaps::reallocate(const Event& event, StackId stack, ScopeId scope) {
     }
     slot.strays.erase(event.old_address);
 
-    // In place, the block itself must not make its own heap look taken.
+    // home_for() would see the old block at this address, and choose a stand-in. A block that is resized in
+    // place must stay in its heap instead.
     const bool stays = slot.heap == nullptr && event.heap == kHeapByCore &&
                        event.address == event.old_address && old_heap->has_core_at(event.address);
     ingest::LiveHeap& heap =

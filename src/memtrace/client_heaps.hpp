@@ -9,11 +9,16 @@
 
 namespace memreel::memtrace {
 
-// The heap of every block in files before V3, where an address alone identifies a block.
+// Files before version 3 do not say which heap a block is in. Their blocks get this heap number, and are
+// shown under the heap that has a core range at their address.
 inline constexpr uint64_t kHeapByCore = UINT64_MAX;
 
-// MemTrace's rules for heaps and blocks. A block is identified by the client's heap number and its
-// address, whether or not a heap of that number exists.
+// Applies MemTrace's rules for heaps and blocks, which are looser than Ingest's. In MemTrace a block is
+// identified by the client's heap number and its address, whether or not a heap of that number exists.
+//
+// A block whose number has no heap is a "stray". It is shown under the heap that has a core range at its
+// address, or else under `(unknown heap)`. That heap may have a block of its own at the same address, so the
+// stray is kept in a "stand-in": a separate LiveHeap of the same name.
 class ClientHeaps {
 public:
     explicit ClientHeaps(ingest::Ingest& ingest) : ingest_(ingest) {}
@@ -26,16 +31,18 @@ public:
     void free(const Event& event, StackId stack);
 
     uint64_t failed_allocations() const { return failed_allocations_; }
-    // Roughly, beyond what the Ingest holds.
+    // Estimates the memory that this holds, beyond that of the Ingest.
     uint64_t memory_bytes() const;
 
 private:
+    // All that belongs to one of the client's heap numbers.
     struct Numbered {
-        ingest::LiveHeap* heap = nullptr;  // null unless it exists
+        ingest::LiveHeap* heap = nullptr;  // null unless a heap of this number exists
         uint64_t created = 0;
-        // The blocks of this number that are not in `heap`: it did not exist, or was replaced since.
+        // Says which LiveHeap holds each stray. These blocks came when the number had no heap, or their heap
+        // has since been replaced by another of the same number.
         absl::flat_hash_map<uint64_t, ingest::LiveHeap*> strays;
-        // Where they are kept, so as not to collide with the blocks of the heap that they are shown under.
+        // The stand-ins, by the heap that their blocks are shown under.
         absl::flat_hash_map<HeapId, ingest::LiveHeap*> stand_ins;
 
         ingest::LiveHeap* holder_of(uint64_t address) const;

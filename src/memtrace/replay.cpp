@@ -55,7 +55,7 @@ void Replay::apply(const Event& event, Resolved resolved) {
 
 void Replay::apply_rare(const Event& event, Resolved resolved) {
     const StackId stack = resolved.stack;
-    // A copy, since new definitions move the catalog's strings.
+    // Copy the name, since adding definitions may move the catalog's strings.
     std::string name = ingest_.definitions().catalog()[resolved.name];
     switch (event.code) {
         case Code::kHeapReallocate:

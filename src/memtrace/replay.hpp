@@ -16,7 +16,8 @@ struct ImportResult {
 // Turns MemTrace's events into a trace, whether they come from a stream or from a file.
 class Replay {
 public:
-    // What an event's indices stand for.
+    // An Event refers to MemTrace's tables by index. These are the same entries as ids in the trace's
+    // catalog.
     struct Resolved {
         StackId stack{};
         StringId scope_text{};
@@ -29,9 +30,9 @@ public:
     FrameId frame(uint64_t address);
     StackId stack(std::span<const uint64_t> innermost_first);
 
-    // Any event but those that begin or end a stream or list modules.
+    // Applies any event, except those that begin or end a stream or list modules.
     void apply(const Event& event, Resolved resolved);
-    // These are now all the modules. Stacks that were made earlier keep their frames.
+    // Replaces the list of loaded modules. Stacks that were made earlier keep their frames.
     void set_modules(std::span<const LoadedModule> modules, StackId stack);
     void mark(std::string name, StackId stack = {});
     void caveat(std::string text);

@@ -7,7 +7,8 @@
 
 namespace memreel::inline model {
 
-// A return address, as the module's own file counts addresses. Without a module, the bare address.
+// One call in a stack. The offset is its return address less the module's load address, so it is the same in
+// every run. Without a module it is the bare address.
 struct Frame {
     ModuleId module{};
     uint64_t offset = 0;
@@ -19,7 +20,8 @@ struct StackNode {
     FrameId frame{};
 };
 
-// Scopes nest in the same way.
+// A scope is a label that the program puts on its allocations, such as the kind `asset` with the text
+// `fire.fx`. Scopes nest, and so form a tree as stacks do.
 struct ScopeNode {
     ScopeId outer{};
     StringId kind{};
@@ -28,18 +30,22 @@ struct ScopeNode {
 
 enum class HeapKind : uint8_t { kCustom, kMalloc, kManaged, kAddressSpace };
 
-// All allocators of one name.
+// A heap as queries see it. Allocators that share a name, such as one pool for each thread, are one heap.
 struct Heap {
     StringId name{};
     HeapKind kind{};
 
+    // Mappings hold the blocks of the other heaps, and much that is never touched, so they would swamp a
+    // total.
     bool counts_in_totals() const { return kind != HeapKind::kAddressSpace; }
 };
 
-// The class of the mappings that the allocator behind malloc makes for itself.
+// Mappings that the allocator behind malloc makes for itself have this class, which tells them from the
+// program's own.
 inline constexpr std::string_view kAllocatorClass = "allocator";
 
-// Everything that blocks are grouped by, size aside.
+// Where a block comes from: everything that queries group blocks by, except size. A block stores only its
+// SiteId, and totals are kept for each site.
 struct Site {
     HeapId heap{};
     StackId stack{};
@@ -60,12 +66,13 @@ enum class ModuleKind : uint8_t { kElf, kPe, kGeneratedCode, kManaged };
 struct Module {
     std::string path;
     std::string build_id;  // raw bytes
-    uint64_t base = 0;     // what was added to offsets when it was first loaded
+    uint64_t base = 0;     // the address at which it was first loaded
     uint64_t size = 0;
     ModuleKind kind{};
 };
 
-// The definitions that rows refer to. Each table starts with the entries that ids.hpp names.
+// The tables of definitions that rows refer to by id. Each table starts with the predefined entries that
+// ids.hpp names.
 struct Catalog {
     std::vector<std::string> strings{std::string()};
     std::vector<Frame> frames{index_of(FrameId::kFirstReal)};

@@ -90,7 +90,8 @@ private:
     absl::flat_hash_map<std::string, StringId> strings_;
     absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;
     absl::flat_hash_map<std::pair<ModuleId, uint64_t>, FrameId> frames_;
-    // Most stacks have one callee and one site, and are found without hashing.
+    // Most stacks have only one callee and one site. So the first of each is kept in an array by StackId, and
+    // only later ones need a hash table.
     struct Firsts {
         StackId callee{};
         std::optional<SiteId> site;

@@ -6,9 +6,11 @@
 
 namespace memreel::inline model {
 
-// Positions in the tables of a Catalog. A distinct type each, so that they cannot be mixed up.
+// Ids are positions in the tables of a Catalog. Each has a type of its own, so that they cannot be mixed up.
 enum class StringId : uint32_t { kEmpty };
 enum class ModuleId : uint32_t { kNone };
+// The first two frames are markers. They stand outermost in a stack that was too deep to keep whole, or that
+// could not be unwound further.
 enum class FrameId : uint32_t { kTruncated, kUnwindStopped, kFirstReal };
 enum class StackId : uint32_t { kEmpty };
 enum class ScopeId : uint32_t { kNone };

@@ -1,7 +1,8 @@
 #pragma once
 
-// The metadata of managed code. A managed frame is the module of its assembly with a FunctionId for an
-// offset. When and where a function had code is in the notes kCodeLoad and kCodeUnload.
+// The metadata of managed code, such as Mono's. A managed Frame has its assembly as the module and a
+// FunctionId as the offset. The notes kCodeLoad and kCodeUnload say when and where a function had machine
+// code.
 
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace memreel::inline model {
 
-// Positions in the tables of ManagedCode.
+// These are positions in the tables of ManagedCode.
 enum class AssemblyId : uint32_t { kNone };
 enum class TypeId : uint32_t { kNone };
 enum class FunctionId : uint32_t { kNone };
@@ -18,7 +19,7 @@ enum class FunctionId : uint32_t { kNone };
 struct ManagedAssembly {
     ModuleId module{};
     std::string name;
-    std::string mvid;
+    std::string mvid;        // the GUID of this build
     bool is_dynamic = true;  // made by the program as it ran
 
     bool operator==(const ManagedAssembly&) const = default;
@@ -28,7 +29,7 @@ struct ManagedType {
     AssemblyId assembly{};
     std::string name;               // as an AOT profile spells it
     std::string full_name;          // with its generic arguments
-    std::vector<TypeId> arguments;  // all earlier than this type
+    std::vector<TypeId> arguments;  // its generic arguments, which all have lower ids
     bool is_class = false;          // not an array, a pointer or a type variable
 
     bool operator==(const ManagedType&) const = default;
@@ -43,7 +44,7 @@ struct ManagedMethod {
     std::string signature;
     std::string full_name;  // what stacks show
 
-    // Glue that the runtime has made up.
+    // A wrapper is code that the runtime has generated, such as the transition to a native function.
     bool is_wrapper() const { return full_name.starts_with("(wrapper "); }
     bool operator==(const ManagedMethod&) const = default;
 };

@@ -7,7 +7,8 @@
 
 namespace memreel::inline model {
 
-// The events that are not about a single block, with the fields that each uses.
+// A note is an event that is not about a single block. Each kind lists the fields of Note that it uses. The
+// numbers are stored in traces, so new kinds go at the end.
 enum class NoteKind : uint8_t {
     kMark,           // text
     kAnomaly,        // value: AnomalyKind; heap, address, size as far as the event had them
@@ -34,6 +35,8 @@ enum class NoteKind : uint8_t {
 };
 inline constexpr size_t kNoteKinds = index_of(NoteKind::kCodeUnload) + 1;
 
+// An anomaly is an event that contradicts the state, such as a double free. It is kept as a note, and changes
+// no block. The numbers are stored in traces.
 enum class AnomalyKind : uint8_t {
     kAllocateLive,
     kFreeUnknown,
@@ -57,7 +60,7 @@ struct Note {
     uint64_t count = 0;
     std::string text;
 
-    // Filled in by the writer.
+    // TraceWriter fills in the rest.
     Step step = 0;
     uint64_t event = 0;  // the number of events before it
     Ticks time = 0;
@@ -66,9 +69,9 @@ struct Note {
     bool operator==(const Note&) const = default;
 };
 
-// A short lower-case name, as JSON has it.
+// Returns the short lower-case name that JSON uses.
 std::string_view name_of(NoteKind kind);
-// What an anomaly note says went wrong.
+// Says in words what went wrong in an anomaly note.
 std::string_view describe_anomaly(const Note& note);
 
 }  // namespace memreel::inline model

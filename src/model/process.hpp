@@ -13,7 +13,8 @@ enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
 
 inline constexpr uint64_t kMaxSampleGap = uint64_t{1} << 40;
 
-// What a trace is of: one process image.
+// Describes what a trace records: one process image, which is a process from its start, fork or exec up to
+// its next exec or its exit.
 struct Process {
     std::vector<std::string> command;
     std::string executable;
@@ -24,7 +25,8 @@ struct Process {
     uint32_t parent_pid = 0;
     StartKind start{};
 
-    // The traces of one `record` share `recording`, and a clock on which this one begins at `start_ticks`.
+    // All traces of one `memreel record` have the same `recording` id, and share a clock. This trace begins
+    // at `start_ticks` on that clock.
     uint64_t recording = 0;
     Ticks start_ticks = 0;
     // The images of a recording are numbered from 1 as they begin. Both are 0 where there is no number.
@@ -36,9 +38,9 @@ struct Process {
     uint64_t parent_events = 0;
     uint64_t inherited_bytes = 0;  // live in the parent at the fork, and in no total of this trace
 
-    uint64_t sample_gap = 0;  // mean bytes between samples; 0 if every block is recorded
+    uint64_t sample_gap = 0;  // mean bytes between the blocks that --sample keeps; 0 if all are kept
     bool free_stacks = false;
-    // What only some sources have, such as a client's address.
+    // Names and values that only some sources have, such as the address of a network client.
     std::vector<std::pair<std::string, std::string>> properties;
 };
 
@@ -69,8 +71,9 @@ enum class CaveatKind : uint8_t {
     kMallocNotSeen,        // this process has a malloc that the recorder does not see
 };
 
-// Of the images of a recording, the one with the largest heap, unless another is far more resident: a program
-// with an allocator of its own has no heap to show.
+// Picks the image of a recording that the user most likely wants to see. That is the one with the largest
+// heap, unless another has far more resident memory: a program with an allocator of its own has no heap to
+// show.
 template <class Image>
 const Image& most_telling(const std::vector<Image>& images) {
     const Image& by_heap = *std::ranges::max_element(images, {}, &Image::peak_bytes);

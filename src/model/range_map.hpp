@@ -23,7 +23,7 @@ struct Range {
     bool operator==(const Range&) const = default;
 };
 
-// Disjoint ranges, each with a value. Neighbours stay apart.
+// Maps disjoint address ranges to values. Adjacent ranges are not merged, even if their values are equal.
 template <class Value>
 class RangeMap {
 public:
@@ -32,7 +32,7 @@ public:
         Value value;
     };
 
-    // Whole entries, in address order.
+    // Returns the entries that overlap `range`, unclipped and in address order.
     std::vector<Entry> overlapping(Range range) const {
         std::vector<Entry> found;
         if (range.empty()) return found;

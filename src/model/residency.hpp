@@ -10,7 +10,7 @@ namespace memreel::inline model {
 
 inline constexpr uint64_t kPageSize = 4096;
 
-// Whose resident pages are, as far as the kernel's map and the recorder can tell.
+// What resident pages belong to, as far as /proc/PID/maps and the recorder can tell.
 enum class AreaKind : uint8_t {
     kAnonymous,
     kFile,        // code, or any other mapped file
@@ -27,23 +27,25 @@ struct ResidentArea {
     std::string name;  // of the file
     uint64_t bytes = 0;
     uint64_t count = 0;  // of stacks or arenas
-    // In address order. Left out for pages that cannot be written, which hold no blocks.
+    // The ranges of resident pages, in address order. They are left out for pages that cannot be written,
+    // since those hold no blocks.
     std::vector<Range> runs;
 };
 
-// The kernel's view of a process at one instant.
+// The totals of a residency sample, which is a list of the pages that were resident at one instant.
 struct ResidencySummary {
     Step step = 0;
     Ticks time = 0;
     uint64_t resident_bytes = 0;
-    uint64_t recorder_bytes = 0;       // of those
+    uint64_t recorder_bytes = 0;       // the recorder's share of resident_bytes
     uint64_t live_bytes = 0;           // in the heaps
     uint64_t most_resident_bytes = 0;  // the kernel's high-water mark so far; 0 if unknown
 
     uint64_t program_bytes() const { return resident_bytes - recorder_bytes; }
 };
 
-// A point of the curve of RSS, without the recorder's share. Much cheaper to take than a sample.
+// One reading of RSS, less the recorder's share. It is much cheaper than a residency sample, as it says
+// nothing about single pages.
 struct ResidentLevel {
     Ticks time = 0;
     uint64_t bytes = 0;

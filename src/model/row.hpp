@@ -4,6 +4,7 @@
 
 namespace memreel::inline model {
 
+// One allocation.
 struct Block {
     uint64_t address = 0;
     uint64_t size = 0;
@@ -12,8 +13,9 @@ struct Block {
     SiteId site{};
     float weight = 1;  // how many blocks it stands for in a sampled trace; not stored
 
-    // What it adds to any sum. A fractional weight is rounded up or down by chance, which keeps counts
-    // unbiased.
+    // bytes() and count() are what the block adds to any sum. A weight of 2.3 counts as 3 blocks three times
+    // in ten and otherwise as 2, which keeps counts unbiased. A hash of `birth` decides, so that the block's
+    // allocation and its free agree.
     uint64_t bytes() const {
         // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and a call would slow every loop
         return weight == 1 ? size : static_cast<uint64_t>(static_cast<double>(size) * weight + 0.5);
@@ -24,17 +26,22 @@ struct Block {
                                  weight + static_cast<double>(birth * 0x9e3779b97f4a7c15 >> 40) * 0x1p-24);
     }
 
-    // Saturates, as imported sizes are arbitrary.
+    // The sum saturates, because an imported trace may have any size.
     uint64_t end() const { return address + size < address ? UINT64_MAX : address + size; }
     bool operator==(const Block&) const = default;
 };
 
-// A row begins one block, ends one block, or does neither, so each can be undone by itself.
-// An event is the rows of its consequences (kRelease, kRemain) and then one row of another kind:
+// A trace is a sequence of rows. A row begins one block, ends one block or does neither, so a query can undo
+// any row by itself and move backward in time.
+//
+// An event that changes several blocks takes several rows. First come its consequences: kRelease ends a
+// block, and kRemain begins what is left of a mapping. One row of another kind then completes the event.
 //
 //   reallocation    kRelease kReallocate
 //   heap reset      kRelease kRelease ... kNote
 //   partial unmap   kRelease kRemain kRemain kNote
+//
+// The numbers are stored in traces, and the functions below rely on their order.
 enum class RowKind : uint8_t { kAllocate, kReallocate, kMove, kRemain, kFree, kRelease, kNote };
 
 constexpr bool begins_block(RowKind kind) { return kind <= RowKind::kRemain; }
@@ -46,13 +53,14 @@ struct Row {
     Block block;  // unless kNote
     Ticks time = 0;
     ThreadId thread{};
-    StackId stack{};  // of a row that ends a block, if recorded
+    StackId stack{};  // the stack that ended the block, if that was recorded
     RowKind kind{};
 
     bool operator==(const Row&) const = default;
 };
 
-// What a site has done up to some row. Arithmetic wraps, so a difference is a SiteTotal too.
+// The sums of one site's blocks up to some row. Arithmetic wraps, so the difference of two is a SiteTotal
+// too, even where it is negative.
 struct SiteTotal {
     uint64_t live_bytes = 0;
     uint64_t live_blocks = 0;

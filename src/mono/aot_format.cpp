@@ -14,7 +14,7 @@ constexpr int32_t kVersion = 0x00010000;
 constexpr uint8_t kClassTag = 0x12;
 constexpr int32_t kNoInstance = -1;
 
-// One more than the index in Body.
+// A record's kind in the file is its index in the variant Body, plus one.
 enum class Kind : uint8_t { kEnd, kModule, kType, kInstance, kMethod };
 constexpr std::array<std::string_view, 5> kKindNames = {"end", "module", "type", "generic instance",
                                                         "method"};
@@ -55,7 +55,8 @@ private:
                 fmt::format("unsupported version {}.{}; only 1.0 is known", version >> 16, version & 0xffff));
     }
 
-    // Braces evaluate from left to right.
+    // The elements of a braced list are evaluated from left to right, so the fields are read in the file's
+    // order.
     Body read_body(Kind kind) {
         if (kind == Kind::kModule) return Module{text("the module's name"), text("the module's mvid")};
         if (kind == Kind::kType) {

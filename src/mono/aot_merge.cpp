@@ -26,8 +26,8 @@ private:
         return known->second;
     }
 
-    // Mono never shares an instance, so one is written only with its user. Until then it has a place in
-    // `lists_`.
+    // In Mono's own profiles, each type or method has an instance record to itself. To match that, an
+    // instance is only kept in `lists_` here, and write() adds a copy before each record that uses it.
     Index add(Instance instance) {
         for (Index& type : instance.types) type = merged_as_[type];
         const auto [known, is_new] = list_indexes_.try_emplace(instance.types, lists_.size());

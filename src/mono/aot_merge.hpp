@@ -6,7 +6,8 @@
 
 namespace memreel::aot {
 
-// Each module, type and method once, where it first occurs. Two builds of an assembly are two modules.
+// Returns a profile with each module, type and method once, in the order of first occurrence. Two builds of
+// an assembly are two modules.
 Profile merge(std::span<const Profile> profiles);
 
 }  // namespace memreel::aot

@@ -40,7 +40,7 @@ std::string_view Names::prefix_of(const Type& type) const {
 
 std::string Names::type(Index index) const {
     std::string name;
-    // What is still to be written, last first.
+    // This stack holds what is still to be written. Generic arguments can nest too deeply for recursion.
     std::vector<std::variant<Index, std::string_view>> pending{index};
     while (!pending.empty()) {
         const auto next = pending.back();

@@ -4,17 +4,19 @@
 
 namespace memreel::aot {
 
-// Types and methods as aprofutil prints them.
+// Prints the names of types and methods as Mono's aprofutil does.
 class Names {
 public:
-    // A few records can nest to a name of any length, so a longer one than this is an Error.
+    // Nested generic arguments let a few records describe a name of any length. The constructor throws for a
+    // name longer than this.
     static constexpr size_t kMaxTypeBytes = 1 << 20;
 
     explicit Names(const Profile& profile);
 
-    // Game.Pool`1<System.Int32>
+    // For example: Game.Pool`1<System.Int32>
     std::string type(Index index) const;
-    // void Game.Pool`1<System.Int32>:Put (int), without the method's own generic arguments.
+    // For example: void Game.Pool`1<System.Int32>:Put (int)
+    // The method's own generic arguments are left out.
     std::string method(Index index) const;
 
 private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// A Mono AOT profile: the methods that a run needed code for, in the order of first use.
+// A profile for Mono's ahead-of-time (AOT) compiler. It lists the methods that a run needed code for, in the
+// order of first use.
 
 #include <cstdint>
 #include <optional>
@@ -48,7 +49,7 @@ struct Method {
 using Body = std::variant<Module, Type, Instance, Method>;
 
 struct Record {
-    int32_t id = 0;  // what the file calls it
+    int32_t id = 0;  // its id in the file, which need not be its Index
     Body body;
 
     bool operator==(const Record&) const = default;
@@ -57,7 +58,7 @@ struct Record {
 struct Profile {
     std::vector<Record> records;
 
-    // Numbered as Mono does.
+    // Appends a record whose id is its index, as in Mono's own profiles.
     Index add(Body body) {
         const auto index = static_cast<Index>(records.size());
         records.push_back({static_cast<int32_t>(index), std::move(body)});

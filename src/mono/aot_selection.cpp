@@ -19,7 +19,8 @@ private:
     std::optional<Regex> skip_;
 };
 
-// By index: whether a module, type or method passes, along with its owners.
+// Returns, by Index, whether each module, type or method passes the filter. A type passes only if its module
+// does, and a method only if its type does.
 std::vector<bool> sift(const Profile& profile, const Names& names, const Filter& filter) {
     const Sieve modules(filter.module);
     const Sieve types(filter.type);

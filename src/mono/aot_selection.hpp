@@ -29,11 +29,13 @@ struct Selection {
     std::vector<Index> methods;
 };
 
-// With an empty filter, everything. Otherwise the methods that pass and their owners, in the order of first
-// use; a type filter without a method filter also selects every type that it matches, as in aprofutil.
+// Selects the methods that pass the filter, with their types and modules, in the order of first use. An empty
+// filter selects everything. As in aprofutil, a type filter without a method filter also selects every type
+// that it matches.
 Selection select(const Profile& profile, const Filter& filter);
 
-// The selection and what it refers to, renumbered. With an empty filter, the profile itself.
+// Returns a profile of the selection and all that it refers to, renumbered. With an empty filter it returns
+// the profile unchanged.
 Profile filtered(const Profile& profile, const Filter& filter);
 
 }  // namespace memreel::aot

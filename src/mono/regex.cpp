@@ -21,7 +21,7 @@ std::string describe(int error) {
 }  // namespace
 
 Regex::Regex(std::string pattern) : pattern_(std::move(pattern)) {
-    // ALT_BSUX gives .NET's \uXXXX.
+    // PCRE2_ALT_BSUX accepts .NET's escape \uXXXX.
     constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF | PCRE2_ALT_BSUX;
     int error = 0;
     size_t offset = 0;

@@ -8,7 +8,8 @@ bool matches_pattern(std::string_view pattern, std::string_view text) {
     const bool at_end = pattern.ends_with('$');
     if (at_end) pattern.remove_suffix(1);
 
-    // The earliest place for each piece leaves the most room for the rest, so nothing is tried twice.
+    // The stars cut the pattern into pieces. Matching each piece at its earliest place leaves the most room
+    // for the rest, so there is no need to backtrack.
     for (;; at_start = false) {
         const size_t star = pattern.find('*');
         const std::string_view piece = pattern.substr(0, star);

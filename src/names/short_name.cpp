@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Longer ones first.
+// Longer operators come first, so that `<<=` is not taken for `<`.
 constexpr std::array kOperators = {"<=>"sv, "<<="sv, ">>="sv, "->*"sv, "()"sv, "[]"sv, "<<"sv, ">>"sv,
                                    "<="sv,  ">="sv,  "->"sv,  "=="sv,  "!="sv, "&&"sv, "||"sv, "++"sv,
                                    "--"sv,  "+="sv,  "-="sv,  "*="sv,  "/="sv, "%="sv, "&="sv, "|="sv,
@@ -16,7 +16,7 @@ constexpr std::array kOperators = {"<=>"sv, "<<="sv, ">>="sv, "->*"sv, "()"sv, "
                                    "&"sv,   "|"sv,   "^"sv,   "~"sv,   "!"sv,  "="sv,  ","sv};
 constexpr std::array kInlineNamespaces = {"__cxx11::"sv, "__1::"sv, "__2::"sv, "__ndk1::"sv, "_V2::"sv};
 constexpr std::array kQualifiers = {" const"sv, " volatile"sv, " restrict"sv, " noexcept"sv, " &&"sv, " &"sv};
-// The demangler's descriptions of generated functions, which are no return types.
+// The demangler puts these before the names of generated functions. They must not be taken for return types.
 constexpr std::array kDescriptions = {"non-virtual thunk to "sv, "virtual thunk to "sv,
                                       "covariant return thunk to "sv, "TLS init function for "sv,
                                       "TLS wrapper function for "sv};
@@ -26,7 +26,9 @@ bool is_word_character(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$';
 }
 
-// Reads a name once from left to right.
+// Shortens a demangled name in one pass, copying from rest_ to out_ and skipping template arguments and
+// parameters. A return type cannot be recognised where it starts, so it is copied too, and erased once a
+// parameter list shows that the text before the last space was one.
 class Shortener {
 public:
     Shortener(std::string_view name, std::string_view elision) : rest_(name), elision_(elision) {}
@@ -55,7 +57,7 @@ private:
         return take(static_cast<size_t>(std::ranges::find_if_not(rest_, is_word_character) - rest_.begin()));
     }
 
-    // Takes the bracket at the front and all up to its partner.
+    // Takes the bracket at the front, and everything up to the one that closes it.
     std::string_view take_brackets(char open, char close) {
         const std::string_view start = rest_;
         int depth = 0;
@@ -168,7 +170,8 @@ private:
     bool in_operator_ = false;
 };
 
-// `Type:Method (parameters)`, in which angle brackets may be part of a name.
+// Mono's names look like `Type:Method (parameters)`. They are left alone, because their angle brackets may be
+// part of a name.
 bool is_managed(std::string_view function) {
     const auto has = [&](std::string_view part) { return function.find(part) != std::string_view::npos; };
     return function.ends_with(')') && has(" (") && has(":") && !has("::") && !has("[abi:");
@@ -176,7 +179,7 @@ bool is_managed(std::string_view function) {
 
 std::string shorten(std::string_view function, std::string_view elision) {
     if (is_managed(function)) return std::string(function);
-    // `module+0x12` may hold any character that a file name can.
+    // An address without a symbol, such as `module+0x12`, is left alone: a file name may hold any character.
     const size_t offset = function.rfind("+0x");
     if (offset != std::string_view::npos &&
         function.find_first_not_of("0123456789abcdef", offset + 3) == std::string_view::npos) {

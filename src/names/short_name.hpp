@@ -5,11 +5,11 @@
 
 namespace memreel::names {
 
-// A demangled C++ or Rust name without return type, parameters, ABI tags and inline namespaces, and
-// with template arguments elided: `std::vector<…>::push_back`. Other names stay as they are.
+// Shortens a demangled C++ or Rust name to one like `std::vector<…>::push_back`. It drops the return type,
+// parameters, ABI tags and inline namespaces, and elides template arguments. Other names stay as they are.
 std::string short_name(std::string_view function);
 
-// The short name without the `<…>` marks: `std::vector::push_back`.
+// Returns the short name without the `<…>` marks: `std::vector::push_back`.
 std::string bare_name(std::string_view function);
 
 }  // namespace memreel::names

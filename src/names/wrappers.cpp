@@ -42,7 +42,8 @@ private:
         std::string_view prefix, suffix;
         std::string whole;
 
-        // One letter rules out nearly every name.
+        // Comparing the first and the last letter rules out nearly every name, and is much quicker than a
+        // match.
         bool may_match(std::string_view name) const {
             return (prefix.empty() || name.starts_with(prefix.front())) &&
                    (suffix.empty() || name.ends_with(suffix.back()));
@@ -61,7 +62,8 @@ bool is_built_in(std::string_view name) {
     static const BuiltInWrappers built_in;
     if (!name.starts_with('<')) return is_operator_new(name) || built_in.contains(name);
 
-    // Rust's `<Type as Trait>::f` is the program's own if the type or the trait is.
+    // Rust's `<Type as Trait>::f` is the program's own code, and so no wrapper, if either the type or the
+    // trait is the program's.
     const auto is_standard = [](std::string_view path) {
         if (path.starts_with("&mut ")) path.remove_prefix(5);
         if (path.starts_with('&')) path.remove_prefix(1);
@@ -74,7 +76,7 @@ bool is_built_in(std::string_view name) {
     return trait.starts_with("core::alloc::") || (is_standard(owner.substr(0, as)) && is_standard(trait));
 }
 
-// Tries the name, then the name without its first scope, and so on.
+// Tries `a::b::f`, then `b::f` and then `f`, so that a pattern may leave out outer scopes.
 bool matches_in_any_scope(const std::vector<std::string>& patterns, std::string_view name) {
     constexpr int kMaxScopes = 64;
     for (int scopes = 0; scopes < kMaxScopes; ++scopes) {
@@ -102,7 +104,8 @@ bool AllocatorWrappers::contains(std::string_view function, std::string_view fil
     if (is_built_in(visible(bare))) return true;
     if (extra_.empty()) return false;
 
-    // Without its brackets, a name splits at every `::`, those of `<Type>::f` and anonymous namespaces too.
+    // Dropping the brackets lets the name split at every `::`, including those in `<Type>::f` and after
+    // `(anonymous namespace)`.
     std::string plain = bare;
     std::erase_if(plain, [](char c) { return c == '<' || c == '>' || c == '(' || c == ')'; });
     if (matches_in_any_scope(extra_, plain) || matches_any(extra_, bare) ||

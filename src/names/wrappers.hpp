@@ -6,15 +6,16 @@
 
 namespace memreel::names {
 
-// The functions that only pass a request for memory on. A site is named by its first frame, from the
-// inside, that is not one of them.
+// Recognises the functions that only pass a request for memory on, such as `operator new` and `xmalloc`. A
+// site is named by its innermost frame that is not one of them.
 class AllocatorWrappers {
 public:
-    // Each of `extra` is a whole name, with or without namespaces and parameters; `*` is a wildcard.
+    // `extra` has the user's --wrapper patterns. Each is a whole name, with or without namespaces and
+    // parameters, in which `*` is a wildcard.
     explicit AllocatorWrappers(std::vector<std::string> extra = {});
 
-    // `function` is demangled. `file`, if known, also reveals the C++ library's inlined functions where
-    // the debug information has no namespaces (GCC's -g1).
+    // `function` must be demangled. With GCC's -g1, inlined functions have no namespace, so those of the C++
+    // library are recognised by `file` instead.
     bool contains(std::string_view function, std::string_view file = {}) const;
 
 private:

@@ -23,7 +23,7 @@ void ArrivingTrace::write_at(uint64_t offset, std::string_view bytes) {
                         store::kFormatVersion);
         whole_ = sizeof(store::FileHeader);
     }
-    // Counted first, so that the bytes of a write that fails halfway can be dropped.
+    // The size is updated first, so that the bytes of a write that fails halfway can still be truncated away.
     size_ = std::max(size_, offset + bytes.size());
     sink_.write_at(offset, bytes);
     while (accept_section()) {

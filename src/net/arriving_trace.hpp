@@ -6,9 +6,9 @@
 
 namespace memreel::net {
 
-// A trace file that an untrusted client writes. It must begin as a trace does and grow section by
-// section, without holes, and a whole section never changes. Anything else is an Error.
-// What is inside a section is checked by whoever reads it.
+// A trace file that an untrusted client writes. It must begin as a trace does, and grow section by section
+// without holes. A whole section may never change. Any other write throws. What is inside a section is
+// checked later, by whoever reads it.
 class ArrivingTrace {
 public:
     // Keeps the figures of `recording` up to date.

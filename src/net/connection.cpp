@@ -13,9 +13,10 @@ namespace {
 using std::chrono::steady_clock;
 
 constexpr size_t kReadBytes = 128 << 10;
-// How long a mark or a request to stop waits for a silent client's thread.
+// While a client is silent, its thread wakes this often to look for a mark or a request to stop.
 constexpr int kPollMilliseconds = 100;
-// What a client sent before the listener stopped is still recorded. This is more than the kernel holds.
+// What a client sent before the listener stopped is still recorded. This limit is more than the kernel's
+// buffers hold, and keeps a client that goes on sending from delaying the stop for ever.
 constexpr uint64_t kMaxBytesInFlight = 16 << 20;
 
 }  // namespace
@@ -64,7 +65,8 @@ void Connection::serve() {
         }
         own_.running = false;
         publish();
-        // MemTrace's client can deadlock its program if the server hangs up.
+        // MemTrace's client can deadlock its program if the server hangs up, so keep reading until the client
+        // does.
         while (read() != Read::kEnd) {
         }
     }

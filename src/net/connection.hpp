@@ -24,13 +24,13 @@ class Connection {
 public:
     Connection(ListenerState& shared, Descriptor socket, uint64_t id, std::string client);
 
-    // Nothing until the client has sent a byte.
+    // Returns nothing until the client has sent a byte.
     std::optional<Recording> recording() const;
-    // Both are false if no recording runs.
+    // Both return false if no recording runs.
     bool add_mark(std::string name);
     bool stop();
 
-    // Whether destroying it would not wait.
+    // Whether the thread has finished, so that the destructor would not wait.
     bool closed() const { return closed_; }
 
 private:
@@ -38,14 +38,15 @@ private:
 
     void serve();
     void record();
-    // Returns why the recording ends, unless the client has ended it.
+    // Feeds the client's bytes to the receiver until the recording ends. Returns why it ended, or an empty
+    // string if the client's own bytes or hang-up ended it.
     std::string pump(Receiver& receiver);
     Read read();
     void publish();
 
     ListenerState& shared_;
     Descriptor socket_;
-    Recording own_;  // the thread's
+    Recording own_;  // only this connection's thread uses it; publish() copies it for the others
     std::string buffer_;
     std::string_view bytes_;  // those last read
     std::string interruption_;

@@ -31,7 +31,8 @@ void Listener::run() {
     while (waited[1].revents == 0) {
         ::poll(waited.data(), waited.size(), kTidyMilliseconds);
         forget_closed();
-        // Also once after stop(): a client may have sent its whole stream by then.
+        // This also runs once after stop(), because a client that waits in the queue may have sent its whole
+        // stream already.
         for (int count = 0; count < SOMAXCONN && accept_one(); ++count) forget_closed();
     }
     socket_ = {};

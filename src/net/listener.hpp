@@ -12,7 +12,8 @@ struct ListenOptions {
     std::string folder = ".";
     std::string address = "127.0.0.1";
     uint16_t port = kDefaultPort;  // 0 takes any free one
-    // As many connections again are kept open without being recorded. Further ones are closed.
+    // The most clients that are recorded at once. As many again are kept connected without being recorded,
+    // and further ones are closed.
     uint64_t max_clients = 256;
     uint64_t max_client_bytes = uint64_t{2} << 30;
 };
@@ -20,7 +21,7 @@ struct ListenOptions {
 // Records MemTrace and memreel clients, one trace each. One thread calls run(), and any may call the rest.
 class Listener {
 public:
-    // Clients can connect from here on. An Error if the address or the folder cannot be used.
+    // Clients can connect as soon as this returns. Throws if the address or the folder cannot be used.
     explicit Listener(const ListenOptions& options);
 
     const SocketAddress& address() const { return address_; }
@@ -29,10 +30,10 @@ public:
     void run();
     void stop();
 
-    // The running ones and the last thousand others, by id.
+    // Returns the running recordings and the last thousand others, in order of id.
     std::vector<Recording> recordings() const;
-    // Both are false if no such recording runs, and take effect within a moment. A mark has the time of
-    // the latest event. Marking the recording of a memreel client is an Error.
+    // Both return false if no such recording runs, and otherwise take effect within a moment. A mark gets the
+    // time of the latest event. add_mark() throws for a memreel client, which writes its trace itself.
     bool add_mark(uint64_t id, std::string name);
     bool stop_recording(uint64_t id);
 

@@ -47,7 +47,8 @@ public:
     }
 
 private:
-    // Only Windows clients name their executable, and not in their first event.
+    // The trace is first named after the platform. Only Windows clients name their executable, and they do so
+    // later, so update() renames the file then.
     std::unique_ptr<store::Sink> open_sink(const memtrace::Client& client) {
         File file = folder_.create(client.platform, system_clock::to_time_t(start_));
         recording_.path = file.path();

@@ -1,9 +1,17 @@
 #pragma once
 
-// How `record --connect` sends a trace: as the writes that would have made its file. See docs/network.md.
+// The protocol of `record --connect`. The client makes the trace itself, and sends the writes that would have
+// gone to its file. docs/network.md has the details.
 //
-//   client    Hello name  (Message bytes)...
-//   listener  Reply text  for the hello, for each kSync, and when it gives up
+//   client                          listener
+//   Hello, executable's name  --->
+//                             <---  Reply: the trace's file name, or a refusal
+//   Message kWrite, bytes     --->  no reply, so that the client never waits for a round trip
+//   ...
+//   Message kSync             --->
+//                             <---  Reply: all has been written
+//
+// The listener may also send a refusal at any time, to say why it gives up.
 
 #include <array>
 #include <cstdint>
@@ -11,7 +19,7 @@
 namespace memreel::net {
 
 struct Hello {
-    // A MemTrace stream begins with 0x81.
+    // A MemTrace stream begins with 0x81, so the first byte tells the two protocols apart.
     static constexpr std::array<char, 8> kMagic = {'\x89', 'R', 'E', 'E', 'L', 'N', 'E', 'T'};
     static constexpr uint32_t kVersion = 1;
     static constexpr uint32_t kMaxNameBytes = 255;

@@ -11,7 +11,8 @@
 namespace memreel::net {
 namespace {
 
-// It never waits: a client that does not read its few replies goes without.
+// This never blocks. Replies are few and short, so one is dropped only if the client does not read them at
+// all.
 void reply(const Descriptor& socket, Reply::Kind kind, std::string_view text) {
     text = text.substr(0, Reply::kMaxTextBytes);
     const std::string bytes =

@@ -45,7 +45,7 @@ std::pair<std::string, uint16_t> split_host_port(const std::string& text) {
     return {host, static_cast<uint16_t>(port)};
 }
 
-// Returns an errno value.
+// Returns 0 or an errno value.
 int connect_within(const Descriptor& socket, const addrinfo& address, std::chrono::milliseconds patience) {
     if (::connect(socket.get(), address.ai_addr, address.ai_addrlen) == 0) return 0;
     if (errno != EINPROGRESS) return errno;

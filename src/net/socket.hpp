@@ -19,19 +19,19 @@ struct SocketAddress {
 
     sockaddr* data() { return reinterpret_cast<sockaddr*>(&storage); }
     const sockaddr* data() const { return reinterpret_cast<const sockaddr*>(&storage); }
-    // `127.0.0.1:9811` or `[::1]:9811`.
+    // For example `127.0.0.1:9811` or `[::1]:9811`.
     std::string text() const;
     bool is_loopback() const;
 };
 
-// Both sockets are non-blocking. `host` is a name or a numeric address.
+// This and connect_to() return non-blocking sockets. `host` is a name or a numeric address.
 Descriptor listen_on(const std::string& host, uint16_t port);
-// `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
+// `host_port` is `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
 Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds patience);
 
-// Notices within about two minutes that the other end has lost power or its link.
+// Makes the kernel notice within about two minutes that the other end has lost power or its link.
 void keep_alive(const Descriptor& socket);
-// The poll(2) events that came, or 0 if none did in time.
+// Returns the poll(2) events that came, or 0 if none did in time.
 int wait_for(const Descriptor& socket, int events, std::chrono::milliseconds patience);
 
 }  // namespace memreel::net

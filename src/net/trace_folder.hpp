@@ -11,14 +11,14 @@
 
 namespace memreel::net {
 
-// The folder of a listener. Its traces are called `EXECUTABLE-20310405-142359.reel`, and replace nothing.
-// Safe to share between threads.
+// The folder into which a listener writes. Its traces get names like `EXECUTABLE-20310405-142359.reel`, and
+// never replace a file. It is safe to share between threads.
 class TraceFolder {
 public:
-    // Makes the folder if it is missing. An Error if it cannot be written.
+    // Makes the folder if it is missing. Throws if it cannot be written.
     explicit TraceFolder(std::string path);
 
-    // `executable` is a client's text, of which only harmless letters are used.
+    // `executable` comes from the client, so only its harmless characters are used in the name.
     File create(std::string_view executable, time_t start);
     // Returns the new path, or the old one if the file cannot be renamed.
     std::string rename(const std::string& path, std::string_view executable, time_t start);
@@ -30,7 +30,8 @@ private:
 
     std::string path_;
     std::mutex mutex_;
-    // Saves trying every earlier number when many clients start in one second.
+    // The last number used for each name. It saves trying every earlier number when many clients start in one
+    // second.
     absl::flat_hash_map<std::string, uint64_t> numbers_used_;
 };
 

@@ -34,7 +34,8 @@ auto Trace::read(const SectionEntry& section, Work work) const {
 Trace::Trace(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {
     for (const SectionEntry& section : storage_->sections())
         storage_->decode(section, [&] { index(section); });
-    // After a cut, notes and samples may stand without their chunk.
+    // Notes and residency samples are written before their chunk, so a trace that was cut short may have them
+    // without it.
     std::erase_if(notes_, [&](const NotesRef& notes) { return notes.last_step >= steps(); });
     std::erase_if(residency_, [&](const ResidencyRef& sample) { return sample.step > steps(); });
     for (const ResidencyRef& sample : residency_)

@@ -29,9 +29,10 @@ using CensusRef = Indexed<CensusSummary>;
 using ResidencyRef = Indexed<ResidencySummary>;
 using NotesRef = Indexed<NotesSummary>;
 
-// The reading end of a trace: what its sections hold, with no question asked of it yet.
-// Opening reads summaries only. Every id that it returns is valid in catalog(), and damage is an
-// Error that names the section. Safe to share between threads.
+// Reads a trace. It decodes what the sections hold, and leaves questions to src/query. Opening a trace reads
+// little more than its summaries, and the rest is read on demand.
+// Every id that it returns is valid in catalog(), and damage is an Error that names the section. It is safe
+// to share between threads.
 class Trace {
 public:
     explicit Trace(std::shared_ptr<const Storage> storage);
@@ -40,7 +41,7 @@ public:
     const Storage& storage() const { return *storage_; }
     const std::string& path() const { return storage_->path(); }
     const Process& process() const { return process_; }
-    // Missing if the trace is cut short or still being recorded.
+    // There is no ending if the trace was cut short or is still being recorded.
     const std::optional<Ending>& ending() const { return ending_; }
     const std::vector<std::string>& caveats() const { return caveats_; }
     std::vector<std::string> caveats(CaveatKind kind) const;
@@ -62,12 +63,12 @@ public:
     const FrameConverter& frames() const;
 
     std::span<const ChunkRef> chunks() const { return chunks_; }
-    // The chunk that holds a row. `step` must be below steps().
+    // Returns the chunk that holds a row. `step` must be below steps().
     const ChunkRef& chunk_at(Step step) const;
     ChunkDetail detail(const ChunkRef& chunk) const;
-    // The last few are cached.
+    // Decodes a chunk. The last few results are cached.
     std::shared_ptr<const std::vector<Row>> rows(const ChunkRef& chunk) const;
-    // The blocks of earlier chunks that it ends, in order; much quicker than rows().
+    // Returns the blocks of earlier chunks that this chunk ends, in order. It is much quicker than rows().
     std::vector<Block> deaths(const ChunkRef& chunk) const;
 
     std::span<const TotalsRef> totals() const { return totals_; }
@@ -77,14 +78,14 @@ public:
     std::vector<CensusPage> pages(const CensusRef& census) const;
     std::vector<Block> blocks(const CensusRef& census, const CensusPage& page) const;
 
-    // In order of time.
+    // Returns the residency samples in order of time.
     std::span<const ResidencyRef> residency() const { return residency_; }
     std::vector<ResidentArea> areas(const ResidencyRef& sample) const;
-    // In order of time, with a level for each sample too.
+    // Returns the readings of RSS in order of time, including one for each residency sample.
     std::span<const ResidentLevel> resident_levels() const { return resident_levels_; }
 
     uint64_t count_notes(const NoteKinds& kinds) const;
-    // In order, those with a step from `begin` up to `end`.
+    // Visits, in order, the notes of these kinds whose step is from `begin` up to but not including `end`.
     void for_each_note(const NoteKinds& kinds, const std::function<void(const Note&)>& visit, Step begin = 0,
                        Step end = UINT64_MAX) const;
 
@@ -106,7 +107,7 @@ private:
     std::vector<ResidentLevel> resident_levels_;
 
     mutable std::mutex mutex_;
-    mutable std::mutex frames_mutex_;  // apart, so that rows can be read while names are
+    mutable std::mutex frames_mutex_;  // separate, so that loading symbols does not hold up rows()
     mutable std::unique_ptr<const Catalog> catalog_;
     mutable std::unique_ptr<const FrameConverter> frames_;
     mutable std::deque<std::pair<Step, std::shared_ptr<const std::vector<Row>>>> recent_rows_;

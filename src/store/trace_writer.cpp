@@ -116,11 +116,15 @@ std::optional<Ticks> TraceWriter::open_since() const {
     return rows_.rows() == 0 ? std::nullopt : std::optional(rows_.first_time());
 }
 
+// A census costs as much as there are live blocks, so it is taken only after several times that much work. To
+// find the live blocks at some step, a query reads the next census and the deaths on the way to it. The first
+// two rules keep both within a few times the size of the answer.
 bool TraceWriter::census_due() const {
     const uint64_t live = std::max(live_blocks_, tuning_.smallest_census);
     const bool many_deaths = last_census_.deaths_since >= 4 * live;
     const bool doubled = live_blocks_ >= 2 * std::max(last_census_.blocks, tuning_.smallest_census);
-    // Bounds what a reader replays when the trace is cut or still growing.
+    // A trace that is cut short or still growing has no next census, and a query replays the rows since the
+    // last one. This rule bounds those.
     const bool long_ago = next_step() - last_census_.step >= 128 * live;
     return many_deaths || doubled || long_ago;
 }

@@ -26,11 +26,16 @@ struct StoreTuning {
     size_t chunk_rows = kMaxChunkRows;  // at least 2
     size_t chunks_per_totals = 8;
     size_t census_page_blocks = 16384;
-    uint64_t smallest_census = 65536;  // fewer live blocks count as this many
+    uint64_t smallest_census = 65536;  // census_due() counts a smaller heap as this many blocks
     uint64_t max_bytes = UINT64_MAX;   // a census that might take the trace past this is left out
 };
 
-// Turns rows into sections. It trusts the rows to be consistent: Ingest sees to that.
+// Turns rows into the sections of a trace. As rows arrive it encodes them into the open chunk, and updates
+// each site's totals and each heap's live bytes. A busy trace thus looks like this:
+//
+//   definitions notes chunk ... definitions notes chunk totals ... chunk census ... ending directory
+//
+// It trusts the rows to be consistent, which Ingest ensures.
 class TraceWriter {
 public:
     TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
@@ -40,13 +45,15 @@ public:
     // Entries may only be added. They are written with the definitions.
     ManagedCode& managed_code() { return managed_code_; }
 
-    // Comes before the rows of each event. An earlier time than the last counts as the last.
+    // Sets the time and thread of the next event. Time never runs backward in a trace, so an earlier time
+    // than the last is raised to it.
     void stamp(Ticks time, ThreadId thread) {
         time_ = std::max(time_, time);
         thread_ = thread;
     }
 
-    // Returns the row's step. `age` is the rows since the block's birth.
+    // Adds a row that begins a block, and returns its step. `age` is the number of rows since the block's
+    // birth, which is 0 unless the block has been moved or split.
     Step begin(RowKind kind, HeapId heap, uint64_t address, uint64_t size, SiteId site, uint64_t age = 0) {
         const Step step = next_step();
         rows_.stamp(time_, thread_);
@@ -75,7 +82,7 @@ public:
     bool grow_buffers();
     size_t open_rows() const { return rows_.rows(); }
     void close_chunk();
-    // The time of the oldest row that is not yet on its way to the file.
+    // Returns the time of the oldest row that is not yet on its way to the file.
     std::optional<Ticks> open_since() const;
 
     // Whether a census should follow the chunk just closed.
@@ -96,7 +103,7 @@ public:
     void mark_progress(Ticks time);
     // Comes after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);
-    // Of what has been closed. Waits until that is written.
+    // Returns the size of the file without the open chunk. It waits until all other sections are written.
     uint64_t size() { return queue_.drained().size(); }
     // Closes the chunk, and gives up the buffers and the background thread until they are needed again.
     void rest();
@@ -160,7 +167,7 @@ private:
     uint64_t sample_gap_;
     Ticks time_ = 0;
     ThreadId thread_{};
-    uint64_t consequences_ = 0;  // rows that are no events
+    uint64_t consequences_ = 0;  // rows that complete no event: kRelease and kRemain
     uint64_t live_blocks_ = 0;
     uint64_t allocations_ = 0;
     Level total_;

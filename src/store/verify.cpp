@@ -10,7 +10,8 @@
 namespace memreel::store {
 namespace {
 
-// Opening through the directory reads neither headers nor summaries where they stand.
+// A trace that is opened through its directory uses the directory's copies of the headers and summaries. So
+// this compares those with the originals, and then reads every part.
 void check_bytes(const Storage& storage, const File& file, const SectionEntry& section) {
     const SectionHeader header =
         SectionHeader::make(section.offset, section.kind, section.body_size, section.summary);
@@ -33,7 +34,7 @@ void check_census(const Trace& trace, const CensusRef& census, std::span<const S
     }
 }
 
-// Replays every row, and compares the indexes with the result.
+// Replays every row, and compares the stored totals and censuses with the result.
 void check_meaning(const Trace& trace) {
     trace.frames();
     for (const ResidencyRef& sample : trace.residency()) trace.areas(sample);

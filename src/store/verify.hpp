@@ -9,9 +9,9 @@
 namespace memreel::store {
 
 struct Verification {
-    // One for each section of the storage; empty if it is sound.
+    // There is one entry for each section of the storage, which is empty if the section is sound.
     std::vector<std::string> section_problems;
-    // What is wrong beyond the bytes of single sections, such as a cut.
+    // These are problems of the trace as a whole, such as a file that stops early.
     std::vector<std::string> trace_problems;
 
     bool sound() const;

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-// Or libiberty.h declares a basename that conflicts with glibc's.
+// Without this, libiberty.h declares a basename that conflicts with glibc's.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
@@ -23,7 +23,8 @@ struct Output {
     std::jmp_buf full;
 };
 
-// Back-references let a short name expand exponentially, and a jump is the only way to stop libiberty.
+// Receives libiberty's output. Back-references let a short mangled name expand exponentially, and the
+// callback cannot ask libiberty to stop, so it jumps out when the text is full.
 void append(const char* piece, size_t size, void* opaque) {
     auto& output = *static_cast<Output*>(opaque);
     output.text.append(piece, std::min(size, kMaxDemangledSize - output.text.size()));
@@ -39,7 +40,8 @@ bool run(Demangler demangler, const std::string& name, int options, Output& outp
     return true;
 }
 
-// The C++ demangler puts a table of templates times references on the stack, 64 bytes for each pair.
+// The C++ demangler puts a table on the stack, with 64 bytes for each pair of a template and a reference.
+// Counting the letters that mangle those bounds the table's size.
 bool fits_on_stack(std::string_view name) {
     using std::ranges::count;
     return count(name, 'I') * (count(name, 'R') + count(name, 'O')) <= 32768;
@@ -67,8 +69,8 @@ bool has_two_children(const demangle_component& node) {
     }
 }
 
-// For a parameter pack the demangler searches the expanded tree and prints nothing meanwhile, so the
-// limit on output would not stop it.
+// For a parameter pack, the demangler searches the whole expanded tree and prints nothing meanwhile, so the
+// limit on output would not stop it. This checks beforehand that the tree is small enough.
 bool packs_are_searchable(const std::string& name) {
     const auto mentions = [&](const char* code) { return name.find(code) != std::string::npos; };
     if (!mentions("Dp") && !mentions("sp") && !mentions("sZ")) return true;
@@ -111,7 +113,7 @@ std::string demangle(std::string_view name) {
     std::string mangled(name);
     if (!is_mangled(name) || name.size() > kMaxMangledSize) return mangled;
     Output output;
-    // Rust first: its legacy names are valid C++ names too.
+    // Try Rust first, because its legacy names are valid C++ names too.
     if (run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output)) return output.text;
     if (!fits_on_stack(name) || !packs_are_searchable(mangled)) return mangled;
     // libiberty fails on some expressions in a signature, but can still give the name before it.

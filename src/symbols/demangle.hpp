@@ -11,8 +11,9 @@ bool is_mangled(std::string_view name);
 // Drops what compilers append to the parts and copies of a function: .cold, .isra.0, .llvm.123.
 std::string_view without_clone_suffix(std::string_view name);
 
-// A C++ name without its return type, or a Rust name without its hash. A very long result is cut and
-// ends in an ellipsis. What is not mangled, or is too complex to demangle safely, is returned as it is.
+// Returns a C++ name without its return type, or a Rust name without its hash. A very long result is cut and
+// ends in an ellipsis. A name that is not mangled, or is too complex to demangle safely, is returned as it
+// is.
 std::string demangle(std::string_view name);
 
 }  // namespace memreel::symbols

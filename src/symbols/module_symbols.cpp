@@ -54,7 +54,8 @@ const std::string& ModuleSymbols::problem() const {
 bool ModuleSymbols::refused_build_id() const { return loaded_->found.refused_build_id; }
 
 InlineChain ModuleSymbols::resolve(uint64_t address) {
-    // The files are mapped: reading one that `cp` has since overwritten gives wrong names or SIGBUS.
+    // The files are mapped, so reading one that `cp` has since overwritten would give wrong names or SIGBUS.
+    // Such a file is searched for again.
     if (loaded_->overwritten()) loaded_ = std::make_unique<Loaded>(loaded_->query, search_);
     if (loaded_->found.symbols == nullptr) return {};
     if (!loaded_->table) loaded_->read(search_);

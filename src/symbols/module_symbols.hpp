@@ -19,7 +19,8 @@ struct SymbolSearch {
 struct ModuleQuery {
     std::string path;
     std::string build_id;  // raw bytes; may be empty
-    // The binary, if already open. Borrowed, and tried before `path`, which may since have been replaced.
+    // A borrowed descriptor of the binary, if it is open already. It is tried first, because the file at
+    // `path` may have been replaced since the program loaded it.
     int descriptor = -1;
 };
 
@@ -28,7 +29,7 @@ enum class SymbolQuality : uint8_t { kNone, kExportedOnly, kFunctions, kLines };
 // The symbols of one binary. Not thread-safe, but different objects may be used on different threads.
 class ModuleSymbols {
 public:
-    // Never throws for a missing, foreign or corrupt file: see problem().
+    // A file that is missing, corrupt or from another build does not throw: see problem().
     ModuleSymbols(const ModuleQuery& query, const SymbolSearch& search);
     ModuleSymbols(ModuleSymbols&&) noexcept;
     ModuleSymbols& operator=(ModuleSymbols&&) noexcept;
@@ -36,12 +37,13 @@ public:
 
     // Debug information is read on demand, so resolve() can change these three. Ask after the last call.
     SymbolQuality quality() const;
-    // For the user; empty if there is none.
+    // Tells the user why symbols are missing. It is empty if nothing went wrong.
     const std::string& problem() const;
-    // A file was refused for its build id, and no matching one took its place.
+    // Whether a file was refused for its build id, and no matching one took its place.
     bool refused_build_id() const;
 
-    // `address` is an ELF virtual address. Subtract 1 from a return address first.
+    // `address` is an ELF virtual address. Subtract 1 from a return address first, or the result is for the
+    // instruction after the call.
     InlineChain resolve(uint64_t address);
 
 private:

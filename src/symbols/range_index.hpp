@@ -6,7 +6,8 @@
 
 namespace memreel::symbols {
 
-// Address ranges that may nest or overlap, each with a value. Add, then sort, then look up.
+// Finds which of many address ranges hold an address. The ranges may nest or overlap, and each has a value.
+// Add them all, call sort(), and then look up.
 template <class Value>
 class RangeIndex {
 public:

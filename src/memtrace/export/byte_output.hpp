@@ -6,7 +6,7 @@
 
 namespace memreel::memtrace {
 
-// Gathers small writes into large ones, and counts them.
+// Gathers small writes into large ones, and counts their bytes.
 class ByteOutput {
 public:
     using Write = std::function<void(std::string_view)>;
@@ -18,7 +18,8 @@ public:
         if (buffer_.size() >= kBufferBytes) flush();
     }
 
-    // As T lies in memory. T must be named, since the format depends on it.
+    // Writes a T as it lies in memory. The caller must name T, so that a change of a variable's type cannot
+    // change the format.
     template <class T>
     void put(const std::type_identity_t<T>& value) {
         put_bytes({reinterpret_cast<const char*>(&value), sizeof value});

@@ -45,7 +45,7 @@ void write_footer(const store::Trace& trace, const ExportTables& tables, uint64_
     put_text(out, client.platform);
     out.put<uint32_t>(client.pointer_size);
     out.put<uint64_t>(trace.events());
-    out.put<uint64_t>(records_end);  // in place of the bytes of a stream that there may never have been
+    out.put<uint64_t>(records_end);  // the stream's size; the trace may not come from one, so this stands in
     put_text(out, client.address);
     out.put<uint64_t>(trace.duration());
     out.put<uint64_t>(client.ticks_per_second);
@@ -88,7 +88,8 @@ void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
         return [&progress, start](double done) { return !progress || progress(start + done / 2); };
     };
 
-    // A rehearsal fills the tables, and gives the offsets with which the file begins.
+    // The file begins with the offsets of its tables, but the output may be a pipe, which cannot seek back.
+    // So a first pass writes the records to nowhere, to fill the tables and learn the offsets.
     ExportTables tables(trace);
     ByteOutput rehearsal([](std::string_view) {});
     rehearsal.put<TableOffsets>({});

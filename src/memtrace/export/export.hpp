@@ -6,8 +6,8 @@
 
 namespace memreel::memtrace {
 
-// Writes any trace as an .mtrace file of version 4, from front to back. A trace whose tables the format
-// cannot hold is an Error before the first call of `write`.
+// Writes a trace as an .mtrace file of version 4, from front to back. If the format cannot hold the trace's
+// tables, it throws before the first call of `write`.
 void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
                    const query::Progress& progress = {});
 

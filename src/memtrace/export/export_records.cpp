@@ -96,10 +96,11 @@ private:
     const Catalog& catalog_;
     RecordWriter out_;
     ExportedHeaps heaps_;
-    // These wait for the row that completes their event, which says what they mean.
+    // These rows are held back until the row that completes their event. For example, a release is half of a
+    // reallocation if a kReallocate follows, and otherwise a free.
     std::optional<Row> released_;
     std::vector<Row> mapping_rows_;
-    absl::flat_hash_map<uint64_t, uint64_t> reservations_;  // base to origin
+    absl::flat_hash_map<uint64_t, uint64_t> reservations_;  // from a base address to the offset of its record
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace memreel::memtrace {
 namespace {
 
-// No program runs at these addresses.
+// Made-up addresses start here, where no real program has code.
 constexpr uint64_t kMovedModules = 0xfd00'0000'0000'0000;
 constexpr uint64_t kMadeUpFrames = 0xfe00'0000'0000'0000;
 constexpr int kLevelBits = 16;

@@ -12,8 +12,8 @@ namespace memreel::memtrace {
 
 // The strings, stacks, modules and symbols of an .mtrace file that is being exported.
 //
-// There a frame is an address with one symbol. So modules that shared addresses in turn are moved apart,
-// and each inlined function gets a made-up address.
+// In that format a frame is a bare address with one symbol. So modules that were loaded at the same address,
+// one after another, are moved apart, and each inlined function gets a made-up address.
 class ExportTables {
 public:
     explicit ExportTables(const store::Trace& trace);
@@ -27,12 +27,12 @@ public:
     void write_stacks(ByteOutput& out) const;
 
     const std::vector<LoadedModule>& modules() const { return modules_; }
-    // Each distinct address in the stacks, with its symbol or null.
+    // Returns each distinct address in the stacks, with its symbol or null.
     std::vector<std::pair<uint64_t, const store::Location*>> addresses() const;
 
 private:
     void place_modules();
-    // `level` counts the functions that were inlined into the frame's own.
+    // `level` is 0 for the frame's real function, and counts up through those inlined into it.
     uint64_t address_of(FrameId frame, size_t level) const;
     uint64_t length_of(StackId stack) const { return std::max<uint64_t>(depths_[index_of(stack)], 1); }
 

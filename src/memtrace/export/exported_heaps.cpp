@@ -31,7 +31,8 @@ void ExportedHeaps::write_destroy_if_due(uint32_t number) {
         out_.write({.code = Code::kHeapDestroy, .heap = number, .origin = heap.origin});
 }
 
-// MemTrace can remove only a whole range as it was added. So that is removed, and what stays is added again.
+// MemTrace can remove a core range only whole, as it was added. To remove a part, this removes the whole
+// range and adds the rest again.
 void ExportedHeaps::change_core(const Note& note) {
     const uint32_t number = open(note);
     const Range range = Range::sized(note.address, note.size);

@@ -7,16 +7,17 @@
 
 namespace memreel::memtrace {
 
-// Writes the records of heaps, core and blocks, so that MemTrace finds no contradiction in them.
+// Writes the records of heaps, core ranges and blocks, so that MemTrace finds no contradiction in them.
 //
-// A trace knows a block's heap only by name, and several allocators may have that name. A block goes to
-// the one with core at its address, or else to the newest, or to a spare one if the address is taken.
+// MemTrace needs each block's heap number, but a trace knows a block's heap only by name, and several
+// allocators may have that name. A block goes to the one that has a core range at its address, or else to the
+// newest. If that one has a block at the address already, it goes to a spare heap of the same name.
 class ExportedHeaps {
 public:
     ExportedHeaps(const Catalog& catalog, RecordWriter& out)
         : catalog_(catalog), out_(out), by_name_(catalog.heaps.size()) {}
 
-    // The heap of the note's instance, which is created if it is new.
+    // Returns the number of the allocator that the note is about, and creates its heap if it is new.
     uint32_t open(const Note& note);
     void destroy(const Note& note);
     void change_core(const Note& note);
@@ -30,7 +31,8 @@ private:
         HeapId name{};
         uint64_t origin = 0;
         uint64_t blocks = 0;
-        bool destroyed = false;  // its record waits for blocks that were another allocator's
+        // The record is delayed until the blocks that were wrongly given to this heap have ended.
+        bool destroyed = false;
         RangeMap<bool> core;
     };
     struct Named {

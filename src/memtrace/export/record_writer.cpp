@@ -7,7 +7,8 @@
 namespace memreel::memtrace {
 namespace {
 
-// For kinds that have only a name. A project's own numbers follow kComponentScope.
+// MemTrace knows scope kinds by number, so a kind that has only a name gets one from here on. That leaves
+// room for a project's own numbers, which follow kComponentScope.
 constexpr uint32_t kFirstMadeUpKind = 1000;
 
 }  // namespace

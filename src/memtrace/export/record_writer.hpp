@@ -9,7 +9,7 @@ class RecordWriter {
 public:
     RecordWriter(const store::Trace& trace, ExportTables& tables, ByteOutput& out);
 
-    // What the records that follow have in their headers.
+    // Sets the time, stack and scope of the records that follow.
     void stamp(Ticks time, StackId stack, ScopeId scope = {}) { stamp_ = {time, stack, scope}; }
     // Takes the code and the body's fields from the event, and returns the record's offset.
     uint64_t write(const Event& event);

@@ -16,7 +16,7 @@ public:
     uint64_t position() const { return position_; }
     uint64_t remaining() const { return end_ - position_; }
 
-    // Shorter than `size` only at the end. Valid until the next call.
+    // Returns the next `size` bytes, or fewer at the end. The result is valid until the next call.
     std::string_view peek(size_t size) {
         size = std::min<uint64_t>(size, remaining());
         if (position_ + size > buffered_at_ + buffer_.size()) {

@@ -1,10 +1,12 @@
 #pragma once
 
-// An .mtrace file. Everything is little-endian and packed.
+// The layout of an .mtrace file. Everything is little-endian and packed.
 //
 //   TableOffsets  record...  strings  stacks  footer  u64 offset of the footer
 //
-// A record is a RecordHeader and the fields of body_of(). A table is a TableEntry each, then their data.
+// A record is one event: a RecordHeader, and then the fields that body_of() lists. The string and stack
+// tables each have a TableEntry for every item, and then the items' data. MemTrace writes the tables and the
+// footer when a recording ends, so after a crash a file has only its records.
 
 #include <span>
 
@@ -29,7 +31,7 @@ struct TableEntry {
 
 struct [[gnu::packed]] RecordHeader {
     uint32_t code = 0;
-    uint32_t back_distance = 0;
+    uint32_t back_distance = 0;  // the size of the record before, or of TableOffsets for the first
     double seconds = 0;
     uint32_t scope_kind = 0;
     uint32_t scope_text = 0;
@@ -42,9 +44,10 @@ struct RecordField {
     size_t bytes;
 };
 
-// Empty if no record has the code. Before V3, the records of blocks do not name their heap.
+// Returns the fields of a record, or none for an unknown code. Before version 3, the records of blocks do not
+// name their heap.
 std::span<const RecordField> body_of(uint64_t code, bool names_heap = true);
-// With the header; 0 if no record has the code.
+// Returns the size of a record with its header, or 0 for an unknown code.
 size_t record_size(uint64_t code, bool names_heap = true);
 
 }  // namespace memreel::memtrace

@@ -9,7 +9,8 @@
 
 namespace memreel::memtrace {
 
-// The footer of an .mtrace file. Its long lists stay in the file.
+// The footer of an .mtrace file. Its lists can be long, so they stay in the file and only their positions are
+// kept.
 struct Footer {
     struct List {
         uint64_t offset = 0;  // of the first item
@@ -36,12 +37,12 @@ struct Footer {
     List warning_texts;
 };
 
-// Where the file says that its footer is, if a footer's magic number is there.
+// Returns the offset that the file's last eight bytes give, if a footer's magic number is there.
 std::optional<uint64_t> find_footer(const File& file);
-// An Error if it is damaged or of an unknown version.
+// Throws if the footer is damaged or of an unknown version.
 Footer read_footer(const File& file, uint64_t offset);
 
-// The items of the lists.
+// These read one item of a List.
 std::string read_text(FileCursor& in);
 Footer::Mark read_mark(FileCursor& in);
 Footer::Symbol read_symbol(FileCursor& in);

@@ -8,9 +8,9 @@
 namespace memreel::memtrace {
 namespace {
 
-// For a file that does not give its clock's rate.
+// The ticks in a second, for a file that does not give its clock's rate.
 constexpr uint64_t kNanoseconds = 1'000'000'000;
-// Only their number is stored, so the size of the file does not bound them.
+// Before version 4 a file stores only the number of its warnings, so a tiny file could claim billions.
 constexpr uint32_t kMaxWarningsWithoutText = 10'000'000;
 constexpr size_t kSymbolsPerBatch = 1 << 14;
 constexpr uint64_t kRecordsPerProgress = 1 << 16;
@@ -109,7 +109,7 @@ private:
     StackId read_stack(uint64_t index) {
         const std::optional<std::string> data = stack_table_.read(index);
         if (!data) {
-            // The number still tells one site from another.
+            // The stack's index becomes a made-up frame, which still tells one site from another.
             ++lost_stacks_;
             const ModuleId lost =
                 definitions().module({.path = "(lost stack)", .kind = ModuleKind::kGeneratedCode});
@@ -135,7 +135,7 @@ private:
         }
     }
 
-    // They have no time, so they come last.
+    // Warnings have no time in the file, so they come last in the trace.
     void add_warnings() {
         const uint32_t texts = footer_.warning_texts.count;
         const uint32_t count = std::max(texts, std::min(footer_.warning_count, kMaxWarningsWithoutText));

@@ -12,7 +12,8 @@ RecordReader::RecordReader(const File& file, uint64_t end, std::optional<uint32_
     if (version) names_heap_ = *version >= 3;
 }
 
-// The record that follows says how long this one is.
+// Without a footer the version is unknown, and with it the size of a block's record. Each header gives the
+// size of the record before it, so this tests whether a header follows where the shorter form would end.
 bool RecordReader::guess_names_heap(uint32_t code) {
     const size_t short_size = record_size(code, false);
     const std::string_view ahead = in_.peek(short_size + sizeof(RecordHeader));

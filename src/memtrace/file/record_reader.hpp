@@ -7,13 +7,14 @@
 
 namespace memreel::memtrace {
 
-// The event records of an .mtrace file, in order.
+// Reads the event records of an .mtrace file, in order.
 class RecordReader {
 public:
-    // Without a `version` the records are not known to end at `end`, and each must prove itself.
+    // There is no `version` if the footer is lost, and `end` is then only a guess. A record is accepted in
+    // that case only if its back_distance matches the record before.
     RecordReader(const File& file, uint64_t end, std::optional<uint32_t> version, uint64_t ticks_per_second);
 
-    // False at the end, and at the first bytes that are no whole record.
+    // Returns false at the end, and at the first bytes that are not a whole record.
     bool next(Event& event);
     uint64_t position() const { return in_.position(); }
     uint64_t unread_bytes() const { return in_.remaining(); }

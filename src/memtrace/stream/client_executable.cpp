@@ -10,7 +10,8 @@
 namespace memreel::memtrace {
 namespace {
 
-// MemTrace::InitCommon, whose parameters are mangled differently where size_t has 32 bits.
+// The start of the mangled name of MemTrace::InitCommon. Its parameters are left out, as they are mangled
+// differently where size_t has 32 bits.
 constexpr std::string_view kAnchorPrefix = "_ZN8MemTraceL10InitCommonE";
 constexpr uint64_t kPageBytes = 4096;
 
@@ -24,7 +25,8 @@ std::optional<uint64_t> anchor_symbol(const symbols::ElfFile& file) {
         const std::string_view name = text == nullptr ? "" : text;
         if (!name.starts_with(kAnchorPrefix)) continue;
         if (name.find('.') == std::string_view::npos) return symbol.st_value;
-        // Link-time optimisation renames it. Other suffixes mark its parts and copies.
+        // Link-time optimisation renames the function with one of these suffixes. Other suffixes, such as
+        // .cold, mark a part or a copy, which has another address.
         const std::string_view suffix = name.substr(name.find('.'), name.rfind('.') - name.find('.'));
         if (suffix == ".lto_priv" || suffix == ".llvm") renamed = symbol.st_value;
     }
@@ -57,7 +59,7 @@ ClientExecutable place_executable(const std::string& path, uint64_t anchor) {
 }
 
 ClientExecutable find_executable(std::span<const std::string> folders, uint64_t anchor) {
-    // An executable and its debug file are one build.
+    // The key is the build id and the load bias, so that an executable and its debug file count as one build.
     std::map<std::pair<std::string, uint64_t>, ClientExecutable> builds;
     for (const std::string& folder : folders) {
         std::error_code ignored;

@@ -6,15 +6,18 @@
 
 namespace memreel::memtrace {
 
-// A Unix client lists no modules. It sends only an anchor: the address at which one of its functions ran.
+// MemTrace's client on Unix lists no modules. It sends only an "anchor": the address of its function
+// MemTrace::InitCommon at run time. That address less the one in the executable's symbol table is the load
+// bias, with which the frames in the executable can be looked up.
 struct ClientExecutable {
     std::string path;
     uint64_t load_bias = 0;
 };
 
-// An Error if the file has no such function, or has it where the anchor cannot have been.
+// Throws if the file lacks that function, or has it at an address that cannot match the anchor.
 ClientExecutable place_executable(const std::string& path, uint64_t anchor);
-// The one build directly in the folders that fits the anchor. An Error if none or several do.
+// Finds the build, among the files directly in these folders, that fits the anchor. Throws if none or several
+// do.
 ClientExecutable find_executable(std::span<const std::string> folders, uint64_t anchor);
 
 }  // namespace memreel::memtrace

@@ -1,6 +1,7 @@
 #pragma once
 
-// What MemTrace's streams and files have in common.
+// The events that MemTrace's streams and files have in common. A stream is what the client in a game sends:
+// see stream_decoder.hpp. An .mtrace file is what MemTrace's tool makes of that: see file/file_layout.hpp.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace memreel::memtrace {
 
-// docs/memtrace.md states these.
+// These are memreel's own limits, which docs/memtrace.md lists.
 inline constexpr size_t kMaxStringBytes = 1 << 20;
 inline constexpr size_t kMaxStackFrames = 1 << 16;
 inline constexpr size_t kMaxEventBytes = 8 << 20;
@@ -43,7 +44,7 @@ inline constexpr uint64_t kComponentScope = 2;
 // A project's own scope kinds are called this, followed by their number.
 inline constexpr std::string_view kOtherScopePrefix = "kind-";
 
-// Only the fields that its code uses have a meaning.
+// One event. Only the fields that its code uses have a meaning.
 struct Event {
     Code code{};
     uint64_t ticks = 0;

@@ -7,12 +7,15 @@
 
 namespace memreel::memtrace {
 
-// Past the end it reads zeros and finds no fault, so that callers need to ask only once.
+// Reads the fields of one event. Past the end of the bytes it returns zeros and require() never throws, so
+// the caller needs to check ran_out() only once, after the whole event.
 class StreamDecoder::Cursor {
 public:
     explicit Cursor(std::string_view bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}
 
-    // Seven bits a byte, lowest first. Unlike in LEB128, the high bit marks the last byte.
+    // A number has seven bits in each byte, lowest first. Unlike in LEB128, the high bit marks the last byte.
+    // The fast path loads eight bytes, masks off those after the last, and squeezes out the high bits in
+    // three steps.
     uint64_t number() {
         constexpr uint64_t kHighBits = 0x8080808080808080;
         uint64_t word = 0;
@@ -28,8 +31,8 @@ public:
         return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
     }
 
-    // The field that leads most events nearly always has one byte, and a branch shortens the wait for the
-    // next.
+    // Reads a number that nearly always has one byte, such as an event's code. A well-predicted branch lets
+    // the processor start on the next field at once, while number() makes it wait for the length.
     uint64_t small_number() {
         if (next_ != end_ && (*next_ & 0x80) != 0) [[likely]] {
             return *next_++ & 0x7f;

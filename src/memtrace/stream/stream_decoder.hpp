@@ -9,7 +9,7 @@
 
 namespace memreel::memtrace {
 
-// One event of a stream, with the table entries that it defines. It borrows the stream's bytes.
+// One event of a stream, with the table entries that it defines. Its strings point into the stream's bytes.
 struct StreamEvent : Event {
     struct Module {
         uint64_t path;  // in the string table
@@ -30,11 +30,20 @@ struct StreamEvent : Event {
     } begin{};  // kBeginStream
 };
 
-// Decodes a MemTrace client's bytes, one whole event at a time.
+// Decodes the stream that a MemTrace client sends, one whole event at a time.
+//
+//   event    code, scope kind, scope text unless the kind is 0, ticks, stack, the code's own fields
+//   number   seven bits a byte, lowest first; the high bit marks the last byte
+//   string   an index; if it is new, a length and that many bytes follow
+//   stack    an index; if it is new, a depth and that many addresses follow, innermost first
+//
+// Strings and stacks each form a table that grows as the stream goes: an index is new if it equals the
+// table's size. An event does not state its length, so the only way to learn whether all of it has arrived is
+// to try to decode it. For the same reason, nothing can be read after an unknown code.
 class StreamDecoder {
 public:
-    // Takes the first event off `bytes`. If it is not all there, nothing changes and the result is null.
-    // An Error if the bytes cannot be the start of an event within the limits.
+    // Takes the first event off `bytes`. If only a part of it is there, nothing changes and the result is
+    // null. Throws if the bytes cannot be the start of an event within the limits.
     const StreamEvent* next(std::string_view& bytes);
 
 private:

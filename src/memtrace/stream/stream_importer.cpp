@@ -7,8 +7,9 @@
 namespace memreel::memtrace {
 namespace {
 
-// An unfinished event longer than this is tried again only when it has grown by a part of its length,
-// so that one which arrives byte by byte still takes linear time.
+// Each attempt to decode an unfinished event starts from its first byte. So one that is longer than this is
+// tried again only when it has grown by a quarter, or a client that sent it byte by byte would cost quadratic
+// time.
 constexpr size_t kLongEventBytes = 4096;
 constexpr uint64_t kBytesPerMemoryCheck = 256 << 10;
 
@@ -103,7 +104,8 @@ void StreamImporter::apply_stream_event(const StreamEvent& event) {
     size_t path_bytes = 0;
     for (const auto& [path, base, size] : event.modules) {
         const std::string& text = ingest.definitions().catalog()[strings_[path]];
-        // A few bytes of the stream can name a long path again and again.
+        // A path is only an index in the stream, so a short event could otherwise make many copies of a long
+        // path.
         if ((path_bytes += text.size()) > kMaxEventBytes) {
             fault_ = fmt::format("the paths in a list of modules pass the limit of {} bytes", kMaxEventBytes);
             return;

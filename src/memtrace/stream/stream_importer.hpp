@@ -13,7 +13,8 @@ namespace memreel::memtrace {
 class StreamImporter {
 public:
     struct Options {
-        // Called when the stream's first event is whole, so that noise leaves no file.
+        // This is called when the stream's first event is whole, so that a connection that sends nonsense
+        // leaves no file.
         std::function<std::unique_ptr<store::Sink>(const Client&)> open_sink;
         std::string client_address;
         uint64_t start_unix_microseconds = 0;
@@ -25,9 +26,10 @@ public:
     void feed(std::string_view bytes);
     // Lets readers of the trace see every whole event so far.
     void flush();
-    // At the time of the latest event. False if the stream has not begun or has ended.
+    // Adds a mark at the time of the latest event. Returns false if the stream has not begun or has ended.
     bool add_mark(std::string name);
-    // `interruption` is why, if the stream itself has not ended. An Error if it never began.
+    // Ends the trace. If the stream itself has not ended, `interruption` says why the recording does. Throws
+    // if the stream never began.
     ImportResult finish(std::string_view interruption = {});
 
     // Whether further bytes would be ignored.
@@ -53,8 +55,8 @@ private:
     std::vector<StringId> strings_;
     std::vector<StackId> stacks_;
 
-    std::string pending_;  // the start of an event, and what came after the last attempt at it
-    size_t next_attempt_ = 0;
+    std::string pending_;      // bytes that are not yet a whole event
+    size_t next_attempt_ = 0;  // the size of pending_ at which to try decoding it again
     uint64_t received_ = 0;
     uint64_t decoded_ = 0;
     uint64_t next_memory_check_ = 0;

@@ -20,7 +20,7 @@ void require_appendable(const Storage& storage) {
 
 void append_symbols(const Storage& storage, const SymbolBatch& batch) {
     auto sink = std::make_unique<FileSink>(File(storage.path(), O_RDWR));
-    // Only now that the file is locked can it be trusted to stay the same.
+    // The file may have changed since it was read. Now that the sink has locked it, it can be checked.
     const auto same = [](const SectionEntry& one, const SectionEntry& other) {
         return one.kind == other.kind && one.body_size == other.body_size && one.summary == other.summary;
     };

@@ -12,16 +12,17 @@
 
 namespace memreel::store {
 
-// Folds the sign of a wrapped difference into its lowest bit, so that small ones stay small.
+// Maps the differences 0, -1, 1, -2... to 0, 1, 2, 3..., so that a small negative one makes a short varint.
 constexpr uint64_t zigzag(uint64_t difference) { return (difference << 1) ^ (0 - (difference >> 63)); }
 constexpr uint64_t unzigzag(uint64_t value) { return (value >> 1) ^ (0 - (value & 1)); }
 
 inline constexpr size_t kMaxVarintBytes = 10;
 
-// LEB128. Returns the position after it.
+// Writes `value` as LEB128, and returns the position after it.
 inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
     if (value < (1U << 14)) {
-        // Without a branch, as one and two bytes alternate unpredictably. May write one byte too many.
+        // Values of one and of two bytes alternate unpredictably, so a branch between them would be slow.
+        // This always stores two bytes, for which the buffer must have room.
         const uint64_t more = value >= 0x80 ? 1 : 0;
         const auto pair = static_cast<uint16_t>((value & 0x7f) | (more << 7) | ((value >> 7) << 8));
         std::memcpy(out, &pair, sizeof pair);
@@ -32,7 +33,8 @@ inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
     return out;
 }
 
-// The members of a struct, in the order in which they are stored. See layouts.hpp.
+// To make a struct storable, specialise this as a tuple of its members in their stored order. layouts.hpp has
+// examples.
 template <class T>
 inline constexpr auto kLayout = nullptr;
 
@@ -81,7 +83,7 @@ private:
     std::string bytes_;
 };
 
-// Reads what ByteWriter wrote, and throws an Error rather than pass the end. Borrows the bytes.
+// Reads what ByteWriter wrote, and throws an Error rather than read past the end. It does not own the bytes.
 class ByteReader {
 public:
     ByteReader() = default;

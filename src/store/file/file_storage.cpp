@@ -33,6 +33,8 @@ File open_regular(const std::string& path) {
     return {path, O_RDONLY};
 }
 
+// Lists the sections of a trace file. A finished file has a directory, which its last eight bytes point to.
+// Any other is walked from header to header, up to the first section that is not whole.
 class FileStorage final : public Storage {
 public:
     enum class Extent { kWhole, kFirstSection };
@@ -149,7 +151,8 @@ private:
     }
 
     bool stop(Tail::Kind kind, std::string problem) {
-        // A header that is being committed can be read half written.
+        // While a writer rewrites a header, a reader may see half of it. So what looks like damage in a
+        // growing file is only its end so far.
         tail_.kind = tail_.has_writer ? Tail::Kind::kCut : kind;
         tail_.problem = std::move(problem);
         return false;

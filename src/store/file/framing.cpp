@@ -12,7 +12,8 @@ namespace memreel::store {
 namespace {
 
 constexpr int kCompressionLevel = 1;
-// Below this, zstd gains a few bytes for the microseconds that it takes to start.
+// For a part smaller than this, zstd would save too few bytes to be worth the microseconds that it takes to
+// start.
 constexpr size_t kMinCompressedBytes = 256;
 
 uint64_t checksum_of(std::string_view bytes, uint64_t seed) {

@@ -5,6 +5,13 @@
 //   file      FileHeader section...
 //   section   SectionHeader part... summary
 //   part      PartHeader bytes
+//
+// A section's summary is a few uncompressed bytes that say what it holds, such as the steps and times of a
+// chunk. Opening a trace reads every summary and hardly any part, so a query can choose the sections that it
+// needs. Each part is compressed and checksummed by itself, so a query can read a piece of a section.
+//
+// Sections are only ever appended, and a header's checksum shows that it is whole. So however a recording is
+// interrupted, the whole sections at the start of the file are a valid trace.
 
 #include <array>
 #include <cstdint>
@@ -17,9 +24,10 @@ namespace memreel::store {
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kMaxPartBytes = 16 << 20;
 inline constexpr size_t kMaxSummaryBytes = 8 << 20;
-// Where writers of long lists start another part.
+// A writer of a long list starts another part when the current one reaches this size.
 inline constexpr size_t kDefaultPartBytes = 1 << 20;
 
+// The numbers are stored in traces, so new kinds go at the end. A reader skips kinds that it does not know.
 enum class SectionKind : uint32_t {
     kUncommitted,  // stands in the header of a long section until it is closed
     kProcess,
@@ -80,7 +88,8 @@ std::optional<Header> header_from(std::string_view bytes) {
     return header;
 }
 
-// Checksums are seeded with the file offset, so that good bytes in the wrong place fail too.
+// These write and read a part whose header is at `offset` in the file. The checksum is seeded with that
+// offset, so that good bytes in the wrong place fail too.
 void append_part(std::string& out, uint64_t offset, std::string_view bytes);
 std::string unpack_part(uint64_t offset, const PartHeader& header, std::string stored);
 

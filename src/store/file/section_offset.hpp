@@ -5,7 +5,8 @@
 
 namespace memreel::store {
 
-// A position in a section of one kind. Only that kind's writer makes one, and only its reader takes one.
+// A position in the body of a section. The kind is part of the type, so that an offset into a census cannot
+// be used on a chunk. Only that kind's writer makes one, and only its reader takes one.
 template <SectionKind Kind>
 class SectionOffset {
 public:

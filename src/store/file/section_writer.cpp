@@ -50,7 +50,7 @@ RawSectionWriter::~RawSectionWriter() {
     try {
         if (touched_file_) file_.sink_->truncate(file_.end_);
     } catch (const Error&) {
-        // Readers stop at the uncommitted header, so the bytes are only in the way.
+        // Readers stop at the uncommitted header, so the leftover bytes do no harm.
     }
 }
 

@@ -16,10 +16,10 @@ class SectionFile {
 public:
     // Starts a new trace.
     explicit SectionFile(std::unique_ptr<Sink> sink);
-    // Goes on after the whole sections of an existing one.
+    // Continues an existing trace after its whole sections, and drops whatever follows those.
     SectionFile(std::unique_ptr<Sink> sink, std::span<const SectionEntry> existing);
 
-    // Lists the sections so far, which makes the file quick to open. More may follow.
+    // Writes a list of all sections so far, which makes the file quick to open. More sections may follow it.
     void write_directory();
     // Says that every event up to `time` is in the sections so far. The mark is the header of an uncommitted
     // section at the end of the file. The next section overwrites it and the directory removes it, so it can
@@ -37,11 +37,13 @@ private:
     uint64_t progress_ = 0;
     uint64_t end_ = sizeof(FileHeader);
     bool section_open_ = false;
-    // The directory's parts: about a hundred bytes for each chunk of 65,536 events.
+    // The parts of the directory so far. They take about a hundred bytes for each chunk of 65,536 events.
     std::vector<std::string> listing_;
 };
 
-// Commits its section on close(). Destroyed before that, it leaves nothing in the file.
+// Writes one section. A short section is gathered in memory, and written at once by close(). A long one is
+// written as it grows, behind a header of kind kUncommitted at which readers stop, and close() then rewrites
+// that header. A writer that is destroyed before close() leaves nothing in the file.
 class RawSectionWriter {
 public:
     RawSectionWriter(SectionFile& file, SectionKind kind);
@@ -71,7 +73,7 @@ class SectionWriter : public RawSectionWriter {
 public:
     explicit SectionWriter(SectionFile& file) : RawSectionWriter(file, Kind) {}
 
-    // Where the next part will be.
+    // Returns the offset at which the next part will be written.
     SectionOffset<Kind> offset() const { return SectionOffset<Kind>(body_size()); }
 };
 

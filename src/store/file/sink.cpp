@@ -10,7 +10,8 @@ namespace memreel::store {
 
 FileSink::FileSink(File file) : file_(std::move(file)) {
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    // A file system without locks costs only the words "still being recorded".
+    // Other errors mean that the file system has no locks. That is harmless: readers then take a growing
+    // trace for one that was cut short.
     if (::fcntl(file_.descriptor(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) {
         throw Error("{} is still being written by another memreel", file_.path());
     }

@@ -8,7 +8,8 @@
 
 namespace memreel::store {
 
-// Where the bytes of a trace go. Only the section being written is ever rewritten or truncated.
+// Where the bytes of a trace go: a file, or a connection to `memreel listen`. Only the section that is being
+// written is ever rewritten or truncated.
 class Sink {
 public:
     virtual ~Sink() = default;
@@ -18,7 +19,7 @@ public:
     virtual void confirm() {}
 };
 
-// Holds a lock on the file for as long as it lives, by which readers know that it still grows.
+// Writes to a file, and holds a lock on it meanwhile. The lock tells readers that the trace is still growing.
 class FileSink final : public Sink {
 public:
     // Throws if another writer has the file.

@@ -15,14 +15,14 @@ struct SectionEntry {
     size_t index = 0;     // among all sections
     uint64_t offset = 0;  // of its header in the file
     uint64_t body_size = 0;
-    std::string_view summary;  // verified, and alive as long as the storage
+    std::string_view summary;  // its checksum is verified; valid as long as the storage
 
     uint64_t body_offset() const { return offset + sizeof(SectionHeader); }
     uint64_t end() const { return body_offset() + body_size + summary.size(); }
     uint64_t size() const { return end() - offset; }
 };
 
-// What follows the last whole section.
+// Describes what follows the last whole section: nothing, the start of another section, or damage.
 struct Tail {
     enum class Kind : uint8_t { kNothing, kCut, kDamaged };
 
@@ -33,7 +33,7 @@ struct Tail {
     uint64_t progress = 0;    // the time in the progress mark, or 0; see SectionFile::mark_progress
 };
 
-// The raw bytes of one section's body. Keeps its storage alive.
+// Reads the raw bytes of one section's body. It keeps its storage alive.
 class SectionStream {
 public:
     virtual ~SectionStream() = default;
@@ -50,7 +50,7 @@ public:
     virtual const Tail& tail() const = 0;
     virtual std::unique_ptr<SectionStream> open(const SectionEntry& section) const = 0;
 
-    // Runs `work`, and blames any Error on the section.
+    // Runs `work`, and rewords any Error from it as damage in this section.
     template <class Work>
     auto decode(const SectionEntry& section, Work work) const {
         try {
@@ -62,7 +62,7 @@ public:
     }
 };
 
-// A finished file ends with a directory.
+// Whether the file stops early. A finished file ends with a directory.
 inline bool is_cut(const Storage& storage) {
     return storage.tail().kind == Tail::Kind::kCut || storage.sections().empty() ||
            storage.sections().back().kind != SectionKind::kDirectory;

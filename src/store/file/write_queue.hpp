@@ -11,8 +11,9 @@
 
 namespace memreel::store {
 
-// Compresses and writes sections in order, on a thread of its own once there is enough to do.
-// After a job has failed no other runs, and every call throws that failure.
+// Runs the jobs that compress and write sections, in order. For a busy trace they run on a thread of their
+// own, so that the caller can go on taking events. After a job has failed no other runs, and every call
+// throws that failure.
 class WriteQueue {
 public:
     using Job = std::function<void(SectionFile&)>;
@@ -22,7 +23,8 @@ public:
 
     // Blocks while too many jobs wait, which bounds memory.
     void submit(Job job);
-    // Until this is called jobs run at once, so that a short trace costs no thread.
+    // Starts the thread. Until this is called jobs run inside submit(), so that a short trace costs no
+    // thread.
     void go_to_background();
     // Waits for all jobs, and ends the thread.
     void go_to_foreground();

@@ -1,6 +1,8 @@
 #pragma once
 
-// A list of whole blocks, as the death rows of a chunk and the pages of a census have them.
+// Encodes a list of blocks with all their fields, for the deaths of a chunk and the pages of a census. Each
+// field has a column, which stores mostly the difference from the block before. Few blocks have a birth that
+// differs from `placed`, so `ages_` lists only those.
 
 #include <array>
 #include <vector>
@@ -35,7 +37,7 @@ public:
     }
 
     size_t count() const { return count_; }
-    // Starts afresh.
+    // Returns the columns, and starts a new list.
     Parts take();
 
 private:
@@ -47,7 +49,7 @@ private:
     size_t count_ = 0;
 };
 
-// What stored blocks must stay below.
+// A stored block is malformed unless its site and its `placed` are below these.
 struct BlockBounds {
     size_t sites = 0;
     Step placed = 0;

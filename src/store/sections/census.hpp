@@ -1,7 +1,12 @@
 #pragma once
 
-// A census lists every block that is live at the end of some chunk: allocator by allocator, each in
-// address order. Its pages are BlockColumns, and its last part is an index of them.
+// A census lists every block that is live at the end of some chunk. It is to a trace what a key frame is to a
+// video: a query for the live blocks starts from a census nearby, and not from the start of the trace.
+// query/seek/live_scan.hpp does that.
+//
+// The blocks come allocator by allocator, each in address order, and are cut into pages of BlockColumns. The
+// last part is an index with each page's range of addresses and births, so that a query about one address or
+// one span of time can skip most pages.
 
 #include <vector>
 

@@ -22,6 +22,8 @@ inline constexpr auto kLayout<ChunkSummary> = std::tuple(&ChunkSummary::first_st
 
 namespace {
 
+// The inverse of ChunkEncoder. It makes the same predictions in the same order, and checks every id and link,
+// since a damaged or foreign file may have valid checksums.
 class RowDecoder {
 public:
     RowDecoder(ChunkReader& reader, const ChunkSummary& summary, size_t sites, size_t stacks)

@@ -32,7 +32,7 @@ public:
         }
     }
 
-    // `age` is the rows since the block's birth.
+    // `age` is the number of rows since the block's birth.
     void begin(RowKind kind, uint64_t address, uint64_t size, SiteId site, uint64_t age) {
         sites_.put(index_of(site));
         sizes_.put(size_prediction_.encode(site, size));
@@ -49,6 +49,8 @@ public:
             oldest_death_ = std::min(oldest_death_, block.placed);
             return tag(kind, LinkMode::kDeath, index_of(stack));
         }
+        // A block that is freed at once is few rows back. Blocks that are freed in the order of their
+        // allocation are each close to the previous link. The smaller of the two numbers is stored.
         const uint64_t row = block.placed - first_step_;
         const uint64_t back = rows_ - row;
         const uint64_t from_previous = zigzag(row - std::exchange(last_link_, row));
@@ -62,7 +64,8 @@ public:
     Step next_step() const { return first_step_ + rows_; }
     Ticks first_time() const { return first_time_; }
 
-    // Fills in what the rows alone tell, and starts the next chunk. Its first row needs a stamp.
+    // Returns the chunk, with those fields of its summary that follow from the rows, and starts the next
+    // chunk. Call stamp() again before that one's first row.
     EncodedChunk take();
 
 private:

@@ -18,8 +18,14 @@ public:
     void put_byte(uint8_t byte) { *next_++ = byte; }
     void put(uint64_t value) { next_ = put_varint(next_, value); }
 
-    // Most distances between blocks are multiples of 16: those are stored divided, and even.
-    // Multiples of 4 are stored divided and odd, and any other follows a 1.
+    // Writes the signed difference of two addresses. Blocks are aligned, so the low bits are nearly always
+    // zero, and leaving them out saves bytes:
+    //
+    //   a multiple of 16   zigzag(distance / 16) * 2
+    //   a multiple of 4    zigzag(distance / 4) * 2 + 1
+    //   any other          1, and then zigzag(distance)
+    //
+    // The 1 is free to use as an escape: in the second form it would mean 0, which has the first form.
     void put_distance(uint64_t distance) {
         if (distance % 16 == 0) [[likely]] {
             return put(zigzag(static_cast<uint64_t>(static_cast<int64_t>(distance) >> 4)) << 1);

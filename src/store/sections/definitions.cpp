@@ -5,7 +5,8 @@
 namespace memreel::store {
 namespace {
 
-// A part is one of these and then entries up to its end. In this order, references point backward.
+// A part holds one of these numbers, and then entries of that table up to its end. Tables are written in this
+// order, so that an entry refers only to what has been read already.
 enum class Table : uint8_t { kStrings, kFrames, kStacks, kScopes, kHeaps, kSites };
 
 // The ids from `next` up to the end of a table, which `next` is moved to.

@@ -24,9 +24,10 @@ struct Location {
     auto operator<=>(const Location&) const = default;
 };
 
-// Turns frames into functions, files and lines. It answers for every frame from the moment it is
-// made: with no module section a frame is `module#3+0x1a2b`, with no symbol `libfoo.so+0x1a2b`.
-// Modules and symbols only improve the names; a frame keeps its id, and a NameId its text.
+// Turns frames into functions, files and lines. It has a name for every frame from the start, so a trace is
+// usable before its symbols are written: without its module a frame is `module#3+0x1a2b`, and without a
+// symbol it is `libfoo.so+0x1a2b`. Modules and symbols only improve the names. A frame keeps its id, and a
+// NameId keeps its text.
 class FrameConverter {
 public:
     explicit FrameConverter(std::span<const Frame> frames, std::vector<Module> modules = {});
@@ -35,11 +36,11 @@ public:
 
     // Indexed by ModuleId.
     void set_modules(std::vector<Module> modules);
-    // After the modules, which say what frames are managed.
+    // Call this after set_modules(), since the modules say which frames are managed.
     void set_managed_code(ManagedCode code);
     void add_symbols(const SymbolBatch& batch);
 
-    // Never empty: the real function, then those inlined into it.
+    // Returns the real function, and then those inlined into it. The result is never empty.
     std::span<const Location> locations(FrameId frame) const {
         const Chain& chain = chains_[index_of(frame)];
         return {&locations_[chain.first], chain.size};
@@ -47,16 +48,16 @@ public:
     bool has_symbol(FrameId frame) const { return chains_[index_of(frame)].has_symbol; }
 
     const ManagedCode& managed_code() const { return managed_code_; }
-    // kNone unless the frame is managed and its metadata is there.
+    // Returns kNone unless the frame is managed and the trace has its metadata.
     FunctionId function_of(FrameId frame) const;
 
     const std::string& operator[](NameId name) const { return names_[index_of(name)]; }
     size_t name_count() const { return names_.size(); }
 
     std::span<const Module> modules() const { return modules_; }
-    // The file name without its folder.
+    // Returns the module's file name without its folder.
     std::string module_name(ModuleId module) const;
-    // Why the module's symbols could not be read; empty if they could.
+    // Says why the module's symbols could not be read. It is empty if they could.
     std::string_view module_problem(ModuleId module) const;
 
 private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// The stored form of the model's plain records. Changing one changes the format.
+// The stored form of the model's plain structs: their members, in the order in which they are written.
+// Changing one changes the file format.
 
 #include "model/catalog.hpp"
 #include "model/note.hpp"

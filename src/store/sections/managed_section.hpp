@@ -1,7 +1,7 @@
 #pragma once
 
-// A section of managed code continues the tables of those before it. Each part is a run of entries,
-// each the number of its table and then its fields.
+// Encodes the growing tables of ManagedCode. Each section continues the tables of the sections before it. A
+// part is a run of entries, each of which is the number of its table and then its fields.
 
 #include "model/managed_code.hpp"
 #include "store/file/section_reader.hpp"
@@ -10,7 +10,7 @@ namespace memreel::store {
 
 class ManagedEncoder {
 public:
-    // The parts for what has been added since the last call.
+    // Returns the parts for what has been added since the last call.
     std::vector<std::string> encode_new(const ManagedCode& code);
 
 private:

@@ -8,7 +8,7 @@
 namespace memreel::store {
 namespace {
 
-// These are stored as the gain over the note before.
+// These fields never decrease, and are stored as the difference from the note before.
 constexpr std::array kRising = {&Note::step, &Note::event, &Note::time};
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-// The notes of a chunk stand in a section before it, so that marks or anomalies can be listed
-// without reading any chunk.
+// A note has only a tag in its chunk. Its fields are in a notes section before that chunk, so that marks or
+// anomalies can be listed without decoding any chunk.
 
 #include <array>
 #include <bitset>

@@ -1,6 +1,8 @@
 #pragma once
 
-// Guesses that encoder and decoder make alike, so that only the error is stored.
+// Sizes and addresses would be most of a trace, but allocators make them predictable. The encoder and the
+// decoder keep the same state and make the same guess for each block, so only the guess's error is stored.
+// The state starts afresh in each chunk. It is part of the file format: see docs/format.md.
 
 #include <array>
 #include <bit>
@@ -10,8 +12,11 @@
 
 namespace memreel::store {
 
-// A site tends to ask for the size that it asked for last. 0 stands for that size, and trades
-// places with it, so every size has a code.
+// A site tends to ask for the size that it asked for last, so that size gets the code 0. A size of 0 then
+// needs another code, and takes the one that has become free. After a size of 48:
+//
+//   size   48    0   any other
+//   code    0   48   the size itself
 class SizePrediction {
 public:
     uint64_t encode(SiteId site, uint64_t size) {
@@ -36,7 +41,9 @@ enum class AddressMode : uint8_t {
     kFromPrevious  // a distance from the last block of any size
 };
 
-// Allocators reuse the newest free block of a size class, or else go on from where they were.
+// Imitates an allocator. That usually hands out the block of the right size class that was freed last, so
+// each class has a stack of its last 16 freed addresses. Otherwise it carves a new block next to its last
+// one: that of the same class (jemalloc) or of any class (glibc).
 class AddressPrediction {
 public:
     void freed(uint64_t address, uint64_t size) {
@@ -74,7 +81,8 @@ private:
         std::array<uint64_t, kDepth> freed{};
     };
 
-    // Small classes are glibc's chunk sizes; the rest are powers of two.
+    // Up to 1,032 bytes the classes are glibc's chunk sizes, which its per-thread cache goes by. Larger ones
+    // are powers of two.
     SizeClass& class_of(uint64_t size) {
         if (size <= 1032) [[likely]] {
             return classes_[(std::max<uint64_t>(size, 24) + 23) / 16];

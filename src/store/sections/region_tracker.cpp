@@ -33,6 +33,7 @@ std::vector<Range> RegionTracker::take() {
     std::vector<Range> ranges = std::exchange(ranges_, {});
     std::ranges::sort(ranges, {}, &Range::begin);
     join(ranges, 0);
+    // Keep the widest gaps, and close the others.
     if (ranges.size() > kMaxRegions) {
         std::vector<uint64_t> gaps;
         for (size_t i = 1; i < ranges.size(); ++i) gaps.push_back(ranges[i].begin - ranges[i - 1].end);

@@ -7,7 +7,10 @@
 
 namespace memreel::store {
 
-// Finds a few address ranges that cover all the blocks it is shown.
+// Finds up to eight address ranges that cover all blocks of a chunk. They go in the chunk's summary, so that
+// a query about one address can skip the chunks that never touch it.
+// Addresses are rounded to granules of 256 KiB. A small cache of the granules already seen makes the usual
+// block cost one comparison.
 class RegionTracker {
 public:
     void touch(uint64_t address, uint64_t size) {
@@ -18,7 +21,7 @@ public:
         }
     }
 
-    // In address order. Starts afresh.
+    // Returns the ranges in address order, and starts afresh.
     std::vector<Range> take();
 
 private:
@@ -27,7 +30,7 @@ private:
 
     void add(uint64_t address, uint64_t size);
 
-    std::array<uint64_t, 2048> seen_{};
+    std::array<uint64_t, 2048> seen_{};  // each a granule's number plus 1, or 0 if unused
     std::vector<Range> ranges_;
 };
 

@@ -2,8 +2,9 @@
 
 #include "store/sections/column.hpp"
 
-// Each area is its kind, name, bytes and count, then each run as its length and its distance from the
-// last, in pages, then a length of 0. A part may end between any two runs.
+// Each area is stored as its kind, name, bytes and count. Its runs of resident pages follow, each as its
+// length and its distance from the run before, in pages. A length of 0 ends the area. A part may end between
+// any two runs.
 
 namespace memreel::store {
 

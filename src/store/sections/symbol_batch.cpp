@@ -4,8 +4,8 @@
 
 #include "store/sections/column.hpp"
 
-// The first part lists the problems. Each later one has frames, and a table of names of its own:
-// a name is an index, followed by the text when the index is new.
+// The first part of a symbols section lists the modules' problems. Each later part holds frames, and builds a
+// table of names of its own: a name is stored as an index, followed by its text if the index is new.
 
 namespace memreel::store {
 namespace {

@@ -14,7 +14,7 @@ namespace memreel::store {
 // The contents of a symbols section. It overrides what earlier ones say of its frames and modules.
 struct SymbolBatch {
     std::vector<std::pair<FrameId, InlineChain>> frames;
-    // Why a module's symbols could not be read, or empty to say that they now could.
+    // Each says why a module's symbols could not be read. An empty text withdraws an earlier problem.
     std::vector<std::pair<ModuleId, std::string>> problems;
 
     bool empty() const { return frames.empty() && problems.empty(); }

@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Linkers leave the DWARF of discarded functions in place, at or near address 0.
+// Returns the lowest address of any code. Linkers leave the DWARF of discarded functions in place, at or near
+// address 0, and whatever lies below this address is such a leftover.
 uint64_t code_start(const ElfFile& file) {
     uint64_t start = UINT64_MAX;
     for (const ElfSection& section : file.sections()) {
@@ -67,7 +68,8 @@ void DebugInfo::attach_shared_file(const SymbolSearch& search) {
     dwarf_setalt(sections_.dwarf(), shared_sections_.emplace(*shared_file_).dwarf());
 }
 
-// .debug_aranges spares reading each unit, but Clang leaves its units out of it.
+// .debug_aranges gives the addresses of compilation units without reading them. Clang leaves its units out of
+// it, so unit_at() falls back on index_all_units().
 void DebugInfo::index_listed_units() {
     Dwarf_Aranges* ranges = nullptr;
     size_t count = 0;
@@ -97,7 +99,8 @@ void DebugInfo::index_all_units() {
 }
 
 std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {
-    // Each unit that uses an inline function may claim the copy that the linker kept, which is the first.
+    // Every unit that uses an inline function may claim the one copy that the linker kept. That copy is the
+    // first unit's.
     std::optional<Dwarf_Off> first;
     units_.for_each_at(address,
                        [&](const auto& range) { first = std::min(range.value, first.value_or(-1)); });
@@ -115,7 +118,7 @@ Dwarf_Die DebugInfo::unit_with_functions(Dwarf_Die unit) {
     const auto [entry, is_new] = split_units_.try_emplace(unit.cu, unit);
     if (!is_new) return entry->second;
 
-    // libdw opens these two paths without looking, and would wait for ever on a FIFO.
+    // libdw opens these two paths without checking what they are, and would wait for ever on a FIFO.
     std::error_code error;
     const fs::path folder = fs::canonical(file_.path(), error).parent_path();
     const bool safe = !fs::is_other(folder / name, error) &&

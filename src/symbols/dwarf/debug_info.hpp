@@ -14,16 +14,17 @@
 
 namespace memreel::symbols {
 
-// Lines and inline chains from the DWARF of one file.
+// Looks up lines and chains of inlined calls in the DWARF of one file.
 class DebugInfo {
 public:
-    // An Error if the DWARF is unreadable.
+    // Throws if the DWARF is unreadable.
     DebugInfo(ElfFile& file, const SymbolSearch& search);
 
-    // Functions are not yet demangled. The first has no name if DWARF knows only the line.
+    // The names in the result are not yet demangled. The first entry has no name if DWARF knows only the
+    // line.
     InlineChain resolve(uint64_t address);
 
-    // What resolve() has missed so far.
+    // Says what resolve() could not read so far, such as a missing .dwo file.
     const std::string& problem() const { return problem_; }
 
     Dwarf* dwarf() const { return sections_.dwarf(); }

@@ -21,7 +21,7 @@ bool is_unneeded(std::string_view name) {
     return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-// With small pages, faulting the memory in costs half as much as inflating into it.
+// Asks for huge pages, because faulting in small ones would add half to the time of inflating.
 void* allocate(size_t size) {
     constexpr size_t kHugePage = size_t{2} << 20;
     if (size < kHugePage / 3) return std::malloc(size);
@@ -67,7 +67,7 @@ void DebugSections::inflate(ElfFile& file, const ElfSection& section) {
     packed.remove_prefix(gelf_fsize(file.elf(), ELF_T_CHDR, 1, EV_CURRENT));
     if (header.ch_size / kMaxRatio > packed.size()) throw damaged();
 
-    // One byte more ends a string that the section leaves open.
+    // An extra zero byte ends any string that a damaged section leaves unterminated.
     char* bytes = static_cast<char*>(inflated_.emplace_back(allocate(header.ch_size + 1), std::free).get());
     if (bytes == nullptr) throw Error("section {} of {} does not fit in memory", section.name, file.path());
     if (!decompress(header.ch_type, packed, bytes, header.ch_size)) throw damaged();

@@ -14,7 +14,8 @@ namespace memreel::symbols {
 // section, location lists too, with zlib, which takes several times as long.
 class DebugSections {
 public:
-    // Changes the section table of `file` in memory. An Error if the DWARF is unreadable.
+    // Changes the section table of `file` in memory, which hides the other sections from libdw. Throws if the
+    // DWARF is unreadable.
     explicit DebugSections(ElfFile& file);
 
     Dwarf* dwarf() const { return dwarf_.get(); }

@@ -32,7 +32,7 @@ public:
         return value;
     }
 
-    // A negative number comes in two's complement.
+    // A negative number is returned in two's complement.
     uint64_t leb128(bool is_signed = false) {
         uint64_t value = 0;
         for (unsigned shift = 0; shift < 64;) {
@@ -49,6 +49,8 @@ private:
     std::string_view rest_;
 };
 
+// DWARF stores a line table as byte code for a small machine, whose state is a Row. This is that code, with
+// the parameters from its header.
 struct Program {
     Cursor code;
     uint64_t address_step;

@@ -8,8 +8,9 @@
 
 namespace memreel::symbols {
 
-// The rows of one unit's DWARF line program. libdw sorts all rows together, so those of a function that
-// --gc-sections discarded land among the live ones and give wrong lines. Here sequences stay apart.
+// Maps the addresses of one compilation unit to files and lines. libdw has such a table too, but it sorts all
+// rows together: those of a function that --gc-sections discarded then land among the live ones, and give
+// wrong lines. This table keeps each sequence, which is a run of contiguous code, apart.
 class LineTable {
 public:
     struct Row {
@@ -19,7 +20,7 @@ public:
     };
 
     LineTable() = default;
-    // Skips sequences below `code_start`. An Error if the program is damaged.
+    // Skips sequences below `code_start`. Throws if the line program is damaged.
     LineTable(std::string_view debug_line, uint64_t offset, uint64_t code_start);
 
     const Row* find(uint64_t address) const;

@@ -9,7 +9,7 @@
 namespace memreel::symbols {
 namespace {
 
-// Damaged DWARF can nest or refer without end.
+// These limits stop the walk in damaged DWARF, which can nest without end or refer in a circle.
 constexpr int kMaxNesting = 1024;
 constexpr int kMaxLinks = 32;
 

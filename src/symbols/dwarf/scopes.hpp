@@ -10,17 +10,18 @@
 
 namespace memreel::symbols {
 
-// The namespaces, types, functions and inlined calls of DWARF units. Each unit is walked once, when
-// first needed: libdw has no links to parents, and its dwarf_getscopes walks the unit for each address.
+// An index of the namespaces, types, functions and inlined calls in DWARF units. It exists because libdw has
+// no links to parents, and its dwarf_getscopes walks a whole unit for each address. Here each unit is walked
+// once, when it is first needed.
 class Scopes {
 public:
     // Ranges below `code_start` belong to functions that the linker discarded.
     explicit Scopes(uint64_t code_start) : code_start_(code_start) {}
 
-    // The function at `address`, then each call inlined there.
+    // Returns the function at `address`, and then each call that is inlined there.
     std::vector<Dwarf_Die> functions_at(Dwarf_Die unit, uint64_t address);
 
-    // The linkage name if there is one, else the name qualified by the scopes around it.
+    // Returns the linkage name if there is one, and otherwise the name qualified by the scopes around it.
     std::string function_name(Dwarf_Die function);
 
 private:

@@ -21,7 +21,8 @@ struct ElfSection {
 // A privately mapped ELF file.
 class ElfFile {
 public:
-    // Null if nothing is at `path`. An Error if it is unreadable, no regular file or no ELF file.
+    // Returns null if nothing is at `path`. Throws if it is unreadable, not a regular file or not an ELF
+    // file.
     static std::unique_ptr<ElfFile> open(const std::string& path);
     ElfFile(std::string path, Descriptor descriptor);
 
@@ -30,11 +31,11 @@ public:
     Elf* elf() const { return elf_.get(); }
     const std::vector<ElfSection>& sections() const { return sections_; }
 
-    // Null unless the section has contents in this file.
+    // Returns null unless the section has contents in this file.
     const ElfSection* section(std::string_view name) const;
     bool has_dwarf() const;
     std::string_view build_id() const;
-    // As .gnu_debuglink states it.
+    // Returns the CRC-32 of the file, by which .gnu_debuglink identifies a debug file.
     uint32_t checksum() const;
     // Whether the file was written to since it was opened.
     bool changed() const;

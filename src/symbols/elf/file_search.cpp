@@ -23,21 +23,22 @@ std::string hex(std::string_view bytes) {
 
 std::string base_name(const std::string& path) { return fs::path(path).filename(); }
 
-// The folder that really holds the file, behind any symbolic links.
+// Returns the folder that really holds the file, behind any symbolic links.
 std::string real_folder(const std::string& path) {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
     return (error ? fs::path(path) : real).parent_path() / ".";
 }
 
-// Address and size of the code, which a debug file shares with its binary.
+// Returns the address and size of the code, which are the same in a binary and its debug file.
 std::pair<uint64_t, uint64_t> code_layout(const ElfFile& file) {
     const auto text = std::ranges::find(file.sections(), ".text", &ElfSection::name);
     if (text == file.sections().end()) return {};
     return {text->header.sh_addr, text->header.sh_size};
 }
 
-// Tries one place after another until it has DWARF, keeping each matching file that adds something.
+// Tries one place after another until it has found DWARF. It keeps each file of the right build that has more
+// than those before it. docs/symbols.md lists the places.
 class Finder {
 public:
     Finder(std::string_view build_id, const SymbolSearch& search) : build_id_(build_id), search_(search) {}
@@ -80,7 +81,8 @@ public:
         try_name(kSystemDebugFolder + folder + "/" + link_name_);
     }
 
-    // A build id finds its file under any name. That the others differ is no news.
+    // With a build id, the file can be found under any name. Most files in a folder belong to other modules,
+    // so a mismatch is not reported here.
     void try_all_in_folders() {
         if (build_id_.empty()) return;
         quiet_ = true;
@@ -136,7 +138,8 @@ private:
                                : file.checksum() == link_checksum_) {
             return true;
         }
-        // The binary itself has a checksum of its own.
+        // The search may come upon the binary again, which never has its debug file's checksum. That is no
+        // problem to report.
         std::error_code error;
         if (!fs::equivalent(file.path(), binary.path(), error)) {
             complain(fmt::format("{} is from another build than {}", file.path(), binary.path()));

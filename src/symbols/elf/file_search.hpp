@@ -22,7 +22,8 @@ struct ModuleFiles {
 
 ModuleFiles find_module_files(const ModuleQuery& query, const SymbolSearch& search);
 
-// The file into which dwz moved what `owner` shares with other binaries. An Error if it is missing.
+// Finds the file into which the tool dwz has moved the DWARF that `owner` shares with other binaries. Throws
+// if it is missing.
 std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std::string& name,
                                                 std::string_view build_id, const SymbolSearch& search);
 

@@ -53,7 +53,8 @@ std::string_view SymbolTable::find(uint64_t address) const {
     return best == nullptr ? std::string_view() : name_of(best->value);
 }
 
-// glibc defines strdup as __strdup, links it as __GI___strdup, and exports an alias.
+// Returns the name that a programmer would know. For example, glibc defines strdup as __strdup, links it as
+// __GI___strdup, and exports strdup as an alias.
 std::string_view SymbolTable::public_alias(std::string_view name) {
     if (!name.starts_with('_') || is_mangled(name)) return name;
     if (!internal_aliases_) {

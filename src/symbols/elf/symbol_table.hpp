@@ -16,10 +16,12 @@ class SymbolTable {
 public:
     explicit SymbolTable(const ElfFile& file);
 
-    // The linkage name of the function that covers `address`, by its best alias. Empty if there is none.
+    // Returns the linkage name of the function that covers `address`, or an empty one. Of several aliases it
+    // takes the one with the fewest leading underscores.
     std::string_view find(uint64_t address) const;
 
-    // What to call the function with this name from the table or from DWARF. Valid until the next call.
+    // Turns a name from this table or from DWARF into the one to show. The result is valid until the next
+    // call.
     const std::string& display_name(const std::string& name);
 
 private:
@@ -34,7 +36,8 @@ private:
 
     std::string_view strings_;
     RangeIndex<Symbol> functions_;
-    // Addresses of the C functions that have several names, by those that start with an underscore.
+    // For C functions with several names, this maps each name that starts with an underscore to the
+    // function's address.
     std::optional<absl::flat_hash_map<std::string_view, uint64_t>> internal_aliases_;
     absl::flat_hash_map<std::string, std::string> display_names_;
 };

@@ -21,7 +21,8 @@ T number_at(const File& file, uint64_t offset) {
     return value;
 }
 
-// `header` is the offset of the signature `PE`. Returns 0 if no section has the address.
+// Converts an address in the loaded image to an offset in the file, or 0 if no section has it. `header` is
+// the offset of the signature `PE`.
 uint64_t file_offset_of(const File& file, uint64_t header, uint32_t address) {
     constexpr uint64_t kSectionBytes = 40;
     uint64_t section = header + 24 + number_at<uint16_t>(file, header + 20);

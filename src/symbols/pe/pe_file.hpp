@@ -12,11 +12,11 @@ struct PeIdentity {
     std::string pdb_guid;  // 16 bytes
     uint32_t pdb_age = 0;
 
-    // The folder in which a symbol store keeps this build of the PDB.
+    // Returns the name of the folder in which a symbol store keeps this build of the PDB.
     std::string symbol_store_key() const;
 };
 
-// Each is an Error if the file is not of that kind.
+// Each throws if the file is not of that kind.
 PeIdentity read_pe_identity(const std::string& path);
 std::string read_pdb_guid(const std::string& path);
 

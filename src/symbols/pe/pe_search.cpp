@@ -17,7 +17,7 @@ std::string with_slashes(std::string path) {
     return path;
 }
 
-// The regular file at the path in any letter case, or an empty string.
+// Finds the regular file at a path, in any letter case. Returns an empty string if there is none.
 std::string existing_file(const fs::path& wanted) {
     std::error_code ignored;
     fs::path found;

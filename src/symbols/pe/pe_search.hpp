@@ -10,10 +10,10 @@ struct PeFiles {
     PeIdentity identity;
     std::string pdb;  // empty if not found
     std::string problem;
-    bool refused_pdb = false;  // only one of another build was found
+    bool refused_pdb = false;  // a PDB was found, but it is from another build
 };
 
-// The name after the last slash of either kind.
+// Returns the name after the last slash or backslash.
 std::string windows_file_name(const std::string& path);
 
 // Looks for a Windows module and its PDB. As on Windows, letter case and the kind of slash do not matter.

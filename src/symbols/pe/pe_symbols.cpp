@@ -88,7 +88,8 @@ std::vector<InlineChain> resolve_pe(const PeFiles& files, std::span<const uint64
     if (files.image.empty() || (files.pdb.empty() && !files.identity.pdb_path.empty()))
         throw Error("{}", files.problem);
 
-    // llvm-symbolizer cannot be told where a PDB is, but it looks beside the image.
+    // llvm-symbolizer cannot be told where a PDB is, but it looks beside the image. So both are linked into a
+    // scratch folder.
     std::string scratch = fs::temp_directory_path() / "memreel-XXXXXX";
     if (::mkdtemp(scratch.data()) == nullptr) throw errno_error("cannot create {}", scratch);
     const absl::Cleanup remove = [&] {
@@ -109,7 +110,7 @@ std::vector<InlineChain> resolve_pe(const PeFiles& files, std::span<const uint64
     if (chains.size() != addresses.size())
         throw Error("llvm-symbolizer answered for {} of {} addresses", chains.size(), addresses.size());
 
-    // Without a PDB or DWARF it names the nearest export, which is seldom the function.
+    // Without a PDB or DWARF, llvm-symbolizer names the nearest export, which is seldom the right function.
     for (InlineChain& chain : chains) {
         if (files.pdb.empty() && !chain.empty() && chain.back().file.empty()) chain.clear();
     }

@@ -6,8 +6,8 @@
 
 namespace memreel::symbols {
 
-// Asks llvm-symbolizer what each address means, counted from the module's base. Subtract 1 from a return
-// address first. An Error if the PDB is missing, or if that program is missing or fails.
+// Looks up addresses, counted from the module's base, by running llvm-symbolizer. Subtract 1 from a return
+// address first. Throws if the PDB is missing, or if that program is missing or fails.
 std::vector<InlineChain> resolve_pe(const PeFiles& files, std::span<const uint64_t> addresses);
 
 }  // namespace memreel::symbols
