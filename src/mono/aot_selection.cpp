@@ -6,9 +6,9 @@
 namespace memreel::aot {
 namespace {
 
-class Sieve {
+class NameMatcher {
 public:
-    explicit Sieve(const NameFilter& filter) : keep_(filter.keep), skip_(filter.skip) {}
+    explicit NameMatcher(const NameFilter& filter) : keep_(filter.keep), skip_(filter.skip) {}
 
     bool passes(std::string_view name) const {
         return (!keep_ || keep_->occurs_in(name)) && !(skip_ && skip_->occurs_in(name));
@@ -21,10 +21,10 @@ private:
 
 // Returns, by Index, whether each module, type or method passes the filter. A type passes only if its module
 // does, and a method only if its type does.
-std::vector<bool> sift(const Profile& profile, const Names& names, const Filter& filter) {
-    const Sieve modules(filter.module);
-    const Sieve types(filter.type);
-    const Sieve methods(filter.method);
+std::vector<bool> apply_filter(const Profile& profile, const Names& names, const Filter& filter) {
+    const NameMatcher modules(filter.module);
+    const NameMatcher types(filter.type);
+    const NameMatcher methods(filter.method);
     std::vector<bool> passes(profile.records.size());
     for (const Index at : profile.all<Module>()) passes[at] = modules.passes(profile.get<Module>(at).name);
     for (const Index at : profile.all<Type>())
@@ -39,7 +39,7 @@ std::vector<bool> sift(const Profile& profile, const Names& names, const Filter&
 Selection select(const Profile& profile, const Filter& filter) {
     if (filter == Filter()) return {profile.all<Module>(), profile.all<Type>(), profile.all<Method>()};
     const Names names(profile);
-    const std::vector<bool> passes = sift(profile, names, filter);
+    const std::vector<bool> passes = apply_filter(profile, names, filter);
     Selection selection;
     std::vector<bool> selected(passes.size());
     const auto add = [&](std::vector<Index>& list, Index index) {

@@ -10,8 +10,8 @@
 namespace memreel::net {
 namespace {
 
-constexpr size_t kRemembered = 1000;
-constexpr int kTidyMilliseconds = 1000;
+constexpr size_t kMaxPastRecordings = 1000;
+constexpr int kCleanupMilliseconds = 1000;
 constexpr std::chrono::milliseconds kPause(10);
 
 }  // namespace
@@ -29,7 +29,7 @@ void Listener::stop() { ::eventfd_write(shared_.closing.get(), 1); }
 void Listener::run() {
     std::array<pollfd, 2> waited{{{socket_.get(), POLLIN, 0}, {shared_.closing.get(), POLLIN, 0}}};
     while (waited[1].revents == 0) {
-        ::poll(waited.data(), waited.size(), kTidyMilliseconds);
+        ::poll(waited.data(), waited.size(), kCleanupMilliseconds);
         forget_closed();
         // This also runs once after stop(), because a client that waits in the queue may have sent its whole
         // stream already.
@@ -72,7 +72,7 @@ void Listener::forget_closed() {
 
 void Listener::remember(Recording recording) {
     past_.push_back(std::move(recording));
-    if (past_.size() > kRemembered) past_.pop_front();
+    if (past_.size() > kMaxPastRecordings) past_.pop_front();
 }
 
 std::vector<Recording> Listener::recordings() const {

@@ -46,10 +46,10 @@ std::pair<std::string, uint16_t> split_host_port(const std::string& text) {
 }
 
 // Returns 0 or an errno value.
-int connect_within(const Descriptor& socket, const addrinfo& address, std::chrono::milliseconds patience) {
+int connect_within(const Descriptor& socket, const addrinfo& address, std::chrono::milliseconds timeout) {
     if (::connect(socket.get(), address.ai_addr, address.ai_addrlen) == 0) return 0;
     if (errno != EINPROGRESS) return errno;
-    if (wait_for(socket, POLLOUT, patience) == 0) return ETIMEDOUT;
+    if (wait_for(socket, POLLOUT, timeout) == 0) return ETIMEDOUT;
     int error = 0;
     socklen_t size = sizeof error;
     return ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
@@ -90,13 +90,13 @@ Descriptor listen_on(const std::string& host, uint16_t port) {
     throw errno_error("cannot listen on port {} of {}", port, host);
 }
 
-Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds patience) {
+Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds timeout) {
     const auto [host, port] = split_host_port(host_port);
     const Addresses addresses = resolve(host, port);
     int error = 0;
     for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
         Descriptor socket = socket_for(*address);
-        error = socket ? connect_within(socket, *address, patience) : errno;
+        error = socket ? connect_within(socket, *address, timeout) : errno;
         if (error != 0) continue;
         set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
         return socket;
@@ -113,13 +113,13 @@ void keep_alive(const Descriptor& socket) {
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 6);
 }
 
-int wait_for(const Descriptor& socket, int events, std::chrono::milliseconds patience) {
+int wait_for(const Descriptor& socket, int events, std::chrono::milliseconds timeout) {
     using std::chrono::steady_clock;
-    const auto deadline = steady_clock::now() + patience;
+    const auto deadline = steady_clock::now() + timeout;
     pollfd waited{socket.get(), static_cast<int16_t>(events), 0};
-    while (::poll(&waited, 1, static_cast<int>(patience.count())) < 0) {
+    while (::poll(&waited, 1, static_cast<int>(timeout.count())) < 0) {
         if (errno != EINTR) throw errno_error("cannot wait for a socket");
-        patience = std::max(std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now()), {});
+        timeout = std::max(std::chrono::ceil<std::chrono::milliseconds>(deadline - steady_clock::now()), {});
     }
     return waited.revents;
 }

@@ -27,11 +27,11 @@ struct SocketAddress {
 // This and connect_to() return non-blocking sockets. `host` is a name or a numeric address.
 Descriptor listen_on(const std::string& host, uint16_t port);
 // `host_port` is `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
-Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds patience);
+Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds timeout);
 
 // Makes the kernel notice within about two minutes that the other end has lost power or its link.
 void keep_alive(const Descriptor& socket);
 // Returns the poll(2) events that came, or 0 if none did in time.
-int wait_for(const Descriptor& socket, int events, std::chrono::milliseconds patience);
+int wait_for(const Descriptor& socket, int events, std::chrono::milliseconds timeout);
 
 }  // namespace memreel::net

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 constexpr size_t kMaxNameLength = 48;
 constexpr size_t kRememberedStems = 1024;
 
-std::string harmless_name(std::string_view executable) {
+std::string sanitized_name(std::string_view executable) {
     std::string name(executable.substr(executable.find_last_of("/\\") + 1));
     if (absl::EndsWithIgnoreCase(name, ".exe")) name.resize(name.size() - 4);
     name.resize(std::min(name.size(), kMaxNameLength));
@@ -48,7 +48,7 @@ TraceFolder::TraceFolder(std::string path) : path_(std::move(path)) {
 std::string TraceFolder::find_path(std::string_view executable, time_t start,
                                    const std::function<bool(const std::string&)>& take) {
     const std::string stem =
-        fmt::format("{}-{:%Y%m%d-%H%M%S}", harmless_name(executable), fmt::localtime(start));
+        fmt::format("{}-{:%Y%m%d-%H%M%S}", sanitized_name(executable), fmt::localtime(start));
     const std::lock_guard lock(mutex_);
     if (numbers_used_.size() > kRememberedStems) numbers_used_.clear();
     for (uint64_t& number = numbers_used_[stem];;) {

@@ -91,10 +91,10 @@ void export_mtrace(const store::Trace& trace, const ByteOutput::Write& write,
     // The file begins with the offsets of its tables, but the output may be a pipe, which cannot seek back.
     // So a first pass writes the records to nowhere, to fill the tables and learn the offsets.
     ExportTables tables(trace);
-    ByteOutput rehearsal([](std::string_view) {});
-    rehearsal.put<TableOffsets>({});
-    write_records(trace, tables, rehearsal, half(0));
-    const uint64_t records_end = rehearsal.position();
+    ByteOutput dry_run([](std::string_view) {});
+    dry_run.put<TableOffsets>({});
+    write_records(trace, tables, dry_run, half(0));
+    const uint64_t records_end = dry_run.position();
 
     ByteOutput out(write);
     out.put<TableOffsets>({records_end, records_end + tables.string_table_bytes()});

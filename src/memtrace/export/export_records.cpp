@@ -5,9 +5,9 @@
 namespace memreel::memtrace {
 namespace {
 
-class Transcriber {
+class RowExporter {
 public:
-    Transcriber(const store::Trace& trace, ExportTables& tables, ByteOutput& out)
+    RowExporter(const store::Trace& trace, ExportTables& tables, ByteOutput& out)
         : catalog_(trace.catalog()), out_(trace, tables, out), heaps_(catalog_, out_) {}
 
     void add_row(const Row& row) {
@@ -107,25 +107,25 @@ private:
 
 void write_records(const store::Trace& trace, ExportTables& tables, ByteOutput& out,
                    const query::Progress& progress) {
-    Transcriber transcriber(trace, tables, out);
+    RowExporter exporter(trace, tables, out);
     for (const store::ChunkRef& chunk : trace.chunks()) {
         const auto rows = trace.rows(chunk);
         Step next = chunk.first_step;
         const auto add_rows_before = [&](Step end) {
             for (; next < end; ++next) {
                 const Row& row = (*rows)[next - chunk.first_step];
-                if (row.kind != RowKind::kNote) transcriber.add_row(row);
+                if (row.kind != RowKind::kNote) exporter.add_row(row);
             }
         };
         const auto add_note = [&](const Note& note) {
             add_rows_before(note.step);
-            transcriber.add_note(note);
+            exporter.add_note(note);
         };
         trace.for_each_note(store::NoteKinds::all(), add_note, chunk.first_step, chunk.end_step());
         add_rows_before(chunk.end_step());
         query::report_progress(progress, next, trace.steps());
     }
-    transcriber.finish();
+    exporter.finish();
 }
 
 }  // namespace memreel::memtrace

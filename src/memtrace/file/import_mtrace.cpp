@@ -16,8 +16,8 @@ constexpr size_t kSymbolsPerBatch = 1 << 14;
 constexpr uint64_t kRecordsPerProgress = 1 << 16;
 
 // What is known of a file before its records are read.
-struct Outline {
-    explicit Outline(const File& file) {
+struct FileMetadata {
+    explicit FileMetadata(const File& file) {
         tables = store::header_from<TableOffsets>(file.read_at(0, sizeof tables)).value_or(TableOffsets{});
         footer.records_end = tables.strings == 0 ? file.size() : std::min(tables.strings, file.size());
         try {
@@ -41,18 +41,18 @@ public:
     FileImporter(const File& file, const ImportOptions& options)
         : file_(file),
           options_(options),
-          outline_(file),
-          footer_(outline_.footer),
+          metadata_(file),
+          footer_(metadata_.footer),
           replay_(options.open_sink(), footer_.client.to_process()),
-          string_table_(file, outline_.tables.strings, 1, kMaxStringBytes),
-          stack_table_(file, outline_.tables.stacks, sizeof(uint64_t), kMaxStackFrames),
+          string_table_(file, metadata_.tables.strings, 1, kMaxStringBytes),
+          stack_table_(file, metadata_.tables.stacks, sizeof(uint64_t), kMaxStackFrames),
           marks_(cursor_at(footer_.marks)) {}
 
     ImportResult run() {
-        if (!outline_.version) {
+        if (!metadata_.version) {
             replay_.caveat(
                 fmt::format("the file has {}: its marks, modules, symbols, warnings and platform are missing",
-                            outline_.footer_problem));
+                            metadata_.footer_problem));
         }
         replay_.set_modules(footer_.modules, {});
         const bool all_read = read_records();
@@ -64,7 +64,7 @@ public:
                 fmt::format("the file lacks {} of its names and {} of its stacks, which are shown by number",
                             lost_strings_, lost_stacks_));
         }
-        return replay_.finish(all_read && outline_.version ? EndKind::kUnknown : EndKind::kStopped,
+        return replay_.finish(all_read && metadata_.version ? EndKind::kUnknown : EndKind::kStopped,
                               footer_.last_ticks);
     }
 
@@ -73,7 +73,7 @@ private:
     CatalogBuilder& definitions() { return replay_.ingest().definitions(); }
 
     bool read_records() {
-        RecordReader records(file_, footer_.records_end, outline_.version, footer_.client.ticks_per_second);
+        RecordReader records(file_, footer_.records_end, metadata_.version, footer_.client.ticks_per_second);
         Event event;
         for (uint64_t count = 1; records.next(event); ++count) {
             add_marks_before(event.ticks);
@@ -165,7 +165,7 @@ private:
 
     const File& file_;
     const ImportOptions& options_;
-    const Outline outline_;
+    const FileMetadata metadata_;
     const Footer& footer_;
     Replay replay_;
     TableReader string_table_;

@@ -9,7 +9,7 @@ namespace memreel::store {
 namespace {
 
 // These fields never decrease, and are stored as the difference from the note before.
-constexpr std::array kRising = {&Note::step, &Note::event, &Note::time};
+constexpr std::array kDeltaCodedFields = {&Note::step, &Note::event, &Note::time};
 
 }  // namespace
 
@@ -25,7 +25,7 @@ void NotesEncoder::add(Note note) {
     auto counted = std::ranges::find(summary_.counts, note.kind, &std::pair<NoteKind, uint64_t>::first);
     if (counted == summary_.counts.end()) counted = summary_.counts.emplace(counted, note.kind, 0);
     ++counted->second;
-    for (const auto field : kRising) note.*field -= std::exchange(previous_.*field, note.*field);
+    for (const auto field : kDeltaCodedFields) note.*field -= std::exchange(previous_.*field, note.*field);
     out_.put(note);
 }
 
@@ -34,7 +34,7 @@ std::vector<Note> read_notes(SectionReader<SectionKind::kNotes> reader) {
     for (ColumnReader in(reader.read_part()); !in.done();) {
         auto note = in.read<Note>();
         if (!notes.empty()) {
-            for (const auto field : kRising) note.*field += notes.back().*field;
+            for (const auto field : kDeltaCodedFields) note.*field += notes.back().*field;
         }
         notes.push_back(std::move(note));
     }

@@ -114,11 +114,11 @@ private:
             std::unique_ptr<ElfFile> file = open();
             if (file && matches(*file)) keep(std::move(file));
         } catch (const Error& error) {
-            complain(error.what());
+            set_problem(error.what());
         }
     }
 
-    void complain(std::string problem) {
+    void set_problem(std::string problem) {
         if (!quiet_ && !found_.refused_build_id) found_.problem = std::move(problem);
     }
 
@@ -126,8 +126,8 @@ private:
         if (!build_id_.empty()) {
             const std::string_view id = file.build_id();
             if (id == build_id_) return true;
-            complain(fmt::format("{} has {}, the trace needs {}", file.path(),
-                                 id.empty() ? "no build id" : "build id " + hex(id), hex(build_id_)));
+            set_problem(fmt::format("{} has {}, the trace needs {}", file.path(),
+                                    id.empty() ? "no build id" : "build id " + hex(id), hex(build_id_)));
             found_.refused_build_id |= !quiet_;
             return false;
         }
@@ -142,7 +142,7 @@ private:
         // problem to report.
         std::error_code error;
         if (!fs::equivalent(file.path(), binary.path(), error)) {
-            complain(fmt::format("{} is from another build than {}", file.path(), binary.path()));
+            set_problem(fmt::format("{} is from another build than {}", file.path(), binary.path()));
         }
         return false;
     }
