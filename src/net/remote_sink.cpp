@@ -10,8 +10,9 @@
 
 namespace memreel::net {
 
-RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::shared_ptr<Patience> patience)
-    : host_port_(std::move(host_port)), patience_(std::move(patience)) {
+RemoteSink::RemoteSink(std::string host_port, std::string_view executable,
+                       std::shared_ptr<SharedTimeout> shared_timeout)
+    : host_port_(std::move(host_port)), shared_timeout_(std::move(shared_timeout)) {
     connect();
     const std::string_view name = executable.substr(executable.rfind('/') + 1, Hello::kMaxNameBytes);
     send(std::string(store::bytes_of(Hello{.name_bytes = static_cast<uint32_t>(name.size())})).append(name));
@@ -19,13 +20,13 @@ RemoteSink::RemoteSink(std::string host_port, std::string_view executable, std::
 }
 
 void RemoteSink::connect() {
-    if (!patience_->allows_connection()) fail("it has stopped answering");
-    const auto timeout = patience_->timeout();
+    if (!shared_timeout_->allows_connection()) fail("it has stopped answering");
+    const auto timeout = shared_timeout_->timeout();
     const auto deadline = std::chrono::steady_clock::now() + timeout;
     try {
         socket_ = connect_to(host_port_, timeout);
     } catch (const Error&) {
-        if (std::chrono::steady_clock::now() >= deadline) patience_->ran_out();
+        if (std::chrono::steady_clock::now() >= deadline) shared_timeout_->ran_out();
         throw;
     }
 }
@@ -35,12 +36,13 @@ int RemoteSink::wait(int events, std::string_view complaint) {
     using std::chrono::milliseconds;
     constexpr milliseconds kSlice{100};
     const auto began = std::chrono::steady_clock::now();
-    for (milliseconds waited{}; waited < patience_->timeout();
+    for (milliseconds waited{}; waited < shared_timeout_->timeout();
          waited = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - began)) {
-        if (const int came = wait_for(socket_, events, std::min(kSlice, patience_->timeout()))) return came;
+        if (const int came = wait_for(socket_, events, std::min(kSlice, shared_timeout_->timeout())))
+            return came;
     }
-    const milliseconds timeout = patience_->timeout();
-    patience_->ran_out();
+    const milliseconds timeout = shared_timeout_->timeout();
+    shared_timeout_->ran_out();
     fail(fmt::format("it has {} for {} ms", complaint, timeout.count()));
 }
 
@@ -65,7 +67,7 @@ void RemoteSink::send(std::string_view bytes) {
     if (!failure_.empty()) throw Error("{}", failure_);
     while (!bytes.empty()) {
         const int events = wait(POLLIN | POLLOUT, "taken nothing");
-        // Unasked, the listener speaks only to say why it gives up.
+        // The listener sends something unasked only to say why it gives up.
         if ((events & POLLIN) != 0) fail(receive_reply());
         const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
         if (count < 0 && errno != EAGAIN && errno != EINTR) fail(std::generic_category().message(errno));
@@ -89,7 +91,7 @@ std::string RemoteSink::receive_reply() {
     const Reply reply = store::header_from<Reply>(receive(sizeof(Reply))).value();
     const bool known = reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused;
     if (!known || reply.text_bytes > Reply::kMaxTextBytes) fail("it is no `memreel listen`");
-    patience_->was_answered();
+    shared_timeout_->was_answered();
     std::string text = receive(reply.text_bytes);
     if (reply.kind == Reply::Kind::kRefused) fail(text);
     return text;

@@ -3,20 +3,21 @@
 #include <chrono>
 #include <memory>
 
-#include "net/patience.hpp"
 #include "net/reel_protocol.hpp"
+#include "net/shared_timeout.hpp"
 #include "store/file/sink.hpp"
 
 namespace memreel::net {
 
-// Sends a trace to a `memreel listen`. A connection that breaks, or outlasts its Patience, is an
-// Error from that call and from every later one. The listener keeps the sections that arrived whole.
+// Sends a trace to a `memreel listen`. If the connection breaks or times out, that call and every later one
+// throws. The listener keeps the sections that arrived whole.
 class RemoteSink final : public store::Sink {
 public:
-    RemoteSink(std::string host_port, std::string_view executable, std::shared_ptr<Patience> patience);
+    RemoteSink(std::string host_port, std::string_view executable,
+               std::shared_ptr<SharedTimeout> shared_timeout);
     RemoteSink(std::string host_port, std::string_view executable,
                std::chrono::milliseconds timeout = kTimeout)
-        : RemoteSink(std::move(host_port), executable, std::make_shared<Patience>(timeout)) {}
+        : RemoteSink(std::move(host_port), executable, std::make_shared<SharedTimeout>(timeout)) {}
 
     // What the listener calls the trace.
     const std::string& file_name() const { return file_name_; }
@@ -34,7 +35,7 @@ private:
     [[noreturn]] void fail(std::string_view cause);
 
     std::string host_port_;
-    std::shared_ptr<Patience> patience_;
+    std::shared_ptr<SharedTimeout> shared_timeout_;
     Descriptor socket_;
     std::string file_name_;
     std::string failure_;

@@ -139,13 +139,15 @@ TEST(RemoteSink, GivesUpOnAListenerThatDoesNotAnswer) {
 
 TEST(RemoteSink, DoesNotWaitAgainForAListenerThatIsSilent) {
     const Descriptor server = listen_on("127.0.0.1", 0);
-    const auto patience = std::make_shared<Patience>(std::chrono::hours(1));
-    const auto connect = [&] { RemoteSink(SocketAddress::local_end_of(server).text(), "app", patience); };
-    patience->ran_out();
+    const auto shared_timeout = std::make_shared<SharedTimeout>(std::chrono::hours(1));
+    const auto connect = [&] {
+        RemoteSink(SocketAddress::local_end_of(server).text(), "app", shared_timeout);
+    };
+    shared_timeout->ran_out();
     EXPECT_THAT(connect, fails_with("has stopped answering"));
-    EXPECT_LT(patience->timeout(), std::chrono::hours(1));
-    patience->was_answered();
-    EXPECT_TRUE(patience->allows_connection());
+    EXPECT_LT(shared_timeout->timeout(), std::chrono::hours(1));
+    shared_timeout->was_answered();
+    EXPECT_TRUE(shared_timeout->allows_connection());
 }
 
 TEST(RemoteSink, GivesUpOnAListenerThatStopsReading) {

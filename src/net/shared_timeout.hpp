@@ -9,9 +9,9 @@ inline constexpr std::chrono::milliseconds kTimeout = std::chrono::seconds(10);
 
 // How long the connections of one recording wait for their listener. They share it, so that a listener that
 // has gone silent costs the program one full wait, and not one for each of its processes.
-class Patience {
+class SharedTimeout {
 public:
-    explicit Patience(std::chrono::milliseconds timeout = kTimeout) : timeout_(timeout) {}
+    explicit SharedTimeout(std::chrono::milliseconds timeout = kTimeout) : timeout_(timeout) {}
 
     // It shrinks, also for waits that have begun, once the listener is known to be silent.
     std::chrono::milliseconds timeout() const { return is_silent_ ? timeout_ / 10 : timeout_; }
