@@ -61,7 +61,7 @@ public:
     // See TraceWriter::retire_scopes. The ids of all other scopes, and of all sites with a scope, are void.
     std::vector<size_t> retire_scopes(std::span<const ScopeId> open) { return writer_.retire_scopes(open); }
 
-    // A heap that exists without being created, such as malloc. No event.
+    // Opens a heap that exists without being created, such as malloc. This is not an event.
     LiveHeap& open_heap(std::string_view name, HeapKind kind);
     LiveHeap& create_heap(std::string_view name, HeapKind kind, StackId stack);
     // Ends the heap's blocks too. The reference to `heap` is invalid afterwards.
@@ -94,8 +94,8 @@ public:
     void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
     // A garbage collector relocated the block. It keeps its birth and site.
     void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
-    // A garbage collection, with which the blocks at these addresses end. One that is not live is passed
-    // over.
+    // A garbage collection has found the blocks at these addresses dead. An address that is not live is
+    // ignored.
     void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
     // Ends a live block as a consequence of the event that follows. This is not an event itself.
     void release(LiveHeap& heap, uint64_t address);
@@ -118,7 +118,7 @@ public:
     void note(Note note);
     void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
 
-    // What is no event. TraceWriter describes each.
+    // These store what is not an event. TraceWriter describes each.
     void write_process(const Process& process) { writer_.write_process(process); }
     void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther) {
         writer_.write_caveat(text, kind);
@@ -136,14 +136,14 @@ public:
     }
     void mark_progress(Ticks time) { writer_.mark_progress(time); }
 
-    // The state after the events so far.
+    // These describe the state after the events so far.
     Step next_step() const { return writer_.next_step(); }
     uint64_t events() const { return writer_.events(); }
     uint64_t live_blocks() const { return writer_.live_blocks(); }
     uint64_t live_bytes() const { return writer_.live_bytes(); }
     uint64_t peak_bytes() const { return writer_.peak_bytes(); }
-    // Allocator by allocator, each in address order, and then the mappings. This and cores() are about the
-    // process's memory, and leave out heaps of offsets.
+    // Visits the live blocks allocator by allocator, each in address order, and then the mappings. This and
+    // cores() are about the process's memory, and leave out heaps of offsets.
     void for_each_block(const std::function<void(const Block&)>& visit) const;
     // The ranges that heaps carve their blocks from.
     std::vector<Range> cores() const;
@@ -152,7 +152,7 @@ public:
     bool has_ended_inherited(HeapId heap, uint64_t address) const {
         return ended_inherited_.contains({heap, address}) || ended_inherited_.contains({heap, kEveryAddress});
     }
-    // An estimate of what the tables hold. It takes time in proportion to the number of heaps.
+    // Estimates the memory that the tables take. Its time grows with the number of heaps.
     uint64_t memory_bytes();
 
     // The rows that are not yet on their way to the file, and the time of the oldest.
@@ -164,7 +164,7 @@ public:
     uint64_t flushed_bytes() { return writer_.size(); }
     // For a source that has gone quiet: flushes, and gives up the buffers and thread that a busy one needs.
     void rest() { writer_.rest(); }
-    // No event may follow, only symbols and caveats.
+    // Writes the last chunk, the last census and the ending. Only symbols and caveats may follow.
     void end(const Ending& ending);
     // Comes last, and returns the size of the trace.
     uint64_t finish() { return writer_.finish(); }

@@ -50,7 +50,8 @@ private:
     size_t next_stored_ = 0;
 };
 
-// Grows a catalog. Equal definitions get the same id, unless the first was retired.
+// Adds definitions to a catalog, and interns them: equal definitions get the same id, unless the first has
+// been retired.
 class CatalogBuilder {
 public:
     CatalogBuilder();

@@ -32,8 +32,8 @@ struct Process {
     // The images of a recording are numbered from 1 as they begin. Both are 0 where there is no number.
     uint64_t image = 0;
     uint64_t parent_image = 0;
-    // The file name of the trace that this one forked from or replaced by exec, if there is one,
-    // and for a fork the number of events in it up to the fork.
+    // These name the trace of the image that this one forked from or replaced by exec, if there is one. For a
+    // fork they also give the number of events in that trace up to the fork.
     std::string parent_trace;
     uint64_t parent_events = 0;
     uint64_t inherited_bytes = 0;  // live in the parent at the fork, and in no total of this trace

@@ -90,9 +90,9 @@ public:
     void write_census(const std::function<void(CensusWriter&)>& list_blocks);
 
     void write_process(const Process& process);
-    // Something that the recording could not see, in words for the user.
+    // Stores a sentence for the user about something that the recording could not see.
     void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther);
-    // Of the state after the rows so far.
+    // Stores a residency sample, which describes the state after the rows so far.
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
                                      uint64_t most_resident_bytes = 0);
     void write_resident_levels(const std::vector<ResidentLevel>& levels);
@@ -101,7 +101,7 @@ public:
     void write_symbols(SymbolBatch batch);
     // Promises that no event before `time` is still to come. It counts only as far as chunks are closed.
     void mark_progress(Ticks time);
-    // Comes after the last chunk and its census. Only symbols and caveats may follow.
+    // Call this after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);
     // Returns the size of the file without the open chunk. It waits until all other sections are written.
     uint64_t size() { return queue_.drained().size(); }

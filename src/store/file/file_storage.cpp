@@ -40,7 +40,8 @@ public:
     enum class Extent { kWhole, kFirstSection };
 
     FileStorage(const std::string& path, Extent extent) : file_(open_regular(path)) {
-        // Asked first: a writer that finishes in between must not make the file look cut.
+        // Look for a writer before taking the size. In the other order, a writer that finishes in between
+        // would make the file look cut short.
         tail_.has_writer = FileSink::has_writer(file_);
         size_ = file_.size();
         if (!read_file_header()) return;

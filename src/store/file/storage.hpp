@@ -74,7 +74,7 @@ std::shared_ptr<const Storage> open_storage(const std::string& path);
 // Has only the first section, which says what process the trace is of. It takes the same time for any trace.
 std::shared_ptr<const Storage> open_first_section(const std::string& path);
 
-// Logs each reader's reads and seeks, and writes `PATH.log` when the last owner lets go.
+// Implements --logread. The result logs each read and seek, and writes `PATH.log` when it is destroyed.
 std::shared_ptr<const Storage> with_read_log(std::shared_ptr<const Storage> storage);
 
 }  // namespace memreel::store

@@ -28,7 +28,7 @@ public:
     void go_to_background();
     // Waits for all jobs, and ends the thread.
     void go_to_foreground();
-    // Waits for all jobs. The file is the caller's until the next submit().
+    // Waits for all jobs. The caller may then use the file until the next submit().
     SectionFile& drained();
 
 private:

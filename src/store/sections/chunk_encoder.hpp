@@ -24,7 +24,7 @@ public:
     // them may end a block of an earlier chunk.
     void reserve(size_t rows);
 
-    // The time and thread of the rows that follow. Time must not decrease.
+    // Sets the time and thread of the rows that follow. Time must not decrease.
     void stamp(Ticks time, ThreadId thread) {
         if (time != time_) change_time(time);
         if (thread != thread_) [[unlikely]] {

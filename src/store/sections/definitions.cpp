@@ -68,7 +68,8 @@ std::vector<std::string> DefinitionEncoder::encode_new(CatalogBuilder& definitio
            [&](const std::string& text, StringId) { out.put(text); });
     encode(Table::kFrames, take_new<FrameId>(next_frame_, catalog.frames),
            [&](const Frame& frame, FrameId) { out.put(frame); });
-    // New stacks come in chains, so the caller is mostly the entry before.
+    // A new stack usually adds several frames at once, each called by the entry before. So the caller is
+    // stored as a distance, which is mostly 1.
     encode(Table::kStacks, take_new<StackId>(next_stack_, catalog.stacks),
            [&](const StackNode& node, StackId id) {
                out.put(index_of(id) - index_of(node.caller), node.frame);

@@ -10,7 +10,9 @@
 
 namespace memreel::store {
 
-// Writes changes, and a full table whenever reading the changes would take longer than reading one.
+// Most sites are idle at any time, so a totals section usually lists only the changes since the one before. A
+// reader must then add up all sections since the last full one. To bound that, the encoder writes a full
+// section whenever the changes since the last would take about twice as long to read.
 class SiteTotalsEncoder {
 public:
     struct Encoded {
