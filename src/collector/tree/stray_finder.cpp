@@ -44,8 +44,9 @@ std::optional<UnrecordedProcess> inspect_program(uint32_t pid) {
     // An image that is gone has an empty environment too.
     const std::optional<ProcessStatus> after = status_of(pid);
     if (!environment || program.empty() || !after || !after->is_same_image(*before)) return std::nullopt;
-    using Kind = UnrecordedProcess::Kind;
-    return UnrecordedProcess{has_recorder ? Kind::kNotConnected : Kind::kLacksRecorder, std::move(program)};
+    return UnrecordedProcess{
+        has_recorder ? UnrecordedProcess::Kind::kNotConnected : UnrecordedProcess::Kind::kLacksRecorder,
+        std::move(program)};
 }
 
 StrayFinder::StrayFinder(ProcessTree& tree, uint32_t program)
