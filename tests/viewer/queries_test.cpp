@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "query/address/address_window.hpp"
+#include "query/sites/stacks.hpp"
 #include "query/timeline/site_curve.hpp"
 #include "query/tree/tree_search.hpp"
 #include "store/random_events.hpp"
