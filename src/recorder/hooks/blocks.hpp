@@ -69,7 +69,8 @@ MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_
     } else if (had_old) {
         guard->announce_realloc(address_of(old));
     }
-    local.is_reallocating = true;
+    // This may be a signal handler's call inside another.
+    const bool was_reallocating = std::exchange(local.is_reallocating, true);
     void* block = guard.call_allocator(reallocate);
     guard->unannounced_realloc = 0;
     const bool failed = block == nullptr && size != 0;
@@ -83,7 +84,7 @@ MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_
         guard->ring.write(Kind::kMalloc, guard->stack_of(caller), address_of(block), size);
     }
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    local.is_reallocating = false;
+    local.is_reallocating = was_reallocating;
     if (has_new && (!had_old || size >= LargeBlocks::kUnit)) guard->peak.allocated(address_of(block), size);
     return block;
 }
