@@ -127,7 +127,7 @@ class Cxx(HoldersTest):
         self.assertEqual(self.ask("report")["lost_bytes"], JOBS + SESSIONS + INDEX)
         self.assertEqual([snapshot["trigger"] for snapshot in self.info()["snapshots"]], ["exit"])
         tree = self.ask("tree", "--by", "function,reachability,type")
-        self.assertEqual(child(tree, "parse", "cycle", "Payload")["count"], 200)
+        self.assertEqual(child(tree, "parse()", "cycle", "Payload")["count"], 200)
         tree = self.ask("tree", "--by", "holder")
         self.assertEqual(child(tree, "g_server", "cache", "Payload")["bytes"], 600 * PAYLOAD)
 
@@ -140,6 +140,18 @@ class Cxx(HoldersTest):
             text = self.memreel("holders", "t.reel", *flags).stdout
             self.assertIn("g_server → cache", text)
             self.assertNotIn("shapes", text)
+
+    def test_containers_on_a_stack_are_known_by_the_code_that_filled_them(self):
+        self.record_built(f"g++ -std=c++17 -O2 -g -I'{ROOT}/include' '{PROGRAMS}/holders_locals.cpp'")
+        top = self.ask("holders", "--at", "full")
+        [stack] = [root for root in top["children"] if root["kind"] == "stack"]
+        # The stack may also point to the latest text itself.
+        self.assertIn(child(stack, "std::unordered_map<int, Document>", "text")["bytes"], (49_500, 50_000))
+        self.assert_holds(
+            child(stack, "std::map<int, unique_ptr<Document>>", "Document"), "Document", 100, 3200
+        )
+        self.assertEqual(child(top, "g_callbacks", "std::function<void()>", "buffer")["bytes"], 30_000)
+        self.assertEqual(self.leaks_by_function("lose_family")["lose_family"][:2], ("lost", "Handle"))
 
     def test_without_debug_information(self):
         self.record_built(f"g++ -O2 {CXX_SOURCES}")

@@ -6,7 +6,9 @@ from support import MEMREEL, ROOT, MemreelTest, run
 
 ADDRESS = r"0x[0-9a-f]+"
 # What differs from run to run: addresses, event numbers, threads and times.
-VARYING = re.compile(rf"{ADDRESS}|@\d+|thread \d+|[\d.]+ (?:µs|ms|s)\b|\d+\.\d{{6}}")
+# And from one libstdc++ to the next: its name, and the size of the one block that it holds.
+LIBSTDCXX = r"Held \d+ KiB|\S+ KiB +data of libstdc.*"
+VARYING = re.compile(rf"{LIBSTDCXX}|{ADDRESS}|@\d+|thread \d+|[\d.]+ (?:µs|ms|s)\b|\d+\.\d{{6}}")
 
 
 def examples():

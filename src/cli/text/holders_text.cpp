@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/format.hpp"
 #include "cli/text/terminal.hpp"
@@ -72,13 +73,19 @@ std::vector<ListingLine> leak_lines(const store::Trace& trace, std::span<const q
         ListingLine line{format_bytes(group.bytes),
                          pad(count_of(group), count_width) + (what.empty() ? "" : "  " + type_text(what)),
                          "made in " + describe_location(trace, names.allocation_site(group.stack))};
-        const std::vector<std::string> chain = describe_callers(trace, callers[lines.size()]);
+        std::vector<store::Location> shown = names.callers(group.stack, frames);
+        // The caller that tells this stack from the others may be further out.
+        const std::vector<store::Location>& distinct = callers[lines.size()];
+        if (frames > 1 && distinct.size() > 2 && distinct[1] == store::Location{} &&
+            std::ranges::find(shown, distinct[2]) == shown.end())
+            shown.insert(shown.end(), {distinct[1], distinct[2]});
+        const std::vector<std::string> chain = describe_callers(trace, shown);
         if (chain.size() > 1)
             line.below.push_back("called from " + absl::StrJoin(chain.begin() + 1, chain.end(), " ← "));
         if (frames != 0 && !group.is_cycle && group.blocks > group.count) {
             line.below.push_back(fmt::format(
-                "with {} in {} that only {} to", format_bytes(group.bytes - group.own_bytes),
-                counted(group.blocks - group.count, "block"), group.count == 1 ? "it leads" : "they lead"));
+                "including {} in {} that {} to", format_bytes(group.bytes - group.own_bytes),
+                counted(group.blocks - group.count, "block"), group.count == 1 ? "it points" : "they point"));
         }
         lines.push_back(std::move(line));
     }
@@ -169,7 +176,7 @@ private:
         if (is_comparison_)
             line.detail +=
                 fmt::format("{}now {}", line.detail.empty() ? "" : ", ", format_bytes(first.bytes));
-        if (line.name.empty()) line.name = "→";
+        if (line.name.empty()) line.name = "→ " + styled(Style::kCyan, std::exchange(line.detail, ""));
         line.name.insert(0, 2 * indent, ' ');
         lines.push_back(std::move(line));
         add_children(*holder, indent + 1);

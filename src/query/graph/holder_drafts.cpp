@@ -70,7 +70,11 @@ private:
         if (is_full && may_join) return above;
 
         uint32_t child = parent;
-        while (child != 0 && drafts_[child].kind != kind) child = drafts_[child].parent;
+        while (child != 0 && drafts_[child].kind != kind) {
+            // Coming from one function is too weak a likeness to take a block away from an owner that has a
+            // type.
+            child = !kind.is_type && drafts_[child].kind.is_type ? 0 : drafts_[child].parent;
+        }
         if (child == 0 && drafts_[parent].depth >= HolderDrafts::kMaxDepth) child = parent;
         if (child == 0) {
             child = add(parent, {.root = draft.root,

@@ -1,6 +1,7 @@
 #include "query/graph/holders.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "names/pattern.hpp"
@@ -19,6 +20,27 @@ void focus_holders(Holder& holder, std::span<const std::string> patterns, const 
     if (!holder.site || !stacks.in_focus(catalog[*holder.site].stack))
         holder.own_bytes = holder.own_count = 0;
     for (Holder& child : holder.children) focus_holders(child, patterns, catalog, stacks);
+}
+
+// Beside the holders, leaks are shown without their callers, so those that differ only in them are one.
+std::vector<LeakGroup> without_callers(const std::vector<LeakGroup>& groups, SiteNames& names) {
+    std::vector<LeakGroup> merged;
+    std::map<std::tuple<store::Location, bool, std::string>, size_t> positions;
+    for (const LeakGroup& group : groups) {
+        const auto [position, is_new] = positions.try_emplace(
+            {names.allocation_site(group.stack), group.is_cycle, group.type}, merged.size());
+        if (is_new) {
+            merged.push_back(group);
+            continue;
+        }
+        LeakGroup& sum = merged[position->second];
+        sum.count += group.count;
+        sum.own_bytes += group.own_bytes;
+        sum.bytes += group.bytes;
+        sum.blocks += group.blocks;
+    }
+    std::ranges::stable_sort(merged, std::greater(), &LeakGroup::bytes);
+    return merged;
 }
 
 Holders unfinished_holders(const store::Trace& trace, const SnapshotQuestion& question,
@@ -40,6 +62,7 @@ Holders unfinished_holders(const store::Trace& trace, const SnapshotQuestion& qu
         });
     }
     for (const LeakGroup& group : result.leaks) result.lost_bytes += group.bytes;
+    result.leaks = without_callers(result.leaks, snapshot.names);
     result.chosen = std::move(snapshot.chosen);
     return result;
 }

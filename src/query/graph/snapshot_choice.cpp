@@ -18,6 +18,7 @@ std::string why_no_snapshot(const store::Trace& trace, const store::SnapshotList
     if (trace.process().sample_gap != 0) return "the recording is sampled. Record again without --sample";
     if (!list.failed.empty()) {
         const std::string& failure = list.failed.back().failure;
+        if (failure.ends_with("--snapshot none")) return failure + ". Record again with --snapshot exit";
         return failure.find("--snapshot") != std::string::npos
                    ? failure
                    : failure +
@@ -62,6 +63,7 @@ ChosenSnapshot choose_snapshot(const store::Trace& trace, const std::optional<st
             return std::pair(stated ? 0 : gap_between(snapshot.step, moment.step),
                              gap_between(snapshot.time, *asked));
         });
+        if (!stated && chosen->step == moment.step) asked = chosen->time;
     }
 
     ChosenSnapshot result{*chosen, trace.seconds(chosen->time), std::nullopt, chosen->caveats};

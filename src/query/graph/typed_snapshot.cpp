@@ -28,8 +28,9 @@ std::string TypedSnapshot::name_of_root(size_t position, bool with_thread_id) co
     const Root& root = graph.roots[position];
     std::string thread = with_thread_id ? fmt::format("thread {}", index_of(root.thread)) : "thread";
     if (!root.thread_name.empty()) thread += fmt::format(" ({})", root.thread_name);
-    const std::string name =
-        absl::StrReplaceAll(root.name, {{"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
+    std::string name = absl::StrReplaceAll(root.name, {{"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
+    // A static variable of a function has all its parameters in its name.
+    if (root.kind != RootKind::kMapping && name.find(")::") != name.npos) name = names::short_name(name);
     switch (root.kind) {
         case RootKind::kVariable:
             return !name.empty() ? name

@@ -39,6 +39,19 @@ std::optional<uint64_t> member_offset(Dwarf_Die member) {
     return operations[0].number;
 }
 
+bool has_types(DebugInfo& info) {
+    bool found = false;
+    Dwarf_CU* unit = nullptr;
+    Dwarf_Die die{};
+    while (!found && dwarf_get_units(info.dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+        if (die.addr == nullptr) continue;
+        for_each_child(info.unit_with_functions(die), [&](Dwarf_Die, int tag) {
+            found |= is_pointer_tag(tag) || tag == DW_TAG_base_type || tag == DW_TAG_imported_unit;
+        });
+    }
+    return found;
+}
+
 }  // namespace
 
 struct ProgramTypes::Module {
@@ -66,6 +79,8 @@ ProgramTypes::Module* ProgramTypes::open(size_t index) {
         try {
             if (module.files.dwarf != nullptr) {
                 module.index.emplace(module.info.emplace(*module.files.dwarf, search_));
+                if (!has_types(*module.info))
+                    module.problem = fmt::format("{} has lines but no types, as with -g1", module.query.path);
             } else if (module.files.files.empty() || module.files.refused_build_id) {
                 module.problem = fmt::format("{}: {}", module.query.path, module.files.problem);
             } else {
