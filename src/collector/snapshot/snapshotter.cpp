@@ -199,7 +199,7 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     }
     if (!capture.scan) return;
 
-    summary.name = request != 0 ? std::move(capture.name) : name;
+    summary.name = request != 0 ? capture.name : name;
     summary.pause = parts_.clock.now() - began;
     summary.caveats = std::move(capture.scan->caveats);
     if (parts_.rings.control().lost_events != 0)
