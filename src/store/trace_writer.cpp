@@ -217,7 +217,7 @@ void TraceWriter::write_notes() {
 }
 
 void TraceWriter::write_totals(bool full) {
-    SiteTotalsEncoder::Encoded encoded = totals_encoder_.encode(totals_, definitions_, full);
+    TotalsEncoder::Encoded encoded = totals_encoder_.encode(totals_, definitions_, full);
     write_section(SectionKind::kTotals, std::move(encoded.parts),
                   to_bytes(TotalsSummary{next_step(), encoded.full}));
     chunks_since_totals_ = 0;

@@ -194,7 +194,7 @@ private:
     ManagedCode managed_code_;
     ManagedEncoder managed_encoder_;
     NotesEncoder notes_;
-    SiteTotalsEncoder totals_encoder_;
+    TotalsEncoder totals_encoder_;
     WriteQueue queue_;
 };
 

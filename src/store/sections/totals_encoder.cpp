@@ -13,7 +13,7 @@ constexpr size_t kSectionCost = 100;
 
 }  // namespace
 
-void SiteTotalsEncoder::Entries::add_run(std::vector<std::pair<SiteId, SiteTotal>> run) {
+void TotalsEncoder::Entries::add_run(std::vector<std::pair<SiteId, SiteTotal>> run) {
     constexpr auto kSite = &std::pair<SiteId, SiteTotal>::first;
     if (!std::ranges::is_sorted(run, {}, kSite)) std::ranges::sort(run, {}, kSite);
     count += run.size();
@@ -28,8 +28,8 @@ void SiteTotalsEncoder::Entries::add_run(std::vector<std::pair<SiteId, SiteTotal
     }
 }
 
-SiteTotalsEncoder::Encoded SiteTotalsEncoder::encode(std::span<const SiteTotal> totals,
-                                                     const CatalogBuilder& definitions, bool prefer_full) {
+TotalsEncoder::Encoded TotalsEncoder::encode(std::span<const SiteTotal> totals,
+                                             const CatalogBuilder& definitions, bool prefer_full) {
     const bool is_due = changes_since_full_ > 2 * (totals.size() + retired_.count) + 4 * kSectionCost;
     const bool full = can_write_full_ && (prefer_full || is_due);
     if (full) written_.clear();
@@ -47,7 +47,7 @@ SiteTotalsEncoder::Encoded SiteTotalsEncoder::encode(std::span<const SiteTotal> 
     return {full, std::move(entries.parts)};
 }
 
-void SiteTotalsEncoder::retire(std::span<const SiteId> sites, const CatalogBuilder& definitions) {
+void TotalsEncoder::retire(std::span<const SiteId> sites, const CatalogBuilder& definitions) {
     std::vector<std::pair<SiteId, SiteTotal>> run;
     for (const SiteId site : sites) {
         if (index_of(site) < written_.size())

@@ -13,7 +13,7 @@ namespace memreel::store {
 // Most sites are idle at any time, so a totals section usually lists only the changes since the one before. A
 // reader must then add up all sections since the last full one. To bound that, the encoder writes a full
 // section whenever the changes since the last would take about twice as long to read.
-class SiteTotalsEncoder {
+class TotalsEncoder {
 public:
     struct Encoded {
         bool full = false;
@@ -22,7 +22,7 @@ public:
 
     // A full table has the retired sites too, which are kept for it in a few bytes each. Past this many bytes
     // they are dropped, and only changes are written from then on.
-    explicit SiteTotalsEncoder(size_t max_retired_bytes) : max_retired_bytes_(max_retired_bytes) {}
+    explicit TotalsEncoder(size_t max_retired_bytes) : max_retired_bytes_(max_retired_bytes) {}
 
     Encoded encode(std::span<const SiteTotal> totals, const CatalogBuilder& definitions, bool prefer_full);
     // The sites' last changes must have been encoded. Their ids start from nothing when they are next used.
