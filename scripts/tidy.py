@@ -15,7 +15,16 @@ BUILD = Path("build-lint")
 # The compiler's own warnings are left to gcc.
 TIDY = ["clang-tidy-22", "--quiet", "--extra-arg=-w", "--extra-arg=-fno-caret-diagnostics"]
 # These hold programs to be recorded, which CMake does not build.
-PROGRAMS = ("tests/targets/", "tests/e2e/programs/", "tests/hostile/", "bench/", "examples/fleet/")
+PROGRAMS = (
+    "tests/targets/",
+    "tests/e2e/programs/",
+    "tests/hostile/",
+    "tests/symbols/fixtures/",
+    "bench/",
+    "examples/fleet/",
+)
+# This one needs the header of mimalloc 3, which Debian 12 lacks.
+UNCHECKED = "tests/e2e/programs/mimalloc_3.c"
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
 PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", "-isystem/usr/lib/x86_64-linux-gnu/glib-2.0/include"]
 
@@ -46,7 +55,7 @@ def passes(command: tuple[str, ...]) -> bool:
 
 def main() -> int:
     batches = find_batches()
-    commands = {command_for(file, batches) for file in sys.argv[1:]}
+    commands = {command_for(file, batches) for file in sys.argv[1:] if file != UNCHECKED}
     # The batches take longest, so they go first.
     ordered = sorted(commands, key=lambda command: ("/Unity/" not in command[len(TIDY)], command))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

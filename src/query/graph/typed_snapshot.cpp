@@ -47,7 +47,7 @@ std::string TypedSnapshot::name_of_site(SiteId site) {
     const store::FrameConverter& frames = trace.frames();
     const store::Location location = names.allocation_site(trace.catalog()[site].stack);
     if (location.function == store::NameId::kNone) return "[no stack]";
-    const std::string function = names::short_name(frames[location.function]);
+    std::string function = names::short_name(frames[location.function]);
     if (frames[location.file].empty()) return function;
     return fmt::format("{} ({}:{})", function, without_folder(frames[location.file]), location.line);
 }

@@ -3,6 +3,11 @@
 
 #include "target.h"
 
+// Older headers lack them.
+typedef int Spawn(int*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*,
+                  char* const*, char* const*);
+Spawn pidfd_spawn, pidfd_spawnp;
+
 FRAME static void child_keeps(void) { KEEP(malloc(600)); }
 
 int main(int count, char** words) {
