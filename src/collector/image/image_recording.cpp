@@ -70,6 +70,9 @@ void ImageRecording::scan_and_resume() {
     drain_.begin_round();
     if (!snapshots_.watches_peak()) pauses_.resume_from_peak();
     drain_.finish_round();
+    // With no block, a snapshot at exit costs nothing, and answering it first spares the thread a second
+    // wait.
+    if (ingest_.live_blocks() == 0) snapshots_.take_due();
     pauses_.resume_from_end();
     count_marks();
     if (!scan || drain_.is_full()) return;

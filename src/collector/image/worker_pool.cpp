@@ -9,6 +9,8 @@ namespace memreel::collector {
 namespace {
 
 constexpr std::chrono::seconds kSpareLifetime{1};
+// A timer may be this late. Waking the listener for less would cost each short process several switches.
+constexpr std::chrono::milliseconds kTimerSlack{4};
 
 }  // namespace
 
@@ -36,8 +38,10 @@ void WorkerPool::add(uint64_t id, std::shared_ptr<Task> task) {
     if (threads_.empty()) start_thread();
     tasks_[id] = {std::move(task)};
     ready_.push_back(id);
-    if (!has_listener_ && in_turn_ != 0) call_spare(std::chrono::steady_clock::now());
+    const bool needs_spare = !has_listener_ && in_turn_ != 0;
+    const Sleeper sleeper = needs_spare ? find_spare(std::chrono::steady_clock::now()) : Sleeper::kNone;
     lock.unlock();
+    wake_up(sleeper);
     doorbell_.ring();
 }
 
@@ -123,9 +127,11 @@ void WorkerPool::run_turn(std::unique_lock<std::mutex>& lock, Instant now) {
     Entry& entry = tasks_.at(id);
     entry.state = State::kInTurn;
     ++in_turn_;
-    if (!ready_.empty() || (!has_listener_ && tasks_.size() > in_turn_)) call_spare(now);
+    const bool needs_spare = !ready_.empty() || (!has_listener_ && tasks_.size() > in_turn_);
+    const Sleeper sleeper = needs_spare ? find_spare(now) : Sleeper::kNone;
 
     lock.unlock();
+    wake_up(sleeper);
     const std::optional<Instant> due = entry.task->take_turn();
     if (!due) entry.task.reset();
     lock.lock();
@@ -142,19 +148,28 @@ void WorkerPool::run_turn(std::unique_lock<std::mutex>& lock, Instant now) {
     entry.due = is_wanted ? now : *due;
     timers_.emplace(entry.due, id);
     // The listener chose how long to sleep before this task had a timer.
-    if (has_listener_ && std::min(entry.due, now + kNewsPeriod) < listening_until_) doorbell_.ring();
+    if (!has_listener_ || std::min(entry.due, now + kNewsPeriod) + kTimerSlack >= listening_until_) return;
+    lock.unlock();
+    wake_up(Sleeper::kListener);
+    lock.lock();
 }
 
-void WorkerPool::call_spare(Instant now) {
+void WorkerPool::wake_up(Sleeper sleeper) {
+    if (sleeper == Sleeper::kSpare) spare_needed_.notify_one();
+    if (sleeper == Sleeper::kListener) doorbell_.ring();
+}
+
+WorkerPool::Sleeper WorkerPool::find_spare(Instant now) {
     if (spares_ <= 1) last_shortage_ = now;
-    if (spares_ != 0) return spare_needed_.notify_one();
+    if (spares_ != 0) return Sleeper::kSpare;
     // A thread that is in no turn will look at the queue: it is the listener, or has only just started.
-    if (threads_.size() > in_turn_) return has_listener_ ? doorbell_.ring() : void();
+    if (threads_.size() > in_turn_) return has_listener_ ? Sleeper::kListener : Sleeper::kNone;
     try {
         if (threads_.size() < max_threads_) start_thread();
     } catch (const std::system_error&) {
         // At the limit on processes, the threads so far do the work.
     }
+    return Sleeper::kNone;
 }
 
 void WorkerPool::listen(std::unique_lock<std::mutex>& lock, uint32_t heard, Instant now) {

@@ -55,6 +55,7 @@ public:
 
 private:
     enum class State : uint8_t { kWaiting, kReady, kInTurn };
+    enum class Sleeper : uint8_t { kNone, kSpare, kListener };
     struct Entry {
         std::shared_ptr<Task> task;
         State state = State::kReady;
@@ -69,7 +70,10 @@ private:
     void find_ready(uint32_t heard, Instant now);
     void make_ready(uint64_t id, Entry& entry);
     void run_turn(std::unique_lock<std::mutex>& lock, Instant now);
-    void call_spare(Instant now);
+    // Starts a thread, or says which one to wake.
+    Sleeper find_spare(Instant now);
+    // Without the lock, or the woken thread would only block on it.
+    void wake_up(Sleeper sleeper);
     void listen(std::unique_lock<std::mutex>& lock, uint32_t heard, Instant now);
     bool needs_sweep(Instant now) const;
 

@@ -39,11 +39,14 @@ PendingSnapshot::PendingSnapshot(ring::SnapshotCause cause, uint64_t stack_point
 PendingSnapshot::~PendingSnapshot() {
     if (control_ == nullptr) return;
     SnapshotMailbox& mailbox = control_->snapshots;
-    while (true) {
+    // At exit, the request for a last scan has rung for this one too.
+    for (bool has_rung =
+             (posted_ & SnapshotMailbox::kCauseMask) == static_cast<uint64_t>(ring::SnapshotCause::kExit);
+         ; has_rung = false) {
         const uint32_t answers = mailbox.answers;
         uint64_t seen = mailbox.request;
         if ((seen & ~SnapshotMailbox::kAccepted) != posted_) return;
-        if (seen == posted_) session.channel().ring_doorbell();
+        if (seen == posted_ && !has_rung) session.channel().ring_doorbell();
         if (sleep(answers, seen != posted_)) continue;
         if (seen != posted_ || mailbox.request.compare_exchange_strong(seen, 0)) return;
     }
