@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "collector/rings/shared_rings.hpp"
-#include "recorder/session/ring_writer.hpp"
+#include "recorder/session/channel/ring_writer.hpp"
 
 namespace memreel::test {
 

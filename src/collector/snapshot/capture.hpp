@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "collector/snapshot/heap_scan.hpp"
-#include "collector/snapshot/stopped_threads.hpp"
+#include "collector/snapshot/threads/stopped_threads.hpp"
 #include "ring/snapshot_request.hpp"
 
 namespace memreel::collector {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "collector/snapshot/class_names.hpp"
-#include "collector/snapshot/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_registers.hpp"
 #include "symbols/demangle.hpp"
 
 namespace memreel::collector {

@@ -1,7 +1,7 @@
 #include "collector/snapshot/root_areas.hpp"
 
 #include "collector/residency/resident_areas.hpp"
-#include "collector/snapshot/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_registers.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {

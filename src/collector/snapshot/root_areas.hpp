@@ -3,7 +3,7 @@
 #include "collector/snapshot/block_index.hpp"
 #include "collector/snapshot/heap_layout.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
-#include "collector/snapshot/thread_context.hpp"
+#include "collector/snapshot/threads/thread_context.hpp"
 
 namespace memreel::collector {
 

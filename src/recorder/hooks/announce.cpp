@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "recorder/session/connection.hpp"
+#include "recorder/session/channel/connection.hpp"
 #include "recorder/session/environment.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "recorder/linking/module_finder.hpp"
+#include "recorder/session/channel/ring_writer.hpp"
 #include "recorder/session/mutex.hpp"
-#include "recorder/session/ring_writer.hpp"
 #include "recorder/unwind/eh_frame.hpp"
 
 namespace memreel::recorder {

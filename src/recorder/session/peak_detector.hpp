@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "recorder/session/channel.hpp"
+#include "recorder/session/channel/channel.hpp"
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "recorder/session/arena.hpp"
+#include "recorder/session/channel/arena.hpp"
 #include "recorder/system.hpp"
 
 namespace memreel::recorder {

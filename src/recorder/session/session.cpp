@@ -7,7 +7,7 @@
 
 #include "recorder/runtimes/perf_map.hpp"
 #include "recorder/safe_read.hpp"
-#include "recorder/session/connection.hpp"
+#include "recorder/session/channel/connection.hpp"
 #include "recorder/session/environment.hpp"
 #include "recorder/snapshot/snapshot_request.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "recorder/session/channel/ring_writer.hpp"
 #include "recorder/session/peak_detector.hpp"
-#include "recorder/session/ring_writer.hpp"
 #include "recorder/session/sampled_blocks.hpp"
 #include "recorder/unwind/stack_predictor.hpp"
 #include "recorder/unwind/stack_table.hpp"

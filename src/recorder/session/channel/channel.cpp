@@ -1,4 +1,4 @@
-#include "recorder/session/channel.hpp"
+#include "recorder/session/channel/channel.hpp"
 
 namespace memreel::recorder {
 

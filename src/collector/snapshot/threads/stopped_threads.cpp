@@ -1,4 +1,4 @@
-#include "collector/snapshot/stopped_threads.hpp"
+#include "collector/snapshot/threads/stopped_threads.hpp"
 
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>

@@ -1,4 +1,4 @@
-#include "recorder/session/arena.hpp"
+#include "recorder/session/channel/arena.hpp"
 
 #include <sys/resource.h>
 

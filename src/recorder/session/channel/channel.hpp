@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recorder/session/arena.hpp"
+#include "recorder/session/channel/arena.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::recorder {

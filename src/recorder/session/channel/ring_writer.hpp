@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "recorder/linking/libc.hpp"
-#include "recorder/session/channel.hpp"
+#include "recorder/session/channel/channel.hpp"
 #include "recorder/session/clock.hpp"
 #include "recorder/system.hpp"
 #include "ring/clock.hpp"

@@ -1,4 +1,4 @@
-#include "collector/snapshot/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_registers.hpp"
 
 #include <elf.h>
 #include <sys/ptrace.h>

@@ -1,4 +1,4 @@
-#include "recorder/session/ring_writer.hpp"
+#include "recorder/session/channel/ring_writer.hpp"
 
 #include <new>
 

@@ -1,4 +1,4 @@
-#include "recorder/session/connection.hpp"
+#include "recorder/session/channel/connection.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "collector/snapshot/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_registers.hpp"
 
 namespace memreel::collector {
 

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "collector/snapshot/thread_context.hpp"
+#include "collector/snapshot/threads/thread_context.hpp"
 #include "model/range_map.hpp"
 
 namespace memreel::collector {
