@@ -39,7 +39,7 @@ public:
     Ticks wait(bool has_unflushed, size_t images) const {
         const Ticks usual = Ticks{1000} * ScanSchedule::poll_milliseconds(now_);
         const Ticks shared = std::min<Ticks>(images * kWaitPerImage, now_ - last_change_);
-        if (is_dormant()) return std::max(usual, images * kWaitPerImage);
+        if (is_dormant()) return std::max(usual, images * kWaitPerDormantImage);
         // A process that a debugger has stopped is noticed in the first quiet turn, so that one comes soon.
         if (has_unflushed && !is_quiet()) return std::min(usual, kWaitAfterEvents);
         return std::max(usual, has_unflushed ? std::min(shared, kLull) : shared);
@@ -50,6 +50,7 @@ private:
     static constexpr Ticks kDormantAfter = 1'000'000;
     static constexpr Ticks kWaitAfterEvents = 20'000;
     static constexpr Ticks kWaitPerImage = 4'000;
+    static constexpr Ticks kWaitPerDormantImage = 8'000;
 
     Ticks now_ = 0;
     Ticks last_event_ = 0;
