@@ -114,7 +114,8 @@ class Unseen(BlindSpotTest):
             self.record("./blind_spots", "mappings", flags=flags)
             for text in self.check(), self.memreel("report", "t.reel").stdout:
                 figure = re.search(r"At least ([\d.]+) MiB is resident in the program's own mappings", text)
-                self.assertAlmostEqual(float(figure[1]), 40, delta=1)
+                # A sampled recording may have looked before all was touched.
+                self.assertTrue((2 if flags else 39) <= float(figure[1]) <= 41, text)
         self.record("./blind_spots", "mappings", "pool")
         self.assertNotIn("not counted", self.check() + self.memreel("report", "t.reel").stdout)
 

@@ -27,6 +27,8 @@ static void use_mappings(int pool) {
     if (pool) memreel_allocate(memreel_heap_create("pool"), touched, 40 * kMiB);
     KEEP(memset(touched, 1, 40 * kMiB));
     KEEP(memset(malloc(30 * kMiB), 1, 30 * kMiB));
+    // A sampled recording does not stop the program at exit, so it needs time to look.
+    usleep(300000);
 }
 
 // A heap and a scope for each of 3,000 requests, and one more heap with an empty block in each scope.
