@@ -61,7 +61,7 @@ int spawn(Next<Spawn>& next, Search search, int* child, const char* file,
           Strings environment) {
     // glibc has pidfd_spawn from 2.39. It fails so on an older kernel too, so its callers are prepared.
     if (next.get() == nullptr) return ENOSYS;
-    announce(file, search);
+    announce(file, search, Launch::kSpawn);
     return follow(environment, [&](Strings followed) {
         return next(child, file, actions, attributes, arguments, followed);
     });
@@ -85,7 +85,7 @@ int exec_list(const char* file, Search search, Environment which, const char* fi
 // thread may copy the pointer meanwhile, which is why the memory is never given back.
 template <class Run>
 auto follow_shell(Run run) {
-    announce("/bin/sh", Search::kNo);
+    announce("/bin/sh", Search::kNo, Launch::kSpawn);
     char** original = environ;
     const FollowedEnvironment followed(original);
     if (followed.room_needed() == 0) return run();
