@@ -1,1 +1,1 @@
-memreel_library(query USES memreel_store memreel_names memreel_symbols absl::strings)
+memreel_library(query USES memreel_store memreel_names memreel_symbols absl::strings absl::time)

@@ -1,22 +1,23 @@
 #include "cli/args/snapshot_moments.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <absl/time/time.h>
 
+#include "base/duration.hpp"
 #include "base/error.hpp"
 
 namespace memreel::cli {
 namespace {
 
 std::chrono::microseconds parse_snapshot_period(const std::string& text) {
-    absl::Duration period;
-    if (!absl::ParseDuration(absl::StrReplaceAll(text, {{"min", "m"}, {" ", ""}}), &period))
-        throw Error("--snapshot every: '{}' is not a duration such as 200ms, 30s, 10min or 2h", text);
-    if (period < absl::Milliseconds(1) || period > absl::Hours(24 * 365))
-        throw Error("--snapshot every: the duration must be between 1ms and a year");
-    return absl::ToChronoMicroseconds(period);
+    try {
+        const std::chrono::microseconds period = parse_duration(text);
+        if (period < std::chrono::milliseconds(1) || period > std::chrono::years(1))
+            throw Error("the duration must be between 1ms and a year");
+        return period;
+    } catch (const Error& cause) {
+        throw Error("--snapshot every: {}", cause.what());
+    }
 }
 
 }  // namespace

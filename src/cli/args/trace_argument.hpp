@@ -40,7 +40,8 @@ inline Parameter wrapper_option(std::vector<std::string>& target) {
     return option("--wrapper", "NAME", "Name sites by the caller of this function; * is a wildcard", target);
 }
 
-inline constexpr const char* kTimeForms = "start, end, peak, 1.5s, 200ms, @EVENTS, mark:NAME or mark:NAME:3";
+inline constexpr const char* kTimeForms =
+    "start, end, peak, 1.5s, end-10min, 14:05:30, @EVENTS, mark:NAME or mark:NAME:3";
 
 // Returns `ask(progress)`, and shows a progress bar while it runs.
 template <class Ask>

@@ -28,12 +28,12 @@ Moment at_time(const store::Trace& trace, Ticks time);
 // After the last event that the first `step` rows complete.
 Moment at_step(const store::Trace& trace, Step step);
 
-// `start`, `end`, `peak` (of `heaps`), `1.5s`, `200ms`, `1.5`, `@12345`, `mark:NAME` or `mark:NAME:3`.
+// `start`, `end`, `peak` (of `heaps`), `@12345`, `mark:NAME`, `mark:NAME:3`, or what stated_time() reads.
 Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps);
 
 // `1.5s`, `200ms` or `1.5`, rounded down to the trace's ticks.
 Ticks resolve_duration(const store::Trace& trace, std::string_view expression);
-// The time that an expression in seconds states; nothing for any other.
+// The time that `1.5s`, `start+10min`, `end-30s` or `14:05:30` states; nothing for any other expression.
 std::optional<Ticks> stated_time(const store::Trace& trace, std::string_view expression);
 
 }  // namespace memreel::query

@@ -3,86 +3,61 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
+#include "base/duration.hpp"
+#include "base/format.hpp"
 #include "query/seek/moment.hpp"
+#include "query/seek/time_of_day.hpp"
 #include "query/sites/nearest_names.hpp"
 
 namespace memreel::query {
 namespace {
 
-__extension__ using Wide = unsigned __int128;
-
-struct Unit {
-    std::string_view name;
-    int exponent;
-    unsigned seconds;
-};
-constexpr std::array<Unit, 8> kUnits = {{{"", 0, 1},
-                                         {"s", 0, 1},
-                                         {"ms", -3, 1},
-                                         {"us", -6, 1},
-                                         {"ns", -9, 1},
-                                         {"m", 0, 60},
-                                         {"min", 0, 60},
-                                         {"h", 0, 3600}}};
-constexpr int kMaxExponent = 400;
-
-std::string_view take_digits(std::string_view& text) {
-    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-    text.remove_prefix(digits.size());
-    return digits;
+std::string lower_and_stripped(std::string_view text) {
+    std::string lower(text);
+    absl::AsciiStrToLower(&lower);
+    absl::StripAsciiWhitespace(&lower);
+    return lower;
 }
 
 // Saturates, as any count past the end means the end.
 std::optional<uint64_t> parse_count(std::string_view text) {
-    const std::string_view digits = take_digits(text);
-    if (digits.empty() || !text.empty()) return std::nullopt;
+    if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
     uint64_t count = UINT64_MAX;
-    std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    std::from_chars(text.data(), text.data() + text.size(), count);
     return count;
 }
 
-// floor(0.DIGITS * 10^point * scale), in integers so that `0.3` never becomes 0.29999.
-Ticks scale_decimal(std::string digits, int point, Wide scale) {
-    if (point < 0) digits.insert(0, static_cast<size_t>(-point), '0');
-    const auto whole_digits = static_cast<size_t>(std::max(point, 0));
-    digits.resize(std::max(digits.size(), whole_digits), '0');
-    Wide fraction = 0;
-    for (size_t i = digits.size(); i-- > whole_digits;)
-        fraction = (scale * (digits[i] - '0') + fraction) / 10;
-    Wide whole = 0;
-    for (size_t i = 0; i < whole_digits && whole <= UINT64_MAX; ++i)
-        whole = whole * 10 + scale * (digits[i] - '0');
-    return static_cast<Ticks>(std::min<Wide>(whole + fraction, UINT64_MAX));
+// Also takes a count as memreel prints it, with a comma before each three digits.
+std::optional<uint64_t> parse_event_count(const std::string& text) {
+    std::string digits = text;
+    const bool is_grouped = std::erase(digits, ',') != 0;
+    const std::optional<uint64_t> count = parse_count(digits);
+    return count && is_grouped && format_count(*count) != text ? std::nullopt : count;
 }
 
-std::optional<Ticks> parse_duration(const store::Trace& trace, std::string_view text) {
-    const std::string_view typed = text;
-    std::string digits(take_digits(text));
-    auto point = static_cast<int>(digits.size());
-    if (text.starts_with('.')) digits += take_digits(text = text.substr(1));
-    if (digits.empty()) return std::nullopt;
-    if (text.starts_with('e')) {
-        const bool negative = text.starts_with("e-");
-        text.remove_prefix(negative || text.starts_with("e+") ? 2 : 1);
-        const std::optional<uint64_t> exponent = parse_count(take_digits(text));
-        if (!exponent || *exponent > kMaxExponent) return std::nullopt;
-        point += static_cast<int>(*exponent) * (negative ? -1 : 1);
-    }
-    const auto* unit = std::ranges::find(kUnits, text.substr(text.starts_with(' ') ? 1 : 0), &Unit::name);
-    if (unit == kUnits.end()) return std::nullopt;
-    const Ticks ticks =
-        scale_decimal(digits, point + unit->exponent, Wide{trace.process().ticks_per_second} * unit->seconds);
+std::optional<Ticks> parse_ticks(const store::Trace& trace, std::string_view text) {
+    const std::optional<Ticks> ticks = duration_in_ticks(text, trace.process().ticks_per_second);
+    if (!ticks || *ticks == UINT64_MAX) return ticks;
 
     // A time that a query printed is a rounded double. Typed back in, it must name the same tick, not the one
     // before.
     double seconds = -1;
-    if (unit->exponent == 0 && unit->seconds == 1) std::from_chars(typed.data(), text.data(), seconds);
-    return ticks != UINT64_MAX && trace.seconds(ticks) < seconds && trace.seconds(ticks + 1) == seconds
-               ? ticks + 1
-               : ticks;
+    const char* end = text.data() + text.size();
+    const std::string_view unit(std::from_chars(text.data(), end, seconds).ptr, end);
+    const bool is_rounded = (unit.empty() || unit == "s" || unit == " s") &&
+                            trace.seconds(*ticks) < seconds && trace.seconds(*ticks + 1) == seconds;
+    return *ticks + (is_rounded ? 1 : 0);
+}
+
+// The duration of `start+DURATION` or `end-DURATION`.
+std::optional<Ticks> parse_offset_from(const store::Trace& trace, std::string_view text,
+                                       std::string_view word, char sign) {
+    if (!text.starts_with(word)) return std::nullopt;
+    const size_t at = text.find_first_not_of(' ', word.size());
+    if (at == std::string_view::npos || text[at] != sign) return std::nullopt;
+    return parse_ticks(trace, text.substr(at + 1));
 }
 
 [[noreturn]] void refuse_unknown_mark(const store::Trace& trace, std::string_view name) {
@@ -126,33 +101,41 @@ Moment resolve_mark(const store::Trace& trace, std::string_view text) {
 
 Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps) {
     constexpr std::string_view kMarkPrefix = "mark:";
-    std::string lower(expression);
-    absl::AsciiStrToLower(&lower);
-    if (lower.starts_with(kMarkPrefix)) return resolve_mark(trace, expression.substr(kMarkPrefix.size()));
-    absl::StripAsciiWhitespace(&lower);
+    if (absl::AsciiStrToLower(std::string(expression)).starts_with(kMarkPrefix))
+        return resolve_mark(trace, expression.substr(kMarkPrefix.size()));
+    const std::string lower = lower_and_stripped(expression);
     if (lower == "start") return start_of(trace);
     if (lower == "end") return end_of(trace);
     if (lower == "peak") return peak_of(trace, heaps);
     if (lower.starts_with('@')) {
-        if (const auto events = parse_count(lower.substr(1))) return after_events(trace, *events);
-    } else if (const std::optional<Ticks> time = parse_duration(trace, lower)) {
+        if (const auto events = parse_event_count(lower.substr(1))) return after_events(trace, *events);
+    } else if (const std::optional<Ticks> time = stated_time(trace, lower)) {
         return at_time(trace, *time);
     }
+    if (const std::string_view hint = decimal_comma_hint(lower); !hint.empty())
+        throw Error("'{}' is not a time{}", expression, hint);
     throw Error(
-        "'{}' is not a time; use start, end, peak, 1.5s, 200ms, @EVENTS, mark:NAME or mark:NAME:NUMBER",
+        "'{}' is not a time; use start, end, peak, 1.5s, 10min, end-30s, start+2h, 14:05:30, @EVENTS, "
+        "mark:NAME or mark:NAME:NUMBER",
         expression);
 }
 
 std::optional<Ticks> stated_time(const store::Trace& trace, std::string_view expression) {
-    std::string lower(expression);
-    absl::AsciiStrToLower(&lower);
-    absl::StripAsciiWhitespace(&lower);
-    return parse_duration(trace, lower);
+    const std::string lower = lower_and_stripped(expression);
+    const Ticks start = start_of(trace).time;
+    if (const std::optional<Ticks> offset = parse_offset_from(trace, lower, "start", '+'))
+        return start + std::min(*offset, UINT64_MAX - start);
+    // While an idle process is recorded, its end is now and not its last event.
+    if (const std::optional<Ticks> offset = parse_offset_from(trace, lower, "end", '-'))
+        return std::max(start, trace.current_until() - std::min(*offset, trace.current_until()));
+    if (const std::optional<Ticks> time = parse_ticks(trace, lower)) return time;
+    return parse_time_of_day(trace, lower);
 }
 
 Ticks resolve_duration(const store::Trace& trace, std::string_view expression) {
-    if (const std::optional<Ticks> time = stated_time(trace, expression)) return *time;
-    throw Error("'{}' is not a length of time; use one such as 2s, 1.5ms or 100us", expression);
+    if (const std::optional<Ticks> ticks = parse_ticks(trace, lower_and_stripped(expression))) return *ticks;
+    throw Error("'{}' is not a length of time such as 100us, 1.5ms, 30s or 10min{}", expression,
+                decimal_comma_hint(expression));
 }
 
 }  // namespace memreel::query
