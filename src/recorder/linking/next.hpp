@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/system.hpp"
@@ -22,6 +23,9 @@ public:
     MEMREEL_INLINE Result operator()(Parameters... arguments) { return get()(arguments...); }
 
     const char* name() const { return name_; }
+
+    // For a function whose entry is patched: calls go to the trampoline at `original` from now on.
+    void bind(uint64_t original) { function_.store(reinterpret_cast<Function*>(original)); }
 
     // Null if nothing defines it.
     MEMREEL_INLINE Function* get() {

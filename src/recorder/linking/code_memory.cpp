@@ -1,0 +1,51 @@
+#include "recorder/linking/code_memory.hpp"
+
+#include "recorder/system.hpp"
+#include "ring/shared_memory.hpp"
+
+namespace memreel::recorder {
+namespace {
+
+// Half of what a displacement reaches. The other half is for the module's own size.
+constexpr uint64_t kReach = uint64_t{1} << 30;
+constexpr uint64_t kLowestAddress = 64 << 10;
+
+// `wanted` is only a hint. Where it is taken, the kernel picks a place of its own, which may do as well.
+uint64_t try_mapping(uint64_t wanted, uint64_t near, size_t bytes) {
+    const long result =
+        system_call(SYS_mmap, wanted, bytes, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (result < 0) return 0;
+    const auto address = static_cast<uint64_t>(result);
+    if (address - near + kReach <= 2 * kReach) return address;
+    system_call(SYS_munmap, address, bytes);
+    return 0;
+}
+
+}  // namespace
+
+uint64_t map_code_near(uint64_t address, size_t bytes) {
+    const uint64_t page = address & ~(ring::kPageBytes - 1);
+    // Below comes first, because the heap of brk grows upwards from the executable.
+    for (const bool is_below : {true, false}) {
+        for (uint64_t distance = 64 << 10; distance < kReach; distance += distance / 4) {
+            const uint64_t step = distance & ~(ring::kPageBytes - 1);
+            if (is_below && step + kLowestAddress > page) break;
+            if (const uint64_t found =
+                    try_mapping(is_below ? page - step : page + kReach - step, page, bytes))
+                return found;
+        }
+    }
+    return 0;
+}
+
+bool write_code(uint64_t address, std::span<const uint8_t> bytes) {
+    const uint64_t page = address & ~(ring::kPageBytes - 1);
+    const size_t size = address + bytes.size() - page;
+    // The pages stay executable, as other code in them may be running.
+    if (system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
+    copy_bytes(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
+    system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+}  // namespace memreel::recorder
