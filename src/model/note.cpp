@@ -6,10 +6,12 @@ namespace memreel::inline model {
 
 std::string_view name_of(NoteKind kind) {
     static constexpr std::array<std::string_view, kNoteKinds> kNames = {
-        "mark",           "anomaly",     "heap-create", "heap-destroy",  "heap-reset", "core-add",
-        "core-remove",    "reserve",     "release",     "commit",        "decommit",   "unmap",
-        "thread-start",   "thread-name", "module-load", "module-unload", "fork",       "exec",
-        "inherited-free", "collection",  "code-load",   "code-unload"};
+        "mark",         "anomaly",     "heap-create",       "heap-destroy",
+        "heap-reset",   "core-add",    "core-remove",       "reserve",
+        "release",      "commit",      "decommit",          "unmap",
+        "thread-start", "thread-name", "module-load",       "module-unload",
+        "fork",         "exec",        "inherited-free",    "collection",
+        "code-load",    "code-unload", "failed-allocation", "first-kept"};
     return index_of(kind) < kNames.size() ? kNames[index_of(kind)] : "unknown";
 }
 

@@ -6,6 +6,7 @@
 #include "store/read_each.hpp"
 #include "store/sample_weights.hpp"
 #include "store/sections/definitions.hpp"
+#include "store/sections/dropped.hpp"
 #include "store/sections/layouts.hpp"
 
 namespace memreel::store {
@@ -52,7 +53,8 @@ void Trace::index(const SectionEntry& section) {
         }
         case SectionKind::kChunk: {
             const ChunkSummary chunk = decode_chunk_summary(section.summary);
-            expect(chunk.first_step == steps() && chunk.first_event == events() &&
+            const uint64_t events_before = chunks_.empty() && dropped_ ? dropped_->events : events();
+            expect(chunk.first_step == steps() && chunk.first_event == events_before &&
                    (chunks_.empty() || chunk.first_time >= chunks_.back().last_time));
             return chunks_.push_back({chunk, &section});
         }
@@ -80,6 +82,10 @@ void Trace::index(const SectionEntry& section) {
             Ending& ending = ending_.emplace();
             return read_extended(in, ending, ending.images, ending.children);
         }
+        case SectionKind::kDropped:
+            expect(chunks_.empty() && !dropped_);
+            dropped_ = from_bytes<Dropped>(section.summary);
+            return;
         default: return;
     }
 }
@@ -90,6 +96,20 @@ std::vector<std::string> Trace::caveats(CaveatKind kind) const {
         if (caveat_kinds_[index] == kind) texts.push_back(caveats_[index]);
     }
     return texts;
+}
+
+DroppedSites Trace::dropped_sites() const {
+    DroppedSites sites;
+    read_each<SectionKind::kDropped>(*storage_, [&](auto reader) {
+        sites = from_bytes<DroppedSites>(reader.read_part());
+        const auto is_defined = [&](const auto& entry) {
+            return index_of(entry.site) < catalog().sites.size();
+        };
+        expect(std::ranges::all_of(sites.at_peak, is_defined) &&
+               std::ranges::all_of(sites.allocated, is_defined) &&
+               std::ranges::all_of(sites.heap_peaks, is_defined));
+    });
+    return sites;
 }
 
 bool Trace::complete() const {

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "model/catalog.hpp"
+#include "model/dropped.hpp"
 #include "model/process.hpp"
 #include "store/sections/census.hpp"
 #include "store/sections/chunk.hpp"
@@ -46,6 +47,14 @@ public:
     const std::vector<std::string>& caveats() const { return caveats_; }
     std::vector<std::string> caveats(CaveatKind kind) const;
     bool complete() const;
+
+    // Only a trace whose start was dropped has this. Its rows before first_step() are the prologue.
+    const std::optional<Dropped>& dropped() const { return dropped_; }
+    // Empty unless the start was dropped.
+    DroppedSites dropped_sites() const;
+    // The first instant that is kept: 0, unless the start was dropped.
+    Step first_step() const { return dropped_ ? std::min(dropped_->first_step, steps()) : 0; }
+    Ticks first_time() const { return dropped_ ? std::min(dropped_->first_time, duration()) : 0; }
 
     Step steps() const { return chunks_.empty() ? 0 : chunks_.back().end_step(); }
     uint64_t events() const {
@@ -97,6 +106,7 @@ private:
     std::shared_ptr<const Storage> storage_;
     Process process_;
     std::optional<Ending> ending_;
+    std::optional<Dropped> dropped_;
     std::vector<std::string> caveats_;
     std::vector<CaveatKind> caveat_kinds_;
     std::vector<ChunkRef> chunks_;

@@ -34,7 +34,9 @@ Step replayed_peak(const store::Trace& trace, const HeapSelection& heaps) {
 
 }  // namespace
 
-Moment start_of(const store::Trace& /*trace*/) { return {}; }
+Moment start_of(const store::Trace& trace) {
+    return trace.dropped() ? at_step(trace, trace.first_step()) : Moment{};
+}
 
 Moment end_of(const store::Trace& trace) { return after_events(trace, trace.events()); }
 
@@ -58,7 +60,8 @@ Moment peak_of(const store::Trace& trace, const HeapSelection& heaps) {
 
 Moment after_events(const store::Trace& trace, uint64_t events) {
     events = std::min(events, trace.events());
-    if (events == 0) return start_of(trace);
+    if (events == 0) return {};
+    if (events <= trace.chunks().front().first_event) return {.events = trace.chunks().front().first_event};
     const store::ChunkRef& chunk = *std::ranges::partition_point(
         trace.chunks(),
         [&](const store::ChunkRef& earlier) { return earlier.first_event + earlier.events < events; });

@@ -16,6 +16,7 @@ struct Moment {
     bool operator==(const Moment&) const = default;
 };
 
+// The first instant that is kept. Where the start was dropped, the blocks that were live by then are older.
 Moment start_of(const store::Trace& trace);
 Moment end_of(const store::Trace& trace);
 // The first moment at which the heaps together hold their most bytes.

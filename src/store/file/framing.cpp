@@ -42,10 +42,10 @@ std::string compress(std::string_view bytes) {
 }  // namespace
 
 std::string name_of(SectionKind kind) {
-    static constexpr std::array kNames = {"uncommitted", "process",      "definitions", "chunk",
-                                          "modules",     "notes",        "totals",      "census",
-                                          "symbols",     "caveat",       "ending",      "directory",
-                                          "residency",   "managed code", "levels",      "snapshot"};
+    static constexpr std::array kNames = {
+        "uncommitted", "process",      "definitions", "chunk",    "modules", "notes",
+        "totals",      "census",       "symbols",     "caveat",   "ending",  "directory",
+        "residency",   "managed code", "levels",      "snapshot", "dropped"};
     const auto index = static_cast<size_t>(kind);
     return index < kNames.size() ? kNames[index] : fmt::format("unknown kind {}", index);
 }

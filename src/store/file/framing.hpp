@@ -45,6 +45,7 @@ enum class SectionKind : uint32_t {
     kManagedCode,
     kResidentLevels,
     kSnapshot,
+    kDropped,
 };
 std::string name_of(SectionKind kind);
 
