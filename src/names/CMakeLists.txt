@@ -1,1 +1,1 @@
-memreel_library(names SOURCES pattern.cpp short_name.cpp wrappers.cpp)
+memreel_library(names SOURCES origin.cpp pattern.cpp short_name.cpp wrappers.cpp)

@@ -15,6 +15,8 @@ inline constexpr std::string_view kWrapperList =
     "__libc_scratch_buffer_* __libc_alloc_buffer_* _obstack_begin* _obstack_newchunk "
     "__rtld_malloc __rtld_calloc __rtld_realloc __minimal_malloc __minimal_calloc __minimal_realloc "
     "__wrap_malloc __wrap_calloc __wrap_realloc "
+    // What lies outside `main` or a thread's function, if it is linked into the program
+    "_start execute_native_thread_routine "
     // C++, also where the demangler has failed
     "_ZSt* _ZNSt* _ZNKSt* "
     "std::* __gnu_cxx::* __cxa_allocate_exception __cxa_allocate_dependent_exception __cxa_vec_new* "
@@ -24,7 +26,7 @@ inline constexpr std::string_view kWrapperList =
     "Eigen::internal::*aligned_realloc_new* cv::fastMalloc QArrayData::*allocate* "
     "QTypedArrayData::*allocate* "
     // Rust
-    "alloc::* core::* hashbrown::* __rust_alloc* __rust_realloc __rdl_* __rg_* __rustc::* "
+    "__rust_alloc* __rust_realloc __rdl_* __rg_* __rustc::* "
     // Replacement allocators
     "mallocx rallocx je_*alloc je_*allocx _rjem_* tc_*alloc tc_new* tc_*memalign mi_*alloc mi_*alloc_aligned "
     "mi_*allocn mi_new* mi_strdup mi_strndup mi_stl_allocator::* "

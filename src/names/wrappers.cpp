@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "names/origin.hpp"
 #include "names/pattern.hpp"
 #include "names/short_name.hpp"
 #include "names/wrapper_list.hpp"
@@ -58,22 +59,58 @@ bool is_operator_new(std::string_view name) {
     return name.ends_with("operator new") || name.ends_with("operator new[]");
 }
 
-bool is_built_in(std::string_view name) {
-    static const BuiltInWrappers built_in;
-    if (!name.starts_with('<')) return is_operator_new(name) || built_in.contains(name);
+// Whether a Rust path begins with a crate of the standard library.
+bool is_standard_path(std::string_view path) {
+    return std::ranges::any_of(
+        std::initializer_list<std::string_view>{"alloc::", "core::", "std::", "hashbrown::"},
+        [&](std::string_view crate) { return path.starts_with(crate); });
+}
 
-    // Rust's `<Type as Trait>::f` is the program's own code, and so no wrapper, if either the type or the
-    // trait is the program's.
+// Judges a function of Rust by its bare name alone.
+bool is_standard_rust(std::string_view name) {
+    if (!name.starts_with('<')) return is_standard_path(name);
+
+    // `<Type as Trait>::f` is the program's own code if either the type or the trait is the program's.
     const auto is_standard = [](std::string_view path) {
-        if (path.starts_with("&mut ")) path.remove_prefix(5);
-        if (path.starts_with('&')) path.remove_prefix(1);
-        return path.find("::") == std::string_view::npos || built_in.contains(path);
+        path.remove_prefix(std::min(path.find_first_not_of("&*[("), path.size()));
+        if (path.starts_with("mut ") || path.starts_with("dyn ")) path.remove_prefix(4);
+        return path.find("::") == std::string_view::npos || is_standard_path(path);
     };
     const std::string_view owner = name.substr(1, name.rfind(">::") - 1);
     const size_t as = owner.find(" as ");
     if (as == std::string_view::npos) return name.find(">::") != std::string_view::npos && is_standard(owner);
     const std::string_view trait = owner.substr(as + 4);
-    return trait.starts_with("core::alloc::") || (is_standard(owner.substr(0, as)) && is_standard(trait));
+    // The library implements these for every type. Rust's v0 mangling then names the program's type, not `T`.
+    const bool is_blanket =
+        std::ranges::any_of(std::initializer_list<std::string_view>{"::Spec", "::ConvertVec", "::ToString",
+                                                                    "::Into$", "::CloneToUninit"},
+                            [&](std::string_view part) { return matches_pattern(part, trait); });
+    const bool is_slice = owner.starts_with('[') || owner.starts_with("&[");
+    return (is_standard(trait) || trait.starts_with("<[")) &&
+           (is_blanket || is_slice || is_standard(owner.substr(0, as)));
+}
+
+bool is_rust_allocator(std::string_view name, std::string_view file) {
+    // With line-tables-only, the methods of a GlobalAlloc have nothing but their own names.
+    return name.find(" as core::alloc::") != std::string_view::npos ||
+           (file.ends_with(".rs") && (name == "alloc" || name == "alloc_zeroed"));
+}
+
+std::string_view without_anonymous(std::string_view name) {
+    constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+    return name.substr(name.starts_with(kAnonymous) ? kAnonymous.size() : 0);
+}
+
+bool is_built_in(std::string_view function, std::string_view file) {
+    static const BuiltInWrappers built_in;
+    const std::string bare = bare_name(function);
+    const std::string_view name = without_anonymous(bare);
+    if (is_operator_new(name) || built_in.contains(name) || is_rust_allocator(name, file)) return true;
+    if (is_standard_source(file)) return true;
+    // A C++ program may have a namespace `core` too, but its names end in parameters.
+    const bool may_be_rust = file.empty() ? !function.ends_with(')') && !function.ends_with(" const")
+                                          : file.find("library/") != std::string_view::npos;
+    return may_be_rust && is_standard_rust(name);
 }
 
 // Tries `a::b::f`, then `b::f` and then `f`, so that a pattern may leave out outer scopes.
@@ -95,14 +132,12 @@ AllocatorWrappers::AllocatorWrappers(std::vector<std::string> extra) : extra_(st
 }
 
 bool AllocatorWrappers::contains(std::string_view function, std::string_view file) const {
-    if (file.find("/include/c++/") != std::string_view::npos) return true;
-    constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-    const auto visible = [&](std::string_view name) {
-        return name.substr(name.starts_with(kAnonymous) ? kAnonymous.size() : 0);
-    };
-    const std::string bare = bare_name(function);
-    if (is_built_in(visible(bare))) return true;
+    return is_built_in(function, file) || is_listed(function);
+}
+
+bool AllocatorWrappers::is_listed(std::string_view function) const {
     if (extra_.empty()) return false;
+    const std::string bare = bare_name(function);
 
     // Dropping the brackets lets the name split at every `::`, including those in `<Type>::f` and after
     // `(anonymous namespace)`.
@@ -117,7 +152,8 @@ bool AllocatorWrappers::contains(std::string_view function, std::string_view fil
     std::ranges::copy_if(extra_, std::back_inserter(with_arguments), [](const std::string& pattern) {
         return pattern.find_first_of("(<") != std::string::npos;
     });
-    return matches_any(with_arguments, function) || matches_in_any_scope(with_arguments, visible(function));
+    return matches_any(with_arguments, function) ||
+           matches_in_any_scope(with_arguments, without_anonymous(function));
 }
 
 }  // namespace memreel::names

@@ -14,9 +14,11 @@ public:
     // parameters, in which `*` is a wildcard.
     explicit AllocatorWrappers(std::vector<std::string> extra = {});
 
-    // `function` must be demangled. With GCC's -g1, inlined functions have no namespace, so those of the C++
-    // library are recognised by `file` instead.
+    // `function` must be demangled. The standard libraries are recognised by `file` where that is known,
+    // since inlined functions have no namespace with GCC's -g1 or rustc's line-tables-only.
     bool contains(std::string_view function, std::string_view file = {}) const;
+    // Whether one of the `extra` patterns matches.
+    bool is_listed(std::string_view function) const;
 
 private:
     std::vector<std::string> extra_;  // anchored at both ends

@@ -48,6 +48,8 @@ Json stack_json(const store::Trace& trace, query::SiteNames& sites, StackId stac
     const store::FrameConverter& names = trace.frames();
     const std::vector<store::Location> locations = query::locations_of(trace, stack);
 
+    const auto site = locations.rbegin() + static_cast<ptrdiff_t>(sites.calls_inside_site(stack));
+
     BoundedList frames(max_bytes);
     for (auto location = locations.rbegin(); location != locations.rend(); ++location) {
         const std::string& function = names[location->function];
@@ -55,7 +57,7 @@ Json stack_json(const store::Trace& trace, query::SiteNames& sites, StackId stac
                                          {"whole", clipped(function, 1000)},
                                          {"file", clipped(names[location->file])},
                                          {"line", location->line},
-                                         {"wrapper", sites.is_wrapper(*location)}});
+                                         {"wrapper", location < site || sites.is_wrapper(*location)}});
         if (!frames.add(frame)) break;
     }
     return Json::object({{"frames", frames.values()}, {"omitted", locations.size() - frames.size()}});

@@ -37,7 +37,9 @@ inline Parameter heap_option(std::string& target) {
 }
 
 inline Parameter wrapper_option(std::vector<std::string>& target) {
-    return option("--wrapper", "NAME", "Name sites by the caller of this function; * is a wildcard", target);
+    return option("--wrapper", "NAME",
+                  "Name sites by the caller of this function, file:PATH or module:NAME; * is a wildcard",
+                  target);
 }
 
 inline constexpr const char* kTimeForms =

@@ -1,41 +1,17 @@
 #include "query/sites/frame_filter.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <string_view>
 
 #include "names/pattern.hpp"
 
 namespace memreel::query {
-namespace {
-
-// Two colons are no prefix: `file::open` is a function in a namespace.
-bool take_prefix(std::string_view& pattern, std::string_view prefix) {
-    if (!pattern.starts_with(prefix) || pattern.substr(prefix.size()).starts_with(':')) return false;
-    pattern.remove_prefix(prefix.size());
-    return true;
-}
-
-bool is_memtrace_frame(std::string_view function) {
-    static constexpr std::array<std::string_view, 7> kNames = {"MemTrace::Encoder::BeginEvent",
-                                                               "MemTrace::HeapAllocate",
-                                                               "MemTrace::HeapFree",
-                                                               "__tmainCRTStartup",
-                                                               "wWinMainCRTStartup",
-                                                               "BaseThreadInitThunk",
-                                                               "RtlUserThreadStart"};
-    // Symbols from ELF files carry their parameters.
-    return std::ranges::find(kNames, function.substr(0, function.find('('))) != kNames.end();
-}
-
-}  // namespace
 
 FrameFilter::FrameFilter(const store::Trace& trace, FrameRules rules)
     : catalog_(trace.catalog()),
       frames_(trace.frames()),
       rules_(std::move(rules)),
-      wrappers_(rules_.wrappers),
+      ranks_(trace, rules_.wrappers),
       first_roles_(catalog_.frames.size()) {
     size_t locations = 0;
     for (size_t frame = 0; frame < first_roles_.size(); ++frame) {
@@ -66,29 +42,17 @@ bool FrameFilter::in_focus(StackId stack) const {
 
 bool FrameFilter::is_hidden(Call call) {
     Role& role = known_role(call);
-    if (role == Role::kUnknown) {
-        const bool hidden =
-            matches(rules_.hide, catalog_[call.stack].frame, location(call)) ||
-            (rules_.hide_memtrace_frames && is_memtrace_frame(frames_[location(call).function]));
-        role = hidden ? Role::kHidden : Role::kShown;
+    if (!role.is_hidden) {
+        role.is_hidden = matches(rules_.hide, catalog_[call.stack].frame, location(call)) ||
+                         (rules_.hide_memtrace_frames && is_memtrace_frame(frames_[location(call).function]));
     }
-    return role == Role::kHidden;
+    return *role.is_hidden;
 }
 
-bool FrameFilter::is_wrapper(const store::Location& location) {
-    const auto [known, added] = is_wrapper_.try_emplace({location.function, location.file});
-    if (added) {
-        const std::string& function = frames_[location.function];
-        known->second = is_memtrace_frame(function) || wrappers_.contains(function, frames_[location.file]);
-    }
-    return known->second;
-}
-
-FrameFilter::Role FrameFilter::role_of(Call call) {
+SiteRank FrameFilter::rank_of(Call call) {
     Role& role = known_role(call);
-    if ((role == Role::kUnknown || role == Role::kShown) && !is_hidden(call))
-        role = is_wrapper(location(call)) ? Role::kWrapper : Role::kOwn;
-    return role;
+    if (!role.rank) role.rank = ranks_.of(catalog_[call.stack].frame, location(call));
+    return *role.rank;
 }
 
 FrameFilter::Call FrameFilter::innermost(StackId stack) const {
@@ -100,31 +64,65 @@ FrameFilter::Call FrameFilter::caller_of(Call call) const {
 }
 
 FrameFilter::Call FrameFilter::own_caller_of(Call call) {
-    const Call caller = skip_wrappers(caller_of(call));
-    return caller.stack != StackId::kEmpty && role_of(caller) == Role::kOwn ? caller : Call{};
+    const Call caller = best_from(caller_of(call));
+    return caller.stack != StackId::kEmpty && rank_of(caller) != SiteRank::kWrapper ? caller : Call{};
 }
 
-// Recursion inside a library, such as the copy of a std::map, makes many stacks that share a long run of
-// wrappers. Where a run ends is therefore remembered, so that no stack walks far along it again.
-FrameFilter::Call FrameFilter::skip_wrappers(Call call) {
-    constexpr size_t kLongRun = 32;
-    Call found;
-    std::vector<StackId> passed;
-    for (size_t walked = 0; call.stack != StackId::kEmpty; call = caller_of(call), ++walked) {
-        if (walked >= kLongRun && call == innermost(call.stack)) {
-            if (const auto known = beyond_long_runs_.find(call.stack); known != beyond_long_runs_.end()) {
-                if (known->second.stack != StackId::kEmpty) found = known->second;
-                break;
-            }
-            passed.push_back(call.stack);
-        }
-        const Role role = role_of(call);
-        if (role != Role::kHidden) found = call;
-        if (role == Role::kOwn) break;
+FrameFilter::Call FrameFilter::library_call(StackId stack) {
+    const Call site = allocation_site(stack);
+    Call callee;
+    for (Call call = innermost(stack); call != site && site.stack != StackId::kEmpty;
+         call = caller_of(call)) {
+        if (!is_hidden(call) && rank_of(call) != SiteRank::kWrapper && has_symbol(call)) callee = call;
     }
-    // Callers have lower ids. A stack that lies further out than `found` has only hidden calls.
-    for (const StackId stack : passed) beyond_long_runs_[stack] = found.stack <= stack ? found : Call{};
-    return found;
+    return callee;
+}
+
+FrameFilter::Call FrameFilter::unnamed_site(StackId stack) {
+    constexpr size_t kCallsTried = 64;
+    const Call site = allocation_site(stack);
+    if (site.stack == StackId::kEmpty) return {};
+    Call call = innermost(stack);
+    for (size_t tried = 0; call != site && tried < kCallsTried; call = caller_of(call), ++tried) {
+        if (!is_hidden(call) && rank_of(call) == SiteRank::kUnnamed &&
+            ranks_.of_module(catalog_[catalog_[call.stack].frame].module) >= rank_of(site)) {
+            return call;
+        }
+    }
+    return has_symbol(site) ? Call{} : site;
+}
+
+// `outer` is the best of the calls further out than `inner`, if there is one.
+FrameFilter::Call FrameFilter::better_of(Call inner, Call outer) {
+    if (is_hidden(inner)) return outer;
+    if (outer.stack == StackId::kEmpty) return inner;
+    const SiteRank rank = rank_of(inner);
+    return rank == SiteRank::kWrapper || rank_of(outer) > rank ? outer : inner;
+}
+
+// The search goes outward to a call that ends it, and then chooses on its way back. A stack without any of
+// the user's code is searched to its end, and recursion inside a library, such as the copy of a std::map,
+// makes many stacks that share a long run of calls. So the answers of long searches are remembered for each
+// stack.
+FrameFilter::Call FrameFilter::best_from(Call call) {
+    constexpr size_t kLongSearch = 16;
+    Call best;
+    passed_.clear();
+    for (; call.stack != StackId::kEmpty; call = caller_of(call)) {
+        if (!best_calls_.empty() && call == innermost(call.stack) && best_calls_[index_of(call.stack)]) {
+            best = *best_calls_[index_of(call.stack)];
+            break;
+        }
+        passed_.push_back(call);
+        if (!is_hidden(call) && ends_search(rank_of(call))) break;
+    }
+    if (passed_.size() > kLongSearch) best_calls_.resize(catalog_.stacks.size());
+    for (auto inner = passed_.rbegin(); inner != passed_.rend(); ++inner) {
+        best = better_of(*inner, best);
+        if (!best_calls_.empty() && *inner == innermost(inner->stack))
+            best_calls_[index_of(inner->stack)] = best;
+    }
+    return best;
 }
 
 bool FrameFilter::matches(const std::vector<std::string>& patterns, FrameId frame,

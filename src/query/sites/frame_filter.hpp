@@ -2,12 +2,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "names/wrappers.hpp"
+#include "query/sites/site_ranks.hpp"
 #include "store/trace.hpp"
 
 namespace memreel::query {
@@ -17,7 +18,7 @@ namespace memreel::query {
 struct FrameRules {
     std::vector<std::string> hide;      // frames to leave out of stacks
     std::vector<std::string> focus;     // if any, only stacks with such a frame count
-    std::vector<std::string> wrappers;  // the program's own allocator wrappers
+    std::vector<std::string> wrappers;  // the program's own allocator wrappers: see SiteRanks
     bool hide_wrappers = false;         // a tree's stacks end at the allocation site
     bool hide_memtrace_frames = true;   // MemTrace's hooks and Windows' start-up code, as MemTrace does
 };
@@ -39,7 +40,8 @@ public:
     bool in_focus(StackId stack) const;
     bool is_hidden(Call call);
     // Whether the function only passes a request for memory on, as `operator new` and `xmalloc` do.
-    bool is_wrapper(const store::Location& location);
+    bool is_wrapper(const store::Location& location) { return ranks_.is_wrapper(location); }
+    SiteRank rank_of(Call call);
 
     const store::Location& location(Call call) const { return chain(call.stack)[call.inlined]; }
     std::span<const store::Location> chain(StackId stack) const {
@@ -49,33 +51,42 @@ public:
     // The remaining functions return a Call with an empty stack if there is none.
     Call innermost(StackId stack) const;
     Call caller_of(Call call) const;
-    // The call that asked for the memory: the first from the inside that is neither hidden nor a wrapper.
-    // If there is none, it is the outermost wrapper that is not hidden.
-    Call allocation_site(StackId stack) { return skip_wrappers(innermost(stack)); }
-    // The next call further out that is neither hidden nor a wrapper.
+    // The call that asked for the memory: of those that are not hidden, the innermost of the highest
+    // SiteRank. If all are wrappers, it is the outermost.
+    Call allocation_site(StackId stack) { return best_from(innermost(stack)); }
+    // The call that would be the allocation site if the stack began further out than `call`, unless a
+    // wrapper.
     Call own_caller_of(Call call);
+    // The function of a library that the allocation site called, and in which the block was allocated.
+    Call library_call(StackId stack);
+    // The frame without a symbol that is the allocation site, or might be if it had one.
+    Call unnamed_site(StackId stack);
 
 private:
-    // kShown is a call that is not hidden, of which nobody has yet asked whether it is a wrapper.
-    enum class Role : uint8_t { kUnknown, kHidden, kShown, kWrapper, kOwn };
+    // Each is found out when it is first asked for.
+    struct Role {
+        std::optional<bool> is_hidden;
+        std::optional<SiteRank> rank;
+    };
 
     Role& known_role(Call call) {
         return roles_[first_roles_[index_of(catalog_[call.stack].frame)] + call.inlined];
     }
-    Role role_of(Call call);
-    Call skip_wrappers(Call call);
+    bool has_symbol(Call call) const { return frames_.has_symbol(catalog_[call.stack].frame); }
+    Call better_of(Call inner, Call outer);
+    Call best_from(Call call);
     bool matches(const std::vector<std::string>& patterns, FrameId frame,
                  const store::Location& location) const;
 
     const Catalog& catalog_;
     const store::FrameConverter& frames_;
     FrameRules rules_;
-    names::AllocatorWrappers wrappers_;
+    SiteRanks ranks_;
     std::vector<bool> focused_stacks_;
     std::vector<uint32_t> first_roles_;  // by frame: where its locations start in `roles_`
     std::vector<Role> roles_;
-    absl::flat_hash_map<std::pair<store::NameId, store::NameId>, bool> is_wrapper_;  // by function and file
-    absl::flat_hash_map<StackId, Call> beyond_long_runs_;                            // see skip_wrappers()
+    std::vector<std::optional<Call>> best_calls_;  // by stack, or empty: see best_from()
+    std::vector<Call> passed_;                     // best_from()'s, kept to spare it an allocation
 };
 
 }  // namespace memreel::query

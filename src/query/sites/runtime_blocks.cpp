@@ -45,7 +45,7 @@ Role role_of(const store::Trace& trace, FrameId frame) {
     if (names::matches_pattern(kLoader, module) ||
         frames[frames.locations(frame).front().function] == kExceptionPool)
         return Role::kKeeps;
-    if (!matches_any(kLibraries, module)) return Role::kProgram;
+    if (!is_runtime_module(module)) return Role::kProgram;
     for (const store::Location& location : frames.locations(frame)) {
         if (matches_any(kKeepers, frames[location.function])) return Role::kKeeps;
         if (names::matches_pattern(kStreamBuffer, frames[location.function])) return Role::kBuffersStream;
@@ -54,6 +54,13 @@ Role role_of(const store::Trace& trace, FrameId frame) {
 }
 
 }  // namespace
+
+bool is_runtime_module(std::string_view name) { return matches_any(kLibraries, name); }
+
+bool is_kept_by_runtime(const store::Trace& trace, FrameId frame) {
+    const Role role = role_of(trace, frame);
+    return role == Role::kKeeps || role == Role::kBuffersStream;
+}
 
 uint64_t remove_runtime_blocks(const store::Trace& trace, std::span<SiteTotal> sites) {
     const Catalog& catalog = trace.catalog();

@@ -49,6 +49,24 @@ std::optional<FrameId> SiteNames::allocation_frame(StackId stack) {
     return call.stack == StackId::kEmpty ? std::nullopt : std::optional(catalog_[call.stack].frame);
 }
 
+std::optional<FrameId> SiteNames::unnamed_frame(StackId stack) {
+    const FrameFilter::Call call = filter_.unnamed_site(stack);
+    return call.stack == StackId::kEmpty ? std::nullopt : std::optional(catalog_[call.stack].frame);
+}
+
+store::Location SiteNames::library_call(StackId stack) {
+    const FrameFilter::Call call = filter_.library_call(stack);
+    return call.stack == StackId::kEmpty ? store::Location{} : filter_.location(call);
+}
+
+size_t SiteNames::calls_inside_site(StackId stack) {
+    const FrameFilter::Call site = filter_.allocation_site(stack);
+    size_t calls = 0;
+    for (FrameFilter::Call call = filter_.innermost(stack); call != site; call = filter_.caller_of(call))
+        ++calls;
+    return calls;
+}
+
 std::vector<store::Location> SiteNames::callers(StackId stack, size_t limit) {
     std::vector<store::Location> found;
     for (FrameFilter::Call call; found.size() < limit; found.push_back(filter_.location(call))) {

@@ -31,6 +31,12 @@ public:
     store::Location allocation_site(StackId stack);
     // The frame that holds that location.
     std::optional<FrameId> allocation_frame(StackId stack);
+    // The frame without a symbol that is the allocation site, or might be if it had one.
+    std::optional<FrameId> unnamed_frame(StackId stack);
+    // The function of a library that the allocation site called, or an empty Location if it called a wrapper.
+    store::Location library_call(StackId stack);
+    // How many functions of the stack lie inside the allocation site, inlined ones included.
+    size_t calls_inside_site(StackId stack);
 
     // The allocation site and then its callers, without wrappers, up to `limit` in all.
     std::vector<store::Location> callers(StackId stack, size_t limit);

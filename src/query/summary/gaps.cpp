@@ -74,8 +74,8 @@ GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, Sit
         const std::optional<FrameId> frame = names.allocation_frame(catalog.sites[site].stack);
         if (!frame || *frame < FrameId::kFirstReal) {
             tally.without_stack += share;
-        } else if (!frames.has_symbol(*frame)) {
-            tally.without_name[catalog[*frame].module] += share;
+        } else if (const std::optional<FrameId> unnamed = names.unnamed_frame(catalog.sites[site].stack)) {
+            tally.without_name[catalog[*unnamed].module] += share;
         } else if (frames.locations(*frame).back().file == store::NameId::kNone) {
             tally.without_line[catalog[*frame].module] += share;
         }
