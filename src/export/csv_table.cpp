@@ -1,11 +1,9 @@
 #include "export/csv_table.hpp"
 
-#include <absl/strings/str_replace.h>
-
 #include <filesystem>
 
+#include "base/csv.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 
 namespace memreel::exports {
 namespace {
@@ -25,14 +23,7 @@ CsvTable::CsvTable(const std::string& folder, std::string_view name, std::string
 }
 
 void CsvTable::append(const Text& cell) {
-    if (!cell.text.empty()) {
-        // An apostrophe is among them so that taking one off always gives the text back.
-        const bool could_be_formula =
-            std::string_view("=+-@ '").find(cell.text.front()) != std::string_view::npos;
-        line_ += could_be_formula ? "\"'" : "\"";
-        line_ += absl::StrReplaceAll(printable(cell.text), {{"\"", "\"\""}});
-        line_ += '"';
-    }
+    if (!cell.text.empty()) line_ += csv_field(cell.text, CsvQuotes::kAlways);
     line_ += ',';
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "query/seek/site_totals.hpp"
 
 namespace memreel::exports {
 namespace {
@@ -84,12 +83,10 @@ private:
 
 void write_folded(const ExportRequest& request, OutputFile& out) {
     const Catalog& catalog = request.trace.catalog();
-    const std::vector<SiteTotal> totals = query::site_totals(request.trace, request.at.step);
+    const std::vector<SiteTotal> totals = request.totals(request.at.step);
     std::vector<uint64_t> weights(catalog.stacks.size());
-    for (size_t site = 0; site < totals.size(); ++site) {
-        if (!request.heaps.contains(catalog.sites[site].heap)) continue;
+    for (size_t site = 0; site < totals.size(); ++site)
         weights[index_of(catalog.sites[site].stack)] += totals[site].*request.metric;
-    }
     NameTree(request.trace, weights).write(out);
     if (weights[0] != 0) out.write(fmt::format("[no stack] {}\n", weights[0]));
 }

@@ -6,6 +6,7 @@
 #include "base/output_file.hpp"
 #include "query/seek/moment.hpp"
 #include "query/seek/progress.hpp"
+#include "query/tree/block_selection.hpp"
 
 namespace memreel::exports {
 
@@ -16,6 +17,10 @@ struct ExportRequest {
     // For formats that hold one figure for each stack.
     uint64_t SiteTotal::*metric = &SiteTotal::live_bytes;
     query::Progress progress;
+    const query::BlockSelection& selection;  // the blocks of `heaps` that count
+
+    // What those blocks add up to at each site. Figures other than `metric` may be missing.
+    std::vector<SiteTotal> totals(Step step) const;
 };
 
 // Where the first `part` of `parts` equal pieces end.
@@ -30,6 +35,7 @@ struct ExportFormat {
     bool is_binary = false;  // and so not for a terminal
     std::string_view default_time = "peak";
     bool is_whole_trace = false;  // and so has no use for an instant or a heap
+    bool takes_filters = true;
 };
 
 std::span<const ExportFormat> export_formats();

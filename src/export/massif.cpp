@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "query/tree/diff.hpp"
+#include "query/summary/selected_levels.hpp"
 #include "query/tree/tree.hpp"
 
 namespace memreel::exports {
@@ -81,15 +81,16 @@ void write_massif(const ExportRequest& request, OutputFile& out) {
     }
     add(query::end_of(trace), Detail::kDetailed);
     add(request.at, Detail::kDetailed);
-    add(query::peak_of(trace, request.heaps), Detail::kPeak);
+    add(query::peak_of(trace, request.selection), Detail::kPeak);
 
     out.write(fmt::format("desc: recorded by memreel{}\ncmd: {}\ntime_unit: {}\n",
                           request.heaps.is_total() ? "" : ", heap " + plain(request.heaps.name()),
                           plain(absl::StrJoin(trace.process().command, " ")), timed ? "ms" : "B"));
+    query::SelectedTotals selected(trace, request.selection);
     size_t number = 0;
     for (const auto& [step, snapshot] : snapshots) {
         const auto& [moment, detail] = snapshot;
-        const std::vector<SiteTotal> totals = query::selected_totals(trace, request.heaps, step);
+        const std::vector<SiteTotal> totals = selected.at(step);
         SiteTotal sum;
         for (const SiteTotal& total : totals) sum += total;
         const uint64_t freed = sum.allocated_bytes - sum.live_bytes;

@@ -201,7 +201,7 @@ private:
 
 void write_pprof(const ExportRequest& request, OutputFile& out) {
     const std::vector<SiteTotal> totals =
-        query::selected_totals(request.trace, request.heaps, request.at.step);
+        query::SelectedTotals(request.trace, request.selection, request.progress).at(request.at.step);
     Profile profile(request.trace, out);
     profile.add_header(request.at);
     for (size_t site = 0; site < totals.size(); ++site) {

@@ -6,7 +6,6 @@
 
 #include "base/json.hpp"
 #include "query/sites/stacks.hpp"
-#include "query/tree/diff.hpp"
 
 namespace memreel::exports {
 namespace {
@@ -48,7 +47,7 @@ private:
 
 void write_speedscope(const ExportRequest& request, OutputFile& out) {
     const store::Trace& trace = request.trace;
-    const std::vector<SiteTotal> totals = query::selected_totals(trace, request.heaps, request.at.step);
+    const std::vector<SiteTotal> totals = request.totals(request.at.step);
     std::map<StackId, uint64_t> stacks;
     uint64_t sum = 0;
     for (size_t site = 0; site < totals.size(); ++site) {

@@ -8,10 +8,10 @@
 #include "export/csv_table.hpp"
 #include "export/stable_ids.hpp"
 #include "names/short_name.hpp"
-#include "query/seek/birth_times.hpp"
-#include "query/seek/live_blocks.hpp"
-#include "query/seek/rows.hpp"
-#include "query/tree/diff.hpp"
+#include "query/seek/stay_scan.hpp"
+#include "query/sites/frame_filter.hpp"
+#include "query/summary/selected_levels.hpp"
+#include "query/tree/scopes.hpp"
 
 namespace memreel::exports {
 namespace {
@@ -19,6 +19,7 @@ namespace {
 using Text = CsvTable::Text;
 
 constexpr size_t kCallersNamed = 4;
+constexpr std::string_view kFigureColumns = "point,seconds,live_bytes,live_blocks,allocated_bytes,allocations";
 
 // The letter keeps spreadsheets from reading 12e3 as a number.
 std::string id_text(char letter, uint64_t id) { return id == 0 ? "" : fmt::format("{}{:016x}", letter, id); }
@@ -35,21 +36,20 @@ public:
         : request_(request),
           options_(options),
           trace_(request.trace),
-          trace_id_(id_text('t', stable_trace_id(trace_))) {}
+          trace_id_(id_text('t', stable_trace_id(trace_))), selected_(trace_, request.selection), in_force_(trace_.catalog()) {}
 
     void write() {
-        const std::vector<SiteTotal> at_end =
-            query::selected_totals(trace_, request_.heaps, query::end_of(trace_).step);
-        add_sites(at_end);
-        CsvTable& totals =
-            open("totals", "site_id,point,seconds,live_bytes,live_blocks,allocated_bytes,allocations");
+        add_sites();
+        CsvTable& totals = open("totals", fmt::format("site_id,{}", kFigureColumns));
+        threads_ = &open("threads", fmt::format("site_id,thread,{}", kFigureColumns));
+        scopes_ = &open("scopes", fmt::format("site_id,kind,text,{}", kFigureColumns));
         for (uint64_t point = 1; point <= options_.points; ++point) {
             const Ticks time = part_of(trace_.duration(), point, options_.points + 1);
             add_totals(totals, fmt::format("time{}", point), query::at_time(trace_, time).step, time);
             query::report_progress(request_.progress, point, options_.points);
         }
         if (options_.has_at) add_totals(totals, "at", request_.at.step, request_.at.time);
-        const query::Moment peak = query::peak_of(trace_, request_.heaps);
+        const query::Moment peak = query::peak_of(trace_, request_.selection);
         const SiteTotal peak_sum = add_totals(totals, "peak", peak.step, peak.time);
         const SiteTotal end_sum = add_totals(totals, "end", query::end_of(trace_).step, trace_.duration());
         if (options_.blocks) add_blocks();
@@ -66,7 +66,7 @@ private:
 
     std::string seconds(Ticks time) const { return fmt::format("{:.6f}", trace_.seconds(time)); }
 
-    void add_sites(std::span<const SiteTotal> at_end) {
+    void add_sites() {
         const Catalog& catalog = trace_.catalog();
         const store::FrameConverter& frames = trace_.frames();
         CsvTable& calls = open("frames", "frame_id,caller_id,depth,function,module,file,line");
@@ -83,10 +83,10 @@ private:
             return names.of(catalog[call.stack].frame, filter.location(call));
         };
         absl::flat_hash_set<uint64_t> known;
-        site_ids_.resize(at_end.size());
-        for (size_t index = 0; index < at_end.size(); ++index) {
+        site_ids_.resize(catalog.sites.size());
+        for (size_t index = 0; index < site_ids_.size(); ++index) {
             const Site& site = catalog.sites[index];
-            if (!request_.heaps.contains(site.heap)) continue;
+            if (!request_.selection.contains(static_cast<SiteId>(index))) continue;
             site_ids_[index] = ids.of(site);
             if (!known.insert(site_ids_[index]).second) continue;
             const query::FrameFilter::Call allocation_site = filter.allocation_site(site.stack);
@@ -107,43 +107,48 @@ private:
 
     // Returns their sum.
     SiteTotal add_totals(CsvTable& table, std::string_view point, Step step, Ticks time) {
-        const std::vector<SiteTotal> totals = query::selected_totals(trace_, request_.heaps, step);
-        std::map<uint64_t, SiteTotal> merged;
-        for (size_t site = 0; site < totals.size(); ++site) {
-            if (totals[site] != SiteTotal()) merged[site_ids_[site]] += totals[site];
-        }
+        const Catalog& catalog = trace_.catalog();
+        const std::vector<SiteTotal> totals = selected_.at(step);
+        std::map<uint64_t, SiteTotal> by_site;
+        std::map<std::pair<uint64_t, StringId>, SiteTotal> by_thread;
+        std::map<std::tuple<uint64_t, StringId, StringId>, SiteTotal> by_scope;
         SiteTotal sum;
-        for (const auto& [id, total] : merged) {
-            table.add(trace_id_, id_text('s', id), point, seconds(time), total.live_bytes, total.live_blocks,
-                      total.allocated_bytes, total.allocations);
-            sum += total;
+        for (size_t index = 0; index < totals.size(); ++index) {
+            if (totals[index] == SiteTotal()) continue;
+            const Site& site = catalog.sites[index];
+            sum += totals[index];
+            by_site[site_ids_[index]] += totals[index];
+            by_thread[{site_ids_[index], site.thread_name}] += totals[index];
+            for (const ScopeId scope : in_force_.of(site.scope))
+                by_scope[{site_ids_[index], catalog[scope].kind, catalog[scope].text}] += totals[index];
         }
+        const auto add = [&](CsvTable& to, uint64_t site, const SiteTotal& total, auto... labels) {
+            to.add(trace_id_, id_text('s', site), Text{catalog[labels]}..., point, seconds(time), total.live_bytes,
+                   total.live_blocks, total.allocated_bytes, total.allocations);
+        };
+        for (const auto& [site, total] : by_site) add(table, site, total);
+        for (const auto& [key, total] : by_thread) add(*threads_, key.first, total, key.second);
+        for (const auto& [key, total] : by_scope)
+            add(*scopes_, std::get<0>(key), total, std::get<1>(key), std::get<2>(key));
         return sum;
     }
 
     void add_blocks() {
-        CsvTable& table = open("blocks", "site_id,address,size,begin_seconds,end_seconds");
-        query::BirthTimes births;
-        const auto add = [&](const Block& block, const std::string& end) {
-            table.add(trace_id_, id_text('s', site_ids_[index_of(block.site)]),
-                      fmt::format("{:#x}", block.address), block.size, seconds(births.take(block.placed)),
-                      end);
-        };
-        const Step end = query::end_of(trace_).step;
-        for (const store::ChunkRef& chunk : trace_.chunks()) {
-            births.enter(chunk);
-            query::for_each_row(
-                trace_, chunk.first_step, std::min(end, chunk.end_step()), [&](const Row& row, Step step) {
-                    if (row.kind == RowKind::kNote ||
-                        !request_.heaps.contains(trace_.catalog()[row.block.site].heap))
-                        return;
-                    begins_block(row.kind) ? births.add(step, row.time) : add(row.block, seconds(row.time));
-                });
-            query::report_progress(request_.progress, chunk.end_step(), trace_.steps());
+        const Catalog& catalog = trace_.catalog();
+        CsvTable& table = open("blocks", "site_id,address,size,begin_seconds,end_seconds,thread,scopes");
+        query::StayScan scan(trace_,
+                             {.blocks = {request_.heaps, request_.selection.filter().since},
+                              .wants = [&](const Block& block) { return request_.selection.contains(block); }},
+                             request_.progress);
+        for (std::span<const query::Stay> stays; !(stays = scan.next_batch()).empty();) {
+            for (const query::Stay& stay : stays) {
+                const Site& site = catalog[stay.block.site];
+                table.add(trace_id_, id_text('s', site_ids_[index_of(stay.block.site)]),
+                          fmt::format("{:#x}", stay.block.address), stay.block.size, seconds(stay.begin_time),
+                          stay.ended == query::Stay::kEndless ? "" : seconds(stay.end_time),
+                          Text{catalog[site.thread_name]}, Text{in_force_.describe(site.scope)});
+            }
         }
-        query::for_each_live_block(trace_, end, {request_.heaps}, [&](std::span<const Block> blocks) {
-            for (const Block& block : blocks) add(block, "");
-        });
     }
 
     void add_trace(const SiteTotal& at_peak, const SiteTotal& at_end) {
@@ -164,6 +169,10 @@ private:
     std::string trace_id_;
     std::deque<CsvTable> tables_;
     std::vector<uint64_t> site_ids_;
+    query::SelectedTotals selected_;
+    query::ScopesInForce in_force_;
+    CsvTable* threads_ = nullptr;
+    CsvTable* scopes_ = nullptr;
 };
 
 }  // namespace

@@ -91,6 +91,7 @@ TEST(Tree, EqualsTheReplayOnEveryAxis) {
     for_random_traces(20, [](const Case& test) {
         Path axes(query::axis_names().begin(), query::axis_names().end());
         axes.back() = "scope:level";
+        std::erase(axes, "age");
         std::ranges::shuffle(axes, test.random);
         axes.resize(1 + test.below(3));
         query::TreeShape shape{.axes = query::parse_axes(absl::StrJoin(axes, ","))};

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/args/block_arguments.hpp"
 #include "cli/args/metrics.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
@@ -17,7 +18,9 @@ constexpr uint64_t kMaxTablePoints = 10'000;
 struct ExportArguments {
     TraceArgument trace;
     std::string format;
-    std::optional<std::string> at;
+    std::optional<std::string> at, since, until;
+    std::vector<std::string> focus;
+    query::BlockCriteria criteria;
     std::string heap;
     std::string metric = "bytes";
     std::string output;
@@ -31,6 +34,21 @@ std::vector<std::string> format_names() {
     return names;
 }
 
+query::BlockSelection selection_of(const store::Trace& trace, const query::HeapSelection& heaps,
+                                   const ExportArguments& options, const query::Progress& progress) {
+    return {trace, query::allocated_between(trace, heaps, options.since, options.until), options.criteria,
+            options.focus, std::nullopt, progress};
+}
+
+// A format's own default would often show nothing of a range of time, or only a part of what it allocated.
+query::Moment instant_of(const store::Trace& trace, const exports::ExportFormat& format,
+                         const query::BlockFilter& range, const ExportArguments& options) {
+    const query::Moment at =
+        query::resolve_time(trace, options.at.value_or(std::string(format.default_time)), range.heaps);
+    if (options.at || (!options.since && !options.until)) return at;
+    return at.step > range.since && metric_named(options.metric).is_live ? at : query::at_step(trace, range.until);
+}
+
 void export_tables(const ExportArguments& options) {
     exports::TableOptions tables = options.tables;
     tables.folder = options.output;
@@ -40,10 +58,12 @@ void export_tables(const ExportArguments& options) {
     const OpenedTrace trace(options.trace);
     const query::HeapSelection heaps(trace, options.heap);
     ProgressBar bar("Exporting");
+    const query::BlockSelection selection = selection_of(trace, heaps, options, std::ref(bar));
     exports::write_tables({.trace = trace,
                            .heaps = heaps,
                            .at = query::resolve_time(trace, options.at.value_or("peak"), heaps),
-                           .progress = std::ref(bar)},
+                           .progress = std::ref(bar),
+.selection = selection},
                           tables);
 }
 
@@ -54,16 +74,18 @@ void export_file(const ExportArguments& options) {
         throw Error("--host, --build, --points and --blocks are for --format tables only");
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
         throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
+    if (!format.takes_filters && !describe_filters(options.criteria, options.focus, options.since, options.until).empty())
+        throw Error("{} cannot be limited to some blocks: leave out --since, --until, --focus and the other filters", format.name);
     const OpenedTrace trace(options.trace);
     const query::HeapSelection heaps(trace, options.heap);
-    const query::Moment at =
-        query::resolve_time(trace, options.at.value_or(std::string(format.default_time)), heaps);
+    ProgressBar bar("Exporting");
+    const query::BlockSelection selection = selection_of(trace, heaps, options, std::ref(bar));
+    const query::Moment at = instant_of(trace, format, selection.filter(), options);
 
     refuse_to_overwrite(trace.path(), options.output);
     OutputFile out(options.output);
     if (format.is_binary && out.is_terminal()) throw Error("{} is binary; name a file with -o", format.name);
-    ProgressBar bar("Exporting");
-    format.write({trace, heaps, at, metric_named(options.metric).figure, std::ref(bar)}, out);
+    format.write({trace, heaps, at, metric_named(options.metric).figure, std::ref(bar), selection}, out);
     out.commit();
 }
 
@@ -82,13 +104,14 @@ Command export_command() {
         .examples = {"memreel export app.reel --format folded | flamegraph.pl --countname bytes > peak.svg",
                      "memreel export app.reel --format pprof --at end -o app.pb.gz",
                      "memreel export app.reel --format tables --host web-1 --build v2 -o fleet"},
-        .parameters =
+        .parameters = with_block_filters(
             {
                 options->trace.file(),
                 required(one_of(format_names(), option("--format", "FORMAT", "The format", options->format))),
                 option("--at", "T",
                        fmt::format("The instant, for most formats the peak by default: {}", kTimeForms),
                        options->at),
+since_option(options->since), until_option(options->until), focus_option(options->focus),
                 heap_option(options->heap),
                 metric_option("What folded and speedscope count, live at T or up to it", options->metric),
                 option("-o,--output", "OUT",
@@ -101,7 +124,7 @@ Command export_command() {
                        options->tables.points),
                 flag("--blocks", "For tables: add a row for every block", options->tables.blocks),
                 options->trace.logread(),
-            },
+            }, options->criteria),
         .run = [options] { return run(*options); },
     };
 }

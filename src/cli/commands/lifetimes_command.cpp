@@ -1,5 +1,6 @@
-#include <map>
+#include <absl/strings/str_join.h>
 
+#include "cli/args/block_arguments.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
@@ -12,9 +13,8 @@ namespace {
 
 constexpr uint64_t kDefaultSites = 10;
 constexpr size_t kHistogramCells = 30;
-constexpr std::array<std::string_view, query::kLifetimeClasses> kLifetimeNames = {
-    "below 1 µs", "1 to 10 µs", "10 to 100 µs", "0.1 to 1 ms",   "1 to 10 ms",    "10 to 100 ms",
-    "0.1 to 1 s", "1 to 10 s",  "10 to 100 s",  "100 to 1000 s", "1000 s or more"};
+constexpr size_t kCallersShown = 3;
+constexpr size_t kFramesPerCaller = 3;
 
 struct LifetimesArguments {
     TraceArgument trace;
@@ -31,6 +31,11 @@ Json as_json(const store::Trace& trace, const query::RankedLifetimes& place, Jso
                               {"allocations", place.allocated.count}});
     json.add(figures);
     json.add("stack", query::functions_of(trace, place.busiest_stack));
+    json.add({{"callers", Json::array(place.callers, [&](store::NameId caller) { return trace.frames()[caller]; })},
+              {"caller_shares", place.caller_shares},
+              {"by_caller", Json::array(place.by_caller, [&](const query::CallerShare& share) {
+                   return Json::object({{"count", share.count}, {"stack", query::functions_of(trace, share.stack)}});
+               })}});
     return json;
 }
 
@@ -108,11 +113,34 @@ void print_histogram(std::string_view title, const Histogram& rows) {
     print("\n");
 }
 
-void print_as_text(const store::Trace& trace, const query::LifetimeReport& report) {
+// Under a site's row: where `count` of its calls came from. `indent` is the column of the site's name.
+void print_callers(const store::Trace& trace, query::SiteNames& names, const query::RankedLifetimes& place,
+                   uint64_t count, size_t indent) {
+    if (trace.frames()[place.site.location.function] == "main") return;
+    const size_t width = std::max(terminal_width(), indent + 40) - indent;
+    const std::span<const query::CallerShare> all = place.by_caller;
+    for (const query::CallerShare& share : all.first(std::min(all.size(), kCallersShown))) {
+        const std::vector<std::string> chain =
+            describe_callers(trace, names.callers(share.stack, 1 + kFramesPerCaller));
+        if (chain.size() < 2) continue;
+        // Only the first caller is common to all that the share counts.
+        const std::string further =
+            chain.size() == 2 ? "" : fmt::format(", as in {}", absl::StrJoin(chain.begin() + 2, chain.end(), " ← "));
+        const std::string line = fmt::format("{:>6} from {}{}", format_percent(share.count, count), chain[1], further);
+        print("{:{}}{}\n", "", indent, styled(Style::kDim, fit(line, width)));
+    }
+    if (all.size() > kCallersShown)
+        print("{:{}}{}\n", "", indent + 7, styled(Style::kDim, "and " + counted(all.size() - kCallersShown, "other caller")));
+}
+
+void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& question, const query::LifetimeReport& report) {
+    if (const std::string filters = describe_filters(question.criteria, question.focus, question.since, question.until); !filters.empty())
+        print("{}\n\n", filters);
+    query::SiteNames names(trace, question.wrappers);
     const query::Lifetimes& lifetimes = report.lifetimes;
     const Histogram sizes = histogram_of(lifetimes.by_size, query::size_class_name);
     if (sizes.empty()) return print("No blocks.\n");
-    Histogram lives = histogram_of(lifetimes.by_lifetime, [](size_t index) { return kLifetimeNames[index]; });
+    Histogram lives = histogram_of(lifetimes.by_lifetime, [](size_t index) { return query::kLifetimeClassNames[index]; });
     lives.emplace_back("never freed", lifetimes.never_ended);
     print_histogram("Lifetime", lives);
     print_histogram("Size", sizes);
@@ -129,6 +157,7 @@ void print_as_text(const store::Trace& trace, const query::LifetimeReport& repor
         print("{:>13} {:>11} {:>10}  {}\n", format_count(place.short_lived.count),
               format_percent(place.short_lived.count, place.allocated.count),
               format_bytes(place.short_lived.bytes), site(place));
+        print_callers(trace, names, place, place.short_lived.count, 38);
     }
     print("\n{}\n", styled(Style::kBold, "Reallocation chains"));
     print("{}\n",
@@ -139,6 +168,7 @@ void print_as_text(const store::Trace& trace, const query::LifetimeReport& repor
         print("{:>13} {:>10} {:>10} {:>10} {:>10}  {}\n", format_count(place.reallocations),
               format_count(place.chains), format_count(place.longest_chain),
               format_bytes(place.largest_reallocation), format_bytes(place.copied.bytes), site(place));
+        print_callers(trace, names, place, place.reallocations, 59);
     }
 }
 
@@ -151,7 +181,7 @@ int run(const LifetimesArguments& options) {
     const query::LifetimeReport report = with_progress("Replaying", [&](const query::Progress& progress) {
         return query::lifetimes_of(trace, question, progress);
     });
-    options.json ? print_as_json(trace, report) : print_as_text(trace, report);
+    options.json ? print_as_json(trace, report) : print_as_text(trace, question, report);
     return kExitSuccess;
 }
 
@@ -162,19 +192,20 @@ Command lifetimes_command() {
     return {
         .name = "lifetimes",
         .summary = "Show how long blocks live, their sizes, short-lived sites and realloc chains",
-        .examples = {"memreel lifetimes app.reel --threshold 100us"},
-        .parameters =
+        .examples = {"memreel lifetimes app.reel --threshold 100us", "memreel lifetimes app.reel --thread io --focus decode --since mark:loaded"},
+        .parameters = with_block_filters(
             {
                 options->trace.file(),
                 option("--threshold", "TIME", "A block that ends within this is short-lived",
                        options->question.threshold),
+since_option(options->question.since), until_option(options->question.until), focus_option(options->question.focus),
                 heap_option(options->question.heap),
                 option("--limit", "N", "At most N sites in each list; text shows 10, JSON all",
                        options->limit),
                 wrapper_option(options->question.wrappers),
                 json_flag(options->json),
                 options->trace.logread(),
-            },
+            }, options->question.criteria),
         .run = [options] { return run(*options); },
     };
 }

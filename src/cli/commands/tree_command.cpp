@@ -1,3 +1,4 @@
+#include "cli/args/block_arguments.hpp"
 #include "cli/args/quantities.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
@@ -22,6 +23,7 @@ struct TreeArguments {
     std::string sort = "bytes";
     std::optional<uint64_t> depth, limit;
     query::FrameRules frames;
+    query::BlockCriteria criteria;
     bool allocated = false;
     bool all_frames = false;
     bool json = false;
@@ -50,7 +52,8 @@ query::TreeQuestion question_of(const TreeArguments& options) {
         .at = options.at,
         .since = options.since,
         .until = options.until,
-        .shape = shape_of(options)};
+        .shape = shape_of(options),
+ .criteria = options.criteria};
     if (options.size && !options.address) throw Error("--size is that of a range, so it needs --address");
     if (options.address) question.addresses = parse_addresses(*options.address, options.size.value_or("1"));
     return question;
@@ -92,7 +95,8 @@ std::string heading_of(const store::Trace& trace, const query::TreeQuestion& que
     if (!question.heap.empty()) heading += ", in " + printable(question.heap);
     if (question.addresses != query::kAllAddresses)
         heading += fmt::format(", from {:#x} to {:#x}", question.addresses.begin, question.addresses.end);
-    return heading;
+    const std::string filters = describe_filters(question.criteria, question.shape.frames.focus);
+    return filters.empty() ? heading : heading + "\n" + filters;
 }
 
 void print_as_json(const store::Trace& trace, const query::Tree& tree) {
@@ -162,22 +166,22 @@ Command tree_command() {
         .name = "tree",
         .summary = "Show the blocks that are live at an instant, by stack or any other axis",
         .examples = {"memreel tree app.reel --at 1.5s --by function",
-                     "memreel tree app.reel --since mark:load --until mark:unload --at end"},
-        .parameters =
+                     "memreel tree app.reel --since mark:load --until mark:unload --at end",
+ "memreel tree app.reel --allocated --thread io --min-block-size 4k --min-lifetime 1s"},
+        .parameters = with_block_filters(
             {
                 options->trace.file(),
                 option("--at", "T", fmt::format("The instant, by default the peak: {}", kTimeForms),
                        options->at),
-                option("--since", "T", "Only blocks allocated after this", options->since),
-                option("--until", "T", "Only blocks allocated up to this", options->until),
+                since_option(options->since),
+                until_option(options->until),
                 flag("--allocated", "Count freed blocks too; --at is then the end by default",
                      options->allocated),
                 option("--by", "AXES", "Any of " + axes + "or a MemTrace perspective", options->by),
                 heap_option(options->heap),
                 option("--address", "ADDRESS", "Only blocks that overlap this address", options->address),
                 option("--size", "SIZE", "Or any of this many bytes from it", options->size),
-                option("--focus", "PATTERN", "Only stacks with such a function, file:FILE or module:MODULE",
-                       options->frames.focus),
+                focus_option(options->frames.focus),
                 option("--hide", "PATTERN", "Leave such frames out of stacks", options->frames.hide),
                 wrapper_option(options->frames.wrappers),
                 flag("--all-frames", "Hide and shorten no frame unasked", options->all_frames),
@@ -189,7 +193,7 @@ Command tree_command() {
                        options->min_percent),
                 json_flag(options->json),
                 options->trace.logread(),
-            },
+            }, options->criteria),
         .run = [options] { return run(*options); },
     };
 }

@@ -4,20 +4,12 @@
 
 #include <algorithm>
 
+#include "query/seek/chunk_filter.hpp"
 #include "query/seek/parameters.hpp"
 #include "query/summary/coverage.hpp"
 
 namespace memreel::query {
 namespace {
-
-bool may_touch(const store::Trace& trace, const store::ChunkRef& chunk, const BlockFilter& filter) {
-    const store::ChunkDetail detail = trace.detail(chunk);
-    const auto selected = [&](const store::HeapLevel& level) { return filter.heaps.contains(level.heap); };
-    const auto near = [&](Range region) {
-        return region.begin <= filter.addresses.end && filter.addresses.begin <= region.end;
-    };
-    return std::ranges::any_of(detail.regions, near) && std::ranges::any_of(detail.heaps, selected);
-}
 
 bool arrives(const Row& row, const Catalog& catalog, const BlockFilter& filter) {
     return touches(row.block, filter.addresses) && begins_block(row.kind) &&

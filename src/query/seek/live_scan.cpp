@@ -38,47 +38,52 @@ LiveScan::LiveScan(const store::Trace& trace, Step step, const BlockFilter& filt
 
 void LiveScan::visit_outside_census(const BlockVisitor& visit) {
     parts_read_ = 0;
-    census_is_later_ ? visit_later_deaths(visit) : visit_earlier_rows(visit);
+    for (size_t part = 0; part < chunks_.size(); ++part) visit(read_outside_census(part));
 }
 
-void LiveScan::visit_later_deaths(const BlockVisitor& visit) {
-    for (const store::ChunkRef* chunk : chunks_) {
-        std::vector<Block> blocks;
-        if (chunk->first_step >= step_) {
-            blocks = trace_.deaths(*chunk);
-        } else {
-            const auto rows = trace_.rows(*chunk);
-            for (const Row& row : std::span(*rows).subspan(step_ - chunk->first_step)) {
-                if (ends_block(row.kind)) blocks.push_back(row.block);
-            }
-        }
-        std::erase_if(blocks, [&](const Block& block) { return !wanted(block); });
-        visit(blocks);
-        advance();
-    }
+std::optional<std::vector<Block>> LiveScan::next() {
+    if (parts_read_ < chunks_.size()) return read_outside_census(parts_read_);
+    if (parts_read_ - chunks_.size() < pages_.size()) return read(pages_[parts_read_ - chunks_.size()]);
+    return std::nullopt;
 }
 
-// Goes backward, so that the end of a block is known by the time its beginning is met.
-void LiveScan::visit_earlier_rows(const BlockVisitor& visit) {
+// Earlier rows are read backward, so that the end of a block is known by the time its beginning is met.
+std::vector<Block> LiveScan::read_outside_census(size_t part) {
+    std::vector<Block> blocks = census_is_later_ ? read_later_deaths(*chunks_[part])
+                                                 : read_earlier_rows(*chunks_[chunks_.size() - 1 - part]);
+    advance();
+    return blocks;
+}
+
+std::vector<Block> LiveScan::read_later_deaths(const store::ChunkRef& chunk) const {
     std::vector<Block> blocks;
-    for (size_t index = chunks_.size(); index-- > 0;) {
-        const store::ChunkRef* chunk = chunks_[index];
-        const auto rows = trace_.rows(*chunk);
-        std::vector<bool> ended_here(rows->size());
-        blocks.clear();
-        for (size_t i = std::min(step_, chunk->end_step()) - chunk->first_step; i-- > 0;) {
-            const auto& [block, kind] = std::tie((*rows)[i].block, (*rows)[i].kind);
-            if (begins_block(kind)) {
-                if (!ended_here[i] && wanted(block) && !is_dead(block.placed)) blocks.push_back(block);
-            } else if (ends_block(kind) && block.placed >= chunk->first_step) {
-                ended_here[block.placed - chunk->first_step] = true;
-            } else if (ends_block(kind) && wanted(block)) {
-                mark_dead(block.placed);
-            }
+    if (chunk.first_step >= step_) {
+        blocks = trace_.deaths(chunk);
+    } else {
+        const auto rows = trace_.rows(chunk);
+        for (const Row& row : std::span(*rows).subspan(step_ - chunk.first_step)) {
+            if (ends_block(row.kind)) blocks.push_back(row.block);
         }
-        visit(blocks);
-        advance();
     }
+    std::erase_if(blocks, [&](const Block& block) { return !wanted(block); });
+    return blocks;
+}
+
+std::vector<Block> LiveScan::read_earlier_rows(const store::ChunkRef& chunk) {
+    const auto rows = trace_.rows(chunk);
+    std::vector<bool> ended_here(rows->size());
+    std::vector<Block> blocks;
+    for (size_t i = std::min(step_, chunk.end_step()) - chunk.first_step; i-- > 0;) {
+        const auto& [block, kind] = std::tie((*rows)[i].block, (*rows)[i].kind);
+        if (begins_block(kind)) {
+            if (!ended_here[i] && wanted(block) && !is_dead(block.placed)) blocks.push_back(block);
+        } else if (ends_block(kind) && block.placed >= chunk.first_step) {
+            ended_here[block.placed - chunk.first_step] = true;
+        } else if (ends_block(kind) && wanted(block)) {
+            mark_dead(block.placed);
+        }
+    }
+    return blocks;
 }
 
 std::vector<Block> LiveScan::read(const store::CensusPage& page) {

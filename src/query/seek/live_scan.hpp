@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
+
 #include "query/seek/live_blocks.hpp"
 
 namespace memreel::query {
@@ -25,9 +27,13 @@ public:
     std::span<const store::CensusPage> pages() const { return pages_; }
     std::vector<Block> read(const store::CensusPage& page);
 
+    // In place of those three: the blocks of the next chunk or page, or nothing after the last.
+    std::optional<std::vector<Block>> next();
+
 private:
-    void visit_later_deaths(const BlockVisitor& visit);
-    void visit_earlier_rows(const BlockVisitor& visit);
+    std::vector<Block> read_outside_census(size_t part);
+    std::vector<Block> read_later_deaths(const store::ChunkRef& chunk) const;
+    std::vector<Block> read_earlier_rows(const store::ChunkRef& chunk);
     bool wanted(const Block& block) const;
     void mark_dead(Step placed);
     bool is_dead(Step placed) const;

@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace memreel::query {
-namespace {
-
-constexpr size_t kMaxCallers = 4;
-
-}  // namespace
 
 HotSites::HotSites(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names)
     : catalog_(trace.catalog()), names_(names), groups_(names) {
@@ -42,33 +37,9 @@ Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_
         stacks[place_of[group_of_[site]]][catalog_.sites[site].stack] += amount.weight(measure);
     }
     for (const uint32_t group : order) {
-        ranking.top.push_back({groups_[group], amounts[group], main_callers(stacks[place_of[group]])});
+        ranking.top.push_back({groups_[group], main_callers(names_, stacks[place_of[group]]), amounts[group]});
     }
     return ranking;
-}
-
-std::vector<store::NameId> HotSites::main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights) {
-    uint64_t total = 0;
-    std::vector<std::pair<std::vector<store::Location>, uint64_t>> chains;
-    for (const auto& [stack, weight] : weights) {
-        chains.emplace_back(names_.callers(stack, kMaxCallers + 1), weight);
-        total += weight;
-    }
-    std::vector<store::NameId> callers;
-    for (size_t depth = 1; depth <= kMaxCallers; ++depth) {
-        absl::flat_hash_map<store::NameId, uint64_t> shares;
-        for (const auto& [chain, weight] : chains) {
-            if (depth < chain.size()) shares[chain[depth].function] += weight;
-        }
-        const auto main =
-            std::ranges::find_if(shares, [&](const auto& share) { return share.second > total / 2; });
-        if (main == shares.end()) break;
-        callers.push_back(main->first);
-        std::erase_if(chains, [&](const auto& entry) {
-            return depth >= entry.first.size() || entry.first[depth].function != callers.back();
-        });
-    }
-    return callers;
 }
 
 }  // namespace memreel::query

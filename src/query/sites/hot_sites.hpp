@@ -1,6 +1,7 @@
 #pragma once
 
 #include "query/seek/heap_selection.hpp"
+#include "query/sites/main_callers.hpp"
 #include "query/sites/stacks.hpp"
 #include "query/tree/block_groups.hpp"
 
@@ -23,11 +24,8 @@ struct Amount {
     }
 };
 
-struct HotSite : AllocationSite {
+struct HotSite : AllocationSite, MainCallers {
     Amount amount;
-    // The usual way there, innermost first: it goes on while one chain of callers has over half of the
-    // weight.
-    std::vector<store::NameId> callers;
 };
 
 struct Ranking {
@@ -49,7 +47,6 @@ private:
     static constexpr uint32_t kNoGroup = UINT32_MAX;
 
     bool selected(size_t site) const { return group_of_[site] != kNoGroup; }
-    std::vector<store::NameId> main_callers(const absl::flat_hash_map<StackId, uint64_t>& weights);
 
     const Catalog& catalog_;
     SiteNames& names_;

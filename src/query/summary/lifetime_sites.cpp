@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include "query/seek/parameters.hpp"
@@ -9,33 +10,45 @@
 namespace memreel::query {
 namespace {
 
-std::vector<RankedLifetimes> by_allocation_site(const store::Trace& trace, const Lifetimes& lifetimes,
-                                                const std::vector<std::string>& wrappers) {
-    const Catalog& catalog = trace.catalog();
-    SiteNames names(trace, wrappers);
+// The sites of the catalog that make up one allocation site.
+struct SitesOfLine {
+    RankedLifetimes row;
+    std::vector<size_t> sites;
+};
+
+std::vector<SitesOfLine> by_allocation_site(const Catalog& catalog, const Lifetimes& lifetimes, SiteNames& names) {
     AllocationSites sites(names);
-    std::vector<RankedLifetimes> rows;
+    std::vector<SitesOfLine> lines;
     for (size_t index = 0; index < lifetimes.by_site.size(); ++index) {
         const SiteLifetimes& figures = lifetimes.by_site[index];
         if (figures.allocated.count == 0) continue;
         const size_t number = sites.number_of(catalog.sites[index]);
-        if (number == rows.size()) rows.push_back({{}, sites[number]});
-        RankedLifetimes& row = rows[number];
+        if (number == lines.size()) lines.emplace_back().row.site = sites[number];
+        lines[number].sites.push_back(index);
+        RankedLifetimes& row = lines[number].row;
         row += figures;
         if (figures.allocated.count > row.busiest_count) {
             row.busiest_count = figures.allocated.count;
             row.busiest_stack = catalog.sites[index].stack;
         }
     }
-    return rows;
+    return lines;
 }
 
-// Leaves out the rows whose figure is zero.
-std::vector<RankedLifetimes> ranked_by(auto figure, std::vector<RankedLifetimes> rows, uint64_t limit) {
-    std::erase_if(rows, [&](const RankedLifetimes& row) { return figure(row) == decltype(figure(row)){}; });
-    std::ranges::stable_sort(rows, std::greater(), figure);
-    rows.resize(std::min<uint64_t>(rows.size(), limit));
-    return rows;
+std::vector<CallerShare> shares_by_caller(SiteNames& names, const absl::flat_hash_map<StackId, uint64_t>& counts) {
+    std::vector<std::pair<StackId, uint64_t>> stacks(counts.begin(), counts.end());
+    std::ranges::sort(stacks, {}, [](const auto& stack) { return std::pair(~stack.second, stack.first); });
+    std::map<store::Location, size_t> positions;
+    std::vector<CallerShare> shares;
+    for (const auto& [stack, count] : stacks) {
+        const std::vector<store::Location> callers = names.callers(stack, 2);
+        if (callers.size() < 2) continue;
+        const auto [position, added] = positions.try_emplace(callers[1], shares.size());
+        if (added) shares.push_back({stack});
+        shares[position->second].count += count;
+    }
+    std::ranges::stable_sort(shares, std::greater(), &CallerShare::count);
+    return shares;
 }
 
 }  // namespace
@@ -49,15 +62,45 @@ LifetimeReport lifetimes_of(const store::Trace& trace, const LifetimesQuestion& 
         options.sites = sites_of_node(trace, *question.node, progress);
         if (options.sites.empty()) return report;
     }
-    report.lifetimes = measure_lifetimes(trace, heap_parameter(trace, question.heap), options, progress);
+    const HeapSelection heaps = heap_parameter(trace, question.heap);
+    std::optional<BlockSelection> selection;
+    if (question.since || question.until || !question.focus.empty() || !question.criteria.empty()) {
+        options.selection =
+            &selection.emplace(trace, allocated_between(trace, heaps, question.since, question.until),
+                               question.criteria, question.focus, std::nullopt, progress);
+    }
+    report.lifetimes = measure_lifetimes(trace, heaps, options, progress);
     if (question.limit == 0) return report;
 
-    const std::vector<RankedLifetimes> rows = by_allocation_site(trace, report.lifetimes, question.wrappers);
-    report.short_lived =
-        ranked_by([](const RankedLifetimes& row) { return row.short_lived.count; }, rows, question.limit);
+    const Catalog& catalog = trace.catalog();
+    SiteNames names(trace, question.wrappers);
+    const std::vector<SitesOfLine> lines = by_allocation_site(catalog, report.lifetimes, names);
+    // Leaves out the lines whose count is zero.
+    const auto ranked_by = [&](auto order, auto count_of) {
+        std::vector<const SitesOfLine*> ranked;
+        for (const SitesOfLine& line : lines) {
+            if (count_of(line.row) != 0) ranked.push_back(&line);
+        }
+        std::ranges::stable_sort(ranked, std::greater(), [&](const SitesOfLine* line) { return order(line->row); });
+        ranked.resize(std::min<uint64_t>(ranked.size(), question.limit));
+        std::vector<RankedLifetimes> rows;
+        for (const SitesOfLine* line : ranked) {
+            absl::flat_hash_map<StackId, uint64_t> counts;
+            for (const size_t site : line->sites) {
+                if (const uint64_t count = count_of(report.lifetimes.by_site[site]); count != 0)
+                    counts[catalog.sites[site].stack] += count;
+            }
+            RankedLifetimes& row = rows.emplace_back(line->row);
+            static_cast<MainCallers&>(row) = main_callers(names, counts);
+            row.by_caller = shares_by_caller(names, counts);
+        }
+        return rows;
+    };
+    const auto short_lived = [](const SiteLifetimes& site) { return site.short_lived.count; };
+    report.short_lived = ranked_by(short_lived, short_lived);
     report.reallocating =
-        ranked_by([](const RankedLifetimes& row) { return std::pair(row.copied.bytes, row.reallocations); },
-                  rows, question.limit);
+        ranked_by([](const SiteLifetimes& site) { return std::pair(site.copied.bytes, site.reallocations); },
+                  [](const SiteLifetimes& site) { return site.reallocations; });
     return report;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "query/sites/main_callers.hpp"
 #include "query/sites/stacks.hpp"
 #include "query/summary/lifetimes.hpp"
 #include "query/tree/tree_question.hpp"
@@ -16,12 +17,23 @@ struct LifetimesQuestion {
     std::optional<TreeQuestion> node;  // only the blocks that the sites of this node ever allocated
     std::vector<std::string> wrappers;
     uint64_t limit = UINT64_MAX;  // how many sites each ranking has
+    std::optional<std::string> since, until;  // only blocks that were allocated between these
+    std::vector<std::string> focus;
+    BlockCriteria criteria;
 };
 
-struct RankedLifetimes : SiteLifetimes {
+// The part of a site's figure that came from one line of one caller.
+struct CallerShare {
+    StackId stack{};  // the one that has the most of it
+    uint64_t count = 0;
+};
+
+// The callers are weighed by what the ranking counts: short-lived blocks, or reallocations.
+struct RankedLifetimes : SiteLifetimes, MainCallers {
     AllocationSite site;
     StackId busiest_stack{};  // the one with the most allocations
     uint64_t busiest_count = 0;
+    std::vector<CallerShare> by_caller;  // the largest first
 };
 
 struct LifetimeReport {

@@ -8,23 +8,15 @@
 namespace memreel::query {
 namespace {
 
-__extension__ using Wide = unsigned __int128;
-
 class LifetimeReplay {
 public:
     LifetimeReplay(const store::Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options)
-        : threshold_(options.threshold), counted_(trace.catalog().sites.size(), options.sites.empty()) {
+        : threshold_(options.threshold), selection_(options.selection), counted_(trace.catalog().sites.size(), options.sites.empty()), class_limits_(lifetime_class_limits(trace)) {
         for (const SiteId site : options.sites) counted_.at(index_of(site)) = 1;
         for (size_t site = 0; site < counted_.size(); ++site) {
             if (!heaps.contains(trace.catalog().sites[site].heap)) counted_[site] = 0;
         }
         result_.by_site.resize(counted_.size());
-        Wide microseconds = 1;
-        for (Ticks& limit : class_limits_) {
-            const Wide ticks = (microseconds * trace.process().ticks_per_second + 999'999) / 1'000'000;
-            limit = static_cast<Ticks>(std::min<Wide>(ticks, UINT64_MAX));
-            microseconds *= 10;
-        }
     }
 
     void read(const store::ChunkRef& chunk, std::span<const Row> rows) {
@@ -51,6 +43,10 @@ private:
         bool lives_on = false;
     };
 
+    bool counts(const Block& block) const {
+        return counted_[index_of(block.site)] != 0 && (selection_ == nullptr || selection_->contains(block));
+    }
+
     Ended end(const Row& row) {
         Ended ended{row.block, births_.take(row.block.placed), row.time};
         if (chains_.empty()) return ended;
@@ -70,7 +66,7 @@ private:
         const uint64_t chain = reallocates ? released_->chain + 1 : continues ? released_->chain : 0;
         if (chain != 0) chains_[block.placed] = chain;
 
-        if (counted_[index_of(block.site)] == 0) return;
+        if (!counts(block)) return;
         result_.never_ended.add(block);
         if (continues) return;
         SiteLifetimes& site = result_.by_site[index_of(block.site)];
@@ -99,7 +95,7 @@ private:
 
     void count_end(const Ended& ended) {
         const Block& block = ended.block;
-        if (counted_[index_of(block.site)] == 0) return;
+        if (!counts(block)) return;
         result_.never_ended += {0 - block.count(), 0 - block.bytes()};
         if (ended.lives_on) return;
         const Ticks lifetime = ended.death - ended.birth;
@@ -110,8 +106,9 @@ private:
     }
 
     Ticks threshold_;
+    const BlockSelection* selection_;
     std::vector<uint8_t> counted_;
-    std::array<Ticks, kLifetimeClasses - 1> class_limits_{};
+    std::array<Ticks, kLifetimeClasses - 1> class_limits_;
     BirthTimes births_;
     absl::flat_hash_map<Step, uint64_t> chains_;  // by `placed`, of the blocks that a reallocation made
     std::optional<Ended> released_;

@@ -4,13 +4,11 @@
 
 #include "query/seek/heap_selection.hpp"
 #include "query/seek/progress.hpp"
+#include "query/tree/age_class.hpp"
+#include "query/tree/block_selection.hpp"
 #include "query/tree/size_class.hpp"
 
 namespace memreel::query {
-
-// Class 0 holds the lifetimes below a microsecond, each later one those up to ten times as long, and
-// the last all from 1000 seconds on.
-inline constexpr size_t kLifetimeClasses = 11;
 
 struct Tally {
     uint64_t count = 0;
@@ -48,6 +46,7 @@ struct Lifetimes {
 struct LifetimeOptions {
     Ticks threshold = 0;        // a block that ends within it is short-lived
     std::vector<SiteId> sites;  // if any, only the blocks of these count
+    const BlockSelection* selection = nullptr;  // if any, only its blocks count
 };
 
 // Replays the whole trace.

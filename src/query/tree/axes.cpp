@@ -15,7 +15,7 @@ constexpr size_t kMaxAxes = 32;
 
 constexpr std::array<std::string_view, index_of(AxisKind::kType) + 1> kNames = {
     "heap",   "stack",      "callers",      "function", "line",       "file",       "module",
-    "thread", "size",       "exact-size",   "scope",    "asset-type", "asset-path", "component",
+    "thread", "size",       "exact-size", "age", "scope",    "asset-type", "asset-path", "component",
     "class",  "scope:KIND", "reachability", "holder",   "type"};
 
 constexpr std::array<Perspective, 5> kPerspectives = {{
@@ -71,6 +71,10 @@ std::span<const std::string_view> axis_names() {
 
 std::span<const std::string_view> snapshot_axis_names() {
     return std::span(kNames).subspan(axis_names().size());
+}
+
+bool needs_ages(std::span<const Axis> axes) {
+    return std::ranges::find(axes, AxisKind::kAge, &Axis::kind) != axes.end();
 }
 
 bool needs_snapshot(std::span<const Axis> axes) {

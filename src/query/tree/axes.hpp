@@ -20,6 +20,7 @@ enum class AxisKind : uint8_t {
     kThread,
     kSize,
     kExactSize,
+    kAge,
     kScope,
     kAssetType,
     kAssetPath,
@@ -61,6 +62,7 @@ std::span<const std::string_view> snapshot_axis_names();
 std::vector<Axis> parse_axes(std::string_view text);
 
 SizeDetail size_detail_for(std::span<const Axis> axes);
+bool needs_ages(std::span<const Axis> axes);
 bool needs_snapshot(std::span<const Axis> axes);
 
 }  // namespace memreel::query

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "query/seek/live_blocks.hpp"
+#include "query/tree/age_class.hpp"
+#include "query/tree/block_selection.hpp"
 
 namespace memreel::query {
 
@@ -30,9 +32,24 @@ struct BlockGroup {
     uint64_t bytes = 0;
     uint64_t count = 0;
     std::shared_ptr<const BlockPlace> place;  // only for the blocks of a snapshot
+    uint8_t age = 0;                          // their class, if they were grouped by age
 };
 
-// Sums the blocks that pass the filter after `step` rows. No group is empty.
+// What tells groups apart besides their site.
+struct Grouping {
+    SizeDetail sizes{};
+    std::optional<AgeClasses> ages;
+    Step since = 0;  // leaves out the blocks that were allocated before this row too
+
+    bool is_by_site() const { return sizes == SizeDetail::kNone && !ages; }
+    // The `size` of a block's group.
+    uint64_t size_of(uint64_t block_size) const;
+};
+
+// Sums the selected blocks after `step` rows. No group is empty.
+std::vector<BlockGroup> group_blocks(const store::Trace& trace, Step step, Measure measure,
+                                     const BlockSelection& selection, const Grouping& grouping,
+                                     const Progress& progress = {});
 std::vector<BlockGroup> group_blocks(const store::Trace& trace, Step step, Measure measure,
                                      const BlockFilter& filter, SizeDetail sizes,
                                      const Progress& progress = {});

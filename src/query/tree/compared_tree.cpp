@@ -15,6 +15,7 @@ TreeQuestion question_for(const Baseline& baseline, const TreeQuestion& question
     TreeQuestion adapted = question;
     adapted.at = question.measure == Measure::kAllocated ? "end" : baseline.at;
     adapted.since = adapted.until = std::nullopt;
+    adapted.criteria.allows_unknown_threads = true;
     return adapted;
 }
 

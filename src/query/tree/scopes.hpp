@@ -3,6 +3,7 @@
 #include <absl/container/inlined_vector.h>
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +23,8 @@ public:
     std::span<const ScopeId> of(ScopeId scope) const { return in_force_[index_of(scope)]; }
     // Null if no scope of the kind is open.
     const std::string* text(ScopeId scope, std::string_view kind) const;
+    // `level: forest / asset: fire.fx`, or nothing outside any scope.
+    std::string describe(ScopeId scope) const;
 
 private:
     const Catalog& catalog_;

@@ -141,6 +141,7 @@ Label TreeLabels::only_label(const Axis& axis, const BlockGroup& group) {
                                                                         : "(unknown type)");
         case AxisKind::kSize: return text_label(size_class_name(size_class_of(group.size)));
         case AxisKind::kExactSize: return text_label(fmt::format("{} B", group.size));
+        case AxisKind::kAge: return text_label(kLifetimeClassNames[group.age]);
         case AxisKind::kComponent: return scope_label("component");
         case AxisKind::kScopeOfKind: return scope_label(axis.scope_kind);
         case AxisKind::kAssetType: {

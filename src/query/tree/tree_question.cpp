@@ -1,5 +1,7 @@
 #include "query/tree/tree_question.hpp"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -11,27 +13,44 @@
 namespace memreel::query {
 namespace {
 
+// Blocks go on ageing between a moment's last event and the time that was asked for.
+Ticks clock_at(const store::Trace& trace, const TreeQuestion& question, const Moment& at) {
+    const Ticks end = trace.current_until();
+    if (const std::optional<Ticks> stated = stated_time(trace, question.time())) return std::min(*stated, end);
+    return absl::EqualsIgnoreCase(question.time(), "end") ? end : at.time;
+}
+
 // The tree from `Everything`, whatever node the question names.
 Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const Progress& progress) {
     const HeapSelection heaps = heap_parameter(trace, question.heap);
     Tree tree{.at = time_parameter(trace, question.time(), heaps), .shape = question.shape};
     if (question.since) tree.since = time_parameter(trace, *question.since, heaps, "since");
     if (question.until) tree.until = time_parameter(trace, *question.until, heaps, "until");
-    const BlockFilter filter{heaps, tree.since ? tree.since->step : 0,
+    BlockFilter filter{heaps, tree.since ? tree.since->step : 0,
                              tree.until ? tree.until->step : UINT64_MAX, question.addresses};
-    const SizeDetail sizes = size_detail_for(question.shape.axes);
+    std::optional<TypedSnapshot> snapshot;
     if (needs_snapshot(question.shape.axes)) {
         if (question.measure != Measure::kLive)
             throw Error(
                 "reachability, holder and type are known only for the live blocks of a snapshot, not for all "
                 "that were allocated");
-        TypedSnapshot snapshot(trace, {question.at, question.shape.frames.wrappers},
-                               DefaultSnapshot::kLargest);
-        tree.at = at_step(trace, snapshot.chosen.snapshot.step);
-        tree.groups = group_snapshot_blocks(snapshot, filter, sizes);
-        tree.snapshot = std::move(snapshot.chosen);
+        snapshot.emplace(trace, SnapshotQuestion{question.at, question.shape.frames.wrappers},
+                         DefaultSnapshot::kLargest);
+        tree.at = at_step(trace, snapshot->chosen.snapshot.step);
+    }
+
+    Grouping grouping{size_detail_for(question.shape.axes)};
+    if (needs_ages(question.shape.axes))
+        grouping.ages.emplace(trace, snapshot ? snapshot->chosen.snapshot.time : clock_at(trace, question, tree.at));
+    const bool is_live = question.measure == Measure::kLive;
+    if (!is_live) filter.until = std::min(filter.until, tree.at.step);
+    const BlockSelection selection(trace, filter, question.criteria, {},
+                                   is_live ? std::optional(tree.at.step) : std::nullopt, progress);
+    if (snapshot) {
+        tree.groups = group_snapshot_blocks(*snapshot, selection, grouping);
+        tree.snapshot = std::move(snapshot->chosen);
     } else {
-        tree.groups = group_blocks(trace, tree.at.step, question.measure, filter, sizes, progress);
+        tree.groups = group_blocks(trace, tree.at.step, question.measure, selection, grouping, progress);
     }
     if (!question.search.empty())
         tree.groups = search_groups(trace, tree.groups, question.shape, question.search);
@@ -81,14 +100,15 @@ bool spans_heaps(const store::Trace& trace, const Tree& tree) {
 
 std::vector<SiteId> sites_of_node(const store::Trace& trace, const TreeQuestion& question,
                                   const Progress& progress) {
-    // Sizes are known only from a scan of the blocks, and holders from a snapshot, so with such an axis the
-    // question's own blocks stand in.
+    // Sizes and ages are known only from a scan of the blocks, and holders from a snapshot, so with such an
+    // axis the question's own blocks stand in.
     const bool by_block =
-        size_detail_for(question.shape.axes) != SizeDetail::kNone || needs_snapshot(question.shape.axes);
+        size_detail_for(question.shape.axes) != SizeDetail::kNone || needs_ages(question.shape.axes) || needs_snapshot(question.shape.axes);
     const TreeQuestion ever{.heap = question.heap,
                             .measure = Measure::kAllocated,
                             .search = question.search,
-                            .shape = question.shape};
+                            .shape = question.shape,
+ .criteria = {.threads = question.criteria.threads}};
     const Tree tree = whole_tree(trace, by_block ? question : ever, progress);
     const Subtree subtree = find_subtree(trace, tree.groups, question.shape, question.node);
     std::vector<SiteId> sites;

@@ -19,6 +19,7 @@ struct TreeQuestion {
     std::string search;         // only blocks with this text in a name on their way from the root
     std::vector<NodeKey> node;  // the way to the node that is to be the root
     TreeShape shape;
+    BlockCriteria criteria;
 
     // `at`, or its default.
     std::string time() const { return at.value_or(measure == Measure::kAllocated ? "end" : "peak"); }
