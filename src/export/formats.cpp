@@ -29,8 +29,16 @@ std::span<const ExportFormat> export_formats() {
         {.name = "pprof", .write = write_pprof, .is_binary = true},
         {.name = "massif", .write = write_massif},
         {.name = "speedscope", .write = write_speedscope},
-        {.name = "mtrace", .write = write_mtrace, .is_binary = true, .is_whole_trace = true, .takes_filters = false},
-        {.name = "aotprofile", .write = write_aot_profile, .is_binary = true, .default_time = "end", .takes_filters = false},
+        {.name = "mtrace",
+         .write = write_mtrace,
+         .is_binary = true,
+         .is_whole_trace = true,
+         .takes_filters = false},
+        {.name = "aotprofile",
+         .write = write_aot_profile,
+         .is_binary = true,
+         .default_time = "end",
+         .takes_filters = false},
     };
     return kFormats;
 }

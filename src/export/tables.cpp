@@ -19,7 +19,8 @@ namespace {
 using Text = CsvTable::Text;
 
 constexpr size_t kCallersNamed = 4;
-constexpr std::string_view kFigureColumns = "point,seconds,live_bytes,live_blocks,allocated_bytes,allocations";
+constexpr std::string_view kFigureColumns =
+    "point,seconds,live_bytes,live_blocks,allocated_bytes,allocations";
 
 // The letter keeps spreadsheets from reading 12e3 as a number.
 std::string id_text(char letter, uint64_t id) { return id == 0 ? "" : fmt::format("{}{:016x}", letter, id); }
@@ -36,7 +37,9 @@ public:
         : request_(request),
           options_(options),
           trace_(request.trace),
-          trace_id_(id_text('t', stable_trace_id(trace_))), selected_(trace_, request.selection), in_force_(trace_.catalog()) {}
+          trace_id_(id_text('t', stable_trace_id(trace_))),
+          selected_(trace_, request.selection),
+          in_force_(trace_.catalog()) {}
 
     void write() {
         add_sites();
@@ -123,8 +126,8 @@ private:
                 by_scope[{site_ids_[index], catalog[scope].kind, catalog[scope].text}] += totals[index];
         }
         const auto add = [&](CsvTable& to, uint64_t site, const SiteTotal& total, auto... labels) {
-            to.add(trace_id_, id_text('s', site), Text{catalog[labels]}..., point, seconds(time), total.live_bytes,
-                   total.live_blocks, total.allocated_bytes, total.allocations);
+            to.add(trace_id_, id_text('s', site), Text{catalog[labels]}..., point, seconds(time),
+                   total.live_bytes, total.live_blocks, total.allocated_bytes, total.allocations);
         };
         for (const auto& [site, total] : by_site) add(table, site, total);
         for (const auto& [key, total] : by_thread) add(*threads_, key.first, total, key.second);
@@ -136,10 +139,11 @@ private:
     void add_blocks() {
         const Catalog& catalog = trace_.catalog();
         CsvTable& table = open("blocks", "site_id,address,size,begin_seconds,end_seconds,thread,scopes");
-        query::StayScan scan(trace_,
-                             {.blocks = {request_.heaps, request_.selection.filter().since},
-                              .wants = [&](const Block& block) { return request_.selection.contains(block); }},
-                             request_.progress);
+        query::StayScan scan(
+            trace_,
+            {.blocks = {request_.heaps, request_.selection.filter().since},
+             .wants = [&](const Block& block) { return request_.selection.contains(block); }},
+            request_.progress);
         for (std::span<const query::Stay> stays; !(stays = scan.next_batch()).empty();) {
             for (const query::Stay& stay : stays) {
                 const Site& site = catalog[stay.block.site];

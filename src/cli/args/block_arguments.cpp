@@ -19,12 +19,14 @@ std::vector<Parameter> with_block_filters(std::vector<Parameter> parameters, que
          option("--min-lifetime", "DURATION",
                 "Only blocks that live at least this long; one that is never freed lives to the end",
                 target.min_lifetime),
-         option("--max-lifetime", "DURATION", "Only blocks that live at most this long", target.max_lifetime)});
+         option("--max-lifetime", "DURATION", "Only blocks that live at most this long",
+                target.max_lifetime)});
     return parameters;
 }
 
 std::string describe_filters(const query::BlockCriteria& criteria, const std::vector<std::string>& focus,
-                             const std::optional<std::string>& since, const std::optional<std::string>& until) {
+                             const std::optional<std::string>& since,
+                             const std::optional<std::string>& until) {
     std::vector<std::string> parts;
     const auto add_bounds = [&](const std::string& what, const std::optional<std::string>& least,
                                 const std::optional<std::string>& most) {

@@ -20,7 +20,8 @@ inline Parameter until_option(std::optional<std::string>& target) {
 }
 
 inline Parameter focus_option(std::vector<std::string>& target) {
-    return option("--focus", "PATTERN", "Only stacks with such a function, file:FILE or module:MODULE", target);
+    return option("--focus", "PATTERN", "Only stacks with such a function, file:FILE or module:MODULE",
+                  target);
 }
 
 // Adds --thread and the bounds on size and lifetime, after --heap if that is there.

@@ -36,8 +36,12 @@ std::vector<std::string> format_names() {
 
 query::BlockSelection selection_of(const store::Trace& trace, const query::HeapSelection& heaps,
                                    const ExportArguments& options, const query::Progress& progress) {
-    return {trace, query::allocated_between(trace, heaps, options.since, options.until), options.criteria,
-            options.focus, std::nullopt, progress};
+    return {trace,
+            query::allocated_between(trace, heaps, options.since, options.until),
+            options.criteria,
+            options.focus,
+            std::nullopt,
+            progress};
 }
 
 // A format's own default would often show nothing of a range of time, or only a part of what it allocated.
@@ -46,7 +50,8 @@ query::Moment instant_of(const store::Trace& trace, const exports::ExportFormat&
     const query::Moment at =
         query::resolve_time(trace, options.at.value_or(std::string(format.default_time)), range.heaps);
     if (options.at || (!options.since && !options.until)) return at;
-    return at.step > range.since && metric_named(options.metric).is_live ? at : query::at_step(trace, range.until);
+    return at.step > range.since && metric_named(options.metric).is_live ? at
+                                                                         : query::at_step(trace, range.until);
 }
 
 void export_tables(const ExportArguments& options) {
@@ -63,7 +68,7 @@ void export_tables(const ExportArguments& options) {
                            .heaps = heaps,
                            .at = query::resolve_time(trace, options.at.value_or("peak"), heaps),
                            .progress = std::ref(bar),
-.selection = selection},
+                           .selection = selection},
                           tables);
 }
 
@@ -74,8 +79,11 @@ void export_file(const ExportArguments& options) {
         throw Error("--host, --build, --points and --blocks are for --format tables only");
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
         throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
-    if (!format.takes_filters && !describe_filters(options.criteria, options.focus, options.since, options.until).empty())
-        throw Error("{} cannot be limited to some blocks: leave out --since, --until, --focus and the other filters", format.name);
+    if (!format.takes_filters &&
+        !describe_filters(options.criteria, options.focus, options.since, options.until).empty())
+        throw Error(
+            "{} cannot be limited to some blocks: leave out --since, --until, --focus and the other filters",
+            format.name);
     const OpenedTrace trace(options.trace);
     const query::HeapSelection heaps(trace, options.heap);
     ProgressBar bar("Exporting");
@@ -111,7 +119,9 @@ Command export_command() {
                 option("--at", "T",
                        fmt::format("The instant, for most formats the peak by default: {}", kTimeForms),
                        options->at),
-since_option(options->since), until_option(options->until), focus_option(options->focus),
+                since_option(options->since),
+                until_option(options->until),
+                focus_option(options->focus),
                 heap_option(options->heap),
                 metric_option("What folded and speedscope count, live at T or up to it", options->metric),
                 option("-o,--output", "OUT",
@@ -124,7 +134,8 @@ since_option(options->since), until_option(options->until), focus_option(options
                        options->tables.points),
                 flag("--blocks", "For tables: add a row for every block", options->tables.blocks),
                 options->trace.logread(),
-            }, options->criteria),
+            },
+            options->criteria),
         .run = [options] { return run(*options); },
     };
 }

@@ -14,7 +14,6 @@ namespace {
 constexpr uint64_t kDefaultSites = 10;
 constexpr size_t kHistogramCells = 30;
 constexpr size_t kCallersShown = 3;
-constexpr size_t kFramesPerCaller = 3;
 
 struct LifetimesArguments {
     TraceArgument trace;
@@ -31,10 +30,15 @@ Json as_json(const store::Trace& trace, const query::RankedLifetimes& place, Jso
                               {"allocations", place.allocated.count}});
     json.add(figures);
     json.add("stack", query::functions_of(trace, place.busiest_stack));
-    json.add({{"callers", Json::array(place.callers, [&](store::NameId caller) { return trace.frames()[caller]; })},
+    json.add({{"callers",
+               Json::array(place.callers, [&](store::NameId caller) { return trace.frames()[caller]; })},
               {"caller_shares", place.caller_shares},
               {"by_caller", Json::array(place.by_caller, [&](const query::CallerShare& share) {
-                   return Json::object({{"count", share.count}, {"stack", query::functions_of(trace, share.stack)}});
+                   const store::Location& caller = share.callers[1];
+                   return Json::object({{"function", trace.frames()[caller.function]},
+                                        {"file", trace.frames()[caller.file]},
+                                        {"line", caller.line},
+                                        {"count", share.count}});
                })}});
     return json;
 }
@@ -113,34 +117,36 @@ void print_histogram(std::string_view title, const Histogram& rows) {
     print("\n");
 }
 
-// Under a site's row: where `count` of its calls came from. `indent` is the column of the site's name.
-void print_callers(const store::Trace& trace, query::SiteNames& names, const query::RankedLifetimes& place,
-                   uint64_t count, size_t indent) {
+// Under a site's row: where `count` of its calls came from. `indent` is the column of the shares.
+void print_callers(const store::Trace& trace, const query::RankedLifetimes& place, uint64_t count,
+                   size_t indent) {
     if (trace.frames()[place.site.location.function] == "main") return;
     const size_t width = std::max(terminal_width(), indent + 40) - indent;
     const std::span<const query::CallerShare> all = place.by_caller;
     for (const query::CallerShare& share : all.first(std::min(all.size(), kCallersShown))) {
-        const std::vector<std::string> chain =
-            describe_callers(trace, names.callers(share.stack, 1 + kFramesPerCaller));
+        const std::vector<std::string> chain = describe_callers(trace, share.callers);
         if (chain.size() < 2) continue;
-        // Only the first caller is common to all that the share counts.
-        const std::string further =
-            chain.size() == 2 ? "" : fmt::format(", as in {}", absl::StrJoin(chain.begin() + 2, chain.end(), " ← "));
-        const std::string line = fmt::format("{:>6} from {}{}", format_percent(share.count, count), chain[1], further);
+        const std::string line = fmt::format("{:>6} from {}", format_percent(share.count, count),
+                                             absl::StrJoin(chain.begin() + 1, chain.end(), " ← "));
         print("{:{}}{}\n", "", indent, styled(Style::kDim, fit(line, width)));
     }
     if (all.size() > kCallersShown)
-        print("{:{}}{}\n", "", indent + 7, styled(Style::kDim, "and " + counted(all.size() - kCallersShown, "other caller")));
+        print("{:{}}{}\n", "", indent + 7,
+              styled(Style::kDim, "and " + counted(all.size() - kCallersShown, "other caller")));
 }
 
-void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& question, const query::LifetimeReport& report) {
-    if (const std::string filters = describe_filters(question.criteria, question.focus, question.since, question.until); !filters.empty())
+void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& question,
+                   const query::LifetimeReport& report) {
+    if (const std::string filters =
+            describe_filters(question.criteria, question.focus, question.since, question.until);
+        !filters.empty())
         print("{}\n\n", filters);
-    query::SiteNames names(trace, question.wrappers);
+
     const query::Lifetimes& lifetimes = report.lifetimes;
     const Histogram sizes = histogram_of(lifetimes.by_size, query::size_class_name);
     if (sizes.empty()) return print("No blocks.\n");
-    Histogram lives = histogram_of(lifetimes.by_lifetime, [](size_t index) { return query::kLifetimeClassNames[index]; });
+    Histogram lives =
+        histogram_of(lifetimes.by_lifetime, [](size_t index) { return query::kLifetimeClassNames[index]; });
     lives.emplace_back("never freed", lifetimes.never_ended);
     print_histogram("Lifetime", lives);
     print_histogram("Size", sizes);
@@ -157,7 +163,7 @@ void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& qu
         print("{:>13} {:>11} {:>10}  {}\n", format_count(place.short_lived.count),
               format_percent(place.short_lived.count, place.allocated.count),
               format_bytes(place.short_lived.bytes), site(place));
-        print_callers(trace, names, place, place.short_lived.count, 38);
+        print_callers(trace, place, place.short_lived.count, 31);
     }
     print("\n{}\n", styled(Style::kBold, "Reallocation chains"));
     print("{}\n",
@@ -168,7 +174,7 @@ void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& qu
         print("{:>13} {:>10} {:>10} {:>10} {:>10}  {}\n", format_count(place.reallocations),
               format_count(place.chains), format_count(place.longest_chain),
               format_bytes(place.largest_reallocation), format_bytes(place.copied.bytes), site(place));
-        print_callers(trace, names, place, place.reallocations, 59);
+        print_callers(trace, place, place.reallocations, 52);
     }
 }
 
@@ -192,20 +198,24 @@ Command lifetimes_command() {
     return {
         .name = "lifetimes",
         .summary = "Show how long blocks live, their sizes, short-lived sites and realloc chains",
-        .examples = {"memreel lifetimes app.reel --threshold 100us", "memreel lifetimes app.reel --thread io --focus decode --since mark:loaded"},
+        .examples = {"memreel lifetimes app.reel --threshold 100us",
+                     "memreel lifetimes app.reel --thread io --focus decode --since mark:loaded"},
         .parameters = with_block_filters(
             {
                 options->trace.file(),
                 option("--threshold", "TIME", "A block that ends within this is short-lived",
                        options->question.threshold),
-since_option(options->question.since), until_option(options->question.until), focus_option(options->question.focus),
+                since_option(options->question.since),
+                until_option(options->question.until),
+                focus_option(options->question.focus),
                 heap_option(options->question.heap),
                 option("--limit", "N", "At most N sites in each list; text shows 10, JSON all",
                        options->limit),
                 wrapper_option(options->question.wrappers),
                 json_flag(options->json),
                 options->trace.logread(),
-            }, options->question.criteria),
+            },
+            options->question.criteria),
         .run = [options] { return run(*options); },
     };
 }

@@ -53,7 +53,7 @@ query::TreeQuestion question_of(const TreeArguments& options) {
         .since = options.since,
         .until = options.until,
         .shape = shape_of(options),
- .criteria = options.criteria};
+        .criteria = options.criteria};
     if (options.size && !options.address) throw Error("--size is that of a range, so it needs --address");
     if (options.address) question.addresses = parse_addresses(*options.address, options.size.value_or("1"));
     return question;
@@ -167,7 +167,7 @@ Command tree_command() {
         .summary = "Show the blocks that are live at an instant, by stack or any other axis",
         .examples = {"memreel tree app.reel --at 1.5s --by function",
                      "memreel tree app.reel --since mark:load --until mark:unload --at end",
- "memreel tree app.reel --allocated --thread io --min-block-size 4k --min-lifetime 1s"},
+                     "memreel tree app.reel --allocated --thread io --min-block-size 4k --min-lifetime 1s"},
         .parameters = with_block_filters(
             {
                 options->trace.file(),
@@ -193,7 +193,8 @@ Command tree_command() {
                        options->min_percent),
                 json_flag(options->json),
                 options->trace.logread(),
-            }, options->criteria),
+            },
+            options->criteria),
         .run = [options] { return run(*options); },
     };
 }

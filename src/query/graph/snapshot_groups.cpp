@@ -24,7 +24,8 @@ std::vector<uint8_t> ages_of_selected(const TypedSnapshot& snapshot, const Block
     std::vector<uint8_t> ages(graph.blocks(), kNotSelected);
     if (filter.since == 0 && filter.until == UINT64_MAX && !selection.goes_by_lifetime() && !grouping.ages) {
         for (NodeId node = 0; node < graph.blocks(); ++node) {
-            const Block block{.address = graph.addresses[node], .size = graph.sizes[node], .site = graph.sites[node]};
+            const Block block{
+                .address = graph.addresses[node], .size = graph.sizes[node], .site = graph.sites[node]};
             if (selection.contains(block)) ages[node] = 0;
         }
         return ages;
@@ -36,7 +37,8 @@ std::vector<uint8_t> ages_of_selected(const TypedSnapshot& snapshot, const Block
             const auto same = std::ranges::equal_range(graph.addresses, block.address);
             for (auto at = same.begin(); at != same.end(); ++at) {
                 const auto node = static_cast<size_t>(at - graph.addresses.begin());
-                if (graph.sites[node] == block.site) ages[node] = grouping.ages ? grouping.ages->of(block) : 0;
+                if (graph.sites[node] == block.site)
+                    ages[node] = grouping.ages ? grouping.ages->of(block) : 0;
             }
         }
     });
@@ -56,7 +58,8 @@ void collect_holder_names(const Holder& holder, std::vector<std::string>& way,
 
 }  // namespace
 
-std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const BlockSelection& selection, const Grouping& grouping) {
+std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const BlockSelection& selection,
+                                              const Grouping& grouping) {
     const Snapshot& graph = snapshot.graph;
     const std::vector<uint8_t> ages = ages_of_selected(snapshot, selection, grouping);
     std::vector<TextId> types(graph.first_edges.size());
@@ -85,8 +88,8 @@ std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const Blo
         const uint64_t size = graph.sizes[block];
         const uint64_t shown_size = grouping.size_of(size);
         const PlaceKey key{fates[block], tree.holder_of_node[block], types[block]};
-        const auto [position, is_new] =
-            positions.try_emplace(std::tuple(key, graph.sites[block], shown_size, ages[block]), groups.size());
+        const auto [position, is_new] = positions.try_emplace(
+            std::tuple(key, graph.sites[block], shown_size, ages[block]), groups.size());
         if (is_new) {
             constexpr const char* kFates[] = {"reachable", "lost", "cycle"};
             std::shared_ptr<const BlockPlace>& place = places[key];
@@ -95,7 +98,8 @@ std::vector<BlockGroup> group_snapshot_blocks(TypedSnapshot& snapshot, const Blo
                                                                 holder_names[tree.holder_of_node[block]],
                                                                 snapshot.types[types[block]]});
             }
-            groups.push_back({.site = graph.sites[block], .size = shown_size, .place = place, .age = ages[block]});
+            groups.push_back(
+                {.site = graph.sites[block], .size = shown_size, .place = place, .age = ages[block]});
         }
         groups[position->second].bytes += size;
         ++groups[position->second].count;

@@ -10,7 +10,6 @@ namespace memreel::query {
 
 StayScan::StayScan(const store::Trace& trace, StayFilter filter, Progress progress)
     : trace_(trace), filter_(std::move(filter)), progress_(std::move(progress)) {
-    const Step start = start_of(trace).step;
     const Step end = end_of(trace).step;
     const Step since = filter_.blocks.since;
     const Step until = filter_.blocks.until = std::min(filter_.blocks.until, end);
@@ -19,7 +18,7 @@ StayScan::StayScan(const store::Trace& trace, StayFilter filter, Progress progre
         wanted_sites_.push_back(filter_.blocks.heaps.contains(site.heap));
 
     follows_ends_ = filter_.needs_end || filter_.ended_until;
-    first_row_ = std::min(std::max({start, since, filter_.ended_since}), end);
+    first_row_ = std::min(std::max(since, filter_.ended_since), end);
     end_row_ = follows_ends_ ? std::min(filter_.ended_until.value_or(end), end) : until;
     next_row_ = first_row_;
     if (follows_ends_ && !filter_.ended_until) live_at_ = end;

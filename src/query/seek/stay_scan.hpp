@@ -80,8 +80,8 @@ private:
     Progress progress_;
     std::vector<uint8_t> wanted_sites_;
 
-    bool follows_ends_ = true;     // otherwise a stay is given at the row that begins it
-    Step first_row_ = 0;           // the rows to read, as far as they are useful
+    bool follows_ends_ = true;  // otherwise a stay is given at the row that begins it
+    Step first_row_ = 0;        // the rows to read, as far as they are useful
     Step end_row_ = 0;
     Step next_row_ = 0;
     std::optional<Step> live_at_;  // the wanted blocks that are live there come last

@@ -37,7 +37,8 @@ Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_
         stacks[place_of[group_of_[site]]][catalog_.sites[site].stack] += amount.weight(measure);
     }
     for (const uint32_t group : order) {
-        ranking.top.push_back({groups_[group], main_callers(names_, stacks[place_of[group]]), amounts[group]});
+        ranking.top.push_back(
+            {groups_[group], main_callers(names_, stacks[place_of[group]]), amounts[group]});
     }
     return ranking;
 }

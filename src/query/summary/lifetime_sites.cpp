@@ -10,13 +10,16 @@
 namespace memreel::query {
 namespace {
 
+constexpr size_t kMaxSharedCallers = 4;
+
 // The sites of the catalog that make up one allocation site.
 struct SitesOfLine {
     RankedLifetimes row;
     std::vector<size_t> sites;
 };
 
-std::vector<SitesOfLine> by_allocation_site(const Catalog& catalog, const Lifetimes& lifetimes, SiteNames& names) {
+std::vector<SitesOfLine> by_allocation_site(const Catalog& catalog, const Lifetimes& lifetimes,
+                                            SiteNames& names) {
     AllocationSites sites(names);
     std::vector<SitesOfLine> lines;
     for (size_t index = 0; index < lifetimes.by_site.size(); ++index) {
@@ -35,17 +38,20 @@ std::vector<SitesOfLine> by_allocation_site(const Catalog& catalog, const Lifeti
     return lines;
 }
 
-std::vector<CallerShare> shares_by_caller(SiteNames& names, const absl::flat_hash_map<StackId, uint64_t>& counts) {
+std::vector<CallerShare> shares_by_caller(SiteNames& names,
+                                          const absl::flat_hash_map<StackId, uint64_t>& counts) {
     std::vector<std::pair<StackId, uint64_t>> stacks(counts.begin(), counts.end());
     std::ranges::sort(stacks, {}, [](const auto& stack) { return std::pair(~stack.second, stack.first); });
     std::map<store::Location, size_t> positions;
     std::vector<CallerShare> shares;
     for (const auto& [stack, count] : stacks) {
-        const std::vector<store::Location> callers = names.callers(stack, 2);
+        const std::vector<store::Location> callers = names.callers(stack, kMaxSharedCallers);
         if (callers.size() < 2) continue;
         const auto [position, added] = positions.try_emplace(callers[1], shares.size());
-        if (added) shares.push_back({stack});
-        shares[position->second].count += count;
+        if (added) shares.push_back({callers});
+        CallerShare& share = shares[position->second];
+        share.callers.erase(std::ranges::mismatch(share.callers, callers).in1, share.callers.end());
+        share.count += count;
     }
     std::ranges::stable_sort(shares, std::greater(), &CallerShare::count);
     return shares;
@@ -81,7 +87,8 @@ LifetimeReport lifetimes_of(const store::Trace& trace, const LifetimesQuestion& 
         for (const SitesOfLine& line : lines) {
             if (count_of(line.row) != 0) ranked.push_back(&line);
         }
-        std::ranges::stable_sort(ranked, std::greater(), [&](const SitesOfLine* line) { return order(line->row); });
+        std::ranges::stable_sort(ranked, std::greater(),
+                                 [&](const SitesOfLine* line) { return order(line->row); });
         ranked.resize(std::min<uint64_t>(ranked.size(), question.limit));
         std::vector<RankedLifetimes> rows;
         for (const SitesOfLine* line : ranked) {

@@ -16,7 +16,7 @@ struct LifetimesQuestion {
     std::string threshold = "1ms";     // a block that ends within this is short-lived
     std::optional<TreeQuestion> node;  // only the blocks that the sites of this node ever allocated
     std::vector<std::string> wrappers;
-    uint64_t limit = UINT64_MAX;  // how many sites each ranking has
+    uint64_t limit = UINT64_MAX;              // how many sites each ranking has
     std::optional<std::string> since, until;  // only blocks that were allocated between these
     std::vector<std::string> focus;
     BlockCriteria criteria;
@@ -24,7 +24,7 @@ struct LifetimesQuestion {
 
 // The part of a site's figure that came from one line of one caller.
 struct CallerShare {
-    StackId stack{};  // the one that has the most of it
+    std::vector<store::Location> callers;  // from the allocation site outwards, as far as all of it agrees
     uint64_t count = 0;
 };
 

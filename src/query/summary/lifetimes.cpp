@@ -11,7 +11,10 @@ namespace {
 class LifetimeReplay {
 public:
     LifetimeReplay(const store::Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options)
-        : threshold_(options.threshold), selection_(options.selection), counted_(trace.catalog().sites.size(), options.sites.empty()), class_limits_(lifetime_class_limits(trace)) {
+        : threshold_(options.threshold),
+          selection_(options.selection),
+          counted_(trace.catalog().sites.size(), options.sites.empty()),
+          class_limits_(lifetime_class_limits(trace)) {
         for (const SiteId site : options.sites) counted_.at(index_of(site)) = 1;
         for (size_t site = 0; site < counted_.size(); ++site) {
             if (!heaps.contains(trace.catalog().sites[site].heap)) counted_[site] = 0;

@@ -44,8 +44,8 @@ struct Lifetimes {
 };
 
 struct LifetimeOptions {
-    Ticks threshold = 0;        // a block that ends within it is short-lived
-    std::vector<SiteId> sites;  // if any, only the blocks of these count
+    Ticks threshold = 0;                        // a block that ends within it is short-lived
+    std::vector<SiteId> sites;                  // if any, only the blocks of these count
     const BlockSelection* selection = nullptr;  // if any, only its blocks count
 };
 

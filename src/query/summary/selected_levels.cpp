@@ -50,7 +50,8 @@ SelectedLevels levels_of(const store::Trace& trace, const BlockSelection& select
     levels.columns.resize(columns.count, settled);
     levels.peak = at_step(trace, most_step);
 
-    for (size_t heap = 0; heap < levels.heaps.size(); ++heap) levels.heaps[heap].heap = static_cast<HeapId>(heap);
+    for (size_t heap = 0; heap < levels.heaps.size(); ++heap)
+        levels.heaps[heap].heap = static_cast<HeapId>(heap);
     std::erase_if(levels.heaps,
                   [](const HeapSummary& heap) { return heap.peak_bytes == 0 && heap.end.allocations == 0; });
     std::ranges::stable_sort(levels.heaps, std::greater(), &HeapSummary::peak_bytes);

@@ -25,8 +25,8 @@ public:
     AgeClasses(const store::Trace& trace, Ticks now);
 
     uint8_t of(const Block& block) const {
-        return static_cast<uint8_t>(
-            std::ranges::count_if(old_enough_, [&](Step first_younger) { return block.birth < first_younger; }));
+        return static_cast<uint8_t>(std::ranges::count_if(
+            old_enough_, [&](Step first_younger) { return block.birth < first_younger; }));
     }
 
 private:

@@ -14,9 +14,9 @@ namespace {
 constexpr size_t kMaxAxes = 32;
 
 constexpr std::array<std::string_view, index_of(AxisKind::kType) + 1> kNames = {
-    "heap",   "stack",      "callers",      "function", "line",       "file",       "module",
-    "thread", "size",       "exact-size", "age", "scope",    "asset-type", "asset-path", "component",
-    "class",  "scope:KIND", "reachability", "holder",   "type"};
+    "heap",      "stack", "callers",    "function",     "line",   "file",       "module",
+    "thread",    "size",  "exact-size", "age",          "scope",  "asset-type", "asset-path",
+    "component", "class", "scope:KIND", "reachability", "holder", "type"};
 
 constexpr std::array<Perspective, 5> kPerspectives = {{
     {"Heap/Stack", "heap,stack"},

@@ -66,7 +66,9 @@ BlockFilter allocated_between(const store::Trace& trace, const HeapSelection& he
 BlockSelection::BlockSelection(const store::Trace& trace, BlockFilter filter, const BlockCriteria& criteria,
                                const std::vector<std::string>& focus, std::optional<Step> live_after,
                                const Progress& progress)
-    : filter_(std::move(filter)), leaves_out_sites_(!focus.empty() || !criteria.threads.empty()), by_lifetime_(criteria.min_lifetime || criteria.max_lifetime) {
+    : filter_(std::move(filter)),
+      leaves_out_sites_(!focus.empty() || !criteria.threads.empty()),
+      by_lifetime_(criteria.min_lifetime || criteria.max_lifetime) {
     const auto size = [](std::string_view name, const std::optional<std::string>& text, uint64_t absent) {
         return text ? resolve_parameter(name, [&] { return parse_size(*text); }) : absent;
     };
@@ -122,9 +124,9 @@ void BlockSelection::keep_lifetimes(const store::Trace& trace, Ticks least, Tick
     };
 
     // A later stay of a block may have another address and size than the first, so neither is asked for.
-    StayFilter stays{.blocks = {filter_.heaps, filter_.since, filter_.until}, .wants = [&](const Block& block) {
-                         return contains(block.site) && block.birth >= filter_.since;
-                     }};
+    StayFilter stays{
+        .blocks = {filter_.heaps, filter_.since, filter_.until},
+        .wants = [&](const Block& block) { return contains(block.site) && block.birth >= filter_.since; }};
     if (live_after) {
         // A block that was born in time may have been moved at any time since.
         stays.blocks.until = UINT64_MAX;

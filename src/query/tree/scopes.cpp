@@ -24,7 +24,8 @@ const std::string* ScopesInForce::text(ScopeId scope, std::string_view kind) con
 std::string ScopesInForce::describe(ScopeId scope) const {
     std::string text;
     for (const ScopeId open : of(scope))
-        text += (text.empty() ? "" : " / ") + catalog_[catalog_[open].kind] + ": " + catalog_[catalog_[open].text];
+        text += (text.empty() ? "" : " / ") + catalog_[catalog_[open].kind] + ": " +
+                catalog_[catalog_[open].text];
     return text;
 }
 

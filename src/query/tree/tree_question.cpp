@@ -16,7 +16,8 @@ namespace {
 // Blocks go on ageing between a moment's last event and the time that was asked for.
 Ticks clock_at(const store::Trace& trace, const TreeQuestion& question, const Moment& at) {
     const Ticks end = trace.current_until();
-    if (const std::optional<Ticks> stated = stated_time(trace, question.time())) return std::min(*stated, end);
+    if (const std::optional<Ticks> stated = stated_time(trace, question.time()))
+        return std::min(*stated, end);
     return absl::EqualsIgnoreCase(question.time(), "end") ? end : at.time;
 }
 
@@ -26,8 +27,8 @@ Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const P
     Tree tree{.at = time_parameter(trace, question.time(), heaps), .shape = question.shape};
     if (question.since) tree.since = time_parameter(trace, *question.since, heaps, "since");
     if (question.until) tree.until = time_parameter(trace, *question.until, heaps, "until");
-    BlockFilter filter{heaps, tree.since ? tree.since->step : 0,
-                             tree.until ? tree.until->step : UINT64_MAX, question.addresses};
+    BlockFilter filter{heaps, tree.since ? tree.since->step : 0, tree.until ? tree.until->step : UINT64_MAX,
+                       question.addresses};
     std::optional<TypedSnapshot> snapshot;
     if (needs_snapshot(question.shape.axes)) {
         if (question.measure != Measure::kLive)
@@ -41,7 +42,8 @@ Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const P
 
     Grouping grouping{size_detail_for(question.shape.axes)};
     if (needs_ages(question.shape.axes))
-        grouping.ages.emplace(trace, snapshot ? snapshot->chosen.snapshot.time : clock_at(trace, question, tree.at));
+        grouping.ages.emplace(trace,
+                              snapshot ? snapshot->chosen.snapshot.time : clock_at(trace, question, tree.at));
     const bool is_live = question.measure == Measure::kLive;
     if (!is_live) filter.until = std::min(filter.until, tree.at.step);
     const BlockSelection selection(trace, filter, question.criteria, {},
@@ -102,13 +104,13 @@ std::vector<SiteId> sites_of_node(const store::Trace& trace, const TreeQuestion&
                                   const Progress& progress) {
     // Sizes and ages are known only from a scan of the blocks, and holders from a snapshot, so with such an
     // axis the question's own blocks stand in.
-    const bool by_block =
-        size_detail_for(question.shape.axes) != SizeDetail::kNone || needs_ages(question.shape.axes) || needs_snapshot(question.shape.axes);
+    const bool by_block = size_detail_for(question.shape.axes) != SizeDetail::kNone ||
+                          needs_ages(question.shape.axes) || needs_snapshot(question.shape.axes);
     const TreeQuestion ever{.heap = question.heap,
                             .measure = Measure::kAllocated,
                             .search = question.search,
                             .shape = question.shape,
- .criteria = {.threads = question.criteria.threads}};
+                            .criteria = {.threads = question.criteria.threads}};
     const Tree tree = whole_tree(trace, by_block ? question : ever, progress);
     const Subtree subtree = find_subtree(trace, tree.groups, question.shape, question.node);
     std::vector<SiteId> sites;
