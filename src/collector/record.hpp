@@ -40,6 +40,10 @@ struct RecordOptions {
     std::optional<uint64_t> sample_seed;
     std::optional<uint64_t> max_bytes;  // of each trace
     SnapshotOptions snapshots;
+    // A running process to record in place of `command`, and for how long; by default until a signal.
+    std::optional<uint32_t> attach_pid;
+    std::optional<std::chrono::microseconds> attach_for;
+    bool ignore_seccomp = false;  // attach although its filters cannot be read
     // For what the user should know at once. Called from several threads.
     std::function<void(const std::string&)> warn;
 };

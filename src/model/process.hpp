@@ -49,7 +49,8 @@ enum class EndKind : uint8_t {
     kExit,
     kSignal,
     kExec,
-    kStopped,  // the recording ended first
+    kStopped,   // the recording ended first
+    kDetached,  // the recording had attached to the process, and has left it as planned
 };
 
 struct Ending {

@@ -11,11 +11,11 @@
 
 namespace memreel::inline model {
 
-enum class SnapshotTrigger : uint8_t { kExit, kPeak, kMark, kCrash, kPeriod, kRequest };
+enum class SnapshotTrigger : uint8_t { kExit, kPeak, kMark, kCrash, kPeriod, kRequest, kDetach };
 
 // As `record --snapshot` and JSON have it.
 constexpr const char* name_of(SnapshotTrigger trigger) {
-    constexpr const char* kNames[] = {"exit", "peak", "mark", "crash", "every", "request"};
+    constexpr const char* kNames[] = {"exit", "peak", "mark", "crash", "every", "request", "detach"};
     return kNames[index_of(trigger)];
 }
 

@@ -39,7 +39,7 @@ long raw_system_call(long number, Arguments... arguments) {
 // By number: the calls for which the program's seccomp filters would kill it.
 inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 512> forbidden_calls{};
 
-// For the recorder's own purposes. sandbox.cpp lists them all.
+// For the recorder's own purposes. ring/own_calls.hpp lists them all.
 template <class... Arguments>
 long system_call(uint16_t number, Arguments... arguments) {
     return forbidden_calls[number] ? -EPERM : raw_system_call(number, arguments...);

@@ -120,6 +120,7 @@ enum class Departure : uint32_t {
     kNoMemory,
     kCannotSeeForks,
     kCollectorGone,
+    kDetached,  // written by the collector, while the threads are stopped
 };
 
 // Tickets put the records of all rings in one order. Suppose that thread A frees a block and thread B

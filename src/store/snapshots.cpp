@@ -12,7 +12,7 @@ SnapshotList list_snapshots(const Trace& trace) {
         if (section.kind != SectionKind::kSnapshot) continue;
         SnapshotSummary summary = trace.storage().decode(section, [&] {
             auto decoded = from_bytes<SnapshotSummary>(section.summary);
-            if (decoded.trigger > SnapshotTrigger::kRequest) ByteReader::malformed();
+            if (decoded.trigger > SnapshotTrigger::kDetach) ByteReader::malformed();
             return decoded;
         });
         if (!summary.failure.empty()) {

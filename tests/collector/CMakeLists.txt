@@ -7,7 +7,6 @@ set_source_files_properties(${session_sources} PROPERTIES SKIP_UNITY_BUILD_INCLU
 memreel_test(collector
     SOURCES page_scanner_test.cpp rings_test.cpp scan_schedule_test.cpp scripted_rings_test.cpp worker_pool_test.cpp seccomp_filter_test.cpp
             ${session_sources}
-            ${PROJECT_SOURCE_DIR}/src/recorder/sandbox/seccomp_filter.cpp
             ${PROJECT_SOURCE_DIR}/src/recorder/linking/code_memory.cpp entry_patch_test.cpp
             snapshot_test.cpp
     USES memreel_collector memreel_query)

@@ -1,4 +1,4 @@
-#include "recorder/sandbox/seccomp_filter.hpp"
+#include "ring/seccomp_filter.hpp"
 
 #include <gtest/gtest.h>
 #include <linux/audit.h>
@@ -10,7 +10,7 @@
 #include <random>
 #include <thread>
 
-namespace memreel::recorder {
+namespace memreel::ring {
 namespace {
 
 sock_filter statement(int code, uint32_t value = 0) { return BPF_STMT(static_cast<uint16_t>(code), value); }
@@ -85,4 +85,4 @@ TEST(SeccompFilter, MayBeAnyBytes) {
 }
 
 }  // namespace
-}  // namespace memreel::recorder
+}  // namespace memreel::ring

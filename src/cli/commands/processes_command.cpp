@@ -34,6 +34,7 @@ std::string short_ending(const query::ProcessImage& image) {
         case EndKind::kExit: return fmt::format("exit {}", image.ending->status);
         case EndKind::kSignal: return signal != nullptr ? fmt::format("SIG{}", signal) : "signal";
         case EndKind::kExec: return "exec";
+        case EndKind::kDetached:
         case EndKind::kStopped: return "running";
         default: return "ended";
     }

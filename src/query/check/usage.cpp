@@ -50,7 +50,7 @@ bool add_lost(Usage& usage, const store::Trace& trace, const HeapSelection& heap
         return false;
     }
     const ChosenSnapshot last = choose_snapshot(trace, std::nullopt, DefaultSnapshot::kLast);
-    if (last.snapshot.trigger != SnapshotTrigger::kExit)
+    if (last.snapshot.trigger != SnapshotTrigger::kExit && last.snapshot.trigger != SnapshotTrigger::kDetach)
         usage.remarks.push_back({"Blocks that were lost after the last snapshot are not counted",
                                  trace.path() + ": it is " + describe_trigger(last.snapshot)});
     for (const std::string& caveat : last.caveats) usage.remarks.push_back({"In the snapshot", caveat});

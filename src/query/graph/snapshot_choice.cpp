@@ -91,6 +91,7 @@ std::string describe_trigger(const SnapshotSummary& snapshot) {
         case SnapshotTrigger::kMark: return fmt::format("at the mark \"{}\"", snapshot.name);
         case SnapshotTrigger::kCrash: return "at the crash";
         case SnapshotTrigger::kPeriod: return "by the clock";
+        case SnapshotTrigger::kDetach: return "at the detach";
         default: return snapshot.name.empty() ? "on request" : fmt::format("\"{}\"", snapshot.name);
     }
 }

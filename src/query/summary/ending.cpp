@@ -16,6 +16,7 @@ std::string describe_ending(const std::optional<Ending>& ending) {
         }
         case EndKind::kExec: return "replaced by exec";
         case EndKind::kStopped: return "still running when the recording stopped";
+        case EndKind::kDetached: return "still running when memreel detached";
         default: return "";
     }
 }

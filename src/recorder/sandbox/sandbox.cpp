@@ -1,83 +1,17 @@
 #include "recorder/sandbox/sandbox.hpp"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include "recorder/linking/libc.hpp"
 #include "recorder/safe_read.hpp"
-#include "recorder/sandbox/seccomp_filter.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
+#include "ring/own_calls.hpp"
 
 namespace memreel::recorder {
 namespace {
 
-// An optional call has a substitute, so a filter that forbids it does not count as confining the recorder.
-enum class Need : bool { kRequired, kOptional };
+using ring::kOwnCalls;
 
-struct OwnCall {
-    int number;
-    std::array<int64_t, 4> arguments;
-    Need need = Need::kRequired;
-};
-
-// Stands for an address, a size or a descriptor.
-constexpr int64_t kAny = 4096;
-constexpr int64_t kReadWrite = PROT_READ | PROT_WRITE;
-
-// Every use of system_call() must be listed here, and so must the calls that libc may make for the recorder.
-constexpr auto kOwnCalls = std::to_array<OwnCall>({
-    {SYS_access, {kAny, R_OK}},
-    {SYS_clock_gettime, {CLOCK_MONOTONIC, kAny}, Need::kOptional},
-    {SYS_close, {kAny}},
-    {SYS_connect, {kAny, kAny, kAny}},
-    {SYS_futex, {kAny, FUTEX_WAIT, 1, kAny}},
-    {SYS_futex, {kAny, FUTEX_WAKE, 1}},
-    {SYS_futex, {kAny, FUTEX_CMP_REQUEUE_PRIVATE}},
-    {SYS_getcwd, {kAny, kAny}},
-    {SYS_getpid},
-    {SYS_getsockopt, {kAny, SOL_SOCKET, SO_TYPE, kAny}, Need::kOptional},
-    {SYS_gettid},
-    {SYS_madvise, {kAny, kAny, MADV_DONTDUMP}},
-    {SYS_madvise, {kAny, kAny, MADV_DONTFORK}},
-    {SYS_madvise, {kAny, kAny, MADV_DONTNEED}},
-    {SYS_madvise, {kAny, kAny, MADV_HUGEPAGE}},
-    {SYS_madvise, {kAny, kAny, MADV_POPULATE_WRITE}},
-    {SYS_madvise, {kAny, kAny, MADV_WIPEONFORK}},
-    {SYS_membarrier, {}, Need::kOptional},
-    {SYS_mmap, {0, kAny, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE}},
-    {SYS_mmap, {0, kAny, kReadWrite, MAP_SHARED}},
-    {SYS_mmap, {kAny, kAny, kReadWrite, MAP_SHARED | MAP_FIXED}},
-    {SYS_mprotect, {kAny, kAny, kReadWrite}},
-    {SYS_mremap, {kAny, 0, kAny, MREMAP_MAYMOVE}},
-    {SYS_munlock, {kAny, kAny}, Need::kOptional},
-    {SYS_munmap, {kAny, kAny}},
-    {SYS_nanosleep, {kAny}},
-    {SYS_newfstatat, {AT_FDCWD, kAny, kAny, AT_SYMLINK_NOFOLLOW}, Need::kOptional},
-    {SYS_prctl, {PR_GET_NAME, kAny}},
-    {SYS_prctl, {PR_GET_SECCOMP}},
-    {SYS_process_vm_readv, {kAny, kAny, 1, kAny}, Need::kOptional},
-    {SYS_prlimit64, {0, RLIMIT_AS, 0, kAny}, Need::kOptional},
-    {SYS_readlink, {kAny, kAny, kAny}},
-    {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
-    {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},
-    {SYS_rt_sigprocmask, {SIG_BLOCK, kAny, kAny, 8}},
-    {SYS_rt_sigprocmask, {SIG_SETMASK, kAny, 0, 8}},
-    {SYS_rt_tgsigqueueinfo, {kAny, kAny, kAny, kAny}, Need::kOptional},
-    {SYS_sendto, {kAny, kAny, kAny, MSG_NOSIGNAL}},
-    {SYS_setsockopt, {kAny, SOL_SOCKET, SO_RCVTIMEO, kAny}},
-    {SYS_setsockopt, {kAny, SOL_SOCKET, SO_SNDTIMEO, kAny}},
-    {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
-    {SYS_tgkill, {kAny, kAny}},
-});
-
-bool is_fatal(const sock_fprog& filter, const OwnCall& call) {
-    seccomp_data data{call.number, kAuditArch, reinterpret_cast<uint64_t>(&is_fatal)};
-    std::ranges::copy(call.arguments, data.args);
-    const uint32_t action = verdict_of({filter.filter, filter.len}, data) & SECCOMP_RET_ACTION_FULL;
-    return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_ERRNO;
+bool is_fatal(const sock_fprog& filter, const ring::OwnCall& call) {
+    return ring::is_fatal(ring::action_for({filter.filter, filter.len}, call, kAuditArch));
 }
 
 // Whether the kernel would refuse the filter without looking at its instructions. A program may pass a bad
@@ -127,8 +61,8 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
 }
 
 bool is_confined() {
-    return std::ranges::any_of(kOwnCalls, [](const OwnCall& call) {
-        return call.need == Need::kRequired && forbidden_calls[call.number];
+    return std::ranges::any_of(kOwnCalls, [](const ring::OwnCall& call) {
+        return call.need == ring::Need::kRequired && forbidden_calls[call.number];
     });
 }
 

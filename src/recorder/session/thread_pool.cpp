@@ -86,7 +86,9 @@ bool ThreadPool::wait_until_unused(uint64_t nanoseconds) {
     for (const Thread* thread = first_; thread != nullptr; thread = thread->next) {
         for (; is_in_use(*thread); --pauses_left) {
             if (pauses_left == 0) return false;
-            system_call(SYS_nanosleep, &pause, nullptr);
+            // nanosleep would make the kernel forget a sleep that an attach has interrupted on this thread.
+            const uint32_t never_woken = 0;
+            system_call(SYS_futex, &never_woken, FUTEX_WAIT, 0, &pause);
         }
     }
     return true;

@@ -1,12 +1,19 @@
-#include "recorder/sandbox/seccomp_filter.hpp"
+#pragma once
+
+// An interpreter of seccomp filters, by which both sides learn what the recorder may ask of the kernel.
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 
 #include <array>
 #include <bit>
+#include <cstdint>
+#include <span>
 
-namespace memreel::recorder {
-namespace {
+namespace memreel::ring {
+namespace bpf {
 
-uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b) {
+inline uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b) {
     switch (operation) {
         case BPF_ADD: return a + b;
         case BPF_SUB: return a - b;
@@ -21,7 +28,7 @@ uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b) {
     }
 }
 
-uint32_t jump_length(const sock_filter& jump, uint32_t a, uint32_t b) {
+inline uint32_t jump_length(const sock_filter& jump, uint32_t a, uint32_t b) {
     switch (BPF_OP(jump.code)) {
         case BPF_JEQ: return a == b ? jump.jt : jump.jf;
         case BPF_JGT: return a > b ? jump.jt : jump.jf;
@@ -31,9 +38,10 @@ uint32_t jump_length(const sock_filter& jump, uint32_t a, uint32_t b) {
     }
 }
 
-}  // namespace
+}  // namespace bpf
 
-uint32_t verdict_of(std::span<const sock_filter> filter, const seccomp_data& call) {
+// What the filter returns for a call. It may be one that the kernel is about to refuse.
+inline uint32_t verdict_of(std::span<const sock_filter> filter, const seccomp_data& call) {
     const auto words = std::bit_cast<std::array<uint32_t, sizeof call / 4>>(call);
     std::array<uint32_t, BPF_MEMWORDS> memory{};
     const auto load = [&](const sock_filter& step) -> uint32_t {
@@ -54,8 +62,8 @@ uint32_t verdict_of(std::span<const sock_filter> filter, const seccomp_data& cal
             case BPF_LDX: x = load(step); break;
             case BPF_ST: memory[step.k % memory.size()] = a; break;
             case BPF_STX: memory[step.k % memory.size()] = x; break;
-            case BPF_ALU: a = calculate(BPF_OP(step.code), a, operand); break;
-            case BPF_JMP: at += jump_length(step, a, operand); break;
+            case BPF_ALU: a = bpf::calculate(BPF_OP(step.code), a, operand); break;
+            case BPF_JMP: at += bpf::jump_length(step, a, operand); break;
             case BPF_MISC: a = x = BPF_MISCOP(step.code) == BPF_TAX ? a : x; break;
             default: return BPF_RVAL(step.code) == BPF_A ? a : step.k;
         }
@@ -63,4 +71,4 @@ uint32_t verdict_of(std::span<const sock_filter> filter, const seccomp_data& cal
     return SECCOMP_RET_KILL_THREAD;
 }
 
-}  // namespace memreel::recorder
+}  // namespace memreel::ring
