@@ -52,6 +52,12 @@ void Ingest::unmap(uint64_t address, uint64_t size, StackId stack) {
     note({NoteKind::kUnmap, address_space(), stack, address, size});
 }
 
+std::vector<Block> Ingest::mappings_in(Range range) const {
+    std::vector<Block> blocks;
+    for (const auto& mapping : mappings_.overlapping(range)) blocks.push_back(mapping.value);
+    return blocks;
+}
+
 void Ingest::reserve(uint64_t address, uint64_t size, std::string_view name, SiteId site) {
     if (reservations_.contains(address)) {
         return anomaly(AnomalyKind::kReserveReserved, address_space(), stack_of(site), address, size);

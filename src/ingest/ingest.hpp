@@ -108,6 +108,8 @@ public:
     // addresses in between. So only what was mapped before row `known_at`, where the call began, is ended.
     void remap(Range old, Step known_at, uint64_t address, uint64_t size, SiteId site);
     void unmap(uint64_t address, uint64_t size, StackId stack);
+    // The mappings that lie in `range`, at least in part, in address order.
+    std::vector<Block> mappings_in(Range range) const;
     // Names a range, and makes blocks of the parts that are not yet mapped.
     void reserve(uint64_t address, uint64_t size, std::string_view name, SiteId site);
     void unreserve(uint64_t address, StackId stack);
@@ -125,8 +127,9 @@ public:
     }
     void write_symbols(store::SymbolBatch batch) { writer_.write_symbols(std::move(batch)); }
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
-                                     uint64_t most_resident_bytes = 0) {
-        return writer_.write_residency(time, std::move(areas), most_resident_bytes);
+                                     uint64_t most_resident_bytes = 0,
+                                     std::optional<PageStates> states = {}) {
+        return writer_.write_residency(time, std::move(areas), most_resident_bytes, states);
     }
     void write_resident_levels(const std::vector<ResidentLevel>& levels) {
         writer_.write_resident_levels(levels);

@@ -43,6 +43,9 @@ struct Heap {
 // Mappings that the allocator behind malloc makes for itself have this class, which tells them from the
 // program's own.
 inline constexpr std::string_view kAllocatorClass = "allocator";
+// These two are mapped by libc for the program.
+inline constexpr std::string_view kThreadStackClass = "thread stack";
+inline constexpr std::string_view kSystemVClass = "System V segment";
 
 // Where a block comes from: everything that queries group blocks by, except size. A block stores only its
 // SiteId, and totals are kept for each site.

@@ -44,6 +44,16 @@ struct ResidencySummary {
     uint64_t program_bytes() const { return resident_bytes - recorder_bytes; }
 };
 
+// What the kernel says of a sample's pages beyond where they are. The figures overlap.
+struct PageStates {
+    uint64_t shared_bytes = 0;        // also mapped by another process; without the recorder's share
+    uint64_t huge_bytes = 0;          // in transparent huge pages
+    uint64_t lazily_freed_bytes = 0;  // given back with MADV_FREE, and not yet taken by the kernel
+    uint64_t swapped_bytes = 0;       // and so not resident
+
+    bool operator==(const PageStates&) const = default;
+};
+
 // One reading of RSS, less the recorder's share. It is much cheaper than a residency sample, as it says
 // nothing about single pages.
 struct ResidentLevel {

@@ -15,7 +15,7 @@ namespace memreel::ring {
 
 // Of all that is in this folder. It goes up with any change that the other side would misread. The collector
 // checks the one in Hello, and the recorder the one in Control.
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 
 inline constexpr char kSessionVariable[] = "MEMREEL_SESSION";
 inline constexpr char kPreloadVariable[] = "LD_PRELOAD";

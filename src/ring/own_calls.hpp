@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/ipc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -75,6 +76,7 @@ inline constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_sendto, {kAny, kAny, kAny, MSG_NOSIGNAL}},
     {SYS_setsockopt, {kAny, SOL_SOCKET, SO_RCVTIMEO, kAny}},
     {SYS_setsockopt, {kAny, SOL_SOCKET, SO_SNDTIMEO, kAny}},
+    {SYS_shmctl, {kAny, IPC_STAT, kAny}, Need::kOptional},
     {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
     {SYS_tgkill, {kAny, kAny}},
 });

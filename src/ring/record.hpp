@@ -50,6 +50,11 @@ enum class Kind : uint8_t {
     kManagedObject,  // object, size, type
     kManagedEvent,   // see managed.hpp
     kOwnMalloc,      // the program defines malloc itself, in front of the recorder's
+    kOwnStack,       // begin, end: the stack that this thread was started on
+    kStackMapped,    // address, size: libc has made a stack for a new thread
+    kStackJoined,    // an address in the stack of a thread that has been joined; it follows a kRemapIntent
+    kSegmentAttach,  // address, size: of System V shared memory
+    kSegmentDetach,  // address
 };
 
 // The traits of a mapping.

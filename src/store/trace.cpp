@@ -68,7 +68,9 @@ void Trace::index(const SectionEntry& section) {
             return notes_.push_back({from_bytes<NotesSummary>(section.summary), &section});
         case SectionKind::kResidency:
             residency_.push_back({from_bytes<ResidencySummary>(section.summary), &section});
-            return expect(residency_.back().recorder_bytes <= residency_.back().resident_bytes);
+            expect(residency_.back().recorder_bytes <= residency_.back().resident_bytes);
+            return expect(read_page_states(section.summary).value_or(PageStates{}).shared_bytes <=
+                          residency_.back().program_bytes());
         case SectionKind::kResidentLevels:
             std::ranges::copy(from_bytes<std::vector<ResidentLevel>>(section.summary),
                               std::back_inserter(resident_levels_));
@@ -197,6 +199,10 @@ std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page
     return read<SectionKind::kCensus>(*census.section, [&](auto reader) {
         return weighed(read_census_page(std::move(reader), page, bounds), catalog(), process_.sample_gap);
     });
+}
+
+std::optional<PageStates> Trace::page_states(const ResidencyRef& sample) const {
+    return read_page_states(sample.section->summary);
 }
 
 std::vector<ResidentArea> Trace::areas(const ResidencyRef& sample) const {

@@ -90,6 +90,8 @@ public:
     // Returns the residency samples in order of time.
     std::span<const ResidencyRef> residency() const { return residency_; }
     std::vector<ResidentArea> areas(const ResidencyRef& sample) const;
+    // Nothing if the kernel was not asked, as for a small process that has just begun.
+    std::optional<PageStates> page_states(const ResidencyRef& sample) const;
     // Returns the readings of RSS in order of time, including one for each residency sample.
     std::span<const ResidentLevel> resident_levels() const { return resident_levels_; }
 

@@ -147,7 +147,8 @@ void TraceWriter::write_caveat(std::string_view text, CaveatKind kind) {
 }
 
 ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentArea> areas,
-                                              uint64_t most_resident_bytes) {
+                                              uint64_t most_resident_bytes,
+                                              std::optional<PageStates> states) {
     ResidencySummary summary{.step = next_step(),
                              .time = std::max(time, time_),
                              .live_bytes = live_bytes(),
@@ -156,8 +157,10 @@ ResidencySummary TraceWriter::write_residency(Ticks time, std::vector<ResidentAr
         summary.resident_bytes += area.bytes;
         if (area.kind == AreaKind::kRecorder) summary.recorder_bytes += area.bytes;
     }
-    queue_.submit([summary, areas = std::move(areas)](SectionFile& file) {
-        store::write_residency(file, summary, areas);
+    // The states were read a moment after the pages.
+    if (states) states->shared_bytes = std::min(states->shared_bytes, summary.program_bytes());
+    queue_.submit([summary, states, areas = std::move(areas)](SectionFile& file) {
+        store::write_residency(file, summary, areas, states);
     });
     return summary;
 }

@@ -94,7 +94,7 @@ public:
     void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther);
     // Stores a residency sample, which describes the state after the rows so far.
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
-                                     uint64_t most_resident_bytes = 0);
+                                     uint64_t most_resident_bytes = 0, std::optional<PageStates> states = {});
     void write_resident_levels(const std::vector<ResidentLevel>& levels);
     // `parts` are from encode_snapshot, or empty if it failed.
     void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts);

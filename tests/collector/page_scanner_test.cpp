@@ -42,6 +42,20 @@ TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
     EXPECT_GE(found->relocated_bytes, kPageSize);
 }
 
+TEST(PageStates, AreReadFromTheRollup) {
+    EXPECT_EQ(collector::parse_page_states("00400000-7ffd000 ---p 00000000 00:00 0   [rollup]\n"
+                                           "Rss:                9000 kB\n"
+                                           "Shared_Clean:        100 kB\n"
+                                           "Shared_Dirty:         20 kB\n"
+                                           "LazyFree:              3 kB\n"
+                                           "AnonHugePages:      4096 kB\n"
+                                           "ShmemPmdMapped:     2048 kB\n"
+                                           "Shared_Hugetlb:     2048 kB\n"
+                                           "Swap:                  7 kB\n"
+                                           "SwapPss:               5 kB\n"),
+              (PageStates{120 << 10, 6 << 20, 3 << 10, 7 << 10}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Both, PageScannerMethods,
                          testing::Values(collector::PageScanner::Method::kScan,
                                          collector::PageScanner::Method::kEntries));

@@ -1,7 +1,7 @@
 """`rss` on programs whose resident memory has a known cause."""
 import json
 
-from support import MemreelTest, bytes_under, parse_folded
+from support import MemreelTest, bytes_under, finish, parse_folded, wait_until
 
 MIB = 1 << 20
 
@@ -22,6 +22,72 @@ class Resident(MemreelTest):
 
     def part(self, answer, words):
         return sum(part["bytes"] for part in answer["parts"] if words in part["name"])
+
+    def sites(self, answer, words):
+        """The details of a part that have a stack, as pairs of frames and bytes."""
+        details = (detail for part in answer["parts"] if words in part["name"] for detail in part["details"])
+        return [(detail["stack"], detail["bytes"]) for detail in details if "stack" in detail]
+
+    def address_space(self):
+        options = ["--format", "folded", "--heap", "mmap", "--at", "end"]
+        return parse_folded(self.memreel("export", "t.reel", *options).stdout)
+
+    def test_resident_blocks_are_given_to_their_sites(self):
+        frames, size = self.sites(self.explain("decoded"), "live heap")[0]
+        self.assertEqual((frames[-1], size), ("decoded", 20 * MIB))
+
+    def test_a_sampled_trace_is_explained_as_far_as_it_can_be(self):
+        def has_whole_heap():
+            has_sample = self.memreel("rss", "t.reel", status=None).returncode == 0
+            return has_sample and self.part(self.rss(), "the heap, live and free") > 185 * MIB
+
+        # A sampled program never waits for a residency sample, so this one stays until it has had one.
+        with self.recording(
+            self.build("resident.c"), "pinning", "stay", flags=["--sample", "64k"]
+        ) as process:
+            wait_until(has_whole_heap, "the heap has been sampled", pause=0.1)
+            self.assert_status(finish(process), 0)
+        answer = self.rss("rss-peak")
+        self.assertGreater(self.part(answer, "mapped files"), 0)
+        self.assertEqual((answer["pinning"], answer["remedies"]), ([], []))
+        self.assertIn("--sample", " ".join(answer["caveats"]))
+
+    def test_rounding_is_not_called_pinning(self):
+        self.record(self.build("resident.c", "-Wl,--no-as-needed -l:libjemalloc.so.2"), "replies")
+        answer = self.rss()
+        rounding = bytes_under(self.sites(answer, "rounding"), "replies")
+        self.assertAlmostEqual(rounding, 2000 * (20480 - 16400), delta=MIB // 4)
+        self.assertLess(self.part(answer, "pinned"), MIB)
+
+    def test_system_v_segments_have_a_site(self):
+        self.assertEqual(
+            bytes_under(self.sites(self.explain("segments"), "own mappings"), "attach_"), 12 * MIB
+        )
+        self.assertEqual(bytes_under(self.address_space()), 12 * MIB)
+
+    def test_thread_stacks_belong_to_their_creator_until_they_are_joined(self):
+        resident = bytes_under(self.sites(self.explain("stacks"), "thread stacks"), "start_for_good")
+        self.assertAlmostEqual(resident, 16 * MIB, delta=MIB)
+        mapped = self.address_space()
+        self.assertEqual((bytes_under(mapped, "start_for_good"), bytes_under(mapped)), (32 * MIB, 32 * MIB))
+
+    def test_stacks_without_a_guard_are_known(self):
+        answer = self.explain("guardless")
+        self.assertGreater(self.part(answer, "thread stacks"), 16 * MIB)
+        self.assertLess(answer["unexplained_bytes"], MIB)
+
+    def test_lazily_freed_pages_are_named(self):
+        answer = self.explain("lazy")
+        self.assertAlmostEqual(answer["lazily_freed_bytes"], 40 * MIB, delta=MIB)
+        self.assertIn("MADV_FREE", " ".join(answer["remedies"]))
+
+    def test_shared_pages_count_once_among_workers(self):
+        self.record(self.build("resident.c"), "workers")
+        tree = json.loads(self.memreel("processes", "t.reel", "--json").stdout)
+        reader, writer = (self.rss(trace=process["trace"]) for process in tree["processes"][1:])
+        self.assertGreater(reader["shared_bytes"], 40 * MIB)
+        self.assertLess(reader["private_bytes"], 2 * MIB)
+        self.assertAlmostEqual(writer["private_bytes"], 40 * MIB, delta=2 * MIB)
 
     def test_small_survivors_are_the_first_pinning_site(self):
         answer = self.explain("pinning")
@@ -63,8 +129,7 @@ class Resident(MemreelTest):
         largest = self.explain("mappings")["parts"][0]
         self.assertIn("leak_mapping", largest["details"][0]["stack"])
         self.assertEqual(largest["details"][0]["bytes"], 40 * MIB)
-        export = self.memreel("export", "t.reel", "--format", "folded", "--heap", "mmap", "--at", "end")
-        stacks = parse_folded(export.stdout)
+        stacks = self.address_space()
         sizes = [
             bytes_under(stacks, name)
             for name in ["leak_mapping", "cut_mapping", "grow_mapping", "move_break"]

@@ -7,6 +7,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
+#include "query/processes/combined_resident.hpp"
 #include "query/processes/processes.hpp"
 
 namespace memreel::cli {
@@ -51,6 +52,7 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
                    const query::CombinedPeak& peak) {
     Json processes = Json::array();
     for (const query::ProcessImage& image : family.images) {
+        const std::optional<uint64_t> private_bytes = query::peak_private_bytes(image);
         processes.push(Json::object(
             {{"pid", image.process.pid},
              {"parent_pid", image.process.parent_pid},
@@ -58,6 +60,7 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
              {"trace", image.path},
              {"peak_bytes", image.peak_bytes},
              {"peak_resident_bytes", image.peak_resident_bytes ? Json(*image.peak_resident_bytes) : Json()},
+             {"peak_private_bytes", private_bytes ? Json(*private_bytes) : Json()},
              {"inherited_bytes", image.process.inherited_bytes},
              {"start", name_of(image.process.start)},
              {"start_seconds", trace.seconds(image.process.start_ticks)},
@@ -72,8 +75,10 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
                                    {"trace", family.images[index].path},
                                    {"bytes", bytes}}));
     }
+    const std::optional<query::CombinedResident> resident = query::combined_resident(family);
     const Json answer = Json::object({{"combined_peak_bytes", peak.bytes},
                                       {"combined_peak_seconds", trace.seconds(peak.time)},
+                                      {"combined_resident_bytes", resident ? Json(resident->bytes) : Json()},
                                       {"running_at_peak", running},
                                       {"processes", processes},
                                       {"missing", family.missing},
@@ -81,19 +86,26 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
     print_json(dated_if_live(trace, answer));
 }
 
-void print_family(const store::Trace& trace, const query::ProcessFamily& family, size_t top) {
+void print_family(const store::Trace& trace, const query::ProcessFamily& family, size_t top,
+                  bool with_private) {
     const std::vector<const query::ProcessImage*> shown = query::largest_images(family, top);
-    constexpr auto kColumns = "{:>8} {:>9} {:>9} {:>8} {:>10} {:>10}  ";
-    print("{}\n", styled(Style::kDim,
-                         fmt::format(kColumns, "pid", "start", "lasted", "end", "peak heap", "peak RSS") +
-                             "command"));
+    constexpr auto kColumns = "{:>8} {:>9} {:>9} {:>8} {:>10} {:>10}{}  ";
+    const auto private_cell = [&](std::string_view text) {
+        return with_private ? fmt::format(" {:>10}", text) : "";
+    };
+    const auto bytes_or_dash = [](std::optional<uint64_t> bytes) {
+        return bytes ? format_bytes(*bytes) : "-";
+    };
+    print("{}\n", styled(Style::kDim, fmt::format(kColumns, "pid", "start", "lasted", "end", "peak heap",
+                                                  "peak RSS", private_cell("private")) +
+                                          "command"));
     for (const query::ProcessImage* image : shown) {
         const Process& process = image->process;
-        const std::string figures =
-            fmt::format(kColumns, process.pid, format_seconds(trace.seconds(process.start_ticks)),
-                        format_seconds(trace.seconds(image->end_ticks - process.start_ticks)),
-                        short_ending(*image), format_bytes(image->peak_bytes),
-                        image->peak_resident_bytes ? format_bytes(*image->peak_resident_bytes) : "-");
+        const std::string figures = fmt::format(
+            kColumns, process.pid, format_seconds(trace.seconds(process.start_ticks)),
+            format_seconds(trace.seconds(image->end_ticks - process.start_ticks)), short_ending(*image),
+            format_bytes(image->peak_bytes), bytes_or_dash(image->peak_resident_bytes),
+            private_cell(bytes_or_dash(query::peak_private_bytes(*image))));
         const std::string origin =
             process.start == StartKind::kFork
                 ? fmt::format("(fork, inherited {}) ", format_bytes(process.inherited_bytes))
@@ -135,8 +147,14 @@ int run(const ProcessesArguments& options) {
     if (options.json) {
         print_as_json(trace, family, peak);
     } else {
-        print_family(trace, family, options.top);
+        const std::optional<query::CombinedResident> resident = query::combined_resident(family);
+        print_family(trace, family, options.top, resident.has_value());
         print_peak(trace, family, peak);
+        if (resident) {
+            print("\n{} at {}, with shared pages counted once. The sum of RSS reaches {}.\n",
+                  styled(Style::kBold, "Resident together about " + format_bytes(resident->bytes)),
+                  format_seconds(trace.seconds(resident->time)), format_bytes(resident->rss_sum));
+        }
     }
     return kExitSuccess;
 }

@@ -47,19 +47,28 @@ void print_as_json(const store::Trace& trace, const query::ResidentMemory& memor
         parts.push(
             Json::object({{"name", query::name_of(part.kind)}, {"bytes", part.bytes}, {"details", details}}));
     }
-    const Json answer = Json::object({{"resident_bytes", memory.sample.resident_bytes},
-                                      {"peak_resident_bytes", query::peak_resident_bytes(trace)},
-                                      {"unexplained_bytes", memory.unexplained_bytes},
-                                      {"recorder_bytes", memory.sample.recorder_bytes},
-                                      {"heap_bytes", memory.sample.live_bytes},
-                                      {"untouched_bytes", memory.untouched_bytes},
-                                      {"seconds", trace.seconds(memory.sample.time)},
-                                      {"asked_seconds", trace.seconds(memory.asked)},
-                                      {"parts", parts},
-                                      {"pinning", sites_json(trace, memory.pinning)},
-                                      {"untouched", sites_json(trace, memory.untouched)},
-                                      {"remedies", memory.remedies},
-                                      {"caveats", memory.caveats}});
+    const auto state = [&](uint64_t PageStates::*figure) {
+        return memory.states ? Json(*memory.states.*figure) : Json();
+    };
+    const Json answer =
+        Json::object({{"resident_bytes", memory.sample.resident_bytes},
+                      {"peak_resident_bytes", query::peak_resident_bytes(trace)},
+                      {"unexplained_bytes", memory.unexplained_bytes},
+                      {"recorder_bytes", memory.sample.recorder_bytes},
+                      {"heap_bytes", memory.sample.live_bytes},
+                      {"untouched_bytes", memory.untouched_bytes},
+                      {"private_bytes", memory.states ? Json(*memory.private_bytes()) : Json()},
+                      {"shared_bytes", state(&PageStates::shared_bytes)},
+                      {"huge_page_bytes", state(&PageStates::huge_bytes)},
+                      {"lazily_freed_bytes", state(&PageStates::lazily_freed_bytes)},
+                      {"swapped_bytes", state(&PageStates::swapped_bytes)},
+                      {"seconds", trace.seconds(memory.sample.time)},
+                      {"asked_seconds", trace.seconds(memory.asked)},
+                      {"parts", parts},
+                      {"pinning", sites_json(trace, memory.pinning)},
+                      {"untouched", sites_json(trace, memory.untouched)},
+                      {"remedies", memory.remedies},
+                      {"caveats", memory.caveats}});
     print_json(dated_if_live(trace, answer));
 }
 
@@ -103,6 +112,20 @@ public:
             }
         }
         share_line(memory_.unexplained_bytes, "unexplained");
+    }
+
+    void states() const {
+        if (!memory_.states) return;
+        print("\n{}\n", styled(Style::kBold, "The same pages by their state"));
+        share_line(*memory_.private_bytes(), "private to this process");
+        share_line(memory_.states->shared_bytes, "shared with other processes");
+        if (memory_.states->huge_bytes != 0)
+            share_line(memory_.states->huge_bytes, "in transparent huge pages");
+        if (memory_.states->lazily_freed_bytes != 0)
+            share_line(memory_.states->lazily_freed_bytes,
+                       "freed lazily: the kernel takes them when it needs to");
+        if (memory_.states->swapped_bytes != 0)
+            print("{:>11} {:>6}  more are swapped out\n", format_bytes(memory_.states->swapped_bytes), "");
     }
 
     void sites(std::string_view title, std::string_view column,
@@ -165,6 +188,7 @@ int run(const RssArguments& options) {
     Text text(trace, memory, options);
     text.heading();
     text.parts();
+    text.states();
     text.sites("Sites that pin pages", "pinned", memory.pinning, &query::ResidentMemory::Site::pinned_bytes);
     text.sites("Allocated but not resident (never touched, or swapped out)", "untouched", memory.untouched,
                &query::ResidentMemory::Site::untouched_bytes);
@@ -179,7 +203,7 @@ Command rss_command() {
     auto options = std::make_shared<RssArguments>();
     return {
         .name = "rss",
-        .summary = "Say where the resident memory is, and which sites pin it",
+        .summary = "Say where the resident memory is, and whose it is",
         .examples = {"memreel rss app.reel", "memreel rss app.reel --at end"},
         .parameters =
             {

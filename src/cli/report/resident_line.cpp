@@ -13,9 +13,11 @@ std::string resident_line(const store::Trace& trace, const std::optional<query::
     std::string line = fmt::format("Resident {} at most", format_bytes(query::peak_resident_bytes(trace)));
     if (!memory) return line + (query::why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
 
+    const bool is_sampled = trace.process().sample_gap != 0;
+    const query::PartKind heap = is_sampled ? query::PartKind::kSampledHeap : query::PartKind::kLiveBlocks;
     std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
     for (const query::ResidentMemory::Part& part : memory->parts) {
-        if (part.kind != query::PartKind::kLiveBlocks && part.kind != query::PartKind::kRecorder)
+        if (part.kind != heap && part.kind != query::PartKind::kRecorder)
             others.emplace_back(part.bytes, query::name_of(part.kind));
     }
     std::ranges::sort(others, std::greater{});
@@ -28,7 +30,8 @@ std::string resident_line(const store::Trace& trace, const std::optional<query::
         // Without the time, the figure for the heap would seem to contradict the heap's peak.
         line += fmt::format(", at {}", format_seconds(trace.seconds(sample.time)));
     }
-    line += fmt::format(": {} heap", format_bytes(memory->bytes_of(query::PartKind::kLiveBlocks)));
+    line += fmt::format(": {} heap{}", format_bytes(memory->bytes_of(heap)),
+                        is_sampled ? " (live and free)" : "");
     const size_t bare = line.size();
     for (const auto& [bytes, name] : others) {
         const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);

@@ -65,10 +65,11 @@ void ImageRecording::scan_and_resume() {
     if (process_.start == StartKind::kFork) title = title_of(process_.pid);
     const uint64_t child_faults =
         children_.needs_child_faults() ? status_of(process_.pid).value_or(ProcessStatus{}).child_faults : 0;
-    const std::optional<ResidencyMonitor::Scan> scan = residency_.scan();
+    std::optional<ResidencyMonitor::Scan> scan = residency_.scan();
     if (scan) children_.notice_sanitizer(scan->mappings);
     drain_.begin_round();
     if (!snapshots_.watches_peak()) pauses_.resume_from_peak();
+    if (scan) residency_.read_states(*scan, clock_.now());
     drain_.finish_round();
     // With no block, a snapshot at exit costs nothing, and answering it first spares the thread a second
     // wait.

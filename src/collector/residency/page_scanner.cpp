@@ -46,6 +46,7 @@ constexpr uint64_t kEntrySwapped = uint64_t{1} << 62;
 constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
 // What lies further into vast, sparse mappings is counted but not located.
 constexpr uint64_t kMaxEntries = (uint64_t{256} << 30) / kPageSize;
+constexpr uint64_t kHugePageBytes = 2 << 20;
 constexpr uint64_t kUserSpaceEnd = uint64_t{1} << 56;
 
 // Removes a number from the start of the text, with the separator that follows it.
@@ -55,6 +56,16 @@ uint64_t take_number(std::string_view& text, int base) {
     const char* end = std::from_chars(text.begin(), text.end(), value, base).ptr;
     text.remove_prefix(std::min<size_t>(end - text.begin() + 1, text.size()));
     return value;
+}
+
+// The bytes that a line such as `VmHWM:   12 kB` gives; 0 if there is none.
+uint64_t bytes_in_field(std::string_view text, std::string_view name) {
+    const std::string label = fmt::format("\n{}:", name);
+    const size_t found = text.find(label);
+    if (found == std::string::npos) return 0;
+    text.remove_prefix(found + label.size());
+    if (text.starts_with('\t')) text.remove_prefix(1);
+    return take_number(text, 10) << 10;
 }
 
 // BEGIN-END rwxp OFFSET MAJOR:MINOR INODE NAME
@@ -204,12 +215,21 @@ bool PageScanner::is_alive() const {
 }
 
 uint64_t PageScanner::most_resident_bytes() const {
-    const std::string text = read_all(open_proc(pid_, "status"));
-    constexpr std::string_view kField = "\nVmHWM:\t";
-    const size_t found = text.find(kField);
-    if (found == std::string::npos) return 0;
-    std::string_view value = std::string_view(text).substr(found + kField.size());
-    return take_number(value, 10) << 10;
+    return bytes_in_field(read_all(open_proc(pid_, "status")), "VmHWM");
+}
+
+PageStates parse_page_states(std::string_view rollup) {
+    const auto field = [&](std::string_view name) { return bytes_in_field(rollup, name); };
+    return {.shared_bytes = field("Shared_Clean") + field("Shared_Dirty"),
+            .huge_bytes = field("AnonHugePages") + field("ShmemPmdMapped"),
+            .lazily_freed_bytes = field("LazyFree"),
+            .swapped_bytes = field("Swap")};
+}
+
+std::optional<PageStates> PageScanner::page_states() {
+    const std::string rollup = read_all(open_proc(pid_, "smaps_rollup"));
+    if (rollup.empty() || !(closed_at_ ? is_same_image() : is_alive())) return std::nullopt;
+    return parse_page_states(rollup);
 }
 
 std::vector<ScannedMapping> PageScanner::scan() {
@@ -226,13 +246,10 @@ std::vector<ScannedMapping> PageScanner::scan_open() {
     std::vector<ScannedMapping> mappings = parse_maps(read_all(maps_));
     if (method_ == Method::kScan) {
         if (!mappings.empty() && !scan_all(mappings)) return {};
+        if (is_too_much(mappings))
+            read_all_entries(mappings = parse_maps(read_all(open_proc(pid_, "smaps"))));
     } else {
-        // The smallest first, so that a vast one uses up the allowance only for itself.
-        std::vector<ScannedMapping*> by_size;
-        for (ScannedMapping& mapping : mappings) by_size.push_back(&mapping);
-        std::ranges::sort(by_size, {}, [](const ScannedMapping* mapping) { return mapping->range.size(); });
-        uint64_t pages_left = kMaxEntries;
-        for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
+        read_all_entries(mappings);
     }
     // A process that ended meanwhile looks half empty.
     if (!is_alive()) mappings.clear();
@@ -250,6 +267,25 @@ bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
         mappings[i].relocated_bytes = std::min(written, mappings[i].bytes);
     }
     return whole;
+}
+
+// The request also finds pages that RSS leaves out: those of hugetlbfs, and on some kernels the huge zero
+// page. smaps does not count them.
+bool PageScanner::is_too_much(const std::vector<ScannedMapping>& mappings) {
+    uint64_t found = 0;
+    for (const ScannedMapping& mapping : mappings) found += mapping.bytes;
+    const auto exceeds = [&](uint64_t bytes) { return found > bytes + bytes / 32 + kHugePageBytes; };
+    return exceeds(last_resident_bytes_) && exceeds(resident_bytes());
+}
+
+void PageScanner::read_all_entries(std::vector<ScannedMapping>& mappings) const {
+    // The smallest first, so that a vast one uses up the allowance only for itself.
+    std::vector<ScannedMapping*> by_size;
+    by_size.reserve(mappings.size());
+    for (ScannedMapping& mapping : mappings) by_size.push_back(&mapping);
+    std::ranges::sort(by_size, {}, [](const ScannedMapping* mapping) { return mapping->range.size(); });
+    uint64_t pages_left = kMaxEntries;
+    for (ScannedMapping* mapping : by_size) read_entries(*mapping, pages_left);
 }
 
 void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) const {

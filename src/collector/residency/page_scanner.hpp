@@ -51,6 +51,8 @@ public:
     // Much cheaper, and less exact. 0 if unknown.
     uint64_t resident_bytes();
     uint64_t most_resident_bytes() const;
+    // Costs more than a scan. Nothing if the image is gone, or the kernel is older than Linux 4.14.
+    std::optional<PageStates> page_states();
 
 private:
     void open();
@@ -58,6 +60,8 @@ private:
     std::vector<ScannedMapping> scan_open();
     bool is_alive() const;
     bool scan_all(std::vector<ScannedMapping>& mappings) const;
+    bool is_too_much(const std::vector<ScannedMapping>& mappings);
+    void read_all_entries(std::vector<ScannedMapping>& mappings) const;
     void read_entries(ScannedMapping& mapping, uint64_t& pages_left) const;
 
     Method method_;
@@ -70,6 +74,9 @@ private:
     std::optional<ProcessStatus> closed_at_;
     uint64_t last_resident_bytes_ = 0;
 };
+
+// Reads the text of /proc/PID/smaps_rollup.
+PageStates parse_page_states(std::string_view rollup);
 
 // The mappings of a process, with the runs of their pages that are resident or swapped.
 // Empty if the process has ended.

@@ -3,14 +3,32 @@
 #include <algorithm>
 #include <ctime>
 
+#include "collector/residency/libc_mappings.hpp"
+
 namespace memreel::collector {
 namespace {
+
+// For a process that is both younger and smaller, the states of its pages are not worth their time.
+constexpr Ticks kMinAgeForStates = 20'000;
+constexpr uint64_t kMinBytesForStates = 16 << 20;
 
 // Costs are processor time: on a busy machine, the time on the wall is mostly spent waiting for a processor.
 Ticks thread_time() {
     timespec now{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
+}
+
+// The program shares its rings with the collector, and the recorder's code with its relatives.
+std::optional<PageStates> programs_states(const ResidencyMonitor::Scan& scan,
+                                          const RecorderMemory& recorder) {
+    std::optional<PageStates> states = scan.states;
+    for (const ScannedMapping& mapping : scan.mappings) {
+        if (states &&
+            (is_recorders_shared_memory(mapping) || (mapping.name == recorder.library && !mapping.writable)))
+            states->shared_bytes -= std::min(states->shared_bytes, mapping.bytes);
+    }
+    return states;
 }
 
 }  // namespace
@@ -30,7 +48,7 @@ std::optional<ResidencyMonitor::Scan> ResidencyMonitor::scan() {
     try {
         const Ticks began = thread_time();
         // Read first, so that a scan that succeeds shows that this was still the same image.
-        Scan scan{.most_resident_bytes = pages_->most_resident_bytes()};
+        Scan scan{.most_resident_bytes = pages_->most_resident_bytes(), .step = ingest_.next_step()};
         scan.mappings = pages_->scan();
         scan.cost = thread_time() - began;
         if (!scan.mappings.empty()) return scan;
@@ -41,15 +59,24 @@ std::optional<ResidencyMonitor::Scan> ResidencyMonitor::scan() {
     return std::nullopt;
 }
 
+void ResidencyMonitor::read_states(Scan& scan, Ticks now) {
+    if (now < kMinAgeForStates && scan.most_resident_bytes < kMinBytesForStates) return;
+    const Ticks began = thread_time();
+    scan.states = pages_->page_states();
+    scan.states_cost = thread_time() - began;
+}
+
 void ResidencyMonitor::write(const Scan& scan, Ticks now, const Landmarks& landmarks,
                              const RecorderMemory& recorder) {
     const Ticks began = thread_time();
+    end_unmapped_stacks(ingest_, scan.mappings, scan.step, now);
     const ResidencySummary summary =
-        ingest_.write_residency(now, classify(scan.mappings, landmarks, recorder), scan.most_resident_bytes);
+        ingest_.write_residency(now, classify(scan.mappings, landmarks, recorder), scan.most_resident_bytes,
+                                programs_states(scan, recorder));
     levels_.scanned(summary);
     peak_bytes_ = std::max(peak_bytes_.value_or(0), summary.program_bytes());
     resident_ = {summary.time, summary.resident_bytes};
-    schedule_.taken(state(now), scan.cost + thread_time() - began);
+    schedule_.taken(state(now), scan.cost + thread_time() - began, scan.states_cost);
 }
 
 }  // namespace memreel::collector

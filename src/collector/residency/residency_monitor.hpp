@@ -18,6 +18,9 @@ public:
         std::vector<ScannedMapping> mappings;
         uint64_t most_resident_bytes = 0;
         Ticks cost = 0;
+        Step step = 0;  // the rows before it began
+        std::optional<PageStates> states;
+        Ticks states_cost = 0;
     };
 
     ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages);
@@ -31,6 +34,9 @@ public:
     void read_level(Ticks now);
     // Nothing if the image is gone, or /proc is closed to the collector. The trace then gets a caveat.
     std::optional<Scan> scan();
+    // Adds the states of the pages, which takes longer than the scan. They hardly change when the program
+    // frees a peak, so it need not wait for this.
+    void read_states(Scan& scan, Ticks now);
     // Call once the trace has every record from before the scan, so that each page found has its allocation.
     void write(const Scan& scan, Ticks now, const Landmarks& landmarks, const RecorderMemory& recorder);
 

@@ -62,10 +62,7 @@ private:
     using Owner = std::pair<AreaKind, std::string>;
 
     Owner owner_of_file(const ScannedMapping& mapping) const {
-        if (mapping.name == library_ ||
-            mapping.name.starts_with(std::string("/memfd:") + ring::kMemoryName)) {
-            return {AreaKind::kRecorder, ""};
-        }
+        if (mapping.name == library_ || is_recorders_shared_memory(mapping)) return {AreaKind::kRecorder, ""};
         if (mapping.name.starts_with("/dev/zero")) return {AreaKind::kAnonymous, ""};
         return {mapping.writable && modules_.contains(mapping.name) ? AreaKind::kStaticData : AreaKind::kFile,
                 mapping.name};
@@ -95,6 +92,11 @@ private:
             below->range.size() <= kMaxGuardBytes) {
             claim({mapping.range.begin, has_thread ? (*top + kPageSize) & -kPageSize : mapping.range.end},
                   AreaKind::kStack);
+        }
+        // From glibc 2.42 a guard is no mapping of its own, and so neighbouring stacks form one mapping.
+        for (const auto& stack : landmarks_.stacks.overlapping(mapping.range)) {
+            const Range part = stack.range.clipped_to(mapping.range);
+            if (known_.overlapping(part).empty()) claim(part, AreaKind::kStack);
         }
         return {};
     }
@@ -127,6 +129,10 @@ private:
 };
 
 }  // namespace
+
+bool is_recorders_shared_memory(const ScannedMapping& mapping) {
+    return mapping.name.starts_with(std::string("/memfd:") + ring::kMemoryName);
+}
 
 std::vector<ResidentArea> classify(std::span<const ScannedMapping> mappings, const Landmarks& landmarks,
                                    const RecorderMemory& recorder) {

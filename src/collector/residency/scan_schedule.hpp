@@ -45,10 +45,12 @@ public:
         return static_cast<int>(std::clamp<Ticks>(now / 64'000, 4, 50));
     }
 
-    void taken(const State& state, Ticks cost) {
+    // `later_cost` is for work that a paused program does not wait for.
+    void taken(const State& state, Ticks cost, Ticks later_cost = 0) {
         if (state.marks != last_.marks) ++marks_scanned_;
         last_ = state;
-        spent_ += last_cost_ = cost;
+        last_later_cost_ = later_cost;
+        spent_ += last_cost_ = cost + later_cost;
         most_live_ = std::max(most_live_, state.live_bytes);
         most_resident_ = std::max(most_resident_, state.resident_bytes);
     }
@@ -71,7 +73,7 @@ private:
         const uint64_t growth = state.resident_bytes - std::min(state.resident_bytes, last_.resident_bytes);
         return last_cost_ + growth / kBytesPerTick;
     }
-    bool is_brief(const State& state) const { return likely_cost(state) <= kMaxPause; }
+    bool is_brief(const State& state) const { return likely_cost(state) - last_later_cost_ <= kMaxPause; }
     // Scans may take a fixed share of the time so far, and no more, whatever the size of the process.
     bool can_afford(const State& state, Ticks scans) const {
         return (spent_ + scans * likely_cost(state)) * kTimePerCost <= state.now;
@@ -80,6 +82,7 @@ private:
     State last_;
     Ticks spent_ = 0;
     Ticks last_cost_ = kFirstCost;
+    Ticks last_later_cost_ = 0;  // of that
     uint64_t marks_scanned_ = 0;
     uint64_t most_live_ = 0;
     uint64_t most_resident_ = 0;

@@ -240,6 +240,8 @@ HeapLayout Snapshotter::list_heap() {
         const Site& site = catalog[block.site];
         const HeapKind kind = catalog[site.heap].kind;
         if (kind == HeapKind::kAddressSpace) {
+            // Only the part of a stack that is in use is a root, and the threads tell which that is.
+            if (catalog[site.class_name] == kThreadStackClass) return;
             layout.mappings.push_back(
                 {{block.address, block.end()}, catalog[site.class_name] == kAllocatorClass});
         } else if (kind != HeapKind::kManaged) {

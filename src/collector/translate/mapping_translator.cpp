@@ -1,6 +1,17 @@
 #include "collector/translate/mapping_translator.hpp"
 
+#include "collector/residency/libc_mappings.hpp"
+
 namespace memreel::collector {
+namespace {
+
+Range range_of(const RecordView& record) {
+    const Range range = Range::sized(record[0], record[1]);
+    if (range.empty()) throw_overwritten();
+    return range;
+}
+
+}  // namespace
 
 using ring::Kind;
 
@@ -11,6 +22,10 @@ void MappingTranslator::translate(const RecordView& record, ThreadState& thread)
         case Kind::kRemap: return map(record, thread);
         case Kind::kUnmap: return ingest_.unmap(record[0], record[1], stack);
         case Kind::kRemapIntent: thread.remap_intent = ingest_.next_step(); return;
+        case Kind::kStackMapped: return map_thread_stack(ingest_, range_of(record), site_of(record, thread));
+        case Kind::kStackJoined: return join_thread_stack(ingest_, record[0], thread.remap_intent, stack);
+        case Kind::kSegmentAttach: return attach_segment(ingest_, range_of(record), site_of(record, thread));
+        case Kind::kSegmentDetach: return detach_segment(ingest_, record[0], stack);
         case Kind::kReserve:
             return ingest_.reserve(record[0], record[1], record.text(2), site_of(record, thread));
         case Kind::kRelease: return ingest_.unreserve(record[0], stack);

@@ -73,6 +73,7 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kFork: return process_.fork(record, thread);
         case Kind::kExec: return process_.exec(record);
         case Kind::kCaveat: return process_.caveat(record);
+        case Kind::kOwnStack: return landmarks_.add_stack({record[0], record[1]});
         case Kind::kOwnMalloc: return process_.own_malloc();
         case Kind::kMark: return process_.mark(record, thread);
         case Kind::kScopePush: return process_.push_scope(record, thread);
@@ -82,6 +83,10 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kUnmap:
         case Kind::kRemapIntent:
         case Kind::kRemap:
+        case Kind::kStackMapped:
+        case Kind::kStackJoined:
+        case Kind::kSegmentAttach:
+        case Kind::kSegmentDetach:
         case Kind::kReserve:
         case Kind::kRelease:
         case Kind::kCommit:

@@ -28,6 +28,12 @@ ProcessImage image_of(const store::Trace& trace) {
                        peak_bytes_of(trace)};
     if (!trace.residency().empty()) image.peak_resident_bytes = peak_resident_bytes(trace);
     image.running = is_being_recorded(trace);
+    for (const store::ResidencyRef& sample : trace.residency()) {
+        if (const std::optional<PageStates> states = trace.page_states(sample)) {
+            image.sharing.push_back({process.start_ticks + sample.time,
+                                     sample.program_bytes() - states->shared_bytes, states->shared_bytes});
+        }
+    }
     return image;
 }
 

@@ -11,6 +11,13 @@
 
 namespace memreel::query {
 
+// One residency sample, without the recorder's share.
+struct SharedLevel {
+    Ticks time = 0;  // on the recording's clock
+    uint64_t private_bytes = 0;
+    uint64_t shared_bytes = 0;
+};
+
 struct ProcessImage {
     std::string path;
     Process process;
@@ -21,9 +28,10 @@ struct ProcessImage {
     Ticks end_ticks = 0;
     uint64_t peak_bytes = 0;
     std::optional<uint64_t> peak_resident_bytes;
-    bool running = false;          // it is being recorded now
-    std::optional<size_t> parent;  // its position in the family
-    size_t depth = 0;              // in the tree; an exec stays at the depth of its process
+    bool running = false;              // it is being recorded now
+    std::optional<size_t> parent;      // its position in the family
+    size_t depth = 0;                  // in the tree; an exec stays at the depth of its process
+    std::vector<SharedLevel> sharing;  // the samples that tell shared pages from private ones
 };
 
 struct ProcessFamily {

@@ -9,22 +9,37 @@ PageLedger::PageLedger(std::vector<Run> runs, size_t owners, size_t holders)
     for (const Run& run : runs_) owners_[run.owner] += run.pages.size();
 }
 
-void PageLedger::add_block(Range block, size_t holder) {
-    block.begin = std::max(block.begin, covered_);
+void PageLedger::add_block(Range block, size_t holder, Range slot) {
+    block.begin = std::max(block.begin, waiting_.block.end);
     if (block.empty()) return;
-    covered_ = block.end;
-    while (next_run_ < runs_.size() && runs_[next_run_].pages.end <= block.begin) ++next_run_;
-    uint64_t absent = block.size();
-    for (size_t at = next_run_; at < runs_.size() && runs_[at].pages.begin < block.end; ++at) {
-        const Range resident = block.clipped_to(runs_[at].pages);
-        absent -= resident.size();
+    enter_waiting(block.begin);
+    slot.begin = std::max(slot.begin, waiting_.slot.end);
+    waiting_ = {block, holder, slot};
+}
+
+void PageLedger::finish() {
+    enter_waiting(UINT64_MAX);
+    close_page();
+}
+
+void PageLedger::enter_waiting(uint64_t next_block) {
+    waiting_.slot.end = std::min(waiting_.slot.end, next_block);
+    const auto [block, holder, slot] = waiting_;
+    if (block.empty()) return;
+    Holding& holding = holdings_[holder];
+    holding.absent_bytes += block.size();
+    while (next_run_ < runs_.size() && runs_[next_run_].pages.end <= slot.begin) ++next_run_;
+    for (size_t at = next_run_; at < runs_.size() && runs_[at].pages.begin < slot.end; ++at) {
+        const Range resident = slot.clipped_to(runs_[at].pages);
+        const uint64_t live = resident.overlaps(block) ? resident.clipped_to(block).size() : 0;
+        holding.absent_bytes -= live;
+        holding.resident_bytes += live;
+        holding.rounding_bytes += resident.size() - live;
         add_resident(resident, runs_[at].owner, holder);
     }
-    holdings_[holder].absent_bytes += absent;
 }
 
 void PageLedger::add_resident(Range bytes, size_t owner, size_t holder) {
-    holdings_[holder].resident_bytes += bytes.size();
     while (!bytes.empty()) {
         const uint64_t page = bytes.begin & -kPageSize;
         if (page == bytes.begin && bytes.size() >= kPageSize) {

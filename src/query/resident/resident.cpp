@@ -5,6 +5,7 @@
 #include <map>
 
 #include "query/resident/page_ledger.hpp"
+#include "query/resident/remedies.hpp"
 #include "query/resident/resident_samples.hpp"
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
@@ -37,16 +38,40 @@ Owner owner_of(const ResidentArea& area) {
     }
 }
 
+Owner owner_of(const Catalog& catalog, const Block& mapping) {
+    if (is_allocators(catalog, mapping)) return {kKeptByAllocator};
+    return {is_thread_stack(catalog, mapping) ? kStacks : kMappings, "", catalog[mapping.site].stack};
+}
+
+// A file is better known by its name than by who mapped it. The names of System V segments say nothing.
+bool is_named_file(const ResidentArea& area) {
+    return area.kind == AreaKind::kFile && !area.name.starts_with("/SYSV");
+}
+
+// Whether the part can be told from its like only if every block is known.
+bool is_of_heap(PartKind kind) { return kind <= kKeptByAllocator || kind == kRounding; }
+
 class Explanation {
 public:
-    Explanation(const store::Trace& trace, const store::ResidencyRef& sample, const Progress& progress)
+    Explanation(const store::Trace& trace, const store::ResidencyRef& sample, const AllocatorClasses& classes,
+                const Progress& progress)
         : trace_(trace),
+          classes_(classes),
           progress_(progress),
+          is_sampled_(trace.process().sample_gap != 0),
           inherited_(inheritance_of(trace, sample.step, progress)),
           result_{sample} {
         if (!inherited_.problem.empty()) {
             result_.caveats.push_back("Inherited blocks count as free or unexplained: " + inherited_.problem);
         }
+        if (is_sampled_) {
+            result_.caveats.emplace_back(
+                "The trace was recorded with --sample and lacks most blocks. So the heap's sites are "
+                "estimates, "
+                "its live pages cannot be told from free ones, and a large block that was left out is "
+                "unexplained.");
+        }
+        result_.states = trace.page_states(sample);
         for (size_t kind = 0; kind < kPartKinds; ++kind)
             result_.parts.push_back({static_cast<PartKind>(kind)});
         const std::vector<PageLedger::Run> runs = owned_runs(trace.areas(sample));
@@ -58,7 +83,9 @@ public:
     ResidentMemory take() { return std::move(result_); }
 
 private:
-    ResidentMemory::Part& part(PartKind kind) { return result_.parts[index_of(kind)]; }
+    ResidentMemory::Part& part(PartKind kind) {
+        return result_.parts[index_of(is_sampled_ && is_of_heap(kind) ? kSampledHeap : kind)];
+    }
 
     size_t index_for(const Owner& owner) {
         const auto [found, is_new] = owner_indexes_.try_emplace(owner, owners_.size());
@@ -75,12 +102,9 @@ private:
         const Catalog& catalog = trace_.catalog();
         const auto add = [&](std::span<const Block> mappings) {
             for (const Block& mapping : mappings) {
-                const Owner owner = is_allocators(catalog, mapping)
-                                        ? Owner{kKeptByAllocator}
-                                        : Owner{kMappings, "", catalog[mapping.site].stack};
                 // sbrk hands out parts of pages.
                 const Range pages{mapping.address & -kPageSize, (mapping.end() + kPageSize - 1) & -kPageSize};
-                owners.assign(pages, index_for(owner));
+                owners.assign(pages, index_for(owner_of(catalog, mapping)));
             }
         };
         for_each_live_block(trace_, result_.sample.step, {HeapSelection(trace_, "mmap")}, add, progress_);
@@ -92,12 +116,12 @@ private:
         std::vector<PageLedger::Run> runs;
         for (const ResidentArea& area : areas) {
             const size_t owner = index_for(owner_of(area));
-            if (owners_[owner].first.part) part(*owners_[owner].first.part).count += area.count;
+            if (area.kind == AreaKind::kStack) part(kStacks).count += area.count;
+            if (area.kind == AreaKind::kArena && !is_sampled_) part(kKeptByThreadArenas).count += area.count;
             uint64_t unlocated = area.bytes;
             for (Range run : area.runs) {
                 unlocated -= std::min(unlocated, run.size());
-                // A file is better known by its name than by who mapped it.
-                for (const auto& mapping : mapped.overlapping(area.kind == AreaKind::kFile ? Range{} : run)) {
+                for (const auto& mapping : mapped.overlapping(is_named_file(area) ? Range{} : run)) {
                     if (run.begin < mapping.range.begin)
                         runs.push_back({{run.begin, mapping.range.begin}, owner});
                     runs.push_back({mapping.range.clipped_to(run), mapping.value});
@@ -128,15 +152,17 @@ private:
         const auto add = [&](std::span<const Block> blocks) {
             for (const Block& block : blocks) {
                 add_inherited_below(block.address);
+                const Site& site = catalog[block.site];
                 uint32_t& holder = holder_of_site[index_of(block.site)];
                 if (holder == kAncestors) {
-                    const StackId stack = catalog[block.site].stack;
-                    holder = holder_of_stack.try_emplace(stack, holders.size()).first->second;
-                    if (holder == holders.size()) holders.push_back({stack});
+                    holder = holder_of_stack.try_emplace(site.stack, holders.size()).first->second;
+                    if (holder == holders.size()) holders.push_back({site.stack});
                 }
-                holders[holder].live_bytes += block.size;
-                ++holders[holder].live_blocks;
-                ledger.add_block({block.address, block.end()}, holder);
+                holders[holder].live_bytes += block.bytes();
+                holders[holder].live_blocks += block.count();
+                const bool is_malloc = catalog[site.heap].kind == HeapKind::kMalloc;
+                const Range bytes{block.address, block.end()};
+                ledger.add_block(bytes, holder, is_malloc ? classes_.slot_of(bytes) : bytes);
             }
         };
         for_each_live_block_by_address(trace_, result_.sample.step, {HeapSelection(trace_, "")}, add,
@@ -144,18 +170,35 @@ private:
         add_inherited_below(UINT64_MAX);
         ledger.finish();
 
-        for (size_t holder = 0; holder < holders.size(); ++holder) {
-            const PageLedger::Holding& holding = ledger.holdings()[holder];
-            part(holder == kAncestors ? kInheritedBlocks : kLiveBlocks).bytes += holding.resident_bytes;
-            part(kPinnedSpace).bytes += holding.pinned_bytes;
-            if (holder == kAncestors) continue;
-            ResidentMemory::Site& site = holders[holder];
+        const PageLedger::Holding& ancestors = ledger.holdings()[kAncestors];
+        part(kInheritedBlocks).bytes += ancestors.resident_bytes;
+        part(kPinnedSpace).bytes += ancestors.pinned_bytes;
+        for (size_t holder = 1; holder < holders.size(); ++holder)
+            add_site(holders[holder], ledger.holdings()[holder]);
+    }
+
+    void add_site(ResidentMemory::Site site, const PageLedger::Holding& holding) {
+        part(kLiveBlocks).bytes += holding.resident_bytes;
+        part(kRounding).bytes += holding.rounding_bytes;
+        part(kPinnedSpace).bytes += holding.pinned_bytes;
+        const auto add_detail = [&](PartKind kind, uint64_t bytes) {
+            if (bytes != 0) part(kind).details.push_back({"", site.stack, bytes});
+        };
+        if (is_sampled_) {
+            // The blocks that were left out are taken to be as resident as those that were kept.
+            const uint64_t kept = std::max<uint64_t>(holding.resident_bytes + holding.absent_bytes, 1);
+            site.untouched_bytes = static_cast<uint64_t>(static_cast<__uint128_t>(site.live_bytes) *
+                                                         holding.absent_bytes / kept);
+            if (holding.resident_bytes != 0) add_detail(kLiveBlocks, site.live_bytes - site.untouched_bytes);
+        } else {
             site.pinned_bytes = holding.pinned_bytes;
             site.untouched_bytes = holding.absent_bytes;
-            result_.untouched_bytes += site.untouched_bytes;
-            if (site.pinned_bytes != 0) result_.pinning.push_back(site);
-            if (site.untouched_bytes != 0) result_.untouched.push_back(site);
+            add_detail(kLiveBlocks, holding.resident_bytes);
+            add_detail(kRounding, holding.rounding_bytes);
         }
+        result_.untouched_bytes += site.untouched_bytes;
+        if (site.pinned_bytes != 0) result_.pinning.push_back(site);
+        if (site.untouched_bytes != 0) result_.untouched.push_back(site);
     }
 
     void add_owners(const std::vector<uint64_t>& located) {
@@ -170,35 +213,14 @@ private:
     }
 
     const store::Trace& trace_;
+    const AllocatorClasses& classes_;
     const Progress& progress_;
+    bool is_sampled_;
     Inheritance inherited_;
     std::map<Owner, size_t> owner_indexes_;
     std::vector<std::pair<Owner, uint64_t>> owners_;  // with the bytes that are in no run
     ResidentMemory result_;
 };
-
-void add_remedies(ResidentMemory& memory) {
-    const auto add_if_large = [&](PartKind kind, const char* remedy) {
-        const uint64_t bytes = memory.bytes_of(kind);
-        if (bytes >= (4 << 20) && bytes >= memory.sample.program_bytes() / 10)
-            memory.remedies.emplace_back(remedy);
-    };
-    add_if_large(kKeptByThreadArenas,
-                 "glibc gives threads arenas of their own, and each keeps what it once held. Run with "
-                 "MALLOC_ARENA_MAX=2, or call malloc_trim(0) after a burst.");
-    add_if_large(
-        kKeptByMainArena,
-        "glibc by itself gives back only the top of its main heap. Call malloc_trim(0) after freeing "
-        "much; MALLOC_MMAP_THRESHOLD_=131072 keeps large blocks out of that heap.");
-    add_if_large(kKeptByAllocator,
-                 "The allocator holds on to free pages. Shorten its delay: MALLOC_CONF=dirty_decay_ms:0 for "
-                 "jemalloc, TCMALLOC_RELEASE_RATE=10 for tcmalloc, MIMALLOC_PURGE_DELAY=0 for mimalloc.");
-    if (memory.bytes_of(kPinnedSpace) > memory.bytes_of(kLiveBlocks)) {
-        add_if_large(kPinnedSpace,
-                     "No trimming frees a page that a block is on. Allocate the blocks of the pinning sites "
-                     "together, from a pool or before the short-lived ones, or free them too.");
-    }
-}
 
 }  // namespace
 
@@ -215,6 +237,8 @@ std::string_view name_of(PartKind kind) {
         "static data",
         "thread stacks",
         "memreel's recorder",
+        "rounding up to size classes",
+        "the heap, live and free",
     };
     return kNames[index_of(kind)];
 }
@@ -224,12 +248,17 @@ uint64_t ResidentMemory::bytes_of(PartKind kind) const {
     return part != parts.end() ? part->bytes : 0;
 }
 
+std::optional<uint64_t> ResidentMemory::private_bytes() const {
+    return states ? std::optional(sample.program_bytes() - states->shared_bytes) : std::nullopt;
+}
+
 ResidentMemory explain_resident(const store::Trace& trace, const store::ResidencyRef& sample,
                                 const Progress& progress) {
     if (const std::string reason = why_no_residency(trace); !reason.empty()) {
         throw Error("the resident memory of {} cannot be explained: {}", trace.path(), reason);
     }
-    ResidentMemory memory = Explanation(trace, sample, progress).take();
+    const AllocatorClasses classes = AllocatorClasses::of(trace);
+    ResidentMemory memory = Explanation(trace, sample, classes, progress).take();
     std::erase_if(memory.parts, [](const ResidentMemory::Part& part) { return part.bytes == 0; });
     std::ranges::stable_sort(memory.parts, std::greater{}, &ResidentMemory::Part::bytes);
     for (ResidentMemory::Part& part : memory.parts) {
@@ -237,7 +266,7 @@ ResidentMemory explain_resident(const store::Trace& trace, const store::Residenc
     }
     std::ranges::stable_sort(memory.pinning, std::greater{}, &ResidentMemory::Site::pinned_bytes);
     std::ranges::stable_sort(memory.untouched, std::greater{}, &ResidentMemory::Site::untouched_bytes);
-    add_remedies(memory);
+    memory.remedies = remedies_for(memory, classes.allocator());
     return memory;
 }
 

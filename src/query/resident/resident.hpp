@@ -24,13 +24,16 @@ enum class PartKind : uint8_t {
     kStaticData,
     kStacks,
     kRecorder,
+    kRounding,
+    kSampledHeap,  // a sampled trace lacks most blocks, and so cannot tell a heap's live pages from its free
+                   // ones
 };
-inline constexpr size_t kPartKinds = index_of(PartKind::kRecorder) + 1;
+inline constexpr size_t kPartKinds = index_of(PartKind::kSampledHeap) + 1;
 std::string_view name_of(PartKind kind);
 
 // Each list is largest first.
 struct ResidentMemory {
-    // A file by its name, or a mapping by its stack.
+    // A file by its name, or blocks and mappings by their stack.
     struct Detail {
         std::string name;
         std::optional<StackId> stack;
@@ -59,8 +62,11 @@ struct ResidentMemory {
     std::vector<Site> untouched;
     std::vector<std::string> remedies;
     std::vector<std::string> caveats;
+    std::optional<PageStates> states;
 
     uint64_t bytes_of(PartKind kind) const;
+    // What only this process has, without the recorder's share.
+    std::optional<uint64_t> private_bytes() const;
 };
 
 ResidentMemory explain_resident(const store::Trace& trace, const store::ResidencyRef& sample,

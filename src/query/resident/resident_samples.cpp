@@ -31,6 +31,11 @@ const store::ResidencyRef& at_heap_peak(const store::Trace& trace) {
     });
 }
 
+uint64_t most_sampled_bytes(const store::Trace& trace) {
+    return std::ranges::max_element(samples_of(trace), {}, &store::ResidencyRef::program_bytes)
+        ->program_bytes();
+}
+
 bool is_word(std::string_view expression, absl::string_view word) {
     return absl::EqualsIgnoreCase({expression.data(), expression.size()}, word);
 }
@@ -38,7 +43,6 @@ bool is_word(std::string_view expression, absl::string_view word) {
 }  // namespace
 
 std::string why_no_residency(const store::Trace& trace) {
-    if (trace.process().sample_gap != 0) return "it was recorded with --sample, so most blocks are not in it";
     return trace.residency().empty() ? why_no_sample(trace) : "";
 }
 
@@ -49,7 +53,11 @@ const store::ResidencyRef& nearest_sample(const store::Trace& trace, Ticks time)
 }
 
 const store::ResidencyRef& largest_sample(const store::Trace& trace) {
-    return *std::ranges::max_element(samples_of(trace), {}, &store::ResidencyRef::program_bytes);
+    const uint64_t most = most_sampled_bytes(trace);
+    return *std::ranges::max_element(samples_of(trace), {}, [&](const store::ResidencyRef& sample) {
+        return std::tuple(sample.program_bytes() >= most - most / 32, sample.live_bytes,
+                          sample.program_bytes());
+    });
 }
 
 uint64_t peak_resident_bytes(const store::Trace& trace) {
@@ -59,7 +67,7 @@ uint64_t peak_resident_bytes(const store::Trace& trace) {
         most = std::max(most, sample.most_resident_bytes);
         recorder = std::max(recorder, sample.recorder_bytes);
     }
-    most = std::max(largest_sample(trace).program_bytes(), most - std::min(most, recorder));
+    most = std::max(most_sampled_bytes(trace), most - std::min(most, recorder));
     // A process that was killed may have grown after its last sample.
     for (const ResidentLevel& level : trace.resident_levels()) {
         if (level.time > trace.residency().back().time) most = std::max(most, level.bytes);
@@ -68,7 +76,7 @@ uint64_t peak_resident_bytes(const store::Trace& trace) {
 }
 
 bool samples_miss_peak(const store::Trace& trace) {
-    const uint64_t sampled = largest_sample(trace).program_bytes();
+    const uint64_t sampled = most_sampled_bytes(trace);
     return peak_resident_bytes(trace) - sampled > sampled / 16;
 }
 

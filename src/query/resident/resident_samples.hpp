@@ -17,6 +17,8 @@ std::string why_no_residency(const store::Trace& trace);
 
 // These throw if the trace has no sample.
 const store::ResidencyRef& nearest_sample(const store::Trace& trace, Ticks time);
+// Allocators keep their pages, so RSS often stays at its height while the program frees everything. Of the
+// samples within 3% of the largest, this is therefore the one with the most heap.
 const store::ResidencyRef& largest_sample(const store::Trace& trace);
 // The highest resident size, without the recorder's share. The kernel keeps track of it, so a peak between
 // two samples counts too.

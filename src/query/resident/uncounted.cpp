@@ -35,7 +35,8 @@ LiveBytes live_bytes_at(const store::Trace& trace, Step step) {
             live.of_malloc += totals[index].live_bytes;
         } else if (kind != HeapKind::kAddressSpace) {
             live.of_other_heaps += totals[index].live_bytes;
-        } else if (catalog[site.class_name] != kAllocatorClass) {
+        } else if (catalog[site.class_name] != kAllocatorClass &&
+                   catalog[site.class_name] != kThreadStackClass) {
             live.of_own_mappings += totals[index].live_bytes;
         }
     }
@@ -64,7 +65,8 @@ uint64_t uncounted_bytes(const store::Trace& trace, const store::ResidencyRef& s
     RangeMap<bool> is_own;
     const auto add = [&](std::span<const Block> mappings) {
         for (const Block& mapping : mappings)
-            is_own.assign({mapping.address, mapping.end()}, !is_allocators(trace.catalog(), mapping));
+            is_own.assign({mapping.address, mapping.end()}, !is_allocators(trace.catalog(), mapping) &&
+                                                                !is_thread_stack(trace.catalog(), mapping));
     };
     for_each_live_block(trace, sample.step, {HeapSelection(trace, "mmap")}, add);
 

@@ -41,6 +41,8 @@ Inheritance inheritance_of(const store::Trace& trace, Step step, const Progress&
         };
         const auto add_mappings = [&](std::span<const Block> blocks) {
             for (const Block& block : blocks) {
+                // A child has only the thread that forked.
+                if (is_thread_stack(child->catalog(), block)) continue;
                 found.mappings.push_back(
                     {{block.address, block.end()}, is_allocators(child->catalog(), block)});
             }

@@ -28,4 +28,8 @@ inline bool is_allocators(const Catalog& catalog, const Block& mapping) {
     return catalog[catalog[mapping.site].class_name] == kAllocatorClass;
 }
 
+inline bool is_thread_stack(const Catalog& catalog, const Block& mapping) {
+    return catalog[catalog[mapping.site].class_name] == kThreadStackClass;
+}
+
 }  // namespace memreel::query

@@ -50,6 +50,14 @@ uint64_t AllocatorClasses::usable_size(uint64_t size) const {
     return size;
 }
 
+Range AllocatorClasses::slot_of(Range block) const {
+    const uint64_t usable = usable_size(block.size());
+    // To spread large blocks over the cache's sets, jemalloc begins each at a random place in a page of its
+    // own.
+    const bool is_offset = allocator_ == Allocator::kJemalloc && usable >= 4 * kPageSize;
+    return {is_offset ? block.begin & -kPageSize : block.begin, Range::sized(block.begin, usable).end};
+}
+
 uint64_t AllocatorClasses::class_below(uint64_t size) const {
     const uint64_t own = usable_size(size);
     const auto sizes = std::views::iota(uint64_t{1}, std::max<uint64_t>(size, 1));

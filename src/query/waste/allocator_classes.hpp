@@ -20,6 +20,8 @@ public:
     std::string_view name() const;
     // What malloc_usable_size would say. For tcmalloc, which merges some classes, it may be more.
     uint64_t usable_size(uint64_t size) const;
+    // The addresses that the allocator has set aside for a block.
+    Range slot_of(Range block) const;
     // The largest request that falls in a smaller class than `size`; 0 if there is none.
     uint64_t class_below(uint64_t size) const;
 

@@ -1,6 +1,5 @@
 // Calls that could fail, or go wrong, only because of what the recorder has or assumes.
 
-#include <pthread.h>
 #include <sched.h>
 
 #include <cstdarg>
@@ -13,35 +12,14 @@ using namespace memreel::recorder;
 
 namespace {
 
-constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{"pthread_create"};
-constinit Next<int(const pthread_attr_t*, size_t*)> next_stack_size{"pthread_attr_getstacksize"};
 constinit Next<int(int (*)(void*), void*, int, void*, pid_t*, void*, pid_t*)> next_clone{"clone"};
 
 // A forked child may inherit the loader's lock held.
-[[gnu::constructor]] void look_up_early() {
-    [](auto&... functions) { (functions.get(), ...); }(next_create, next_stack_size, next_clone);
-}
-
-size_t stack_size_of(const pthread_attr_t* attributes) {
-    // Zeroed attributes stand for the default size.
-    const pthread_attr_t defaults{};
-    size_t size = 0;
-    next_stack_size(attributes != nullptr ? attributes : &defaults, &size);
-    return size;
-}
+[[gnu::constructor]] void look_up_early() { next_clone.get(); }
 
 }  // namespace
 
 extern "C" {
-
-MEMREEL_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
-                                  void* argument) noexcept {
-    // Before glibc 2.34, a program without libpthread can get here only through a weak symbol.
-    if (next_create.get() == nullptr) return ENOSYS;
-    const int error = next_create(thread, attributes, run, argument);
-    if (error != EAGAIN || !make_room_for_program(stack_size_of(attributes))) return error;
-    return next_create(thread, attributes, run, argument);
-}
 
 MEMREEL_EXPORT int mlockall(int flags) noexcept {
     const long result = lock_programs_memory(flags);

@@ -1,6 +1,7 @@
 // The calls that change the address space. As with blocks, what gives addresses up is published before
 // the real call, and what gains them after it.
 
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -24,11 +25,14 @@ constinit Next<int(void*, size_t, int)> next_madvise{"madvise"};
 constinit Next<int(void*, size_t, int)> next_mprotect{"mprotect"};
 constinit Next<void*(intptr_t)> next_sbrk{"sbrk"};
 constinit Next<int(void*)> next_brk{"brk"};
+constinit Next<void*(int, const void*, int)> next_shmat{"shmat"};
+constinit Next<int(const void*)> next_shmdt{"shmdt"};
 
 // A lookup takes the loader's lock, which a forked child may inherit held.
 [[gnu::constructor]] void look_up_early() {
     [](auto&... functions) { (functions.get(), ...); }(next_mmap, next_munmap, next_mremap, next_madvise,
-                                                       next_mprotect, next_sbrk, next_brk);
+                                                       next_mprotect, next_sbrk, next_brk, next_shmat,
+                                                       next_shmdt);
 }
 
 size_t whole_pages(size_t bytes) { return (bytes + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1); }
@@ -143,6 +147,19 @@ MEMREEL_EXPORT int brk(void* wanted) noexcept {
     const int result = next_brk(wanted);
     if (result == 0) moved_break(before, next_sbrk(0));
     return result;
+}
+
+MEMREEL_EXPORT void* shmat(int segment, const void* wanted, int flags) noexcept {
+    void* address = next_shmat(segment, wanted, flags);
+    shmid_ds status{};
+    if (address != MAP_FAILED && system_call(SYS_shmctl, segment, IPC_STAT, &status) == 0)
+        record(Kind::kSegmentAttach, address_of(address), whole_pages(status.shm_segsz));
+    return address;
+}
+
+MEMREEL_EXPORT int shmdt(const void* address) noexcept {
+    record(Kind::kSegmentDetach, address_of(address));
+    return next_shmdt(address);
 }
 
 }  // extern "C"

@@ -7,6 +7,7 @@
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
 #include "recorder/unwind/cross_check.hpp"
+#include "recorder/unwind/own_stack.hpp"
 #include "recorder/unwind/process_sources.hpp"
 
 // The linker's names for where this library begins, and where its code ends.
@@ -58,6 +59,9 @@ void Thread::start(int id) {
     ring.write_with_text(Kind::kThreadStart, 0,
                          {static_cast<Word>(id), id == session.pid() ? 0 : thread_control_block()},
                          {name_.data()});
+    if (id == session.pid()) return;
+    const StackBounds stack = find_own_stack();
+    if (stack.top == thread_control_block()) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);
 }
 
 void Thread::refresh(uint32_t epoch, uint32_t unloads) {

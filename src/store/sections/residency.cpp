@@ -8,8 +8,8 @@
 
 namespace memreel::store {
 
-void write_residency(SectionFile& file, const ResidencySummary& summary,
-                     std::span<const ResidentArea> areas) {
+void write_residency(SectionFile& file, const ResidencySummary& summary, std::span<const ResidentArea> areas,
+                     const std::optional<PageStates>& states) {
     SectionWriter<SectionKind::kResidency> section(file);
     ByteWriter out;
     const auto make_room = [&] {
@@ -26,7 +26,13 @@ void write_residency(SectionFile& file, const ResidencySummary& summary,
         make_room();
     }
     section.write_part(out.take());
-    section.close(to_bytes(summary));
+    section.close(states ? to_bytes(summary, *states) : to_bytes(summary));
+}
+
+std::optional<PageStates> read_page_states(std::string_view summary) {
+    ByteReader in(summary);
+    in.read<ResidencySummary>();
+    return in.done() ? std::nullopt : std::optional(in.read<PageStates>());
 }
 
 std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> reader) {

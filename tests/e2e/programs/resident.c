@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -92,14 +93,88 @@ static void inherited(void) {
     wait(NULL);
 }
 
+FRAME static void decoded(void) { KEEP(touched(malloc(20 * kMiB), 20 * kMiB)); }
+
+// jemalloc puts these in a class of 20,480 bytes.
+FRAME static void replies(void) {
+    for (int i = 0; i < 2000; i++) KEEP(touched(malloc(16400), 16400));
+}
+
+FRAME static void* attach_segment(size_t size) {
+    const int segment = shmget(IPC_PRIVATE, size, 0600);
+    void* memory = touched(shmat(segment, NULL, 0), size);
+    CHECK(shmctl(segment, IPC_RMID, NULL) == 0);
+    return memory;
+}
+
+static pthread_barrier_t all_deep;
+
+static void* go_deep(void* waits) {
+    char frame[kMiB];
+    KEEP(touched(frame, sizeof frame));
+    KEEP(malloc(1));
+    if (waits == NULL) return NULL;
+    pthread_barrier_wait(&all_deep);
+    for (;;) pause();
+}
+
+FRAME static pthread_t start(void* stack, void* waits) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 2 * kMiB);
+    if (stack != NULL) pthread_attr_setstack(&attributes, stack, 2 * kMiB);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, &attributes, go_deep, waits) == 0);
+    return thread;
+}
+
+FRAME static void start_and_join(void) { pthread_join(start(NULL, NULL), NULL); }
+FRAME static void start_for_good(void* stack) { start(stack, &all_deep); }
+
+// Without guards, the stacks are laid out as glibc 2.42 has them.
+static void stacks(int guarded) {
+    pthread_barrier_init(&all_deep, NULL, kThreads + 1);
+    start_and_join();
+    for (int i = 0; i < kThreads; i++) {
+        start_for_good(guarded ? NULL
+                               : (void*)syscall(SYS_mmap, 0, 2 * kMiB, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0));
+    }
+    pthread_barrier_wait(&all_deep);
+    start_and_join();
+}
+
+// Each worker ends before the next begins, so that the parent's pages are shared in all their samples.
+static void workers(void) {
+    char* table = touched(malloc(40 * kMiB), 40 * kMiB);
+    for (int writes = 0; writes < 2; writes++) {
+        if (fork() == 0) {
+            if (writes) touched(table, 40 * kMiB);
+            exit(0);
+        }
+        wait(NULL);
+    }
+}
+
 int main(int count, char** words) {
-    CHECK(count == 2);
+    CHECK(count >= 2);
     const char* name = words[1];
     if (strcmp(name, "pinning") == 0) pinning();
     if (strcmp(name, "untouched") == 0) untouched();
     if (strcmp(name, "arenas") == 0) arenas();
     if (strcmp(name, "vast") == 0) vast();
     if (strcmp(name, "inherited") == 0) inherited();
+    if (strcmp(name, "decoded") == 0) untouched(), decoded();
+    if (strcmp(name, "replies") == 0) replies();
+    if (strcmp(name, "segments") == 0) {
+        attach_segment(12 * kMiB);
+        CHECK(shmdt(attach_segment(kMiB)) == 0);
+    }
+    if (strcmp(name, "stacks") == 0) stacks(1);
+    if (strcmp(name, "guardless") == 0) stacks(0);
+    if (strcmp(name, "workers") == 0) workers();
+    if (strcmp(name, "lazy") == 0)
+        CHECK(madvise(touched(map(40 * kMiB), 40 * kMiB), 40 * kMiB, MADV_FREE) == 0);
     if (strcmp(name, "brief") == 0) brief_block();
     if (strcmp(name, "spike") == 0) CHECK(munmap(touched(map(100 * kMiB), 100 * kMiB), 100 * kMiB) == 0);
     if (strcmp(name, "raw") == 0) {
@@ -112,6 +187,10 @@ int main(int count, char** words) {
         cut_mapping();
         grow_mapping(map(kMiB));
         move_break();
+    }
+    if (count == 3) {
+        fclose(fopen("ready", "w"));
+        getchar();
     }
     // The kernel's own figure, which unlike statm is exact.
     char line[256];
