@@ -16,6 +16,10 @@ permissions:
 # init process. ./dev installs every Debian package itself.
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [ci, sanitize-units]
     runs-on: ubuntu-latest
     timeout-minutes: 40
     container:
@@ -23,7 +27,7 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
-      - run: ./dev ci
+      - run: ./dev ${{ matrix.command }}
 
   release:
     if: github.ref_type == 'tag' || github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
