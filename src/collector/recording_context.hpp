@@ -7,6 +7,7 @@
 
 #include "collector/code/executables.hpp"
 #include "collector/code/symbolizer.hpp"
+#include "collector/control/server.hpp"
 #include "collector/image/lineage.hpp"
 #include "collector/image/worker_pool.hpp"
 #include "collector/record.hpp"
@@ -45,6 +46,7 @@ public:
     const uint64_t id;
     const Clock::Instant start = std::chrono::steady_clock::now();
     std::atomic<uint64_t> images = 0;  // that have begun
+    ControlServer control{id};         // for the main thread
     Doorbell doorbell;
     WorkerPool pool{doorbell};
     Executables executables;

@@ -165,6 +165,8 @@ public:
     void flush();
     // The size of what has been flushed. Waits until that is written.
     uint64_t flushed_bytes() { return writer_.size(); }
+    // Waits until a reader of the file sees what has been flushed.
+    void confirm() { writer_.confirm(); }
     // For a source that has gone quiet: flushes, and gives up the buffers and thread that a busy one needs.
     void rest() { writer_.rest(); }
     // Writes the last chunk, the last census and the ending. Only symbols and caveats may follow.

@@ -105,6 +105,8 @@ public:
     void write_ending(Ending ending);
     // Returns the size of the file without the open chunk. It waits until all other sections are written.
     uint64_t size() { return queue_.drained().size(); }
+    // Waits until a reader of the file sees all but the open chunk.
+    void confirm() { queue_.drained().confirm(); }
     // Closes the chunk, and gives up the buffers and the background thread until they are needed again.
     void rest();
     // Closes the chunk, and retires the scopes and their sites that have no live block and are not `open`.

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "collector/code/perf_map.hpp"
+#include "collector/control/messages.hpp"
 #include "memtrace/export/export.hpp"
 #include "memtrace/import.hpp"
 #include "memtrace/stream/stream_importer.hpp"
@@ -98,6 +99,21 @@ void read_perf_map(std::string_view input) {
         require(name(whole.name_at(address)) == name(pieces.name_at(address)), "a split changes no name");
 }
 
+// The first byte says whether it is a request or a reply.
+void read_control_message(std::string_view input) {
+    if (input.starts_with('q')) collector::encode(collector::decode_request(input.substr(1)));
+    if (input.starts_with('r')) {
+        require(collector::encode(collector::decode_reply(input.substr(1))).size() <=
+                    std::max(input.size(), collector::kMaxControlBytes),
+                "a reply fits a packet");
+    }
+}
+
+Seeds control_seeds() {
+    return {"q" + collector::encode(collector::ControlRequest{.name = "warm", .image = 2}),
+            "r" + collector::encode(collector::ControlReply{.outcomes = {{.pid = 7, .trace = "t.reel"}}})};
+}
+
 }  // namespace
 
 void require(bool condition, const std::string& what) {
@@ -114,8 +130,12 @@ std::span<const Target> targets() {
         {"aot_profile", read_aot_profile, aot_profile_seeds},
         {"suppressions", read_suppression_file, [] { return Seeds{"# why\r\nleak:^ma*n$\n\nleak:app.c\n"}; }},
         {"perf_map", read_perf_map, [] { return Seeds{"1000 20 JS:*f a.js\n0x1010 0x8 g\r\n"}; }},
+        {"control", read_control_message, control_seeds},
         {"time", read_time,
-         [] { return Seeds{"peak", "1.5s", "200 MS", "@12", "mark:loaded", "mark:loaded:1", "0.001"}; }},
+         [] {
+             return Seeds{"peak",          "1.5s",  "200 MS",      "@12",   "mark:loaded",
+                          "mark:loaded:1", "0.001", "end-1h30min", "@1,234"};
+         }},
     };
     return kTargets;
 }

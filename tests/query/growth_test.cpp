@@ -28,14 +28,15 @@ TEST(Trends, ALeakIsSteadyWhateverElseGoesOn) {
 TEST(Trends, OtherShapesAreToldApart) {
     EXPECT_EQ(trend_of_curve([](uint64_t x) { return x < 9 ? x % 2 : 1000 + x % 3; }), Trend::kStep);
     EXPECT_EQ(trend_of_curve([](uint64_t x) { return x < 24 ? 0 : 7; }), Trend::kStep);
-    EXPECT_EQ(trend_of_curve([](uint64_t x) { return std::min<uint64_t>(x, 15) * 100 + x % 2; }), Trend::kLevelled);
+    EXPECT_EQ(trend_of_curve([](uint64_t x) { return std::min<uint64_t>(x, 15) * 100 + x % 2; }),
+              Trend::kLevelled);
     EXPECT_EQ(trend_of_curve([](uint64_t x) { return x % 7; }), Trend::kFluctuating);
     EXPECT_EQ(trend_of_curve([](uint64_t x) { return x % 2; }), Trend::kFlat);
     EXPECT_EQ(trend_of_curve([](uint64_t x) { return 100 - x; }), Trend::kShrinking);
 }
 
-// For 100 seconds a server renews a full cache, leaks through one helper from two callers, and drains a queue.
-// At second 50 it loads a table.
+// For 100 seconds a server renews a full cache, leaks through one helper from two callers, and drains a
+// queue. At second 50 it loads a table.
 class GrowingServer : public testing::Test {
 protected:
     static constexpr uint64_t kSecond = 1'000'000;

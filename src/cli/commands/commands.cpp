@@ -14,7 +14,8 @@ Command root_command() {
                 holders_command(),   waste_command(),  events_command(),    who_command(),    map_command(),
                 lifetimes_command(), rss_command(),    processes_command(), view_command(),   diff_command(),
                 check_command(),     export_command(), symbolize_command(), verify_command(), aot_command(),
-                listen_command(),    import_command(), generate_command(),
+                listen_command(),    import_command(), generate_command(),  growth_command(), mark_command(),
+                snapshot_command(),  stop_command(),
             },
     };
 }

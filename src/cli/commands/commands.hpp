@@ -14,6 +14,7 @@ Command diff_command();
 Command events_command();
 Command export_command();
 Command generate_command();
+Command growth_command();
 Command holders_command();
 Command import_command();
 Command info_command();
@@ -31,5 +32,10 @@ Command verify_command();
 Command view_command();
 Command waste_command();
 Command who_command();
+
+// These are in control_commands.cpp.
+Command mark_command();
+Command snapshot_command();
+Command stop_command();
 
 }  // namespace memreel::cli

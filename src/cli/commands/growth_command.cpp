@@ -31,7 +31,8 @@ public:
 
     void print_heading() const {
         const std::string curve = pad("Curve", kCurveColumns);
-        print("{}\n", styled(Style::kDim, figures("Growth", "Blocks", "Rate", "Live", curve, pad("Trend", 11)) + "Site"));
+        print("{}\n", styled(Style::kDim,
+                             figures("Growth", "Blocks", "Rate", "Live", curve, pad("Trend", 11)) + "Site"));
     }
 
     void print_rows(std::span<const query::SiteGrowth> rows) {
@@ -39,7 +40,8 @@ public:
         for (const query::SiteGrowth& row : rows) stacks.push_back(row.stack);
         const auto distinct = names_.distinct_callers(stacks, kShownCallers);
         for (size_t index = 0; index < rows.size(); ++index)
-            print_row(rows[index], by_stack_ ? distinct[index] : names_.callers(stacks[index], kShownCallers));
+            print_row(rows[index],
+                      by_stack_ ? distinct[index] : names_.callers(stacks[index], kShownCallers));
     }
 
 private:
@@ -47,8 +49,9 @@ private:
     std::string figures(std::string_view growth, std::string_view blocks, std::string_view rate,
                         std::string_view live, std::string_view curve, std::string_view trend) const {
         const bool is_wide = width_ >= 110;
-        return fmt::format("{:>10}{} {:>12}{}  {}  {} ", growth, is_wide ? fmt::format(" {:>10}", blocks) : "",
-                           rate, is_wide ? fmt::format(" {:>9}", live) : "", curve, trend);
+        return fmt::format("{:>10}{} {:>12}{}  {}  {} ", growth,
+                           is_wide ? fmt::format(" {:>10}", blocks) : "", rate,
+                           is_wide ? fmt::format(" {:>9}", live) : "", curve, trend);
     }
 
     void print_row(const query::SiteGrowth& row, std::span<const store::Location> chain) const {
@@ -57,11 +60,15 @@ private:
             if (chain[depth].function != store::NameId::kNone) callers.push_back(chain[depth].function);
         }
         const Style style = row.trend == query::Trend::kSteady ? Style::kYellow : Style::kDim;
-        const std::string blocks = (row.delta_count < 0 ? "-" : row.delta_count > 0 ? "+" : "") +
+        const std::string blocks = (row.delta_count < 0   ? "-"
+                                    : row.delta_count > 0 ? "+"
+                                                          : "") +
                                    format_count(std::abs(row.delta_count));
         const bool is_malloc = trace_.catalog()[row.site.heap].kind == HeapKind::kMalloc;
-        const std::string heap = is_malloc ? "" : fit(" in " + printable(trace_.catalog().name_of(row.site.heap)), 20);
-        const size_t used = width_of(figures("", "", "", "", pad("", kCurveColumns), pad("", 11))) + width_of(heap);
+        const std::string heap =
+            is_malloc ? "" : fit(" in " + printable(trace_.catalog().name_of(row.site.heap)), 20);
+        const size_t used =
+            width_of(figures("", "", "", "", pad("", kCurveColumns), pad("", 11))) + width_of(heap);
         print("{}{}{}\n",
               figures(format_change(row.delta_bytes), blocks, format_rate(row.bytes_per_second),
                       format_bytes(row.live_bytes), styled(Style::kCyan, sparkline(row.curve, kCurveColumns)),
@@ -81,23 +88,26 @@ void print_growth_verdict(const query::Growth& growth, std::string_view noun) {
         print("\nNothing grows steadily.\n");
     } else {
         constexpr double kHour = 3600;
-        print("\nSteady growth, at {}: {}, which would be {} in an hour.\n", counted(growth.steady_sites, noun),
-              format_rate(growth.steady_bytes_per_second),
+        print("\nSteady growth, at {}: {}, which would be {} in an hour.\n",
+              counted(growth.steady_sites, noun), format_rate(growth.steady_bytes_per_second),
               format_bytes(static_cast<uint64_t>(std::min(growth.steady_bytes_per_second * kHour, 1e18))));
     }
     if (query::has_fallen_since_peak(growth))
-        print("The heap was far larger in between. If the program cleaned up as it ended, add --until peak.\n");
+        print(
+            "The heap was far larger in between. If the program cleaned up as it ended, add --until peak.\n");
 }
 
 void print_growth(const store::Trace& trace, const query::Growth& growth, const GrowthArguments& options) {
     const query::Change& total = growth.total;
     print("{}  {}\n",
-          styled(Style::kBold, fmt::format("{} between {} and {} ({}), to {} live", format_change(total.delta_bytes),
-                                           format_seconds(trace.seconds(growth.since.time)),
-                                           format_seconds(trace.seconds(growth.until.time)),
-                                           format_rate(total.bytes_per_second), format_bytes(total.live_bytes))),
+          styled(Style::kBold,
+                 fmt::format("{} between {} and {} ({}), to {} live", format_change(total.delta_bytes),
+                             format_seconds(trace.seconds(growth.since.time)),
+                             format_seconds(trace.seconds(growth.until.time)),
+                             format_rate(total.bytes_per_second), format_bytes(total.live_bytes))),
           styled(Style::kCyan, sparkline(total.curve, query::kCurvePoints)));
-    if (const std::string filters = describe_filters(options.question.criteria, options.question.focus); !filters.empty())
+    if (const std::string filters = describe_filters(options.question.criteria, options.question.focus);
+        !filters.empty())
         print("{}\n", filters);
     const std::string_view noun = options.question.by_stack ? "stack" : "site";
     const std::span rows(growth.sites);
@@ -110,7 +120,8 @@ void print_growth(const store::Trace& trace, const query::Growth& growth, const 
         table.print_heading();
         table.print_rows(rows.first(first));
         if (const size_t hidden = rows.size() - first - last; hidden != 0)
-            print("{}\n", styled(Style::kDim, fmt::format("{:>10} and {} more; --limit shows them", "…", format_count(hidden))));
+            print("{}\n", styled(Style::kDim, fmt::format("{:>10} and {} more; --limit shows them", "…",
+                                                          format_count(hidden))));
         table.print_rows(rows.last(last));
     }
     print_growth_verdict(growth, noun);
@@ -127,7 +138,8 @@ int run_growth(const GrowthArguments& options) {
         warn(fmt::format("what came before {} was dropped, so growth counts from there",
                          format_seconds(trace.seconds(growth.since.time))));
     }
-    options.json ? print_json(dated_if_live(trace, to_json(trace, growth))) : print_growth(trace, growth, options);
+    options.json ? print_json(dated_if_live(trace, to_json(trace, growth)))
+                 : print_growth(trace, growth, options);
     return kExitSuccess;
 }
 
@@ -147,7 +159,8 @@ Command growth_command() {
                 option("--until", "T", "The second instant", question.until),
                 heap_option(question.heap),
                 focus_option(question.focus),
-                flag("--stacks", "A row for each stack, to tell the callers of a site apart", question.by_stack),
+                flag("--stacks", "A row for each stack, to tell the callers of a site apart",
+                     question.by_stack),
                 option("--limit", "N", "At most N rows; text shows 15, JSON all", options->limit),
                 wrapper_option(question.wrappers),
                 json_flag(options->json),

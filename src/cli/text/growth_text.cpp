@@ -17,9 +17,11 @@ std::string format_rate(double bytes_per_second) {
     constexpr std::array<std::pair<const char*, double>, 4> kPeriods = {
         {{"/s", 1}, {"/min", 60}, {"/h", 3600}, {"/d", 86400}}};
     const auto* period = kPeriods.begin();
-    while (bytes_per_second != 0 && std::abs(bytes_per_second) * period->second < 10 && period != &kPeriods.back())
+    while (bytes_per_second != 0 && std::abs(bytes_per_second) * period->second < 10 &&
+           period != &kPeriods.back())
         ++period;
-    return format_change(std::llround(std::clamp(bytes_per_second * period->second, -1e18, 1e18))) + period->first;
+    return format_change(std::llround(std::clamp(bytes_per_second * period->second, -1e18, 1e18))) +
+           period->first;
 }
 
 std::string sparkline(std::span<const uint64_t> levels, size_t width) {
@@ -29,7 +31,8 @@ std::string sparkline(std::span<const uint64_t> levels, size_t width) {
     for (size_t column = 0; column < width; ++column) {
         const uint64_t level = levels[column * (levels.size() - 1) / (width - 1)];
         const double share =
-            lowest == highest ? 0 : static_cast<double>(level - lowest) / static_cast<double>(highest - lowest);
+            lowest == highest ? 0
+                              : static_cast<double>(level - lowest) / static_cast<double>(highest - lowest);
         line += kHeights[std::lround(share * (kHeights.size() - 1))];
     }
     return line;

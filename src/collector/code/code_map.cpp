@@ -121,7 +121,10 @@ bool CodeMap::update_symbols() {
         ingest_.write_symbols(coming_.front().get());
         coming_.pop_front();
     }
-    if (coming_.empty()) request_symbols();
+    if (!coming_.empty()) return false;
+    named_frames_ = frames_requested_;
+    request_symbols();
+    if (coming_.empty()) named_frames_ = frames_requested_;
     return coming_.empty();
 }
 

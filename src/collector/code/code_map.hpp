@@ -47,6 +47,8 @@ public:
 
     // Asks for the symbols of new frames, and writes those that have arrived. Returns whether all have.
     bool update_symbols();
+    // The frames with lower ids have had their symbols written.
+    size_t named_frames() const { return named_frames_; }
     // For the end of the trace.
     void request_last_symbols();
 
@@ -74,6 +76,7 @@ private:
     absl::flat_hash_map<uint64_t, std::optional<FrameId>> frames_;
     absl::flat_hash_map<ModuleId, std::shared_ptr<Symbolizer::Binary>> binaries_;
     size_t frames_requested_ = index_of(FrameId::kFirstReal);
+    size_t named_frames_ = frames_requested_;
     std::deque<std::future<store::SymbolBatch>> coming_;
 };
 

@@ -47,6 +47,13 @@ void Image::mark(std::string name) {
     context_.pool.wake(lineage_.image());
 }
 
+void Image::post(std::shared_ptr<PendingRequest> request) {
+    const std::lock_guard lock(mutex_);
+    if (has_last_turn_ended_) return;
+    mail_.requests.push_back(std::move(request));
+    context_.pool.wake(lineage_.image());
+}
+
 void Image::end(EndKind kind, uint32_t status, uint64_t child_faults) {
     const std::lock_guard lock(mutex_);
     if (mail_.ending) return;
@@ -61,12 +68,14 @@ bool Image::has_news() const {
 
 std::optional<WorkerPool::Instant> Image::take_turn() {
     rings_.silence_doorbell();
+    std::string failure;
     try {
         if (const std::optional<WorkerPool::Instant> next = advance()) return next;
     } catch (const std::exception& error) {
-        give_up(error.what());
+        failure = error.what();
+        give_up(failure);
     }
-    keep_result();
+    keep_result(failure);
     return std::nullopt;
 }
 
@@ -112,15 +121,20 @@ std::optional<WorkerPool::Instant> Image::record() {
     ticket_ = rings_.control().ticket.load(std::memory_order_relaxed);
     const bool has_left = rings_.has_left();
     std::unique_lock lock(mutex_);
-    Mail mail{std::exchange(mail_.marks, {}), mail_.ending, mail_.child_faults};
+    Mail mail{std::exchange(mail_.marks, {}), mail_.ending, mail_.child_faults,
+              std::exchange(mail_.requests, {})};
     lock.unlock();
 
     recording_->take_turn();
     for (const std::string& name : mail.marks) recording_->mark(name);
+    for (const std::shared_ptr<PendingRequest>& request : mail.requests)
+        requests_.add(request, recording_->serve(request->request()));
     if (recording_->is_full() || has_left) mail.ending = {EndKind::kStopped};
     if (!mail.ending) {
         check_for_hidden_exec();
         const Ticks wait = recording_->end_turn(microseconds_in(began - start_));
+        requests_.answer_ready(recording_->named_frames(),
+                               [&] { recording_->publish(microseconds_in(began - start_)); });
         return std::chrono::steady_clock::now() + std::chrono::microseconds(wait);
     }
     ticket_.reset();
@@ -153,7 +167,7 @@ void Image::give_up(const std::string& cause) {
         context_.report(other, lineage_.parent());
 }
 
-void Image::keep_result() {
+void Image::keep_result(const std::string& failure) {
     if (ingest_ != nullptr) {
         result_.peak_bytes = ingest_->peak_bytes();
         result_.events = ingest_->events();
@@ -165,7 +179,11 @@ void Image::keep_result() {
     recording_.reset();
     ingest_.reset();
     access_.reset();
+    requests_.answer_all(failure);
     if (!result_.name.empty()) context_.add_trace(std::move(result_));
+    const std::lock_guard lock(mutex_);
+    has_last_turn_ended_ = true;
+    mail_.requests.clear();
 }
 
 }  // namespace memreel::collector

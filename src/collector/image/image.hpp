@@ -31,8 +31,9 @@ public:
     Image& operator=(const Image&) = delete;
     ~Image() override;
 
-    // These two are for the main thread.
+    // These are for the main thread.
     void mark(std::string name);
+    void post(std::shared_ptr<PendingRequest> request);
     // Only the first call counts. `child_faults` is the last count of ProcessStatus, or 0 if it is not known.
     void end(EndKind kind, uint32_t status = 0, uint64_t child_faults = 0);
 
@@ -46,6 +47,7 @@ private:
         std::vector<std::string> marks;
         std::optional<Ending> ending;
         uint64_t child_faults = 0;
+        std::vector<std::shared_ptr<PendingRequest>> requests;
     };
 
     std::optional<WorkerPool::Instant> advance();
@@ -53,7 +55,7 @@ private:
     std::optional<WorkerPool::Instant> record();
     void check_for_hidden_exec();
     void give_up(const std::string& cause);
-    void keep_result();
+    void keep_result(const std::string& failure);
 
     RecordingContext& context_;
     Lineage& lineage_;
@@ -65,10 +67,12 @@ private:
 
     std::mutex mutex_;
     Mail mail_;
+    bool has_last_turn_ended_ = false;
 
     std::optional<ImageRecording::Access> access_;  // until the trace is open
     std::unique_ptr<ingest::Ingest> ingest_;
     std::unique_ptr<ImageRecording> recording_;
+    ImageRequests requests_{result_};
     std::optional<ring::Word> ticket_;  // as the last turn began, while records are still wanted
     std::optional<Ending> ending_;      // once the last record is read
     bool knows_next_program_ = false;

@@ -98,13 +98,40 @@ void ImageRecording::retitle(std::vector<std::string> title) {
     ingest_.write_process(process_);
 }
 
-void ImageRecording::mark(const std::string& name) {
+std::future<SnapshotSummary> ImageRecording::mark(const std::string& name) {
     ingest_.at(clock_.now(), ThreadId::kUnknown);
     ingest_.note({.kind = NoteKind::kMark, .text = name});
-    snapshots_.at_mark(name);
+    std::future<SnapshotSummary> snapshot = snapshots_.at_mark(name);
     ++signalled_marks_;
     // The next turn scans the pages for this mark, so it should come at once.
     rings_.ring_doorbell();
+    return snapshot;
+}
+
+Receipt ImageRecording::serve(const ControlRequest& request) {
+    drain_.run_round();
+    Receipt receipt{.time = clock_.now()};
+    if (request.action == ControlAction::kStop) return receipt;
+    if (drain_.is_full()) {
+        receipt.failure = "the trace has reached its --max-size";
+    } else if (request.action == ControlAction::kMark) {
+        receipt.snapshot = mark(request.name);
+        count_marks();
+        if (residency_.scan_is_due(clock_.now())) scan_and_resume();
+    } else if (context_.options.sample_gap != 0) {
+        receipt.failure = "a snapshot needs every block, and --sample keeps only some";
+    } else {
+        receipt.snapshot = snapshots_.take_awaited(SnapshotTrigger::kRequest, request.name);
+    }
+    receipt.frames = ingest_.definitions().catalog().frames.size();
+    return receipt;
+}
+
+void ImageRecording::publish(Ticks turn_began) {
+    ingest_.flush();
+    residency_.flush();
+    ingest_.mark_progress(progress_ = turn_began);
+    ingest_.confirm();
 }
 
 void ImageRecording::note_own_malloc() {

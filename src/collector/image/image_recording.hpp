@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/control/image_requests.hpp"
 #include "collector/image/child_caveats.hpp"
 #include "collector/image/drain.hpp"
 #include "collector/image/pauses.hpp"
@@ -25,7 +26,12 @@ public:
 
     // Takes all that is published now, scans the pages if that is due, and answers a paused program.
     void take_turn();
-    void mark(const std::string& name);
+    // The result is that of Snapshotter::at_mark.
+    std::future<SnapshotSummary> mark(const std::string& name);
+    // Makes the mark or the snapshot, after all that the program has done so far.
+    Receipt serve(const ControlRequest& request);
+    // Returns once a query sees all that has been written.
+    void publish(Ticks turn_began);
     // Does what can wait until the program has been served. Returns the time until the next turn.
     Ticks end_turn(Ticks turn_began);
     // Takes the last records, lets the program go, and writes the ending. See Image::end for `child_faults`.
@@ -33,6 +39,7 @@ public:
     // After end(): writes the symbols that have arrived, and returns whether the trace can be finished.
     bool has_all_symbols() { return code_.update_symbols(); }
 
+    size_t named_frames() const { return code_.named_frames(); }
     bool has_lost_sight() const { return residency_.has_lost_sight(); }
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return drain_.is_full(); }

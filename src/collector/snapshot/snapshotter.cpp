@@ -147,8 +147,23 @@ void Snapshotter::before_fall() {
     ++needless_pauses_;
 }
 
-void Snapshotter::at_mark(const std::string& name) {
-    if (options_.at_marks && takes_any(parts_.context.options)) take(SnapshotTrigger::kMark, 0, name);
+std::future<SnapshotSummary> Snapshotter::at_mark(const std::string& name) {
+    if (!options_.at_marks || !takes_any(parts_.context.options)) return {};
+    return take_awaited(SnapshotTrigger::kMark, name);
+}
+
+std::future<SnapshotSummary> Snapshotter::take_awaited(SnapshotTrigger trigger, const std::string& name) {
+    collect_built(true);
+    std::future<SnapshotSummary> result = awaited_.emplace().get_future();
+    take(trigger, 0, name);
+    return result;
+}
+
+void Snapshotter::settle_awaited(const SnapshotSummary& summary) {
+    // One of the peak is kept back, and so may be written in between.
+    if (!awaited_ || summary.trigger == SnapshotTrigger::kPeak) return;
+    has_taken_awaited_ = has_taken_awaited_ || summary.failure.empty();
+    std::exchange(awaited_, std::nullopt)->set_value(summary);
 }
 
 void Snapshotter::refuse_if_dear() const {
@@ -284,9 +299,11 @@ void Snapshotter::write(Encoded snapshot) {
     if (!parts_.drain.has_room_for(bytes))
         return fail(snapshot.summary.trigger, "it did not fit in --max-size");
     ingest.write_snapshot(snapshot.summary, std::move(snapshot.parts));
+    settle_awaited(snapshot.summary);
 }
 
 void Snapshotter::fail(SnapshotTrigger trigger, const std::string& reason) {
+    settle_awaited({.trigger = trigger, .failure = reason});
     if (!failures_.insert(reason).second) return;
     parts_.ingest.write_snapshot({.step = parts_.ingest.next_step(),
                                   .time = parts_.clock.now(),
@@ -304,6 +321,7 @@ void Snapshotter::finish(const Ending& ending) {
     if (largest_) write(*std::exchange(largest_, std::nullopt));
 
     const ring::SnapshotMailbox& mailbox = parts_.rings.control().snapshots;
+    if (options_.is_off && has_taken_awaited_) return;
     if (options_.is_off) return fail(SnapshotTrigger::kExit, "it was recorded with --snapshot none");
     if (parts_.context.options.sample_gap != 0)
         return fail(SnapshotTrigger::kExit,

@@ -37,8 +37,10 @@ public:
     void take_due();
     // A thread waits before it gives memory back.
     void before_fall();
-    // For a mark that no thread of the program has made.
-    void at_mark(const std::string& name);
+    // For a mark that no thread of the program has made. The result is invalid if marks get no snapshot.
+    std::future<SnapshotSummary> at_mark(const std::string& name);
+    // Takes one now. The result is ready once it has been written, or has failed.
+    std::future<SnapshotSummary> take_awaited(SnapshotTrigger trigger, const std::string& name);
     // Writes the last ones, and why one that was due is missing.
     void finish(const Ending& ending);
 
@@ -63,6 +65,7 @@ private:
     void collect_built(bool waits);
     void write(Encoded snapshot);
     void fail(SnapshotTrigger trigger, const std::string& reason);
+    void settle_awaited(const SnapshotSummary& summary);
 
     Parts parts_;
     const SnapshotOptions& options_;
@@ -72,6 +75,8 @@ private:
     uint64_t events_at_last_fork_ = 0;
     RestartedWaits waits_;
     std::future<Encoded> building_;
+    std::optional<std::promise<SnapshotSummary>> awaited_;  // of the one that is being taken or built
+    bool has_taken_awaited_ = false;
     std::optional<Encoded> largest_;  // of the peak; kept back, as a larger one may follow
     uint64_t peak_bytes_ = 0;
     uint64_t needless_pauses_ = 0;

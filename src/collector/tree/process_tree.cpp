@@ -115,6 +115,13 @@ void ProcessTree::mark(const std::string& name) {
     for (auto& [pid, process] : running_) process.image->mark(name);
 }
 
+void ProcessTree::post(const std::shared_ptr<PendingRequest>& request) {
+    const uint64_t only = request->request().image;
+    for (auto& [pid, process] : running_) {
+        if (only == 0 || only == process.lineage->image()) process.image->post(request);
+    }
+}
+
 void ProcessTree::note_child_of(uint32_t pid) {
     if (Lineage* lineage = lineage_of(pid)) lineage->note_child();
 }

@@ -35,6 +35,7 @@ Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket
       spare_(duplicate(epoll_)) {
     watch(socket.descriptor(), Source::kSocket, 0);
     watch(signals.descriptor(), Source::kSignals, 0);
+    watch(tree.control().descriptor(), Source::kControl, 0);
     if (relay.socket()) watch(relay.socket().get(), Source::kRelay, 0);
 }
 
@@ -55,11 +56,11 @@ int Supervisor::run() {
         }
         // One at a time, as handling one can close the descriptor of another.
         epoll_event event{};
-        const int timeout = options_.follow_children ? static_cast<int>(StrayFinder::kPeriod.count()) : -1;
+        const int timeout = follows_children() ? static_cast<int>(StrayFinder::kPeriod.count()) : -1;
         if (epoll_wait(epoll_.get(), &event, 1, timeout) == 1) {
             handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
         }
-        if (options_.follow_children) strays_.look();
+        if (follows_children()) strays_.look();
     }
     relay_.forward(program_);
     return status_.value_or(0);
@@ -68,6 +69,7 @@ int Supervisor::run() {
 void Supervisor::handle(Source source, uint32_t key) {
     switch (source) {
         case Source::kSocket: return accept();
+        case Source::kControl: return serve_control();
         case Source::kRelay: return relay_.forward(program_);
         case Source::kConnection:
             epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, static_cast<int>(key), nullptr);
@@ -93,7 +95,7 @@ void Supervisor::accept() {
         spare_ = {};
         const bool was_waiting = static_cast<bool>(socket_.accept());
         spare_ = duplicate(epoll_);
-        if (!was_waiting || !options_.follow_children) return;
+        if (!was_waiting || !follows_children()) return;
         tree_.report({UnrecordedProcess::Kind::kRefused, "A process",
                       "memreel has no more open files; raise the limit with ulimit -n"},
                      0);
@@ -102,7 +104,8 @@ void Supervisor::accept() {
 
 void Supervisor::admit(Descriptor connection) {
     const std::optional<Greeting> greeting = socket_.read_greeting(connection.get());
-    if (!greeting || (!options_.follow_children && greeting->pid != static_cast<uint32_t>(program_))) return;
+    if (is_stopped_) return;
+    if (!greeting || (!follows_children() && greeting->pid != static_cast<uint32_t>(program_))) return;
     if (const std::optional<int> pidfd = tree_.add(*greeting, connection.get()))
         watch(*pidfd, Source::kProcess, greeting->pid);
 }
@@ -115,6 +118,22 @@ void Supervisor::receive(Signals::Received signal) {
     } else if (!signal.reached_group || getpgid(program_) != getpgrp()) {
         kill(program_, signal.number);
     }
+}
+
+void Supervisor::serve_control() {
+    std::shared_ptr<PendingRequest> request = tree_.control().next();
+    if (!request) return;
+    tree_.post(request);
+    if (std::exchange(request, nullptr)->request().action == ControlAction::kStop) stop();
+}
+
+// The program is still this process's child, and its status is still to be passed on.
+void Supervisor::stop() {
+    is_stopped_ = true;
+    tree_.finish();
+    options_.warn("the recording was stopped; the program runs on unrecorded");
+    tree_.control().answer_stop();
+    done_ = status_.has_value();
 }
 
 // Orphans become this process's children, so when it has none, no descendant is left.
@@ -137,7 +156,7 @@ void Supervisor::reap() {
         for (const uint32_t reaped_by_others : tree_.running())
             tree_.process_ended(reaped_by_others, std::nullopt);
     }
-    done_ = done_ || !has_children || (status_ && !options_.follow_children);
+    done_ = done_ || !has_children || (status_ && !follows_children());
 }
 
 void Supervisor::explain_wait() const {

@@ -20,13 +20,16 @@ public:
     int run();
 
 private:
-    enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess };
+    enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess, kControl };
 
     void watch(int descriptor, Source source, uint32_t key);
     void handle(Source source, uint32_t key);
     void accept();
     void admit(Descriptor connection);
     void receive(Signals::Received signal);
+    void serve_control();
+    void stop();
+    bool follows_children() const { return options_.follow_children && !is_stopped_; }
     void reap();
     void explain_wait() const;
 
@@ -41,6 +44,7 @@ private:
     Descriptor spare_;  // given up to answer a process when no other descriptor is left
     std::map<int, Descriptor> connections_;
     std::optional<int> status_;
+    bool is_stopped_ = false;  // by `memreel stop`: the program runs on unrecorded
     bool done_ = false;
 };
 

@@ -62,8 +62,10 @@ private:
 void add_change(Change& change, const SiteTotal& before, const SiteTotal& after) {
     const SiteTotal difference = after - before;
     // The sums wrap as SiteTotal's do, since an imported trace may have any sizes.
-    change.delta_bytes = static_cast<int64_t>(static_cast<uint64_t>(change.delta_bytes) + difference.live_bytes);
-    change.delta_count = static_cast<int64_t>(static_cast<uint64_t>(change.delta_count) + difference.live_blocks);
+    change.delta_bytes =
+        static_cast<int64_t>(static_cast<uint64_t>(change.delta_bytes) + difference.live_bytes);
+    change.delta_count =
+        static_cast<int64_t>(static_cast<uint64_t>(change.delta_count) + difference.live_blocks);
     change.allocations += difference.allocations;
     change.live_bytes += after.live_bytes;
     change.live_count += after.live_blocks;
@@ -118,8 +120,8 @@ private:
                 continue;
             const Site& site = trace_.catalog()[id];
             const uint32_t place = places.number_of(site);
-            const auto [position, is_new] =
-                positions.try_emplace({place, question_.by_stack ? site.stack : StackId::kEmpty}, rows.size());
+            const auto [position, is_new] = positions.try_emplace(
+                {place, question_.by_stack ? site.stack : StackId::kEmpty}, rows.size());
             if (is_new) rows.emplace_back().site = places[place];
             SiteGrowth& row = rows[position->second];
             row.parts.push_back(id);
@@ -127,7 +129,8 @@ private:
             add_change(growth_.total, before[index], after[index]);
         }
         if (question_.lists_unchanged) return;
-        std::erase_if(rows, [](const SiteGrowth& row) { return row.delta_bytes == 0 && row.delta_count == 0; });
+        std::erase_if(rows,
+                      [](const SiteGrowth& row) { return row.delta_bytes == 0 && row.delta_count == 0; });
     }
 
     void add_point(std::span<const SiteTotal> totals) {
@@ -188,11 +191,14 @@ private:
         for (const SiteId part : row.parts)
             add_change(stacks[trace_.catalog()[part].stack], before[index_of(part)], after[index_of(part)]);
         const double direction = row.delta_bytes > 0 ? 1 : row.delta_bytes < 0 ? -1 : 0;
-        return std::ranges::max_element(stacks, {}, [&](const auto& entry) {
-                   const Change& change = entry.second;
-                   return std::tuple(direction * static_cast<double>(change.delta_bytes), change.live_bytes,
-                                     change.allocations, entry.first);
-               })->first;
+        return std::ranges::max_element(stacks, {},
+                                        [&](const auto& entry) {
+                                            const Change& change = entry.second;
+                                            return std::tuple(
+                                                direction * static_cast<double>(change.delta_bytes),
+                                                change.live_bytes, change.allocations, entry.first);
+                                        })
+            ->first;
     }
 
     const store::Trace& trace_;
@@ -224,7 +230,8 @@ Growth growth_of(const store::Trace& trace, const GrowthQuestion& question, cons
 bool has_fallen_since_peak(const Growth& growth) {
     const std::vector<uint64_t>& curve = growth.total.curve;
     const uint64_t most = std::ranges::max(curve);
-    return most > curve.front() && curve.back() < curve.front() + (most - curve.front()) / 2 && curve.back() < most / 2;
+    return most > curve.front() && curve.back() < curve.front() + (most - curve.front()) / 2 &&
+           curve.back() < most / 2;
 }
 
 Json to_json(const store::Trace& trace, const Growth& growth) {
@@ -236,8 +243,9 @@ Json to_json(const store::Trace& trace, const Growth& growth) {
                                               {"line", location.line},
                                               {"stack", functions_of(trace, row.stack)}}));
     };
-    Json json = change_json(growth.total, Json::object({{"since_seconds", trace.seconds(growth.since.time)},
-                                                        {"until_seconds", trace.seconds(growth.until.time)}}));
+    Json json =
+        change_json(growth.total, Json::object({{"since_seconds", trace.seconds(growth.since.time)},
+                                                {"until_seconds", trace.seconds(growth.until.time)}}));
     json.add({{"steady_bytes_per_second", growth.steady_bytes_per_second},
               {"unlisted_sites", growth.unlisted_sites},
               {"sites", Json::array(growth.sites, site_json)}});

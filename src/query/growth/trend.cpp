@@ -46,7 +46,8 @@ std::string_view name_of(Trend trend) {
 // The shape is judged by the curve's floor, which at each point is the lowest level still to come. The floor
 // never falls, and so leaves out the blocks that come and go.
 Trend trend_of(std::span<const uint64_t> levels) {
-    if (levels.back() <= levels.front()) return levels.back() == levels.front() ? Trend::kFlat : Trend::kShrinking;
+    if (levels.back() <= levels.front())
+        return levels.back() == levels.front() ? Trend::kFlat : Trend::kShrinking;
     std::vector<double> rises(levels.size() - 1);
     uint64_t floor = levels.back();
     uint64_t deepest_fall = 0;

@@ -26,6 +26,8 @@ public:
     // be renewed any number of times without making the file grow.
     void mark_progress(uint64_t time);
     uint64_t size() const { return end_; }
+    // Returns once all that was written has arrived, also at a listener.
+    void confirm() { sink_->confirm(); }
 
 private:
     friend class RawSectionWriter;
