@@ -49,19 +49,22 @@ void keep_freed_memory() {
 
 // For caveats that no image's trace could take, so that whoever opens the recording later learns of them too.
 void write_empty_trace(RecordingContext& context, Process process, const std::set<std::string>& caveats,
-                       CaveatKind kind) {
+                       CaveatKind kind, Ending ending) {
     process.image = ++context.images;
     try {
         ingest::Ingest ingest(context.destination.open(process).sink, process);
         for (const std::string& caveat : caveats) ingest.write_caveat(caveat, kind);
-        ingest.end({.kind = EndKind::kStopped, .images = process.image});
+        // How many events were missed is not known. Any number keeps the trace from passing for complete.
+        ending.lost_events = 1;
+        ending.images = process.image;
+        ingest.end(ending);
         ingest.finish();
     } catch (const Error& error) {
         context.warn_once(error.what());
     }
 }
 
-void write_last_caveats(RecordingContext& context, pid_t pid, const std::string& program,
+void write_last_caveats(RecordingContext& context, pid_t pid, int status, const std::string& program,
                         const std::optional<Unrecordable>& reason) {
     Process process = context.new_process(context.start);
     const std::set<std::string> unreported = context.take_unreported();
@@ -69,21 +72,28 @@ void write_last_caveats(RecordingContext& context, pid_t pid, const std::string&
         process.start = StartKind::kExec;
         process.command = {"(unrecorded)"};
         process.executable = "unrecorded";
-        if (!unreported.empty()) write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess);
+        if (!unreported.empty())
+            write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess, {});
         return;
     }
     process.command = context.options.command;
     process.executable = program;
     process.pid = pid;
     process.parent_pid = getpid();
+    const auto elapsed = std::chrono::duration_cast<std::chrono::microseconds>(
+        std::chrono::steady_clock::now() - context.start);
+    const Ending ending{WIFSIGNALED(status) ? EndKind::kSignal : EndKind::kExit,
+                        static_cast<uint32_t>(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status)),
+                        static_cast<Ticks>(elapsed.count())};
     if (reason)
-        return write_empty_trace(context, process, {reason->message}, CaveatKind::kUnrecordableProgram);
+        return write_empty_trace(context, process, {reason->message}, CaveatKind::kUnrecordableProgram,
+                                 ending);
     if (!unreported.empty())
-        return write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess);
+        return write_empty_trace(context, process, unreported, CaveatKind::kMissedProcess, ending);
     const std::string cause =
         fmt::format("Nothing was recorded: {} ended without loading the recorder.", program);
     context.options.warn(cause);
-    write_empty_trace(context, process, {cause}, CaveatKind::kMissedProcess);
+    write_empty_trace(context, process, {cause}, CaveatKind::kMissedProcess, ending);
 }
 
 }  // namespace
@@ -118,7 +128,7 @@ RecordResult record(const RecordOptions& options,
     ProcessTree tree(context, reason ? std::optional(program) : std::nullopt);
     const int status = Supervisor(options, socket, signals, relay, tree, launched.pid).run();
     tree.finish();
-    write_last_caveats(context, launched.pid, program, reason);
+    write_last_caveats(context, launched.pid, status, program, reason);
     return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces()};
 }
 

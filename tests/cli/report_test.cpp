@@ -41,7 +41,8 @@ TEST_F(Reporting, SiteIsItsAllocationSiteWithTheCallersOfMostOfIt) {
     const auto trace = in.finish();
     const std::string text = text_of(*trace);
     EXPECT_THAT(text,
-                ContainsRegex("peak: 105 B in 3 blocks\n +95.2% +100 B +2×  parse app.c:3 ← load ← main\n"));
+                ContainsRegex(
+                    "peak: 105 B in 3 blocks\n +95.2% +100 B +2×  parse app.c:3 ← load \\(70%\\) ← main\n"));
     EXPECT_THAT(text,
                 ContainsRegex("end: 35 B in 2 blocks\n +85.7% +30 B +1×  parse app.c:3 ← save ← main\n"));
     EXPECT_THAT(text, ContainsRegex("66.7% +100 B +2×  parse app.c:3\n"));
@@ -130,7 +131,9 @@ TEST_F(Reporting, FoldedNamesCannotBreakTheFormat) {
     const auto trace = in.finish();
     const std::string path = fmt::format("{}memreel-folded-{}", testing::TempDir(), ::getpid());
     OutputFile out(path);
-    exports::write_folded({*trace, query::HeapSelection(*trace, ""), query::end_of(*trace)}, out);
+    const query::HeapSelection heaps(*trace, "");
+    exports::write_folded(
+        {.trace = *trace, .heaps = heaps, .at = query::end_of(*trace), .selection = {*trace, {heaps}}}, out);
     out.commit();
     EXPECT_EQ(File(path, O_RDONLY).read_at(0, 1000),
               "main 5\nmain;drop<[u8: 4]>;line\\x0a_12 7\n[no stack] 3\n");

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/text/format.hpp"
 
 namespace memreel::cli {
 
@@ -43,6 +44,24 @@ std::string describe_filters(const query::BlockCriteria& criteria, const std::ve
     if (!focus.empty()) parts.push_back("under " + absl::StrJoin(focus, " or "));
     add_bounds("that live", criteria.min_lifetime, criteria.max_lifetime);
     return parts.empty() ? "" : printable("Only blocks " + absl::StrJoin(parts, ", "));
+}
+
+std::string filters_as_options(const query::BlockCriteria& criteria, const std::vector<std::string>& focus,
+                               const std::optional<std::string>& since,
+                               const std::optional<std::string>& until) {
+    std::string options;
+    const auto add = [&](const std::string& name, const std::optional<std::string>& value) {
+        if (value) options += " " + name + " " + shell_word(*value);
+    };
+    add("--since", since);
+    add("--until", until);
+    for (const std::string& pattern : focus) add("--focus", pattern);
+    for (const std::string& thread : criteria.threads) add("--thread", thread);
+    add("--min-block-size", criteria.min_size);
+    add("--max-block-size", criteria.max_size);
+    add("--min-lifetime", criteria.min_lifetime);
+    add("--max-lifetime", criteria.max_lifetime);
+    return options;
 }
 
 }  // namespace memreel::cli

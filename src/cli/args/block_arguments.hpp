@@ -32,4 +32,9 @@ std::string describe_filters(const query::BlockCriteria& criteria, const std::ve
                              const std::optional<std::string>& since = {},
                              const std::optional<std::string>& until = {});
 
+// The same as options for another command, each after a space.
+std::string filters_as_options(const query::BlockCriteria& criteria, const std::vector<std::string>& focus,
+                               const std::optional<std::string>& since,
+                               const std::optional<std::string>& until);
+
 }  // namespace memreel::cli

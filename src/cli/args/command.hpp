@@ -73,6 +73,7 @@ struct Command {
     // Returns the exit status. The function also keeps alive the variables that the parameters' targets point
     // to.
     std::function<int()> run;
+    std::string group;  // the heading under which help lists it, if not `Commands`
 };
 
 // Visits a command, then those below it. `path` is what the user types to reach it, such as `memreel aot`.

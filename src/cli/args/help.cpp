@@ -19,9 +19,8 @@ std::string default_of(const Parameter& parameter) {
     return count != nullptr && **count != 0 && **count != UINT64_MAX ? std::to_string(**count) : "";
 }
 
-std::string section(std::string_view title, const Entries& entries) {
+std::string section(std::string_view title, const Entries& entries, size_t label_width = 0) {
     if (entries.empty()) return "";
-    size_t label_width = 0;
     for (const auto& [name, help] : entries) label_width = std::max(label_width, name.size());
     const size_t width = std::min(kMaxHelpWidth, terminal_width());
     const size_t help_width = width > label_width + 34 ? width - label_width - 4 : 30;
@@ -65,10 +64,16 @@ std::string usage_of(const Command& command, std::string path) {
 }
 
 std::string help_text(const Command& command, const std::string& path) {
-    Entries commands;
+    std::vector<std::pair<std::string, Entries>> commands;  // by group
+    size_t name_width = 0;
     Entries positionals;
     Entries options;
-    for (const Command& inner : command.subcommands) commands.emplace_back(inner.name, inner.summary);
+    for (const Command& inner : command.subcommands) {
+        const std::string title = (inner.group.empty() ? "Commands" : inner.group) + ":";
+        if (commands.empty() || commands.back().first != title) commands.emplace_back(title, Entries());
+        commands.back().second.emplace_back(inner.name, inner.summary);
+        name_width = std::max(name_width, inner.name.size());
+    }
     for (const Parameter& parameter : command.parameters) {
         (parameter.is_positional() ? positionals : options)
             .emplace_back(label_of(parameter), description_of(parameter));
@@ -80,8 +85,8 @@ std::string help_text(const Command& command, const std::string& path) {
 
     std::string text = fmt::format("{}\n\n{} {}\n", command.summary, styled(Style::kBold, "Usage:"),
                                    usage_of(command, path));
-    text +=
-        section("Commands:", commands) + section("Arguments:", positionals) + section("Options:", options);
+    for (const auto& [title, entries] : commands) text += section(title, entries, name_width);
+    text += section("Arguments:", positionals) + section("Options:", options);
     if (!command.examples.empty()) text += fmt::format("\n{}\n", styled(Style::kBold, "Examples:"));
     for (const std::string& example : command.examples) text += "  " + example + "\n";
     return text;

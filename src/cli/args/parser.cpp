@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "cli/args/help.hpp"
 #include "cli/text/terminal.hpp"
+#include "query/sites/nearest_names.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -86,6 +87,30 @@ Words take_trailing(const Command& command, Words& arguments) {
     return trailing;
 }
 
+// `; did you mean 'NAME'?`, or nothing.
+std::string suggestion_for(const std::string& word, const Words& names) {
+    query::NearestNames nearest(word, 1);
+    for (const std::string& name : names) nearest.offer(name);
+    return nearest.likely().empty() ? "" : fmt::format("; did you mean '{}'?", nearest.likely());
+}
+
+// CLI11's own message has the words in reverse.
+[[noreturn]] void refuse_extras(const Command& command, const std::string& path, const Words& extras) {
+    const auto unknown = std::ranges::find_if(
+        extras, [](const std::string& word) { return word.starts_with('-') && word != "--"; });
+    if (unknown == extras.end())
+        throw Error("there are too many arguments: {}; see `{} --help`", absl::StrJoin(extras, " "), path);
+    Words names;
+    for (const Parameter& parameter : command.parameters) {
+        if (!parameter.is_positional())
+            std::ranges::copy(Words(absl::StrSplit(parameter.names, ',')), std::back_inserter(names));
+    }
+    const std::string suggestion =
+        unknown->starts_with("--") ? suggestion_for(unknown->substr(0, unknown->find('=')), names) : "";
+    throw Error("unknown option {}{} `{} --help` lists the options",
+                absl::StrJoin(unknown, extras.end(), " "), suggestion.empty() ? ";" : suggestion, path);
+}
+
 const Command* parse_parameters(const Command& command, const std::string& path, Words arguments) {
     CLI::App app;
     for (const Parameter& parameter : command.parameters) declare(app, parameter);
@@ -95,6 +120,8 @@ const Command* parse_parameters(const Command& command, const std::string& path,
     } catch (const CLI::CallForHelp&) {
         write_stdout(help_text(command, path));
         return nullptr;
+    } catch (const CLI::ExtrasError&) {
+        refuse_extras(command, path, app.remaining());
     } catch (const CLI::ParseError& error) {
         throw Error("{}; see `{} --help`", error.what(), path);
     }
@@ -133,6 +160,8 @@ const Command* parse_command_line(const Command& root, Words arguments) {
         if (found == command->subcommands.end()) {
             Words names;
             for (const Command& known : command->subcommands) names.push_back(known.name);
+            if (const std::string suggestion = suggestion_for(word, names); !suggestion.empty())
+                throw Error("'{}' is not a command{} `{} --help` lists all", word, suggestion, path);
             throw Error("'{}' is not a command; `{}` has {}", word, path, absl::StrJoin(names, ", "));
         }
         command = &*found;

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "cli/args/quantities.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/text/block_json.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
@@ -13,6 +16,8 @@ namespace {
 constexpr uint64_t kDefaultTextLimit = 100;
 // An address may have had more blocks than fit in memory, so they are fetched in pages.
 constexpr uint64_t kPageBlocks = 1 << 19;
+// --last is the quick way to ask, so it counts only where that takes no time.
+constexpr size_t kChunksCountedForLast = 128;
 
 struct WhoArguments {
     TraceArgument trace;
@@ -23,28 +28,9 @@ struct WhoArguments {
     std::string heap;
     uint64_t frames = 4;
     std::vector<std::string> wrappers;
+    bool oldest_first = false;
     bool json = false;
 };
-
-Json as_json(const store::Trace& trace, const query::Stamp& stamp, StackId stack) {
-    return Json::object({{"seconds", trace.seconds(stamp.time)},
-                         {"event", stamp.event},
-                         {"thread", index_of(stamp.thread)},
-                         {"stack", query::functions_of(trace, stack)}});
-}
-
-Json as_json(const store::Trace& trace, const query::BlockLifetime& lifetime) {
-    const Site& site = trace.catalog()[lifetime.block.site];
-    const std::optional<query::BlockLifetime::End>& end = lifetime.end;
-    Json json = Json::object(
-        {{"heap", trace.catalog().name_of(site.heap)},
-         {"address", format_address(lifetime.block.address)},
-         {"size", lifetime.block.size},
-         {"allocated", as_json(trace, lifetime.allocated, site.stack)},
-         {"freed", end ? as_json(trace, end->stamp, end->stack).add("cause", end->cause) : Json()}});
-    if (lifetime.placed != lifetime.allocated) json.add("placed", as_json(trace, lifetime.placed, {}));
-    return json;
-}
 
 void print_lifetime(const store::Trace& trace, query::SiteNames& names, const query::BlockLifetime& lifetime,
                     Range asked, size_t frames) {
@@ -77,51 +63,102 @@ void print_lifetime(const store::Trace& trace, query::SiteNames& names, const qu
     print("\n");
 }
 
+query::AddressHistory search_page(const store::Trace& trace, const query::HistoryQuestion& question) {
+    return with_progress("Searching", [&](const query::Progress& progress) {
+        return query::history_of(trace, question, progress);
+    });
+}
+
+// Returns whether there are more than `limit` blocks.
+bool visit_oldest_first(const store::Trace& trace, query::HistoryQuestion question, uint64_t limit,
+                        auto visit) {
+    do {
+        question.limit = std::min(limit, kPageBlocks);
+        const query::AddressHistory page = search_page(trace, question);
+        std::ranges::for_each(page.lifetimes, visit);
+        limit -= page.lifetimes.size();
+        question.page = page.more_since;
+    } while (question.page && limit > 0);
+    return question.page.has_value();
+}
+
+void visit_newest_first(const store::Trace& trace, query::HistoryQuestion question, uint64_t limit,
+                        auto visit) {
+    while (limit > 0) {
+        question.last = std::min(limit, kPageBlocks);
+        const query::AddressHistory page = search_page(trace, question);
+        std::for_each(page.lifetimes.rbegin(), page.lifetimes.rend(), visit);
+        if (page.lifetimes.size() < question.last) return;
+        limit -= page.lifetimes.size();
+        question.before = page.lifetimes.front().block.placed;
+    }
+}
+
+// `count` is missing if it is known only that there may be more.
+void print_count(Range addresses, uint64_t shown, std::optional<uint64_t> count, bool oldest_first) {
+    const std::string where = addresses.size() <= 1
+                                  ? format_address(addresses.begin)
+                                  : fmt::format("{:#x} to {:#x}", addresses.begin, addresses.end);
+    const char* const order = oldest_first ? "oldest" : "newest";
+    if (!count)
+        return print("The last {} at {}. Without --last, all are counted.\n", counted(shown, "block"), where);
+    if (*count == shown) {
+        return print("{} at {}{}.\n", shown == 0 ? "No block" : counted(shown, "block"), where,
+                     shown > 1 ? fmt::format(", the {} first", order) : "");
+    }
+    print("{} at {}; {} shown, the {} first. For others use --limit N or --until T.\n",
+          counted(*count, "block"), where, format_count(shown), order);
+}
+
 int run(const WhoArguments& options) {
     const Range addresses = parse_addresses(options.address, options.size);
     // Just after a crash under a debugger, the block in question is among the events that are still on their
     // way.
-    if (options.last && options.trace.storage()->tail().has_writer)
-        query::wait_until_current(options.trace.path);
+    if ((options.last || !options.json) && options.trace.storage()->tail().has_writer)
+        query::wait_until_current(options.trace.storage()->path());
     const OpenedTrace trace(options.trace);
-    query::HistoryQuestion question{options.heap, addresses, options.since, options.until, options.last};
-    query::SiteNames names(trace, options.wrappers);
+    const query::HistoryQuestion question{options.heap, addresses, options.since, options.until,
+                                          options.last};
     const uint64_t limit =
         options.limit.value_or(options.json || options.last ? UINT64_MAX : kDefaultTextLimit);
-
-    JsonStream json(write_stdout);
-    uint64_t shown = 0;
-    bool more = false;
-    bool any_freed = false;
-    do {
-        question.limit = std::min(limit - shown, kPageBlocks);
-        const query::AddressHistory page = with_progress("Searching", [&](const query::Progress& progress) {
-            return query::history_of(trace, question, progress);
-        });
-        if (options.json && json.depth() == 0) json.open(Json::object(), "blocks");
-        for (const query::BlockLifetime& lifetime : page.lifetimes) {
-            options.json ? json.add(as_json(trace, lifetime))
-                         : print_lifetime(trace, names, lifetime, addresses, options.frames);
-            any_freed = any_freed || lifetime.end;
-        }
-        shown += page.lifetimes.size();
-        more = page.more_since.has_value();
-        question.page = page.more_since;
-    } while (more && shown < limit);
-
     if (options.json) {
+        JsonStream json(write_stdout);
+        // Nothing is printed before the question has proved to be valid.
+        const auto open = [&] {
+            if (json.depth() == 0) json.open(Json::object(), "blocks");
+        };
+        const bool more =
+            visit_oldest_first(trace, question, limit, [&](const query::BlockLifetime& lifetime) {
+                open();
+                json.add(block_json(trace, lifetime));
+            });
+        open();
         json.close(dated_if_live(trace, Json::object({{"more", more}})));
         return kExitSuccess;
     }
-    const std::string where = addresses.size() <= 1
-                                  ? format_address(addresses.begin)
-                                  : fmt::format("{:#x} to {:#x}", addresses.begin, addresses.end);
-    if (more) {
-        print("These are the first {} at {}. For more use --limit N, --last N or --since T.\n",
-              counted(shown, "block"), where);
+
+    query::SiteNames names(trace, options.wrappers);
+    uint64_t shown = 0;
+    bool any_freed = false;
+    const auto show = [&](const query::BlockLifetime& lifetime) {
+        print_lifetime(trace, names, lifetime, addresses, options.frames);
+        any_freed = any_freed || lifetime.end;
+        ++shown;
+    };
+    const uint64_t most = std::min(limit, options.last.value_or(UINT64_MAX));
+    if (options.oldest_first) {
+        visit_oldest_first(trace, question, limit, show);
     } else {
-        print("{} at {}.\n", shown == 0 ? "No block" : counted(shown, "block"), where);
+        visit_newest_first(trace, question, most, show);
     }
+    // Counting may take a pass over the whole trace, so the blocks come first.
+    flush_stdout();
+    const std::optional<uint64_t> count =
+        shown < most ? shown : with_progress("Counting", [&](const query::Progress& progress) {
+            return query::count_history(trace, question, options.last ? kChunksCountedForLast : SIZE_MAX,
+                                        progress);
+        });
+    print_count(addresses, shown, count, options.oldest_first);
     if (const std::string why = query::why_incomplete(trace); !why.empty())
         print("The trace may lack later ones: {}.\n", printable(why));
     if (any_freed && !trace.process().free_stacks && trace.process().start != StartKind::kImport) {
@@ -136,7 +173,7 @@ Command who_command() {
     auto options = std::make_shared<WhoArguments>();
     return {
         .name = "who",
-        .summary = "List every block that ever overlapped an address, oldest first",
+        .summary = "List every block that ever overlapped an address, newest first",
         .examples = {"memreel who app.reel 0x5581c0de1230",
                      "memreel who app.reel 5581c0de1230 --size 64 --last 3"},
         .parameters =
@@ -144,8 +181,10 @@ Command who_command() {
                 options->trace.file(),
                 positional("ADDRESS", "In hexadecimal", options->address),
                 option("--size", "SIZE", "The length of the range", options->size),
-                option("--limit", "N", "Only the first N blocks; text shows 100, JSON all", options->limit),
-                option("--last", "N", "Only the last N blocks", options->last),
+                option("--limit", "N", "List at most N blocks; text shows 100, JSON all", options->limit),
+                option("--last", "N", "Only the newest N blocks", options->last),
+                flag("--oldest-first", "List them in order of time, as JSON always does",
+                     options->oldest_first),
                 option("--since", "T", fmt::format("Only blocks that came after this: {}", kTimeForms),
                        options->since),
                 option("--until", "T", "Only blocks that came up to this", options->until),

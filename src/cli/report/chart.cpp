@@ -38,9 +38,12 @@ void draw(std::vector<std::string>& lines, std::string_view name, std::span<cons
 }
 
 std::string time_axis(const store::Trace& trace, const query::Report& report) {
-    const std::string end = " " + format_seconds(trace.seconds(trace.duration()));
-    const size_t peak = report.columns.column_of(report.peak.time);
-    std::string axis = fmt::format("{:>{}} └", "0", kLabelWidth);
+    const std::string end = " " + format_seconds(trace.seconds(report.columns.end));
+    const std::string begin =
+        report.columns.begin == 0 ? "0" : format_seconds(trace.seconds(report.columns.begin));
+    const size_t peak =
+        report.columns.column_of(std::clamp(report.peak.time, report.columns.begin, report.columns.end));
+    std::string axis = fmt::format("{:>{}} └", fit(begin, kLabelWidth), kLabelWidth);
     for (size_t column = 0; column < report.columns.count; ++column)
         axis += column == peak ? styled(Style::kYellow, "▲") : "─";
     return axis + end;
@@ -49,18 +52,21 @@ std::string time_axis(const store::Trace& trace, const query::Report& report) {
 }  // namespace
 
 size_t chart_columns(const store::Trace& trace, const ReportLayout& layout) {
-    return layout.width() - kLabelWidth - 3 - width_of(format_seconds(trace.seconds(trace.duration())));
+    // A range may end before the trace does, at a time such as `999.9 ms`.
+    const size_t last_time = width_of(format_seconds(trace.seconds(trace.duration())));
+    return layout.width() - kLabelWidth - 3 - std::max<size_t>(last_time, 8);
 }
 
 Lines chart_lines(const Page& page) {
     const store::Trace& trace = page.trace;
     const query::Report& report = page.report;
     const uint64_t peak = report.at_peak.total.bytes;
-    if (peak == 0 || trace.duration() == 0) return {};
+    if (peak == 0 || report.columns.end == report.columns.begin) return {};
 
     std::vector<std::string> lines;
 
-    if (report.heaps.is_total() && !trace.residency().empty() && trace.resident_levels().size() > 1) {
+    if (report.heaps.is_total() && !report.is_limited && !trace.residency().empty() &&
+        trace.resident_levels().size() > 1) {
         draw(lines, "RSS", query::resident_curve(trace, report.columns),
              std::max<uint64_t>(query::peak_resident_bytes(trace), 1), kResidentRows, Style::kDim);
     }

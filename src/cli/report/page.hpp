@@ -20,7 +20,8 @@ struct Page {
     const query::Report& report;
     const store::Trace& trace;
     size_t width;
-    size_t listed;  // how many heaps, anomalies and gaps
+    size_t listed;               // how many heaps, anomalies and gaps
+    std::string filter_options;  // that limit the report, for the commands that it suggests
 
     std::string when(Ticks time) const { return format_seconds(trace.seconds(time)); }
     std::string heap_name(HeapId heap) const {

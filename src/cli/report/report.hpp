@@ -11,6 +11,9 @@ namespace memreel::cli {
 struct ReportLayout {
     size_t terminal_width = 0;
     std::optional<uint64_t> top;  // without it, as many sites as fit the screen
+    // What the report is limited to, in words and as options with a space before each. Both are printable.
+    std::string filters;
+    std::string filter_options;
 
     size_t width() const { return std::clamp<size_t>(terminal_width, 70, 160); }
 };

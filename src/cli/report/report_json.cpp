@@ -2,6 +2,7 @@
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/report/report.hpp"
+#include "cli/text/block_json.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
 #include "cli/text/suppression_lines.hpp"
@@ -26,7 +27,8 @@ Json sites_json(const store::Trace& trace, const query::Ranking& ranking) {
                                  {"line", site.location.line},
                                  {"bytes", site.amount.bytes},
                                  {"count", site.amount.count},
-                                 {"callers", callers}}));
+                                 {"callers", callers},
+                                 {"caller_shares", site.caller_shares}}));
     }
     return Json::object({{"bytes", ranking.total.bytes},
                          {"count", ranking.total.count},
@@ -53,12 +55,14 @@ Json heaps_json(const store::Trace& trace, const query::Report& report) {
 Json anomalies_json(const store::Trace& trace, const query::Report& report) {
     Json anomalies = Json::array();
     for (const query::AnomalyGroup& group : report.anomalies) {
-        anomalies.push(Json::object({{"what", describe_anomaly(group.first)},
-                                     {"heap", heap_json(trace, group.first.heap)},
-                                     {"count", group.count},
-                                     {"address", format_address(group.first.address)},
-                                     {"seconds", trace.seconds(group.first.time)},
-                                     {"stack", query::functions_of(trace, group.first.stack)}}));
+        anomalies.push(
+            Json::object({{"what", describe_anomaly(group.first)},
+                          {"heap", heap_json(trace, group.first.heap)},
+                          {"count", group.count},
+                          {"address", format_address(group.first.address)},
+                          {"seconds", trace.seconds(group.first.time)},
+                          {"stack", query::functions_of(trace, group.first.stack)},
+                          {"block", group.origin.block ? block_json(trace, *group.origin.block) : Json()}}));
     }
     return anomalies;
 }
@@ -85,6 +89,9 @@ void print_report_json(const store::Trace& trace, const query::Report& report) {
         {"anomalies", anomalies_json(trace, report)},
         {"not_seen", report.gaps.sentences},
     });
+    if (report.is_limited)
+        result.add({{"since_seconds", trace.seconds(report.columns.begin)},
+                    {"until_seconds", trace.seconds(report.columns.end)}});
     add_suppressions(report.suppressions, result);
     print_json(dated_if_live(trace, result));
 }

@@ -9,7 +9,18 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kScreenLines = 50;
-constexpr size_t kMinSites = 3;
+
+// How much a report shows.
+struct Extent {
+    size_t sites = 0;   // in each ranking
+    size_t listed = 0;  // heaps and anomalies
+    bool has_chart = true;
+};
+
+// The first of these that fits the screen is taken.
+constexpr Extent kExtents[] = {{8, 8}, {7, 8}, {6, 8},        {5, 8},        {4, 8},        {3, 8},
+                               {3, 5}, {3, 3}, {3, 3, false}, {3, 2, false}, {2, 1, false}, {1, 1, false}};
+static_assert(kExtents[0].sites == query::ReportQuestion::kDefaultTop);
 
 Lines launcher_lines(const Page& page) {
     const std::optional<query::ProcessImage>& larger = page.report.larger;
@@ -34,7 +45,7 @@ Lines reachability_lines(const Page& page) {
                 page.width);
 }
 
-Lines heading(const Page& page) {
+Lines heading(const Page& page, const std::string& filters) {
     const std::string ending = query::describe_ending(page.trace);
     const std::string status =
         fit(fmt::format("  ({}{}{})", page.when(page.trace.duration()), ending.empty() ? "" : ", ", ending),
@@ -48,27 +59,38 @@ Lines heading(const Page& page) {
             : fmt::format("Heap {}: peak ", fit(printable(page.report.heaps.name()), kHeapNameWidth)),
         format_bytes(page.report.at_peak.total.bytes), page.when(page.report.peak.time),
         format_bytes(page.report.end_bytes), counted(page.report.by_allocations.total.count, "allocation"));
-    const std::string resident =
-        page.report.heaps.is_total() ? resident_line(page.trace, page.report.resident, page.width) : "";
+    const std::string resident = page.report.heaps.is_total() && !page.report.is_limited
+                                     ? resident_line(page.trace, page.report.resident, page.width)
+                                     : "";
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
-           wrap(figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
-           reachability_lines(page) + launcher_lines(page) +
-           Lines(page.report.at_peak.total.bytes > 0 ? 1 : 0);
+           (filters.empty() ? Lines() : wrap(filters, page.width)) + wrap(figures, page.width) +
+           (resident.empty() ? Lines() : wrap(resident, page.width)) + reachability_lines(page) +
+           launcher_lines(page);
+}
+
+Lines lines_of_report(const store::Trace& trace, const query::Report& report, const ReportLayout& layout,
+                      Extent extent) {
+    const Page page{report, trace, layout.width(), extent.listed, layout.filter_options};
+    const Lines chart = extent.has_chart ? chart_lines(page) : Lines();
+    const Lines figures = Lines(chart.empty() ? 0 : 1) + chart + heap_lines(page) +
+                          ranking_lines(page, extent.sites) + suppression_lines(page);
+    // After a crash, an anomaly is most likely its cause.
+    const bool has_crashed = trace.ending() && trace.ending()->kind == EndKind::kSignal;
+    return heading(page, layout.filters) +
+           (has_crashed ? anomaly_lines(page) + figures : figures + anomaly_lines(page)) + gap_lines(page) +
+           next_command_lines(page);
 }
 
 }  // namespace
 
 std::string report_text(const store::Trace& trace, const query::Report& report, const ReportLayout& layout) {
-    const Page page{report, trace, layout.width(), layout.top.value_or(query::ReportQuestion::kDefaultTop)};
-    const Lines head = heading(page) + chart_lines(page) + heap_lines(page);
-    const Lines tail =
-        suppression_lines(page) + anomaly_lines(page) + gap_lines(page) + next_command_lines(page);
-    size_t top = page.listed;
-    const auto fits = [&] {
-        return head.size() + ranking_lines(page, top).size() + tail.size() <= kScreenLines;
-    };
-    while (!layout.top && top > kMinSites && !fits()) --top;
-    return absl::StrJoin(head + ranking_lines(page, top) + tail, "\n") + "\n";
+    Lines lines;
+    for (const Extent& extent : kExtents) {
+        lines =
+            lines_of_report(trace, report, layout, layout.top ? Extent{*layout.top, *layout.top} : extent);
+        if (layout.top || lines.size() <= kScreenLines) break;
+    }
+    return absl::StrJoin(lines, "\n") + "\n";
 }
 
 }  // namespace memreel::cli

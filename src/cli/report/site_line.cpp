@@ -22,21 +22,28 @@ std::string place_of(const store::FrameConverter& frames, const store::Location&
 }  // namespace
 
 std::string site_line(const store::FrameConverter& frames, const store::Location& allocation_site,
-                      std::span<const store::NameId> callers, size_t width) {
+                      const query::MainCallers& way, size_t width) {
     const std::string place = place_of(frames, allocation_site, width * 2 / 5);
     const std::string name = fit(name_of(frames, allocation_site.function), width - width_of(place));
     size_t room = width - width_of(name) - width_of(place);
     std::string chain;
     store::NameId callee = allocation_site.function;
-    for (const store::NameId caller : callers) {
+    int shown_percent = 100;
+    for (size_t index = 0; index < way.callers.size(); ++index) {
+        const store::NameId caller = way.callers[index];
         // A function is named once in a row, though recursion or a split by the compiler repeats it.
         if (std::exchange(callee, caller) == caller) continue;
         // Below `main` every program is the same.
         if (frames[allocation_site.function] == "main") break;
+        // Rounded down, so that nearly all does not pass for all.
+        const int percent =
+            way.caller_shares.empty() ? 100 : static_cast<int>(100 * way.caller_shares[index] + 1e-9);
+        const std::string share =
+            std::exchange(shown_percent, percent) == percent ? "" : fmt::format(" ({}%)", percent);
         const std::string whole = " ← " + name_of(frames, caller);
-        if (room < std::min(width_of(whole), kNarrowestCaller)) break;
-        chain += fit(whole, room);
-        room -= std::min(room, width_of(whole));
+        if (room < std::min(width_of(whole), kNarrowestCaller) + share.size()) break;
+        chain += fit(whole, room - share.size()) + share;
+        room -= std::min(room, width_of(whole) + share.size());
         if (frames[caller] == "main") break;
     }
     return name + styled(Style::kCyan, place) + styled(Style::kDim, chain);

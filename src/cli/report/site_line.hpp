@@ -1,11 +1,18 @@
 #pragma once
 
-#include "store/sections/frame_converter.hpp"
+#include "query/sites/main_callers.hpp"
 
 namespace memreel::cli {
 
 // `load_level level.cpp:42 ← main`, printable and at most `width` columns. Callers get the room that is left.
+// One through which only a part came has its share, as in `← parse (62%)`.
 std::string site_line(const store::FrameConverter& frames, const store::Location& allocation_site,
-                      std::span<const store::NameId> callers, size_t width);
+                      const query::MainCallers& way, size_t width);
+
+// For the callers of a single stack.
+inline std::string site_line(const store::FrameConverter& frames, const store::Location& allocation_site,
+                             std::span<const store::NameId> callers, size_t width) {
+    return site_line(frames, allocation_site, query::MainCallers{{callers.begin(), callers.end()}}, width);
+}
 
 }  // namespace memreel::cli

@@ -9,13 +9,24 @@
 namespace memreel::cli {
 namespace {
 
+std::string describe_total(const query::Ranking& ranking) {
+    const uint64_t bytes = ranking.total.bytes - ranking.set_aside.bytes;
+    const uint64_t count = ranking.total.count - ranking.set_aside.count;
+    if (ranking.measure != query::Measure::kLive) {
+        return count == 0 ? ": none"
+                          : fmt::format(": {} in all, of {}", format_count(ranking.total.count),
+                                        format_bytes(ranking.total.bytes));
+    }
+    return (count == 0 ? ": none" : fmt::format(": {} in {}", format_bytes(bytes), counted(count, "block"))) +
+           (ranking.set_aside.count == 0
+                ? ""
+                : fmt::format(", besides the C++ runtime's own {}", format_bytes(ranking.set_aside.bytes)));
+}
+
 Lines one_ranking(const Page& page, std::string_view name, const query::Ranking& ranking, size_t top) {
-    const bool live = ranking.measure == query::Measure::kLive;
-    const query::Amount& total = ranking.total;
-    if (total.count == 0) return page.title(name, ": none");
-    Lines lines = page.title(
-        name, live ? fmt::format(": {} in {}", format_bytes(total.bytes), counted(total.count, "block"))
-                   : fmt::format(": {} in all, of {}", format_count(total.count), format_bytes(total.bytes)));
+    const query::Amount total{ranking.total.bytes - ranking.set_aside.bytes,
+                              ranking.total.count - ranking.set_aside.count};
+    Lines lines = page.title(name, describe_total(ranking));
     const size_t count_width =
         std::max<size_t>(format_count(page.report.by_allocations.total.count).size(), 5);
     const auto figures = [&](const query::Amount& amount) {
@@ -30,7 +41,7 @@ Lines one_ranking(const Page& page, std::string_view name, const query::Ranking&
         const std::string start =
             figures(site.amount) +
             (page.report.heap_summaries.size() > 1 ? "[" + page.heap_name(site.heap) + "] " : "");
-        lines.push_back(start + site_line(page.trace.frames(), site.location, site.callers,
+        lines.push_back(start + site_line(page.trace.frames(), site.location, site,
                                           page.width - std::min(width_of(start), page.width - 10)));
         rest = {rest.bytes - site.amount.bytes, rest.count - site.amount.count};
     }
@@ -55,9 +66,15 @@ std::string heap_remarks(const Page& page, const query::HeapSummary& heap) {
 }  // namespace
 
 Lines ranking_lines(const Page& page, size_t top) {
-    return one_ranking(page, "Live at the peak", page.report.at_peak, top) +
-           one_ranking(page, "Live at the end", page.report.at_end, top) +
-           one_ranking(page, "Most allocations", page.report.by_allocations, top);
+    const query::Report& report = page.report;
+    const Lines at_end =
+        report.end_is_like_peak
+            ? page.title("Live at the end",
+                         fmt::format(": {}, from the same sites as at the peak",
+                                     format_bytes(report.at_end.total.bytes - report.at_end.set_aside.bytes)))
+            : one_ranking(page, "Live at the end", report.at_end, top);
+    return one_ranking(page, "Live at the peak", report.at_peak, top) + at_end +
+           one_ranking(page, "Most allocations", report.by_allocations, top);
 }
 
 Lines heap_lines(const Page& page) {

@@ -7,6 +7,7 @@
 #include "query/seek/chunk_filter.hpp"
 #include "query/seek/parameters.hpp"
 #include "query/summary/coverage.hpp"
+#include "query/tree/block_selection.hpp"
 
 namespace memreel::query {
 namespace {
@@ -104,6 +105,13 @@ private:
     std::vector<size_t> ending_;          // those ended by an event whose last row is still to come
 };
 
+BlockFilter filter_of_history(const store::Trace& trace, const HistoryQuestion& question) {
+    BlockFilter filter =
+        allocated_between(trace, heap_parameter(trace, question.heap), question.since, question.until);
+    filter.addresses = question.addresses;
+    return filter;
+}
+
 }  // namespace
 
 AddressHistory address_history(const store::Trace& trace, const BlockFilter& filter, size_t most,
@@ -134,16 +142,35 @@ Step start_of_last_lifetimes(const store::Trace& trace, const BlockFilter& filte
 
 AddressHistory history_of(const store::Trace& trace, const HistoryQuestion& question,
                           const Progress& progress) {
-    BlockFilter filter{.heaps = heap_parameter(trace, question.heap), .addresses = question.addresses};
-    if (question.since) filter.since = time_parameter(trace, *question.since, filter.heaps, "since").step;
-    if (question.until) filter.until = time_parameter(trace, *question.until, filter.heaps, "until").step;
-    if (filter.since > filter.until) throw Error("--since is later than --until: swap them");
+    BlockFilter filter = filter_of_history(trace, question);
+    if (question.before) filter.until = std::min(filter.until, *question.before);
     if (question.page) {
         filter.since = *question.page;
     } else if (question.last) {
         filter.since = start_of_last_lifetimes(trace, filter, *question.last, progress);
     }
     return address_history(trace, filter, question.limit, progress);
+}
+
+std::optional<uint64_t> count_history(const store::Trace& trace, const HistoryQuestion& question,
+                                      size_t most_chunks, const Progress& progress) {
+    BlockFilter filter = filter_of_history(trace, question);
+    filter.until = std::min(filter.until, end_of(trace).step);
+    std::vector<const store::ChunkRef*> chunks;
+    for (const store::ChunkRef& chunk : trace.chunks()) {
+        if (chunk.end_step() > filter.since && chunk.first_step < filter.until &&
+            may_touch(trace, chunk, filter))
+            chunks.push_back(&chunk);
+    }
+    if (chunks.size() > most_chunks) return std::nullopt;
+    const Catalog& catalog = trace.catalog();
+    uint64_t count = 0;
+    for (size_t index = 0; index < chunks.size(); ++index) {
+        const auto rows = trace.rows(*chunks[index]);
+        for (const Row& row : *rows) count += arrives(row, catalog, filter) ? 1 : 0;
+        report_progress(progress, index, chunks.size());
+    }
+    return count;
 }
 
 }  // namespace memreel::query

@@ -49,9 +49,15 @@ struct HistoryQuestion {
     std::optional<uint64_t> last;             // only the last so many of those
     std::optional<Step> page;                 // `more_since` of an earlier answer to the same question
     size_t limit = SIZE_MAX;
+    std::optional<Step> before;  // only blocks that were placed before this row, to page backward
 };
 
 AddressHistory history_of(const store::Trace& trace, const HistoryQuestion& question,
                           const Progress& progress = {});
+
+// How many blocks came to the addresses between the question's two times. Nothing if that would take reading
+// more than `most_chunks`.
+std::optional<uint64_t> count_history(const store::Trace& trace, const HistoryQuestion& question,
+                                      size_t most_chunks, const Progress& progress = {});
 
 }  // namespace memreel::query

@@ -11,8 +11,16 @@ HotSites::HotSites(const store::Trace& trace, const HeapSelection& heaps, SiteNa
         group_of_.push_back(heaps.contains(site.heap) ? groups_.number_of(site) : kNoGroup);
 }
 
+void HotSites::set_aside(std::vector<SiteId> sites) {
+    std::erase_if(sites, [&](SiteId site) { return !selected(index_of(site)); });
+    for (const SiteId site : sites) group_of_[index_of(site)] = kNoGroup;
+    set_aside_ = std::move(sites);
+}
+
 Ranking HotSites::rank(std::span<const SiteTotal> totals, Measure measure, size_t limit) {
     Ranking ranking{.measure = measure};
+    for (const SiteId site : set_aside_) ranking.set_aside += Amount::of(totals[index_of(site)], measure);
+    ranking.total = ranking.set_aside;
     std::vector<Amount> amounts(groups_.size());
     for (size_t site = 0; site < totals.size(); ++site) {
         if (selected(site)) amounts[group_of_[site]] += Amount::of(totals[site], measure);

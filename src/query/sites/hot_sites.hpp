@@ -31,6 +31,7 @@ struct HotSite : AllocationSite, MainCallers {
 struct Ranking {
     Measure measure{};
     Amount total;
+    Amount set_aside;  // the part of the total that is of no ranked site
     size_t sites = 0;
     std::vector<HotSite> top;
 };
@@ -39,6 +40,9 @@ struct Ranking {
 class HotSites {
 public:
     HotSites(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names);
+
+    // These sites count in the totals of later rankings, and get no row.
+    void set_aside(std::vector<SiteId> sites);
 
     // `totals` is indexed by SiteId.
     Ranking rank(std::span<const SiteTotal> totals, Measure measure, size_t limit);
@@ -52,6 +56,7 @@ private:
     SiteNames& names_;
     AllocationSites groups_;
     std::vector<uint32_t> group_of_;  // by SiteId
+    std::vector<SiteId> set_aside_;
 };
 
 }  // namespace memreel::query

@@ -41,6 +41,13 @@ void NearestNames::offer(std::string_view name) {
     if (nearest_.size() > most_) nearest_.pop_back();
 }
 
+std::string NearestNames::likely() const {
+    if (nearest_.empty()) return "";
+    // Two letters that are swapped count as two mistakes.
+    const auto& [distance, name] = nearest_.front();
+    return distance <= std::max<size_t>(2, mistyped_.size() / 3) && distance < mistyped_.size() ? name : "";
+}
+
 std::string NearestNames::list() const {
     std::string text;
     for (const auto& [distance, name] : nearest_) text += (text.empty() ? "'" : ", '") + name + "'";

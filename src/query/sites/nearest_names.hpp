@@ -16,6 +16,8 @@ public:
     bool empty() const { return nearest_.empty(); }
     // Quoted and separated by commas, nearest first.
     std::string list() const;
+    // The nearest, if it is near enough to be what was meant. Otherwise empty.
+    std::string likely() const;
 
 private:
     std::string mistyped_;

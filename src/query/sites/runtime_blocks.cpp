@@ -62,6 +62,34 @@ bool is_kept_by_runtime(const store::Trace& trace, FrameId frame) {
     return role == Role::kKeeps || role == Role::kBuffersStream;
 }
 
+// libstdc++ allocates nothing else directly in a constructor that the loader runs.
+std::vector<SiteId> exception_pool_sites(const store::Trace& trace) {
+    const Catalog& catalog = trace.catalog();
+    const store::FrameConverter& frames = trace.frames();
+    const auto modules_like = [&](std::string_view pattern) {
+        std::vector<ModuleId> modules;
+        for (size_t index = 1; index < frames.modules().size(); ++index) {
+            const auto module = static_cast<ModuleId>(index);
+            if (names::matches_pattern(pattern, frames.module_name(module))) modules.push_back(module);
+        }
+        return modules;
+    };
+    const std::vector<ModuleId> libraries = modules_like("^libstdc++.so");
+    const std::vector<ModuleId> loaders = modules_like(kLoader);
+    const auto is_in = [&](const std::vector<ModuleId>& modules, StackId stack) {
+        return std::ranges::count(modules, catalog[catalog[stack].frame].module) != 0;
+    };
+    std::vector<SiteId> sites;
+    for (size_t site = 0; site < catalog.sites.size(); ++site) {
+        const StackId stack = catalog.sites[site].stack;
+        if (stack == StackId::kEmpty) continue;
+        if ((is_in(libraries, stack) && is_in(loaders, catalog[stack].caller)) ||
+            frames[frames.locations(catalog[stack].frame).front().function] == kExceptionPool)
+            sites.push_back(static_cast<SiteId>(site));
+    }
+    return sites;
+}
+
 uint64_t remove_runtime_blocks(const store::Trace& trace, std::span<SiteTotal> sites) {
     const Catalog& catalog = trace.catalog();
     absl::flat_hash_map<FrameId, Role> roles;

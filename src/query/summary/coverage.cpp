@@ -34,6 +34,7 @@ std::string why_incomplete(const store::Trace& trace) {
                            format_seconds(trace.seconds(trace.current_until())), seconds_behind(trace));
     }
     if (!trace.ending()) return "it was cut short, and ends at " + until;
+    if (trace.ending()->lost_events > 0 && trace.events() == 0) return "nothing could be recorded";
     if (trace.ending()->lost_events > 0)
         return "the recording lost " + counted(trace.ending()->lost_events, "event");
     if (!trace.complete())

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 
 namespace memreel::query {
@@ -61,11 +62,14 @@ GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, Sit
     const Catalog& catalog = trace.catalog();
     const store::FrameConverter& frames = trace.frames();
     const std::vector<OuterEnd> roots = roots_of(catalog);
+    const std::vector<SiteId> exception_pool = exception_pool_sites(trace);
     GapShares tally;
     for (size_t site = 0; site < end_totals.size(); ++site) {
         const ProfileShare share{peak_totals[site].live_bytes, end_totals[site].allocations};
         if (!heaps.contains(catalog.sites[site].heap) || share.empty()) continue;
         tally.all += share;
+        // Nobody needs symbols to know what that block is.
+        if (std::ranges::count(exception_pool, static_cast<SiteId>(site)) != 0) continue;
         const OuterEnd root = roots[index_of(catalog.sites[site].stack)];
         if (root == OuterEnd::kTruncated) tally.truncated += share;
         if (root == OuterEnd::kUnwindStopped) tally.unwind_stopped += share;
