@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include "cli/check/verdict.hpp"
 #include "cli/text/print_json.hpp"
 #include "cli/text/suppression_lines.hpp"
@@ -5,21 +7,35 @@
 namespace memreel::cli {
 namespace {
 
+Json lines_json(const query::Budget& budget, std::span<const query::FunctionChange> lines) {
+    return Json::array(lines, [&](const query::FunctionChange& site) {
+        return Json::object({{"function", site.name},
+                             {"file", site.file},
+                             {"line", site.line},
+                             {"value", site.after},
+                             {"baseline", budget.baseline ? Json(site.before) : Json()}});
+    });
+}
+
 Json budget_json(const query::Budget& budget) {
-    Json sites = Json::array();
-    for (const query::FunctionChange& site : budget.sites) {
-        sites.push(Json::object({{"function", site.name},
-                                 {"file", site.file},
-                                 {"line", site.line},
-                                 {"value", site.after},
-                                 {"baseline", budget.baseline ? Json(site.before) : Json()}}));
-    }
-    return Json::object({{"name", budget.name},
-                         {"passed", !budget.exceeded()},
-                         {"value", budget.value},
-                         {"limit", budget.limit},
-                         {"baseline", budget.baseline ? Json(*budget.baseline) : Json()},
-                         {"sites", sites}});
+    const auto process_json = [&](const query::ProcessChange& process) {
+        return Json::object({{"command", absl::StrJoin(process.label.command, " ")},
+                             {"trace", process.label.trace},
+                             {"count", process.count},
+                             {"value", process.after},
+                             {"baseline", budget.baseline ? Json(process.before) : Json()},
+                             {"sites", lines_json(budget, process.functions)}});
+    };
+    Json json = Json::object({{"name", budget.name}});
+    if (budget.process)
+        json.add(
+            {{"command", absl::StrJoin(budget.process->command, " ")}, {"trace", budget.process->trace}});
+    return json.add({{"passed", !budget.exceeded()},
+                     {"value", budget.value},
+                     {"limit", budget.limit},
+                     {"baseline", budget.baseline},
+                     {"processes", Json::array(budget.processes, process_json)},
+                     {"sites", lines_json(budget, budget.sites)}});
 }
 
 Json anomaly_json(const query::NamedAnomaly& anomaly) {
@@ -56,6 +72,7 @@ void print_verdict_json(const query::Verdict& verdict) {
                                 {"anomalies", Json::array(usage.anomalies, anomaly_json)}});
     if (std::ranges::count(verdict.budgets, "lost", &query::Budget::name) > 0)
         result.add("lost_bytes", usage.lost.total);
+    if (usage.resident.total != 0) result.add("peak_resident_bytes", usage.resident.total);
     add_suppressions(usage.suppressions, result);
     print_json(result);
 }

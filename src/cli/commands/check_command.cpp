@@ -10,7 +10,7 @@ namespace {
 
 struct CheckArguments {
     TraceArgument trace;
-    std::optional<std::string> max_peak, max_leaked, max_lost, baseline, tolerance;
+    std::optional<std::string> max_peak, max_leaked, max_lost, max_rss, baseline, tolerance;
     std::optional<uint64_t> max_allocations;
     std::vector<std::string> suppressions;
     query::UsageQuestion usage;
@@ -24,13 +24,15 @@ query::Limits limits_of(const CheckArguments& options) {
     if (options.max_peak) limits.peak = parse_size(*options.max_peak);
     if (options.max_leaked) limits.leaked = parse_size(*options.max_leaked);
     if (options.max_lost) limits.lost = parse_size(*options.max_lost);
+    if (options.max_rss) limits.resident = parse_size(*options.max_rss);
     if (options.tolerance) limits.tolerance = parse_percent(*options.tolerance);
     if (options.tolerance && !options.baseline)
         throw Error("--tolerance is a share of a baseline: give --baseline too");
-    if (!limits.peak && !limits.leaked && !limits.lost && !limits.allocations && !options.baseline)
+    if (!limits.peak && !limits.leaked && !limits.lost && !limits.allocations && !limits.resident &&
+        !options.baseline)
         throw Error(
-            "there is nothing to check: give --max-peak, --max-lost, --max-leaked, --max-allocations or "
-            "--baseline");
+            "there is nothing to check: give --max-peak, --max-lost, --max-leaked, --max-allocations, "
+            "--max-rss or --baseline");
     return limits;
 }
 
@@ -67,8 +69,9 @@ Command check_command() {
     return {
         .name = "check",
         .summary = "Fail if a program and its children exceed a memory budget",
-        .examples = {"memreel check app.reel --max-peak 200M --max-leaked 0 --suppressions lsan.supp",
-                     "memreel check branch.reel --baseline main.reel --tolerance 5 --markdown"},
+        .examples =
+            {"memreel check app.reel --max-peak 200M --max-leaked 0 --suppressions lsan.supp",
+             "memreel check branch.reel --baseline main.reel --tolerance 5 --each-process --markdown"},
         .parameters =
             {
                 options->trace.file(),
@@ -81,12 +84,17 @@ Command check_command() {
                        options->max_leaked),
                 option("--max-allocations", "N", "The most allocations and reallocations",
                        options->max_allocations),
+                option("--max-rss", "SIZE", "The most resident memory that any one process may have",
+                       options->max_rss),
                 option("--baseline", "FILE",
                        "The peak, the leaked bytes and the allocations may not exceed this trace's",
                        options->baseline),
                 option("--tolerance", "PERCENT", "Or higher by more than this; 0 by default",
                        options->tolerance),
                 suppressions_option(options->suppressions),
+                flag("--each-process",
+                     "Hold each process to every budget, and to the baseline's process with its command",
+                     options->usage.each_process),
                 flag("--no-children", "Leave out the processes and programs that it started",
                      options->usage.no_children),
                 flag("--strict", "Do not pass if a child could not be recorded, such as a static one",

@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include "cli/args/metrics.hpp"
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
@@ -5,11 +7,14 @@
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
+#include "query/processes/process_diff.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/tree/diff.hpp"
 
 namespace memreel::cli {
 namespace {
+
+constexpr uint64_t kDefaultDiffTop = 20;
 
 struct DiffArguments {
     TraceArgument before, after;
@@ -17,42 +22,129 @@ struct DiffArguments {
     std::string heap;
     std::string metric = "bytes";
     query::FrameRules frames;
-    uint64_t top = 20;
+    uint64_t top = kDefaultDiffTop;
+    bool children = false;
     bool json = false;
 };
 
-void print_as_json(const query::Diff& diff, const Metric& metric, bool complete) {
+// Adds `old_bytes` and `new_bytes`, or the two counts.
+Json with_figures(Json object, const Metric& metric, uint64_t before, uint64_t after) {
     const std::string unit = metric.is_bytes ? "bytes" : "count";
-    Json functions = Json::array();
-    for (const query::FunctionChange& change : diff.changes) {
-        functions.push(Json::object({{"name", change.name},
-                                     {"old_" + unit, change.before},
-                                     {"new_" + unit, change.after},
-                                     {"file", change.file},
-                                     {"line", change.line}}));
-    }
-    print_json(Json::object({{"delta_" + unit, static_cast<int64_t>(diff.after.total - diff.before.total)},
-                             {"old_" + unit, diff.before.total},
-                             {"new_" + unit, diff.after.total},
-                             {"complete", complete},
-                             {"functions", functions}}));
+    return object.add({{"old_" + unit, before}, {"new_" + unit, after}});
 }
 
-void print_changes(std::string_view title, Style style, std::span<const query::FunctionChange> changes,
+Json functions_json(std::span<const query::FunctionChange> changes, const Metric& metric) {
+    const auto line_json = [&](const query::LineChange& line) {
+        return with_figures(Json::object({{"file", line.file}, {"line", line.line}}), metric, line.before,
+                            line.after);
+    };
+    return Json::array(changes, [&](const query::FunctionChange& change) {
+        return with_figures(Json::object({{"name", change.name}}), metric, change.before, change.after)
+            .add({{"file", change.file},
+                  {"line", change.line},
+                  {"lines", Json::array(change.lines, line_json)}});
+    });
+}
+
+Json diff_json(const query::Diff& diff, const Metric& metric, bool complete, bool children_ignored) {
+    const Json delta = Json::object({{metric.is_bytes ? "delta_bytes" : "delta_count",
+                                      static_cast<int64_t>(diff.after.total - diff.before.total)}});
+    return with_figures(delta, metric, diff.before.total, diff.after.total)
+        .add({{"complete", complete},
+              {"children_ignored", children_ignored},
+              {"functions", functions_json(diff.changes, metric)}});
+}
+
+std::string diff_figures(const Metric& metric, const auto& change) {
+    return fmt::format("{} {:>10} {:>10}  ",
+                       styled(change.grew() ? Style::kRed : Style::kCyan,
+                              fmt::format("{:>11}", metric.format_change(change.before, change.after))),
+                       metric.format(change.before), metric.format(change.after));
+}
+
+// A function whose lines changed has a row for each below its own, so that no line is blamed for another.
+void print_functions(std::span<const query::FunctionChange> changes, const Metric& metric, size_t top,
+                     size_t indent) {
+    constexpr size_t kFiguresWidth = 35;
+    constexpr size_t kLinesOfFunction = 4;
+    const size_t width = std::max<size_t>(terminal_width(), 2 * kFiguresWidth) - kFiguresWidth - indent;
+    for (const query::FunctionChange& change : changes.first(std::min(top, changes.size()))) {
+        const std::span<const query::LineChange> lines = change.lines;
+        const std::string place =
+            lines.size() > 1 ? "" : fit_end(describe_line(change.file, change.line), width / 3);
+        print("{}{:{}}{}{}\n", diff_figures(metric, change), "", indent,
+              fit(printable(names::short_name(change.name)), width - width_of(place) - 1),
+              place.empty() ? "" : " " + styled(Style::kCyan, place));
+        if (lines.size() == 1) continue;
+        for (const query::LineChange& line : lines.first(std::min(lines.size(), kLinesOfFunction)))
+            print("{}{:{}}{}\n", diff_figures(metric, line), "", indent + 2,
+                  styled(Style::kCyan, fit_end(describe_line(line.file, line.line), width - 2)));
+    }
+    if (changes.size() > top)
+        print("{:{}}and {} more; --top N lists them\n", "", indent == 0 ? 0 : kFiguresWidth + indent,
+              format_count(changes.size() - top));
+}
+
+void print_changes(std::string_view title, std::span<const query::FunctionChange> changes,
                    const Metric& metric, size_t top) {
     if (changes.empty()) return;
     print("\n{}\n", styled(Style::kBold, fmt::format("{:>11} {:>10} {:>10}  function", title, "old", "new")));
-    constexpr size_t kFiguresWidth = 35;
-    const size_t width = std::max<size_t>(terminal_width(), 2 * kFiguresWidth) - kFiguresWidth;
-    for (const query::FunctionChange& change : changes.first(std::min(top, changes.size()))) {
-        const std::string place = fit_end(describe_line(change.file, change.line), width / 3);
-        print("{} {:>10} {:>10}  {}{}\n",
-              styled(style, fmt::format("{:>11}", metric.format_change(change.before, change.after))),
-              metric.format(change.before), metric.format(change.after),
-              fit(printable(names::short_name(change.name)), width - width_of(place) - 1),
-              place.empty() ? "" : " " + styled(Style::kCyan, place));
+    print_functions(changes, metric, top, 0);
+}
+
+void print_sum(const query::Diff& diff, const Metric& metric, const std::string& over) {
+    print("{}\n",
+          styled(Style::kBold, fmt::format("{:>14}  in all, over {}",
+                                           metric.format_change(diff.before.total, diff.after.total), over)));
+}
+
+void diff_with_children(const store::Trace& old_trace, const store::Trace& new_trace,
+                        const query::DiffQuestion& question, const DiffArguments& options) {
+    constexpr size_t kFunctionsOfProcess = 5;
+    const Metric& metric = metric_named(options.metric);
+    query::TreeDiff diff = with_progress("Reading traces", [&](const query::Progress& progress) {
+        return query::diff_process_trees(old_trace, new_trace, question, progress);
+    });
+    for (const std::string& gap : diff.gaps) warn(gap);
+    if (options.json) {
+        const auto process_json = [&](const query::ProcessChange& process) {
+            const Json names = Json::object({{"command", absl::StrJoin(process.label.command, " ")},
+                                             {"trace", process.label.trace},
+                                             {"count", process.count}});
+            return with_figures(names, metric, process.before, process.after)
+                .add("functions", functions_json(process.functions, metric));
+        };
+        return print_json(
+            diff_json(diff, metric, old_trace.complete() && new_trace.complete() && diff.gaps.empty(), false)
+                .add("processes", Json::array(diff.processes, process_json)));
     }
-    if (changes.size() > top) print("and {} more; --top N lists them\n", format_count(changes.size() - top));
+
+    const auto print_side = [&](std::string_view age, const store::Trace& trace, uint64_t total,
+                                size_t traces) {
+        print("{} {:>10}  {}: the sum of {}, each at its own {}\n", age, metric.format(total),
+              printable(trace.path()), counted(traces, "trace"), printable(question.at));
+    };
+    print_side("Old", old_trace, diff.before.total, diff.traces_before);
+    print_side("New", new_trace, diff.after.total, diff.traces_after);
+    std::vector<query::ProcessChange>& processes = diff.processes;
+    if (processes.empty()) return print("No function changed.\n");
+    print_sum(diff, metric, counted(processes.size(), "command"));
+    print("\n{}\n", styled(Style::kBold, fmt::format("{:>11} {:>10} {:>10}  process and function", "change",
+                                                     "old", "new")));
+    std::ranges::stable_sort(processes, std::greater(), &query::ProcessChange::distance);
+    for (query::ProcessChange& process :
+         std::span(processes).first(std::min<size_t>(options.top, processes.size()))) {
+        print("{}{}{}\n", diff_figures(metric, process),
+              process.count == 1 ? "" : format_count(process.count) + " × ",
+              styled(Style::kBold, describe_process(process.label)));
+        std::ranges::stable_sort(process.functions, std::greater(), &query::FunctionChange::distance);
+        print_functions(
+            process.functions, metric,
+            options.top > kDefaultDiffTop ? options.top : std::min<size_t>(options.top, kFunctionsOfProcess),
+            2);
+    }
+    if (processes.size() > options.top)
+        print("and {}; --top N lists them\n", counted(processes.size() - options.top, "more command"));
 }
 
 int run(DiffArguments options) {
@@ -60,23 +152,25 @@ int run(DiffArguments options) {
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
-    for (const store::Trace* trace : {&old_trace, &new_trace}) {
-        if (query::has_children(*trace))
-            warn(fmt::format(
-                "{} started other processes, which are not compared; `memreel processes` lists their traces",
-                trace->path()));
-    }
     const query::DiffQuestion question{options.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
                                        metric.figure, options.frames};
+    if (options.children) {
+        diff_with_children(old_trace, new_trace, question, options);
+        return kExitSuccess;
+    }
+    const bool ignores_children = query::has_children(old_trace) || query::has_children(new_trace);
+    if (ignores_children)
+        warn("other processes were started, which are not compared; --children compares them too");
     query::Diff diff = query::diff_traces(old_trace, new_trace, question);
     if (options.json) {
-        print_as_json(diff, metric, old_trace.complete() && new_trace.complete());
+        print_json(diff_json(diff, metric, old_trace.complete() && new_trace.complete(), ignores_children));
         return kExitSuccess;
     }
 
     const auto print_side = [&](std::string_view age, const store::Trace& trace,
                                 const query::Diff::Side& side) {
-        print("{} {:>10}  {}, {}\n", age, metric.format(side.total), printable(trace.path()),
+        print("{} {:>10}  {}{}, {}\n", age, metric.format(side.total), printable(trace.path()),
+              query::has_children(trace) ? " without its children" : "",
               side.at ? "at " + describe_moment(trace, question.at, *side.at) : "which has no such heap");
     };
     print_side("Old", old_trace, diff.before);
@@ -86,13 +180,11 @@ int run(DiffArguments options) {
         print("No function changed.\n");
         return kExitSuccess;
     }
-    print("{}\n", styled(Style::kBold, fmt::format("{:>14}  in all, over {}",
-                                                   metric.format_change(diff.before.total, diff.after.total),
-                                                   counted(changes.size(), "function"))));
+    print_sum(diff, metric, counted(changes.size(), "function"));
     const auto first_shrunk = std::ranges::partition_point(changes, &query::FunctionChange::grew);
     std::reverse(first_shrunk, changes.end());
-    print_changes("grew", Style::kRed, {changes.begin(), first_shrunk}, metric, options.top);
-    print_changes("shrank", Style::kCyan, {first_shrunk, changes.end()}, metric, options.top);
+    print_changes("grew", {changes.begin(), first_shrunk}, metric, options.top);
+    print_changes("shrank", {first_shrunk, changes.end()}, metric, options.top);
     return kExitSuccess;
 }
 
@@ -104,13 +196,16 @@ Command diff_command() {
         .name = "diff",
         .summary = "Show which functions grew and shrank between two traces",
         .examples = {"memreel diff main.reel branch.reel",
-                     "memreel diff main.reel branch.reel --at mark:loaded --heap malloc"},
+                     "memreel diff main.reel branch.reel --at mark:loaded --heap malloc",
+                     "memreel diff main/tests.reel branch/tests.reel --children"},
         .parameters =
             {
                 positional("OLD", "The trace to compare with", options->before.path),
                 positional("NEW", "The trace in question", options->after.path),
                 option("--at", "T", fmt::format("The instant in each, by default its peak: {}", kTimeForms),
                        options->at),
+                flag("--children", "Compare all that each started too, process by process",
+                     options->children),
                 heap_option(options->heap),
                 metric_option("What to compare; for allocations --at is the end by default", options->metric),
                 wrapper_option(options->frames.wrappers),

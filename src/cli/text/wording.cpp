@@ -23,6 +23,11 @@ std::string describe_moment(const store::Trace& trace, std::string_view expressi
     return fmt::format("@{} ({})", moment.events, format_seconds(trace.seconds(moment.time)));
 }
 
+std::string describe_process(const query::ProcessLabel& process) {
+    constexpr size_t kMaxCommandWidth = 80;
+    return (process.is_fork ? "a fork of " : "") + fit(shell_words(process.command), kMaxCommandWidth);
+}
+
 std::string describe_line(std::string_view file, uint32_t line) {
     const std::string name = printable(file.substr(file.find_last_of("/\\") + 1));
     return name.empty() || line == 0 ? name : fmt::format("{}:{}", name, line);

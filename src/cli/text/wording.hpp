@@ -2,6 +2,7 @@
 
 // How the commands word moments and places in code. All results are safe to print to a terminal.
 
+#include "query/processes/process_diff.hpp"
 #include "query/seek/cursor.hpp"
 #include "query/sites/stacks.hpp"
 
@@ -12,6 +13,9 @@ std::string describe_stamp(const store::Trace& trace, Ticks time, uint64_t event
 // `the peak (1.250 s, @12345)`, for the expression that the user typed.
 std::string describe_moment(const store::Trace& trace, std::string_view expression,
                             const query::Moment& moment);
+
+// `./server --port 80`, or `a fork of ./server --port 80`. A long command is cut.
+std::string describe_process(const query::ProcessLabel& process);
 
 // `level.cpp:42`, or nothing without a file.
 std::string describe_line(std::string_view file, uint32_t line);

@@ -11,6 +11,7 @@ namespace memreel::query {
 struct Limits {
     std::optional<uint64_t> peak, leaked, allocations, lost;
     double tolerance = 0;  // by how much a figure may exceed the baseline's, as a fraction
+    std::optional<uint64_t> resident;
 };
 
 struct CheckQuestion {
@@ -25,8 +26,11 @@ struct Budget {
     uint64_t value = 0;
     uint64_t limit = 0;
     std::optional<uint64_t> baseline;
-    // If it is exceeded: the functions that grew since the baseline, or without one all. The largest first.
+    // If it is exceeded: the lines that grew since the baseline, or without one all. The largest first.
     std::vector<FunctionChange> sites;
+    // The same for each command of a process tree, with `functions` divided by line too.
+    std::vector<ProcessChange> processes;
+    std::optional<ProcessLabel> process;  // if the budget is for this one alone
 
     bool exceeded() const { return value > limit; }
 };

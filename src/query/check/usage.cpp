@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "query/graph/leaks.hpp"
 #include "query/processes/processes.hpp"
+#include "query/resident/resident_samples.hpp"
 #include "query/resident/uncounted.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/runtime_blocks.hpp"
@@ -21,17 +22,19 @@ namespace {
 
 EndKind end_kind(const store::Trace& trace) { return trace.ending().value_or(Ending{}).kind; }
 
+// This and the next two fill in the figures of the last process.
 void add_usage(Usage& usage, const store::Trace& trace, const HeapSelection& heaps, const FrameRules& frames,
                std::optional<Step> peak_step) {
     if (peak_step)
-        usage.peak.add(trace, selected_totals(trace, heaps, *peak_step), &SiteTotal::live_bytes, frames);
+        usage.processes.back().peak.add(trace, selected_totals(trace, heaps, *peak_step),
+                                        &SiteTotal::live_bytes, frames);
     std::vector<SiteTotal> at_end = selected_totals(trace, heaps, end_of(trace).step);
-    usage.allocations.add(trace, at_end, &SiteTotal::allocations, frames);
+    usage.processes.back().allocations.add(trace, at_end, &SiteTotal::allocations, frames);
     // No program frees its memory before an exec, and LeakSanitizer does not look then either.
     if (end_kind(trace) == EndKind::kExec) return;
     suppress(trace, usage.suppressions, at_end);
     usage.runtime_bytes += remove_runtime_blocks(trace, at_end);
-    usage.leaked.add(trace, at_end, &SiteTotal::live_bytes, frames);
+    usage.processes.back().leaked.add(trace, at_end, &SiteTotal::live_bytes, frames);
 }
 
 // False if the trace has no snapshot.
@@ -54,9 +57,34 @@ bool add_lost(Usage& usage, const store::Trace& trace, const HeapSelection& heap
         usage.remarks.push_back({"Blocks that were lost after the last snapshot are not counted",
                                  trace.path() + ": it is " + describe_trigger(last.snapshot)});
     for (const std::string& caveat : last.caveats) usage.remarks.push_back({"In the snapshot", caveat});
-    usage.lost.add(trace, lost_totals(trace, last.snapshot, heaps, usage.lost_suppressions).by_head,
-                   &SiteTotal::live_bytes, frames);
+    usage.processes.back().lost.add(trace,
+                                    lost_totals(trace, last.snapshot, heaps, usage.lost_suppressions).by_head,
+                                    &SiteTotal::live_bytes, frames);
     return true;
+}
+
+// False if the trace has no sample of resident memory.
+bool add_resident(Usage& usage, const store::Trace& trace) {
+    if (trace.residency().empty()) {
+        usage.remarks.push_back({"Its resident memory was never measured", trace.path()});
+        return false;
+    }
+    usage.processes.back().resident.total = peak_resident_bytes(trace);
+    return true;
+}
+
+void sum_up_processes(Usage& usage, bool each_process) {
+    uint64_t highest_peak = 0;
+    for (const ProcessUsage& process : usage.processes) {
+        for (const auto figure : {&Figures::peak, &Figures::leaked, &Figures::allocations, &Figures::lost})
+            usage.*figure += process.*figure;
+        highest_peak = std::max(highest_peak, process.peak.total);
+        usage.resident.total = std::max(usage.resident.total, process.resident.total);
+    }
+    // The peaks of single processes need not coincide, so their sum would mean nothing.
+    if (each_process) usage.peak = {highest_peak};
+    std::ranges::stable_partition(
+        usage.processes, [&](const ProcessUsage& process) { return process.label.trace == usage.path; });
 }
 
 // A budget for a custom heap or for `mmap` does not depend on seeing malloc.
@@ -118,10 +146,11 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
         usage.gaps.push_back({"A trace that may belong to the recording cannot be read", problem});
 
     std::vector<std::optional<Step>> peak_steps(traces);
-    if (traces > 1) {
+    const bool has_combined_peak = traces > 1 && !question.each_process;
+    if (has_combined_peak) {
         for (const auto& share : combined_peak(family, progress, question.heap).running)
             peak_steps[share.image] = share.step;
-    } else if (has_children(first) && family.missing == 0) {
+    } else if (traces == 1 && has_children(first) && family.missing == 0) {
         usage.remarks.push_back({question.no_children
                                      ? "The processes or programs that it started are not counted"
                                      : "It started processes or programs of which no trace was found",
@@ -130,20 +159,27 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
 
     bool has_heap = false;
     bool has_snapshot = false;
+    bool has_resident = false;
     for (size_t index = 0; index < traces; ++index) {
         std::optional<store::Trace> other;
         if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].path);
         const store::Trace& trace = other ? *other : first;
         add_blind_spots(usage, trace, question);
+        usage.processes.emplace_back().label = ProcessLabel::of(trace);
+        if (question.wants_resident && add_resident(usage, trace)) has_resident = true;
         const std::optional<HeapSelection> heaps = find_heaps(trace, question.heap);
         if (!heaps) continue;
         has_heap = true;
         add_usage(usage, trace, *heaps, question.frames,
-                  traces > 1 ? peak_steps[index] : peak_of(trace, *heaps).step);
+                  has_combined_peak ? peak_steps[index] : peak_of(trace, *heaps).step);
         if (question.wants_lost && add_lost(usage, trace, *heaps, question.frames)) has_snapshot = true;
         add_anomalies(usage, trace, *heaps, question.frames);
         report_progress(progress, index, traces);
     }
+    sum_up_processes(usage, question.each_process);
+    if (question.wants_resident && !has_resident)
+        throw Error("--max-rss needs a sample of resident memory, and {} has none: {}", first.path(),
+                    why_no_residency(first));
     if (question.wants_lost && has_heap && !has_snapshot)
         throw Error("--max-lost needs a snapshot, and {} has none: {}", first.path(),
                     why_no_snapshot(first, store::list_snapshots(first)));

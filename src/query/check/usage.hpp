@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "query/processes/process_diff.hpp"
 #include "query/seek/progress.hpp"
 #include "query/sites/suppressions.hpp"
 #include "query/tree/diff.hpp"
@@ -16,6 +17,8 @@ struct UsageQuestion {
     bool strict = false;      // a child that cannot be recorded, such as a static one, is a gap too
     bool wants_lost = false;  // which takes a pass over each snapshot
     std::vector<Suppression> suppressions;
+    bool each_process = false;  // a process is taken at its own peak, not at that of all together
+    bool wants_resident = false;
 };
 
 // A sentence of memreel's about a text of the user's, such as a path. They are kept apart because each
@@ -37,13 +40,24 @@ struct NamedAnomaly {
     std::string trace;
 };
 
-// What budgets are about, for a process and all that it started.
-struct Usage {
+// What budgets are about.
+struct Figures {
+    FunctionTotals peak, leaked, allocations;
+    FunctionTotals lost;  // in the last snapshots, by the heads of the leaks; only if it was wanted
+    FunctionTotals
+        resident;  // the highest RSS of one process, which is of no function; only if it was wanted
+};
+
+struct ProcessUsage : Figures {
+    ProcessLabel label;
+};
+
+// The figures of a process and all that it started.
+struct Usage : Figures {
     std::string path;
     size_t traces = 0;
-    FunctionTotals peak, leaked, allocations;
-    FunctionTotals lost;         // in the last snapshots, by the heads of the leaks; only if it was wanted
-    uint64_t runtime_bytes = 0;  // live at the end, but kept on purpose by libc or libstdc++
+    std::vector<ProcessUsage> processes;  // the one at `path` first
+    uint64_t runtime_bytes = 0;           // live at the end, but kept on purpose by libc or libstdc++
     std::vector<Suppression> suppressions;
     std::vector<Suppression> lost_suppressions;  // the same rules, with what they took from `lost`
     std::string heap_problem;                    // if none of the traces has the chosen heap

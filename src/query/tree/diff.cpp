@@ -16,36 +16,54 @@ void FunctionTotals::add(const store::Trace& trace, std::span<const SiteTotal> s
     for (size_t site = 0; site < sites.size(); ++site) {
         const uint64_t amount = sites[site].*figure;
         const StackId stack = catalog.sites[site].stack;
-        if (amount == 0 || !filter.in_focus(stack)) continue;
+        if ((amount == 0 && sites[site].allocations == 0) || !filter.in_focus(stack)) continue;
         total += amount;
         const FrameFilter::Call allocation_site = filter.allocation_site(stack);
         if (allocation_site.stack == StackId::kEmpty) {
             functions["(no stack)"].amount += amount;
+            functions["(no stack)"].lines[{}] += amount;
             continue;
         }
         const store::Location& location = filter.location(allocation_site);
         Function& function = functions[names.of(catalog[allocation_site.stack].frame, location)];
         function.amount += amount;
-        if (amount > function.most)
-            function = {function.amount, trace.frames()[location.file], location.line, amount};
+        function.lines[{trace.frames()[location.file], location.line}] += amount;
     }
+}
+
+FunctionTotals& FunctionTotals::operator+=(const FunctionTotals& other) {
+    total += other.total;
+    for (const auto& [name, added] : other.functions) {
+        Function& function = functions[name];
+        function.amount += added.amount;
+        for (const auto& [place, amount] : added.lines) function.lines[place] += amount;
+    }
+    return *this;
 }
 
 std::vector<FunctionChange> diff_functions(const FunctionTotals& before, const FunctionTotals& after) {
     std::vector<FunctionChange> changes;
+    const auto compare = [&](const std::string& name, const FunctionTotals::Function& old,
+                             const FunctionTotals::Function& young) {
+        if (old.amount == young.amount) return;
+        FunctionChange change{.name = name,
+                              .before = old.amount,
+                              .after = young.amount,
+                              .lines = diff_lines(old.lines, young.lines)};
+        const LineChange& most = *std::ranges::find(change.lines, change.grew(), &LineChange::grew);
+        change.file = most.file;
+        change.line = most.line;
+        changes.push_back(std::move(change));
+    };
+    const FunctionTotals::Function none;
     for (const auto& [name, function] : after.functions) {
         const auto old = before.functions.find(name);
-        const uint64_t amount = old == before.functions.end() ? 0 : old->second.amount;
-        if (amount != function.amount)
-            changes.push_back({name, amount, function.amount, function.file, function.line});
+        compare(name, old == before.functions.end() ? none : old->second, function);
     }
     for (const auto& [name, function] : before.functions) {
-        if (!after.functions.contains(name))
-            changes.push_back({name, function.amount, 0, function.file, function.line});
+        if (!after.functions.contains(name)) compare(name, function, none);
     }
-    std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange& change) {
-        return std::pair(change.grew(), change.grew() ? change.distance() : ~change.distance());
-    });
+    std::ranges::stable_sort(changes, std::greater(), kGrowthOf);
     return changes;
 }
 

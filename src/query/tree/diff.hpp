@@ -11,6 +11,7 @@
 #include "query/seek/heap_selection.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/frame_filter.hpp"
+#include "query/tree/line_matching.hpp"
 
 namespace memreel::query {
 
@@ -21,15 +22,13 @@ using Figure = uint64_t SiteTotal::*;
 struct FunctionTotals {
     struct Function {
         uint64_t amount = 0;
-        // Of the site that has the most.
-        std::string file;
-        uint32_t line = 0;
-        uint64_t most = 0;
+        LineTotals lines;  // with those that have nothing left, as they help to pair the others
     };
 
     // `sites` is indexed by SiteId.
     void add(const store::Trace& trace, std::span<const SiteTotal> sites, Figure figure,
              const FrameRules& rules);
+    FunctionTotals& operator+=(const FunctionTotals& other);
 
     uint64_t total = 0;
     std::map<std::string, Function> functions;  // by stable name
@@ -39,11 +38,17 @@ struct FunctionChange {
     std::string name;
     uint64_t before = 0;
     uint64_t after = 0;
-    std::string file;  // as it is after, unless the function is gone
+    std::string file;  // of the line that changed most in the function's direction
     uint32_t line = 0;
+    std::vector<LineChange> lines;  // the most change first
 
     bool grew() const { return after > before; }
     uint64_t distance() const { return grew() ? after - before : before - after; }
+};
+
+// The key by which a change sorts from the most shrinkage to the most growth.
+inline constexpr auto kGrowthOf = [](const auto& change) {
+    return std::pair(change.grew(), change.grew() ? change.distance() : ~change.distance());
 };
 
 // Only those that changed: the most growth first, the most shrinkage last.
