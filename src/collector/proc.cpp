@@ -70,6 +70,29 @@ std::optional<ProcessStatus> status_of(uint32_t pid) {
 
 uint32_t parent_of(uint32_t pid) { return status_of(pid).value_or(ProcessStatus{}).parent; }
 
+std::vector<uint32_t> threads_of(uint32_t pid) {
+    std::vector<uint32_t> ids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), error);
+         !error && entry != end(entry); entry.increment(error)) {
+        ids.push_back(std::stoul(entry->path().filename()));
+    }
+    return ids;
+}
+
+std::vector<std::string> children_of_thread(uint32_t thread) {
+    return absl::StrSplit(read_all(open_proc(thread, fmt::format("task/{}/children", thread))), ' ',
+                          absl::SkipEmpty());
+}
+
+std::string status_field(uint32_t thread, std::string_view name) {
+    const std::string status = read_all(open_proc(thread, "status"));
+    const size_t found = status.find(fmt::format("\n{}:\t", name));
+    if (found == std::string::npos) return {};
+    const size_t begin = found + name.size() + 3;
+    return status.substr(begin, status.find('\n', begin) - begin);
+}
+
 Descriptor open_pidfd(uint32_t pid) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 Descriptor duplicate(const Descriptor& file) { return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); }

@@ -44,5 +44,9 @@ std::vector<std::string> command_of(uint32_t pid);
 std::vector<std::string> title_of(uint32_t pid);
 std::string executable_of(uint32_t pid);
 uint32_t parent_of(uint32_t pid);
+std::vector<uint32_t> threads_of(uint32_t pid);
+std::vector<std::string> children_of_thread(uint32_t thread);
+// The value of a line in /proc/ID/status, other than the first.
+std::string status_field(uint32_t thread, std::string_view name);
 
 }  // namespace memreel::collector

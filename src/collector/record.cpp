@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "collector/attach/attached_recording.hpp"
 #include "collector/launch/launcher.hpp"
 #include "collector/launch/preload.hpp"
 #include "collector/launch/service_manager.hpp"
@@ -100,6 +101,11 @@ void write_last_caveats(RecordingContext& context, pid_t pid, int status, const 
 
 RecordResult record(const RecordOptions& options,
                     const std::function<std::unique_ptr<Destination>()>& open_destination) {
+    if (options.attach_pid) {
+        allow_many_descriptors();
+        keep_freed_memory();
+        return record_attached(options, open_destination);
+    }
     const InheritedDescriptors inherited;
     Signals signals(options.mark_signal);
     const RecorderLibrary recorder;

@@ -65,8 +65,9 @@ struct RecordResult {
     std::vector<RecordedTrace> traces;
 };
 
-// Runs the program, and returns when it and its descendants have ended. It takes over the signals and
-// descriptors of the calling process, which must have one thread.
+// Runs the program, and returns when it and its descendants have ended, or attaches to one and returns when
+// it has detached. It takes over the signals and descriptors of the calling process, which must have one
+// thread.
 RecordResult record(const RecordOptions& options,
                     const std::function<std::unique_ptr<Destination>()>& open_destination);
 

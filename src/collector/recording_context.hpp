@@ -25,6 +25,10 @@ public:
 
     // With what is the same for every image.
     Process new_process(Clock::Instant begins) const;
+    // Whether the image was running before the recording began.
+    bool is_attached(const Process& process) const {
+        return options.attach_pid && process.start == StartKind::kLaunch;
+    }
     // Why the program cannot be recorded, or empty.
     std::string why_not_recorded(const std::string& path, ring::SkipReason skip_reason);
     // Tells the user, unless it has been said before or too much else has.

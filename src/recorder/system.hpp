@@ -58,7 +58,11 @@ inline void unmap(void* memory, size_t bytes) { system_call(SYS_munmap, memory, 
 class SignalsBlocked {
 public:
     SignalsBlocked() {
-        const uint64_t all = UINT64_MAX;
+        // Without a handler, SIGCHLD is dropped unless it is blocked. Then it would go to another thread, and
+        // make that one's epoll_wait fail. The kernel's record of an action begins with the handler.
+        std::array<uint64_t, 4> action{UINT64_MAX};
+        system_call(SYS_rt_sigaction, SIGCHLD, nullptr, action.data(), sizeof before_);
+        const uint64_t all = action[0] > 1 ? UINT64_MAX : ~(uint64_t{1} << (SIGCHLD - 1));
         system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all);
     }
     SignalsBlocked(const SignalsBlocked&) = delete;

@@ -69,6 +69,7 @@ inline constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_prlimit64, {0, RLIMIT_AS, 0, kAny}, Need::kOptional},
     {SYS_readlink, {kAny, kAny, kAny}},
     {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
+    {SYS_rt_sigaction, {SIGCHLD, 0, kAny, 8}, Need::kOptional},
     {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},
     {SYS_rt_sigprocmask, {SIG_BLOCK, kAny, kAny, 8}},
     {SYS_rt_sigprocmask, {SIG_SETMASK, kAny, 0, 8}},

@@ -56,6 +56,11 @@ inline Parameter required(Parameter parameter) {
     return parameter;
 }
 
+inline Parameter not_required(Parameter parameter) {
+    parameter.required = false;
+    return parameter;
+}
+
 inline Parameter one_of(std::vector<std::string> choices, Parameter parameter) {
     parameter.choices = std::move(choices);
     return parameter;

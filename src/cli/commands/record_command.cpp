@@ -5,12 +5,14 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/duration.hpp"
 #include "base/error.hpp"
 #include "base/size.hpp"
 #include "cli/args/snapshot_moments.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
+#include "collector/proc.hpp"
 #include "collector/trace_files.hpp"
 #include "net/remote_traces.hpp"
 
@@ -25,6 +27,8 @@ struct RecordArguments {
     collector::RecordOptions record;
     std::optional<std::string> output;
     std::optional<std::string> connect;
+    std::optional<uint64_t> pid;
+    std::optional<std::string> duration;
     std::optional<std::string> mark_on;
     std::optional<std::string> sample;
     std::optional<std::string> max_size;
@@ -102,10 +106,29 @@ bool unwinder_was_right(const std::vector<collector::RecordedTrace>& traces) {
     return different == 0;
 }
 
+void choose_process(const RecordArguments& options, collector::RecordOptions& settings) {
+    if (options.pid && !settings.command.empty()) throw Error("give either -p PID or a COMMAND, not both");
+    if (!options.pid) {
+        if (settings.command.empty())
+            throw Error("COMMAND is required, or -p PID; see `memreel record --help`");
+        if (options.duration) throw Error("--for goes only with -p; to end a recording, use `memreel stop`");
+        if (settings.ignore_seccomp) throw Error("--ignore-seccomp goes only with -p");
+        return;
+    }
+    if (settings.check_unwinder) throw Error("--check-unwinder cannot go with -p");
+    if (*options.pid == 0 || *options.pid > INT32_MAX)
+        throw Error("-p: there is no process {}", *options.pid);
+    settings.attach_pid = static_cast<uint32_t>(*options.pid);
+    if (options.duration) settings.attach_for = parse_duration(*options.duration);
+    // It names the trace.
+    settings.command = {collector::executable_of(*settings.attach_pid)};
+}
+
 int run(const RecordArguments& options) {
     if (options.connect && options.output)
         throw Error("-o cannot go with --connect: the listener names the traces");
     collector::RecordOptions settings = options.record;
+    choose_process(options, settings);
     settings.follow_children = !options.no_children;
     settings.mono = !options.no_mono;
     settings.warn = [](const std::string& message) { warn(message); };
@@ -135,14 +158,20 @@ Command record_command() {
     auto options = std::make_shared<RecordArguments>();
     return {
         .name = "record",
-        .summary = "Run a program and record every allocation of it and its children",
-        .examples = {"memreel record -o app.reel -- python3 app.py",
-                     "memreel record --free-stacks -- ./game"},
+        .summary = "Record every allocation of a new or running program and its children",
+        .examples = {"memreel record -o app.reel -- python3 app.py", "memreel record --free-stacks -- ./game",
+                     "memreel record -p 4321 --for 10min"},
         .parameters =
             {
                 option("-o,--output", "FILE",
                        "The first trace; those of other processes go beside it (default: PROGRAM.reel)",
                        options->output),
+                option("-p,--pid", "PID", "Attach to a running process, and detach at Ctrl-C", options->pid),
+                option("--for", "DURATION", "With -p, detach after this long, such as 30s or 10min",
+                       options->duration),
+                flag("--ignore-seccomp",
+                     "With -p, attach although the process's seccomp filter cannot be read",
+                     options->record.ignore_seccomp),
                 option("--connect", "HOST:PORT", "Send the traces to a `memreel listen`, and write none here",
                        options->connect),
                 flag("--free-stacks", "Record who frees each block, too", options->record.free_stacks),
@@ -165,7 +194,8 @@ Command record_command() {
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
             },
-        .trailing = positional("COMMAND", "The program and its arguments", options->record.command),
+        .trailing =
+            not_required(positional("COMMAND", "The program and its arguments", options->record.command)),
         .run = [options] { return run(*options); },
     };
 }

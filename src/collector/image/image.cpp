@@ -28,6 +28,7 @@ Image::Image(RecordingContext& context, Lineage& lineage, const Origin& origin, 
     process.pid = pid;
     process.parent_pid = origin.parent_pid;
     process.start = origin.start;
+    is_held_ = context.is_attached(process);
     process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
     process.executable = executable_of(pid);
     access_.emplace(
@@ -62,6 +63,31 @@ void Image::end(EndKind kind, uint32_t status, uint64_t child_faults) {
     context_.pool.wake(lineage_.image());
 }
 
+std::future<void> Image::call(std::function<void(ImageRecording&)> work) {
+    std::packaged_task<void(ImageRecording&)> task(std::move(work));
+    std::future<void> result = task.get_future();
+    const std::lock_guard lock(mutex_);
+    if (!has_last_turn_ended_) calls_.push_back(std::move(task));
+    context_.pool.wake(lineage_.image());
+    return result;
+}
+
+void Image::resume() {
+    const std::lock_guard lock(mutex_);
+    is_held_ = false;
+    context_.pool.wake(lineage_.image());
+}
+
+// Returns whether the turn goes on.
+bool Image::run_calls() {
+    std::unique_lock lock(mutex_);
+    auto calls = std::exchange(calls_, {});
+    const bool is_held = is_held_ && !mail_.ending;
+    lock.unlock();
+    for (auto& work : calls) work(*recording_);
+    return !is_held;
+}
+
 bool Image::has_news() const {
     return ticket_ && rings_.control().ticket.load(std::memory_order_relaxed) != *ticket_;
 }
@@ -82,6 +108,7 @@ std::optional<WorkerPool::Instant> Image::take_turn() {
 std::optional<WorkerPool::Instant> Image::advance() {
     if (recording_ == nullptr && !open_trace()) return kWhenWoken;
     if (!ending_) {
+        if (!run_calls()) return kWhenWoken;
         if (const std::optional<WorkerPool::Instant> next = record()) return next;
     }
     if (!recording_->has_all_symbols()) return kWhenWoken;
@@ -93,7 +120,8 @@ std::optional<WorkerPool::Instant> Image::advance() {
 bool Image::open_trace() {
     Process& process = result_.process;
     std::optional<ForkPoint> inherited;
-    if (hello_.forked_from != 0) inherited.emplace();
+    // An attach too finds blocks that it has not seen begin.
+    if (hello_.forked_from != 0 || context_.is_attached(process)) inherited.emplace();
     if (Lineage* parent = lineage_.parent()) {
         std::optional<Lineage::Inheritance> inheritance =
             parent->inherit(inherited ? hello_.fork_serial : 0, lineage_.image());
@@ -130,6 +158,8 @@ std::optional<WorkerPool::Instant> Image::record() {
     for (const std::shared_ptr<PendingRequest>& request : mail.requests)
         requests_.add(request, recording_->serve(request->request()));
     if (recording_->is_full() || has_left) mail.ending = {EndKind::kStopped};
+    if (has_left && rings_.is_detached())
+        mail.ending = {EndKind::kDetached, 0, microseconds_in(began - start_)};
     if (!mail.ending) {
         check_for_hidden_exec();
         const Ticks wait = recording_->end_turn(microseconds_in(began - start_));
@@ -184,6 +214,7 @@ void Image::keep_result(const std::string& failure) {
     const std::lock_guard lock(mutex_);
     has_last_turn_ended_ = true;
     mail_.requests.clear();
+    calls_.clear();
 }
 
 }  // namespace memreel::collector

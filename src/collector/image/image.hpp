@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,6 +39,16 @@ public:
     // Only the first call counts. `child_faults` is the last count of ProcessStatus, or 0 if it is not known.
     void end(EndKind kind, uint32_t status = 0, uint64_t child_faults = 0);
 
+    // These are for any thread.
+    // Has the next turn begin with `work`. The result holds what that throws, or a future_error if there is
+    // no such turn.
+    std::future<void> call(std::function<void(ImageRecording&)> work);
+    // The image of a process that is being attached to does nothing but such calls until this one, as the
+    // process is stopped meanwhile.
+    void resume();
+    // Ends the trace with what has been recorded up to now.
+    void detach() const { rings_.detach(); }
+
     std::optional<WorkerPool::Instant> take_turn() override;
     bool has_rung() const override { return rings_.has_rung(); }
     bool has_news() const override;
@@ -52,6 +64,7 @@ private:
 
     std::optional<WorkerPool::Instant> advance();
     bool open_trace();
+    bool run_calls();
     std::optional<WorkerPool::Instant> record();
     void check_for_hidden_exec();
     void give_up(const std::string& cause);
@@ -67,6 +80,8 @@ private:
 
     std::mutex mutex_;
     Mail mail_;
+    std::vector<std::packaged_task<void(ImageRecording&)>> calls_;
+    bool is_held_ = false;
     bool has_last_turn_ended_ = false;
 
     std::optional<ImageRecording::Access> access_;  // until the trace is open

@@ -127,6 +127,10 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
     return receipt;
 }
 
+void ImageRecording::list_old_blocks(const std::vector<ThreadContext>&) {
+    throw Error("they cannot be listed");
+}
+
 void ImageRecording::publish(Ticks turn_began) {
     ingest_.flush();
     residency_.flush();

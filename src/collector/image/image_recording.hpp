@@ -32,6 +32,12 @@ public:
     Receipt serve(const ControlRequest& request);
     // Returns once a query sees all that has been written.
     void publish(Ticks turn_began);
+    // After an attach, while all threads are stopped outside the allocator. Throws an Error that says why
+    // not.
+    void list_old_blocks(const std::vector<ThreadContext>& threads);
+    // The result is that of Snapshotter::at_detach.
+    std::future<SnapshotSummary> snapshot_at_detach() { return snapshots_.at_detach(); }
+    void write_caveat(const std::string& text) { ingest_.write_caveat(text); }
     // Does what can wait until the program has been served. Returns the time until the next turn.
     Ticks end_turn(Ticks turn_began);
     // Takes the last records, lets the program go, and writes the ending. See Image::end for `child_faults`.

@@ -18,10 +18,19 @@ std::string random_digits() {
 
 }  // namespace
 
-SessionSocket::SessionSocket()
-    : name_("memreel-" + random_digits()),
-      secret_(random_digits()),
-      socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+uint32_t peer_of(int connection) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return static_cast<uint32_t>(peer.pid);
+}
+
+Descriptor SessionSocket::unbound() {
+    return Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+SessionSocket::SessionSocket(Descriptor socket)
+    : name_("memreel-" + random_digits()), secret_(random_digits()), socket_(std::move(socket)) {
     sockaddr_un address{.sun_family = AF_UNIX};
     name_.copy(address.sun_path + 1, ring::kSocketNameBytes);
     const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes;
@@ -41,14 +50,12 @@ Descriptor SessionSocket::accept() const {
 
 std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
     ring::Hello hello{.version = 1};
-    ucred peer{};
-    socklen_t size = sizeof peer;
+    const uint32_t peer = peer_of(connection);
     if (recv(connection, &hello, sizeof hello, 0) < ssize_t{offsetof(ring::Hello, version)} ||
-        std::string_view(hello.secret.data(), hello.secret.size()) != secret_ ||
-        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+        std::string_view(hello.secret.data(), hello.secret.size()) != secret_ || peer == 0) {
         return std::nullopt;
     }
-    return Greeting{hello, static_cast<uint32_t>(peer.pid)};
+    return Greeting{hello, peer};
 }
 
 }  // namespace memreel::collector

@@ -15,11 +15,17 @@ struct Greeting {
     uint32_t pid = 0;
 };
 
+// The process at the other end, or 0.
+uint32_t peer_of(int connection);
+
 class SessionSocket {
 public:
-    SessionSocket();
+    // An abstract name is known only in the network namespace that the socket was made in.
+    explicit SessionSocket(Descriptor socket = unbound());
+    static Descriptor unbound();
 
     int descriptor() const { return socket_.get(); }
+    const std::string& name() const { return name_; }
     // The value of MEMREEL_SESSION.
     std::string address(const std::string& libraries) const;
 

@@ -7,6 +7,13 @@ namespace memreel::collector {
 
 inline constexpr char kRecorderName[] = "libmemreel-recorder.so";
 
+// Whether a name from a process's memory map is the recorder's, which is at `library` unless an attach has
+// loaded it from memory.
+inline bool is_recorder_mapping(std::string_view name, std::string_view library) {
+    return name == library ||
+           (name.starts_with("/memfd:") && name.find(kRecorderName) != std::string_view::npos);
+}
+
 // The recorder library, under a path that LD_PRELOAD can hold.
 class RecorderLibrary {
 public:

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "collector/launch/preload.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {
@@ -62,7 +63,8 @@ private:
     using Owner = std::pair<AreaKind, std::string>;
 
     Owner owner_of_file(const ScannedMapping& mapping) const {
-        if (mapping.name == library_ || is_recorders_shared_memory(mapping)) return {AreaKind::kRecorder, ""};
+        if (is_recorder_mapping(mapping.name, library_) || is_recorders_shared_memory(mapping))
+            return {AreaKind::kRecorder, ""};
         if (mapping.name.starts_with("/dev/zero")) return {AreaKind::kAnonymous, ""};
         return {mapping.writable && modules_.contains(mapping.name) ? AreaKind::kStaticData : AreaKind::kFile,
                 mapping.name};
@@ -78,7 +80,8 @@ private:
         if (adjoins(below, mapping) && below->writable) {
             // A module's zeroed data follows its other data.
             if (last_owner_.first == AreaKind::kStaticData && below->is_file()) return last_owner_;
-            if (last_owner_.first == AreaKind::kRecorder && below->name == library_) return last_owner_;
+            if (last_owner_.first == AreaKind::kRecorder && is_recorder_mapping(below->name, library_))
+                return last_owner_;
         }
         for (uint64_t window = mapping.range.begin;
              window % kArenaWindow == 0 && window < mapping.range.end &&

@@ -89,7 +89,7 @@ std::vector<Range> SharedRings::private_areas() const {
 
 std::vector<std::string> SharedRings::caveats() const {
     std::vector<std::string> caveats;
-    if (has_left()) caveats.push_back(explain_departure(control().departure));
+    if (has_left() && !is_detached()) caveats.push_back(explain_departure(control().departure));
     if (const uint64_t threads = control().threads_without_ring; threads != 0) {
         caveats.push_back(fmt::format(
             "Threads for which the recorder could get no memory were not recorded: {}. A resource limit or a "
@@ -97,6 +97,14 @@ std::vector<std::string> SharedRings::caveats() const {
             threads));
     }
     return caveats;
+}
+
+void SharedRings::detach() const {
+    if (has_left()) return;
+    control().last_ticket = control().ticket;
+    control().departure = ring::Departure::kDetached;
+    control().stopped = true;
+    ring_doorbell();
 }
 
 void SharedRings::stop() {

@@ -31,6 +31,9 @@ public:
 
     // The recorder has ended its session. A round that starts after this is seen is the last with records.
     bool has_left() const { return control().departure != ring::Departure::kNone; }
+    // Ends the session from this side, in the same way. Any thread may call it.
+    void detach() const;
+    bool is_detached() const { return control().departure == ring::Departure::kDetached; }
     // What the recorder could not record, in sentences for the user.
     std::vector<std::string> caveats() const;
     // Tells the recorder to let the program run alone, and unmaps the rings.

@@ -1,5 +1,6 @@
 #include "collector/snapshot/root_areas.hpp"
 
+#include "collector/launch/preload.hpp"
 #include "collector/residency/resident_areas.hpp"
 #include "collector/snapshot/threads/thread_registers.hpp"
 #include "ring/shared_memory.hpp"
@@ -132,7 +133,8 @@ private:
         for (size_t index = 0; index < process_.modules.size(); ++index) {
             const MappedModule& module = process_.modules[index];
             for (const Range& data : module.data) {
-                if (module.path == layout_.recorder_file || is_allocator_library(module.file_name())) {
+                if (is_recorder_mapping(module.path, layout_.recorder_file) ||
+                    is_allocator_library(module.file_name())) {
                     areas_.erase({data.begin & -kPageSize, (data.end + kPageSize - 1) & -kPageSize});
                 } else {
                     paint(data, RootKind::kVariable, index);

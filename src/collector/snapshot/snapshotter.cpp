@@ -152,6 +152,18 @@ std::future<SnapshotSummary> Snapshotter::at_mark(const std::string& name) {
     return take_awaited(SnapshotTrigger::kMark, name);
 }
 
+std::future<SnapshotSummary> Snapshotter::at_detach() {
+    if (has_seen_end_ || !parts_.rings.control().snapshots.wants(SnapshotCause::kExit)) return {};
+    std::future<SnapshotSummary> taken;
+    if (options_.at_exit) {
+        taken = take_awaited(SnapshotTrigger::kDetach, {});
+    } else if (has_outgrown_peak(kFallDivisor)) {
+        take(SnapshotTrigger::kPeak);
+    }
+    has_seen_end_ = true;
+    return taken;
+}
+
 std::future<SnapshotSummary> Snapshotter::take_awaited(SnapshotTrigger trigger, const std::string& name) {
     collect_built(true);
     std::future<SnapshotSummary> result = awaited_.emplace().get_future();
@@ -197,7 +209,8 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
         if (trigger == SnapshotTrigger::kExit) {
             parts_.drain.run_round();
             if (options_.is_default) refuse_if_dear();
-            is_empty = parts_.ingest.live_blocks() == 0 && parts_.process.start != StartKind::kFork;
+            is_empty = parts_.ingest.live_blocks() == 0 && !lacks_old_blocks_ &&
+                       parts_.process.start != StartKind::kFork;
         }
         if (!is_empty)
             capture = capture_heap(
@@ -243,7 +256,8 @@ HeapLayout Snapshotter::list_heap() {
                       .recorder_areas = parts_.rings.private_areas(),
                       .recorder_file = parts_.context.recorder_file,
                       .executable = parts_.process.executable,
-                      .has_all_blocks = parts_.process.start != StartKind::kFork || inherited_ != nullptr};
+                      .has_all_blocks = !lacks_old_blocks_ &&
+                                        (parts_.process.start != StartKind::kFork || inherited_ != nullptr)};
     layout.reserve(ingest.live_blocks());
     if (inherited_) {
         if (inherited_sites_.empty())
@@ -270,7 +284,7 @@ HeapLayout Snapshotter::list_heap() {
 
 std::shared_ptr<const InheritedHeap> Snapshotter::heap_for_child() {
     if (options_.is_default || !takes_any(parts_.context.options)) return nullptr;
-    if (parts_.process.start == StartKind::kFork && !inherited_) return nullptr;
+    if (lacks_old_blocks_ || (parts_.process.start == StartKind::kFork && !inherited_)) return nullptr;
     // A fork is one event. Workers that are forked in a row share one copy.
     const uint64_t events = parts_.ingest.events();
     if (std::exchange(events_at_last_fork_, events) + 1 != events || !for_children_)
@@ -336,8 +350,9 @@ void Snapshotter::finish(const Ending& ending) {
         fail(SnapshotTrigger::kExit,
              ending.kind == EndKind::kSignal
                  ? fmt::format("signal {} ended the program before it could exit", ending.status)
-             : ending.kind == EndKind::kStopped ? "the recording ended before the program did"
-                                                : "the program ended without the C library's exit");
+             : ending.kind == EndKind::kStopped || ending.kind == EndKind::kDetached
+                 ? "the recording ended before the program did"
+                 : "the program ended without the C library's exit");
     }
 }
 

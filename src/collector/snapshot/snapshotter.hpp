@@ -39,6 +39,8 @@ public:
     void before_fall();
     // For a mark that no thread of the program has made. The result is invalid if marks get no snapshot.
     std::future<SnapshotSummary> at_mark(const std::string& name);
+    // Stands in for the one at exit. The result is invalid if that is not wanted.
+    std::future<SnapshotSummary> at_detach();
     // Takes one now. The result is ready once it has been written, or has failed.
     std::future<SnapshotSummary> take_awaited(SnapshotTrigger trigger, const std::string& name);
     // Writes the last ones, and why one that was due is missing.
@@ -82,6 +84,7 @@ private:
     uint64_t needless_pauses_ = 0;
     Ticks last_periodic_ = 0;
     bool has_seen_end_ = false;
+    bool lacks_old_blocks_ = parts_.context.is_attached(parts_.process);  // those from before an attach
     std::set<std::string> failures_;
 };
 

@@ -82,6 +82,11 @@ void ProcessTree::start_image(Running& process, const Greeting& greeting, uint32
         process.image = std::make_shared<Image>(context_, lineage, origin, connection);
         process.lineage = &lineage;
         context_.pool.add(lineage.image(), process.image);
+        if (origin.start == StartKind::kLaunch && context_.options.attach_pid) {
+            // The children that it has had before say nothing of how it starts them now.
+            lineage.note_child();
+            first_image_.set_value(process.image);
+        }
     } catch (const std::exception&) {
         process.image.reset();
         lineages_.pop_back();
@@ -140,6 +145,14 @@ std::vector<uint32_t> ProcessTree::running() const {
     pids.reserve(running_.size());
     for (const auto& [pid, process] : running_) pids.push_back(pid);
     return pids;
+}
+
+std::vector<ProcessTree::RunningImage> ProcessTree::running_images() const {
+    std::vector<RunningImage> images;
+    images.reserve(running_.size());
+    for (const auto& [pid, process] : running_) images.push_back({pid, process.image});
+    std::ranges::sort(images, {}, [&](const RunningImage& entry) { return lineage_of(entry.pid)->image(); });
+    return images;
 }
 
 void ProcessTree::finish() {

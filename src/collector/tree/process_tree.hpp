@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
@@ -44,6 +45,16 @@ public:
 
     bool is_running(uint32_t pid) const { return running_.contains(pid); }
     std::vector<uint32_t> running() const;
+    struct RunningImage {
+        uint32_t pid = 0;
+        std::shared_ptr<Image> image;
+    };
+    // The oldest first.
+    std::vector<RunningImage> running_images() const;
+    // Ready once the first image has been added.
+    std::shared_future<std::shared_ptr<Image>> first_image() { return first_image_.get_future(); }
+    // Whether any trace is still being written.
+    bool is_recording() const { return context_.pool.size() != 0; }
     // Ends every image, and waits for their traces.
     void finish();
 
@@ -62,6 +73,7 @@ private:
     std::optional<std::string> unrecordable_program_;
     size_t max_descriptors_;
     std::map<uint32_t, Running> running_;
+    std::promise<std::shared_ptr<Image>> first_image_;
     std::deque<Lineage> lineages_;  // by image id, from 1
 };
 

@@ -49,16 +49,22 @@ std::optional<UnrecordedProcess> inspect_program(uint32_t pid) {
         std::move(program)};
 }
 
-StrayFinder::StrayFinder(ProcessTree& tree, uint32_t program)
-    : tree_(tree), load_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)), last_pid_(program) {}
+StrayFinder::StrayFinder(ProcessTree& tree, std::optional<uint32_t> program)
+    : tree_(tree),
+      load_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)),
+      last_pid_(program ? *program : latest_pid()) {}
+
+uint32_t StrayFinder::latest_pid() const {
+    const std::string load = read_all(load_);
+    return static_cast<uint32_t>(std::strtoul(&load[load.rfind(' ') + 1], nullptr, 10));
+}
 
 void StrayFinder::look() {
     const auto now = std::chrono::steady_clock::now();
     if (now < next_look_) return;
     next_look_ = now + kPeriod;
 
-    const std::string load = read_all(load_);
-    const auto last = static_cast<uint32_t>(std::strtoul(&load[load.rfind(' ') + 1], nullptr, 10));
+    const uint32_t last = latest_pid();
     // Pids wrap at the system's maximum, and the few that came just before that are near the last one seen.
     if (last < last_pid_) {
         for (uint32_t pid = last_pid_ + 1; pid <= last_pid_ + kMaxPidsPerLook / 8; ++pid) consider(pid);

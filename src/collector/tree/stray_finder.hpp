@@ -26,12 +26,14 @@ class StrayFinder {
 public:
     static constexpr std::chrono::milliseconds kPeriod{50};
 
-    StrayFinder(ProcessTree& tree, uint32_t program);
+    // It looks at the processes that start after `program` or, without one, from now on.
+    StrayFinder(ProcessTree& tree, std::optional<uint32_t> program);
 
     // Reports each stray to the tree, once. It does nothing if the last look was less than kPeriod ago.
     void look();
 
 private:
+    uint32_t latest_pid() const;
     void consider(uint32_t pid);
     bool settle(uint32_t pid);
 

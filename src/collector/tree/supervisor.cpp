@@ -1,10 +1,13 @@
 #include "collector/tree/supervisor.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
+#include <future>
 
 #include "base/error.hpp"
 #include "collector/proc.hpp"
@@ -14,6 +17,7 @@ namespace {
 
 // Descendants that outlive the program by less than this are no daemons.
 constexpr auto kQuietWait = std::chrono::seconds(1);
+constexpr auto kOrphanWait = std::chrono::milliseconds(100);
 
 std::string name_of_signal(int number) {
     const char* name = sigabbrev_np(number);
@@ -30,7 +34,7 @@ Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket
       relay_(relay),
       tree_(tree),
       program_(program),
-      strays_(tree, program),
+      strays_(tree, options.attach_pid ? std::nullopt : std::optional<uint32_t>(program)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       spare_(duplicate(epoll_)) {
     watch(socket.descriptor(), Source::kSocket, 0);
@@ -54,20 +58,53 @@ int Supervisor::run() {
             explain_wait();
             explain_at = Clock::Instant::max();
         }
-        // One at a time, as handling one can close the descriptor of another.
-        epoll_event event{};
-        const int timeout = follows_children() ? static_cast<int>(StrayFinder::kPeriod.count()) : -1;
-        if (epoll_wait(epoll_.get(), &event, 1, timeout) == 1) {
-            handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
-        }
-        if (follows_children()) strays_.look();
+        serve_once(follows_children() ? StrayFinder::kPeriod : std::chrono::milliseconds(-1));
     }
     relay_.forward(program_);
     return status_.value_or(0);
 }
 
+void Supervisor::run_attached() {
+    using std::chrono::steady_clock;
+    const Clock::Instant end =
+        options_.attach_for ? steady_clock::now() + *options_.attach_for : Clock::Instant::max();
+    // A process that turns itself into a daemon may end just before its child connects.
+    Clock::Instant last_recording = steady_clock::now();
+    for (Clock::Instant now = last_recording; !done_ && now < end && now < last_recording + kOrphanWait;) {
+        serve_once(std::chrono::ceil<std::chrono::milliseconds>(
+            std::min<steady_clock::duration>(StrayFinder::kPeriod, end - now)));
+        now = steady_clock::now();
+        if (tree_.is_recording()) last_recording = now;
+    }
+}
+
+void Supervisor::serve_during(const std::function<void()>& work) {
+    const Descriptor finished(eventfd(0, EFD_CLOEXEC));
+    watch(finished.get(), Source::kWork, 0);
+    const absl::Cleanup forget = [&] { epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, finished.get(), nullptr); };
+    std::atomic<bool> is_finished = false;
+    std::future<void> result = std::async(std::launch::async, [&] {
+        const absl::Cleanup tell = [&] {
+            is_finished = true;
+            eventfd_write(finished.get(), 1);
+        };
+        work();
+    });
+    while (!is_finished) serve_once(StrayFinder::kPeriod);
+    result.get();
+}
+
+void Supervisor::serve_once(std::chrono::milliseconds timeout) {
+    // One at a time, as handling one can close the descriptor of another.
+    epoll_event event{};
+    if (epoll_wait(epoll_.get(), &event, 1, static_cast<int>(timeout.count())) == 1)
+        handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
+    if (follows_children()) strays_.look();
+}
+
 void Supervisor::handle(Source source, uint32_t key) {
     switch (source) {
+        case Source::kWork: return;
         case Source::kSocket: return accept();
         case Source::kControl: return serve_control();
         case Source::kRelay: return relay_.forward(program_);
@@ -113,7 +150,7 @@ void Supervisor::admit(Descriptor connection) {
 void Supervisor::receive(Signals::Received signal) {
     if (signal.number == SIGCHLD) return reap();
     if (signal.number == options_.mark_signal) return tree_.mark(name_of_signal(signal.number));
-    if (status_) {
+    if (status_ || options_.attach_pid) {
         done_ = done_ || (signal.number != SIGUSR1 && signal.number != SIGUSR2);
     } else if (!signal.reached_group || getpgid(program_) != getpgrp()) {
         kill(program_, signal.number);
@@ -129,6 +166,8 @@ void Supervisor::serve_control() {
 
 // The program is still this process's child, and its status is still to be passed on.
 void Supervisor::stop() {
+    // The caller of run_attached() detaches, and answers.
+    if (options_.attach_pid) return static_cast<void>(done_ = true);
     is_stopped_ = true;
     tree_.finish();
     options_.warn("the recording was stopped; the program runs on unrecorded");
@@ -138,6 +177,7 @@ void Supervisor::stop() {
 
 // Orphans become this process's children, so when it has none, no descendant is left.
 void Supervisor::reap() {
+    if (options_.attach_pid) return;
     // Only this thread's children, and only their ends: another thread may be tracing the program.
     constexpr int kFlags = WNOHANG | __WNOTHREAD;
     bool has_children = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -19,10 +20,18 @@ public:
     // Returns the program's status as wait() has it, once there is nothing left to record.
     int run();
 
+    // These two take its place for a process that was attached to, which is no child of the collector.
+    // Returns at a signal, after RecordOptions::attach_for, or once there is nothing left to record.
+    void run_attached();
+    // Runs `work` on another thread, and admits images until it is done. Throws what `work` throws.
+    void serve_during(const std::function<void()>& work);
+
 private:
-    enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess, kControl };
+    enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess, kControl, kWork };
 
     void watch(int descriptor, Source source, uint32_t key);
+    // Waits for at most one event. A negative timeout is none.
+    void serve_once(std::chrono::milliseconds timeout);
     void handle(Source source, uint32_t key);
     void accept();
     void admit(Descriptor connection);

@@ -38,7 +38,9 @@ void after_destructors(int status, void*) {
 }
 
 [[noreturn]] MEMREEL_INLINE void exit_now(int status) {
-    let_collector_look(status, program_stack_pointer());
+    // After an attach, `exit` too ends here.
+    const uint64_t here = program_stack_pointer();
+    let_collector_look(status, stack_at_exit != 0 ? stack_at_exit : here);
     while (true) raw_system_call(SYS_exit_group, status);
 }
 

@@ -129,7 +129,7 @@ bool redirect_extensions(const MappedElf& module) {
 
 bool hook_extensions() {
     static constinit std::atomic<bool> done;
-    if (done.exchange(true)) return true;
+    if (done.exchange(true) || was_loaded_late()) return true;
     bool all = true;
     size_t count = 0;
     bool after_recorder = false;
@@ -145,6 +145,25 @@ bool hook_extensions() {
         return count == allocators.size();
     });
     return all;
+}
+
+void list_extension_hooks() {
+    size_t count = 0;
+    bool is_library = false;
+    for_each_module([&](const MappedElf& module) {
+        const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
+        if (std::exchange(is_library, true) && std::ranges::any_of(kAllocatorMarkers, has)) {
+            allocators[count++] = module;
+            for (size_t i = 0; i < kExtensions.size(); ++i) {
+                const auto hook = reinterpret_cast<Word>(kHooks[i]);
+                if (bindings[i].real == 0)
+                    bindings[i] = {kExtensions[i].name, hook,
+                                   add_allocator_hook(module, kExtensions[i].name, hook)};
+            }
+        }
+        // What comes after the loader may be a plugin, which could be unloaded with its patches.
+        return count == allocators.size() || module.bias() == _r_debug.r_ldbase;
+    });
 }
 
 bool is_in_extended_allocator(uint64_t address) {

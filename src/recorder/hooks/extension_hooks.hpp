@@ -11,6 +11,9 @@ namespace memreel::recorder {
 // False if some calls could not be redirected.
 bool hook_extensions();
 
+// In its place after an attach: lists those functions, for the collector to patch.
+void list_extension_hooks();
+
 // Whether the address lies in one of those allocators.
 bool is_in_extended_allocator(uint64_t address);
 

@@ -61,7 +61,7 @@ template <class... Extra>
                                          Extra... extra) {
     const Definition real = find_definition(name);
     if (real.address == nullptr) return nullptr;
-    void* block = reinterpret_cast<void* (*)(size_t, Extra...)>(real.address)(size, extra...);
+    void* block = reinterpret_cast<void* (*)(size_t, Extra...)>(past_patch(real.address))(size, extra...);
     const bool seen_by_malloc = real.module != find_definition("malloc").module;
     return seen_by_malloc ? block : allocate_block(caller, size, [=] { return block; });
 }

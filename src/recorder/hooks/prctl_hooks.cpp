@@ -5,6 +5,7 @@
 
 #include <cstdarg>
 
+#include "recorder/attach/entry_hooks.hpp"
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/sandbox/sandbox.hpp"
 #include "recorder/session/session.hpp"
@@ -18,7 +19,9 @@ extern "C" {
 
 namespace {
 
-[[gnu::constructor]] void find_syscall() { memreel_next_syscall = find_definition("syscall").address; }
+[[gnu::constructor]] void find_syscall() {
+    memreel_next_syscall = past_patch(find_definition("syscall").address);
+}
 
 long as_libc_returns(long result) { return result < 0 ? errno = static_cast<int>(-result), -1 : result; }
 

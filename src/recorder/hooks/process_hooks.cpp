@@ -1,5 +1,7 @@
 // Start-up, fork, and the calls that outdate what threads have cached: unloading code and renaming a thread.
 
+#include "recorder/hooks/process_hooks.hpp"
+
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -33,6 +35,12 @@ void in_child() {
 [[gnu::constructor]] void start() {
     next_dlclose.get();
     next_setname.get();
+    watch_process();
+}
+
+}  // namespace
+
+void memreel::recorder::watch_process() {
     const ReentrancyGuard guard;
     if (!guard) return;
     has_unknown_filter();
@@ -40,10 +48,10 @@ void in_child() {
     if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
         guard->ring.write(Kind::kOwnMalloc, 0);
     }
-    guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
+    static constinit std::atomic<bool> follows_forks;
+    if (!follows_forks.exchange(true))
+        guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
 }
-
-}  // namespace
 
 extern "C" {
 

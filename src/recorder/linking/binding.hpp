@@ -7,9 +7,9 @@
 // - By redirection, which this file does. It is for functions that the recorder must not export, or that the
 //   loader would find elsewhere first. It rewrites the symbol of the module that defines the function, and
 //   the slots that the loader has already filled from that symbol.
+// - By a patch of the function's entry, after an attach: see attach/entry_hooks.hpp.
 //
-// Either way a hook is an ordinary function that calls the real one through a pointer. So another way to
-// bind, such as patching a function's entry, needs only to fill in a Binding.
+// Each way, a hook is an ordinary function that calls the real one through a pointer.
 
 #include <cstdint>
 #include <span>

@@ -4,6 +4,18 @@
 
 namespace memreel::recorder {
 
+bool was_loaded_late() {
+    // The first call comes from a constructor at the latest. A preloaded library comes before libc.
+    static const bool kIsLate = [] {
+        const link_map* map = _r_debug.r_map;
+        while (map != nullptr && map->l_ld != _DYNAMIC &&
+               MappedElf(*map).symbol("gnu_get_libc_version") == nullptr)
+            map = map->l_next;
+        return map != nullptr && map->l_ld != _DYNAMIC;
+    }();
+    return kIsLate;
+}
+
 Definition find_definition(const char* name, Among among) {
     Definition found;
     Among passing = Among::kBeforeRecorder;
@@ -14,6 +26,7 @@ Definition find_definition(const char* name, Among among) {
         }
         if (void* address = passing == among ? table.find(name) : nullptr)
             found = {address, table.identity()};
+        if (was_loaded_late()) passing = Among::kAfterRecorder;
         return found.address != nullptr;
     });
     return found;

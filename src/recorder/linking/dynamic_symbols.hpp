@@ -14,6 +14,10 @@ struct Definition {
 
 enum class Among : uint8_t { kBeforeRecorder, kAfterRecorder };
 
+// Whether the recorder was loaded into a running program, rather than preloaded. It is then the last module,
+// but counts as if it came right after the executable.
+bool was_loaded_late();
+
 // The first definition in load order. Its address is null if there is none.
 Definition find_definition(const char* name, Among among = Among::kAfterRecorder);
 bool module_defines(const void* module, const char* name);

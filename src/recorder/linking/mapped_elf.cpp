@@ -106,6 +106,11 @@ const Elf64_Phdr* MappedElf::segment_at(uint64_t address) const {
     return nullptr;
 }
 
+std::pair<uint64_t, uint64_t> MappedElf::code_around(uint64_t address) const {
+    const Elf64_Phdr& segment = *segment_at(address);
+    return {bias_ + segment.p_vaddr, bias_ + segment.p_vaddr + segment.p_memsz};
+}
+
 int MappedElf::protection_at(uint64_t address) const {
     for (const Elf64_Phdr& segment : segments_) {
         const uint64_t begin = bias_ + segment.p_vaddr;

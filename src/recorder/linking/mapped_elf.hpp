@@ -5,6 +5,7 @@
 #include <array>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace memreel::recorder {
 
@@ -30,6 +31,8 @@ public:
     }
 
     bool contains(uint64_t address) const { return segment_at(address) != nullptr; }
+    // The beginning and end of the segment that holds this address, which the module must contain.
+    std::pair<uint64_t, uint64_t> code_around(uint64_t address) const;
     // Changes a word of the module, even where that is read-only. False if the kernel refuses.
     bool overwrite(const uint64_t* word, uint64_t value) const;
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "recorder/safe_read.hpp"
+#include "recorder/session/environment.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -31,6 +32,8 @@ std::string_view build_id_of(Segments segments, uint64_t bias) {
 // The loader keeps a relative path as it was given, but the program may have changed folder since.
 std::string_view path_of(const link_map& map, Segments segments, std::span<char> buffer) {
     const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
+    // After an attach the loader knows the recorder by a descriptor that is long closed.
+    if (const char* own = SessionAddress::get().recorder; map.l_ld == _DYNAMIC && own != nullptr) return own;
     if (map.l_name[0] == '/' || first == segments.end()) return map.l_name;
     constexpr std::string_view kFolder = "/proc/self/map_files/";
     std::array<char, 64> link{};

@@ -17,7 +17,7 @@ void Allocator::look_up_all() {
 bool Allocator::has_code_at(uint64_t address) {
     // The first call comes before any second thread, at the latest from look_up_all().
     static const std::optional<MappedElf> kLibrary = [this] {
-        const auto code = reinterpret_cast<uint64_t>(malloc.get());
+        const auto code = reinterpret_cast<uint64_t>(find_definition(malloc.name()).address);
         std::optional<MappedElf> library;
         for_each_module([&](const MappedElf& module) {
             if (module.contains(code)) library = module;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "recorder/attach/entry_hooks.hpp"
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/system.hpp"
 
@@ -35,7 +36,7 @@ public:
 
 private:
     [[gnu::noinline, gnu::cold]] Function* look_up() {
-        auto* function = reinterpret_cast<Function*>(find_definition(name_).address);
+        auto* function = reinterpret_cast<Function*>(past_patch(find_definition(name_).address));
         function_.store(function, std::memory_order_relaxed);
         return function;
     }

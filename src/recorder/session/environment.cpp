@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/sandbox/sandbox.hpp"
 #include "recorder/system.hpp"
 #include "ring/handshake.hpp"
@@ -15,6 +16,8 @@ extern "C" void* __libc_stack_end;
 
 namespace memreel::recorder {
 namespace {
+
+constexpr SessionAddress kNoAddress;
 
 bool is_variable(std::string_view entry, std::string_view name) {
     return entry.size() > name.size() && entry.starts_with(name) && entry[name.size()] == '=';
@@ -28,33 +31,51 @@ char** first_environment() {
     return arguments + 1;
 }
 
-SessionAddress read_address() {
-    static std::array<char, PATH_MAX + 256> copy;
-    static decltype(copy) recorder;
-    constexpr size_t kNameBytes = sizeof ring::kSessionVariable;
-    constexpr size_t kSecretAt = ring::kSocketNameBytes + 1;
-    constexpr size_t kLibrariesAt = kSecretAt + ring::kSecretBytes + 1;
-    const char* value = find_variable(first_environment(), ring::kSessionVariable);
-    const size_t size = value == nullptr ? 0 : std::strlen(value);
-    if (size <= kLibrariesAt || kNameBytes + size >= copy.size()) return {};
-    std::memcpy(copy.data(), value - kNameBytes, kNameBytes + size);
-    value = copy.data() + kNameBytes;
-    const std::string_view libraries = value + kLibrariesAt;
-    std::copy(libraries.begin(), std::ranges::find(libraries, ':'), recorder.data());
-    return {{value, ring::kSocketNameBytes},
-            {value + kSecretAt, ring::kSecretBytes},
-            libraries,
-            recorder.data(),
-            copy.data()};
-}
+// An address, with the text that it points to.
+struct StoredAddress {
+    SessionAddress address;
+    std::array<char, PATH_MAX + 256> variable{};
+    std::array<char, PATH_MAX + 256> recorder{};
+
+    const SessionAddress& assign(const char* value) {
+        constexpr size_t kNameBytes = sizeof ring::kSessionVariable;
+        constexpr size_t kSecretAt = ring::kSocketNameBytes + 1;
+        constexpr size_t kLibrariesAt = kSecretAt + ring::kSecretBytes + 1;
+        const size_t size = value == nullptr ? 0 : std::strlen(value);
+        if (size <= kLibrariesAt || kNameBytes + size >= variable.size()) return kNoAddress;
+        std::ranges::copy(ring::kSessionVariable, variable.data());
+        variable[kNameBytes - 1] = '=';
+        std::memcpy(&variable[kNameBytes], value, size + 1);
+        value = &variable[kNameBytes];
+        const std::string_view libraries = value + kLibrariesAt;
+        *std::copy(libraries.begin(), std::ranges::find(libraries, ':'), recorder.data()) = '\0';
+        return address = {{value, ring::kSocketNameBytes},
+                          {value + kSecretAt, ring::kSecretBytes},
+                          libraries,
+                          recorder.data(),
+                          variable.data()};
+    }
+};
+
+constinit StoredAddress inherited_address;
+constinit StoredAddress attached_address;
+constinit std::atomic<const SessionAddress*> replaced_address;
 
 }  // namespace
 
 const SessionAddress& SessionAddress::get() {
-    // The first call comes before any second thread, at the latest from the library's constructor.
-    static const SessionAddress kAddress = read_address();
-    return kAddress;
+    const SessionAddress* replaced = replaced_address;
+    return replaced != nullptr ? *replaced : inherited();
 }
+
+const SessionAddress& SessionAddress::inherited() {
+    // The first call comes from the library's constructor at the latest.
+    static const SessionAddress* const kAddress = &inherited_address.assign(
+        was_loaded_late() ? nullptr : find_variable(first_environment(), ring::kSessionVariable));
+    return *kAddress;
+}
+
+void SessionAddress::replace(const char* value) { replaced_address = &attached_address.assign(value); }
 
 bool SessionAddress::recorder_is_unreadable() const {
     const long result = system_call(SYS_access, recorder, R_OK);
@@ -69,25 +90,34 @@ const char* find_variable(char* const* environment, std::string_view name) {
 }
 
 FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(environment) {
-    const SessionAddress& address = SessionAddress::get();
-    if (address.variable == nullptr) return;
+    const SessionAddress& inherited = SessionAddress::inherited();
+    if (address_.variable == nullptr && inherited.variable == nullptr) return;
     while (original_ != nullptr && original_[count_] != nullptr) ++count_;
     const char* session = find_variable(original_, ring::kSessionVariable);
-    lacks_session_ = session == nullptr;
     if (is_confined()) {
-        drops_session_ = !std::exchange(lacks_session_, false);
+        drops_session_ = session != nullptr;
         return;
     }
+    const auto is_of = [&](const SessionAddress& address) {
+        return session != nullptr && address.variable != nullptr &&
+               std::string_view(session).starts_with(address.socket);
+    };
+    const bool is_stale = &inherited != &address_ && is_of(inherited);
     // Another session is that of a memreel inside this recording, which brings its own recorder.
-    if (!lacks_session_ && !std::string_view(session).starts_with(address.socket)) return;
+    if (session != nullptr && !is_stale && !is_of(address_)) return;
+    if (address_.variable == nullptr && !is_stale) return;
+    drops_session_ = is_stale;
+    lacks_session_ = address_.variable != nullptr && !is_of(address_);
+
     const char* preload = find_variable(original_, ring::kPreloadVariable);
     std::string_view rest = preload != nullptr ? preload : "";
-    const bool has_recorder = rest.starts_with(address.libraries);
-    if (has_recorder) rest.remove_prefix(std::min(rest.size(), address.libraries.size() + 1));
-    const bool wants_recorder = !address.recorder_is_unreadable();
-    changes_preload_ = has_recorder != wants_recorder;
+    const std::string_view present = is_stale ? inherited.libraries : address_.libraries;
+    const bool has_recorder = rest.starts_with(present);
+    if (has_recorder) rest.remove_prefix(std::min(rest.size(), present.size() + 1));
+    const bool wants_recorder = address_.variable != nullptr && !address_.recorder_is_unreadable();
+    changes_preload_ = is_stale || has_recorder != wants_recorder;
     // First in the list, so that an allocator which the program preloads is behind the hooks.
-    preload_ = {wants_recorder ? address.libraries : "", rest};
+    preload_ = {wants_recorder ? address_.libraries : "", rest};
 }
 
 size_t FollowedEnvironment::room_needed() const {
@@ -98,12 +128,11 @@ size_t FollowedEnvironment::room_needed() const {
 
 char** FollowedEnvironment::build(char** room) const {
     if (room_needed() == 0) return const_cast<char**>(original_);
-    const SessionAddress& address = SessionAddress::get();
     char** next = std::copy_if(original_, original_ + count_, room, [&](const char* entry) {
         return !(changes_preload_ && is_variable(entry, ring::kPreloadVariable)) &&
                !(drops_session_ && is_variable(entry, ring::kSessionVariable));
     });
-    if (lacks_session_) *next++ = const_cast<char*>(address.variable);
+    if (lacks_session_) *next++ = const_cast<char*>(address_.variable);
     const auto& [first, rest] = preload_;
     if (changes_preload_ && !(first.empty() && rest.empty())) {
         char* text = *next++ = reinterpret_cast<char*>(room + count_ + 3);

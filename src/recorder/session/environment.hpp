@@ -16,6 +16,11 @@ struct SessionAddress {
     const char* variable = nullptr;  // the whole NAME=VALUE; null outside a recording
 
     static const SessionAddress& get();
+    // The one in the environment that the process started with. An attach or a detach makes it stale.
+    static const SessionAddress& inherited();
+    // Takes a value of MEMREEL_SESSION in its place, or null to leave the recording.
+    static void replace(const char* value);
+
     // As after a change of user or of root folder.
     bool recorder_is_unreadable() const;
 };
@@ -35,6 +40,7 @@ public:
     char** build(char** room) const;
 
 private:
+    const SessionAddress& address_ = SessionAddress::get();
     char* const* original_;
     size_t count_ = 0;
     std::array<std::string_view, 2> preload_;  // what goes first, and the rest

@@ -22,6 +22,9 @@
 //   single_threaded_flag, fiber_pages             libc's count of threads, and the stacks of fibers
 //   allocators, bindings, hooks, libc, is_due,    what has been redirected, or is about to be
 //   done, mode
+//   memreel_attach_state, memreel_own_attach_state,
+//   follows_forks                   patched functions, and the handlers of fork
+//   attached_address, replaced_address            the collector that has attached
 //   started, has_changed_variable, original_value the Mono module
 //   room, room_size                               an environment for `system` and `popen`
 //
@@ -34,7 +37,7 @@
 // held.
 //   allocator, allocator_is_libc, clock_of_thread, has_looked_up, loader_base, loader_bytes
 //   memreel_next_syscall
-//   copy, recorder                                the text behind SessionAddress
+//   inherited_address
 //
 // A vfork child, and a task made by clone(CLONE_VM), share all of these with their parent and record as that
 // thread. Of the recorder's memory, a forked child has copies of the private Arena, none of the shared one,

@@ -89,6 +89,7 @@ void Session::connect(uint64_t fork_serial, bool is_mid_event) {
     // Without a system call, as the image may have been left out because of a sandbox.
     if (SessionAddress::get().variable == nullptr) return advance_epoch();
     const MutexLock lock(mutex_);
+    // A detach also advances the epoch, so the address is still there.
     if (epoch() != 0) return;
     drop_parents_memory(is_mid_event);
     prepare_for_forks();
@@ -154,6 +155,39 @@ bool Session::begin() {
     if (control_ == nullptr && SessionAddress::get().variable != nullptr && release_memory() && open({}))
         advance_epoch();
     return control_ != nullptr;
+}
+
+bool Session::attach(const char* address) {
+    const MutexLock lock(mutex_);
+    if (holds_memory_) return false;
+    // A process that was forked outside a recording has not done these.
+    drop_parents_memory(false);
+    prepare_for_forks();
+    SessionAddress::replace(address);
+    if (open({}) && control_ != nullptr) return advance_epoch(), true;
+    SessionAddress::replace(nullptr);
+    return false;
+}
+
+void Session::detach() {
+    notice_fork();
+    const MutexLock lock(mutex_);
+    SessionAddress::replace(nullptr);
+    if (holds_memory_) channel().close(ring::Departure::kCollectorGone);
+    advance_epoch();
+    if (!release_memory()) return;
+    lineage.nearest_recorded = nullptr;
+    // One mapped page would keep the whole shared file in memory. Zeroed, these say that no one listens.
+    for (void* page : std::array<void*, 2>{lineage.pages.control, lineage.pages.bell}) {
+        if (page == nullptr) continue;
+        system_call(SYS_mmap, page, ring::kPageBytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    }
+}
+
+bool Session::is_listened_to() {
+    notice_fork();
+    return control_ != nullptr && channel().collector_listens();
 }
 
 bool Session::give_way(size_t bytes) {

@@ -38,6 +38,13 @@ public:
     bool end(ring::Departure departure);
     // Records again after an end, as a new image. Returns whether it is recording.
     bool begin();
+    // Begins a recording with the collector that `address` leads to. Call detach() first. Returns whether it
+    // is recording.
+    bool attach(const char* address);
+    // Ends the session, whose collector has stopped reading, and keeps later children out of it.
+    void detach();
+    // Whether a collector is reading what is recorded.
+    bool is_listened_to();
     // The program has failed to get this much memory. Ends the session if its own memory is what stands in
     // the way, and returns whether the call is worth trying again.
     bool give_way(size_t bytes);

@@ -4,6 +4,8 @@
 // Runtimes install handlers of their own only where they find the default action, and crash handlers put it
 // back before they raise the signal again. So to the program this handler is the default action.
 
+#include "recorder/snapshot/crash_handler.hpp"
+
 #include <algorithm>
 
 #include "recorder/linking/next.hpp"
@@ -52,16 +54,29 @@ sighandler_t after_signal(int number, sighandler_t old) {
     return is_ours(old) ? SIG_DFL : old;
 }
 
-[[gnu::constructor]] void watch_crashes() {
+[[gnu::constructor]] void prepare_for_crashes() {
     // Signal handlers call these, and must not be the first to look them up.
     [](auto&... functions) { (functions.get(), ...); }(next_sigaction, next_signal, next_sysv_signal);
+    watch_crashes();
+}
+
+}  // namespace
+
+void memreel::recorder::watch_crashes() {
     const ReentrancyGuard guard;
     watches_crashes = guard && session.control() != nullptr &&
                       session.control()->snapshots.wants(memreel::ring::SnapshotCause::kCrash);
     for (const int number : kCrashSignals) stand_in_for_default(number);
 }
 
-}  // namespace
+void memreel::recorder::stop_watching_crashes() {
+    if (!std::exchange(watches_crashes, false)) return;
+    for (const int number : kCrashSignals) {
+        const struct sigaction default_action {};
+        if (struct sigaction now{}; next_sigaction(number, nullptr, &now) == 0 && is_ours(now.sa_handler))
+            next_sigaction(number, &default_action, nullptr);
+    }
+}
 
 extern "C" {
 

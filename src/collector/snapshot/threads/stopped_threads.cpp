@@ -13,7 +13,6 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <filesystem>
 #include <thread>
 
 #include "collector/proc.hpp"
@@ -29,24 +28,6 @@ constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
 constexpr int64_t kRestartUnlessHandled = -514;
 // The finisher and the loop that it calls lie within this distance of each other.
 constexpr uint64_t kFinisherReach = 4096;
-
-std::vector<uint32_t> threads_of(uint32_t pid) {
-    std::vector<uint32_t> ids;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), error);
-         !error && entry != end(entry); entry.increment(error)) {
-        ids.push_back(std::stoul(entry->path().filename()));
-    }
-    return ids;
-}
-
-std::string status_field(uint32_t thread, std::string_view name) {
-    const std::string status = read_all(open_proc(thread, "status"));
-    const size_t found = status.find(fmt::format("\n{}:\t", name));
-    if (found == std::string::npos) return {};
-    const size_t begin = found + name.size() + 3;
-    return status.substr(begin, status.find('\n', begin) - begin);
-}
 
 bool has_ended(uint32_t thread) {
     const std::string state = status_field(thread, "State");
@@ -128,21 +109,35 @@ StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, Restart
     // A thread may start another before it stops. Those that cannot be stopped may do so for ever.
     for (size_t known = SIZE_MAX; known != threads_.size() && (known == SIZE_MAX || refused_ == 0);) {
         known = threads_.size();
-        for (const uint32_t id : threads_of(pid_)) {
-            if (!threads_.contains(id)) begin_stop(id);
-        }
-        await_stops();
+        stop_new_threads();
     }
     std::erase_if(waits_, [&](const auto& wait) { return !threads_.contains(wait.first); });
 }
 
 StoppedThreads::~StoppedThreads() {
+    // Those that signals are addressed to go first: SIGCHLD to a child's parent, and the others to the
+    // leader.
+    std::vector<std::pair<int, uint32_t>> order;
     for (const auto& [id, thread] : threads_) {
-        if (thread.is_stopped) ptrace(PTRACE_DETACH, id, nullptr, thread.signal);
+        if (!thread.is_stopped) continue;
+        const bool is_parent = threads_.size() > 1 && !children_of_thread(id).empty();
+        order.emplace_back((is_parent ? 0 : 2) + (is_parent == (id == pid_) ? 1 : 0), id);
     }
+    std::ranges::sort(order);
+    for (const auto& [rank, id] : order) ptrace(PTRACE_DETACH, id, nullptr, threads_[id].signal);
 }
 
-void StoppedThreads::begin_stop(uint32_t id) {
+void StoppedThreads::stop_new_threads() {
+    for (const uint32_t id : threads_of(pid_)) {
+        if (!threads_.contains(id)) seize(id);
+    }
+    for (const auto& [id, thread] : threads_) {
+        if (thread.is_traced && !thread.is_stopped) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+    }
+    await_stops();
+}
+
+void StoppedThreads::seize(uint32_t id) {
     if (const auto wait = waits_.find(id); wait != waits_.end()) {
         if (wait->second.fingerprint == fingerprint_of(id)) {
             threads_[id] = {.context = wait->second.context, .fingerprint = wait->second.fingerprint};
@@ -152,7 +147,6 @@ void StoppedThreads::begin_stop(uint32_t id) {
     }
     static const bool kMayTrace = survives_ptrace();
     if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
-        ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         threads_[id] = {.context = {id}, .is_traced = true};
     } else if (!has_ended(id)) {
         leave_alone(threads_[id] = {.context = {id}});
@@ -226,11 +220,13 @@ bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext
         for (const uint32_t id : busy) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         await_stops();
         // One of them may have come as far as to start a thread.
-        for (const uint32_t id : threads_of(pid_)) {
-            if (!threads_.contains(id)) begin_stop(id);
-        }
-        await_stops();
+        stop_new_threads();
     }
+}
+
+void StoppedThreads::let_go(uint32_t id) {
+    ptrace(PTRACE_DETACH, id, nullptr, threads_.at(id).signal);
+    threads_.erase(id);
 }
 
 std::vector<ThreadContext> StoppedThreads::contexts() const {

@@ -27,6 +27,11 @@ using RestartedWaits = std::map<uint32_t, RestartedWait>;
 //
 // Both are arranged as soon as a thread has stopped, so they hold even if memreel is killed.
 //
+// A signal that the program ignores, as most do SIGCHLD, is not dropped while the thread that it is addressed
+// to is traced. If that thread is stopped, it wakes another, whose epoll_wait returns EINTR unless it is
+// traced too. So all threads are traced before the first is stopped, and the likely addressees are let go
+// first.
+//
 // Use this on a thread that ends afterwards. Only the tracer's end frees a thread that never stopped, or that
 // was killed meanwhile.
 class StoppedThreads {
@@ -38,6 +43,11 @@ public:
 
     // Lets each thread for which `is_busy` holds run a little, until none is. False if that takes too long.
     bool run_until_none(const std::function<bool(const ThreadContext&)>& is_busy);
+
+    // Lets one go on for good, while the others stay.
+    void let_go(uint32_t id);
+    // Whether the thread is about to handle a signal.
+    bool has_signal(uint32_t id) const { return threads_.at(id).signal != 0; }
 
     std::vector<ThreadContext> contexts() const;
     // The threads that ptrace has refused to stop, as it does those that a debugger has.
@@ -53,7 +63,8 @@ private:
         std::string fingerprint;  // of one that is not stopped; empty if it was running
     };
 
-    void begin_stop(uint32_t id);
+    void stop_new_threads();
+    void seize(uint32_t id);
     void await_stops();
     void note_stop(Thread& thread, ThreadRegisters registers);
     void leave_alone(Thread& thread);

@@ -13,28 +13,23 @@
 
 #include <cstddef>
 
+#include "recorder/arch/x86_64/detached_code.hpp"
 #include "recorder/system.hpp"
 
-// One section, because the collector recognises the loop's own calls by their distance from the entry.
-#define MEMREEL_FINISHER __attribute__((target("general-regs-only"), section(".text.memreel_finisher")))
+// One section, because the collector recognises the loop's own calls by their distance from the entry. For an
+// attach it also copies the section to where the recorder is not loaded yet, and then sets the byte below.
+#define MEMREEL_FINISHER MEMREEL_DETACHED("memreel_finisher")
+
+extern "C" MEMREEL_HIDDEN const volatile bool memreel_runs_as_copy;
 
 namespace {
 
-MEMREEL_FINISHER long call_kernel(long number, long first, const void* second, long third, long fourth = 0,
-                                  long fifth = 0, long sixth = 0) {
-    register long r10 asm("r10") = fourth;
-    register long r8 asm("r8") = fifth;
-    register long r9 asm("r9") = sixth;
-    asm volatile("syscall"
-                 : "+a"(number)
-                 : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
-                 : "rcx", "r11", "memory");
-    return number;
-}
+using memreel::recorder::call_kernel;
 
 MEMREEL_FINISHER bool is_stream(long socket) {
     // Read plainly, since the atomic's functions may be compiled with vector registers.
-    if (reinterpret_cast<const volatile bool*>(&memreel::recorder::forbidden_calls)[SYS_getsockopt])
+    if (!memreel_runs_as_copy &&
+        reinterpret_cast<const volatile bool*>(&memreel::recorder::forbidden_calls)[SYS_getsockopt])
         return false;
     int type = 0;
     socklen_t size = sizeof type;
@@ -92,10 +87,14 @@ extern "C" [[gnu::used]] MEMREEL_FINISHER long memreel_finish_transfer(const lon
 
 // The unwind information lets pthread_cancel and debuggers through.
 asm(R"(
-    .pushsection .text.memreel_finisher, "ax", @progbits
-    .globl memreel_transfer_finisher
-    .hidden memreel_transfer_finisher
+    .pushsection memreel_finisher, "ax", @progbits
+    .globl memreel_finisher_is_copy, memreel_runs_as_copy, memreel_finisher_entry, memreel_transfer_finisher
+    .hidden memreel_runs_as_copy, memreel_transfer_finisher
+memreel_finisher_is_copy:
+memreel_runs_as_copy:
+    .byte 0
     .type memreel_transfer_finisher, @function
+memreel_finisher_entry:
 memreel_transfer_finisher:
     .cfi_startproc
     .cfi_def_cfa %rsp, 0

@@ -1,0 +1,205 @@
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_join.h>
+
+#include <thread>
+
+#include "base/format.hpp"
+#include "collector/attach/attachment.hpp"
+#include "collector/attach/entry_hooks.hpp"
+#include "collector/attach/errand.hpp"
+#include "collector/attach/refusal.hpp"
+#include "collector/attach/safe_points.hpp"
+#include "collector/attach/seccomp_check.hpp"
+#include "collector/proc.hpp"
+
+namespace memreel::collector {
+namespace {
+
+using Stopwatch = std::chrono::steady_clock;
+
+// For a busy process to come to a moment at which it can be hooked.
+constexpr auto kAttachPatience = std::chrono::seconds(10);
+constexpr int kMinAttachAttempts = 8;
+// An attempt that fails has paused the program too, so it runs for a while before the next.
+constexpr auto kRestBetweenAttempts = std::chrono::milliseconds(50);
+constexpr int kRoundsAfterRelease = 10;
+
+std::string time_since(Stopwatch::time_point start) {
+    return format_seconds(std::chrono::duration<double>(Stopwatch::now() - start).count());
+}
+
+// One try. Its object must live and die on one thread, which is the tracer.
+class AttachAttempt {
+public:
+    explicit AttachAttempt(const AttachPlan& plan)
+        : plan_(plan),
+          target_(*plan.options.attach_pid, plan.file),
+          safe_points_(target_),
+          errand_(std::in_place, target_, ring::Task::kBegin, plan.recorder_path) {
+        ring::Briefing& briefing = errand_->briefing();
+        plan.session.copy(briefing.session, sizeof briefing.session - 1);
+        briefing.libc_malloc_begin = target_.libc_malloc.begin;
+        briefing.libc_malloc_end = target_.libc_malloc.end;
+        briefing.locks_memory = std::strtoull(status_field(target_.pid, "VmLck").c_str(), nullptr, 10) != 0;
+    }
+
+    // Returns what stood in the way, if another attempt may do better.
+    std::optional<std::string> run() {
+        const Stopwatch::time_point stopped = Stopwatch::now();
+        if (std::optional<std::string> obstacle = stop_at_safe_points()) return obstacle;
+        plan_.before_connecting();
+        borrowed_ = safe_points_.best_to_borrow();
+        const std::vector<ThreadContext> before = threads_->contexts();
+        const ThreadContext borrowed = *std::ranges::find(before, borrowed_, &ThreadContext::id);
+        const ring::Report report = errand_->run(threads_, borrowed_);
+        if (std::optional<std::string> obstacle = obstacle_in(report)) return obstacle;
+
+        const std::shared_ptr<Image> image = plan_.image.get();
+        const absl::Cleanup resume = [&] { image->resume(); };
+        const bool is_heap_at_rest = threads_ || stop_again();
+        std::vector<ThreadContext> contexts = threads_->contexts();
+        std::erase_if(contexts, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
+        EntryHooks hooks(target_, report.address);
+        const std::vector<std::string> unhooked = bind(hooks, contexts);
+        const std::string hooking_pause = time_since(stopped);
+
+        contexts.push_back(borrowed);
+        const std::string listing = list_old_blocks(*image, why_not_listed(hooks, is_heap_at_rest), contexts);
+        threads_.reset();
+        errand_.reset();
+
+        const auto& say = plan_.options.warn;
+        say(fmt::format("attached to {} ({}); hooking paused it for {}", target_.pid,
+                        name_of_thread(target_.pid), hooking_pause));
+        say(listing);
+        if (unhooked.empty()) return std::nullopt;
+        const std::string caveat =
+            fmt::format("These functions could not be hooked, so their calls are not seen: {}.",
+                        absl::StrJoin(unhooked, ", "));
+        image->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+        say(caveat);
+        return std::nullopt;
+    }
+
+private:
+    void stop_threads() {
+        // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
+        waits_.clear();
+        threads_.emplace(target_.pid, target_.finisher.begin + plan_.file.finisher.entry, waits_);
+    }
+
+    std::optional<std::string> stop_at_safe_points() {
+        stop_threads();
+        if (threads_->contexts().empty()) throw Error("it has ended");
+        if (threads_->refused() != 0) {
+            return fmt::format("{} cannot be stopped, as when it waits for a disk or for a child of vfork",
+                               counted(threads_->refused(), "thread"));
+        }
+        if (!safe_points_.reach(*threads_)) return safe_points_.obstacle();
+        if (!target_.is_current())
+            return "it keeps changing its program, or another memreel is attaching to it";
+        errand_->briefing().forbidden_calls = check_seccomp(target_, plan_.options.ignore_seccomp);
+        return std::nullopt;
+    }
+
+    std::optional<std::string> obstacle_in(const ring::Report& report) const {
+        if (report.outcome == ring::Outcome::kRecordedAlready) {
+            throw Error(
+                "another memreel is recording it; query that trace while it grows, or end that recording "
+                "with "
+                "`memreel stop TRACE`");
+        }
+        if (report.outcome != ring::Outcome::kDone) return "its recorder cannot begin a session";
+        if (plan_.image.wait_for(kAttachPatience) != std::future_status::ready)
+            throw Error("it has connected, but cannot be recorded");
+        return std::nullopt;
+    }
+
+    // The errand has needed a lock that one of the others held. Returns whether they are at safe points
+    // again; patches need only that they are stopped.
+    bool stop_again() {
+        stop_threads();
+        bool is_safe = false;
+        for (int round = 0; round < kRoundsAfterRelease && !is_safe && threads_->refused() == 0; ++round)
+            is_safe = safe_points_.reach(*threads_, borrowed_);
+        if (threads_->refused() != 0) throw Error("one of its threads cannot be stopped; try again");
+        return is_safe;
+    }
+
+    std::vector<std::string> bind(EntryHooks& hooks, const std::vector<ThreadContext>& others) {
+        // What is left from an earlier sampled session would make a thread skip blocks.
+        for (const ThreadContext& thread : others) {
+            uint64_t gap = 0;
+            const uint64_t address = thread.thread_pointer + hooks.gap_offset();
+            if (target_.recorder && target_.memory.read(address, &gap, sizeof gap) == sizeof gap && gap != 0)
+                target_.memory.put(address, uint64_t{0});
+        }
+        const auto move_threads = [&](const EntryPatch& patch) {
+            errand_->thread().resume_at(patch.moved(errand_->thread().resumes_at()));
+            for (const ThreadContext& thread : others) {
+                const std::optional<ThreadRegisters> registers = ThreadRegisters::of(thread.id);
+                const uint64_t address = registers ? registers->instruction_pointer() : 0;
+                if (patch.moved(address) != address) move_thread(thread.id, patch.moved(address));
+            }
+        };
+        return hooks.patch(move_threads, safe_points_.interrupted_addresses());
+    }
+
+    // Empty if they are to be listed.
+    std::string why_not_listed(const EntryHooks& hooks, bool is_heap_at_rest) const {
+        if (plan_.options.sample_gap != 0) return "--sample does not list them";
+        if (plan_.options.snapshots.is_off) return "--snapshot none does not list them";
+        const uint64_t malloc = hooks.malloc_address();
+        const bool is_libc =
+            malloc != 0 ? malloc == target_.libc_function("malloc") : !safe_points_.has_other_allocator();
+        if (!is_libc || safe_points_.has_own_malloc()) return "only those of glibc's malloc can be listed";
+        return is_heap_at_rest ? "" : "a thread stayed inside the allocator; attach again to list them";
+    }
+
+    // Returns a sentence for the user.
+    static std::string list_old_blocks(Image& image, std::string why_not,
+                                       const std::vector<ThreadContext>& threads) {
+        const Stopwatch::time_point began = Stopwatch::now();
+        if (why_not.empty()) {
+            try {
+                image.call([&](ImageRecording& recording) { recording.list_old_blocks(threads); }).get();
+                return fmt::format("listing the blocks from before the attach paused it for {}",
+                                   time_since(began));
+            } catch (const std::exception& error) {
+                why_not = error.what();
+            }
+        }
+        const std::string caveat = fmt::format("The blocks from before the attach are unknown: {}.", why_not);
+        image.call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+        return caveat;
+    }
+
+    const AttachPlan& plan_;
+    Target target_;
+    SafePoints safe_points_;
+    std::optional<Errand> errand_;
+    RestartedWaits waits_;
+    std::optional<StoppedThreads> threads_;
+    uint32_t borrowed_ = 0;
+};
+
+}  // namespace
+
+void attach_to_process(const AttachPlan& plan) {
+    const uint32_t pid = *plan.options.attach_pid;
+    const Stopwatch::time_point deadline = Stopwatch::now() + kAttachPatience;
+    for (int attempt = 1;; ++attempt) {
+        // Another memreel traces it only for a moment, as for a snapshot. A debugger stays.
+        std::optional<std::string> obstacle = why_traced(pid);
+        const bool is_traced = obstacle.has_value();
+        if (!is_traced)
+            obstacle = std::async(std::launch::async, [&] { return AttachAttempt(plan).run(); }).get();
+        if (!obstacle) return;
+        if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
+            throw Error("{}", *obstacle);
+        std::this_thread::sleep_for(kRestBetweenAttempts);
+        if (const std::optional<std::string> reason = why_not_attachable(pid)) throw Error("{}", *reason);
+    }
+}
+
+}  // namespace memreel::collector

@@ -1,0 +1,140 @@
+#include "collector/attach/attached_recording.hpp"
+
+#include <set>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "collector/attach/attachment.hpp"
+#include "collector/attach/container.hpp"
+#include "collector/attach/refusal.hpp"
+#include "collector/launch/preload.hpp"
+#include "collector/proc.hpp"
+#include "collector/tree/supervisor.hpp"
+
+namespace memreel::collector {
+namespace {
+
+template <class Step>
+auto naming_the_process(uint32_t pid, Step step) {
+    try {
+        return step();
+    } catch (const Error& error) {
+        throw Error("cannot attach to {}: {}", pid, error.what());
+    }
+}
+
+// In a server that forks its workers at the start, they are what grows.
+void mention_earlier_children(const RecordOptions& options, const std::vector<std::string>& children) {
+    if (children.empty() || !options.follow_children) return;
+    options.warn(
+        fmt::format("it has {} from before, not recorded here; attach to one as in `memreel record -p {}`",
+                    counted(children.size(), "child process", "child processes"), children.front()));
+}
+
+std::vector<std::string> children_of(uint32_t pid) {
+    std::vector<std::string> children;
+    for (const uint32_t thread : threads_of(pid))
+        std::ranges::move(children_of_thread(thread), std::back_inserter(children));
+    return children;
+}
+
+// Leaves all recorded processes, parents first. One may fork meanwhile, and its child has the patches too.
+class Detacher {
+public:
+    Detacher(const RecordOptions& options, const RecorderFile& file) : options_(options), file_(file) {}
+
+    void run(Supervisor& supervisor, const ProcessTree& tree, bool takes_snapshots) {
+        std::set<std::shared_ptr<Image>> left;
+        for (size_t known = SIZE_MAX; std::exchange(known, left.size()) != left.size();) {
+            for (const ProcessTree::RunningImage& next : tree.running_images()) {
+                if (!left.insert(next.image).second) continue;
+                supervisor.serve_during([&] {
+                    if (takes_snapshots) take_snapshot(next.pid, *next.image);
+                    longest_pause_ =
+                        std::max(longest_pause_, detach_from_process(next.pid, *next.image, options_, file_));
+                });
+            }
+        }
+    }
+
+    // Once the traces are finished.
+    void tell() {
+        for (auto& [pid, taken] : snapshots_) {
+            const SnapshotSummary snapshot = get_or_empty(taken);
+            if (!snapshot.failure.empty() && options_.snapshots.is_default && snapshot.failure != kEndedFirst)
+                options_.warn(fmt::format("no snapshot of process {}: {}", pid, snapshot.failure));
+            if (snapshot.pause == 0) continue;
+            options_.warn(fmt::format("the snapshot of {} paused {} for {}",
+                                      counted(snapshot.blocks, "block"), pid,
+                                      format_seconds(static_cast<double>(snapshot.pause) / 1e6)));
+        }
+        if (longest_pause_ != 0)
+            options_.warn(fmt::format("detached, with a pause of {}", format_seconds(longest_pause_)));
+    }
+
+private:
+    // The image may have ended first, or failed.
+    static SnapshotSummary get_or_empty(std::future<SnapshotSummary>& snapshot) {
+        try {
+            return snapshot.get();
+        } catch (const std::future_error&) {
+            return {};
+        }
+    }
+
+    void take_snapshot(uint32_t pid, Image& image) {
+        std::future<SnapshotSummary> snapshot;
+        image.call([&](ImageRecording& recording) { snapshot = recording.snapshot_at_detach(); }).wait();
+        if (snapshot.valid()) snapshots_.emplace_back(pid, std::move(snapshot));
+    }
+
+    const RecordOptions& options_;
+    const RecorderFile& file_;
+    std::vector<std::pair<uint32_t, std::future<SnapshotSummary>>> snapshots_;
+    double longest_pause_ = 0;
+};
+
+}  // namespace
+
+RecordResult record_attached(const RecordOptions& options,
+                             const std::function<std::unique_ptr<Destination>()>& open_destination) {
+    const uint32_t pid = *options.attach_pid;
+    if (const std::optional<std::string> reason = why_not_attachable(pid))
+        throw Error("cannot attach to {}: {}", pid, *reason);
+    Signals signals(options.mark_signal);
+    const RecorderLibrary installed;
+    const RecorderFile file(installed.path());
+    const SessionSocket socket(naming_the_process(pid, [&] { return socket_in_network_of(pid); }));
+    const std::unique_ptr<Destination> destination = open_destination();
+    const ReachableRecorder recorder(pid, installed.path(), file,
+                                     options.follow_children || !has_proc_mounted(pid));
+    const NotifyRelay relay;
+    RecordingContext context(options, *destination, recorder.path());
+    ProcessTree tree(context, std::nullopt);
+    Supervisor supervisor(options, socket, signals, relay, tree, static_cast<pid_t>(pid));
+
+    std::once_flag has_begun;
+    const AttachPlan plan{options,
+                          file,
+                          recorder.path(),
+                          socket.address(recorder.path()),
+                          [&] { std::call_once(has_begun, [&] { destination->begin(); }); },
+                          tree.first_image()};
+    const std::vector<std::string> children = children_of(pid);
+    Detacher detacher(options, file);
+    try {
+        naming_the_process(pid, [&] { supervisor.serve_during([&] { attach_to_process(plan); }); });
+        mention_earlier_children(options, children);
+        supervisor.run_attached();
+    } catch (const std::exception&) {
+        detacher.run(supervisor, tree, false);
+        throw;
+    }
+    detacher.run(supervisor, tree, true);
+    tree.finish();
+    detacher.tell();
+    tree.control().answer_stop();
+    return {0, context.take_traces()};
+}
+
+}  // namespace memreel::collector

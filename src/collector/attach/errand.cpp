@@ -1,0 +1,107 @@
+#include "collector/attach/errand.hpp"
+
+#include <dlfcn.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+#include <random>
+
+#include "collector/attach/container.hpp"
+#include "collector/proc.hpp"
+
+namespace memreel::collector {
+namespace {
+
+// The thread writes its descriptor over the last slashes. No program would spell a path of its own like this,
+// which matters because the loader takes two libraries of one name for the same.
+constexpr std::string_view kDescriptorPath = "/proc/thread-self/fd////////////";
+// Makes glibc's inner function, which it has before 2.34 even without libdl, act as dlopen does.
+constexpr int kInnerDlopen = INT32_MIN;
+
+// A lock that spins cannot be seen from outside, so the other threads are let go after this long in any case.
+constexpr auto kMaxHold = std::chrono::milliseconds(250);
+constexpr auto kErrandTimeout = std::chrono::seconds(20);
+
+bool waits_for_lock(uint32_t thread) {
+    return read_all(open_proc(thread, "syscall")).starts_with(fmt::format("{} ", SYS_futex));
+}
+
+}  // namespace
+
+Errand::Errand(const Target& target, ring::Task task, const std::string& recorder_path)
+    : target_(target), socket_(socket_in_network_of(target.pid)) {
+    ring::Briefing& briefing = *briefing_;
+    std::random_device random;
+    briefing.token = uint64_t{random()} << 32 | random() | 1;
+    briefing.task = task;
+    briefing.errno_location = target.libc_function("__errno_location");
+    briefing.do_task = target.file.do_task + target.recorder.value_or(Range{}).begin;
+    if (target.recorder) return;
+
+    const uint64_t inner_dlopen = target.libc_function("__libc_dlopen_mode");
+    briefing.dlopen = inner_dlopen != 0 ? inner_dlopen : target.libc_function("dlopen");
+    briefing.dlopen_flags = RTLD_NOW | (inner_dlopen != 0 ? kInnerDlopen : 0);
+    briefing.dlerror = target.libc_function("dlerror");
+    if (briefing.dlopen == 0) throw Error("its C library has no dlopen");
+    sends_library_ = has_proc_mounted(target.pid);
+    const std::string_view path = sends_library_ ? kDescriptorPath : recorder_path;
+    briefing.path_size = static_cast<uint32_t>(path.copy(briefing.path, sizeof briefing.path - 1));
+}
+
+ring::Report Errand::run(std::optional<StoppedThreads>& threads, uint32_t thread) {
+    ring::Errand errand{.token = briefing_->token, .address = {.family = AF_UNIX}};
+    socket_.name().copy(&errand.address.path[1], ring::kSocketNameBytes);
+    began_ = std::chrono::steady_clock::now();
+    thread_.emplace(thread, target_.memory, target_.errand.begin + target_.file.errand.entry, errand);
+    threads->let_go(thread);
+    if (briefing_->task == ring::Task::kEnd) threads.reset();
+
+    // Any process may connect to an abstract socket.
+    while (!connection_ || peer_of(connection_.get()) != target_.pid) {
+        await(socket_.descriptor(), threads, thread);
+        connection_ = socket_.accept();
+    }
+    send_briefing();
+    await(connection_.get(), threads, thread);
+    ring::Report report{};
+    if (recv(connection_.get(), &report, sizeof report, 0) != sizeof report) throw Error("it has ended");
+    if (report.outcome != ring::Outcome::kNotLoaded) return report;
+
+    const std::string message = target_.memory.read_bytes(report.address, 512);
+    throw Error("it cannot load the recorder{}{}; {}", message.empty() ? "" : ": ", message.c_str(),
+                sends_library_ ? "it needs 3 free descriptors, and permission to run code from a memfd"
+                               : "it has no /proc, so it needs a /tmp that memreel can write to");
+}
+
+void Errand::await(int descriptor, std::optional<StoppedThreads>& threads, uint32_t thread) const {
+    for (pollfd wanted{descriptor, POLLIN}; poll(&wanted, 1, 1) != 1;) {
+        const auto waited = std::chrono::steady_clock::now() - began_;
+        if (threads && (waited > kMaxHold || waits_for_lock(thread))) threads.reset();
+        if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
+        if (waited > kErrandTimeout) {
+            throw Error(
+                "its thread {} did not answer; it may be stopped, or at its limit of open files or memory",
+                thread);
+        }
+    }
+}
+
+void Errand::send_briefing() const {
+    const int library = target_.file.memory.get();
+    iovec data{briefing_.get(), sizeof *briefing_};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof library)] = {};
+    msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+    if (sends_library_) {
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
+        cmsghdr* header = CMSG_FIRSTHDR(&message);
+        *header = {.cmsg_len = CMSG_LEN(sizeof library), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        std::memcpy(CMSG_DATA(header), &library, sizeof library);
+    }
+    if (sendmsg(connection_.get(), &message, MSG_NOSIGNAL) < 0)
+        throw errno_error("cannot send it the recorder");
+}
+
+}  // namespace memreel::collector

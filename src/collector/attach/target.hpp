@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "collector/attach/recorder_file.hpp"
+#include "collector/attach/target_modules.hpp"
+
+namespace memreel::collector {
+
+// A process that is about to be attached to or detached from, with all that can be learnt and prepared while
+// it still runs. That includes the code for a borrowed thread, which is put into spare bytes of the process's
+// own code and stays there.
+struct Target {
+    // Throws an Error that says why the process is not fit.
+    Target(uint32_t process, const RecorderFile& recorder_file);
+
+    // False if a recorder has been loaded or unloaded since this was made.
+    bool is_current() const;
+    // 0 if libc lacks it.
+    uint64_t libc_function(std::string_view name) const;
+
+    // The finisher in the loaded recorder, which snapshots use.
+    Range own_finisher() const;
+
+    const uint32_t pid;
+    const RecorderFile& file;
+    const TargetMemory memory;
+    const size_t recorder_mappings;
+    TargetModules modules;
+
+    Range libc;
+    Range loader;
+    Range libc_malloc;  // from the first of glibc's exported allocator functions to the last
+    TargetModules::Functions libc_functions;
+    std::optional<Range> recorder;  // if this build of it is loaded
+
+    // The copies of RecorderFile's code.
+    Range errand;
+    Range finisher;
+
+    std::vector<uint32_t> filtered_threads;  // by seccomp
+    bool has_shadow_stack = false;
+};
+
+}  // namespace memreel::collector

@@ -1,0 +1,37 @@
+#include "collector/attach/target_memory.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace memreel::collector {
+
+TargetMemory::TargetMemory(uint32_t pid)
+    : file_(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDWR | O_CLOEXEC)) {
+    if (!file_) throw errno_error("its memory cannot be opened");
+}
+
+size_t TargetMemory::read(uint64_t address, void* out, size_t size) const {
+    return std::max<ssize_t>(pread(file_.get(), out, size, static_cast<off_t>(address)), 0);
+}
+
+std::string TargetMemory::read_bytes(uint64_t address, size_t size) const {
+    std::string bytes(size, '\0');
+    bytes.resize(read(address, bytes.data(), size));
+    return bytes;
+}
+
+void TargetMemory::write(uint64_t address, const void* bytes, size_t size) const {
+    const ssize_t written = pwrite(file_.get(), bytes, size, static_cast<off_t>(address));
+    if (written == 0) throw Error("it has ended, or run another program");
+    if (written != static_cast<ssize_t>(size)) {
+        throw Error(
+            "the kernel refuses a write to its memory at {:#x}, as it does if booted with "
+            "proc_mem.force_override; "
+            "start the program with `memreel record` instead",
+            address);
+    }
+}
+
+}  // namespace memreel::collector

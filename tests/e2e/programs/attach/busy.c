@@ -1,0 +1,211 @@
+// Does the jobs that its arguments name, each on a thread of its own and the first on the main thread, until
+// it is killed. Each job checks that nothing has disturbed it. The file `counts` has a Counts for each.
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef volatile struct Counts {
+    uint64_t rounds;
+    uint64_t interruptions;  // an EINTR or a short transfer
+    uint64_t faults;         // anything else
+} Counts;
+
+enum { kMaxJobs = 32, kTransferBytes = 1 << 20, kPieceBytes = 1 << 15 };
+
+static uint64_t microseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void check_wait(Counts* counts, int has_failed) {
+    if (has_failed) ++*(errno == EINTR ? &counts->interruptions : &counts->faults);
+}
+
+static void churn(Counts* counts) {
+    static __thread unsigned char* blocks[64];
+    static __thread size_t sizes[64];
+    static __thread unsigned seed;
+    for (int step = 0; step < 500; ++step) {
+        const int i = rand_r(&seed) % 64;
+        if (blocks[i] != NULL && (blocks[i][0] != i || blocks[i][sizes[i] - 1] != i)) ++counts->faults;
+        sizes[i] = 1 + rand_r(&seed) % (step == 0 ? 300000 : 3000);
+        if (step % 4 != 0) free(blocks[i]);
+        blocks[i] = step % 4 == 0   ? realloc(blocks[i], sizes[i])
+                    : step % 4 == 1 ? malloc(sizes[i])
+                    : step % 4 == 2 ? calloc(1, sizes[i])
+                                    : memalign(64, sizes[i]);
+        blocks[i][0] = blocks[i][sizes[i] - 1] = i;
+    }
+}
+
+// The others that never block rest now and then, to leave the processor to the test.
+static void allocate(Counts* counts) {
+    churn(counts);
+    usleep(300);
+}
+
+static void load_library(Counts* counts) {
+    void* library = dlopen("libm.so.6", RTLD_NOW);
+    double (*root)(double) = library != NULL ? dlsym(library, "cbrt") : NULL;
+    if (root == NULL || root(8) != 2 || dlclose(library) != 0) ++counts->faults;
+    usleep(1000);
+}
+
+static void fork_child(Counts* counts) {
+    const pid_t child = fork();
+    if (child == 0) {
+        free(malloc(100));
+        _exit(42);
+    }
+    int status = 0;
+    if (waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) != 42)
+        ++counts->faults;
+    usleep(20000);
+}
+
+static void* allocate_once(void* result) {
+    free(malloc(100));
+    return result;
+}
+
+static void start_thread(Counts* counts) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, allocate_once, NULL) != 0 || pthread_join(thread, NULL) != 0)
+        ++counts->faults;
+    usleep(2000);
+}
+
+static void sleep_fully(Counts* counts) {
+    const uint64_t began = microseconds();
+    const int has_failed = nanosleep(&(struct timespec){0, 30000000}, NULL) != 0;
+    check_wait(counts, has_failed);
+    if (!has_failed && microseconds() - began < 30000) ++counts->faults;
+}
+
+static void wait_in_epoll(Counts* counts) {
+    const int events = epoll_create1(0);
+    check_wait(counts, epoll_wait(events, &(struct epoll_event){0}, 1, 30) != 0);
+    close(events);
+}
+
+static void wait_for_no_signal(Counts* counts) {
+    sigset_t none;
+    sigemptyset(&none);
+    check_wait(counts, sigtimedwait(&none, NULL, &(struct timespec){0, 30000000}) != -1 || errno != EAGAIN);
+}
+
+static void ignore_signal(int number) { (void)number; }
+
+// A round ends only when a signal interrupts the wait.
+static void wait_for_signal(Counts* counts) {
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+    if (counts->rounds != 0) pause();
+}
+
+// A slow process at the other end of a socket, which sends or checks an endless series of bytes.
+static int start_peer(Counts* counts, int sends) {
+    int ends[2];
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    if (fork() != 0) return close(ends[1]), ends[0];
+    close(ends[0]);
+    static unsigned char piece[kPieceBytes];
+    for (uint64_t position = 0;; usleep(2000)) {
+        for (size_t i = 0; sends && i < sizeof piece; ++i) piece[i] = (position + i) % 251;
+        const ssize_t size = sends ? write(ends[1], piece, sizeof piece) : read(ends[1], piece, sizeof piece);
+        if (size <= 0) _exit(0);
+        for (ssize_t i = 0; i < size; i += 97) counts->faults += piece[i] != (position + i) % 251;
+        position += size;
+    }
+}
+
+static void transfer(Counts* counts, int receives) {
+    static __thread unsigned char* bytes;
+    static __thread uint64_t position;
+    static __thread int peer;
+    if (bytes == NULL) {
+        peer = start_peer(counts, receives);
+        bytes = malloc(kTransferBytes + 251);
+        for (size_t i = 0; i < kTransferBytes + 251; ++i) bytes[i] = i % 251;
+    }
+    const ssize_t size = receives ? recv(peer, bytes, kTransferBytes, MSG_WAITALL)
+                                  : write(peer, bytes + position % 251, kTransferBytes);
+    if (size < 0) return check_wait(counts, 1);
+    counts->interruptions += size != kTransferBytes;
+    for (ssize_t i = 0; receives && i < size; i += 97) counts->faults += bytes[i] != (position + i) % 251;
+    position += size;
+}
+
+static void send_much(Counts* counts) { transfer(counts, 0); }
+static void receive_much(Counts* counts) { transfer(counts, 1); }
+
+// Spins with known values in registers, the carry and direction flags, the red zone and errno.
+static void keep_registers(Counts* counts) {
+    uint64_t changed = 0;
+    errno = EDOM;
+    __asm__ volatile(
+        "lea -128(%%rsp), %%rsp\n"
+        ".irp name, rbx, rdx, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15\n mov $12345, %%\\name\n .endr\n"
+        ".irp n, 0, 1, 7, 15\n movq %%rbx, %%xmm\\n\n .endr\n"
+        "mov %%rbx, -8(%%rsp)\n mov %%rbx, -128(%%rsp)\n"
+        "mov $3000000, %%ecx\n stc\n std\n"
+        "1: loop 1b\n"
+        "setnc %%al\n"
+        ".irp name, rbx, rdx, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15\n"
+        " xor $12345, %%\\name\n or %%\\name, %%rax\n .endr\n"
+        ".irp n, 0, 1, 7, 15\n movq %%xmm\\n, %%rbx\n xor $12345, %%rbx\n or %%rbx, %%rax\n .endr\n"
+        ".irp at, -8, -128\n mov \\at(%%rsp), %%rbx\n xor $12345, %%rbx\n or %%rbx, %%rax\n .endr\n"
+        "pushf\n pop %%rbx\n not %%rbx\n and $0x400, %%rbx\n or %%rbx, %%rax\n cld\n"
+        "lea 128(%%rsp), %%rsp\n"
+        : "+a"(changed)
+        :
+        : "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0",
+          "xmm1", "xmm7", "xmm15", "cc", "memory");
+    counts->faults += changed != 0 || errno != EDOM;
+}
+
+static const struct {
+    const char* name;
+    void (*round)(Counts*);
+} kJobs[] = {{"malloc", allocate},       {"churn", churn},
+             {"dlopen", load_library},   {"fork", fork_child},
+             {"threads", start_thread},  {"sleep", sleep_fully},
+             {"epoll", wait_in_epoll},   {"sigwait", wait_for_no_signal},
+             {"pause", wait_for_signal}, {"write", send_much},
+             {"recv", receive_much},     {"registers", keep_registers}};
+
+static Counts* all_counts;
+static char** job_names;
+
+static void* run_job(void* name) {
+    Counts* counts = &all_counts[(char**)name - job_names];
+    for (size_t i = 0; i < sizeof kJobs / sizeof kJobs[0]; ++i) {
+        for (; strcmp(kJobs[i].name, *(char**)name) == 0; ++counts->rounds) kJobs[i].round(counts);
+    }
+    abort();
+}
+
+int main(int count, char** arguments) {
+    // Where Yama is on, only an ancestor could attach otherwise.
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    const int file = open("counts", O_RDWR | O_CREAT, 0644);
+    if (count < 2 || count > kMaxJobs || ftruncate(file, kMaxJobs * sizeof(Counts)) != 0) return 1;
+    all_counts = mmap(NULL, kMaxJobs * sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    job_names = arguments + 1;
+    for (int i = 1; i < count - 1; ++i) pthread_create(&(pthread_t){0}, NULL, run_job, job_names + i);
+    run_job(job_names);
+}

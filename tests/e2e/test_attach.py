@@ -1,0 +1,251 @@
+"""`record -p`: what it records, where it reaches, and how it refuses."""
+import json
+import os
+import re
+import signal
+import sys
+import unittest
+from pathlib import Path
+
+from attach_support import AttachTest, children_of, running, status_field
+from support import MEMREEL, ROOT, bytes_under, finish, parse_folded, run, wait_until
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+CONTAINER = ["unshare", "--pid", "--mount", "--net", "--fork", "--mount-proc"]
+
+needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+needs_namespaces = unittest.skipUnless(run([*CONTAINER, "true"], "/").returncode == 0, "no namespaces here")
+
+
+class Recording(AttachTest):
+    def test_records_exactly_again_and_again(self):
+        with self.obedient() as program:
+            descriptors = os.listdir(f"/proc/{program.pid}/fd")
+            for size in 1000, 2000:
+                program.do("hold 99")
+                with self.attached(program.pid):
+                    program.do(f"hold {size}", "each", "thread", "map", *["free_old"] * (size == 1000))
+                    self.assertFalse(program.ask("intact"))
+                stacks = self.live_stacks()
+                self.assertEqual(bytes_under(stacks, "main", "hold_block"), size)
+                self.assertEqual(bytes_under(stacks, "main", "use_each_function"), 2800)
+                self.assertEqual(bytes_under(stacks, "work_in_thread", "hold_block"), 500)
+                self.assertNotIn("memreel", str(stacks))
+                mappings = self.memreel(
+                    "export", "t.reel", "--format", "folded", "--at", "end", "--heap", "mmap"
+                )
+                self.assertEqual(bytes_under(parse_folded(mappings.stdout), "map_pages"), 1 << 20)
+                self.assert_sound()
+                self.assertRegex(self.said, r"hooking paused it for [\d.]+ .?s")
+                # Nothing is left that would cost the program time, buffers or descriptors.
+                self.assertTrue(program.ask("intact"))
+                self.assertNotIn("memreel-rings", Path(f"/proc/{program.pid}/maps").read_text())
+                self.assertEqual(os.listdir(f"/proc/{program.pid}/fd"), descriptors)
+
+    def test_other_allocators(self):
+        for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2":
+            with self.subTest(library), self.obedient(env={"LD_PRELOAD": library}) as program:
+                with self.attached(program.pid):
+                    program.do("hold 1000", "each", "extensions", "thread", "free_old")
+                stacks = self.live_stacks()
+                sizes = [
+                    bytes_under(stacks, "main", name) for name in ("hold_block", "use_each", "use_extensions")
+                ]
+                self.assertEqual(sizes, [1000, 2800, 3000])
+                self.assert_sound()
+                self.assertIn("from before the attach are unknown", "".join(self.info()["caveats"]))
+                self.assertNotIn("could not be hooked", self.said)
+                self.assertTrue(program.ask("intact"))
+
+    def test_sampling_is_unbiased_and_leaves_nothing_for_the_next_attach(self):
+        with self.obedient() as program:
+            with self.attached(program.pid, "--sample", "4k", "--sample-seed", "1"):
+                program.do("many")
+            self.assertAlmostEqual(bytes_under(self.live_stacks(), "hold_many"), 6_400_000, delta=800_000)
+            with self.attached(program.pid, "--sample", "1g"):
+                program.do("hold 1")
+            with self.attached(program.pid, "--snapshot", "none"):
+                program.do("hold 10")
+            self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 10)
+            self.assertNotRegex(self.said, "listing|the snapshot")
+            self.assertEqual(self.info()["snapshots"], [])
+
+    def test_snapshot_at_detach_finds_a_leak(self):
+        with self.obedient() as program, self.attached(program.pid):
+            program.do("lose", "hold 10", "many")
+        self.assertRegex(self.said, r"the snapshot of [\d,]+ blocks paused \d+ for")
+        leaks = json.loads(self.memreel("leaks", "t.reel", "--json", status=None).stdout)
+        self.assertEqual(
+            [group["bytes"] for group in leaks["groups"] if "lose_block" in group["stack"]], [7777]
+        )
+
+    def test_follows_later_children_and_leaves_them_too(self):
+        with self.obedient() as program:
+            with self.attached(program.pid):
+                program.do("spawn", "fork", "hold 333")
+            self.assertEqual(len(self.traces()), 3)
+            self.assertEqual(bytes_under(self.live_stacks(*self.traces()[1:]), "hold_block"), 4444 + 333)
+            self.assert_sound()
+            # This is the forked child, and then its parent.
+            program.do("intact", "leave 0", "intact", "spawn")
+            with self.attached(program.pid, "--no-children"):
+                program.do("spawn")
+            self.assertEqual(len(self.traces()), 1)
+
+    def test_names_earlier_children_and_attaches_to_one(self):
+        with self.obedient() as program:
+            self.attach_briefly(program.pid)
+            program.do("fork")
+            (child,) = children_of(program.pid)
+            self.assertIn(f"record -p {child}", self.attach_briefly(program.pid).stderr)
+            with self.attached(child):
+                program.do("hold 55")
+            self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 55)
+
+    def test_ends_with_the_program(self):
+        with self.obedient() as program, self.attached(program.pid) as memreel:
+            program.do("hold 10")
+            program.tell("leave 7")
+            self.assertEqual(program.process.wait(), 7)
+            memreel.wait()
+        self.assert_sound()
+        self.assertEqual(len(self.info()["snapshots"]), 1)
+        self.assertIn("status 7", self.memreel("info", "t.reel").stdout)
+
+    def test_stop_detaches(self):
+        with self.obedient() as program, self.attached(program.pid) as memreel:
+            wait_until(
+                lambda: self.memreel("mark", "t.reel", "m", status=None).returncode == 0, "it is marked"
+            )
+            self.memreel("stop", "t.reel")
+            self.assertTrue(program.ask("intact"))
+            self.assert_sound()
+            memreel.wait()
+
+    def test_program_whose_files_are_gone(self):
+        self.shell(f"cp '{self.program('obedient')}' gone; cp \"$(gcc -print-file-name=libc.so.6)\" .")
+        with running(["./gone"], self.folder, env={"LD_LIBRARY_PATH": str(self.folder)}) as process:
+            self.assertEqual(process.stdout.readline(), b"yes\n")
+            self.shell("rm gone libc.so.6")
+            with self.attached(process.pid):
+                process.stdin.write(b"hold 77\n")
+                process.stdin.flush()
+                self.assertEqual(process.stdout.readline(), b"yes\n")
+        self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 77)
+
+    def test_every_hook_is_bound_or_needs_no_binding(self):
+        recorder = MEMREEL.parents[1] / "lib/memreel/libmemreel-recorder.so"
+        exported = set(re.findall(r" T (\w+)", self.shell(f"nm -D --defined-only '{recorder}'").stdout))
+        listed = set(re.findall(r"\w+", (ROOT / "src/recorder/attach/entry_hooks.cpp").read_text()))
+        # Other names of hooked functions, and what a program or a runtime looks for only when it starts.
+        needless = r"__libc_\w+|cfree|_Exit|memreel_\w+|__asan_\w+|mono_\w+"
+        self.assertEqual({name for name in exported - listed if not re.fullmatch(needless, name)}, set())
+
+
+class Reach(AttachTest):
+    def check_with_children(self, program, pid, **options):
+        with self.attached(pid, **options):
+            program.do("hold 1000", "spawn", "fork", "hold 20", "leave 0")
+        self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 1000 + 4444 + 20)
+        self.assert_sound()
+        self.assertTrue(program.ask("intact"))
+        self.assertEqual(list(Path(f"/proc/{pid}/root/tmp").glob("*-libmemreel-recorder.so")), [])
+
+    @needs_root
+    def test_process_of_another_user_who_cannot_read_the_recorder(self):
+        with self.obedient(*NOBODY) as program:
+            program.do("undumpable")
+            self.check_with_children(program, program.pid, memreel=self.copy_of_memreel(0o700))
+
+    @needs_namespaces
+    def test_container(self):
+        # It has a root of its own, with only /usr from outside.
+        script = """mkdir root; mount -t tmpfs none root; cd root; mkdir usr proc tmp old; cp "$0" app
+            mount --rbind /usr usr; mount -t proc proc proc; ln -s usr/lib usr/lib64 usr/bin .
+            pivot_root . old; umount -l /old; exec /app"""
+        with self.obedient(*CONTAINER, "sh", "-ec", script) as program:
+            (pid,) = children_of(program.pid)
+            self.assertEqual(status_field(pid, "NSpid").split()[-1], "1")
+            self.check_with_children(program, pid)
+
+    @needs_namespaces
+    def test_process_without_proc(self):
+        with self.obedient("unshare", "--mount", "sh", "-ec", 'umount -l /proc; exec "$0"') as program:
+            self.check_with_children(program, program.pid)
+
+
+class Refusals(AttachTest):
+    def assert_refused(self, pid, pattern, launcher=(), memreel=MEMREEL):
+        result = run(
+            [*launcher, memreel, "record", "-o", "refused.reel", "-p", str(pid), "--for", "1ms"], self.folder
+        )
+        self.assertRegex(self.assert_status(result, 2).stderr, f"cannot attach to {pid}: .*{pattern}")
+
+    def test_bad_usage(self):
+        for arguments, message in [
+            ([], "COMMAND is required, or -p PID"),
+            (["-p", "0"], "no process 0"),
+            (["-p", "2147483647"], "no such process"),
+            (["-p", "2147483647", "--", "true"], "not both"),
+            (["-p", "2147483647", "--for", "soon"], "soon"),
+            (["--for", "1s", "--", "true"], "only with -p"),
+        ]:
+            self.assertIn(message, self.memreel("record", *arguments, status=2).stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_thread_stopped_process_and_second_recording(self):
+        with self.obedient() as program:
+            program.do("park")
+            (thread,) = set(os.listdir(f"/proc/{program.pid}/task")) - {str(program.pid)}
+            self.assert_refused(thread, f"a thread.*-p {program.pid}")
+            os.kill(program.pid, signal.SIGSTOP)
+            wait_until(lambda: status_field(program.pid, "State").startswith("T"), "it has stopped")
+            self.assert_refused(program.pid, "stopped.*kill -CONT")
+            os.kill(program.pid, signal.SIGCONT)
+            with self.attached(program.pid):
+                self.assert_refused(program.pid, "another memreel.*memreel stop")
+                program.do("hold 10")
+            self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 10)
+
+    def test_debugger(self):
+        seize = (
+            "import ctypes, sys; ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0); sys.stdin.read()"
+        )
+        with self.obedient() as program:
+            with running([sys.executable, "-c", seize, str(program.pid)], self.folder) as debugger:
+                wait_until(lambda: status_field(program.pid, "TracerPid") != "0", "it is traced")
+                self.assert_refused(program.pid, f"debugger.* {debugger.pid} .*detach that")
+                finish(debugger)
+            self.assertFalse((self.folder / "refused.reel").exists())
+
+    def test_seccomp(self):
+        with self.obedient() as program:
+            program.do("forbid_reboot")
+            # Only a privileged memreel that has no filter itself can read one.
+            first = self.attach_briefly(program.pid, status=None)
+            if first.returncode != 0:
+                self.assertRegex(first.stderr, "seccomp.*--ignore-seccomp")
+                self.attach_briefly(program.pid, "--ignore-seccomp")
+            program.do("forbid_socket")
+            self.assert_refused(
+                program.pid, "seccomp filter " + ("forbids socket" if first.returncode == 0 else "")
+            )
+            program.do("hold 1")
+
+    @needs_root
+    def test_permissions(self):
+        self.folder.chmod(0o777)
+        as_nobody = {"launcher": NOBODY, "memreel": self.copy_of_memreel(0o755)}
+        with self.obedient() as program:
+            self.assert_refused(program.pid, "another user.*sudo", **as_nobody)
+        with self.obedient(*NOBODY) as program:
+            program.do("forbid_reboot")
+            self.assert_refused(program.pid, "seccomp.*--ignore-seccomp", **as_nobody)
+            with self.attached(program.pid, "--ignore-seccomp", **as_nobody):
+                program.do("undumpable")
+            self.assert_refused(program.pid, "not dumpable.*sudo", **as_nobody)
+
+    def test_static_program(self):
+        self.shell("echo 'int pause(); int main() { pause(); }' | $CC -static -x c - -o static")
+        with running(["./static"], self.folder) as process:
+            self.assert_refused(process.pid, "linked statically")

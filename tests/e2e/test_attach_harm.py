@@ -1,0 +1,57 @@
+"""An attach must not disturb the program. release_attach.py does the same at length."""
+import os
+import signal
+from pathlib import Path
+
+from attach_support import JOBS, AttachTest, status_field
+from support import MEMREEL, finish, started, wait_until
+
+
+class Harm(AttachTest):
+    def test_many_threads_at_once(self):
+        with self.busy(*JOBS) as busy:
+            self.attach_in_rounds(busy, 3)
+
+    def test_each_kind_of_thread_can_be_the_borrowed_one(self):
+        for job in "registers", "churn", "sleep", "epoll", "write", "recv":
+            with self.subTest(job), self.busy(job) as busy:
+                self.attach_briefly(busy.pid, "--snapshot", "none")
+                self.assert_unharmed(busy)
+
+    def test_signal_for_the_borrowed_thread_still_interrupts_its_wait(self):
+        def signal_during_errand(busy):
+            wait_until(lambda: status_field(busy.pid, "State").startswith("S"), "it waits")
+            command = [MEMREEL, "record", "-o", "t.reel", "-p", str(busy.pid), "--for", "1ms"]
+            with started(command, self.folder) as memreel:
+                while int(status_field(busy.pid, "SigBlk"), 16) == 0 and memreel.poll() is None:
+                    pass
+                # memreel keeps the thread on its errand for as long as it is stopped itself.
+                memreel.send_signal(signal.SIGSTOP)
+                is_borrowed = int(status_field(busy.pid, "SigBlk"), 16) != 0
+                if is_borrowed:
+                    os.kill(busy.pid, signal.SIGUSR1)
+                memreel.send_signal(signal.SIGCONT)
+                self.assert_status(finish(memreel), 0)
+                return is_borrowed
+
+        with self.busy("pause") as busy:
+            wait_until(lambda: signal_during_errand(busy), "a signal has come at the right moment")
+            wait_until(lambda: busy.counts()[0].rounds == 2, "the wait has ended")
+            self.assertEqual(int(status_field(busy.pid, "SigBlk"), 16), 0)
+
+    def test_memreel_is_killed(self):
+        self.kill_at_seeded_calls(JOBS, range(3))
+
+    def test_process_that_was_stopped_meanwhile_stays_stopped(self):
+        def is_stopped():
+            return status_field(program.pid, "State").startswith("T")
+
+        with self.obedient() as program:
+            with self.attached(program.pid):
+                os.kill(program.pid, signal.SIGSTOP)
+                wait_until(is_stopped, "it has stopped")
+            wait_until(is_stopped, "it has stopped again")
+            os.kill(program.pid, signal.SIGCONT)
+            program.do("intact")
+            self.attach_briefly(program.pid)
+            self.assertNotIn("memreel-rings", Path(f"/proc/{program.pid}/maps").read_text())
