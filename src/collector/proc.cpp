@@ -65,7 +65,8 @@ std::optional<ProcessStatus> status_of(uint32_t pid) {
                          .has_run_program = (field(9) & kForkedWithoutExec) == 0,
                          .child_faults = field(11),
                          .code_start = field(26),
-                         .stack_start = field(28)};
+                         .stack_start = field(28),
+                         .start_since_boot = field(22)};
 }
 
 uint32_t parent_of(uint32_t pid) { return status_of(pid).value_or(ProcessStatus{}).parent; }

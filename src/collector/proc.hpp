@@ -20,6 +20,7 @@ struct ProcessStatus {
     // Addresses. They are 0 without an address space, and the first is 1 if they are closed to the collector.
     uint64_t code_start = 0;
     uint64_t stack_start = 0;
+    uint64_t start_since_boot = 0;  // in clock ticks
 
     bool is_stopped() const { return state == 'T' || state == 't'; }
     bool hides_addresses() const { return code_start == 1; }

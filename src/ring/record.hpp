@@ -55,6 +55,7 @@ enum class Kind : uint8_t {
     kStackJoined,    // an address in the stack of a thread that has been joined; it follows a kRemapIntent
     kSegmentAttach,  // address, size: of System V shared memory
     kSegmentDetach,  // address
+    kLibraryMapped,  // load bias; path. The thread waits while the collector opens the file
 };
 
 // The traits of a mapping.

@@ -17,6 +17,7 @@
 #include <array>
 #include <atomic>
 
+#include "ring/code_request.hpp"
 #include "ring/handshake.hpp"
 #include "ring/record.hpp"
 #include "ring/snapshot_request.hpp"
@@ -170,6 +171,7 @@ struct Control {
     std::atomic<uint64_t> stacks_compared{0};
     std::atomic<uint64_t> stacks_different{0};
     SnapshotMailbox snapshots{};
+    CodeMailbox code{};
 };
 static_assert(sizeof(Control) <= kPageBytes);
 

@@ -41,9 +41,9 @@ protected:
                         .fibers = fibers.get(),
                         .find_row = [](void*, uint64_t, CallFrameTable&) { return false; },
                         .rule_without_row =
-                            [](void*, uint64_t pc) {
-                                return pc / 16 == kJitted / 16 ? UnwindRule::guessed()
-                                                               : UnwindRule(RuleKind::kNoInfo);
+                            [](void*, const Caller& at) {
+                                return at.pc / 16 == kJitted / 16 ? UnwindRule::guessed()
+                                                                  : UnwindRule(RuleKind::kNoInfo);
                             },
                         .memory = access()});
         give_room(Unwinder::kMaxCapacity);

@@ -11,17 +11,17 @@
 namespace memreel::collector {
 
 CodeMap::CodeMap(ingest::Ingest& ingest, Symbolizer& symbolizer, Source source)
-    : ingest_(ingest), symbolizer_(symbolizer), source_(std::move(source)), perf_map_(source_.pid) {}
+    : ingest_(ingest),
+      symbolizer_(symbolizer),
+      source_(std::move(source)),
+      opener_(source_.pid),
+      perf_map_(source_.pid) {}
 
-Descriptor CodeMap::open_binary(const LoadedModule& loaded) {
+ModuleOpener::Opened CodeMap::open_binary(const LoadedModule& loaded) {
     if (loaded.module.path == source_.executable && source_.executable_file) {
-        return duplicate(*std::exchange(source_.executable_file, nullptr));
+        return {duplicate(*std::exchange(source_.executable_file, nullptr)), loaded.module.path};
     }
-    // The program may have another root than the collector. Without this file, the path is tried.
-    const std::string path = fmt::format("/proc/{}/root{}", source_.pid, loaded.module.path);
-    constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    Descriptor file(::open(path.c_str(), kFlags));
-    return file ? std::move(file) : Descriptor(::open(loaded.module.path.c_str(), kFlags));
+    return opener_.open(loaded.module, loaded.range);
 }
 
 void CodeMap::load(LoadedModule loaded) {
@@ -30,12 +30,17 @@ void CodeMap::load(LoadedModule loaded) {
     if (path.empty() && loaded.is_executable) path = source_.executable;
     if (path == source_.recorder) return placements_.assign(loaded.range, {.is_recorder = true});
 
-    const ModuleId id = ingest_.definitions().module(loaded.module);
+    // Two threads may announce the same module.
     const auto* present = placements_.containing(loaded.range.begin);
-    if (present != nullptr && present->range == loaded.range && present->value.module == id) return;
+    const std::string announced_as = path + loaded.module.build_id;
+    if (present != nullptr && present->range == loaded.range && present->value.announced_as == announced_as)
+        return;
+    ModuleOpener::Opened opened = open_binary(loaded);
+    path = opened.path;
+    const ModuleId id = ingest_.definitions().module(loaded.module);
     if (placements_.erase(loaded.range)) frames_.clear();
-    placements_.assign(loaded.range, {id, loaded.module.base});
-    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(loaded.module, open_binary(loaded));
+    placements_.assign(loaded.range, {id, loaded.module.base, false, announced_as});
+    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(loaded.module, std::move(opened.file));
     ingest_.note({.kind = NoteKind::kModuleLoad,
                   .address = loaded.range.begin,
                   .size = loaded.range.size(),
@@ -44,8 +49,15 @@ void CodeMap::load(LoadedModule loaded) {
 
 ModuleId CodeMap::define(const Module& module) {
     const ModuleId id = ingest_.definitions().module(module);
-    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(module, open_binary({module}));
+    if (!binaries_.contains(id)) binaries_[id] = symbolizer_.binary(module, open_binary({module}).file);
     return id;
+}
+
+const symbols::FrameTable& CodeMap::frame_table_at(uint64_t address) {
+    static const symbols::FrameTable kNone;
+    const auto* placed = placements_.containing(address);
+    const auto binary = placed != nullptr ? binaries_.find(placed->value.module) : binaries_.end();
+    return binary != binaries_.end() ? Symbolizer::frame_table(*binary->second) : kNone;
 }
 
 void CodeMap::unload(uint64_t begin) {
@@ -89,6 +101,7 @@ FrameId CodeMap::generated_frame(uint64_t return_address) {
 
 // A runtime may write its perf map late, or only as it exits.
 void CodeMap::name_bare_frames() {
+    perf_map_.rewind();
     const std::vector<Frame>& frames = ingest_.definitions().catalog().frames;
     for (size_t id = index_of(FrameId::kFirstReal); id < frames.size(); ++id) {
         if (frames[id].module != ModuleId::kNone) continue;
@@ -116,6 +129,7 @@ void CodeMap::request_symbols() {
 }
 
 bool CodeMap::update_symbols() {
+    opener_.release_lasting();
     while (!coming_.empty() &&
            coming_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         ingest_.write_symbols(coming_.front().get());

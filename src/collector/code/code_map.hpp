@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "collector/code/module_opener.hpp"
 #include "collector/code/perf_map.hpp"
 #include "collector/code/symbolizer.hpp"
 #include "ingest/ingest.hpp"
@@ -35,6 +36,10 @@ public:
     // For the stacks of blocks that a forked child has inherited. No event.
     ModuleId define(const Module& module);
     void unload(uint64_t begin);
+    // Opens a library's file at once, in case the program deletes it before the module is announced.
+    void hold_library(uint64_t bias, const std::string& path) { opener_.hold(bias, path); }
+    // Of the module at this address.
+    const symbols::FrameTable& frame_table_at(uint64_t address);
     // Code that a runtime has generated: all its addresses are one frame.
     void add_generated(Range range, FrameId frame) { generated_.assign(range, frame); }
     void remove_generated(Range range) { generated_.erase(range); }
@@ -57,17 +62,19 @@ private:
         ModuleId module;
         uint64_t bias;
         bool is_recorder;
+        std::string announced_as;  // path and build id
     };
 
     std::optional<FrameId> add_frame(uint64_t return_address);
     FrameId generated_frame(uint64_t return_address);
     void name_bare_frames();
-    Descriptor open_binary(const LoadedModule& loaded);
+    ModuleOpener::Opened open_binary(const LoadedModule& loaded);
     void request_symbols();
 
     ingest::Ingest& ingest_;
     Symbolizer& symbolizer_;
     Source source_;
+    ModuleOpener opener_;
     RangeMap<Placement> placements_;
     RangeMap<FrameId> generated_;
     PerfMapFile perf_map_;

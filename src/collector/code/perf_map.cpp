@@ -9,11 +9,45 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <ctime>
 
+#include "collector/proc.hpp"
 #include "ring/record.hpp"
 
 namespace memreel::collector {
+namespace {
+
+// The last number on the line `NSpid:` is the id in the process's own namespace.
+uint32_t inner_pid_of(uint32_t pid) {
+    const std::string status = read_all(open_proc(pid, "status"));
+    const size_t line = status.find("\nNSpid:");
+    if (line == std::string::npos) return pid;
+    const size_t last = status.rfind('\t', status.find('\n', line + 1));
+    return static_cast<uint32_t>(std::strtoul(&status[last + 1], nullptr, 10));
+}
+
+// It may be long before the recording began.
+time_t start_time_of(uint32_t pid) {
+    const time_t now = std::time(nullptr);
+    const std::optional<ProcessStatus> status = status_of(pid);
+    timespec since_boot{};
+    if (!status || clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0) return now;
+    return now - since_boot.tv_sec + static_cast<time_t>(status->start_since_boot) / sysconf(_SC_CLK_TCK) - 1;
+}
+
+// The descriptor keeps the folder readable when the container has gone.
+Descriptor open_private_tmp(uint32_t pid) {
+    Descriptor folder(
+        ::open(fmt::format("/proc/{}/root/tmp", pid).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    struct stat theirs {};
+    struct stat ours {};
+    const bool is_shared = fstat(folder.get(), &theirs) == 0 && stat("/tmp", &ours) == 0 &&
+                           theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+    return is_shared ? Descriptor() : std::move(folder);
+}
+
+}  // namespace
 
 void PerfMap::append(std::string_view text) {
     while (!text.empty()) {
@@ -41,16 +75,20 @@ const std::string* PerfMap::name_at(uint64_t address) const {
     return entry != nullptr ? &entry->value : nullptr;
 }
 
-PerfMapFile::PerfMapFile(uint32_t pid) : pid_(pid), started_(std::time(nullptr)) {}
+PerfMapFile::PerfMapFile(uint32_t pid)
+    : inner_pid_(inner_pid_of(pid)), started_(start_time_of(pid)), own_folder_(open_private_tmp(pid)) {}
 
 void PerfMapFile::open() {
-    const std::string path = fmt::format("/tmp/perf-{}.map", pid_);
-    Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+    const std::string path = fmt::format("{}perf-{}.map", own_folder_ ? "" : "/tmp/", inner_pid_);
+    Descriptor file(::openat(own_folder_ ? own_folder_.get() : AT_FDCWD, path.c_str(),
+                             O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     struct stat status {};
     // Anyone can write to /tmp, and the file of an earlier process with this pid may still be there.
     if (fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_mtime >= started_ - 1 &&
         (status.st_uid == geteuid() || geteuid() == 0)) {
         file_ = std::move(file);
+        // A line may have been left unfinished by an earlier reading.
+        map_.append("\n");
     }
 }
 

@@ -21,18 +21,22 @@ private:
     RangeMap<std::string> names_;
 };
 
-// Follows /tmp/perf-PID.map as it grows.
+// Follows /tmp/perf-PID.map as it grows. In a container, both the folder and the id are the container's.
 class PerfMapFile {
 public:
+    // The process should still be running. The file may be written later, even as the process exits.
     explicit PerfMapFile(uint32_t pid);
 
     const std::string* name_at(uint64_t address);
+    // Starts again at the beginning of the file, which the JVM writes anew each time.
+    void rewind() { file_ = {}; }
 
 private:
     void open();
 
-    uint32_t pid_;
+    uint32_t inner_pid_;
     time_t started_;
+    Descriptor own_folder_;  // the process's /tmp, unless that is the collector's too
     Descriptor file_;
     PerfMap map_;
 };

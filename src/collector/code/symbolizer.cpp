@@ -18,6 +18,11 @@ struct Symbolizer::Binary {
     Descriptor file;
     std::optional<symbols::ModuleSymbols> symbols;
     absl::flat_hash_map<uint64_t, InlineChain> resolved;
+    std::once_flag frame_table_is_read;
+    symbols::FrameTable frame_table;
+
+    const std::string& build_id() const { return std::get<1>(identity); }
+    symbols::ModuleQuery query() const { return {std::get<0>(identity), build_id(), file.get()}; }
 };
 
 namespace {
@@ -29,9 +34,7 @@ constexpr int kNiceness = 10;
 void answer(const Symbolizer::Request& request, store::SymbolBatch& batch) {
     Symbolizer::Binary& binary = *request.binary;
     if (!binary.symbols) {
-        binary.symbols.emplace(symbols::ModuleQuery{std::get<0>(binary.identity),
-                                                    std::get<1>(binary.identity), binary.file.get()},
-                               symbols::SymbolSearch{});
+        binary.symbols.emplace(binary.query(), symbols::SymbolSearch{});
     }
     for (const auto& [frame, address] : request.return_addresses) {
         const auto [known, is_new] = binary.resolved.try_emplace(address);
@@ -60,8 +63,11 @@ std::shared_ptr<Symbolizer::Binary> Symbolizer::binary(const Module& module, Des
     const decltype(Binary::identity) identity{module.path, module.build_id, status.st_ino,
                                               status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
     const std::lock_guard lock(mutex_);
-    const auto known =
-        std::ranges::find(recent_, identity, [](const auto& binary) { return binary->identity; });
+    // A forked child cannot open a library that has been deleted, but its parent may have done so in time.
+    const auto known = std::ranges::find_if(recent_, [&](const auto& binary) {
+        return binary->identity == identity ||
+               (!file && !module.build_id.empty() && binary->build_id() == module.build_id);
+    });
     if (known != recent_.end()) {
         recent_.splice(recent_.begin(), recent_, known);
         return recent_.front();
@@ -69,7 +75,16 @@ std::shared_ptr<Symbolizer::Binary> Symbolizer::binary(const Module& module, Des
     size_t unused = 0;
     recent_.remove_if(
         [&](const auto& binary) { return binary.use_count() == 1 && ++unused >= kBinariesKept; });
-    return recent_.emplace_front(std::make_shared<Binary>(Binary{identity, std::move(file)}));
+    const std::shared_ptr<Binary>& added = recent_.emplace_front(std::make_shared<Binary>());
+    added->identity = identity;
+    added->file = std::move(file);
+    return added;
+}
+
+const symbols::FrameTable& Symbolizer::frame_table(Binary& binary) {
+    std::call_once(binary.frame_table_is_read,
+                   [&] { binary.frame_table = symbols::read_frame_table(binary.query()); });
+    return binary.frame_table;
 }
 
 void Symbolizer::Job::run() {

@@ -14,6 +14,7 @@
 #include "base/file.hpp"
 #include "model/catalog.hpp"
 #include "store/sections/symbol_batch.hpp"
+#include "symbols/dwarf/frame_table.hpp"
 
 namespace memreel::collector {
 
@@ -35,6 +36,8 @@ public:
 
     // `file` is held, as the program may delete or replace its path. It may be invalid.
     std::shared_ptr<Binary> binary(const Module& module, Descriptor file);
+    // It is read on the calling thread, as the program is waiting for it.
+    static const symbols::FrameTable& frame_table(Binary& binary);
     // `arrived`, if given, is called once the future is ready.
     std::future<store::SymbolBatch> resolve(std::vector<Request> requests, std::function<void()> arrived);
 

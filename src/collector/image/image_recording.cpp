@@ -39,7 +39,22 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
     if (has_own_malloc_) note_own_malloc();
 }
 
+// The round comes after the request is seen, so it has the record that announces the module.
+void ImageRecording::answer_code_request() {
+    ring::CodeMailbox& mailbox = rings_.control().code;
+    if (mailbox.state != ring::CodeMailbox::kAsked) return;
+    drain_.run_round();
+    const ring::CodeMailbox::Request request = mailbox.request;
+    const symbols::FrameTable& table = code_.frame_table_at(request.address);
+    if (!table.bytes.empty() && table.bytes.size() <= request.room)
+        table.bytes.copy(static_cast<char*>(rings_.file().at(request.offset, request.room)), request.room);
+    mailbox.answer = {table.bytes.size(), table.keeps_frame_pointers};
+    mailbox.state = ring::CodeMailbox::kIdle;
+    wake_futex(&mailbox.state);
+}
+
 void ImageRecording::take_turn() {
+    answer_code_request();
     const bool at_end = pauses_.waits_at_end();
     // A paused program is scanned first, so that it waits for the scan alone and not for its records too.
     if (!at_end && !pauses_.waits_at_peak()) {

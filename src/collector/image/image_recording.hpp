@@ -52,6 +52,7 @@ public:
     std::optional<uint64_t> peak_resident_bytes() const { return residency_.peak_bytes(); }
 
 private:
+    void answer_code_request();
     void scan_and_resume();
     void count_marks();
     void publish_fork(uint64_t serial, ForkPoint point);

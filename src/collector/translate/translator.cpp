@@ -70,6 +70,7 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kThreadName: return process_.rename_thread(record, thread);
         case Kind::kModuleLoad: return process_.load_module(record);
         case Kind::kModuleUnload: return code_.unload(record[0]);
+        case Kind::kLibraryMapped: return code_.hold_library(record[0], record.text(1));
         case Kind::kFork: return process_.fork(record, thread);
         case Kind::kExec: return process_.exec(record);
         case Kind::kCaveat: return process_.caveat(record);

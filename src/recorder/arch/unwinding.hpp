@@ -3,6 +3,7 @@
 // The processor's registers, and the rules by which its frames are left.
 
 #if defined(__x86_64__)
+#include "recorder/arch/x86_64/code_inspection.hpp"
 #include "recorder/arch/x86_64/registers.hpp"
 #include "recorder/arch/x86_64/unwind_rule.hpp"
 #else

@@ -23,10 +23,15 @@ std::atomic<bool> warned_of_namespace;
 
 MEMREEL_INLINE bool is_loader(const void* caller) { return address_of(caller) - loader_base < loader_bytes; }
 
+[[gnu::noinline, gnu::cold]] void loader_allocates() {
+    redirect_libc_allocator();
+    if (const ReentrancyGuard guard; guard) session.code_requests.keep_newest_library(guard->ring);
+}
+
 // dlopen allocates before it binds a symbol: with calloc if the library is new, and else with malloc.
 MEMREEL_INLINE void notice_dlopen() {
     if (is_loader(__builtin_return_address(0))) [[unlikely]] {
-        redirect_libc_allocator();
+        loader_allocates();
     }
 }
 

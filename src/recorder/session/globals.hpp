@@ -18,6 +18,7 @@
 //   heaps, seats, scope_depth, forks              handles, open scopes, and a serial that must not repeat
 //   forbidden_calls, time_before_sandbox          seccomp filters
 //   watches_crashes, stack_at_exit                signal handlers, and an exit that is under way
+//   registered_functions                          the tables that were given to __register_frame
 //   counter_may_fault                             PR_SET_TSC
 //   single_threaded_flag, fiber_pages             libc's count of threads, and the stacks of fibers
 //   allocators, bindings, hooks, libc, is_due,    what has been redirected, or is about to be

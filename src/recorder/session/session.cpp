@@ -225,7 +225,9 @@ bool Session::trusts_frame_pointers() {
 }
 
 void Session::sweep_modules(Thread& thread) {
-    if (modules.sweep(thread.ring)) forget_code();
+    if (!modules.sweep(thread.ring)) return;
+    debug_frames.sweep();
+    forget_code();
 }
 
 void Session::forget_code() {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "recorder/linking/code_requests.hpp"
 #include "recorder/linking/modules.hpp"
 #include "recorder/session/sampled_blocks.hpp"
 #include "recorder/session/thread_pool.hpp"
+#include "recorder/unwind/debug_frames.hpp"
 #include "recorder/unwind/rule_cache.hpp"
 
 namespace memreel::recorder {
@@ -71,8 +73,8 @@ public:
         }
     }
 
-    // From now on, code without unwind information is left through its frame pointer. That is right only
-    // where a runtime is known to keep one, as those do that write a perf map.
+    // From now on, code without unwind information is left through its frame pointer, with no evidence
+    // needed. That is right only where a runtime is known to keep one, as those do that write a perf map.
     void trust_frame_pointers();
     bool trusts_frame_pointers();
 
@@ -102,6 +104,9 @@ public:
     alignas(ring::kPageBytes) LargeBlocks large_blocks;
     SampledBlocks sampled;
     Modules modules;
+    CodeRequests code_requests;
+    DebugFrames debug_frames;
+    Mutex registered_frames_mutex;  // here, so that a forked child does not inherit it held
     RuleCache rules;
 };
 

@@ -4,7 +4,6 @@
 
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/linking/next.hpp"
-#include "recorder/session/session.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -12,6 +11,12 @@ namespace {
 constinit Next<_Unwind_Reason_Code(_Unwind_Trace_Fn, void*)> backtrace{"_Unwind_Backtrace"};
 constinit Next<uint64_t(_Unwind_Context*, int*)> get_ip{"_Unwind_GetIPInfo"};
 constinit Next<uint64_t(_Unwind_Context*)> get_cfa{"_Unwind_GetCFA"};
+constinit Next<const void*(uint64_t, std::array<void*, 3>*)> find_entry{"_Unwind_Find_FDE"};
+
+const void* module_at(uint64_t pc) {
+    const std::optional<ModuleLocation> module = find_module(pc);
+    return module ? module->map : nullptr;
+}
 
 struct Comparison {
     std::span<const Unwinder::Frame> left;
@@ -19,6 +24,7 @@ struct Comparison {
     bool may_go_on;
     bool started = false;
     bool differs = false;
+    uint64_t last_pc = 0;
 };
 
 _Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
@@ -34,13 +40,11 @@ _Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
     comparison.differs = comparison.left.back().at.pc != pc + (interrupted != 0 ? 1 : 0);
     comparison.left = comparison.left.first(comparison.left.size() - 1);
     // libgcc aborts if it is led past a frame whose table does not say where it returns to, as LuaJIT's.
-    const bool is_done = comparison.differs || (comparison.left.empty() && comparison.may_go_on);
+    // So the comparison ends at generated code.
+    comparison.last_pc = pc;
+    const bool is_done =
+        comparison.differs || module_at(pc) == nullptr || (comparison.left.empty() && comparison.may_go_on);
     return is_done ? _URC_END_OF_STACK : _URC_NO_REASON;
-}
-
-const void* module_at(uint64_t pc) {
-    const std::optional<ModuleLocation> module = find_module(pc);
-    return module ? module->map : nullptr;
 }
 
 }  // namespace
@@ -52,17 +56,13 @@ bool libgcc_can_unwind(const Caller& caller) {
 
 bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {
     if (backtrace.get() == nullptr) return false;
-    // A JIT compiler may have registered its tables with libgcc alone.
-    const bool generated = module_at(unwinder.frames().front().at.pc) == nullptr;
-    Comparison comparison{unwinder.frames(), caller.sp,
-                          generated || unwinder.end() == ring::StackEnd::kTruncated};
+    Comparison comparison{unwinder.frames(), caller.sp, unwinder.end() == ring::StackEnd::kTruncated};
     backtrace(compare_frame, &comparison);
-    // libgcc stops at code without unwind information, where a frame pointer may lead on.
-    const size_t compared = unwinder.frames().size() - comparison.left.size();
-    const bool guessed =
-        compared != 0 && session.rules.find(unwinder.frames()[comparison.left.size()].at.pc).kind() ==
-                             UnwindRule::Kind::kGuessed;
-    return !comparison.differs && (comparison.left.empty() || guessed);
+    if (comparison.differs || comparison.left.empty()) return !comparison.differs;
+    // libgcc stops at code without .eh_frame, where the recorder has other ways to go on.
+    std::array<void*, 3> bases{};
+    return comparison.last_pc != 0 && (module_at(comparison.last_pc) == nullptr ||
+                                       find_entry(comparison.last_pc - 1, &bases) == nullptr);
 }
 
 }  // namespace memreel::recorder

@@ -82,43 +82,77 @@ DwarfReader CallFrameTable::entry_at(const uint8_t* position) const {
 }
 
 bool CallFrameTable::find(uint64_t address, const uint8_t* header, const uint8_t* begin, const uint8_t* end) {
+    return header >= begin && header < end &&
+           find_in(address, search_table({header, end}, address), begin, end);
+}
+
+bool CallFrameTable::find_in(uint64_t address, const uint8_t* entry, const uint8_t* begin,
+                             const uint8_t* end) {
     begin_ = begin;
     end_ = end;
-    if (header < begin || header >= end) return false;
-    DwarfReader in = entry_at(search_table({header, end}, address));
+    DwarfReader in = entry_at(entry);
     const auto here = reinterpret_cast<uint64_t>(in.position());
     if (!read_common(entry_at(reinterpret_cast<const uint8_t*>(here - in.fixed<uint32_t>())))) return false;
+    const uint64_t start = in.pointer(common_.pointer_encoding);
+    return run_function(in, start, address);
+}
 
-    const uint64_t start = in.pointer(pointer_encoding_);
-    const uint64_t size = in.pointer(pointer_encoding_ & 0x0f);
-    if (has_augmentation_) in.skip(in.unsigned_leb());
+bool CallFrameTable::find_in_copy(uint64_t offset, uint64_t entry,
+                                  bool (*copy)(void* to, uint64_t from, size_t bytes)) {
+    size_t used = 0;
+    const auto copy_entry = [&](uint64_t from) {
+        uint32_t length = 0;
+        uint8_t* to = copies_.data() + used;
+        if (!copy(&length, from, sizeof length) || length > copies_.size() - used ||
+            !copy(to, from + sizeof length, length)) {
+            return DwarfReader();
+        }
+        used += length;
+        return DwarfReader(to, to + length);
+    };
+    DwarfReader in = copy_entry(entry);
+    if (!read_common(copy_entry(entry + sizeof(uint32_t) - in.fixed<uint32_t>()))) return false;
+    // The start may be relative to where the original lies, so it means nothing here.
+    in.pointer(common_.pointer_encoding);
+    return run_function(in, 0, offset);
+}
+
+// `in` is an FDE from its function's size on.
+bool CallFrameTable::run_function(DwarfReader in, uint64_t start, uint64_t address) {
+    const uint64_t size = in.pointer(common_.pointer_encoding & 0x0f);
+    if (common_.has_augmentation) in.skip(in.unsigned_leb());
     return address - start < size && run(in, start, address) && row_.cfa.kind != Kind::kUnchanged;
 }
 
-bool CallFrameTable::read_common(DwarfReader in) {
+bool CommonEntry::read(DwarfReader& in) {
     if (in.fixed<uint32_t>() != 0) return false;
     const uint8_t version = in.byte();
     DwarfReader augmentation = in;
     while (in.byte() != 0) {
     }
-    code_alignment_ = in.unsigned_leb();
-    data_alignment_ = in.signed_leb();
+    code_alignment = in.unsigned_leb();
+    data_alignment = in.signed_leb();
     if ((version == 1 ? in.byte() : in.unsigned_leb()) != kReturnAddress) return false;
 
-    pointer_encoding_ = 0;
-    signal_frame_ = has_augmentation_ = false;
+    pointer_encoding = 0;
+    is_signal_frame = has_augmentation = false;
     DwarfReader data;
     while (const uint8_t letter = augmentation.byte()) {
         if (letter == 'z') {
-            has_augmentation_ = true;
+            has_augmentation = true;
             data = in.block(in.unsigned_leb());
         }
-        if (!has_augmentation_) return false;
-        if (letter == 'R') pointer_encoding_ = data.byte();
+        if (!has_augmentation) return false;
+        if (letter == 'R') pointer_encoding = data.byte();
         if (letter == 'P') data.pointer(data.byte() & 0x0f);
         if (letter == 'L') data.byte();
-        if (letter == 'S') signal_frame_ = true;
+        if (letter == 'S') is_signal_frame = true;
     }
+    return true;
+}
+
+bool CallFrameTable::read_common(DwarfReader in) {
+    if (!common_.read(in)) return false;
     initial_ = row_ = {};
     remembered_count_ = 0;
     if (!run(in, 0, UINT64_MAX)) return false;
@@ -131,11 +165,11 @@ bool CallFrameTable::run(DwarfReader in, uint64_t location, uint64_t address) {
         const uint8_t operation = in.byte();
         const uint8_t operand = operation & 0x3f;
         switch (operation >= kAdvance ? operation - operand : operation) {
-            case kAdvance: location += operand * code_alignment_; break;
-            case kAdvance1: location += in.byte() * code_alignment_; break;
-            case kAdvance2: location += in.fixed<uint16_t>() * code_alignment_; break;
-            case kAdvance4: location += in.fixed<uint32_t>() * code_alignment_; break;
-            case kSetLocation: location = in.pointer(pointer_encoding_); break;
+            case kAdvance: location += operand * common_.code_alignment; break;
+            case kAdvance1: location += in.byte() * common_.code_alignment; break;
+            case kAdvance2: location += in.fixed<uint16_t>() * common_.code_alignment; break;
+            case kAdvance4: location += in.fixed<uint32_t>() * common_.code_alignment; break;
+            case kSetLocation: location = in.pointer(common_.pointer_encoding); break;
             case kOffset: rule_of(operand) = {Kind::kAtOffset, 0, factored(in.unsigned_leb())}; break;
             case kRestore: restore(operand); break;
             default: run_extended(operation, in);

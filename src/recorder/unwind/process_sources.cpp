@@ -3,22 +3,44 @@
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
+#include "recorder/unwind/frame_evidence.hpp"
 #include "recorder/unwind/own_stack.hpp"
+#include "recorder/unwind/registered_frames.hpp"
 
 namespace memreel::recorder {
 namespace {
 
 constinit FiberPages fiber_pages{};
 
-bool find_module_row(void* ring, uint64_t return_address, CallFrameTable& table) {
-    return session.modules.find_row(return_address, table, *static_cast<RingWriter*>(ring));
+// The loader's entry point, which runs the constructors of libraries, is its one function without a table.
+bool is_entry_of_loader(uint64_t return_address) { return loader_extent().contains(return_address); }
+
+bool find_any_row(void* ring, uint64_t return_address, CallFrameTable& table) {
+    if (session.modules.find_row(return_address, table, *static_cast<RingWriter*>(ring)) ||
+        find_registered_row(return_address, table)) {
+        return true;
+    }
+    const std::optional<ModuleLocation> module = find_module(return_address - 1);
+    return module && !is_entry_of_loader(return_address) &&
+           session.debug_frames.find_row(*module, return_address, table);
 }
 
-UnwindRule choose_rule_without_row(void* /*ring*/, uint64_t return_address) {
-    // The loader's entry point, which runs the constructors of libraries, is its one function without a
-    // table.
-    if (loader_extent().contains(return_address)) return UnwindRule(UnwindRule::Kind::kOutermost);
-    return session.trusts_frame_pointers() ? UnwindRule::guessed() : UnwindRule(UnwindRule::Kind::kNoInfo);
+UnwindRule choose_rule_without_row(void* /*ring*/, const Caller& at) {
+    using RuleKind = UnwindRule::Kind;
+    if (is_entry_of_loader(at.pc)) return UnwindRule(RuleKind::kOutermost);
+    const bool is_after_call = follows_call(at.pc);
+    if (const std::optional<ModuleLocation> module = find_module(at.pc - 1);
+        module && session.debug_frames.keeps_frame_pointers(*module)) {
+        if (at.bp == 0) return UnwindRule(RuleKind::kOutermost);
+        return is_after_call ? frame_pointer_rule() : UnwindRule(RuleKind::kNoInfo);
+    }
+    // An epilogue that restores the frame pointer comes last. In some runtimes a callee pops its arguments,
+    // and the stack pointer that a walk has worked out is then not the one that the epilogue will see.
+    const std::optional<UnwindRule> epilogue = is_after_call ? rule_from_epilogue(at.pc) : std::nullopt;
+    if (epilogue && epilogue->bp_offset() == 0) return *epilogue;
+    if (session.trusts_frame_pointers() || shows_frame_pointer(at, session.rules))
+        return UnwindRule::guessed();
+    return epilogue.value_or(UnwindRule(RuleKind::kNoInfo));
 }
 
 }  // namespace
@@ -26,7 +48,7 @@ UnwindRule choose_rule_without_row(void* /*ring*/, uint64_t return_address) {
 UnwindSources process_sources(RingWriter& ring) {
     return {.rules = &session.rules,
             .fibers = &fiber_pages,
-            .find_row = find_module_row,
+            .find_row = find_any_row,
             .rule_without_row = choose_rule_without_row,
             .context = &ring,
             .memory = {find_own_stack, is_readable, copy_safely}};

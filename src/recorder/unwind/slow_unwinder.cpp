@@ -43,10 +43,9 @@ bool move_to_caller(const CallFrameRow& row, Registers& registers, StackMemory& 
     return registers[kReturnAddress] && registers[kStackPointer];
 }
 
-bool follow_frame_pointer(Registers& registers, StackMemory& memory) {
-    Caller at{.sp = *registers[kStackPointer], .bp = registers[kFramePointer].value_or(0)};
+bool follow_rule(UnwindRule rule, Caller at, Registers& registers, StackMemory& memory) {
     const auto read = [&](uint64_t address, uint64_t& value) { return memory.read(address, value); };
-    if (!UnwindRule::guessed().apply(at, read)) return false;
+    if (rule.kind() > UnwindRule::Kind::kGuessed || !rule.apply(at, read)) return false;
     registers[kReturnAddress] = at.pc;
     registers[kStackPointer] = at.sp;
     registers[kFramePointer] = at.bp;
@@ -94,9 +93,11 @@ uint64_t Unwinder::walk_slowly(const Caller& caller) {
         if (steps != 0 || sp == caller.sp)
             steps_[steps++] = {{pc, sp}, UnwindRule(UnwindRule::Kind::kComplex)};
         if (!sources_.find_row(sources_.context, pc, table_)) {
-            const UnwindRule::Kind kind = learn_rule(pc).kind();
-            if (kind == UnwindRule::Kind::kOutermost) end = StackEnd::kWhole;
-            if (kind != UnwindRule::Kind::kGuessed || !follow_frame_pointer(registers, memory_)) break;
+            const Caller at{pc, sp, registers[kFramePointer].value_or(0)};
+            UnwindRule rule = sources_.rules->find(pc);
+            if (rule.kind() == UnwindRule::Kind::kUnknown) rule = learn_rule(at);
+            if (rule.kind() == UnwindRule::Kind::kOutermost) end = StackEnd::kWhole;
+            if (!follow_rule(rule, at, registers, memory_)) break;
             pc = *registers[kReturnAddress];
             continue;
         }

@@ -35,7 +35,8 @@ void Unwinder::forget() {
     memory_.forget();
 }
 
-[[gnu::noinline]] UnwindRule Unwinder::learn_rule(uint64_t pc) {
+[[gnu::noinline]] UnwindRule Unwinder::learn_rule(const Caller& at) {
+    const uint64_t pc = at.pc;
     UnwindRule rule;
     if (sources_.find_row(sources_.context, pc, table_)) {
         rule = UnwindRule::simplify(table_);
@@ -43,16 +44,17 @@ void Unwinder::forget() {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
         rule = UnwindRule(UnwindRule::Kind::kOutermost);
     } else {
-        rule = sources_.rule_without_row(sources_.context, pc);
+        rule = sources_.rule_without_row(sources_.context, at);
     }
     sources_.rules->add(pc, rule);
     return rule;
 }
 
-MEMREEL_INLINE UnwindRule Unwinder::rule_for(uint64_t pc) {
+// `pc` is that of `at`. The walk has the one in a register, and a copy of the other in memory.
+MEMREEL_INLINE UnwindRule Unwinder::rule_for(uint64_t pc, const Caller& at) {
     const UnwindRule rule = sources_.rules->find(pc);
     if (rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
-        return learn_rule(pc);
+        return learn_rule(at);
     }
     return rule;
 }
@@ -75,7 +77,7 @@ void Unwinder::follow_fiber(const Step& step) {
         Caller caller = step.at;
         const auto peek = [&](uint64_t address, uint64_t& value) { return memory_.peek(address, value); };
         if (!step.rule.apply(caller, peek) || caller.pc == 0) return;
-        const UnwindRule::Kind kind = rule_for(caller.pc).kind();
+        const UnwindRule::Kind kind = rule_for(caller.pc, caller).kind();
         if (kind == UnwindRule::Kind::kGuessed || kind == UnwindRule::Kind::kNoInfo) return;
         known.add(site);
         known.add(pages);
@@ -188,7 +190,7 @@ uint64_t Unwinder::walk(const Caller& caller) {
             return adopt_fresh(steps(), StackEnd::kTruncated, true);
         }
 
-        const UnwindRule rule = step->rule = rule_for(at.pc);
+        const UnwindRule rule = step->rule = rule_for(at.pc, step->at);
         if (rule.kind() > UnwindRule::Kind::kGuessed) [[unlikely]] {
             if (rule.kind() != UnwindRule::Kind::kComplex) {
                 const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;

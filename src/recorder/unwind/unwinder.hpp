@@ -17,10 +17,10 @@ namespace memreel::recorder {
 struct UnwindSources {
     RuleCache* rules;
     FiberPages* fibers;
-    // Loads the row for a return address into the table. False if no module has one.
+    // Loads the row for a return address into the table. False if there is none.
     bool (*find_row)(void* context, uint64_t return_address, CallFrameTable& table);
-    // What to do where there is none: kOutermost, kGuessed or kNoInfo.
-    UnwindRule (*rule_without_row)(void* context, uint64_t return_address);
+    // What to do where there is none. The rule is cached for the frame's return address, and is not kComplex.
+    UnwindRule (*rule_without_row)(void* context, const Caller& at);
     void* context;
     MemoryAccess memory;
 };
@@ -123,8 +123,8 @@ private:
         ++generation_;
     }
 
-    UnwindRule learn_rule(uint64_t pc);
-    UnwindRule rule_for(uint64_t pc);
+    UnwindRule learn_rule(const Caller& at);
+    UnwindRule rule_for(uint64_t pc, const Caller& at);
     void follow_fiber(const Step& step);
     bool step_outside_window(Step* step);
     bool step_by_row(Step* step);

@@ -13,7 +13,9 @@ namespace memreel::symbols {
 namespace {
 
 constexpr uint32_t kCompressZstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
-constexpr uint64_t kMaxRatio = 1032;   // the most that deflate can reach
+// The most that each method can reach. zstd has blocks of 128 KiB that repeat one byte, in four bytes.
+constexpr uint64_t kMaxDeflateRatio = 1032;
+constexpr uint64_t kMaxZstdRatio = 32768;
 
 bool is_unneeded(std::string_view name) {
     static constexpr std::array<std::string_view, 5> kPrefixes = {".debug_frame", ".debug_loc", ".debug_mac",
@@ -45,30 +47,49 @@ bool decompress(uint32_t method, std::string_view packed, char* out, size_t size
 DebugSections::DebugSections(ElfFile& file) {
     for (const ElfSection& section : file.sections()) {
         if (!section.name.starts_with(".debug_") || section.header.sh_type == SHT_NOBITS) continue;
-        GElf_Shdr header = section.header;
         if (is_unneeded(section.name)) {
+            GElf_Shdr header = section.header;
             header.sh_type = SHT_NOBITS;
-        } else if ((header.sh_flags & SHF_COMPRESSED) != 0) {
-            inflate(file, section);
-            header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+            gelf_update_shdr(section.handle, &header);
+        } else {
+            inflated_.contents(file, section);
         }
-        gelf_update_shdr(section.handle, &header);
     }
     dwarf_.reset(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr));
     if (!dwarf_) throw Error("cannot read the debug information of {}: {}", file.path(), dwarf_errmsg(-1));
 }
 
-void DebugSections::inflate(ElfFile& file, const ElfSection& section) {
+Elf_Data* InflatedSections::contents(const ElfFile& file, std::string_view name) {
+    if (const ElfSection* section = file.section(name)) return contents(file, *section);
+    const ElfSection* old_style = file.section(".z" + std::string(name.substr(1)));
+    if (old_style == nullptr) return nullptr;
+    // It fails harmlessly for a section that is inflated already.
+    elf_compress_gnu(old_style->handle, 0, 0);
+    return elf_getdata(old_style->handle, nullptr);
+}
+
+Elf_Data* InflatedSections::contents(const ElfFile& file, const ElfSection& section) {
+    GElf_Shdr header{};
+    if (gelf_getshdr(section.handle, &header) != nullptr && (header.sh_flags & SHF_COMPRESSED) != 0) {
+        inflate(file, section);
+        header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+        gelf_update_shdr(section.handle, &header);
+    }
+    return elf_getdata(section.handle, nullptr);
+}
+
+void InflatedSections::inflate(const ElfFile& file, const ElfSection& section) {
     const auto damaged = [&] { return Error("section {} of {} is damaged", section.name, file.path()); };
     GElf_Chdr header;
     if (gelf_getchdr(section.handle, &header) == nullptr) throw damaged();
     Elf_Data* data = elf_getdata(section.handle, nullptr);
     std::string_view packed(static_cast<const char*>(data->d_buf), data->d_size);
     packed.remove_prefix(gelf_fsize(file.elf(), ELF_T_CHDR, 1, EV_CURRENT));
-    if (header.ch_size / kMaxRatio > packed.size()) throw damaged();
+    const uint64_t max_ratio = header.ch_type == kCompressZstd ? kMaxZstdRatio : kMaxDeflateRatio;
+    if (header.ch_size / max_ratio > packed.size()) throw damaged();
 
     // An extra zero byte ends any string that a damaged section leaves unterminated.
-    char* bytes = static_cast<char*>(inflated_.emplace_back(allocate(header.ch_size + 1), std::free).get());
+    char* bytes = static_cast<char*>(buffers_.emplace_back(allocate(header.ch_size + 1), std::free).get());
     if (bytes == nullptr) throw Error("section {} of {} does not fit in memory", section.name, file.path());
     if (!decompress(header.ch_type, packed, bytes, header.ch_size)) throw damaged();
     bytes[header.ch_size] = '\0';

@@ -10,6 +10,20 @@
 
 namespace memreel::symbols {
 
+// Holds the contents of compressed sections, which must not outlive it.
+class InflatedSections {
+public:
+    // Returns a section such as ".debug_info", in whichever way it is compressed, or null if the file has
+    // none. From then on libelf gives these contents too. Throws if they are damaged.
+    Elf_Data* contents(const ElfFile& file, std::string_view name);
+    Elf_Data* contents(const ElfFile& file, const ElfSection& section);
+
+private:
+    void inflate(const ElfFile& file, const ElfSection& section);
+
+    std::vector<std::unique_ptr<void, decltype(&std::free)>> buffers_;
+};
+
 // Opens a file's DWARF with only the sections that symbols need. Left alone, libdw inflates every
 // section, location lists too, with zlib, which takes several times as long.
 class DebugSections {
@@ -21,9 +35,7 @@ public:
     Dwarf* dwarf() const { return dwarf_.get(); }
 
 private:
-    void inflate(ElfFile& file, const ElfSection& section);
-
-    std::vector<std::unique_ptr<void, decltype(&std::free)>> inflated_;
+    InflatedSections inflated_;
     std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };
 
