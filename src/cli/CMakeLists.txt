@@ -3,7 +3,7 @@ memreel_sources(sources)
 list(FILTER sources EXCLUDE REGEX "/main[.]cpp$")
 memreel_library(cli
     SOURCES ${sources}
-    USES memreel_collector memreel_export memreel_resymbolize memreel_server absl::time CLI11::CLI11)
+    USES memreel_collector memreel_export memreel_resymbolize memreel_server memreel_sql absl::time CLI11::CLI11)
 target_compile_definitions(memreel_cli PRIVATE MEMREEL_VERSION="${PROJECT_VERSION}")
 
 add_executable(memreel main.cpp)

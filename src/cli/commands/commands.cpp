@@ -18,7 +18,7 @@ Command root_command() {
     add("Find out who has the memory",
         {tree_command(), growth_command(), leaks_command(), holders_command(), rss_command()});
     add("Find waste", {waste_command(), lifetimes_command(), map_command()});
-    add("Ask in detail", {who_command(), events_command()});
+    add("Ask in detail", {sql_command(), who_command(), events_command()});
     add("Compare and check", {diff_command(), check_command()});
     add("Work with files",
         {export_command(), symbolize_command(), verify_command(), aot_command(), generate_command()});

@@ -26,6 +26,7 @@ Command processes_command();
 Command record_command();
 Command report_command();
 Command rss_command();
+Command sql_command();
 Command symbolize_command();
 Command tree_command();
 Command verify_command();

@@ -11,13 +11,13 @@ namespace {
 
 constexpr size_t kBatchEvents = 65536;
 
+}  // namespace
+
 HeapId heap_of_event(const Catalog& catalog, const Event& event) {
     if (event.begun) return catalog[event.begun->site].heap;
     if (event.ended) return catalog[event.ended->site].heap;
     return event.note ? event.note->heap : HeapId::kNone;
 }
-
-}  // namespace
 
 EventListing::EventListing(const store::Trace& trace, const EventsQuestion& question)
     : trace_(trace),

@@ -14,6 +14,9 @@ struct EventsQuestion {
     bool backward = false;
 };
 
+// kNone if the event is of no heap.
+HeapId heap_of_event(const Catalog& catalog, const Event& event);
+
 struct ListedEvent : Event {
     HeapId heap{};
     Stamp origin;  // the allocation of the block that the event ends, if it ends one

@@ -1,0 +1,1 @@
+memreel_library(sql USES memreel_query PkgConfig::sqlite)
