@@ -6,12 +6,15 @@
 namespace memreel::sql {
 
 uint64_t saturated(long double number) {
-    return number <= 0 ? 0 : number >= static_cast<long double>(UINT64_MAX) ? UINT64_MAX : static_cast<uint64_t>(number);
+    return number <= 0                                      ? 0
+           : number >= static_cast<long double>(UINT64_MAX) ? UINT64_MAX
+                                                            : static_cast<uint64_t>(number);
 }
 
 bool Conditions::uses_any(std::initializer_list<std::string_view> columns) const {
     return std::ranges::any_of(columns, [&](std::string_view name) {
-        return (used_ >> (std::ranges::find(table_.columns, name, &Column::name) - table_.columns.begin()) & 1) != 0;
+        return (used_ >> (std::ranges::find(table_.columns, name, &Column::name) - table_.columns.begin()) &
+                1) != 0;
     });
 }
 
@@ -24,8 +27,10 @@ Bounds Conditions::bounds(std::string_view column) const {
         // How a text compares with a number is left to SQLite.
         const long double* number = std::get_if<long double>(&condition.operand);
         if (number == nullptr) continue;
-        if (condition.test == kEqual || condition.test == kAtLeast) bounds.least = std::max(bounds.least, *number);
-        if (condition.test == kEqual || condition.test == kAtMost) bounds.most = std::min(bounds.most, *number);
+        if (condition.test == kEqual || condition.test == kAtLeast)
+            bounds.least = std::max(bounds.least, *number);
+        if (condition.test == kEqual || condition.test == kAtMost)
+            bounds.most = std::min(bounds.most, *number);
     }
     return bounds;
 }
@@ -40,7 +45,8 @@ std::optional<std::string> Conditions::text(std::string_view column) const {
 
 std::optional<size_t> Conditions::local_id(std::string_view column) const {
     const Bounds id = bounds(column);
-    return std::isinf(id.least) ? std::nullopt : std::optional<size_t>(static_cast<uint32_t>(saturated(id.least)));
+    return std::isinf(id.least) ? std::nullopt
+                                : std::optional<size_t>(static_cast<uint32_t>(saturated(id.least)));
 }
 
 // Seconds are rounded, so a tick is added on either side.

@@ -20,18 +20,21 @@ std::string_view text_argument(const Value& value, std::string_view usage) {
 
 // A block without a stack has no frame, so that `NOT stack_has(...)` keeps it.
 Value call_stack_has(Sources& sources, std::span<const Value> arguments, std::string& /*text*/) {
-    constexpr std::string_view kUsage = "stack_has takes a stack's id and a pattern, as in stack_has(stack_id, 'decode')";
+    constexpr std::string_view kUsage =
+        "stack_has takes a stack's id and a pattern, as in stack_has(stack_id, 'decode')";
     if (std::holds_alternative<Null>(arguments[1])) return {};
     const std::string_view pattern = text_argument(arguments[1], kUsage);
     if (std::holds_alternative<Null>(arguments[0])) return integer(0);
     const int64_t* id = std::get_if<int64_t>(arguments.data());
     if (id == nullptr) throw Error("{}", kUsage);
     const uint64_t process = static_cast<uint64_t>(*id) >> kProcessShift;
-    return integer(process < sources.size() && sources[process]->stack_has(static_cast<StackId>(*id), pattern) ? 1 : 0);
+    return integer(
+        process < sources.size() && sources[process]->stack_has(static_cast<StackId>(*id), pattern) ? 1 : 0);
 }
 
 Value call_time_of(Sources& sources, std::span<const Value> arguments, std::string& /*text*/) {
-    return seconds_of_time(sources.first(), text_argument(arguments[0], "time_of takes a text, as in time_of('mark:loaded')"));
+    return seconds_of_time(sources.first(),
+                           text_argument(arguments[0], "time_of takes a text, as in time_of('mark:loaded')"));
 }
 
 Value call_short_name(Sources& /*sources*/, std::span<const Value> arguments, std::string& text) {
@@ -52,9 +55,11 @@ Value call_format_bytes(Sources& /*sources*/, std::span<const Value> arguments, 
 }
 
 constexpr Function kFunctions[] = {
-    {"stack_has", "stack_id, pattern", "1 if any frame matches, as with --focus; also takes file:FILE and module:MODULE", call_stack_has},
+    {"stack_has", "stack_id, pattern",
+     "1 if any frame matches, as with --focus; also takes file:FILE and module:MODULE", call_stack_has},
     {"time_of", "time", "The seconds of a time such as 'peak', 'mark:loaded' or 'end-30s'", call_time_of},
-    {"short_name", "function", "A function's name without its parameters and template arguments", call_short_name},
+    {"short_name", "function", "A function's name without its parameters and template arguments",
+     call_short_name},
     {"format_bytes", "bytes", "Such as 1.50 MiB", call_format_bytes},
 };
 
@@ -83,10 +88,11 @@ void create_functions(sqlite3* database, Sources& sources) {
     for (const Function& function : kFunctions) {
         const auto count = static_cast<int>(std::ranges::count(function.parameters, ',') + 1);
         // SQLite calls a deterministic function of constants once, and can then pass its result to an index.
-        expect_ok(database, sqlite3_create_function_v2(database, std::string(function.name).c_str(), count,
-                                                       SQLITE_UTF8 | SQLITE_DETERMINISTIC, new BoundFunction{function, sources},
-                                                       call_function, nullptr, nullptr,
-                                                       [](void* bound) { delete static_cast<BoundFunction*>(bound); }));
+        expect_ok(database,
+                  sqlite3_create_function_v2(
+                      database, std::string(function.name).c_str(), count, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                      new BoundFunction{function, sources}, call_function, nullptr, nullptr,
+                      [](void* bound) { delete static_cast<BoundFunction*>(bound); }));
     }
 }
 

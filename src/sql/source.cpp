@@ -26,7 +26,9 @@ const store::FrameConverter& Source::frames() {
     return *frames_;
 }
 
-query::SiteNames& Source::names() { return names_ ? *names_ : names_.emplace(*trace_, all_.options().wrappers); }
+query::SiteNames& Source::names() {
+    return names_ ? *names_ : names_.emplace(*trace_, all_.options().wrappers);
+}
 
 const store::Location& Source::allocation_site(StackId stack) {
     if (allocation_sites_.empty()) allocation_sites_.resize(catalog_.stacks.size());

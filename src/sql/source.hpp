@@ -66,7 +66,7 @@ private:
 
     const store::FrameConverter* frames_ = nullptr;
     std::optional<query::SiteNames> names_;
-    std::vector<std::optional<store::Location>> allocation_sites_;  // by stack
+    std::vector<std::optional<store::Location>> allocation_sites_;           // by stack
     std::map<std::string, std::vector<bool>, std::less<>> matching_stacks_;  // by pattern
     std::optional<query::ScopesInForce> scopes_;
     query::EventNames event_names_;

@@ -15,11 +15,13 @@
 namespace memreel::sql {
 namespace {
 
-constexpr std::string_view kOnlySelect = "a query can only read: it must be one SELECT, and cannot write, attach or set anything";
+constexpr std::string_view kOnlySelect =
+    "a query can only read: it must be one SELECT, and cannot write, attach or set anything";
 
 int allow_only_reading(void* /*data*/, int action, const char* /*first*/, const char* /*second*/,
                        const char* /*database*/, const char* /*view*/) {
-    const bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_FUNCTION || action == SQLITE_RECURSIVE;
+    const bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_FUNCTION ||
+                       action == SQLITE_RECURSIVE;
     return reads ? SQLITE_OK : SQLITE_DENY;
 }
 
@@ -52,9 +54,11 @@ std::string hint_for(absl::string_view message) {
 
 }  // namespace
 
-Statement::Statement(Sources& sources, const std::string& text) : database_(nullptr, sqlite3_close), statement_(nullptr, sqlite3_finalize) {
+Statement::Statement(Sources& sources, const std::string& text)
+    : database_(nullptr, sqlite3_close), statement_(nullptr, sqlite3_finalize) {
     sqlite3* database = nullptr;
-    const int status = sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+    const int status =
+        sqlite3_open_v2(":memory:", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     database_.reset(database);
     expect_ok(database, status);
     create_tables(database, sources);
@@ -66,7 +70,8 @@ Statement::Statement(Sources& sources, const std::string& text) : database_(null
     for (int index = 0; index < sqlite3_column_count(statement_.get()); ++index) {
         const std::string own_name = sqlite3_column_name(statement_.get(), index);
         std::string name = own_name;
-        for (int number = 1; !names.insert(name).second; ++number) name = fmt::format("{}:{}", own_name, number);
+        for (int number = 1; !names.insert(name).second; ++number)
+            name = fmt::format("{}:{}", own_name, number);
         const char* type = sqlite3_column_decltype(statement_.get(), index);
         columns_.push_back({name, type != nullptr ? type : ""});
     }
@@ -84,9 +89,12 @@ void Statement::prepare(const std::string& text) {
         if (is_second) throw Error("the query has more than one statement; give one at a time");
     }
     if (!statement_) throw Error("the query is empty; leave it out to see the tables");
-    if (sqlite3_stmt_readonly(statement_.get()) == 0 || sqlite3_column_count(statement_.get()) == 0) throw Error("{}", kOnlySelect);
+    if (sqlite3_stmt_readonly(statement_.get()) == 0 || sqlite3_column_count(statement_.get()) == 0)
+        throw Error("{}", kOnlySelect);
     if (sqlite3_bind_parameter_count(statement_.get()) != 0)
-        throw Error("the query has a parameter such as ? or :name, which nothing fills in; write the value in its place");
+        throw Error(
+            "the query has a parameter such as ? or :name, which nothing fills in; write the value in its "
+            "place");
 }
 
 bool Statement::next() {
@@ -105,7 +113,8 @@ Value Statement::operator[](size_t column) {
 
 void Statement::fail() const {
     const std::string message = sqlite3_errmsg(database_.get());
-    if (sqlite3_errcode(database_.get()) == SQLITE_AUTH || message.ends_with("may not be modified")) throw Error("{}", kOnlySelect);
+    if (sqlite3_errcode(database_.get()) == SQLITE_AUTH || message.ends_with("may not be modified"))
+        throw Error("{}", kOnlySelect);
     throw Error("in the query: {}{}", message, hint_for(message));
 }
 

@@ -43,8 +43,8 @@ public:
     // Moves to the first row, or to the next. False if there is none.
     virtual bool next() = 0;
     virtual Value get(size_t column) = 0;
-    // Tells the row from all others of its trace, whatever the conditions. SQLite may answer `a OR b` with two
-    // scans, and then drops the repeats by this.
+    // Tells the row from all others of its trace, whatever the conditions. SQLite may answer `a OR b` with
+    // two scans, and then drops the repeats by this.
     virtual uint64_t key() const = 0;
 };
 

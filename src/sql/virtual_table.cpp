@@ -1,5 +1,6 @@
-// Lets SQLite read a Table. To plan a query, SQLite offers conditions, and choose_plan() takes those that an index
-// of the trace can use. To run it, SQLite gives their operands to begin_scan(), and then asks for a row at a time.
+// Lets SQLite read a Table. To plan a query, SQLite offers conditions, and choose_plan() takes those that an
+// index of the trace can use. To run it, SQLite gives their operands to begin_scan(), and then asks for a row
+// at a time.
 
 #include "sql/virtual_table.hpp"
 
@@ -21,7 +22,8 @@ struct Plan {
 };
 
 struct VirtualTable : sqlite3_vtab {
-    VirtualTable(const Table& its_table, Sources& its_sources) : sqlite3_vtab{}, table(its_table), sources(its_sources) {}
+    VirtualTable(const Table& its_table, Sources& its_sources)
+        : sqlite3_vtab{}, table(its_table), sources(its_sources) {}
 
     const Table& table;
     Sources& sources;
@@ -103,13 +105,18 @@ int choose_plan(VirtualTable& table, sqlite3_index_info& offer) {
         // Its operand comes from a table that this order of the join has not reached.
         if (constraint.usable == 0 && is_argument) return SQLITE_CONSTRAINT;
         if (constraint.usable == 0) continue;
-        if (column.index == Index::kName && sqlite3_stricmp(sqlite3_vtab_collation(&offer, index), "BINARY") != 0) continue;
+        if (column.index == Index::kName &&
+            sqlite3_stricmp(sqlite3_vtab_collation(&offer, index), "BINARY") != 0)
+            continue;
         share *= selectivity_of(plan.conditions.emplace_back(Condition{&column, *test}));
-        offer.aConstraintUsage[index] = {static_cast<int>(plan.conditions.size()), static_cast<unsigned char>(is_argument)};
-        description += fmt::format("{}{}{}", description.empty() ? "" : ", ", column.name, kTestNames[index_of(*test)]);
+        offer.aConstraintUsage[index] = {static_cast<int>(plan.conditions.size()),
+                                         static_cast<unsigned char>(is_argument)};
+        description +=
+            fmt::format("{}{}{}", description.empty() ? "" : ", ", column.name, kTestNames[index_of(*test)]);
     }
 
-    // A row of a large table costs more, and so does starting its scan, which makes it the outer one in a join.
+    // A row of a large table costs more, and so does starting its scan, which makes it the outer one in a
+    // join.
     const double rows = std::max(1.0, share * (table.table.is_large ? 1e8 : 1e3));
     offer.estimatedRows = static_cast<sqlite3_int64>(rows);
     offer.estimatedCost = table.table.is_large ? 20 * rows + 1e6 : rows;
@@ -130,13 +137,14 @@ void begin_scan(TableCursor& cursor, const Plan& plan, std::span<sqlite3_value*>
         if (const auto* text = std::get_if<std::string_view>(&value)) operand = std::string(*text);
     }
     cursor.scan.reset();
-    cursor.processes = cursor.conditions.emplace(cursor.owner().table, plan.used_columns, std::move(conditions)).processes();
+    cursor.processes =
+        cursor.conditions.emplace(cursor.owner().table, plan.used_columns, std::move(conditions)).processes();
     cursor.processes.end = std::min<uint64_t>(cursor.processes.end, cursor.owner().sources.size());
     cursor.advance();
 }
 
-int connect_table(sqlite3* database, void* sources, int /*count*/, const char* const* words, sqlite3_vtab** made,
-                  char** /*error*/) noexcept {
+int connect_table(sqlite3* database, void* sources, int /*count*/, const char* const* words,
+                  sqlite3_vtab** made, char** /*error*/) noexcept {
     try {
         const Table& table = *std::ranges::find(all_tables(), std::string_view(words[2]), &Table::name);
         std::string columns;
@@ -159,49 +167,59 @@ int disconnect_table(sqlite3_vtab* table) {
 
 // Without xUpdate, no table can be written.
 const sqlite3_module kModule = {
-    .xCreate = connect_table,
+    // If this were the same function as xConnect, the module's own name would be a table too.
+    .xCreate = [](sqlite3* database, void* sources, int count, const char* const* words, sqlite3_vtab** made,
+                  char** error) { return connect_table(database, sources, count, words, made, error); },
     .xConnect = connect_table,
-    .xBestIndex = [](sqlite3_vtab* table, sqlite3_index_info* offer) {
-        return guarded(table, [&] { return choose_plan(*static_cast<VirtualTable*>(table), *offer); });
-    },
+    .xBestIndex =
+        [](sqlite3_vtab* table, sqlite3_index_info* offer) {
+            return guarded(table, [&] { return choose_plan(*static_cast<VirtualTable*>(table), *offer); });
+        },
     .xDisconnect = disconnect_table,
     .xDestroy = disconnect_table,
-    .xOpen = [](sqlite3_vtab* table, sqlite3_vtab_cursor** made) {
-        return guarded(table, [&] {
-            *made = new TableCursor();
+    .xOpen =
+        [](sqlite3_vtab* table, sqlite3_vtab_cursor** made) {
+            return guarded(table, [&] {
+                *made = new TableCursor();
+                return SQLITE_OK;
+            });
+        },
+    .xClose =
+        [](sqlite3_vtab_cursor* cursor) {
+            delete &cursor_of(cursor);
             return SQLITE_OK;
-        });
-    },
-    .xClose = [](sqlite3_vtab_cursor* cursor) {
-        delete &cursor_of(cursor);
-        return SQLITE_OK;
-    },
-    .xFilter = [](sqlite3_vtab_cursor* cursor, int plan, const char*, int count, sqlite3_value** operands) {
-        return guarded(cursor->pVtab, [&] {
-            begin_scan(cursor_of(cursor), cursor_of(cursor).owner().plans[static_cast<size_t>(plan)],
-                       {operands, static_cast<size_t>(count)});
-            return SQLITE_OK;
-        });
-    },
-    .xNext = [](sqlite3_vtab_cursor* cursor) {
-        return guarded(cursor->pVtab, [&] {
-            cursor_of(cursor).advance();
-            return SQLITE_OK;
-        });
-    },
+        },
+    .xFilter =
+        [](sqlite3_vtab_cursor* cursor, int plan, const char*, int count, sqlite3_value** operands) {
+            return guarded(cursor->pVtab, [&] {
+                begin_scan(cursor_of(cursor), cursor_of(cursor).owner().plans[static_cast<size_t>(plan)],
+                           {operands, static_cast<size_t>(count)});
+                return SQLITE_OK;
+            });
+        },
+    .xNext =
+        [](sqlite3_vtab_cursor* cursor) {
+            return guarded(cursor->pVtab, [&] {
+                cursor_of(cursor).advance();
+                return SQLITE_OK;
+            });
+        },
     .xEof = [](sqlite3_vtab_cursor* cursor) { return cursor_of(cursor).scan ? 0 : 1; },
-    .xColumn = [](sqlite3_vtab_cursor* cursor, sqlite3_context* context, int column) {
-        return guarded(cursor->pVtab, [&] {
-            set_result(context, cursor_of(cursor).scan->get(static_cast<size_t>(column)));
+    .xColumn =
+        [](sqlite3_vtab_cursor* cursor, sqlite3_context* context, int column) {
+            return guarded(cursor->pVtab, [&] {
+                set_result(context, cursor_of(cursor).scan->get(static_cast<size_t>(column)));
+                return SQLITE_OK;
+            });
+        },
+    .xRowid =
+        [](sqlite3_vtab_cursor* cursor, sqlite3_int64* id) {
+            // One to one for any key that a trace can have, as long as there are under 2^16 processes.
+            constexpr int kKeyBits = 48;
+            *id = static_cast<sqlite3_int64>((cursor_of(cursor).source->process() << kKeyBits) +
+                                             cursor_of(cursor).scan->key());
             return SQLITE_OK;
-        });
-    },
-    .xRowid = [](sqlite3_vtab_cursor* cursor, sqlite3_int64* id) {
-        // One to one for any key that a trace can have, as long as there are under 2^16 processes.
-        constexpr int kKeyBits = 48;
-        *id = static_cast<sqlite3_int64>((cursor_of(cursor).source->process() << kKeyBits) + cursor_of(cursor).scan->key());
-        return SQLITE_OK;
-    },
+        },
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ void warn_of_what_is_left_out(sql::Sources& sources) {
     if (trace.process().sample_gap != 0)
         warn("only the kept blocks have rows; sum(bytes) and sum(weight) are the estimates for all");
     if (!sources.options().children) {
-        if (query::has_children(trace)) warn("other processes were started, which the tables leave out; --children adds them");
+        if (query::has_children(trace))
+            warn("other processes were started, which the tables leave out; --children adds them");
         return;
     }
     const query::ProcessFamily& family = sources.family();
@@ -44,7 +45,9 @@ void warn_of_what_is_left_out(sql::Sources& sources) {
 // Nothing is written that would have to be cleaned up, so Ctrl-C simply ends the process.
 int run(const SqlArguments& options) {
     if (options.json && options.csv) throw Error("choose one of --json and --csv");
-    const RowFormat format = options.json ? RowFormat::kJson : options.csv ? RowFormat::kCsv : RowFormat::kTable;
+    const RowFormat format = options.json  ? RowFormat::kJson
+                             : options.csv ? RowFormat::kCsv
+                                           : RowFormat::kTable;
     const OpenedTrace trace(options.trace);
     if (!options.query) {
         print_schema(format);
@@ -72,13 +75,17 @@ Command sql_command() {
         .name = "sql",
         .summary = "Ask any question in SQL, or list the tables",
         .examples = {"memreel sql app.reel",
-                     "memreel sql app.reel \"SELECT function, sum(bytes) FROM blocks('peak') GROUP BY 1 ORDER BY 2 DESC\"",
+                     "memreel sql app.reel \"SELECT function, sum(bytes) FROM blocks('peak') GROUP BY 1 "
+                     "ORDER BY 2 DESC\"",
                      "memreel sql app.reel - --csv < question.sql > answer.csv"},
         .parameters =
             {
                 options->trace.file(),
-                positional("QUERY", "One SELECT in SQLite's dialect; - reads it from standard input", options->query),
-                flag("--children", "Cover all that the process started too; the column `process` tells them apart", options->sources.children),
+                positional("QUERY", "One SELECT in SQLite's dialect; - reads it from standard input",
+                           options->query),
+                flag("--children",
+                     "Cover all that the process started too; the column `process` tells them apart",
+                     options->sources.children),
                 wrapper_option(options->sources.wrappers),
                 flag("--json", "Print an array of objects", options->json),
                 flag("--csv", "Print CSV that is safe to open in a spreadsheet", options->csv),

@@ -25,7 +25,9 @@ struct TableCell {
 TableCell table_cell(const sql::Value& value, std::string_view type) {
     if (const auto* text = std::get_if<std::string_view>(&value)) return {printable(*text)};
     if (const auto* whole = std::get_if<int64_t>(&value))
-        return {type == sql::kAddress ? format_address(static_cast<uint64_t>(*whole)) : std::to_string(*whole), true};
+        return {
+            type == sql::kAddress ? format_address(static_cast<uint64_t>(*whole)) : std::to_string(*whole),
+            true};
     const auto* real = std::get_if<double>(&value);
     if (real == nullptr) return {"NULL"};
     // Times are recorded in microseconds, so six places show them exactly and line up their points.
@@ -38,11 +40,13 @@ void print_as_table(sql::Statement& statement, const std::function<void()>& befo
     const std::vector<sql::Statement::ResultColumn>& columns = statement.columns();
     const auto read_row = [&] {
         Cells cells;
-        for (size_t index = 0; index < columns.size(); ++index) cells.push_back(table_cell(statement[index], columns[index].type));
+        for (size_t index = 0; index < columns.size(); ++index)
+            cells.push_back(table_cell(statement[index], columns[index].type));
         return cells;
     };
     std::vector<Cells> first_rows(1);
-    for (const sql::Statement::ResultColumn& column : columns) first_rows.front().push_back({printable(column.name)});
+    for (const sql::Statement::ResultColumn& column : columns)
+        first_rows.front().push_back({printable(column.name)});
     while (first_rows.size() <= kRowsMeasured && statement.next()) first_rows.push_back(read_row());
 
     std::vector<size_t> widths(columns.size());
@@ -90,7 +94,8 @@ void print_as_array(sql::Statement& statement, bool has_row) {
 }
 
 std::string csv_of_cell(const sql::Value& value) {
-    if (const auto* text = std::get_if<std::string_view>(&value)) return csv_field(*text, CsvQuotes::kIfNeeded);
+    if (const auto* text = std::get_if<std::string_view>(&value))
+        return csv_field(*text, CsvQuotes::kIfNeeded);
     if (const auto* whole = std::get_if<int64_t>(&value)) return std::to_string(*whole);
     const auto* real = std::get_if<double>(&value);
     return real != nullptr && std::isfinite(*real) ? fmt::format("{}", *real) : "";
@@ -105,22 +110,29 @@ void print_csv_line(size_t cells, auto cell) {
 
 void print_as_csv(sql::Statement& statement, bool has_row) {
     const size_t cells = statement.columns().size();
-    print_csv_line(cells, [&](size_t index) { return csv_field(statement.columns()[index].name, CsvQuotes::kIfNeeded); });
-    for (; has_row; has_row = statement.next()) print_csv_line(cells, [&](size_t index) { return csv_of_cell(statement[index]); });
+    print_csv_line(cells, [&](size_t index) {
+        return csv_field(statement.columns()[index].name, CsvQuotes::kIfNeeded);
+    });
+    for (; has_row; has_row = statement.next())
+        print_csv_line(cells, [&](size_t index) { return csv_of_cell(statement[index]); });
 }
 
-std::string_view plain_type(const sql::Column& column) { return column.type.substr(0, column.type.find(' ')); }
+std::string_view plain_type(const sql::Column& column) {
+    return column.type.substr(0, column.type.find(' '));
+}
 
 void print_schema_as_text() {
     const sql::Table* previous = nullptr;
     for (const sql::Table& table : sql::all_tables()) {
         print("{}: {}\n", styled(Style::kBold, table.name), table.help);
-        if (previous != nullptr && std::ranges::equal(previous->columns, table.columns, {}, &sql::Column::name, &sql::Column::name)) {
+        if (previous != nullptr && std::ranges::equal(previous->columns, table.columns, {},
+                                                      &sql::Column::name, &sql::Column::name)) {
             print("  The columns of {}\n\n", previous->name);
             continue;
         }
         for (const sql::Column& column : table.columns)
-            print("  {} {:<19} {:<7}  {}\n", column.index == sql::Index::kNone ? ' ' : '*', column.name, plain_type(column), column.help);
+            print("  {} {:<19} {:<7}  {}\n", column.index == sql::Index::kNone ? ' ' : '*', column.name,
+                  plain_type(column), column.help);
         print("\n");
         previous = &table;
     }
@@ -146,9 +158,14 @@ void print_schema(RowFormat format) {
     for (const sql::Table& table : sql::all_tables()) {
         for (const sql::Column& column : table.columns) {
             const bool is_indexed = column.index != sql::Index::kNone;
-            all.push(Json::object({{"table", table.name}, {"column", column.name}, {"type", plain_type(column)}, {"indexed", is_indexed}, {"help", column.help}}));
+            all.push(Json::object({{"table", table.name},
+                                   {"column", column.name},
+                                   {"type", plain_type(column)},
+                                   {"indexed", is_indexed},
+                                   {"help", column.help}}));
             if (format == RowFormat::kCsv)
-                print("{},{},{},{},{}\n", table.name, column.name, plain_type(column), is_indexed, csv_field(column.help, CsvQuotes::kIfNeeded));
+                print("{},{},{},{},{}\n", table.name, column.name, plain_type(column), is_indexed,
+                      csv_field(column.help, CsvQuotes::kIfNeeded));
         }
     }
     if (format == RowFormat::kJson) print_json(all);

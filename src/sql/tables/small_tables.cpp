@@ -64,7 +64,8 @@ struct ProcessRow {
 std::vector<ProcessRow> read_processes(Source& source) {
     std::vector<ProcessRow> processes;
     if (source.process() != 0) return processes;
-    for (const query::ProcessImage& image : source.all().family().images) processes.push_back({processes.size(), &image});
+    for (const query::ProcessImage& image : source.all().family().images)
+        processes.push_back({processes.size(), &image});
     return processes;
 }
 
@@ -88,7 +89,9 @@ std::vector<ResidencyRow> read_readings(Source& source) {
     return readings;
 }
 
-std::vector<store::SnapshotRef> read_snapshots(Source& source) { return store::list_snapshots(source.trace()).taken; }
+std::vector<store::SnapshotRef> read_snapshots(Source& source) {
+    return store::list_snapshots(source.trace()).taken;
+}
 
 }  // namespace
 
@@ -97,16 +100,19 @@ Table marks_table() {
         .name = "marks",
         .help = "The instants that have a name",
         .open = kept_rows<MarkRow, read_marks>,
-        .fields = {
-            {{"name", kText, "As the program or memreel mark gave it"}, [](Source&, const MarkRow& mark) { return Value(mark.name); }},
-            {{"number", kInteger, "Counts those of one name from 1, as in mark:NAME:3"},
-             [](Source&, const MarkRow& mark) { return integer(mark.number); }},
-            {{"seconds", kSeconds, "When it was set"},
-             [](Source& source, const MarkRow& mark) { return Value(source.seconds(mark.stamp.time)); }},
-            {{"event", kInteger, "Its row in events"}, [](Source&, const MarkRow& mark) { return integer(mark.stamp.event); }},
-            {{"thread", kInteger, "The id of the thread that set it"},
-             [](Source&, const MarkRow& mark) { return integer_or_null(index_of(mark.stamp.thread)); }},
-        },
+        .fields =
+            {
+                {{"name", kText, "As the program or memreel mark gave it"},
+                 [](Source&, const MarkRow& mark) { return Value(mark.name); }},
+                {{"number", kInteger, "Counts those of one name from 1, as in mark:NAME:3"},
+                 [](Source&, const MarkRow& mark) { return integer(mark.number); }},
+                {{"seconds", kSeconds, "When it was set"},
+                 [](Source& source, const MarkRow& mark) { return Value(source.seconds(mark.stamp.time)); }},
+                {{"event", kInteger, "Its row in events"},
+                 [](Source&, const MarkRow& mark) { return integer(mark.stamp.event); }},
+                {{"thread", kInteger, "The id of the thread that set it"},
+                 [](Source&, const MarkRow& mark) { return integer_or_null(index_of(mark.stamp.thread)); }},
+            },
     });
 }
 
@@ -115,12 +121,15 @@ Table threads_table() {
         .name = "threads",
         .help = "Each id of a thread that has an event",
         .open = kept_rows<ThreadRow, read_threads>,
-        .fields = {
-            {{"thread", kInteger, "The system's id"}, [](Source&, const ThreadRow& thread) { return integer(index_of(thread.id)); }},
-            {{"name", kText, "The last that it had"}, [](Source&, const ThreadRow& thread) { return text_or_null(thread.name); }},
-            {{"begin_seconds", kSeconds, "When it was first seen"},
-             [](Source& source, const ThreadRow& thread) { return Value(source.seconds(thread.begin)); }},
-        },
+        .fields =
+            {
+                {{"thread", kInteger, "The system's id"},
+                 [](Source&, const ThreadRow& thread) { return integer(index_of(thread.id)); }},
+                {{"name", kText, "The last that it had"},
+                 [](Source&, const ThreadRow& thread) { return text_or_null(thread.name); }},
+                {{"begin_seconds", kSeconds, "When it was first seen"},
+                 [](Source& source, const ThreadRow& thread) { return Value(source.seconds(thread.begin)); }},
+            },
     });
 }
 
@@ -129,27 +138,43 @@ Table processes_table() {
         .name = "processes",
         .help = "The trace and those of all that its process started. An exec begins a new one",
         .open = kept_rows<ProcessRow, read_processes>,
-        .fields = {
-            {{"process", kInteger, "As other tables have it; 0 is the trace that was named"},
-             [](Source&, const ProcessRow& row) { return integer(row.number); }},
-            {{"parent", kInteger, "The process that it came from by fork or exec"},
-             [](Source&, const ProcessRow& row) { return row.image->parent ? integer(*row.image->parent) : Value(); }},
-            {{"pid", kInteger, "The system's id"}, [](Source&, const ProcessRow& row) { return integer_or_null(row.image->process.pid); }},
-            {{"command", kText, "With its arguments"},
-             [](Source& source, const ProcessRow& row) { return source.hold(absl::StrJoin(row.image->process.command, " ")); }},
-            {{"trace", kText, "The path of its file"}, [](Source&, const ProcessRow& row) { return Value(row.image->path); }},
-            {{"begin_seconds", kSeconds, "When it began"},
-             [](Source& source, const ProcessRow& row) { return seconds_in_recording(source, row.image->process.start_ticks); }},
-            {{"end_seconds", kSeconds, "When its trace ends"},
-             [](Source& source, const ProcessRow& row) { return seconds_in_recording(source, row.image->end_ticks); }},
-            {{"ending", kText, "Such as exited with status 0"},
-             [](Source& source, const ProcessRow& row) { return source.hold(query::describe_ending(row.image->ending)); }},
-            {{"complete", kInteger, "0 if its trace was cut short, lost events or is being recorded"},
-             [](Source&, const ProcessRow& row) { return integer(row.image->complete ? 1 : 0); }},
-            {{"peak_bytes", kInteger, "Of its heaps"}, [](Source&, const ProcessRow& row) { return integer(row.image->peak_bytes); }},
-            {{"peak_resident_bytes", kInteger, "Its highest RSS"},
-             [](Source&, const ProcessRow& row) { return integer_or_null(row.image->peak_resident_bytes.value_or(0)); }},
-        },
+        .fields =
+            {
+                {{"process", kInteger, "As other tables have it; 0 is the trace that was named"},
+                 [](Source&, const ProcessRow& row) { return integer(row.number); }},
+                {{"parent", kInteger, "The process that it came from by fork or exec"},
+                 [](Source&, const ProcessRow& row) {
+                     return row.image->parent ? integer(*row.image->parent) : Value();
+                 }},
+                {{"pid", kInteger, "The system's id"},
+                 [](Source&, const ProcessRow& row) { return integer_or_null(row.image->process.pid); }},
+                {{"command", kText, "With its arguments"},
+                 [](Source& source, const ProcessRow& row) {
+                     return source.hold(absl::StrJoin(row.image->process.command, " "));
+                 }},
+                {{"trace", kText, "The path of its file"},
+                 [](Source&, const ProcessRow& row) { return Value(row.image->path); }},
+                {{"begin_seconds", kSeconds, "When it began"},
+                 [](Source& source, const ProcessRow& row) {
+                     return seconds_in_recording(source, row.image->process.start_ticks);
+                 }},
+                {{"end_seconds", kSeconds, "When its trace ends"},
+                 [](Source& source, const ProcessRow& row) {
+                     return seconds_in_recording(source, row.image->end_ticks);
+                 }},
+                {{"ending", kText, "Such as exited with status 0"},
+                 [](Source& source, const ProcessRow& row) {
+                     return source.hold(query::describe_ending(row.image->ending));
+                 }},
+                {{"complete", kInteger, "0 if its trace was cut short, lost events or is being recorded"},
+                 [](Source&, const ProcessRow& row) { return integer(row.image->complete ? 1 : 0); }},
+                {{"peak_bytes", kInteger, "Of its heaps"},
+                 [](Source&, const ProcessRow& row) { return integer(row.image->peak_bytes); }},
+                {{"peak_resident_bytes", kInteger, "Its highest RSS"},
+                 [](Source&, const ProcessRow& row) {
+                     return integer_or_null(row.image->peak_resident_bytes.value_or(0));
+                 }},
+            },
     });
 }
 
@@ -158,14 +183,20 @@ Table residency_table() {
         .name = "residency",
         .help = "The readings of resident memory",
         .open = kept_rows<ResidencyRow, read_readings>,
-        .fields = {
-            {{"seconds", kSeconds, "When it was read"},
-             [](Source& source, const ResidencyRow& row) { return Value(source.seconds(row.level.time)); }},
-            {{"resident_bytes", kInteger, "RSS, less the recorder's share"},
-             [](Source&, const ResidencyRow& row) { return integer(row.level.bytes); }},
-            {{"heap_bytes", kInteger, "Live in the heaps; only for a full sample, which memreel rss can explain"},
-             [](Source&, const ResidencyRow& row) { return row.sample != nullptr ? integer(row.sample->live_bytes) : Value(); }},
-        },
+        .fields =
+            {
+                {{"seconds", kSeconds, "When it was read"},
+                 [](Source& source, const ResidencyRow& row) {
+                     return Value(source.seconds(row.level.time));
+                 }},
+                {{"resident_bytes", kInteger, "RSS, less the recorder's share"},
+                 [](Source&, const ResidencyRow& row) { return integer(row.level.bytes); }},
+                {{"heap_bytes", kInteger,
+                  "Live in the heaps; only for a full sample, which memreel rss can explain"},
+                 [](Source&, const ResidencyRow& row) {
+                     return row.sample != nullptr ? integer(row.sample->live_bytes) : Value();
+                 }},
+            },
     });
 }
 
@@ -175,17 +206,27 @@ Table snapshots_table() {
         .name = "snapshots",
         .help = "The snapshots, which leaks, holders and waste read",
         .open = kept_rows<SnapshotRef, read_snapshots>,
-        .fields = {
-            {{"seconds", kSeconds, "When it was taken"},
-             [](Source& source, const SnapshotRef& snapshot) { return Value(source.seconds(snapshot.time)); }},
-            {{"cause", kText, "exit, peak, mark, crash, every, request or detach"},
-             [](Source&, const SnapshotRef& snapshot) { return text_or_null(name_of(snapshot.trigger)); }},
-            {{"name", kText, "If it was given one"}, [](Source&, const SnapshotRef& snapshot) { return text_or_null(snapshot.name); }},
-            {{"bytes", kInteger, "Of all its blocks"}, [](Source&, const SnapshotRef& snapshot) { return integer(snapshot.bytes); }},
-            {{"blocks", kInteger, "How many it has"}, [](Source&, const SnapshotRef& snapshot) { return integer(snapshot.blocks); }},
-            {{"pause_seconds", kSeconds, "How long the program was stopped"},
-             [](Source& source, const SnapshotRef& snapshot) { return Value(source.trace().seconds(snapshot.pause)); }},
-        },
+        .fields =
+            {
+                {{"seconds", kSeconds, "When it was taken"},
+                 [](Source& source, const SnapshotRef& snapshot) {
+                     return Value(source.seconds(snapshot.time));
+                 }},
+                {{"cause", kText, "exit, peak, mark, crash, every, request or detach"},
+                 [](Source&, const SnapshotRef& snapshot) {
+                     return text_or_null(name_of(snapshot.trigger));
+                 }},
+                {{"name", kText, "If it was given one"},
+                 [](Source&, const SnapshotRef& snapshot) { return text_or_null(snapshot.name); }},
+                {{"bytes", kInteger, "Of all its blocks"},
+                 [](Source&, const SnapshotRef& snapshot) { return integer(snapshot.bytes); }},
+                {{"blocks", kInteger, "How many it has"},
+                 [](Source&, const SnapshotRef& snapshot) { return integer(snapshot.blocks); }},
+                {{"pause_seconds", kSeconds, "How long the program was stopped"},
+                 [](Source& source, const SnapshotRef& snapshot) {
+                     return Value(source.trace().seconds(snapshot.pause));
+                 }},
+            },
     });
 }
 

@@ -38,7 +38,8 @@ std::vector<StackId> whole_stacks(const Catalog& catalog) {
 
 std::vector<StackId> stacks_asked_for(const Source& source, const Conditions& conditions) {
     const Catalog& catalog = source.catalog();
-    return ids_asked_for<StackId>(conditions, "stack_id", catalog.stacks.size(), [&] { return whole_stacks(catalog); });
+    return ids_asked_for<StackId>(conditions, "stack_id", catalog.stacks.size(),
+                                  [&] { return whole_stacks(catalog); });
 }
 
 std::string joined_functions(Source& source, StackId stack) {
@@ -81,30 +82,43 @@ Table stacks_table() {
     return make_table<StackId>({
         .name = "stacks",
         .help = "Each stack in one row",
-        .open = [](Source& source, const Conditions& conditions) {
-            return rows_of_ids<StackId>(stacks_asked_for(source, conditions),
-                                        [](StackId stack, std::vector<StackId>& rows) { rows.push_back(stack); });
-        },
+        .open =
+            [](Source& source, const Conditions& conditions) {
+                return rows_of_ids<StackId>(
+                    stacks_asked_for(source, conditions),
+                    [](StackId stack, std::vector<StackId>& rows) { rows.push_back(stack); });
+            },
         .key = [](const StackId& stack) -> uint64_t { return index_of(stack); },
-        .fields = {
-            {{"stack_id", kInteger, "As other tables have it", Index::kId},
-             [](Source& source, const StackId& stack) { return source.id(stack); }},
-            {{"function", kText, "Its site"},
-             [](Source& source, const StackId& stack) { return source.text(source.allocation_site(stack).function); }},
-            {{"file", kText, "Of the site"},
-             [](Source& source, const StackId& stack) { return source.text(source.allocation_site(stack).file); }},
-            {{"line", kInteger, "Of the site"},
-             [](Source& source, const StackId& stack) { return integer_or_null(source.allocation_site(stack).line); }},
-            {{"caller", kText, "The function that called the site"},
-             [](Source& source, const StackId& stack) {
-                 const std::vector<store::Location> callers = source.names().callers(stack, 2);
-                 return callers.size() < 2 ? Value() : source.text(callers[1].function);
-             }},
-            {{"depth", kInteger, "How many rows it has in frames"},
-             [](Source& source, const StackId& stack) { return integer(query::locations_of(source.trace(), stack).size()); }},
-            {{"path", kText, "Short names from the outermost on, as in main > load > parse"},
-             [](Source& source, const StackId& stack) { return source.hold(joined_functions(source, stack)); }},
-        },
+        .fields =
+            {
+                {{"stack_id", kInteger, "As other tables have it", Index::kId},
+                 [](Source& source, const StackId& stack) { return source.id(stack); }},
+                {{"function", kText, "Its site"},
+                 [](Source& source, const StackId& stack) {
+                     return source.text(source.allocation_site(stack).function);
+                 }},
+                {{"file", kText, "Of the site"},
+                 [](Source& source, const StackId& stack) {
+                     return source.text(source.allocation_site(stack).file);
+                 }},
+                {{"line", kInteger, "Of the site"},
+                 [](Source& source, const StackId& stack) {
+                     return integer_or_null(source.allocation_site(stack).line);
+                 }},
+                {{"caller", kText, "The function that called the site"},
+                 [](Source& source, const StackId& stack) {
+                     const std::vector<store::Location> callers = source.names().callers(stack, 2);
+                     return callers.size() < 2 ? Value() : source.text(callers[1].function);
+                 }},
+                {{"depth", kInteger, "How many rows it has in frames"},
+                 [](Source& source, const StackId& stack) {
+                     return integer(query::locations_of(source.trace(), stack).size());
+                 }},
+                {{"path", kText, "Short names from the outermost on, as in main > load > parse"},
+                 [](Source& source, const StackId& stack) {
+                     return source.hold(joined_functions(source, stack));
+                 }},
+            },
     });
 }
 
@@ -112,31 +126,40 @@ Table frames_table() {
     return make_table<CallRow>({
         .name = "frames",
         .help = "Each function of each stack, inlined ones included",
-        .open = [](Source& source, const Conditions& conditions) {
-            return rows_of_ids<CallRow>(stacks_asked_for(source, conditions),
-                                        [&source](StackId stack, std::vector<CallRow>& rows) { add_calls(source, stack, rows); });
+        .open =
+            [](Source& source, const Conditions& conditions) {
+                return rows_of_ids<CallRow>(
+                    stacks_asked_for(source, conditions),
+                    [&source](StackId stack, std::vector<CallRow>& rows) { add_calls(source, stack, rows); });
+            },
+        .key = [](const CallRow& call) -> uint64_t {
+            return index_of(call.stack) << kDepthBits | call.depth;
         },
-        .key = [](const CallRow& call) -> uint64_t { return index_of(call.stack) << kDepthBits | call.depth; },
-        .fields = {
-            {{"stack_id", kInteger, "As other tables have it", Index::kId},
-             [](Source& source, const CallRow& call) { return source.id(call.stack); }},
-            {{"depth", kInteger, "0 for the innermost"}, [](Source&, const CallRow& call) { return integer(call.depth); }},
-            {{"function", kText, "Its whole name, or MODULE+OFFSET without a symbol"},
-             [](Source& source, const CallRow& call) { return source.text(call.location.function); }},
-            {{"file", kText, "Where it made the call"},
-             [](Source& source, const CallRow& call) { return source.text(call.location.file); }},
-            {{"line", kInteger, "Where it made the call"},
-             [](Source&, const CallRow& call) { return integer_or_null(call.location.line); }},
-            {{"module", kText, "The file name of its executable or library"},
-             [](Source& source, const CallRow& call) {
-                 const ModuleId module = source.catalog()[call.frame].module;
-                 return module == ModuleId::kNone ? Value() : source.hold(source.frames().module_name(module));
-             }},
-            {{"module_offset", kAddress, "The return address, less the module's load address"},
-             [](Source& source, const CallRow& call) { return integer(source.catalog()[call.frame].offset); }},
-            {{"inlined", kInteger, "1 if it is inlined into the next one out"},
-             [](Source&, const CallRow& call) { return integer(call.is_inlined ? 1 : 0); }},
-        },
+        .fields =
+            {
+                {{"stack_id", kInteger, "As other tables have it", Index::kId},
+                 [](Source& source, const CallRow& call) { return source.id(call.stack); }},
+                {{"depth", kInteger, "0 for the innermost"},
+                 [](Source&, const CallRow& call) { return integer(call.depth); }},
+                {{"function", kText, "Its whole name, or MODULE+OFFSET without a symbol"},
+                 [](Source& source, const CallRow& call) { return source.text(call.location.function); }},
+                {{"file", kText, "Where it made the call"},
+                 [](Source& source, const CallRow& call) { return source.text(call.location.file); }},
+                {{"line", kInteger, "Where it made the call"},
+                 [](Source&, const CallRow& call) { return integer_or_null(call.location.line); }},
+                {{"module", kText, "The file name of its executable or library"},
+                 [](Source& source, const CallRow& call) {
+                     const ModuleId module = source.catalog()[call.frame].module;
+                     return module == ModuleId::kNone ? Value()
+                                                      : source.hold(source.frames().module_name(module));
+                 }},
+                {{"module_offset", kAddress, "The return address, less the module's load address"},
+                 [](Source& source, const CallRow& call) {
+                     return integer(source.catalog()[call.frame].offset);
+                 }},
+                {{"inlined", kInteger, "1 if it is inlined into the next one out"},
+                 [](Source&, const CallRow& call) { return integer(call.is_inlined ? 1 : 0); }},
+            },
     });
 }
 
@@ -148,26 +171,35 @@ Table scopes_table() {
             for (size_t index = 1; index < count; ++index) ids.push_back(static_cast<ScopeId>(index));
             return ids;
         };
-        return rows_of_ids<ScopeRow>(ids_asked_for<ScopeId>(conditions, "scope_id", count, all),
-                                     [&source](ScopeId id, std::vector<ScopeRow>& rows) {
-                                         for (const ScopeId in_force : source.scopes().of(id))
-                                             rows.push_back({id, in_force, static_cast<uint32_t>(rows.size())});
-                                     });
+        return rows_of_ids<ScopeRow>(
+            ids_asked_for<ScopeId>(conditions, "scope_id", count, all),
+            [&source](ScopeId id, std::vector<ScopeRow>& rows) {
+                for (const ScopeId in_force : source.scopes().of(id))
+                    rows.push_back({id, in_force, static_cast<uint32_t>(rows.size())});
+            });
     };
     return make_table<ScopeRow>({
         .name = "scopes",
         .help = "The labels that the program puts on its allocations: the innermost of each kind",
         .open = open,
-        .key = [](const ScopeRow& scope) -> uint64_t { return index_of(scope.id) << kDepthBits | scope.depth; },
-        .fields = {
-            {{"scope_id", kInteger, "As blocks has it", Index::kId},
-             [](Source& source, const ScopeRow& scope) { return source.id(scope.id); }},
-            {{"depth", kInteger, "0 for the outermost"}, [](Source&, const ScopeRow& scope) { return integer(scope.depth); }},
-            {{"kind", kText, "Such as asset or component"},
-             [](Source& source, const ScopeRow& scope) { return source.text(source.catalog()[scope.open].kind); }},
-            {{"text", kText, "Such as fire.fx"},
-             [](Source& source, const ScopeRow& scope) { return source.text(source.catalog()[scope.open].text); }},
+        .key = [](const ScopeRow& scope) -> uint64_t {
+            return index_of(scope.id) << kDepthBits | scope.depth;
         },
+        .fields =
+            {
+                {{"scope_id", kInteger, "As blocks has it", Index::kId},
+                 [](Source& source, const ScopeRow& scope) { return source.id(scope.id); }},
+                {{"depth", kInteger, "0 for the outermost"},
+                 [](Source&, const ScopeRow& scope) { return integer(scope.depth); }},
+                {{"kind", kText, "Such as asset or component"},
+                 [](Source& source, const ScopeRow& scope) {
+                     return source.text(source.catalog()[scope.open].kind);
+                 }},
+                {{"text", kText, "Such as fire.fx"},
+                 [](Source& source, const ScopeRow& scope) {
+                     return source.text(source.catalog()[scope.open].text);
+                 }},
+            },
     });
 }
 
