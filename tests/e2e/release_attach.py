@@ -87,7 +87,7 @@ class Servers(AttachTest):
             self.assertNotRegex(self.said, "could not be hooked|hooks stay|keeps the recorder")
             self.assert_sound()
             if number == 0:
-                options = ["--format", "folded", "--metric", "allocated"]
+                options = ["--format", "folded", "--metric", "allocated-bytes"]
                 exports = [self.memreel("export", trace, *options).stdout for trace in self.traces()]
                 self.assertGreater(bytes_under(parse_folded("".join(exports)), function), 0)
 
@@ -158,7 +158,7 @@ class Servers(AttachTest):
                 )
                 fetch()
 
-            self.attach_repeatedly(server.pid, reload, "ngx_http_process_request")
+            self.attach_repeatedly(server.pid, reload, "ngx_event_accept")
             self.assertEqual((self.folder / "log").read_text(), "")
 
     def test_postgresql(self):
