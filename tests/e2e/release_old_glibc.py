@@ -5,8 +5,9 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+from attach_support import AttachTest
 from check_targets import Target
-from support import BUILD_ENV, MemreelTest, bytes_under, run
+from support import BUILD_ENV, bytes_under, run
 
 VERSIONS = ["2.17", "2.28", "2.39"]
 
@@ -43,7 +44,22 @@ def building_for(version, libraries="-pthread -Wl,--no-as-needed -ldl"):
     )
 
 
-class OldGlibc(MemreelTest):
+class OldGlibc(AttachTest):
+    def test_attach(self):
+        for version in VERSIONS:
+            with self.subTest(version), building_for(version):
+                (self.programs / "obedient").unlink(missing_ok=True)
+                with self.obedient() as program:
+                    for _ in range(2):
+                        with self.attached(program.pid):
+                            program.do("hold 1000", "each", "thread", "spawn")
+                        stacks = self.live_stacks()
+                        self.assertEqual(bytes_under(stacks, "hold_block"), 1000 + 500 + 4444)
+                        self.assertEqual(bytes_under(stacks, "use_each_function"), 2800)
+                        self.assertNotIn("could not be hooked", self.said)
+                        self.assert_sound()
+                        self.assertTrue(program.ask("intact"))
+
     def test_a_program_with_nothing_but_libc(self):
         source = "int puts(); char* gnu_get_libc_version(); int main() { puts(gnu_get_libc_version()); }"
         for version in VERSIONS:

@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import sys
 import unittest
@@ -31,6 +32,9 @@ class Recording(AttachTest):
                 self.assertEqual(bytes_under(stacks, "main", "use_each_function"), 2800)
                 self.assertEqual(bytes_under(stacks, "work_in_thread", "hold_block"), 500)
                 self.assertNotIn("memreel", str(stacks))
+                if size == 2000:
+                    # Frees of unknown blocks are no anomalies here, but show that one was recorded twice.
+                    self.assertNotIn("inherited", self.memreel("events", "t.reel", "--json").stdout)
                 mappings = self.memreel(
                     "export", "t.reel", "--format", "folded", "--at", "end", "--heap", "mmap"
                 )
@@ -122,6 +126,26 @@ class Recording(AttachTest):
             self.assert_sound()
             memreel.wait()
 
+    def test_program_whose_first_recording_was_stopped(self):
+        with self.obedient(MEMREEL, "record", "-o", "first.reel", "--") as program:
+            (pid,) = [child for child in children_of(program.pid) if status_field(child, "Name") == "obedient"]
+            self.memreel("stop", "first.reel")
+            with self.attached(pid):
+                program.do("hold 10", "spawn")
+            self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 10 + 4444)
+            self.assert_sound()
+
+    def test_snapshot_at_a_crash(self):
+        with self.obedient() as program:
+            handled = status_field(program.pid, "SigCgt")
+            self.attach_briefly(program.pid, "--snapshot", "crash")
+            self.assertEqual(status_field(program.pid, "SigCgt"), handled)
+            with self.attached(program.pid, "--snapshot", "crash") as memreel:
+                os.kill(program.pid, signal.SIGABRT)
+                self.assertEqual(program.process.wait(), -signal.SIGABRT)
+                memreel.wait()
+        self.assertEqual(len(self.info()["snapshots"]), 1)
+
     def test_program_whose_files_are_gone(self):
         self.shell(f"cp '{self.program('obedient')}' gone; cp \"$(gcc -print-file-name=libc.so.6)\" .")
         with running(["./gone"], self.folder, env={"LD_LIBRARY_PATH": str(self.folder)}) as process:
@@ -167,6 +191,14 @@ class Reach(AttachTest):
             (pid,) = children_of(program.pid)
             self.assertEqual(status_field(pid, "NSpid").split()[-1], "1")
             self.check_with_children(program, pid)
+
+    @needs_root
+    @needs_namespaces
+    def test_rootless_container_without_root(self):
+        self.folder.chmod(0o777)
+        with self.obedient(*NOBODY, *CONTAINER, "--map-root-user") as program:
+            (pid,) = children_of(program.pid)
+            self.check_with_children(program, pid, launcher=NOBODY, memreel=self.copy_of_memreel(0o755))
 
     @needs_namespaces
     def test_process_without_proc(self):
@@ -244,6 +276,12 @@ class Refusals(AttachTest):
             with self.attached(program.pid, "--ignore-seccomp", **as_nobody):
                 program.do("undumpable")
             self.assert_refused(program.pid, "not dumpable.*sudo", **as_nobody)
+
+    def test_no_free_descriptor(self):
+        with self.obedient("prlimit", "--nofile=5:64") as program:
+            self.assert_refused(program.pid, "limit of 5 open files.*prlimit")
+            resource.prlimit(program.pid, resource.RLIMIT_NOFILE, (6, 64))
+            self.attach_briefly(program.pid)
 
     def test_static_program(self):
         self.shell("echo 'int pause(); int main() { pause(); }' | $CC -static -x c - -o static")

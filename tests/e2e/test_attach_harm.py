@@ -39,6 +39,10 @@ class Harm(AttachTest):
             wait_until(lambda: busy.counts()[0].rounds == 2, "the wait has ended")
             self.assertEqual(int(status_field(busy.pid, "SigBlk"), 16), 0)
 
+    def test_ctrl_z_does_not_leave_the_program_waiting(self):
+        with self.obedient() as program, self.attached(program.pid) as memreel:
+            self.assertTrue(int(status_field(memreel.pid, "SigBlk"), 16) >> (signal.SIGTSTP - 1) & 1)
+
     def test_memreel_is_killed(self):
         self.kill_at_seeded_calls(JOBS, range(3))
 

@@ -20,8 +20,10 @@ using Stopwatch = std::chrono::steady_clock;
 // For a busy process to come to a moment at which it can be hooked.
 constexpr auto kAttachPatience = std::chrono::seconds(10);
 constexpr int kMinAttachAttempts = 8;
-// An attempt that fails has paused the program too, so it runs for a while before the next.
-constexpr auto kRestBetweenAttempts = std::chrono::milliseconds(50);
+// An attempt that fails has paused the program too, so it runs for several times as long before the next.
+constexpr int kRestPerAttempt = 3;
+constexpr auto kMinRestBetweenAttempts = std::chrono::milliseconds(50);
+constexpr auto kMaxRestBetweenAttempts = std::chrono::milliseconds(500);
 constexpr int kRoundsAfterRelease = 10;
 
 std::string time_since(Stopwatch::time_point start) {
@@ -47,7 +49,6 @@ public:
     std::optional<std::string> run() {
         const Stopwatch::time_point stopped = Stopwatch::now();
         if (std::optional<std::string> obstacle = stop_at_safe_points()) return obstacle;
-        plan_.before_connecting();
         borrowed_ = safe_points_.best_to_borrow();
         const std::vector<ThreadContext> before = threads_->contexts();
         const ThreadContext borrowed = *std::ranges::find(before, borrowed_, &ThreadContext::id);
@@ -55,18 +56,21 @@ public:
         if (std::optional<std::string> obstacle = obstacle_in(report)) return obstacle;
 
         const std::shared_ptr<Image> image = plan_.image.get();
-        const absl::Cleanup resume = [&] { image->resume(); };
+        absl::Cleanup resume = [&] { image->resume(); };
         const bool is_heap_at_rest = threads_ || stop_again();
         std::vector<ThreadContext> contexts = threads_->contexts();
         std::erase_if(contexts, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
         EntryHooks hooks(target_, report.address);
         const std::vector<std::string> unhooked = bind(hooks, contexts);
-        const std::string hooking_pause = time_since(stopped);
 
         contexts.push_back(borrowed);
+        const Stopwatch::time_point hooked = Stopwatch::now();
         const std::string listing = list_old_blocks(*image, why_not_listed(hooks, is_heap_at_rest), contexts);
-        threads_.reset();
+        const Stopwatch::duration listing_time = Stopwatch::now() - hooked;
         errand_.reset();
+        threads_.reset();
+        const std::string hooking_pause = time_since(stopped + listing_time);
+        std::move(resume).Invoke();
 
         const auto& say = plan_.options.warn;
         say(fmt::format("attached to {} ({}); hooking paused it for {}", target_.pid,
@@ -82,14 +86,8 @@ public:
     }
 
 private:
-    void stop_threads() {
-        // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
-        waits_.clear();
-        threads_.emplace(target_.pid, target_.finisher.begin + plan_.file.finisher.entry, waits_);
-    }
-
     std::optional<std::string> stop_at_safe_points() {
-        stop_threads();
+        target_.stop(threads_, waits_);
         if (threads_->contexts().empty()) throw Error("it has ended");
         if (threads_->refused() != 0) {
             return fmt::format("{} cannot be stopped, as when it waits for a disk or for a child of vfork",
@@ -106,8 +104,7 @@ private:
         if (report.outcome == ring::Outcome::kRecordedAlready) {
             throw Error(
                 "another memreel is recording it; query that trace while it grows, or end that recording "
-                "with "
-                "`memreel stop TRACE`");
+                "with `memreel stop TRACE`");
         }
         if (report.outcome != ring::Outcome::kDone) return "its recorder cannot begin a session";
         if (plan_.image.wait_for(kAttachPatience) != std::future_status::ready)
@@ -118,7 +115,7 @@ private:
     // The errand has needed a lock that one of the others held. Returns whether they are at safe points
     // again; patches need only that they are stopped.
     bool stop_again() {
-        stop_threads();
+        target_.stop(threads_, waits_);
         bool is_safe = false;
         for (int round = 0; round < kRoundsAfterRelease && !is_safe && threads_->refused() == 0; ++round)
             is_safe = safe_points_.reach(*threads_, borrowed_);
@@ -189,6 +186,7 @@ void attach_to_process(const AttachPlan& plan) {
     const uint32_t pid = *plan.options.attach_pid;
     const Stopwatch::time_point deadline = Stopwatch::now() + kAttachPatience;
     for (int attempt = 1;; ++attempt) {
+        const Stopwatch::time_point began = Stopwatch::now();
         // Another memreel traces it only for a moment, as for a snapshot. A debugger stays.
         std::optional<std::string> obstacle = why_traced(pid);
         const bool is_traced = obstacle.has_value();
@@ -197,7 +195,7 @@ void attach_to_process(const AttachPlan& plan) {
         if (!obstacle) return;
         if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
             throw Error("{}", *obstacle);
-        std::this_thread::sleep_for(kRestBetweenAttempts);
+        std::this_thread::sleep_for(std::clamp<Stopwatch::duration>(kRestPerAttempt * (Stopwatch::now() - began), kMinRestBetweenAttempts, kMaxRestBetweenAttempts));
         if (const std::optional<std::string> reason = why_not_attachable(pid)) throw Error("{}", *reason);
     }
 }

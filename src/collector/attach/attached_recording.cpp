@@ -1,6 +1,8 @@
 #include "collector/attach/attached_recording.hpp"
 
+#include <csignal>
 #include <set>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -23,6 +25,14 @@ auto naming_the_process(uint32_t pid, Step step) {
     }
 }
 
+// Ctrl-Z would suspend only memreel, and the program would soon wait for it.
+void block_suspension() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU}) sigaddset(&signals, number);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 // In a server that forks its workers at the start, they are what grows.
 void mention_earlier_children(const RecordOptions& options, const std::vector<std::string>& children) {
     if (children.empty() || !options.follow_children) return;
@@ -41,19 +51,16 @@ std::vector<std::string> children_of(uint32_t pid) {
 // Leaves all recorded processes, parents first. One may fork meanwhile, and its child has the patches too.
 class Detacher {
 public:
-    Detacher(const RecordOptions& options, const RecorderFile& file) : options_(options), file_(file) {}
+    Detacher(const RecordOptions& options, const RecorderFile& file, Supervisor& supervisor, const ProcessTree& tree)
+        : options_(options), file_(file), supervisor_(supervisor), tree_(tree) {}
 
-    void run(Supervisor& supervisor, const ProcessTree& tree, bool takes_snapshots) {
-        std::set<std::shared_ptr<Image>> left;
-        for (size_t known = SIZE_MAX; std::exchange(known, left.size()) != left.size();) {
-            for (const ProcessTree::RunningImage& next : tree.running_images()) {
-                if (!left.insert(next.image).second) continue;
-                supervisor.serve_during([&] {
-                    if (takes_snapshots) take_snapshot(next.pid, *next.image);
-                    longest_pause_ =
-                        std::max(longest_pause_, detach_from_process(next.pid, *next.image, options_, file_));
-                });
-            }
+    void run(bool takes_snapshots) {
+        while (leave_new_images(takes_snapshots)) {
+        }
+        if (!has_seen_unknown_child_) return;
+        // It may have been forked just before the detach, and be about to connect.
+        supervisor_.serve_during([] { std::this_thread::sleep_for(kLateChildWait); });
+        while (leave_new_images(false)) {
         }
     }
 
@@ -73,6 +80,24 @@ public:
     }
 
 private:
+    static constexpr auto kLateChildWait = std::chrono::milliseconds(50);
+
+    // Returns whether there were any.
+    bool leave_new_images(bool takes_snapshots) {
+        const size_t known = left_.size();
+        for (const ProcessTree::RunningImage& next : tree_.running_images()) {
+            if (!left_.insert(next.image).second) continue;
+            supervisor_.serve_during([&] {
+                if (takes_snapshots) take_snapshot(next.pid, *next.image);
+                const double pause = detach_from_process(next.pid, *next.image, options_, file_);
+                longest_pause_ = std::max(longest_pause_, pause);
+            });
+            for (const std::string& child : children_of(next.pid))
+                has_seen_unknown_child_ = has_seen_unknown_child_ || !tree_.is_running(std::stoul(child));
+        }
+        return left_.size() != known;
+    }
+
     // The image may have ended first, or failed.
     static SnapshotSummary get_or_empty(std::future<SnapshotSummary>& snapshot) {
         try {
@@ -90,6 +115,10 @@ private:
 
     const RecordOptions& options_;
     const RecorderFile& file_;
+    Supervisor& supervisor_;
+    const ProcessTree& tree_;
+    std::set<std::shared_ptr<Image>> left_;
+    bool has_seen_unknown_child_ = false;
     std::vector<std::pair<uint32_t, std::future<SnapshotSummary>>> snapshots_;
     double longest_pause_ = 0;
 };
@@ -101,6 +130,7 @@ RecordResult record_attached(const RecordOptions& options,
     const uint32_t pid = *options.attach_pid;
     if (const std::optional<std::string> reason = why_not_attachable(pid))
         throw Error("cannot attach to {}: {}", pid, *reason);
+    block_suspension();
     Signals signals(options.mark_signal);
     const RecorderLibrary installed;
     const RecorderFile file(installed.path());
@@ -113,24 +143,20 @@ RecordResult record_attached(const RecordOptions& options,
     ProcessTree tree(context, std::nullopt);
     Supervisor supervisor(options, socket, signals, relay, tree, static_cast<pid_t>(pid));
 
-    std::once_flag has_begun;
-    const AttachPlan plan{options,
-                          file,
-                          recorder.path(),
-                          socket.address(recorder.path()),
-                          [&] { std::call_once(has_begun, [&] { destination->begin(); }); },
-                          tree.first_image()};
+    const AttachPlan plan{options, file, recorder.path(), socket.address(recorder.path()), tree.first_image()};
     const std::vector<std::string> children = children_of(pid);
-    Detacher detacher(options, file);
+    Detacher detacher(options, file, supervisor, tree);
     try {
         naming_the_process(pid, [&] { supervisor.serve_during([&] { attach_to_process(plan); }); });
         mention_earlier_children(options, children);
         supervisor.run_attached();
     } catch (const std::exception&) {
-        detacher.run(supervisor, tree, false);
+        detacher.run(false);
         throw;
     }
-    detacher.run(supervisor, tree, true);
+    detacher.run(true);
+    // Finishing the traces takes a while, for which no process should wait.
+    socket.refuse_all();
     tree.finish();
     detacher.tell();
     tree.control().answer_stop();

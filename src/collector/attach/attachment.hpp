@@ -3,7 +3,6 @@
 // Attaching to one process, and detaching from one. Both stop its threads with ptrace, so call them on a
 // thread other than the main one, which must meanwhile admit images. docs/architecture.md has the steps.
 
-#include <functional>
 #include <future>
 #include <memory>
 #include <string>
@@ -18,8 +17,6 @@ struct AttachPlan {
     const RecorderFile& file;
     std::string recorder_path;  // as the process sees it
     std::string session;        // the value of MEMREEL_SESSION
-    // Called when no refusal is left, just before the process is asked to connect. It may be called again.
-    std::function<void()> before_connecting;
     std::shared_future<std::shared_ptr<Image>> image;  // once it has connected
 };
 

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <thread>
 
 #include "collector/attach/attachment.hpp"
@@ -42,40 +44,55 @@ std::optional<uint32_t> find_thread_outside_hooks(const Target& target, const En
     return found;
 }
 
-// Returns the pause, or throws an Error if the patches are still there.
-double unhook(uint32_t pid, Image& image, const RecordOptions& options, const RecorderFile& file,
-              bool is_last) {
+// A thread that is traced but has not stopped yet waits in the kernel, and will stop before it runs any code.
+bool holds_all_threads(uint32_t pid) {
+    return std::ranges::all_of(threads_of(pid), [](uint32_t thread) {
+        const std::string tracer = status_field(thread, "TracerPid");
+        return tracer.empty() || tracer == std::to_string(gettid());
+    });
+}
+
+// Returns the pause, or throws an Error if another attempt may do better.
+double unhook(uint32_t pid, Image& image, const RecordOptions& options, const RecorderFile& file, bool is_last) {
     const Target target(pid, file);
     if (!target.recorder) return 0;
-    const bool is_stopped = status_of(pid).value_or(ProcessStatus{}).state == 'T';
     const EntryHooks hooks(target, target.recorder->begin + file.attach_state);
+    // Without the errand the hooks still go, and only some memory stays.
+    std::optional<Errand> errand;
+    std::string why_kept;
+    const auto try_step = [&](auto step) {
+        try {
+            if (why_kept.empty()) step();
+        } catch (const Error& error) {
+            why_kept = error.what();
+        }
+    };
+    if (status_of(pid).value_or(ProcessStatus{}).state == 'T') why_kept = "it is stopped";
+    try_step([&] { errand.emplace(target, ring::Task::kEnd, ""); });
 
     const auto stopped = std::chrono::steady_clock::now();
     RestartedWaits waits;
-    std::optional<StoppedThreads> threads(std::in_place, pid, target.finisher.begin + file.finisher.entry,
-                                          waits);
-    if (threads->refused() != 0) throw Error("{}", why_traced(pid).value_or("a thread cannot be stopped"));
+    std::optional<StoppedThreads> threads;
+    target.stop(threads, waits);
+    if (threads->refused() != 0 && !holds_all_threads(pid))
+        throw Error("{}", why_traced(pid).value_or("a thread cannot be stopped"));
     // First, or a block that is freed unseen could be seen to be allocated again.
     image.detach();
     hooks.unpatch();
 
-    std::string why_kept = is_stopped ? "it is stopped" : "";
-    try {
-        if (!is_stopped) {
-            check_seccomp(target, options.ignore_seccomp);
-            const std::optional<uint32_t> thread = find_thread_outside_hooks(target, hooks, *threads);
-            if (!thread) throw Error("none of its threads leaves the recorder");
-            Errand(target, ring::Task::kEnd, {}).run(threads, *thread);
-        }
-    } catch (const Error& error) {
-        if (!is_last) throw;
-        why_kept = error.what();
+    try_step([&] { check_seccomp(target, options.ignore_seccomp); });
+    const std::optional<uint32_t> thread =
+        why_kept.empty() ? find_thread_outside_hooks(target, hooks, *threads) : std::nullopt;
+    if (!thread && why_kept.empty()) {
+        why_kept = "none of its threads leaves the recorder";
+        if (!is_last) throw Error("{}", why_kept);
     }
+    try_step([&] { errand->run(threads, *thread); });
+    errand.reset();
     threads.reset();
     const std::chrono::duration<double> pause = std::chrono::steady_clock::now() - stopped;
-    if (!why_kept.empty())
-        options.warn(
-            fmt::format("process {} keeps the recorder's buffers until the next attach: {}", pid, why_kept));
+    if (!why_kept.empty() && target.is_current())
+        options.warn(fmt::format("process {} keeps the recorder's buffers: {}", pid, why_kept));
     return pause.count();
 }
 
@@ -98,8 +115,7 @@ double detach_from_process(uint32_t pid, Image& image, const RecordOptions& opti
             if (is_last) {
                 options.warn(
                     fmt::format("the hooks stay in process {}, where they only pass calls on: {}. Attach and "
-                                "detach again "
-                                "to take them out.",
+                                "detach again to take them out.",
                                 pid, error.what()));
             } else {
                 std::this_thread::sleep_for(rest);

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <cstring>
+#include <filesystem>
 #include <random>
 
 #include "collector/attach/container.hpp"
@@ -28,10 +29,29 @@ bool waits_for_lock(uint32_t thread) {
     return read_all(open_proc(thread, "syscall")).starts_with(fmt::format("{} ", SYS_futex));
 }
 
+void require_free_descriptors(uint32_t pid) {
+    constexpr uint64_t kNeeded = 3;
+    constexpr std::string_view kLabel = "Max open files";
+    const std::string limits = read_all(open_proc(pid, "limits"));
+    const size_t line = limits.find(kLabel);
+    if (line == std::string::npos) return;
+    const uint64_t limit = std::strtoull(&limits[line + kLabel.size()], nullptr, 10);
+    uint64_t used = 0;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), error);
+         !error && entry != end(entry); entry.increment(error)) {
+        used += std::stoull(entry->path().filename()) < limit ? 1 : 0;
+    }
+    if (used + kNeeded <= limit) return;
+    throw Error("it is at its limit of {} open files, and needs {} more for a moment; raise the limit with "
+                "`prlimit --pid {} --nofile={}`", limit, kNeeded, pid, limit + 16);
+}
+
 }  // namespace
 
 Errand::Errand(const Target& target, ring::Task task, const std::string& recorder_path)
     : target_(target), socket_(socket_in_network_of(target.pid)) {
+    require_free_descriptors(target.pid);
     ring::Briefing& briefing = *briefing_;
     std::random_device random;
     briefing.token = uint64_t{random()} << 32 | random() | 1;
@@ -71,7 +91,7 @@ ring::Report Errand::run(std::optional<StoppedThreads>& threads, uint32_t thread
 
     const std::string message = target_.memory.read_bytes(report.address, 512);
     throw Error("it cannot load the recorder{}{}; {}", message.empty() ? "" : ": ", message.c_str(),
-                sends_library_ ? "it needs 3 free descriptors, and permission to run code from a memfd"
+                sends_library_ ? "it needs permission to run code from a memfd (see vm.memfd_noexec)"
                                : "it has no /proc, so it needs a /tmp that memreel can write to");
 }
 
@@ -82,7 +102,7 @@ void Errand::await(int descriptor, std::optional<StoppedThreads>& threads, uint3
         if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
         if (waited > kErrandTimeout) {
             throw Error(
-                "its thread {} did not answer; it may be stopped, or at its limit of open files or memory",
+                "its thread {} did not answer; it may be stopped, or at its limit of memory",
                 thread);
         }
     }

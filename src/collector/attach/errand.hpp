@@ -16,7 +16,8 @@ namespace memreel::collector {
 // One errand. The borrowed thread goes back to the program when this is destroyed.
 class Errand {
 public:
-    // Make it before the threads are stopped. If the recorder is not loaded, the thread loads it: from
+    // Make it before the threads are stopped. Throws an Error if the process cannot run one.
+    // If the recorder is not loaded, the thread loads it: from
     // memory, or from `recorder_path` in a process that has no /proc.
     Errand(const Target& target, ring::Task task, const std::string& recorder_path);
 

@@ -137,6 +137,14 @@ bool Target::is_current() const {
     return !memory.read_bytes(libc.begin, 1).empty() && count_recorder_mappings(pid) == recorder_mappings;
 }
 
+void Target::stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits) const {
+    // All the other threads are paused while one waits for a disk.
+    constexpr auto kDiskPatience = std::chrono::milliseconds(30);
+    // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
+    waits.clear();
+    threads.emplace(pid, finisher.begin + file.finisher.entry, waits, kDiskPatience);
+}
+
 Range Target::own_finisher() const {
     return recorder ? Range::sized(recorder->begin + file.finisher.address, file.finisher.bytes.size())
                     : Range{};

@@ -4,6 +4,7 @@
 
 #include "collector/attach/recorder_file.hpp"
 #include "collector/attach/target_modules.hpp"
+#include "collector/snapshot/threads/stopped_threads.hpp"
 
 namespace memreel::collector {
 
@@ -16,6 +17,8 @@ struct Target {
 
     // False if a recorder has been loaded or unloaded since this was made.
     bool is_current() const;
+    // Stops all its threads, with the copy of the finisher. `waits` must outlive `threads`.
+    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits) const;
     // 0 if libc lacks it.
     uint64_t libc_function(std::string_view name) const;
 

@@ -28,8 +28,8 @@ public:
 
     struct Frame {
         uint64_t pc = 0;
-        bool is_interrupted =
-            false;  // it is the innermost, or a signal came at `pc`; else that follows a call
+        // It is the innermost, or a signal came at `pc`. Otherwise `pc` follows a call.
+        bool is_interrupted = false;
     };
     struct Stack {
         std::vector<Frame> frames;  // from the innermost

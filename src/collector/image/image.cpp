@@ -131,6 +131,8 @@ bool Image::open_trace() {
         process.inherited_bytes = inheritance->fork.live_bytes;
         if (inherited) inherited = std::move(inheritance->fork);
     }
+    // Only now, so that a refused attach leaves an earlier trace alone.
+    if (context_.is_attached(process)) context_.destination.begin();
     Destination::Output output = context_.destination.open(process);
     lineage_.set_trace_name(result_.name = output.name);
     ingest_ = std::make_unique<ingest::Ingest>(

@@ -48,6 +48,12 @@ Descriptor SessionSocket::accept() const {
     return Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
 }
 
+void SessionSocket::refuse_all() const {
+    shutdown(socket_.get(), SHUT_RDWR);
+    while (accept()) {
+    }
+}
+
 std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
     ring::Hello hello{.version = 1};
     const uint32_t peer = peer_of(connection);

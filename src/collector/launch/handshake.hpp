@@ -31,6 +31,8 @@ public:
 
     // Invalid if no one is waiting.
     Descriptor accept() const;
+    // Turns away those who wait, and all who come later.
+    void refuse_all() const;
     // Call when the connection is readable. Nothing if the peer is no part of this recording.
     std::optional<Greeting> read_greeting(int connection) const;
 

@@ -12,8 +12,10 @@ struct BorrowedFrame {
     bool is_in_call = false;  // a system call, which has left rcx free
     uint32_t restart_call = 0;
 
-    uint64_t rax = 0, rbx = 0, rcx = 0, rdx = 0, rsi = 0, rdi = 0, rbp = 0;
-    uint64_t r8 = 0, r9 = 0, r10 = 0, r11 = 0, r12 = 0, r13 = 0, r14 = 0, r15 = 0;
+    uint64_t rax = 0;
+    uint64_t rcx = 0;
+    // rbx, rdx, rsi, rdi, rbp, and r8 to r15.
+    std::array<uint64_t, 13> others{};
     uint64_t flags = 0;
     uint64_t rip = 0;
 };

@@ -59,7 +59,10 @@ std::vector<uint64_t> dwarf_registers_of(uint32_t thread) {
             r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
 }
 
-bool is_waiting_in_call(uint32_t thread) { return restart_of(registers_of(thread)) != ring::Restart::kNever; }
+bool is_waiting_in_call(uint32_t thread) {
+    user_regs_struct registers{};
+    return ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0 && restart_of(registers) != ring::Restart::kNever;
+}
 
 BorrowedThread::BorrowedThread(uint32_t thread, const TargetMemory& memory, uint64_t code,
                                ring::Errand errand)
@@ -74,12 +77,16 @@ BorrowedThread::BorrowedThread(uint32_t thread, const TargetMemory& memory, uint
     const bool waits = errand.restart != ring::Restart::kNever;
     const uint64_t call = static_cast<int64_t>(r.rax) == kRestartBlock ? SYS_restart_syscall : r.orig_rax;
     const uint64_t result = waits ? static_cast<uint64_t>(-EINTR) : r.rax;
-    const ring::BorrowedFrame frame{errand, has_xsave(), is_in_call(r), static_cast<uint32_t>(call),
-                                    result, r.rbx,       r.rcx,         r.rdx,
-                                    r.rsi,  r.rdi,       r.rbp,         r.r8,
-                                    r.r9,   r.r10,       r.r11,         r.r12,
-                                    r.r13,  r.r14,       r.r15,         r.eflags,
-                                    r.rip};
+    const ring::BorrowedFrame frame{
+        .errand = errand,
+        .has_xsave = has_xsave(),
+        .is_in_call = is_in_call(r),
+        .restart_call = static_cast<uint32_t>(call),
+        .rax = result,
+        .rcx = r.rcx,
+        .others = {r.rbx, r.rdx, r.rsi, r.rdi, r.rbp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
+        .flags = r.eflags,
+        .rip = r.rip};
     frame_ = r.rsp - kRedZoneBytes - sizeof frame;
     memory.put(frame_, frame);
 

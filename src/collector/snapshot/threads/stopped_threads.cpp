@@ -104,8 +104,8 @@ uint8_t peek_byte(uint32_t thread, uint64_t address) {
     return errno == 0 ? static_cast<uint8_t>(word) : 0;
 }
 
-StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits)
-    : pid_(pid), transfer_finisher_(transfer_finisher), waits_(waits) {
+StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits, std::chrono::milliseconds disk_patience)
+    : pid_(pid), transfer_finisher_(transfer_finisher), waits_(waits), disk_patience_(std::min<std::chrono::milliseconds>(disk_patience, kStopTimeout)) {
     // A thread may start another before it stops. Those that cannot be stopped may do so for ever.
     for (size_t known = SIZE_MAX; known != threads_.size() && (known == SIZE_MAX || refused_ == 0);) {
         known = threads_.size();
@@ -156,7 +156,11 @@ void StoppedThreads::seize(uint32_t id) {
 // It asks for the registers rather than call waitpid, since the collector's main thread waits for the same
 // process.
 void StoppedThreads::await_stops() {
-    const auto deadline = std::chrono::steady_clock::now() + kStopTimeout;
+    const auto began = std::chrono::steady_clock::now();
+    const auto is_overdue = [&](uint32_t id) {
+        const auto waited = std::chrono::steady_clock::now() - began;
+        return waited > kStopTimeout || (waited > disk_patience_ && status_field(id, "State").starts_with('D'));
+    };
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         auto& [id, thread] = *entry;
         if (!thread.is_traced || thread.is_stopped) {
@@ -165,7 +169,7 @@ void StoppedThreads::await_stops() {
             note_stop(thread, *registers);
         } else if (has_ended(id)) {
             entry = threads_.erase(entry);
-        } else if (std::chrono::steady_clock::now() > deadline) {
+        } else if (is_overdue(id)) {
             leave_alone(thread);
         } else {
             std::this_thread::sleep_for(kStopPollPeriod);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 
@@ -36,7 +37,9 @@ using RestartedWaits = std::map<uint32_t, RestartedWait>;
 // was killed meanwhile.
 class StoppedThreads {
 public:
-    StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits);
+    // It gives up sooner on a thread that has waited `disk_patience` for a disk or for a child of vfork.
+    StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits,
+ std::chrono::milliseconds disk_patience = std::chrono::milliseconds::max());
     StoppedThreads(const StoppedThreads&) = delete;
     StoppedThreads& operator=(const StoppedThreads&) = delete;
     ~StoppedThreads();
@@ -72,6 +75,7 @@ private:
     uint32_t pid_;
     uint64_t transfer_finisher_;
     RestartedWaits& waits_;
+    std::chrono::milliseconds disk_patience_;
     std::map<uint32_t, Thread> threads_;
     size_t refused_ = 0;
 };

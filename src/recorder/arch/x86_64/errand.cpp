@@ -111,7 +111,7 @@ static_assert(SYS_mmap == 9 && SYS_munmap == 11 && SYS_rt_sigprocmask == 14 && S
 asm(R"(
     .macro restore_registers
     leaq 64(%rbx), %rsp
-    .irp register, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+    .irp register, rax, rcx, rbx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
     popq %\register
     .endr
     popfq

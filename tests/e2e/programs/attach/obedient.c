@@ -45,7 +45,7 @@ FRAME void use_each_function(void) {
     keep(memalign(8, 400));
     keep(aligned_alloc(64, 512));
     keep(posix_memalign(&aligned, 16, 588) == 0 ? aligned : NULL);
-    keep(reallocarray(NULL, 2, 345));
+    keep(valloc(690));
     keep(strdup("123456789"));
 }
 
