@@ -34,7 +34,8 @@ class Recording(AttachTest):
                 self.assertNotIn("memreel", str(stacks))
                 if size == 2000:
                     # Frees of unknown blocks are no anomalies here, but show that one was recorded twice.
-                    self.assertNotIn("inherited", self.memreel("events", "t.reel", "--json").stdout)
+                    events = self.memreel("events", "t.reel", "--at", "start", "--count", "9999", "--json")
+                    self.assertNotIn("inherited", events.stdout)
                 mappings = self.memreel(
                     "export", "t.reel", "--format", "folded", "--at", "end", "--heap", "mmap"
                 )
@@ -128,7 +129,9 @@ class Recording(AttachTest):
 
     def test_program_whose_first_recording_was_stopped(self):
         with self.obedient(MEMREEL, "record", "-o", "first.reel", "--") as program:
-            (pid,) = [child for child in children_of(program.pid) if status_field(child, "Name") == "obedient"]
+            (pid,) = [
+                child for child in children_of(program.pid) if status_field(child, "Name") == "obedient"
+            ]
             self.memreel("stop", "first.reel")
             with self.attached(pid):
                 program.do("hold 10", "spawn")
@@ -162,7 +165,7 @@ class Recording(AttachTest):
         exported = set(re.findall(r" T (\w+)", self.shell(f"nm -D --defined-only '{recorder}'").stdout))
         listed = set(re.findall(r"\w+", (ROOT / "src/recorder/attach/entry_hooks.cpp").read_text()))
         # Other names of hooked functions, and what a program or a runtime looks for only when it starts.
-        needless = r"__libc_\w+|cfree|_Exit|memreel_\w+|__asan_\w+|mono_\w+"
+        needless = r"__libc_\w+|cfree|_Exit|memreel_\w+|__asan_\w+|mono_\w+|__deregister_frame"
         self.assertEqual({name for name in exported - listed if not re.fullmatch(needless, name)}, set())
 
 

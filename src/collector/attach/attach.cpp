@@ -195,7 +195,8 @@ void attach_to_process(const AttachPlan& plan) {
         if (!obstacle) return;
         if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
             throw Error("{}", *obstacle);
-        std::this_thread::sleep_for(std::clamp<Stopwatch::duration>(kRestPerAttempt * (Stopwatch::now() - began), kMinRestBetweenAttempts, kMaxRestBetweenAttempts));
+        std::this_thread::sleep_for(std::clamp<Stopwatch::duration>(
+            kRestPerAttempt * (Stopwatch::now() - began), kMinRestBetweenAttempts, kMaxRestBetweenAttempts));
         if (const std::optional<std::string> reason = why_not_attachable(pid)) throw Error("{}", *reason);
     }
 }

@@ -51,7 +51,8 @@ std::vector<std::string> children_of(uint32_t pid) {
 // Leaves all recorded processes, parents first. One may fork meanwhile, and its child has the patches too.
 class Detacher {
 public:
-    Detacher(const RecordOptions& options, const RecorderFile& file, Supervisor& supervisor, const ProcessTree& tree)
+    Detacher(const RecordOptions& options, const RecorderFile& file, Supervisor& supervisor,
+             const ProcessTree& tree)
         : options_(options), file_(file), supervisor_(supervisor), tree_(tree) {}
 
     void run(bool takes_snapshots) {
@@ -143,7 +144,8 @@ RecordResult record_attached(const RecordOptions& options,
     ProcessTree tree(context, std::nullopt);
     Supervisor supervisor(options, socket, signals, relay, tree, static_cast<pid_t>(pid));
 
-    const AttachPlan plan{options, file, recorder.path(), socket.address(recorder.path()), tree.first_image()};
+    const AttachPlan plan{options, file, recorder.path(), socket.address(recorder.path()),
+                          tree.first_image()};
     const std::vector<std::string> children = children_of(pid);
     Detacher detacher(options, file, supervisor, tree);
     try {

@@ -53,7 +53,8 @@ bool holds_all_threads(uint32_t pid) {
 }
 
 // Returns the pause, or throws an Error if another attempt may do better.
-double unhook(uint32_t pid, Image& image, const RecordOptions& options, const RecorderFile& file, bool is_last) {
+double unhook(uint32_t pid, Image& image, const RecordOptions& options, const RecorderFile& file,
+              bool is_last) {
     const Target target(pid, file);
     if (!target.recorder) return 0;
     const EntryHooks hooks(target, target.recorder->begin + file.attach_state);

@@ -43,8 +43,10 @@ void require_free_descriptors(uint32_t pid) {
         used += std::stoull(entry->path().filename()) < limit ? 1 : 0;
     }
     if (used + kNeeded <= limit) return;
-    throw Error("it is at its limit of {} open files, and needs {} more for a moment; raise the limit with "
-                "`prlimit --pid {} --nofile={}`", limit, kNeeded, pid, limit + 16);
+    throw Error(
+        "it is at its limit of {} open files, and needs {} more for a moment; raise the limit with "
+        "`prlimit --pid {} --nofile={}`",
+        limit, kNeeded, pid, limit + 16);
 }
 
 }  // namespace
@@ -101,9 +103,7 @@ void Errand::await(int descriptor, std::optional<StoppedThreads>& threads, uint3
         if (threads && (waited > kMaxHold || waits_for_lock(thread))) threads.reset();
         if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
         if (waited > kErrandTimeout) {
-            throw Error(
-                "its thread {} did not answer; it may be stopped, or at its limit of memory",
-                thread);
+            throw Error("its thread {} did not answer; it may be stopped, or at its limit of memory", thread);
         }
     }
 }

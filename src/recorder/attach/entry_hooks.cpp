@@ -37,12 +37,13 @@ constexpr std::string_view kAllocatorFunctions =
     "_ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t _ZdlPvSt11align_val_tRKSt9nothrow_t "
     "_ZdaPvSt11align_val_tRKSt9nothrow_t ";
 
-// These are hooked in the first library that defines them.
+// These are hooked in the first library that defines them. __register_frame is not, since a table that is
+// withdrawn between two attaches would be read after it has been freed.
 constexpr std::string_view kLibcFunctions =
     "mmap mmap64 munmap mremap madvise mprotect sbrk brk shmat shmdt execl execlp execle execv execvp execve "
-    "execvpe fexecve "
-    "execveat posix_spawn posix_spawnp pidfd_spawn pidfd_spawnp system popen dlclose pthread_create "
-    "pthread_join pthread_setname_np clone mlockall prctl syscall sigaction signal __sysv_signal ";
+    "execvpe fexecve execveat posix_spawn posix_spawnp pidfd_spawn pidfd_spawnp system popen dlclose "
+    "pthread_create pthread_join pthread_setname_np clone mlockall prctl syscall sigaction signal "
+    "__sysv_signal ";
 
 // Here libc's own calls count too. An exit handler that is registered this late would run before the
 // program's, so the last look at the memory is taken in the `_exit` with which `exit` ends.

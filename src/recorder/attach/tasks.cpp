@@ -7,6 +7,7 @@
 #include "recorder/hooks/process_hooks.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 #include "recorder/snapshot/crash_handler.hpp"
+#include "recorder/unwind/process_sources.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -29,6 +30,8 @@ Outcome begin_attached(const ring::Briefing& briefing) {
     prepare_for_patches(briefing.libc_malloc_begin, briefing.libc_malloc_end);
     // It is left from an earlier session. The collector clears those of the other threads.
     local.gap = 0;
+    // Stacks may have been unmapped while no hook saw it.
+    note_unreadable(0, 0);
     if (!session.attach(briefing.session)) return Outcome::kNoSession;
     watch_process();
     watch_crashes();

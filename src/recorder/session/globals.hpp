@@ -23,8 +23,8 @@
 //   single_threaded_flag, fiber_pages             libc's count of threads, and the stacks of fibers
 //   allocators, bindings, hooks, libc, is_due,    what has been redirected, or is about to be
 //   done, mode
-//   memreel_attach_state, memreel_own_attach_state,
-//   follows_forks                   patched functions, and the handlers of fork
+//   memreel_attach_state, follows_forks,          patched functions, and the handlers of fork
+//   memreel_own_attach_state
 //   attached_address, replaced_address            the collector that has attached
 //   started, has_changed_variable, original_value the Mono module
 //   room, room_size                               an environment for `system` and `popen`

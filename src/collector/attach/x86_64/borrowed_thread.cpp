@@ -61,7 +61,8 @@ std::vector<uint64_t> dwarf_registers_of(uint32_t thread) {
 
 bool is_waiting_in_call(uint32_t thread) {
     user_regs_struct registers{};
-    return ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0 && restart_of(registers) != ring::Restart::kNever;
+    return ptrace(PTRACE_GETREGS, thread, nullptr, &registers) == 0 &&
+           restart_of(registers) != ring::Restart::kNever;
 }
 
 BorrowedThread::BorrowedThread(uint32_t thread, const TargetMemory& memory, uint64_t code,

@@ -104,8 +104,12 @@ uint8_t peek_byte(uint32_t thread, uint64_t address) {
     return errno == 0 ? static_cast<uint8_t>(word) : 0;
 }
 
-StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits, std::chrono::milliseconds disk_patience)
-    : pid_(pid), transfer_finisher_(transfer_finisher), waits_(waits), disk_patience_(std::min<std::chrono::milliseconds>(disk_patience, kStopTimeout)) {
+StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits,
+                               std::chrono::milliseconds disk_patience)
+    : pid_(pid),
+      transfer_finisher_(transfer_finisher),
+      waits_(waits),
+      disk_patience_(std::min<std::chrono::milliseconds>(disk_patience, kStopTimeout)) {
     // A thread may start another before it stops. Those that cannot be stopped may do so for ever.
     for (size_t known = SIZE_MAX; known != threads_.size() && (known == SIZE_MAX || refused_ == 0);) {
         known = threads_.size();
@@ -159,7 +163,8 @@ void StoppedThreads::await_stops() {
     const auto began = std::chrono::steady_clock::now();
     const auto is_overdue = [&](uint32_t id) {
         const auto waited = std::chrono::steady_clock::now() - began;
-        return waited > kStopTimeout || (waited > disk_patience_ && status_field(id, "State").starts_with('D'));
+        return waited > kStopTimeout ||
+               (waited > disk_patience_ && status_field(id, "State").starts_with('D'));
     };
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         auto& [id, thread] = *entry;

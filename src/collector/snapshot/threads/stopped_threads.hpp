@@ -39,7 +39,7 @@ class StoppedThreads {
 public:
     // It gives up sooner on a thread that has waited `disk_patience` for a disk or for a child of vfork.
     StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits,
- std::chrono::milliseconds disk_patience = std::chrono::milliseconds::max());
+                   std::chrono::milliseconds disk_patience = std::chrono::milliseconds::max());
     StoppedThreads(const StoppedThreads&) = delete;
     StoppedThreads& operator=(const StoppedThreads&) = delete;
     ~StoppedThreads();
