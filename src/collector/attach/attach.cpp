@@ -194,7 +194,7 @@ void attach_to_process(const AttachPlan& plan) {
             obstacle = std::async(std::launch::async, [&] { return AttachAttempt(plan).run(); }).get();
         if (!obstacle) return;
         if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
-            throw Error("{}", *obstacle);
+            throw Error("{}{}", *obstacle, is_traced ? "" : "; try again later");
         std::this_thread::sleep_for(std::clamp<Stopwatch::duration>(
             kRestPerAttempt * (Stopwatch::now() - began), kMinRestBetweenAttempts, kMaxRestBetweenAttempts));
         if (const std::optional<std::string> reason = why_not_attachable(pid)) throw Error("{}", *reason);

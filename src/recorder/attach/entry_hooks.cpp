@@ -5,6 +5,7 @@
 #include <span>
 
 #include "recorder/hooks/extension_hooks.hpp"
+#include "recorder/hooks/extension_list.hpp"
 #include "recorder/linking/code_memory.hpp"
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
@@ -49,6 +50,10 @@ constexpr std::string_view kLibcFunctions =
 // program's, so the last look at the memory is taken in the `_exit` with which `exit` ends.
 constexpr std::string_view kExitFunctions = "exit _exit ";
 
+// Each name is listed once at most.
+static_assert(kExtensions.size() + std::ranges::count(kAllocatorFunctions, ' ') + std::ranges::count(kLibcFunctions, ' ') +
+              std::ranges::count(kExitFunctions, ' ') <= ring::kMaxEntryHooks);
+
 std::span<EntryHook> entry_hooks() { return {attach_state.hooks.data(), attach_state.hook_count}; }
 
 uint64_t thunk_of(const char* thunks, const EntryHook& entry) {
@@ -65,7 +70,7 @@ EntryHook* add_entry(const MappedElf& module, std::string_view name, uint64_t ho
     const Elf64_Sym* symbol = module.symbol(name);
     if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) return nullptr;
     const uint64_t function = module.bias() + symbol->st_value;
-    if (find_entry(function) != nullptr || attach_state.hook_count == ring::kMaxEntryHooks) return nullptr;
+    if (find_entry(function) != nullptr) return nullptr;
     EntryHook& entry = attach_state.hooks[attach_state.hook_count++];
     const auto [begin, end] = module.code_around(function);
     entry = {.hook = hook,
