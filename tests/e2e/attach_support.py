@@ -11,8 +11,8 @@ from pathlib import Path
 
 from support import BUILD_ENV, MEMREEL, PROGRAMS, SANITIZER_ENV, MemreelTest, finish, run, started, wait_until
 
-# All but `pause`, which waits for signals, and the two that would take a whole processor.
-JOBS = "epoll malloc malloc dlopen fork threads sleep sigwait write recv".split()
+# All but `pause`, which waits for signals, and the three that would take a whole processor.
+JOBS = "epoll malloc malloc dlopen fork threads sleep sigwait write recv sendfile".split()
 
 Counts = namedtuple("Counts", "rounds interruptions faults")
 

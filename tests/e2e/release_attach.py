@@ -60,7 +60,7 @@ class Endurance(AttachTest):
             self.attach_in_rounds(busy, ROUNDS)
 
     def test_each_kind_of_thread_alone(self):
-        for job in sorted({*JOBS, "churn", "registers"}):
+        for job in sorted({*JOBS, "churn", "registers", "device"}):
             with self.subTest(job), self.busy(job) as busy:
                 self.attach_in_rounds(busy, max(ROUNDS // 50, 1))
 

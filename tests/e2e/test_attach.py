@@ -8,7 +8,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from attach_support import AttachTest, children_of, running, status_field
+from attach_support import AttachTest, Obedient, children_of, running, status_field
 from support import MEMREEL, ROOT, bytes_under, finish, parse_folded, run, wait_until
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -106,6 +106,11 @@ class Recording(AttachTest):
             with self.attached(child):
                 program.do("hold 55")
             self.assertEqual(bytes_under(self.live_stacks(), "hold_block"), 55)
+
+    def test_process_that_is_just_starting(self):
+        with running(["env", "env", "env", self.program("obedient")], self.folder) as process:
+            self.attach_briefly(process.pid)
+            self.assertTrue(Obedient(process).ask("hold 1"))
 
     def test_ends_with_the_program(self):
         with self.obedient() as program, self.attached(program.pid) as memreel:

@@ -13,7 +13,7 @@ class Harm(AttachTest):
             self.attach_in_rounds(busy, 3)
 
     def test_each_kind_of_thread_can_be_the_borrowed_one(self):
-        for job in "registers", "churn", "sleep", "epoll", "write", "recv":
+        for job in "registers", "churn", "sleep", "epoll", "write", "recv", "sendfile", "device":
             with self.subTest(job), self.busy(job) as busy:
                 self.attach_briefly(busy.pid, "--snapshot", "none")
                 self.assert_unharmed(busy)

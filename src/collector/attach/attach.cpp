@@ -180,6 +180,18 @@ private:
     uint32_t borrowed_ = 0;
 };
 
+std::optional<std::string> try_to_attach(const AttachPlan& plan, int number) {
+    std::optional<AttachAttempt> attempt;
+    try {
+        attempt.emplace(plan);
+    } catch (const Error& error) {
+        // A process that has only just been started may not have its libraries yet.
+        if (number >= kMinAttachAttempts) throw;
+        return error.what();
+    }
+    return attempt->run();
+}
+
 }  // namespace
 
 void attach_to_process(const AttachPlan& plan) {
@@ -191,7 +203,7 @@ void attach_to_process(const AttachPlan& plan) {
         std::optional<std::string> obstacle = why_traced(pid);
         const bool is_traced = obstacle.has_value();
         if (!is_traced)
-            obstacle = std::async(std::launch::async, [&] { return AttachAttempt(plan).run(); }).get();
+            obstacle = std::async(std::launch::async, try_to_attach, std::cref(plan), attempt).get();
         if (!obstacle) return;
         if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
             throw Error("{}{}", *obstacle, is_traced ? "" : "; try again later");

@@ -19,11 +19,16 @@ constexpr auto kFirstDetachRest = std::chrono::milliseconds(20);
 // Ending a session takes no lock of libc, so any thread will do that is outside the recorder.
 std::optional<uint32_t> find_thread_outside_hooks(const Target& target, const EntryHooks& hooks,
                                                   StoppedThreads& threads) {
+    const auto is_in_hook = [&](const ThreadContext& thread) {
+        uint32_t activity = 0;
+        target.memory.read(thread.thread_pointer + hooks.activity_offset(), &activity, sizeof activity);
+        return activity != 0;
+    };
+    // The errand would wait for them. With the patches gone, none comes back.
+    threads.run_until_none(is_in_hook);
     const auto is_fit = [&](const ThreadContext& thread) {
         const std::optional<ThreadRegisters> registers = ThreadRegisters::of(thread.id);
-        uint32_t activity = 1;
-        target.memory.read(thread.thread_pointer + hooks.activity_offset(), &activity, sizeof activity);
-        if (!registers || activity != 0 || threads.has_signal(thread.id)) return false;
+        if (!registers || is_in_hook(thread) || threads.has_signal(thread.id)) return false;
         const Range here = Range::sized(registers->instruction_pointer(), 1);
         if (here.overlaps(target.errand)) return false;
         // The recorder's transfer finisher may wait for ever, and holds nothing.

@@ -78,7 +78,6 @@ ring::Report Errand::run(std::optional<StoppedThreads>& threads, uint32_t thread
     began_ = std::chrono::steady_clock::now();
     thread_.emplace(thread, target_.memory, target_.errand.begin + target_.file.errand.entry, errand);
     threads->let_go(thread);
-    if (briefing_->task == ring::Task::kEnd) threads.reset();
 
     // Any process may connect to an abstract socket.
     while (!connection_ || peer_of(connection_.get()) != target_.pid) {
@@ -103,7 +102,10 @@ void Errand::await(int descriptor, std::optional<StoppedThreads>& threads, uint3
         if (threads && (waited > kMaxHold || waits_for_lock(thread))) threads.reset();
         if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
         if (waited > kErrandTimeout) {
-            throw Error("its thread {} did not answer; it may be stopped, or at its limit of memory", thread);
+            throw Error(
+                "its thread {} did not answer; it may be stopped, or at its limit of memory, or kept from "
+                "connecting by SELinux or AppArmor",
+                thread);
         }
     }
 }

@@ -24,9 +24,9 @@ public:
     // For the task's own fields.
     ring::Briefing& briefing() { return *briefing_; }
 
-    // Borrows one of the stopped threads, and returns when it has done its task and waits. For kBegin the
-    // other threads stay stopped, unless they seem to be in its way. Otherwise `threads` is reset. Throws an
-    // Error if the recorder cannot be loaded, or the thread does not answer.
+    // Borrows one of the stopped threads, and returns when it has done its task and waits. The other threads
+    // stay stopped unless they seem to be in its way, and then `threads` is reset. Throws an Error if the
+    // recorder cannot be loaded, or the thread does not answer.
     ring::Report run(std::optional<StoppedThreads>& threads, uint32_t thread);
 
     // After run().

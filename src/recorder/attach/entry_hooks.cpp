@@ -51,8 +51,9 @@ constexpr std::string_view kLibcFunctions =
 constexpr std::string_view kExitFunctions = "exit _exit ";
 
 // Each name is listed once at most.
-static_assert(kExtensions.size() + std::ranges::count(kAllocatorFunctions, ' ') + std::ranges::count(kLibcFunctions, ' ') +
-              std::ranges::count(kExitFunctions, ' ') <= ring::kMaxEntryHooks);
+static_assert(kExtensions.size() + std::ranges::count(kAllocatorFunctions, ' ') +
+                  std::ranges::count(kLibcFunctions, ' ') + std::ranges::count(kExitFunctions, ' ') <=
+              ring::kMaxEntryHooks);
 
 std::span<EntryHook> entry_hooks() { return {attach_state.hooks.data(), attach_state.hook_count}; }
 

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "collector/proc.hpp"
@@ -70,9 +71,17 @@ bool waits_for_ever(const ThreadRegisters& registers) {
            (call == SYS_rt_sigtimedwait && registers.argument(2) == 0);
 }
 
+// These devices fill any buffer, unless a signal comes.
+bool is_endless_device(uint32_t thread, uint64_t descriptor) {
+    std::error_code ignored;
+    const auto path = std::filesystem::read_symlink(
+        fmt::format("/proc/{}/fd/{}", thread, static_cast<int>(descriptor)), ignored);
+    return path == "/dev/urandom" || path == "/dev/random" || path == "/dev/zero";
+}
+
 // For the calls that block until all is transferred, unless a signal comes. Only the finisher can tell for
 // those that take a list of buffers.
-bool may_be_cut_short(const ThreadRegisters& registers) {
+bool may_be_cut_short(uint32_t thread, const ThreadRegisters& registers) {
     if (registers.result() <= 0) return false;
     const auto is_below = [&](size_t size) {
         return static_cast<uint64_t>(registers.result()) < registers.argument(size);
@@ -85,6 +94,8 @@ bool may_be_cut_short(const ThreadRegisters& registers) {
         case SYS_sendto: return is_below(2);
         case SYS_writev:
         case SYS_sendmsg: return true;
+        case SYS_sendfile: return is_below(3);
+        case SYS_read: return is_below(2) && is_endless_device(thread, registers.argument(0));
         case SYS_getrandom: return is_below(1);
         case SYS_recvfrom: return waits_for_all(3) && is_below(2);
         case SYS_recvmsg: return waits_for_all(2);
@@ -188,7 +199,7 @@ void StoppedThreads::note_stop(Thread& thread, ThreadRegisters registers) {
         registers.system_call() >= 0 && registers.result() == -EINTR && registers.system_call() != SYS_close;
     if (was_interrupted) {
         registers.set_result(kRestartUnlessHandled);
-    } else if (may_be_cut_short(registers) && transfer_finisher_ != 0 &&
+    } else if (may_be_cut_short(id, registers) && transfer_finisher_ != 0 &&
                registers.instruction_pointer() - (transfer_finisher_ - kFinisherReach) > 2 * kFinisherReach) {
         registers.return_through(transfer_finisher_);
     }

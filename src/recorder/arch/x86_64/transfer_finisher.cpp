@@ -59,6 +59,12 @@ extern "C" [[gnu::used]] MEMREEL_FINISHER long memreel_finish_transfer(const lon
                                                                        long done) {
     // A datagram is whole however short it is.
     if ((number == SYS_recvfrom || number == SYS_recvmsg) && !is_stream(arguments[0])) return done;
+    // The kernel keeps the position in the file.
+    while (number == SYS_sendfile) {
+        const long more = call_kernel(number, arguments[0], reinterpret_cast<void*>(arguments[1]),
+                                      arguments[2], arguments[3] - done);
+        if (more <= 0 || (done += more) == arguments[3]) return done;
+    }
     const long* buffer = number == SYS_getrandom ? arguments : arguments + 1;
     const iovec only{reinterpret_cast<void*>(buffer[0]), static_cast<size_t>(buffer[1])};
     const iovec* pieces = &only;

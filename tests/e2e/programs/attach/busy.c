@@ -8,11 +8,13 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -153,6 +155,27 @@ static void transfer(Counts* counts, int receives) {
 static void send_much(Counts* counts) { transfer(counts, 0); }
 static void receive_much(Counts* counts) { transfer(counts, 1); }
 
+static void send_file(Counts* counts) {
+    enum { kFileBytes = 251 * 4096 };
+    static __thread int peer, file;
+    if (file == 0) {
+        peer = start_peer(counts, 0);
+        FILE* stream = tmpfile();
+        for (int i = 0; i < kFileBytes; ++i) fputc(i % 251, stream);
+        fflush(stream);
+        file = fileno(stream);
+    }
+    for (off_t offset = 0; offset < kFileBytes; counts->interruptions += offset != kFileBytes)
+        sendfile(peer, file, &offset, kFileBytes - offset);
+}
+
+static void read_device(Counts* counts) {
+    static char bytes[kTransferBytes];
+    const int device = open("/dev/urandom", O_RDONLY);
+    counts->interruptions += read(device, bytes, sizeof bytes) != sizeof bytes;
+    close(device);
+}
+
 // Spins with known values in registers, the carry and direction flags, the red zone and errno.
 static void keep_registers(Counts* counts) {
     uint64_t changed = 0;
@@ -181,12 +204,15 @@ static void keep_registers(Counts* counts) {
 static const struct {
     const char* name;
     void (*round)(Counts*);
-} kJobs[] = {{"malloc", allocate},       {"churn", churn},
-             {"dlopen", load_library},   {"fork", fork_child},
-             {"threads", start_thread},  {"sleep", sleep_fully},
-             {"epoll", wait_in_epoll},   {"sigwait", wait_for_no_signal},
-             {"pause", wait_for_signal}, {"write", send_much},
-             {"recv", receive_much},     {"registers", keep_registers}};
+} kJobs[] = {
+    {"malloc", allocate},       {"churn", churn},
+    {"dlopen", load_library},   {"fork", fork_child},
+    {"threads", start_thread},  {"sleep", sleep_fully},
+    {"epoll", wait_in_epoll},   {"sigwait", wait_for_no_signal},
+    {"pause", wait_for_signal}, {"write", send_much},
+    {"recv", receive_much},     {"sendfile", send_file},
+    {"device", read_device},    {"registers", keep_registers},
+};
 
 static Counts* all_counts;
 static char** job_names;
