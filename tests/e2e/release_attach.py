@@ -80,7 +80,7 @@ class Endurance(AttachTest):
 
 class Servers(AttachTest):
     def attach_repeatedly(self, pid, client, function):
-        """The client must succeed all along, and the first recording must have allocations under `function`."""
+        """The client must succeed all along, and the first trace must have allocations under `function`."""
         for number in range(SERVER_ROUNDS):
             with self.attached(pid, *[(), ("--sample", "4k"), ("--snapshot", "none")][number % 3]):
                 client()
@@ -148,7 +148,7 @@ class Servers(AttachTest):
                 self.attach_repeatedly(worker, fetch, "ngx_http_")
                 self.assertEqual(children_of(server.pid), [worker])
 
-            # The master waits in sigsuspend, and a reload makes it start a worker that is recorded from its fork.
+            # The master waits in sigsuspend. At a reload it starts a worker, which is followed.
             def reload():
                 before = children_of(server.pid)
                 server.send_signal(signal.SIGHUP)
@@ -199,7 +199,7 @@ class Servers(AttachTest):
                     # The checkpointer and its like have been running all along.
                     for child in children_of(server.pid)[:3]:
                         self.attach_briefly(child)
-                sums = "select (select sum(abalance) from pgbench_accounts) = (select sum(delta) from pgbench_history)"
+                sums = "select sum(abalance) = (select sum(delta) from pgbench_history) from pgbench_accounts"
                 self.assertEqual(tool("psql", "-Atc", sums).stdout, "t\n")
                 self.assertNotRegex((self.folder / "log").read_text(), "PANIC|terminated by signal|ERROR")
             finally:

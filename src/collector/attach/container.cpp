@@ -67,8 +67,7 @@ Descriptor socket_in_network_of(uint32_t pid) {
     if (child < 0 || waitpid(child, &status, __WCLONE) != child || status != 0) {
         throw Error(
             "it is in another network namespace, which memreel has no permission to enter; run memreel as "
-            "root "
-            "on the host, or in the same container or pod");
+            "root on the host, or in the same container or pod");
     }
     return made;
 }

@@ -44,8 +44,8 @@ void require_free_descriptors(uint32_t pid) {
     }
     if (used + kNeeded <= limit) return;
     throw Error(
-        "it is at its limit of {} open files, and needs {} more for a moment; raise the limit with "
-        "`prlimit --pid {} --nofile={}`",
+        "it is at its limit of {} open files, and needs {} more for a moment; raise the limit with `prlimit "
+        "--pid {} --nofile={}`",
         limit, kNeeded, pid, limit + 16);
 }
 

@@ -52,13 +52,11 @@ std::string explain_denial(const TracePermissions& permissions) {
     }
     if (permissions.has_capability) {
         return "a security module such as SELinux or AppArmor denies permission to trace it, or it belongs "
-               "to an "
-               "outer user namespace; look in the audit log, or run memreel on the host";
+               "to an outer user namespace; look in the audit log, or run memreel on the host";
     }
     if (permissions.own_user == 0) {
         return "memreel has no permission to trace it, as it runs without the capability SYS_PTRACE; give "
-               "its "
-               "container that (docker run --cap-add SYS_PTRACE), or run memreel on the host";
+               "its container that (docker run --cap-add SYS_PTRACE), or run memreel on the host";
     }
     if (!permissions.has_same_ids) {
         return fmt::format(
@@ -67,19 +65,16 @@ std::string explain_denial(const TracePermissions& permissions) {
     }
     if (!permissions.is_dumpable) {
         return "no permission: it is not dumpable, as after a change of user or PR_SET_DUMPABLE; run memreel "
-               "as "
-               "root, with sudo";
+               "as root, with sudo";
     }
     if (permissions.yama_scope != 0) {
         return fmt::format(
             "Yama lets only root trace it (kernel.yama.ptrace_scope is {}); run memreel with sudo, or allow "
-            "it "
-            "with `sudo sysctl kernel.yama.ptrace_scope=0`",
+            "it with `sudo sysctl kernel.yama.ptrace_scope=0`",
             permissions.yama_scope);
     }
     return "no permission: it has capabilities that memreel lacks, or a security module protects it; run "
-           "memreel "
-           "as root, with sudo";
+           "memreel as root, with sudo";
 }
 
 std::optional<std::string> why_not_attachable(uint32_t pid) {

@@ -35,9 +35,9 @@ public:
 
 private:
     struct Hazard {
-        const char* name = nullptr;
+        const char* name;
         // An allocator's own threads wait in it for ever.
-        bool is_harmless_while_waiting = false;
+        bool is_harmless_while_waiting;
     };
     struct Verdict {
         // It holds while these two stay the same.

@@ -94,10 +94,8 @@ ForbiddenCalls check_seccomp(const Target& target, bool trusts_unread) {
         if (!filters && !trusts_unread && !has_filters_of_memreel(thread)) {
             throw Error(
                 "it has a seccomp filter, which might kill it for the recorder's system calls, and memreel "
-                "may "
-                "not read that; run memreel as root on the host, or add --ignore-seccomp if you know that "
-                "the "
-                "filter kills for none, like a container runtime's default");
+                "may not read that; run memreel as root on the host, or add --ignore-seccomp if you know "
+                "that the filter kills for none, like a container runtime's default");
         }
         for (const Filter& filter : filters.value_or(std::vector<Filter>{})) {
             if (checked

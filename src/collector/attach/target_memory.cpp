@@ -28,8 +28,7 @@ void TargetMemory::write(uint64_t address, const void* bytes, size_t size) const
     if (written != static_cast<ssize_t>(size)) {
         throw Error(
             "the kernel refuses a write to its memory at {:#x}, as it does if booted with "
-            "proc_mem.force_override; "
-            "start the program with `memreel record` instead",
+            "proc_mem.force_override; start the program with `memreel record` instead",
             address);
     }
 }

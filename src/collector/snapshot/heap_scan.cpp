@@ -260,8 +260,8 @@ std::unique_ptr<HeapScan> scan_heap(const ProcessMemory& memory, HeapLayout layo
     if (!scan->layout.has_all_blocks) {
         scan->caveats.emplace_back(
             "The blocks that this process has inherited, or had before an attach, are not listed, and all "
-            "that "
-            "they point to counts as held. For a forked child, record with --snapshot exit to list them.");
+            "that they point to counts as held. For a forked child, record with --snapshot exit to list "
+            "them.");
     }
     scan->index.emplace(scan->layout.addresses, scan->layout.sizes);
     scan->modules = find_mapped_modules(memory, scan->layout.executable);
