@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "export/gzip_writer.hpp"
+#include "export/pprof_drops.hpp"
 #include "query/tree/diff.hpp"
 
 namespace memreel::exports {
@@ -22,6 +23,7 @@ enum ProfileField {
     kLocation,
     kFunction,
     kString,
+    kDropFrames,
     kTime = 9,
     kDuration,
     kPeriodType,
@@ -83,6 +85,7 @@ public:
     }
 
     void add_sample(const Site& site, const SiteTotal& total) {
+        stacks_.push_back(site.stack);
         std::vector<uint64_t> locations;
         for (StackId stack = site.stack; stack != StackId::kEmpty; stack = catalog_[stack].caller)
             locations.push_back(location(index_of(catalog_[stack].frame)));
@@ -103,7 +106,12 @@ public:
         });
     }
 
-    void finish() { gzip_.finish(); }
+    void finish() {
+        std::string bytes;
+        Message(bytes).add_uint64(kDropFrames, text(frames_to_drop(trace_, stacks_)));
+        gzip_.write(bytes);
+        gzip_.finish();
+    }
 
 private:
     // `fill` may itself add fields, which then come first.
@@ -193,6 +201,7 @@ private:
     const store::FrameConverter& frames_;
     GzipWriter gzip_;
     std::vector<bool> written_;
+    std::vector<StackId> stacks_;  // of the samples
     absl::flat_hash_map<std::string, uint64_t> strings_;
     absl::flat_hash_map<std::pair<store::NameId, store::NameId>, uint64_t> functions_;
 };

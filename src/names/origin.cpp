@@ -22,9 +22,10 @@ constexpr std::string_view kPackageFolders[] = {
 
 // By file name, wherever they are installed.
 constexpr std::string_view kFoundationModules[] = {
-    "^libc.so",     "^libc-2.",   "^libpthread",   "^libdl",       "^ld-linux",     "^libstdc++.",
-    "^libc++",      "^libgcc_s.", "^libgfortran.", "^libstd-",     "^libglib-2.0.", "^libgobject-2.0.",
-    "^libQt*Core.", "^libboost_", "^libabsl_",     "^libprotobuf", "^libfmt.",      "^libtbb"};
+    "^libc.so",      "^libc-2.",         "^libpthread",  "^libdl",        "^ld-linux",
+    "^libstdc++.",   "^libc++",          "^libgcc_s.",   "^libgfortran.", "^libstd-",
+    "^libglib-2.0.", "^libgobject-2.0.", "^libQt*Core.", "^libboost_",    "^libabsl_",
+    "^libprotobuf",  "^libfmt.",         "^libtbb",      "^lib*phobos",   "^lib*druntime"};
 constexpr std::string_view kDependencyModules[] = {"^python3*", "^python$",     "^libpython3",
                                                    "^libjvm.",  "^libcoreclr.", "^libQt"};
 
@@ -80,6 +81,8 @@ constexpr std::string_view kQtContainers[] = {"^QList",
 constexpr std::string_view kRuntimeGlue[] = {
     // Go
     "^runtime.", "^_cgo_", "._Cfunc_", "._cgo_cmalloc", "^crosscall",
+    // D
+    "^core.*(", "^std.*(", "^rt.*(", "^object.*(", "^_d_",
     // Java, as its perf map has it
     "^Interpreter$", "^StubRoutines", "^* java.*(", "^* javax.*(", "^* jdk.*(", "^* sun.*("};
 

@@ -4,6 +4,7 @@
 
 #include "memtrace/stream/client_executable.hpp"
 #include "memtrace/stream/protocol.hpp"
+#include "symbols/distribution/packages.hpp"
 #include "symbols/pe/pe_symbols.hpp"
 
 namespace memreel::resymbolize {
@@ -61,6 +62,12 @@ std::vector<std::vector<Call>> calls_by_module(const store::Trace& trace) {
 struct Resolver {
     void resolve_elf(const symbols::ModuleQuery& query, uint64_t load_bias = 0) const {
         symbols::ModuleSymbols symbols(query, search);
+        resolve_with(symbols, load_bias);
+        if (symbols.quality() != symbols::SymbolQuality::kLines)
+            outcome.package = symbols::debug_package_of(query);
+    }
+
+    void resolve_with(symbols::ModuleSymbols& symbols, uint64_t load_bias = 0) const {
         for (const auto [frame, address] : calls)
             offer(trace, frame, symbols.resolve(address - load_bias), outcome, batch);
         outcome.problem = symbols.problem();
@@ -144,6 +151,26 @@ Resymbolized resolve_again(const store::Trace& trace, const symbols::SymbolSearc
         query::report_progress(progress, done += calls.size(), trace.catalog().frames.size());
     }
     return result;
+}
+
+store::SymbolBatch resolve_missing(const store::Trace& trace, const symbols::SymbolSearch& search) {
+    store::SymbolBatch batch;
+    const std::vector<std::vector<Call>> by_module = calls_by_module(trace);
+    for (size_t index = 1; index < by_module.size(); ++index) {
+        const Module& module = trace.frames().modules()[index];
+        const auto has_line = [&](const Call& call) {
+            return trace.frames().locations(call.frame).back().file != store::NameId::kNone;
+        };
+        const std::vector<Call>& calls = by_module[index];
+        if (module.kind != ModuleKind::kElf || calls.empty() || std::ranges::any_of(calls, has_line))
+            continue;
+        symbols::ModuleSymbols symbols({module.path, module.build_id}, search);
+        if (symbols.quality() != symbols::SymbolQuality::kLines) continue;
+        ModuleOutcome outcome;
+        Resolver{trace, search, calls, outcome, batch}.resolve_with(symbols);
+        if (outcome.changed > 0) batch.problems.emplace_back(static_cast<ModuleId>(index), outcome.problem);
+    }
+    return batch;
 }
 
 }  // namespace memreel::resymbolize

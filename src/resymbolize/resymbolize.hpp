@@ -12,6 +12,7 @@ struct ModuleOutcome {
     size_t named = 0;  // afterwards, by this search or an earlier one
     size_t changed = 0;
     std::string problem;
+    std::string package;  // that has the debug file, if none was found
     bool refused_build_id = false;
     bool doubtful = false;  // the names may be those of another build
 };
@@ -25,5 +26,8 @@ struct Resymbolized {
 // `executable` is that of a MemTrace client which lists no modules.
 Resymbolized resolve_again(const store::Trace& trace, const symbols::SymbolSearch& search,
                            const std::optional<std::string>& executable, const query::Progress& progress);
+
+// Looks up only the modules of which the trace has no lines, and only if the search now finds their DWARF.
+store::SymbolBatch resolve_missing(const store::Trace& trace, const symbols::SymbolSearch& search);
 
 }  // namespace memreel::resymbolize

@@ -4,6 +4,8 @@
 #include <array>
 #include <csetjmp>
 #include <cstdlib>
+#include <memory>
+#include <optional>
 #include <vector>
 
 // Without this, libiberty.h declares a basename that conflicts with glibc's.
@@ -88,9 +90,72 @@ bool packs_are_searchable(const std::string& name) {
     return pending.empty();
 }
 
+bool is_safe_for_cpp(const std::string& name) {
+    return name.size() <= kMaxMangledSize && fits_on_stack(name) && packs_are_searchable(name);
+}
+
+std::optional<std::string> demangle_cpp(const std::string& name) {
+    // libiberty fails on some expressions in a signature, but can still give the name before it.
+    Output output;
+    for (const int options : {kCppOptions, kCppOptions & ~DMGL_PARAMS}) {
+        if (run(cplus_demangle_v3_callback, name, options, output)) return output.text;
+    }
+    return std::nullopt;
+}
+
+// A constraint is a `requires` clause (Q), a concept (Tk) or a parameter's own declaration (Tn, Tt, Ty, Tp).
+bool may_have_constraints(std::string_view name) {
+    return name.starts_with("_Z") &&
+           std::ranges::any_of(std::array{"Q", "Tk", "Tn", "Tt", "Ty", "Tp"},
+                               [&](const char* code) { return name.find(code) != std::string_view::npos; });
+}
+
+// Returns the name up to the template arguments that cannot be read, such as `ns::f<…>`. Each `I` may begin
+// arguments. A name that is cut before one is valid only if that does, and lies in no other list.
+std::optional<std::string> demangle_before_constraints(std::string_view name) {
+    constexpr int kCutsTried = 64;
+    // What is local to a function, such as a lambda, has that function's name after a `Z`.
+    const size_t start = name.find_first_not_of('Z', 2);
+    if (start == std::string_view::npos) return std::nullopt;
+    const char* closing = name[start] == 'N' ? "E" : "";
+    std::optional<std::string> longest;
+    size_t cut = name.find('I', start);
+    for (int tried = 0; cut != std::string_view::npos && tried < kCutsTried;
+         cut = name.find('I', cut + 1), ++tried) {
+        const std::string shorter = "_Z" + std::string(name.substr(start, cut - start)) + closing;
+        if (Output output; run(cplus_demangle_v3_callback, shorter, kCppOptions & ~DMGL_PARAMS, output))
+            longest = output.text + (start > 2 ? "<…>::{local}" : "<…>");
+    }
+    return longest;
+}
+
+bool is_mangled_by_d(std::string_view name) {
+    return name == "_Dmain" ||
+           (name.size() > 2 && name.starts_with("_D") && name[2] >= '1' && name[2] <= '9');
+}
+
+std::string demangle_d(const std::string& name) {
+    // This demangler cannot be stopped, and each two back-references can double its output.
+    constexpr int kMaxReferences = 32;
+    if (std::ranges::count(name, 'Q') > kMaxReferences) return name;
+    const std::unique_ptr<char, decltype(&std::free)> text(dlang_demangle(name.c_str(), DMGL_PARAMS),
+                                                           std::free);
+    if (text == nullptr) return name;
+    const std::string_view whole = text.get();
+    return std::string(whole.substr(0, kMaxDemangledSize)) + (whole.size() > kMaxDemangledSize ? "…" : "");
+}
+
 }  // namespace
 
-bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
+bool is_mangled(std::string_view name) {
+    return name.starts_with("_Z") || name.starts_with("_R") || is_mangled_by_d(name);
+}
+
+bool has_unreadable_constraints(std::string_view name) {
+    if (!may_have_constraints(name)) return false;
+    const std::string mangled(without_clone_suffix(name));
+    return is_safe_for_cpp(mangled) && !demangle_cpp(mangled);
+}
 
 std::string_view without_clone_suffix(std::string_view name) {
     static constexpr std::array<std::string_view, 11> kCloneKinds = {
@@ -112,15 +177,13 @@ std::string_view without_clone_suffix(std::string_view name) {
 std::string demangle(std::string_view name) {
     std::string mangled(name);
     if (!is_mangled(name) || name.size() > kMaxMangledSize) return mangled;
-    Output output;
+    if (is_mangled_by_d(name)) return demangle_d(mangled);
     // Try Rust first, because its legacy names are valid C++ names too.
-    if (run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output)) return output.text;
-    if (!fits_on_stack(name) || !packs_are_searchable(mangled)) return mangled;
-    // libiberty fails on some expressions in a signature, but can still give the name before it.
-    for (const int options : {kCppOptions, kCppOptions & ~DMGL_PARAMS}) {
-        if (run(cplus_demangle_v3_callback, mangled, options, output)) return output.text;
-    }
-    return mangled;
+    if (Output output; run(rust_demangle_callback, mangled, DMGL_NO_OPTS, output)) return output.text;
+    if (!is_safe_for_cpp(mangled)) return mangled;
+    std::optional<std::string> text = demangle_cpp(mangled);
+    if (!text && may_have_constraints(name)) text = demangle_before_constraints(name);
+    return text.value_or(mangled);
 }
 
 }  // namespace memreel::symbols

@@ -7,6 +7,7 @@
 #include "symbols/demangle.hpp"
 #include "symbols/dwarf/debug_info.hpp"
 #include "symbols/elf/file_search.hpp"
+#include "symbols/elf/mini_debug_info.hpp"
 #include "symbols/elf/symbol_table.hpp"
 
 namespace memreel::symbols {
@@ -22,10 +23,15 @@ struct ModuleSymbols::Loaded {
     }
 
     void read(const SymbolSearch& search) {
-        table.emplace(*found.symbols);
+        try {
+            if (found.symbols->section(".symtab") == nullptr) mini = open_mini_debug_info(*found.symbols);
+        } catch (const Error& error) {
+            found.problem = error.what();
+        }
+        table.emplace(*found.symbols, mini.get());
         if (found.dwarf == nullptr) return;
         try {
-            debug_info.emplace(*found.dwarf, search);
+            debug_info.emplace(*found.dwarf, found.files.front()->path(), search);
         } catch (const Error& error) {
             found.problem = error.what();
             found.dwarf = nullptr;
@@ -34,6 +40,7 @@ struct ModuleSymbols::Loaded {
 
     ModuleQuery query;
     ModuleFiles found;
+    std::unique_ptr<ElfFile> mini;
     std::optional<SymbolTable> table;
     std::optional<DebugInfo> debug_info;
 };
@@ -67,7 +74,9 @@ InlineChain ModuleSymbols::resolve(uint64_t address) {
     // GCC records no linkage name for a function that is local to its file, but the symbol has one.
     std::string& outermost = chain.front().function;
     const std::string_view symbol = table.find(address);
-    if (outermost.empty() || (is_mangled(symbol) && !is_mangled(outermost))) outermost = symbol;
+    if (outermost.empty() ||
+        (is_mangled(symbol) && !is_mangled(outermost) && !has_unreadable_constraints(symbol)))
+        outermost = symbol;
     if (outermost.empty()) return {};
 
     for (SourceLocation& location : chain) location.function = table.display_name(location.function);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -14,6 +15,9 @@ namespace memreel::symbols {
 struct SymbolSearch {
     std::vector<std::string> folders;
     std::vector<std::pair<std::string, std::string>> remaps;  // old path prefix, new path prefix
+    // If given, it is the last resort. It fetches the debug file of the binary `name`, and returns its path
+    // or an empty one.
+    std::function<std::string(const std::string& name, const std::string& build_id)> download;
 };
 
 struct ModuleQuery {

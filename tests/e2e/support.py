@@ -33,6 +33,9 @@ BUILD_ENV = {
 # A sanitizer exits with 1 by default, which would pass for "verify found damage".
 SANITIZER_ENV = {"ASAN_OPTIONS": "abort_on_error=1", "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1"}
 
+# Some systems set this for every user, and no test may use the network.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 

@@ -37,6 +37,15 @@ class Exports(MemreelTest):
             stacks = parse_folded(self.export("folded", *flags).read_text())
             self.assertEqual(bytes_under(stacks), self.tree(*flags)["bytes"])
 
+    def test_pprof_lists_sites_rather_than_wrappers(self):
+        self.shell(
+            "echo 'void* kept; [[gnu::noinline]] void fill() { kept = new std::vector<char>(900000); }"
+            " int main() { std::thread(fill).join(); }' | $CXX -include vector -include thread -x c++ - -o fills"
+        )
+        self.record("./fills")
+        self.export("pprof")
+        self.assertRegex(self.pprof("-top", "-unit=B"), r"cum%\n +900024B .* fill\(\)\n")
+
     def test_pprof(self):
         # The profile must stand without the program.
         self.program.unlink()

@@ -14,6 +14,9 @@
 #include "support/memory_sink.hpp"
 #include "support/memtrace_stream.hpp"
 #include "support/scratch_file.hpp"
+#include "symbols/dwarf/cursor.hpp"
+#include "symbols/dwarf/dwarf_package.hpp"
+#include "symbols/dwarf/supplement.hpp"
 
 namespace memreel::fuzz {
 namespace {
@@ -114,6 +117,33 @@ Seeds control_seeds() {
             "r" + collector::encode(collector::ControlReply{.outcomes = {{.pid = 7, .trace = "t.reel"}}})};
 }
 
+// The input serves as every section, so that a mutation can make one part point at any other.
+void read_dwarf_package(std::string_view input) {
+    symbols::read_supplement_link(input);
+    require(symbols::DwarfPackage([&](std::string_view) { return input; }).extract(7).size() <= 32,
+            "a unit has few sections");
+}
+
+Seeds dwarf_package_seeds() {
+    // One unit with the id 7, in row 1. It has columns for .debug_info and for the offsets of its strings.
+    std::string index;
+    for (const uint32_t word : {5, 2, 1, 1, 7, 0, 1, 1, 6, 0, 0, 8, 16}) symbols::put_fixed(index, word);
+    return {index};
+}
+
+// The input is .debug_info, and from its second half on also .debug_abbrev.
+void read_dwarf_supplement(std::string_view input) {
+    std::string units(input.substr(0, input.size() / 2));
+    symbols::with_gnu_references(input.substr(units.size()), std::vector{std::span<char>(units)});
+}
+
+Seeds dwarf_supplement_seeds() {
+    return {
+        std::string("\x08\0\0\0\5\0\1\x08\0\0\0\0"
+                    "\1\x2e\0\x31\x1c\x3a\x21\x7f\0\0\0\0",
+                    24)};
+}
+
 }  // namespace
 
 void require(bool condition, const std::string& what) {
@@ -131,6 +161,8 @@ std::span<const Target> targets() {
         {"suppressions", read_suppression_file, [] { return Seeds{"# why\r\nleak:^ma*n$\n\nleak:app.c\n"}; }},
         {"perf_map", read_perf_map, [] { return Seeds{"1000 20 JS:*f a.js\n0x1010 0x8 g\r\n"}; }},
         {"control", read_control_message, control_seeds},
+        {"dwarf_package", read_dwarf_package, dwarf_package_seeds},
+        {"dwarf_supplement", read_dwarf_supplement, dwarf_supplement_seeds},
         {"time", read_time,
          [] {
              return Seeds{"peak",          "1.5s",  "200 MS",      "@12",   "mark:loaded",

@@ -94,7 +94,7 @@ TEST(Sites, OfAnInstalledProgramAreItsInnermostNamedFunction) {
                     {"/usr/bin/xmllint", "main"},
                     {kXml, "xmlNewNode"},
                     {kXml, ""},
-                    {kGlib, "g_list_append"}});
+                    {kGlib, "g_malloc"}});
     EXPECT_EQ(stack.site(), "xmlNewNode");
     EXPECT_EQ(stack.module_without_symbols(), "libxml2.so.2");
 }

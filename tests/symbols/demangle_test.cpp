@@ -33,6 +33,24 @@ TEST(Demangle, KnowsCppAndRust) {
     for (const char* name : {"main", "i", "_Z", "_Zbad", "_Run"}) EXPECT_EQ(symbols::demangle(name), name);
 }
 
+TEST(Demangle, KnowsD) {
+    EXPECT_EQ(symbols::demangle("_D3app4Tree6insertMFiZv"), "app.Tree.insert(int)");
+    EXPECT_EQ(symbols::demangle("_Dmain"), "D main");
+    for (const char* name : {"_DYNAMIC", "_D3"}) EXPECT_EQ(symbols::demangle(name), name);
+}
+
+// A newer libiberty reads some of these whole, so only the start is certain.
+TEST(Demangle, NamesFunctionsWithConstraints) {
+    for (const auto& [name, start] :
+         {std::pair("_ZN4game10by_conceptITkSt8integraliEEvT_", "game::by_concept<"),
+          std::pair("_ZN4game11by_requiresIiQsr3stdE8integralIT_EEEvS1_", "game::by_requires<"),
+          std::pair("_Z4freeITnDaLi2EEvv", "free<"),
+          std::pair("_ZNK4PoolI4ItemE3getITkSt8integraliEEvT_", "Pool<Item>::get<"),
+          std::pair("_ZZN4game1fITkSt8integraliEEvT_ENKUlvE_clEv", "game::f<")}) {
+        EXPECT_TRUE(symbols::demangle(name).starts_with(start)) << symbols::demangle(name);
+    }
+}
+
 TEST(Demangle, DropsCloneSuffixes) {
     for (const char* name :
          {"f.cold", "f.isra.0", "f.constprop.0.isra.0.cold", "f.llvm.123", "f.part.1", "f.7"}) {

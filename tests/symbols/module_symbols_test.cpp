@@ -199,6 +199,54 @@ TEST_F(Symbols, ReadsDwzFiles) {
     EXPECT_EQ(symbols.quality(), symbols::SymbolQuality::kFunctions);
 }
 
+TEST_F(Symbols, ReadsTheSupplementOfDwarf5) {
+    build(kWithId + " -O2");
+    shell("cp prog twin && dwz -5 -m common.debug prog twin");
+    expect_lines(open(kId));
+    shell("mkdir store && mv common.debug store/any-name");
+    EXPECT_THAT(open(kId).resolve(addresses_.at(0)), ElementsAre(SourceLocation{"store::open(int)"}));
+    expect_lines(open(kId, {{path("store")}}));
+}
+
+TEST_F(Symbols, ReadsDwarfPackages) {
+    // The first unit moves the second away from the start of every section.
+    shell("echo 'int first(int* a) { return *a; } int second(int b) { return first(&b); }' >first.cpp");
+    for (const auto& [compiler, packer] :
+         {std::pair("g++ -gdwarf-4", "dwp"), std::pair("clang++ -gdwarf-5 -ffunction-sections", "llvm-dwp"),
+          std::pair("clang++ -gdwarf-5", "llvm-dwp")}) {
+        SCOPED_TRACE(compiler);
+        build(std::string(compiler) + " -O2 -gsplit-dwarf first.cpp");
+        shell(std::string(packer) + " -e prog -o prog.dwp && rm *.dwo");
+        expect_lines(open());
+    }
+    shell("mkdir store && mv prog.dwp store");
+    expect_lines(open("", {{path("store")}}));
+}
+
+TEST_F(Symbols, ReadsADwoFileThatIsCompressedOrMoved) {
+    build("g++ -g -O2 -gsplit-dwarf");
+    shell("objcopy --compress-debug-sections=zstd *.dwo");
+    expect_lines(open());
+    shell("mkdir store && mv *.dwo store");
+    expect_lines(open("", {{path("store")}}));
+}
+
+TEST_F(Symbols, ReadsMiniDebugInfoBesideTheExports) {
+    take_addresses("gcc -shared -fPIC '" FIXTURES
+                   "/library.c' -o prog && nm -n prog | grep -E ' (copy_text|after_export)' | cut -c-16");
+    shell(
+        "objcopy --only-keep-debug prog mini && objcopy -S --keep-symbol=after_export mini && xz mini && "
+        "strip prog && objcopy --add-section .gnu_debugdata=mini.xz prog");
+    symbols::ModuleSymbols symbols = open();
+    EXPECT_THAT(symbols.resolve(addresses_.at(0)), ElementsAre(SourceLocation{"copy_text"}));
+    EXPECT_THAT(symbols.resolve(addresses_.at(1)), ElementsAre(SourceLocation{"after_export"}));
+
+    shell("truncate -s -20 mini.xz && objcopy --update-section .gnu_debugdata=mini.xz prog");
+    symbols = open();
+    EXPECT_THAT(symbols.resolve(addresses_.at(0)), ElementsAre(SourceLocation{"copy_text"}));
+    EXPECT_THAT(symbols.problem(), HasSubstr(".gnu_debugdata"));
+}
+
 TEST_F(Symbols, SaysWhenADwoFileIsMissing) {
     build("g++ -g -gsplit-dwarf");
     shell("for name in *.dwo; do rm $name && mkfifo $name; done");

@@ -10,6 +10,7 @@
 #include "base/size.hpp"
 #include "cli/args/snapshot_moments.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/symbol_downloads.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 #include "collector/proc.hpp"
@@ -95,6 +96,14 @@ void name_traces(std::vector<collector::RecordedTrace> traces, bool are_here) {
     if (are_here) write_stderr(fmt::format("Next: memreel report {}\n", shell_word(telling.name)));
 }
 
+// Only now that the program has ended, so that it never waits for a server or shares its terminal with this.
+void download_symbols(const std::vector<collector::RecordedTrace>& traces) {
+    std::vector<std::string> paths;
+    paths.reserve(traces.size());
+    for (const collector::RecordedTrace& trace : traces) paths.push_back(trace.name);
+    add_downloaded_symbols(paths);
+}
+
 bool unwinder_was_right(const std::vector<collector::RecordedTrace>& traces) {
     uint64_t compared = 0;
     uint64_t different = 0;
@@ -147,6 +156,7 @@ int run(const RecordArguments& options) {
             return std::make_unique<collector::TraceFiles>(
                 options.output.value_or(collector::TraceFiles::unused_path(settings.command.front())));
         });
+    if (!options.connect) download_symbols(result.traces);
     name_traces(result.traces, !options.connect);
     if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
     return result.exit_status;

@@ -1,8 +1,8 @@
-#include <csignal>
 #include <filesystem>
 
 #include "cli/args/trace_argument.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/commands/symbol_downloads.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 #include "resymbolize/resymbolize.hpp"
@@ -16,22 +16,6 @@ struct SymbolizeArguments {
     std::vector<std::string> folders;
     std::vector<std::string> remaps;
     std::optional<std::string> executable;
-};
-
-// Holds back all signals while it lives, so that Ctrl-C cannot interrupt a write.
-class SignalsHeld {
-public:
-    SignalsHeld() {
-        sigset_t all;
-        sigfillset(&all);
-        sigprocmask(SIG_BLOCK, &all, &before_);
-    }
-    SignalsHeld(const SignalsHeld&) = delete;
-    SignalsHeld& operator=(const SignalsHeld&) = delete;
-    ~SignalsHeld() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
 };
 
 symbols::SymbolSearch search_of(const SymbolizeArguments& options) {
@@ -53,15 +37,6 @@ symbols::SymbolSearch search_of(const SymbolizeArguments& options) {
     return search;
 }
 
-void store(const store::Trace& trace, const store::SymbolBatch& batch) {
-    // Even with nothing new, a file is written to if an earlier run was killed while it wrote, and so left it
-    // without its directory.
-    if (batch.empty() && !(store::is_cut(trace.storage()) && trace.ending())) return;
-    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error with a message
-    const SignalsHeld held;
-    store::append_symbols(trace.storage(), batch);
-}
-
 void print_outcomes(const store::Trace& trace, const resymbolize::Resymbolized& result) {
     print("{}\n",
           styled(Style::kBold, fmt::format("{:>8} {:>8} {:>8}  Module", "Frames", "Named", "Changed")));
@@ -69,9 +44,12 @@ void print_outcomes(const store::Trace& trace, const resymbolize::Resymbolized& 
         const bool matters = !outcome.problem.empty() &&
                              (outcome.named < outcome.frames || outcome.doubtful) &&
                              !outcome.refused_build_id;
+        const std::string remark = matters                   ? outcome.problem
+                                   : outcome.package.empty() ? ""
+                                                             : "install " + outcome.package;
         print("{:>8} {:>8} {:>8}  {}{}\n", format_count(outcome.frames), format_count(outcome.named),
               format_count(outcome.changed), printable(outcome.name),
-              matters ? styled(Style::kYellow, ": " + printable(outcome.problem)) : "");
+              remark.empty() ? "" : styled(Style::kYellow, ": " + printable(remark)));
     }
     if (result.batch.empty()) return print("\nFound nothing new for {}.\n", printable(trace.path()));
     print("\nStored symbols for {} in {}.\n", counted(result.batch.frames.size(), "frame"),
@@ -79,14 +57,16 @@ void print_outcomes(const store::Trace& trace, const resymbolize::Resymbolized& 
 }
 
 int run(const SymbolizeArguments& options) {
-    const symbols::SymbolSearch search = search_of(options);
+    SymbolDownloads downloads;
+    symbols::SymbolSearch search = search_of(options);
+    downloads.serve(search);
     const OpenedTrace trace(options.trace);
     store::require_appendable(trace.storage());
     const resymbolize::Resymbolized result = [&] {
         ProgressBar bar("Reading symbols");
         return resymbolize::resolve_again(trace, search, options.executable, std::ref(bar));
     }();
-    store(trace, result.batch);
+    store_symbols(trace, result.batch);
     print_outcomes(trace, result);
 
     int status = kExitSuccess;

@@ -79,17 +79,14 @@ FrameFilter::Call FrameFilter::library_call(StackId stack) {
 }
 
 FrameFilter::Call FrameFilter::unnamed_site(StackId stack) {
-    constexpr size_t kCallsTried = 64;
     const Call site = allocation_site(stack);
     if (site.stack == StackId::kEmpty) return {};
+    // A long run of wrappers is not worth walking again for each stack.
+    constexpr size_t kCallsTried = 64;
     Call call = innermost(stack);
-    for (size_t tried = 0; call != site && tried < kCallsTried; call = caller_of(call), ++tried) {
-        if (!is_hidden(call) && rank_of(call) == SiteRank::kUnnamed &&
-            ranks_.of_module(catalog_[catalog_[call.stack].frame].module) >= rank_of(site)) {
-            return call;
-        }
-    }
-    return has_symbol(site) ? Call{} : site;
+    for (size_t tried = 0; call != site && (is_hidden(call) || rank_of(call) == SiteRank::kWrapper); ++tried)
+        call = tried < kCallsTried ? caller_of(call) : site;
+    return !has_symbol(site) ? site : !has_symbol(call) ? call : Call{};
 }
 
 // `outer` is the best of the calls further out than `inner`, if there is one.

@@ -59,7 +59,8 @@ public:
     Call own_caller_of(Call call);
     // The function of a library that the allocation site called, and in which the block was allocated.
     Call library_call(StackId stack);
-    // The frame without a symbol that is the allocation site, or might be if it had one.
+    // The allocation site if it has no symbol, or else the innermost call that is no wrapper, if that has
+    // none.
     Call unnamed_site(StackId stack);
 
 private:

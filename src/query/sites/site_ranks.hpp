@@ -35,8 +35,6 @@ public:
 
     // `location` is one of the frame's.
     SiteRank of(FrameId frame, const store::Location& location);
-    // The rank that a frame without a symbol might have if it had one.
-    SiteRank of_module(ModuleId module) { return verdict_on(module).rank; }
     // Whether the function only passes a request for memory on, as `operator new` and `xmalloc` do.
     bool is_wrapper(const store::Location& location) {
         return verdict_on(location).rank == SiteRank::kWrapper;

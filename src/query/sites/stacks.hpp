@@ -31,7 +31,8 @@ public:
     store::Location allocation_site(StackId stack);
     // The frame that holds that location.
     std::optional<FrameId> allocation_frame(StackId stack);
-    // The frame without a symbol that is the allocation site, or might be if it had one.
+    // The allocation site if it has no symbol, or else the innermost call that is no wrapper, if that has
+    // none.
     std::optional<FrameId> unnamed_frame(StackId stack);
     // The function of a library that the allocation site called, or an empty Location if it called a wrapper.
     store::Location library_call(StackId stack);

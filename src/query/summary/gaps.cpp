@@ -13,6 +13,7 @@
 #include "base/format.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
+#include "symbols/distribution/packages.hpp"
 
 namespace memreel::query {
 namespace {
@@ -98,6 +99,20 @@ std::string describe_share(const ProfileShare& share, const ProfileShare& all) {
                        percent_of_gap(share.allocations, all.allocations));
 }
 
+// With why it has no symbols, or how to get them.
+std::string describe_module(const store::FrameConverter& frames, ModuleId id) {
+    // MemTrace's Unix clients give only bare addresses, and their traces have no modules at all.
+    if (id == ModuleId::kNone && frames.modules().size() > 1)
+        return "generated code (a perf map would name it)";
+    std::string remark(frames.module_problem(id));
+    if (remark.empty() && index_of(id) < frames.modules().size()) {
+        const Module& module = frames.modules()[index_of(id)];
+        const std::string package = symbols::debug_package_of({module.path, module.build_id});
+        if (!package.empty()) remark = "install " + package;
+    }
+    return frames.module_name(id) + (remark.empty() ? "" : fmt::format(" ({})", remark));
+}
+
 std::string describe_share(const store::FrameConverter& frames, const ModuleShares& modules,
                            const ProfileShare& all) {
     const auto importance = [&](const auto& entry) {
@@ -111,8 +126,7 @@ std::string describe_share(const store::FrameConverter& frames, const ModuleShar
     for (const auto& [module, share] : ranked) {
         sum += share;
         if (names.size() == kModulesNamed) continue;
-        const std::string_view problem = frames.module_problem(module);
-        names.push_back(frames.module_name(module) + (problem.empty() ? "" : fmt::format(" ({})", problem)));
+        names.push_back(describe_module(frames, module));
     }
     if (ranked.size() > names.size()) names.push_back(fmt::format("{} more", ranked.size() - names.size()));
     return fmt::format("{}: {}", describe_share(sum, all), absl::StrJoin(names, ", "));
@@ -163,7 +177,9 @@ Gaps find_gaps(const store::Trace& trace, const HeapSelection& heaps, SiteNames&
     if (!tally.stopped_in_generated_code.empty()) {
         gaps.sentences.push_back(
             fmt::format("Stacks stop early, at generated code, for {}. They go on if the runtime writes a "
-                        "perf map, as with node --perf-basic-prof or DOTNET_PerfMapEnabled=1",
+                        "perf map, as with node --perf-basic-prof, DOTNET_PerfMapEnabled=1 or java "
+                        "-XX:+PreserveFramePointer "
+                        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
                         describe_share(tally.stopped_in_generated_code, tally.all)));
     }
     return gaps;

@@ -6,7 +6,9 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "symbols/dwarf/supplement.hpp"
 #include "symbols/elf/file_search.hpp"
+#include "symbols/types/dies.hpp"
 
 namespace memreel::symbols {
 namespace {
@@ -21,12 +23,6 @@ uint64_t code_start(const ElfFile& file) {
         if ((section.header.sh_flags & SHF_EXECINSTR) != 0) start = std::min(start, section.header.sh_addr);
     }
     return start;
-}
-
-std::string text_attribute(Dwarf_Die die, unsigned name) {
-    Dwarf_Attribute attribute;
-    const char* text = dwarf_formstring(dwarf_attr(&die, name, &attribute));
-    return text == nullptr ? "" : text;
 }
 
 std::optional<Dwarf_Word> number_attribute(Dwarf_Die die, unsigned name) {
@@ -45,26 +41,32 @@ const char* file_name(Dwarf_Die unit, Dwarf_Word index) {
 std::string_view line_section(const ElfFile& file) {
     const ElfSection* section = file.section(".debug_line");
     if (section == nullptr) section = file.section(".zdebug_line");
-    const Elf_Data* data = section == nullptr ? nullptr : elf_getdata(section->handle, nullptr);
-    return data == nullptr ? std::string_view()
-                           : std::string_view(static_cast<char*>(data->d_buf), data->d_size);
+    return bytes_of(section == nullptr ? nullptr : elf_getdata(section->handle, nullptr));
 }
 
 }  // namespace
 
-DebugInfo::DebugInfo(ElfFile& file, const SymbolSearch& search)
-    : file_(file), sections_(file), code_start_(code_start(file)), scopes_(code_start_) {
+DebugInfo::DebugInfo(ElfFile& file, const std::string& binary_path, const SymbolSearch& search)
+    : file_(file),
+      sections_(file),
+      halves_(file, binary_path, search.folders),
+      code_start_(code_start(file)),
+      scopes_(code_start_) {
     attach_shared_file(search);
     index_listed_units();
 }
 
 void DebugInfo::attach_shared_file(const SymbolSearch& search) {
+    SupplementLink link;
     const char* name = nullptr;
     const void* id = nullptr;
-    const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(sections_.dwarf(), &name, &id);
-    if (id_size <= 0) return;
-    shared_file_ = find_shared_debug_file(
-        file_, name, {static_cast<const char*>(id), static_cast<size_t>(id_size)}, search);
+    if (const ssize_t size = dwelf_dwarf_gnu_debugaltlink(sections_.dwarf(), &name, &id); size > 0) {
+        link = {.path = name, .checksum = {static_cast<const char*>(id), static_cast<size_t>(size)}};
+    } else if (const ElfSection* section = file_.section(".debug_sup")) {
+        link = read_supplement_link(bytes_of(elf_getdata(section->handle, nullptr))).value_or(link);
+    }
+    if (link.path.empty()) return;
+    shared_file_ = find_shared_debug_file(file_, std::string(link.path), link.checksum, search);
     dwarf_setalt(sections_.dwarf(), shared_sections_.emplace(*shared_file_).dwarf());
 }
 
@@ -111,25 +113,12 @@ std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {
     return unit_at(address);
 }
 
-// With -gsplit-dwarf the binary keeps the lines, and the functions are in a .dwo file.
 Dwarf_Die DebugInfo::unit_with_functions(Dwarf_Die unit) {
-    const std::string name = text_attribute(unit, DW_AT_dwo_name) + text_attribute(unit, DW_AT_GNU_dwo_name);
-    if (name.empty()) return unit;
     const auto [entry, is_new] = split_units_.try_emplace(unit.cu, unit);
-    if (!is_new) return entry->second;
-
-    // libdw opens these two paths without checking what they are, and would wait for ever on a FIFO.
-    std::error_code error;
-    const fs::path folder = fs::canonical(file_.path(), error).parent_path();
-    const bool safe = !fs::is_other(folder / name, error) &&
-                      !fs::is_other(folder / text_attribute(unit, DW_AT_comp_dir) / name, error);
-    Dwarf_Die split{};
-    if (safe) dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-    if (split.addr != nullptr) {
-        entry->second = split;
-    } else {
-        problem_ =
-            fmt::format("{} is missing or from another build, so inlined functions are not shown", name);
+    try {
+        if (is_new && !SplitUnits::dwo_name_of(unit).empty()) entry->second = halves_.other_half(unit);
+    } catch (const Error& error) {
+        problem_ = fmt::format("{}, so inlined functions are not shown", error.what());
     }
     return entry->second;
 }
@@ -150,7 +139,7 @@ const std::string& DebugInfo::source_path(Dwarf_Die unit, Dwarf_Word file_index)
     const auto [entry, is_new] = source_paths_.try_emplace({unit.cu, file_index});
     if (const char* name = is_new ? file_name(unit, file_index) : nullptr) {
         // libdw has put the build folder before some names already; that folder may itself be relative.
-        const std::string folder = text_attribute(unit, DW_AT_comp_dir);
+        const std::string folder = die_text(unit, DW_AT_comp_dir);
         const bool complete = std::string_view(name).starts_with(folder + "/");
         entry->second = (complete ? fs::path(name) : fs::path(folder) / name).lexically_normal();
     }

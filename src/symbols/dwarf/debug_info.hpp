@@ -10,6 +10,7 @@
 #include "symbols/dwarf/debug_sections.hpp"
 #include "symbols/dwarf/line_table.hpp"
 #include "symbols/dwarf/scopes.hpp"
+#include "symbols/dwarf/split_units.hpp"
 #include "symbols/module_symbols.hpp"
 
 namespace memreel::symbols {
@@ -17,8 +18,8 @@ namespace memreel::symbols {
 // Looks up lines and chains of inlined calls in the DWARF of one file.
 class DebugInfo {
 public:
-    // Throws if the DWARF is unreadable.
-    DebugInfo(ElfFile& file, const SymbolSearch& search);
+    // `file` is the binary at `binary_path`, or its debug file. Throws if the DWARF is unreadable.
+    DebugInfo(ElfFile& file, const std::string& binary_path, const SymbolSearch& search);
 
     // The names in the result are not yet demangled. The first entry has no name if DWARF knows only the
     // line.
@@ -28,7 +29,7 @@ public:
     const std::string& problem() const { return problem_; }
 
     Dwarf* dwarf() const { return sections_.dwarf(); }
-    // The unit itself, or its other half if that is in a .dwo file.
+    // The unit itself, or its other half if that is in a .dwo or .dwp file.
     Dwarf_Die unit_with_functions(Dwarf_Die unit);
     // The function at `address`, then each call inlined there.
     std::vector<Dwarf_Die> functions_at(uint64_t address);
@@ -45,6 +46,7 @@ private:
     std::unique_ptr<ElfFile> shared_file_;
     std::optional<DebugSections> shared_sections_;
     DebugSections sections_;
+    SplitUnits halves_;
     uint64_t code_start_;
     RangeIndex<Dwarf_Off> units_;
     bool all_units_indexed_ = false;

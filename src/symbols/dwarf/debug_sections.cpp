@@ -8,6 +8,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "symbols/dwarf/supplement.hpp"
 
 namespace memreel::symbols {
 namespace {
@@ -55,8 +56,22 @@ DebugSections::DebugSections(ElfFile& file) {
             inflated_.contents(file, section);
         }
     }
+    if (file.section(".debug_sup") != nullptr) use_gnu_references(file);
     dwarf_.reset(dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr));
     if (!dwarf_) throw Error("cannot read the debug information of {}: {}", file.path(), dwarf_errmsg(-1));
+}
+
+void DebugSections::use_gnu_references(const ElfFile& file) {
+    Elf_Data* abbreviations = inflated_.contents(file, ".debug_abbrev");
+    if (abbreviations == nullptr) return;
+    std::vector<std::span<char>> units;
+    for (const char* name : {".debug_info", ".debug_types"}) {
+        if (Elf_Data* data = inflated_.contents(file, name); !bytes_of(data).empty())
+            units.emplace_back(static_cast<char*>(data->d_buf), data->d_size);
+    }
+    abbreviations_ = with_gnu_references(bytes_of(abbreviations), units);
+    abbreviations->d_buf = abbreviations_.data();
+    abbreviations->d_size = abbreviations_.size();
 }
 
 Elf_Data* InflatedSections::contents(const ElfFile& file, std::string_view name) {

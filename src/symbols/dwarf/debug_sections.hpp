@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "symbols/elf/elf_file.hpp"
@@ -35,7 +36,10 @@ public:
     Dwarf* dwarf() const { return dwarf_.get(); }
 
 private:
+    void use_gnu_references(const ElfFile& file);
+
     InflatedSections inflated_;
+    std::string abbreviations_;  // in place of the file's, if those had to be rewritten
     std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "ring/code_request.hpp"
+#include "symbols/dwarf/cursor.hpp"
 #include "symbols/dwarf/debug_sections.hpp"
 #include "symbols/elf/file_search.hpp"
 
@@ -26,9 +27,9 @@ public:
         body += std::string_view(common.augmentation) == "S" ? "zS" : "";
         const bool has_data = body.ends_with('S');
         body += '\0';
-        put_number(body, static_cast<int64_t>(common.code_alignment_factor));
-        put_number(body, common.data_alignment_factor);
-        put_number(body, static_cast<int64_t>(common.return_address_register));
+        put_leb128(body, static_cast<int64_t>(common.code_alignment_factor));
+        put_leb128(body, common.data_alignment_factor);
+        put_leb128(body, static_cast<int64_t>(common.return_address_register));
         if (has_data) body += '\0';
         body.append(common.initial_instructions, common.initial_instructions_end);
         commons_[offset] = {add_entry(body), has_data};
@@ -66,17 +67,6 @@ private:
         uint64_t offset;
         bool has_data;  // its FDEs give the size of their augmentation data
     };
-
-    template <class T>
-    static void put_fixed(std::string& out, const T& value) {
-        out.append(reinterpret_cast<const char*>(&value), sizeof value);
-    }
-
-    // As a signed LEB128, which for a positive number is a valid unsigned one too.
-    static void put_number(std::string& out, int64_t value) {
-        for (; value < -64 || value > 63; value >>= 7) out += static_cast<char>(value | 0x80);
-        out += static_cast<char>(value & 0x7f);
-    }
 
     uint64_t add_entry(const std::string& body) {
         const uint64_t offset = entries_.size();

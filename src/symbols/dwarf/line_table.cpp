@@ -2,52 +2,12 @@
 
 #include <dwarf.h>
 
-#include <cstring>
-
-#include "base/error.hpp"
+#include "symbols/dwarf/cursor.hpp"
 
 namespace memreel::symbols {
 namespace {
 
-[[noreturn]] void damaged() { throw Error("a line table is damaged"); }
-
-class Cursor {
-public:
-    explicit Cursor(std::string_view bytes) : rest_(bytes) {}
-
-    size_t size() const { return rest_.size(); }
-
-    std::string_view bytes(uint64_t count) {
-        if (count > rest_.size()) damaged();
-        const std::string_view taken = rest_.substr(0, count);
-        rest_.remove_prefix(count);
-        return taken;
-    }
-
-    uint8_t byte() { return static_cast<uint8_t>(bytes(1).front()); }
-
-    uint64_t fixed(size_t size) {
-        uint64_t value = 0;
-        std::memcpy(&value, bytes(size).data(), std::min(size, sizeof value));
-        return value;
-    }
-
-    // A negative number is returned in two's complement.
-    uint64_t leb128(bool is_signed = false) {
-        uint64_t value = 0;
-        for (unsigned shift = 0; shift < 64;) {
-            const uint8_t next = byte();
-            value |= uint64_t{next & 0x7fU} << shift;
-            shift += 7;
-            if ((next & 0x80) != 0) continue;
-            return is_signed && (next & 0x40) != 0 && shift < 64 ? value | UINT64_MAX << shift : value;
-        }
-        damaged();
-    }
-
-private:
-    std::string_view rest_;
-};
+constexpr const char* kLineTableSubject = "a line table";
 
 // DWARF stores a line table as byte code for a small machine, whose state is a Row. This is that code, with
 // the parameters from its header.
@@ -61,20 +21,20 @@ struct Program {
 };
 
 Program read_program(std::string_view debug_line, uint64_t offset) {
-    Cursor section(debug_line);
+    Cursor section(debug_line, kLineTableSubject);
     section.bytes(offset);
     const uint64_t short_length = section.fixed(4);
     const bool is_64_bit = short_length == UINT32_MAX;
-    Cursor unit(section.bytes(is_64_bit ? section.fixed(8) : short_length));
+    Cursor unit(section.bytes(is_64_bit ? section.fixed(8) : short_length), kLineTableSubject);
     const uint64_t version = unit.fixed(2);
     if (version >= 5) unit.bytes(2);  // sizes of an address and a segment
-    Cursor header(unit.bytes(unit.fixed(is_64_bit ? 8 : 4)));
+    Cursor header(unit.bytes(unit.fixed(is_64_bit ? 8 : 4)), kLineTableSubject);
     const uint8_t address_step = header.byte();
     header.bytes(version >= 4 ? 2 : 1);  // operations per instruction, default of is_stmt
     const auto line_base = static_cast<int8_t>(header.byte());
     const uint8_t line_range = header.byte();
     const uint8_t first_special = header.byte();
-    if (line_range == 0 || first_special == 0) damaged();
+    if (line_range == 0 || first_special == 0) header.damaged();
     return {unit, address_step, line_base, line_range, first_special, header.bytes(first_special - 1U)};
 }
 
@@ -109,7 +69,7 @@ LineTable::LineTable(std::string_view debug_line, uint64_t offset, uint64_t code
         } else if (opcode != 0) {
             run_standard_opcode(opcode, program, row);
         } else {
-            Cursor operands(program.code.bytes(program.code.leb128()));
+            Cursor operands(program.code.bytes(program.code.leb128()), kLineTableSubject);
             const uint8_t extended = operands.byte();
             if (extended == DW_LNE_set_address) row.address = operands.fixed(operands.size());
             if (extended == DW_LNE_end_sequence) end_sequence(std::exchange(row, {}).address, code_start);

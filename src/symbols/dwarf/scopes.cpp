@@ -110,14 +110,16 @@ bool Scopes::move_to_parent(Dwarf_Die& die) {
 }
 
 std::string Scopes::function_name(Dwarf_Die function) {
-    if (const char* name = linkage_name(function)) return name;
+    const char* linked_as = linkage_name(function);
+    if (linked_as != nullptr && !has_unreadable_constraints(linked_as)) return linked_as;
     const char* own_name = dwarf_diename(&function);
-    if (own_name == nullptr) return {};
+    if (own_name == nullptr) return linked_as != nullptr ? linked_as : "";
     std::string name = own_name;
     Dwarf_Die scope = declaration_of(function);
     for (int depth = 0; depth < kMaxLinks && move_to_parent(scope); ++depth) {
         const char* enclosing = is_function(dwarf_tag(&scope)) ? linkage_name(scope) : nullptr;
-        if (enclosing != nullptr) return demangle(enclosing) + "::" + name;
+        if (enclosing != nullptr && !has_unreadable_constraints(enclosing))
+            return demangle(enclosing) + "::" + name;
         name = scope_name(scope, name) + "::" + name;
     }
     return name;

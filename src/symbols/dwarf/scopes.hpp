@@ -21,7 +21,8 @@ public:
     // Returns the function at `address`, and then each call that is inlined there.
     std::vector<Dwarf_Die> functions_at(Dwarf_Die unit, uint64_t address);
 
-    // Returns the linkage name if there is one, and otherwise the name qualified by the scopes around it.
+    // Returns the linkage name if there is one that can be read, and otherwise the name qualified by the
+    // scopes around it.
     std::string function_name(Dwarf_Die function);
 
 private:

@@ -3,10 +3,13 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "symbols/dwarf/supplement.hpp"
 
 namespace memreel::symbols {
 
@@ -53,7 +56,11 @@ bool ElfFile::has_dwarf() const {
 std::string_view ElfFile::build_id() const {
     const void* bytes = nullptr;
     const ssize_t size = dwelf_elf_gnu_build_id(elf(), &bytes);
-    return {static_cast<const char*>(bytes), size > 0 ? static_cast<size_t>(size) : 0};
+    if (size > 0) return {static_cast<const char*>(bytes), static_cast<size_t>(size)};
+    const ElfSection* supplement = section(".debug_sup");
+    if (supplement == nullptr) return {};
+    const auto link = read_supplement_link(bytes_of(elf_getdata(supplement->handle, nullptr)));
+    return link && link->is_supplement ? link->checksum : std::string_view();
 }
 
 uint32_t ElfFile::checksum() const {
@@ -66,6 +73,18 @@ bool ElfFile::changed() const {
     struct stat now {};
     return ::fstat(descriptor(), &now) != 0 || now.st_size != status_.st_size ||
            now.st_mtim.tv_sec != status_.st_mtim.tv_sec || now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec;
+}
+
+std::string_view bytes_of(const Elf_Data* data) {
+    if (data == nullptr || data->d_buf == nullptr) return {};
+    return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+Descriptor memory_file(std::string_view bytes) {
+    Descriptor file(memfd_create("memreel-symbols", MFD_CLOEXEC));
+    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+        throw errno_error("cannot unpack debug information");
+    return file;
 }
 
 }  // namespace memreel::symbols

@@ -34,6 +34,7 @@ public:
     // Returns null unless the section has contents in this file.
     const ElfSection* section(std::string_view name) const;
     bool has_dwarf() const;
+    // For a supplementary file of DWARF 5, which has none, the checksum by which other files refer to it.
     std::string_view build_id() const;
     // Returns the CRC-32 of the file, by which .gnu_debuglink identifies a debug file.
     uint32_t checksum() const;
@@ -47,5 +48,10 @@ private:
     std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
     std::vector<ElfSection> sections_;
 };
+
+// Empty for null.
+std::string_view bytes_of(const Elf_Data* data);
+// A file that has these bytes and no path.
+Descriptor memory_file(std::string_view bytes);
 
 }  // namespace memreel::symbols

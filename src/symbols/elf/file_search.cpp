@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "symbols/distribution/debuginfod.hpp"
 
 namespace memreel::symbols {
 namespace {
@@ -71,6 +72,19 @@ public:
             try_path(folder + name + ".debug");
             try_path(folder + name);
         }
+    }
+
+    // The cache also has empty files, for what no server had, so nothing in it counts as a problem.
+    void try_debuginfod(const std::string& name) {
+        if (build_id_.empty()) return;
+        quiet_ = true;
+        std::vector<std::string> caches = debuginfod_caches();
+        caches.insert(caches.begin(), search_.folders.begin(), search_.folders.end());
+        for (const std::string& cache : caches) {
+            for (const char* kind : {"debuginfo", "executable"})
+                try_path(fmt::format("{}/{}/{}", cache, hex(build_id_), kind));
+        }
+        if (!done() && search_.download) try_path(search_.download(name, build_id_));
     }
 
     void try_debug_link() {
@@ -178,7 +192,8 @@ private:
 SymbolQuality ModuleFiles::quality() const {
     if (dwarf != nullptr) return SymbolQuality::kLines;
     if (symbols == nullptr) return SymbolQuality::kNone;
-    if (symbols->section(".symtab") != nullptr) return SymbolQuality::kFunctions;
+    if (symbols->section(".symtab") != nullptr || symbols->section(".gnu_debugdata") != nullptr)
+        return SymbolQuality::kFunctions;
     return symbols->section(".dynsym") != nullptr ? SymbolQuality::kExportedOnly : SymbolQuality::kNone;
 }
 
@@ -190,6 +205,7 @@ ModuleFiles find_module_files(const ModuleQuery& query, const SymbolSearch& sear
     finder.try_debug_link();
     finder.try_name(query.path + ".debug");
     finder.try_all_in_folders();
+    finder.try_debuginfod(query.path);
     return std::move(finder).finish();
 }
 
@@ -199,6 +215,7 @@ std::unique_ptr<ElfFile> find_shared_debug_file(const ElfFile& owner, const std:
     finder.try_name(fs::path(real_folder(owner.path())) / name);
     finder.try_build_id();
     finder.try_all_in_folders();
+    finder.try_debuginfod(name);
     ModuleFiles found = std::move(finder).finish();
     if (found.files.empty()) throw Error("{} needs the dwz file {}: {}", owner.path(), name, found.problem);
     return std::move(found.files.back());

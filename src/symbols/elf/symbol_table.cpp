@@ -6,14 +6,20 @@
 
 namespace memreel::symbols {
 
-SymbolTable::SymbolTable(const ElfFile& file) {
+SymbolTable::SymbolTable(const ElfFile& file, const ElfFile* more) {
+    add_functions(file, 0);
+    if (more != nullptr) add_functions(*more, 1);
+    functions_.sort();
+}
+
+void SymbolTable::add_functions(const ElfFile& file, uint8_t file_index) {
     const ElfSection* table = file.section(".symtab");
     if (table == nullptr) table = file.section(".dynsym");
     if (table == nullptr) return;
     Elf_Data* symbols = elf_getdata(table->handle, nullptr);
     const Elf_Data* strings = elf_getdata(elf_getscn(file.elf(), table->header.sh_link), nullptr);
     if (symbols == nullptr || strings == nullptr || strings->d_buf == nullptr) return;
-    strings_ = {static_cast<const char*>(strings->d_buf), strings->d_size};
+    strings_[file_index] = bytes_of(strings);
 
     functions_.reserve(symbols->d_size / sizeof(GElf_Sym));
     GElf_Sym symbol;
@@ -21,16 +27,15 @@ SymbolTable::SymbolTable(const ElfFile& file) {
         const int type = GELF_ST_TYPE(symbol.st_info);
         // Assembly often gives a size but no type.
         if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
-        if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= strings_.size())
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= strings->d_size)
             continue;
         functions_.add(symbol.st_value, symbol.st_value + symbol.st_size,
-                       {symbol.st_name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
+                       {symbol.st_name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL, file_index});
     }
-    functions_.sort();
 }
 
 std::string_view SymbolTable::name_of(Symbol symbol) const {
-    const std::string_view rest = strings_.substr(symbol.name_offset);
+    const std::string_view rest = strings_[symbol.file].substr(symbol.name_offset);
     const std::string_view name = rest.substr(0, rest.find('\0'));
     return name.substr(0, name.find('@'));  // without the symbol version
 }

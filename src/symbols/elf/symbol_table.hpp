@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,7 +15,8 @@ namespace memreel::symbols {
 // The functions of an ELF symbol table: .symtab, or else the exports in .dynsym.
 class SymbolTable {
 public:
-    explicit SymbolTable(const ElfFile& file);
+    // `more`, if given, has further symbols of the same binary.
+    explicit SymbolTable(const ElfFile& file, const ElfFile* more = nullptr);
 
     // Returns the linkage name of the function that covers `address`, or an empty one. Of several aliases it
     // takes the one with the fewest leading underscores.
@@ -28,13 +30,15 @@ private:
     struct Symbol {
         uint32_t name_offset;
         bool local;
+        uint8_t file;  // indexes `strings_`
     };
 
+    void add_functions(const ElfFile& file, uint8_t file_index);
     std::string_view name_of(Symbol symbol) const;
     bool is_better_alias(Symbol candidate, Symbol other) const;
     std::string_view public_alias(std::string_view name);
 
-    std::string_view strings_;
+    std::array<std::string_view, 2> strings_;
     RangeIndex<Symbol> functions_;
     // For C functions with several names, this maps each name that starts with an underscore to the
     // function's address.

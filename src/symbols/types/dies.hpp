@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace memreel::symbols {
@@ -14,6 +15,12 @@ namespace memreel::symbols {
 inline std::string_view die_name(Dwarf_Die die) {
     const char* name = dwarf_diename(&die);
     return name == nullptr ? "" : name;
+}
+
+inline std::string die_text(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    const char* text = dwarf_formstring(dwarf_attr(&die, name, &attribute));
+    return text == nullptr ? "" : text;
 }
 
 // These two also look in the entry that this one completes or is an inlined copy of.

@@ -78,7 +78,8 @@ ProgramTypes::Module* ProgramTypes::open(size_t index) {
         module.files = find_module_files(module.query, search_);
         try {
             if (module.files.dwarf != nullptr) {
-                module.index.emplace(module.info.emplace(*module.files.dwarf, search_));
+                module.index.emplace(
+                    module.info.emplace(*module.files.dwarf, module.files.files.front()->path(), search_));
                 if (!has_types(*module.info))
                     module.problem = fmt::format("{} has lines but no types, as with -g1", module.query.path);
             } else if (module.files.files.empty() || module.files.refused_build_id) {
