@@ -1,7 +1,8 @@
 """Times queries on a long trace and on a short one, and measures their peak memory.
 
 `tree --at` should take at most twice as long on the long trace, a delta and a map under a hundredth of
-the time of recording, and no query over 500 MB.
+the time of recording, and no query over 500 MB. In SQL, a query that is bounded in time should take under a
+second, and a full scan read 5 million blocks a second in memory that does not grow with the trace.
 """
 import json
 import os
@@ -20,6 +21,15 @@ SHORT_EVENTS = 10**7
 # Where in the trace the queries are asked. The slowest place is reported.
 PLACES = (0.13, 0.5, 0.77, 0.91, 1.0)
 MOST_MEGABYTES = 500
+# The blocks of one millisecond, each followed to its end.
+SQL_BOUNDED = (
+    "SELECT count(*), avg(lifetime_seconds) FROM blocks"
+    " WHERE begin_seconds BETWEEN time_of('@{0}') AND time_of('@{0}') + 0.001"
+)
+SQL_SCAN = "SELECT count(*), sum(size) FROM blocks"
+SQL_SCAN_OF_LIFETIMES = (
+    "SELECT sum(size) FROM blocks WHERE lifetime_seconds > 0.01 AND stack_has(stack_id, 'descend')"
+)
 
 
 @dataclass
@@ -68,22 +78,26 @@ def measure(memreel: str, program: Path, events: int, repeats: int) -> dict[str,
         "who": cost_of(ask("who", address, "--limit", str(events), "--frames", "0")),
         "who --last 10": cost_of(ask("who", address, "--last", "10")),
         "lifetimes": cost_of(ask("lifetimes")),
+        "sql, bounded": worst([ask("sql", SQL_BOUNDED.format(at)) for at in places], repeats),
+        "sql, scan": cost_of(ask("sql", SQL_SCAN)),
+        "sql, lifetimes": cost_of(ask("sql", SQL_SCAN_OF_LIFETIMES)),
     }
 
 
 def main() -> int:
     parser = parser_for(__doc__)
     parser.add_argument("--events", type=float, default=1e9, help="of the long trace, which goes to TMPDIR")
+    parser.add_argument("--short-events", type=float, default=SHORT_EVENTS)
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "churn")
         subprocess.run(["g++", "-std=c++20", "-O2", "-g", "-pthread", SOURCE, "-o", program], check=True)
-        short = measure(args.memreel, program, SHORT_EVENTS, args.repeats)
+        short = measure(args.memreel, program, int(args.short_events), args.repeats)
         long = measure(args.memreel, program, int(args.events), args.repeats)
 
-    print(f"{'events':14}{SHORT_EVENTS:>22,}{int(args.events):>22,}")
+    print(f"{'events':14}{int(args.short_events):>22,}{int(args.events):>22,}")
     for name in long:
         cells = (f"{cost.seconds:11.3f} s{cost.megabytes:6.0f} MB" for cost in (short[name], long[name]))
         print(f"{name:14}", *cells, sep="")
@@ -93,6 +107,10 @@ def main() -> int:
         ("delta, percent of record", 100 * long["delta"].seconds / recording, 1),
         ("map, percent of record", 100 * long["map"].seconds / recording, 1),
         ("most memory of a query, MB", max(cost.megabytes for cost in long.values()), MOST_MEGABYTES),
+        ("bounded SQL, seconds", long["sql, bounded"].seconds, 1),
+        # Every other event allocates a block.
+        ("SQL scan, seconds for 5 million blocks", long["sql, scan"].seconds / (args.events / 2 / 5e6), 1),
+        ("SQL scan, memory long over short", long["sql, scan"].megabytes / short["sql, scan"].megabytes, 2),
     ]
     for name, figure, limit in goals:
         print(f"{name}: {figure:.2f}, {'within' if figure <= limit else 'OVER'} {limit}")

@@ -131,6 +131,12 @@ TEST_F(Parser, BadUsageIsNamed) {
     EXPECT_THAT([&] { parse({"run", "--top=-1", "ls"}); }, fails_with("--top takes a whole number"));
     EXPECT_THAT([&] { parse({"run", "--"}); }, fails_with("CMD is required"));
     EXPECT_THAT([&] { parse({"walk"}); }, fails_with("has run, merge"));
+    EXPECT_THAT([&] { parse({"mrege"}); }, fails_with("did you mean 'merge'?"));
+    EXPECT_THAT(
+        [&] {
+            parse({"merge", "one", "--tga=a", "--bad"});
+        },
+        fails_with("unknown option --tga=a --bad; did you mean '--tag'?"));
 }
 
 }  // namespace

@@ -98,6 +98,20 @@ TEST_F(Reporting, ManyLongSitesFitTheScreen) {
     }
 }
 
+TEST_F(Reporting, ManyHeapsAndAnomaliesFitTheScreen) {
+    for (uint64_t index = 1; index <= 20; ++index) {
+        in.at(index, {});
+        const std::string name = fmt::format("f{}", index);
+        ingest::LiveHeap& pool = in.create_heap(name, HeapKind::kCustom, {});
+        for (const uint64_t address : {index << 20, index << 21})
+            allocate(pool, address, index, {"main", name});
+        for (int time = 0; time < 2; ++time) in.free(pool, index << 20);
+    }
+    const std::string text = text_of(*in.finish());
+    EXPECT_LE(std::ranges::count(text, '\n'), 50) << text;
+    EXPECT_THAT(text, HasSubstr("A double free"));
+}
+
 TEST_F(Reporting, CurveHasTheHighestLevelOfEachSpan) {
     in.at(15, {});
     allocate(heap, 0, 10, {});

@@ -46,6 +46,18 @@ class Report(MemreelTest):
         self.assertNotRegex(self.memreel("info", "t.reel").stdout, CONTROL_CHARACTER)
         self.assertEqual(sum(size for _, size in self.live_stacks()), self.info()["end_bytes"])
 
+    def test_nothing_is_listed_twice_or_in_vain(self):
+        self.shell("echo '#include <string>\nint main() { new std::string(999, 1); }' | $CXX -xc++ - -o kept")
+        self.record("./kept")
+        text = self.report()
+        self.assertRegex(text, r"Live at the end: .*, from the same sites as at the peak\n\n")
+        self.assertNotRegex(text, r"libstdc|symbolize")
+
+    def test_a_static_program_has_its_ending(self):
+        self.record(self.build("hold.c", "-static"), "100", "3", status=3)
+        self.assertIn("exited with status 3", self.report())
+        self.memreel("check", "t.reel", "--max-peak", "1G", status=2)
+
     def test_program_that_allocates_nothing(self):
         self.record("true")
         self.assertEqual(self.info()["allocations"], 0)

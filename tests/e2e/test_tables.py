@@ -65,10 +65,11 @@ class Tables(BudgetTest):
     def test_the_manual_has_every_column(self):
         self.export(self.trace("t.reel"), "--blocks")
         manual = (ROOT / "docs/fleet.md").read_text()
-        for name in ["traces", "sites", "frames", "totals", "blocks"]:
+        for name in ["traces", "sites", "frames", "totals", "threads", "scopes", "blocks"]:
             section = manual.partition(f"### {name}\n")[2].partition("\n#")[0]
             columns = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", section, re.M)))
-            self.assertEqual(["trace_id", *columns], list(self.table(name)[0]))
+            with gzip.open(next((self.folder / "data" / name).iterdir()), "rt") as file:
+                self.assertEqual(["trace_id", *columns], next(csv.reader(file)))
 
     def test_mistakes_are_refused(self):
         self.trace("t.reel")

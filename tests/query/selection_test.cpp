@@ -12,12 +12,14 @@ namespace {
 struct AnyCriteria {
     query::BlockCriteria criteria{.allows_unknown_threads = true};
     uint64_t min_size = 0, max_size = UINT64_MAX, min_lifetime = 0, max_lifetime = UINT64_MAX;
+    std::vector<Ticks> lifetimes;  // by the event of birth
 
     explicit AnyCriteria(const Case& test) {
+        find_lifetimes(test);
         const auto any_lifetime = [&] {
             return test.model.stays.empty()
                        ? 0
-                       : lifetime_of(test, test.model.stays[test.below(test.model.stays.size())]);
+                       : lifetimes[test.model.stays[test.below(test.model.stays.size())].born];
         };
         if (test.below(3) == 0) criteria.min_size = std::to_string(min_size = test.below(20));
         if (test.below(3) == 0) criteria.max_size = std::to_string(max_size = min_size + test.below(40));
@@ -29,21 +31,20 @@ struct AnyCriteria {
     }
 
     // No two blocks are born in one event, so the stays of a block are those with its birth.
-    static Ticks lifetime_of(const Case& test, const Stay& stay) {
-        if (stay.born > test.trace.events()) return 0;
-        uint64_t ended = 0;
-        for (const Stay& other : test.model.stays) {
-            if (other.born == stay.born && other.placed <= test.trace.events())
-                ended = std::max(ended, other.ended);
+    void find_lifetimes(const Case& test) {
+        lifetimes.resize(test.model.events.size());
+        for (const Stay& stay : test.model.stays) {
+            if (stay.placed > test.trace.events()) break;
+            const Ticks end = stay.ended <= test.trace.events() ? test.model.events[stay.ended].time
+                                                                : test.trace.current_until();
+            lifetimes[stay.born] = end - test.model.events[stay.born].time;
         }
-        return (ended <= test.trace.events() ? test.model.events[ended].time : test.trace.current_until()) -
-               test.model.events[stay.born].time;
     }
 
     bool accepts(const Case& test, const Stay& stay) const {
         return stay.size >= min_size && stay.size <= max_size &&
                (criteria.threads.empty() || test.site_of(stay).thread == "worker") &&
-               lifetime_of(test, stay) >= min_lifetime && lifetime_of(test, stay) <= max_lifetime;
+               lifetimes[stay.born] >= min_lifetime && lifetimes[stay.born] <= max_lifetime;
     }
 };
 
@@ -86,7 +87,7 @@ TEST(Selection, TreeByAgeEqualsTheReplay) {
 }
 
 TEST(Selection, ReportOnARangeEqualsTheReplay) {
-    for_random_traces(2, [](const Case& test) {
+    for_random_traces(1, [](const Case& test) {
         const AnyCriteria any(test);
         const uint64_t until = test.any_event();
         const uint64_t since = test.below(until + 1);

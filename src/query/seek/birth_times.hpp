@@ -26,7 +26,11 @@ private:
         std::vector<uint16_t> rows;
         std::vector<Ticks> births;
         size_t gone = 0;
+        // If there are many: for each stretch of 64 rows, where it begins in `rows`. That spares most of the
+        // cache misses of a search.
+        std::vector<uint32_t> stretches;
 
+        size_t position_of(size_t row) const;
         void compact();
     };
 
