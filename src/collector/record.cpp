@@ -117,6 +117,7 @@ RecordResult record(const RecordOptions& options,
     const std::string program = find_program(options.command.front());
     const std::optional<Unrecordable> reason = why_unrecordable(program);
     if (reason) context.warn_once(reason->message);
+    context.allocators.check_program(program);
     std::map<std::string, std::string> variables = relay.variables();
     if (!reason || !reason->rejects_preload) variables.merge(session_variables(options, socket, recorder));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -135,7 +136,8 @@ RecordResult record(const RecordOptions& options,
     const int status = Supervisor(options, socket, signals, relay, tree, launched.pid).run();
     tree.finish();
     write_last_caveats(context, launched.pid, status, program, reason);
-    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces()};
+    for (const PoolSpec* pool : context.allocators.missing_pools()) options.warn(describe_missing(*pool));
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces(), context.allocators.has_failed()};
 }
 
 }  // namespace memreel::collector

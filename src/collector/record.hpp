@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/allocators/pool_spec.hpp"
 #include "collector/snapshot/snapshot_options.hpp"
 #include "model/process.hpp"
 #include "store/file/sink.hpp"
@@ -40,6 +41,7 @@ struct RecordOptions {
     std::optional<uint64_t> sample_seed;
     std::optional<uint64_t> max_bytes;  // of each trace
     SnapshotOptions snapshots;
+    std::vector<PoolSpec> pools;
     // A running process to record in place of `command`, and for how long; by default until a signal.
     std::optional<uint32_t> attach_pid;
     std::optional<std::chrono::microseconds> attach_for;
@@ -63,6 +65,7 @@ struct RecordedTrace {
 struct RecordResult {
     int exit_status = 0;  // as a shell would give it
     std::vector<RecordedTrace> traces;
+    bool lacks_pool = false;  // one of RecordOptions::pools could not be recorded
 };
 
 // Runs the program, and returns when it and its descendants have ended, or attaches to one and returns when

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "collector/allocators/allocator_finder.hpp"
 #include "collector/code/executables.hpp"
 #include "collector/code/symbolizer.hpp"
 #include "collector/control/server.hpp"
@@ -54,6 +55,7 @@ public:
     Doorbell doorbell;
     WorkerPool pool{doorbell};
     Executables executables;
+    AllocatorFinder allocators{options.pools};
     DataSymbolCache data_symbols;
     Symbolizer symbolizer;  // after the pool, as its thread wakes images
 

@@ -34,8 +34,9 @@ enum class NoteKind : uint8_t {
     kCodeUnload,        // as kCodeLoad
     kFailedAllocation,  // heap, stack, size; value: errno
     kFirstKept,         // ends the prologue of a trace whose start was dropped
+    kAllocator,         // text: one that is inside a module and is recorded; value: 1 if in the executable
 };
-inline constexpr size_t kNoteKinds = index_of(NoteKind::kFirstKept) + 1;
+inline constexpr size_t kNoteKinds = index_of(NoteKind::kAllocator) + 1;
 
 // An anomaly is an event that contradicts the state, such as a double free. It is kept as a note, and changes
 // no block. The numbers are stored in traces.

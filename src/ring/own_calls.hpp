@@ -82,6 +82,13 @@ inline constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_tgkill, {kAny, kAny}},
 });
 
+// These only patch code. A filter that forbids them may still allow the same calls with other arguments.
+inline constexpr auto kCodeWritingCalls = std::to_array<OwnCall>({
+    {SYS_mmap, {kAny, kAny, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS}},
+    {SYS_mprotect, {kAny, kAny, kReadWrite | PROT_EXEC}},
+    {SYS_mprotect, {kAny, kAny, PROT_READ | PROT_EXEC}},
+});
+
 // `arch` is an AUDIT_ARCH value.
 inline uint32_t action_for(std::span<const sock_filter> filter, const OwnCall& call, uint32_t arch) {
     seccomp_data data{call.number, arch, reinterpret_cast<uint64_t>(&call)};

@@ -19,6 +19,7 @@
 
 #include "ring/code_request.hpp"
 #include "ring/handshake.hpp"
+#include "ring/linked_allocators.hpp"
 #include "ring/record.hpp"
 #include "ring/snapshot_request.hpp"
 
@@ -172,6 +173,7 @@ struct Control {
     std::atomic<uint64_t> stacks_different{0};
     SnapshotMailbox snapshots{};
     CodeMailbox code{};
+    ModuleMailbox modules{};
 };
 static_assert(sizeof(Control) <= kPageBytes);
 
@@ -191,6 +193,7 @@ struct Bell {
     std::atomic<uint32_t> sleepers{0};
     // A robust futex with the id of the collector's main thread, which the kernel marks if that thread dies.
     alignas(128) std::atomic<uint32_t> collector{0};
+    PlainModules plain_modules;
 
     // Returns whether the caller must wake a sleeper on `count`.
     bool ring_for(Control& control) {
@@ -203,5 +206,6 @@ struct Bell {
         return owner != 0 && (owner & FUTEX_OWNER_DIED) == 0;
     }
 };
+static_assert(sizeof(Bell) <= kPageBytes);
 
 }  // namespace memreel::ring

@@ -26,6 +26,7 @@ DEFAULTS = {
     "no_unwinder_check": None,
     "not_sanitized": None,
     "racy": False,
+    "same_as": None,
 }
 REQUIRED = {"about", "build", "live_at_end"}
 
@@ -35,7 +36,8 @@ MODES = ["plain", "check_unwinder", *FLAG_MODES]
 
 
 def read_case(name):
-    return DEFAULTS | json.loads((TARGETS / name / "case.json").read_text())
+    case = json.loads((TARGETS / name / "case.json").read_text())
+    return (read_case(case["same_as"]) if "same_as" in case else DEFAULTS) | case
 
 
 def quick_modes(name):
@@ -57,7 +59,8 @@ class Target(MemreelTest):
     def setUp(self):
         super().setUp()
         self.assertEqual(set(self.case) - set(DEFAULTS), REQUIRED)
-        shutil.copytree(TARGETS / self.name, self.folder, dirs_exist_ok=True)
+        for name in filter(None, [self.case["same_as"], self.name]):
+            shutil.copytree(TARGETS / name, self.folder, dirs_exist_ok=True)
         self.shell(self.case["build"])
         self.built = self.enterContext(tempfile.TemporaryDirectory(prefix="memreel-test-"))
         shutil.copytree(self.folder, self.built, symlinks=True, dirs_exist_ok=True)

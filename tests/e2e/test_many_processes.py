@@ -89,9 +89,3 @@ class MissedChildren(MemreelTest):
     def test_a_child_that_runs_no_program_is_no_gap(self):
         self.launch("helper", "none")
         self.assertEqual(self.info()["caveats"], [])
-
-    def test_a_malloc_that_is_built_in_is_named_whether_or_not_it_is_exported(self):
-        for flags in "", "-fvisibility=hidden":
-            with self.subTest(flags):
-                result = self.record(self.build("own_malloc.c", flags))
-                self.assert_missed(result.stderr, "has a malloc of its own")

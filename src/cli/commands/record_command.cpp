@@ -34,6 +34,7 @@ struct RecordArguments {
     std::optional<std::string> sample;
     std::optional<std::string> max_size;
     std::vector<std::string> snapshots;
+    std::vector<std::string> allocators;
     bool no_children = false;
     bool no_mono = false;
 };
@@ -146,6 +147,7 @@ int run(const RecordArguments& options) {
     if (options.max_size && (settings.max_bytes = parse_size(*options.max_size)) < kMinSizeLimit) {
         throw Error("--max-size must be at least {}", format_bytes(kMinSizeLimit));
     }
+    settings.pools = collector::parse_pool_specs(options.allocators);
     settings.snapshots = parse_snapshot_moments(options.snapshots);
     if (settings.sample_gap != 0 && !settings.snapshots.is_default && !settings.snapshots.is_off)
         warn("no snapshot will be taken: a snapshot needs every block, and --sample keeps only some");
@@ -159,7 +161,7 @@ int run(const RecordArguments& options) {
     if (!options.connect) download_symbols(result.traces);
     name_traces(result.traces, !options.connect);
     if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
-    return result.exit_status;
+    return result.exit_status == 0 && result.lacks_pool ? kExitUnusable : result.exit_status;
 }
 
 }  // namespace
@@ -189,6 +191,9 @@ Command record_command() {
                        "When to store who points to whom: exit, peak, marks, crash, every:DURATION or none, "
                        "with commas between (default: exit, where that is cheap)",
                        options->snapshots),
+                option("--allocator", "ALLOC,FREE[,REALLOC]",
+                       "Record a pool by its functions, as a heap. NAME:size=2 and NAME:ptr=2 say which argument is which",
+                       options->allocators),
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
                      options->no_mono),

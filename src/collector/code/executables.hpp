@@ -17,8 +17,6 @@ public:
     // The file stays readable if it is deleted or replaced, and all who run it share one descriptor.
     // Null if it cannot be read.
     std::shared_ptr<const Descriptor> open(uint32_t pid);
-    // Whether its symbol table has a malloc. The recorder notices one only if it is exported.
-    bool has_own_malloc(const Descriptor& file);
 
 private:
     using Identity = std::tuple<dev_t, ino_t, time_t, long>;
@@ -27,7 +25,6 @@ private:
 
     std::mutex mutex_;
     std::map<Identity, std::weak_ptr<const Descriptor>> open_;
-    std::map<Identity, bool> has_own_malloc_;
 };
 
 }  // namespace memreel::collector

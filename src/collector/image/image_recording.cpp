@@ -22,21 +22,21 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
       process_(process),
       lineage_(lineage),
       children_(context, ingest, lineage),
-      has_own_malloc_(process.start != StartKind::kFork && access.code.executable_file != nullptr &&
-                      context.executables.has_own_malloc(*access.code.executable_file)),
       inherited_heap_(inherited ? inherited->heap : nullptr),
       code_(ingest, context.symbolizer, std::move(access.code)),
+      allocators_({context.allocators, rings, context.doorbell.bell().plain_modules, ingest, process,
+                   std::bind_front(&RecordingContext::warn_once, &context)}),
       drain_(rings, clock, ingest, code_, std::move(inherited),
              {std::bind_front(&ImageRecording::publish_fork, this),
               std::bind_front(&ChildCaveats::runs_program, &children_),
-              [this] {
-                  if (!std::exchange(has_own_malloc_, true)) note_own_malloc();
-              }},
+              std::bind_front(&ImageAllocators::answer, &allocators_)},
              context.options.max_bytes),
       pauses_(rings),
       residency_(ingest, std::move(access.pages)),
       snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {
-    if (has_own_malloc_) note_own_malloc();
+    std::vector<std::string> pools;
+    for (const PoolSpec& pool : context.options.pools) pools.push_back(pool.heap_name());
+    drain_.translator().name_pools(pools);
 }
 
 // The round comes after the request is seen, so it has the record that announces the module.
@@ -153,15 +153,6 @@ void ImageRecording::publish(Ticks turn_began) {
     ingest_.confirm();
 }
 
-void ImageRecording::note_own_malloc() {
-    const std::string caveat = fmt::format(
-        "{} has a malloc of its own built in, whose blocks cannot be seen. Link the allocator as a shared "
-        "library, or report blocks through memreel.h.",
-        process_.executable);
-    ingest_.write_caveat(caveat, CaveatKind::kMallocNotSeen);
-    context_.warn_once(caveat);
-}
-
 bool ImageRecording::flush_if_due() {
     const std::optional<Ticks> since = ingest_.unflushed_since();
     // Whoever has stopped a process, as a debugger does at a crash, may be about to ask for its last events.
@@ -174,6 +165,7 @@ bool ImageRecording::flush_if_due() {
 Ticks ImageRecording::end_turn(Ticks turn_began) {
     code_.update_symbols();
     children_.take_reports();
+    allocators_.catch_up();
     const Ticks now = clock_.now();
     schedule_.observe(now, ingest_.next_step(), residency_.resident_bytes());
     if (flush_if_due() || turn_began >= progress_ + kProgressPeriod)
@@ -222,6 +214,7 @@ void ImageRecording::end(Ending& ending, uint64_t child_faults) {
     ending.children = lineage_.child_images;
     children_.finish(control.lost_children);
     children_.check_child_faults(child_faults, process_.executable);
+    allocators_.finish(ending.children != 0);
     write_last_caveats();
     drain_.translator().finish(context_.ring_options);
     ingest_.end(ending);

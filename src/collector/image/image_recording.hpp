@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/control/image_requests.hpp"
+#include "collector/allocators/image_allocators.hpp"
 #include "collector/image/child_caveats.hpp"
 #include "collector/image/drain.hpp"
 #include "collector/image/pauses.hpp"
@@ -57,7 +58,6 @@ private:
     void count_marks();
     void publish_fork(uint64_t serial, ForkPoint point);
     void retitle(std::vector<std::string> title);
-    void note_own_malloc();
     bool flush_if_due();
     void write_last_caveats();
 
@@ -68,9 +68,9 @@ private:
     Process& process_;
     Lineage& lineage_;
     ChildCaveats children_;
-    bool has_own_malloc_;
     std::shared_ptr<const InheritedHeap> inherited_heap_;
     CodeMap code_;
+    ImageAllocators allocators_;
     Drain drain_;
     Pauses pauses_;
     ResidencyMonitor residency_;

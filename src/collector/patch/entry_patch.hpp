@@ -23,6 +23,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -34,15 +35,23 @@ inline constexpr size_t kPatchSlotBytes = 256;
 // Reads a process's code, and returns the number of bytes, which is short where memory ends.
 using ReadCode = std::function<size_t(uint64_t address, std::span<uint8_t> out)>;
 
+// What a plan has found out about a function, wherever that is loaded.
+struct PatchShape {
+    uint64_t jump_bytes = 0;
+    uint64_t function_bytes = 0;  // up to the end of the displaced instructions
+};
+
 struct PatchRequest {
     uint64_t function = 0;
     uint64_t size = 0;  // of the function, as its symbol gives it
     uint64_t slot = 0;  // kPatchSlotBytes of executable memory, within 2 GiB of the function's module
     uint64_t hook = 0;
     // If not 0, the relay pushes this, so that many functions can share a hook that is written in assembly.
-    int32_t tag = 0;
+    uint64_t tag = 0;
     // A shadow stack lets no call be displaced.
     bool has_shadow_stack = false;
+    // From an earlier plan. It spares decoding the whole function.
+    std::optional<PatchShape> shape;
 };
 
 struct CodeWrite {
@@ -61,6 +70,7 @@ struct EntryPatch {
     std::vector<CodeWrite> writes;
     std::vector<CodeWrite> undo;
     std::vector<Move> moves;
+    PatchShape shape;
 
     // Where a thread that has stopped at `pc` must go on: `pc` itself, unless that instruction is displaced.
     uint64_t moved(uint64_t pc) const;

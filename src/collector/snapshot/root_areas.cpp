@@ -40,7 +40,7 @@ bool may_hold_pointers(const ScannedMapping& mapping) {
 // Their tables point to the start of each run of blocks.
 bool is_allocator_library(std::string_view name) {
     return name.starts_with("libjemalloc") || name.starts_with("libtcmalloc") ||
-           name.starts_with("libmimalloc");
+           name.starts_with("libmimalloc") || name.starts_with("libtbbmalloc");
 }
 
 // Paints the address space from the least certain knowledge to the most certain, each step over the last.
@@ -129,6 +129,18 @@ private:
         }
     }
 
+    // An allocator may carve its blocks from a static array. They are no roots, and nor are the headers between.
+    void erase_blocks_in(Range data) {
+        constexpr uint64_t kMaxHeaderBytes = 16;
+        Range run;
+        for (size_t block = blocks_.first_from(data.begin); block < layout_.addresses.size() && layout_.addresses[block] < data.end; ++block) {
+            const Range extent = blocks_.extent_of(block);
+            if (extent.begin > run.end + kMaxHeaderBytes) areas_.erase(std::exchange(run, extent));
+            run.end = std::max(run.end, extent.end);
+        }
+        areas_.erase(run);
+    }
+
     void paint_modules() {
         for (size_t index = 0; index < process_.modules.size(); ++index) {
             const MappedModule& module = process_.modules[index];
@@ -138,6 +150,7 @@ private:
                     areas_.erase({data.begin & -kPageSize, (data.end + kPageSize - 1) & -kPageSize});
                 } else {
                     paint(data, RootKind::kVariable, index);
+                    erase_blocks_in(data);
                 }
             }
         }

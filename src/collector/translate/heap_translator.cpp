@@ -5,17 +5,14 @@
 #include "ring/heap_handle.hpp"
 
 namespace memreel::collector {
-namespace {
 
 using ring::Kind;
 
 // Queries select heaps by name, so a program's own must not take that of a built-in one.
-std::string distinct_name(const std::string& name) {
+std::string distinct_heap_name(const std::string& name) {
     if (name.empty()) return "(unnamed)";
     return name == "malloc" || name == "mmap" || name == "managed" ? name + " (custom)" : name;
 }
-
-}  // namespace
 
 HeapTranslator::HeapTranslator(ingest::Ingest& ingest, const std::optional<ForkPoint>& inherited)
     : ingest_(ingest),
@@ -24,7 +21,7 @@ HeapTranslator::HeapTranslator(ingest::Ingest& ingest, const std::optional<ForkP
 
 void HeapTranslator::create(const RecordView& record, ThreadState& thread) {
     const uint64_t handle = record[0];
-    std::string name = distinct_name(record.text(1));
+    std::string name = distinct_heap_name(record.text(1));
     keep_open(handle, ingest_.create_heap(name, HeapKind::kCustom, thread.stack(record.stack())));
     names_.assign(handle, std::move(name));
 }

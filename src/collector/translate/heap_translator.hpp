@@ -9,6 +9,8 @@
 
 namespace memreel::collector {
 
+std::string distinct_heap_name(const std::string& name);
+
 // Translates the records of the heaps that a program reports through memreel.h.
 class HeapTranslator {
 public:

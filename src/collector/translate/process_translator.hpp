@@ -15,7 +15,7 @@ public:
     struct Listener {
         std::function<void(uint64_t serial, ForkPoint)> forked;
         std::function<void(const std::string& path, ring::SkipReason)> runs_program;
-        std::function<void()> has_own_malloc;
+        std::function<void(const RecordView&)> asks_about_module;
     };
 
     ProcessTranslator(ingest::Ingest& ingest, CodeMap& code, const Clock& clock, Landmarks& landmarks,
@@ -27,7 +27,7 @@ public:
     void fork(const RecordView& record, const ThreadState& thread);
     void exec(const RecordView& record);
     void caveat(const RecordView& record);
-    void own_malloc() const { listener_.has_own_malloc(); }
+    void ask_about_module(const RecordView& record) const { listener_.asks_about_module(record); }
     void mark(const RecordView& record, ThreadState& thread);
     void push_scope(const RecordView& record, ThreadState& thread);
     void pop_scope(const RecordView& record, ThreadState& thread);

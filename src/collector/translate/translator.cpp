@@ -18,6 +18,7 @@ Translator::Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& 
       managed_(ingest, code),
       mappings_(ingest, managed_),
       heaps_(ingest, inherited),
+      pools_(ingest, malloc_, threads_, is_forked_),
       process_(ingest, code, clock, landmarks_, heaps_, inherited, std::move(listener)) {}
 
 void Translator::translate(std::span<const RecordView> batch) {
@@ -47,6 +48,9 @@ void Translator::retire_scopes() {
         ThreadState& thread = threads_[record.ring];
         // A stack is a definition and no event, so it does not move the trace's time.
         if (record.kind != Kind::kStack) ingest_.at(clock_.time_of(record.clock()), thread.id());
+        if (pools_.has_pools() && pools_.intercept(record)) [[unlikely]] {
+            continue;
+        }
         if (record.kind == Kind::kMalloc) {
             malloc_.allocate(record, thread);
         } else if (record.kind == Kind::kFree) {
@@ -75,7 +79,7 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kExec: return process_.exec(record);
         case Kind::kCaveat: return process_.caveat(record);
         case Kind::kOwnStack: return landmarks_.add_stack({record[0], record[1]});
-        case Kind::kOwnMalloc: return process_.own_malloc();
+        case Kind::kModuleQuery: return process_.ask_about_module(record);
         case Kind::kMark: return process_.mark(record, thread);
         case Kind::kScopePush: return process_.push_scope(record, thread);
         case Kind::kScopePop: return process_.pop_scope(record, thread);
@@ -101,6 +105,10 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kHeapAllocate:
         case Kind::kHeapReallocate:
         case Kind::kHeapFree: return heaps_.translate(record, thread);
+
+        case Kind::kPoolCall:
+        case Kind::kPoolResult:
+        case Kind::kPoolFree: return pools_.translate(record, thread);
 
         case Kind::kManagedObject: return managed_.translate_object(record, thread);
         case Kind::kManagedEvent: return managed_.translate_event(record, thread, threads_.size());

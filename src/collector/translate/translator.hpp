@@ -8,6 +8,7 @@
 #include "collector/translate/heap_translator.hpp"
 #include "collector/translate/malloc_translator.hpp"
 #include "collector/translate/mapping_translator.hpp"
+#include "collector/translate/pool_translator.hpp"
 #include "collector/translate/process_translator.hpp"
 #include "collector/translate/scope_retirement.hpp"
 
@@ -23,9 +24,11 @@ public:
     Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& merger, const Clock& clock,
                std::optional<ForkPoint> inherited, Listener listener);
 
+    void name_pools(const std::vector<std::string>& names) { pools_.name_pools(names); }
     void translate(std::span<const RecordView> batch);
 
     void finish(const ring::Options& options) {
+        pools_.flush();
         if (!is_forked_) managed_.finish(options.mono);
     }
 
@@ -48,6 +51,7 @@ private:
     ManagedTranslator managed_;
     MappingTranslator mappings_;
     HeapTranslator heaps_;
+    PoolTranslator pools_;
     ProcessTranslator process_;
     ScopeRetirement scope_retirement_;
 };

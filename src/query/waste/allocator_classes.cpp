@@ -21,6 +21,10 @@ uint64_t spaced_class(uint64_t size, uint64_t classes) {
 
 AllocatorClasses AllocatorClasses::of(const store::Trace& trace) {
     std::vector<std::string> files;
+    // One that is linked into the executable most likely has most blocks, even if it does not serve malloc.
+    trace.for_each_note({NoteKind::kAllocator}, [&](const Note& note) {
+        if (note.value != 0) files.push_back("/lib" + note.text);
+    });
     for (const Module& module : trace.frames().modules()) files.push_back(module.path);
     if (!trace.residency().empty()) {
         for (ResidentArea& area : trace.areas(trace.residency().back()))

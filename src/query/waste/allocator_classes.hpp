@@ -13,7 +13,7 @@ public:
     enum class Allocator : uint8_t { kGlibc, kJemalloc, kTcmalloc, kMimalloc };
 
     explicit AllocatorClasses(Allocator allocator) : allocator_(allocator) {}
-    // By the libraries that the process had loaded.
+    // By the libraries that the process had loaded, or had linked in.
     static AllocatorClasses of(const store::Trace& trace);
 
     Allocator allocator() const { return allocator_; }

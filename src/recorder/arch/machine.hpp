@@ -1,7 +1,7 @@
 #pragma once
 
 // Instructions and ABI constants of the processor. Each processor has a folder here with the same
-// declarations, and the rest of the recorder reaches it only through this header and unwinding.hpp.
+// declarations, and the rest of the recorder reaches it only through the headers in this folder.
 
 #if defined(__x86_64__)
 #include "recorder/arch/x86_64/machine.hpp"

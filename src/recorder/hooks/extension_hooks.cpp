@@ -4,98 +4,32 @@
 #include <tuple>
 #include <utility>
 
-#include "recorder/hooks/blocks.hpp"
-#include "recorder/hooks/extension_list.hpp"
+#include "recorder/hooks/allocator_call.hpp"
 #include "recorder/linking/binding.hpp"
+#include "ring/extension_list.hpp"
 
 namespace memreel::recorder {
 namespace {
 
 // All their parameters are integers or pointers, and there are at most six, so this type can stand for any.
 using Function = Word(Word, Word, Word, Word, Word, Word);
-using Arguments = std::array<Word, 6>;
+using ring::kAllocatorMarkers;
+using ring::kExtensions;
 
 constinit std::array<Binding, kExtensions.size()> bindings{};
 constinit std::array<std::optional<MappedElf>, kAllocatorMarkers.size()> allocators;
-constinit std::atomic<bool> warned_of_unnamed;
 
-void* block_at(Word address) { return reinterpret_cast<void*>(address); }
-
-// The bytes of a text, with its terminator.
-template <class Letter>
-size_t text_bytes(const void* text) {
-    size_t count = 0;
-    while (text != nullptr && static_cast<const Letter*>(text)[count++] != 0) {
-    }
-    return count * sizeof(Letter);
-}
-
-// Most allocations are recorded after the real call rather than around it, as that may throw.
-[[gnu::noinline]] Word serve(size_t index, const Caller& caller, const Arguments& arguments) {
-    const Extension& extension = kExtensions[index];
-    void* old = nullptr;
-    size_t size = 1;
-    for (size_t i = 0; i < extension.parameters.size(); ++i) {
-        if (extension.parameters[i] == 'p') old = block_at(arguments[i]);
-        if (extension.parameters[i] == 's' && __builtin_mul_overflow(size, arguments[i], &size))
-            size = SIZE_MAX;
-    }
+[[gnu::noinline]] Word serve(size_t index, const ring::Signature& signature, const Caller& caller, const Arguments& arguments) {
     Word result = 0;
     auto* real = reinterpret_cast<Function*>(bindings[index].real);
-    const auto call = [&] { return block_at(result = std::apply(real, arguments)); };
-    auto** out = static_cast<void**>(block_at(arguments[0]));
-    void* block = nullptr;
-    switch (extension.effect) {
-        case Effect::kAllocate: block = call(); break;
-        case Effect::kAllocateOut:
-        case Effect::kCopyTextOut:
-            call();
-            if (static_cast<int>(result) == 0) block = *out;
-            if (extension.effect == Effect::kCopyTextOut) size = text_bytes<char>(block);
-            break;
-        case Effect::kCopyText: size = text_bytes<char>(block = call()); break;
-        case Effect::kCopyWideText: size = text_bytes<wchar_t>(block = call()); break;
-        case Effect::kResolvePath: {
-            // It has libc allocate a first copy, and frees that by a call that passes no hook.
-            const ReentrancyGuard guard;
-            void* path = guard ? guard.call_allocator(call) : call();
-            if (old == nullptr) size = text_bytes<char>(block = path);
-            break;
-        }
-        case Effect::kReallocateOut:
-            reallocate_block(caller, out != nullptr ? *out : nullptr, size, [&] {
-                call();
-                return static_cast<int>(result) == 0 ? *out : nullptr;
-            });
-            break;
-        case Effect::kReallocate:
-        case Effect::kResize:
-            reallocate_block(caller, old, size, [&] {
-                void* moved = call();
-                return extension.effect == Effect::kReallocate ? moved : result >= size ? old : nullptr;
-            });
-            break;
-        case Effect::kReplace:
-        case Effect::kFree:
-            before_free(caller, old);
-            call();
-            if (extension.effect == Effect::kReplace) block = block_at(result);
-            break;
-        case Effect::kFreeUnnamed:
-            if (const ReentrancyGuard guard; guard && !warned_of_unnamed.exchange(true)) {
-                guard->ring.write_with_text(
-                    Kind::kCaveat, 0, {},
-                    {"mi_heap_destroy frees blocks without naming them, so they stay live in the trace."});
-            }
-            call();
-    }
-    if (block != nullptr) allocate_block(caller, size, [=] { return block; });
+    record_allocator_call(signature, caller, arguments, Unwinding::kLeaksGuard, [&] { return result = std::apply(real, arguments); });
     return result;
 }
 
 template <size_t Index>
 Word hook(Word a, Word b, Word c, Word d, Word e, Word f) {
-    return serve(Index, Caller::here(), {a, b, c, d, e, f});
+    static constexpr auto kSignature = ring::Signature::of(kExtensions[Index].effect, kExtensions[Index].parameters);
+    return serve(Index, kSignature, Caller::here(), {a, b, c, d, e, f});
 }
 
 constexpr auto kHooks = []<size_t... Index>(std::index_sequence<Index...>) {
@@ -135,8 +69,8 @@ bool hook_extensions() {
     bool after_recorder = false;
     for_each_module([&](const MappedElf& module) {
         const auto has = [&](std::string_view name) { return module.symbol(name) != nullptr; };
-        // An allocator that is linked into the executable is left alone. The calls within it pass through no
-        // table, so only some of its blocks could be seen.
+        // An allocator that is linked into the executable is patched instead, as the calls within it pass
+        // through no table.
         if (after_recorder && std::ranges::any_of(kAllocatorMarkers, has)) {
             allocators[count++] = module;
             all &= redirect_extensions(module);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "recorder/linking/next.hpp"
+#include "recorder/patched/patched_modules.hpp"
 #include "recorder/runtimes/perf_map.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
@@ -35,6 +36,8 @@ void in_child() {
 [[gnu::constructor]] void start() {
     next_dlclose.get();
     next_setname.get();
+    // In case no library has come before this one.
+    patch_new_modules();
     watch_process();
 }
 
@@ -45,9 +48,6 @@ void memreel::recorder::watch_process() {
     if (!guard) return;
     has_unknown_filter();
     note_stale_perf_map();
-    if (find_definition("malloc", Among::kBeforeRecorder).address != nullptr) {
-        guard->ring.write(Kind::kOwnMalloc, 0);
-    }
     static constinit std::atomic<bool> follows_forks;
     if (!follows_forks.exchange(true))
         guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });

@@ -26,6 +26,9 @@
 //   memreel_attach_state, follows_forks,          patched functions, and the handlers of fork
 //   memreel_own_attach_state
 //   attached_address, replaced_address            the collector that has attached
+//   patching, pool_arguments, enclosed_function,  what has been patched, and the calls of it that are open
+//   open_call, pool_call, paused_gap
+//   may_not_write_code                            seccomp filters
 //   started, has_changed_variable, original_value the Mono module
 //   room, room_size                               an environment for `system` and `popen`
 //

@@ -7,6 +7,7 @@
 #include "recorder/hooks/extension_hooks.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/session/environment.hpp"
+#include "recorder/session/open_call.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -101,6 +102,15 @@ bool any_level_is_in_allocator(Thread& outermost) {
     return local.activity == Activity::kAllocator;
 }
 
+// Whether a nested call from this address may be part of the outer one. A patched allocator has blocks of its
+// own, and what libc or the loader allocates meanwhile, such as its thread storage, is freed elsewhere.
+bool may_be_called_by_allocator(uint64_t address) {
+    if (open_call.frame == 0) return !allocator_is_libc;
+    if (is_in_recorder(address)) return true;
+    return open_call.may_wrap_malloc && !loader_extent().contains(address) &&
+           !(allocator_is_libc && allocator.has_code_at(address));
+}
+
 // A handler is about to get addresses, and one may be what an interrupted realloc has just given up. In a
 // process with one thread that realloc has published no intent, so this does it, and later ones do it
 // themselves.
@@ -131,9 +141,10 @@ constinit thread_local Local local;
 [[gnu::cold, gnu::noinline]] Thread* ReentrancyGuard::enter_inner_level(Nested nested, const void* caller) {
     if (local.activity == Activity::kUnrecordable || local.is_joining) return count_lost_event(), nullptr;
     const auto address = reinterpret_cast<uint64_t>(caller);
-    const bool may_be_allocator = nested == Nested::kSkip && !allocator_is_libc;
+    const bool may_be_allocator = nested == Nested::kSkip && may_be_called_by_allocator(address);
     // The usual case, which must be quick.
-    if (may_be_allocator && local.activity == Activity::kAllocator && allocator.has_code_at(address))
+    if (may_be_allocator && (open_call.has_called(reinterpret_cast<uint64_t>(__builtin_frame_address(0))) ||
+                             (local.activity == Activity::kAllocator && allocator.has_code_at(address))))
         return nullptr;
     Thread* outermost = own_thread(true);
     Thread* level = outermost != nullptr ? take_free_level(*outermost) : nullptr;

@@ -20,16 +20,16 @@ constexpr uint32_t kLookupsOfBusyThread = 4096;
 constexpr size_t kFramesGrowth = 4;
 constexpr size_t kHugePageBytes = 2 << 20;
 
-bool is_in_recorder(uint64_t pc) {
-    return pc >= reinterpret_cast<uint64_t>(__ehdr_start) && pc < reinterpret_cast<uint64_t>(_etext);
-}
-
 bool is_return_from_signal(uint64_t pc) {
     auto code = kReturnFromSignal;
     return read_safely(pc, code) && code == kReturnFromSignal;
 }
 
 }  // namespace
+
+bool is_in_recorder(uint64_t pc) {
+    return pc >= reinterpret_cast<uint64_t>(__ehdr_start) && pc < reinterpret_cast<uint64_t>(_etext);
+}
 
 bool Thread::open(Channel& channel, Arena& memory) {
     control_ = &channel.control();

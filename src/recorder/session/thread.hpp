@@ -17,6 +17,8 @@ enum class Activity : uint32_t {
     kUnrecordable,  // the thread's sandbox allows nothing
 };
 
+bool is_in_recorder(uint64_t pc);
+
 // What one thread records with. It outlives the thread, whose last frees come after all its destructors,
 // and then passes to a new one. It starts small, and grows with use. Lives in zeroed memory.
 class Thread {

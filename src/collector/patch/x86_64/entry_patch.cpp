@@ -74,6 +74,7 @@ public:
     EntryPatch plan() const {
         if (body_[0].flow == Instruction::Flow::kBreakpoint) throw Error("a debugger has a breakpoint on it");
         if (is_patched()) throw Error("it is patched already");
+        if (request_.shape) return plan_with(request_.shape->jump_bytes);
         const size_t first = body_[0].bytes.size();
         if (first >= kJumpBytes || !has_padding_before(request_.function, read_))
             return plan_with(kJumpBytes);
@@ -144,6 +145,7 @@ private:
         const std::span<const Instruction> displaced = displaced_by(jump_bytes);
         check_movable(displaced, jump_bytes);
         EntryPatch patch = build_trampoline(request_, displaced);
+        patch.shape = {jump_bytes, displaced.back().end() - request_.function};
         CodeWrite exit = jump(entry_, request_.slot);
         if (jump_bytes == kShortJumpBytes) {
             const uint64_t padding = request_.function - kJumpBytes;
@@ -174,7 +176,9 @@ uint64_t EntryPatch::moved(uint64_t pc) const {
 }
 
 EntryPatch plan_entry_patch(const PatchRequest& request, const ReadCode& read) {
-    return x86_64::EntryPlanner(request, read).plan();
+    PatchRequest needed = request;
+    if (request.shape) needed.size = request.shape->function_bytes;
+    return x86_64::EntryPlanner(needed, read).plan();
 }
 
 }  // namespace memreel::collector

@@ -11,9 +11,10 @@ namespace {
 
 constexpr uint8_t kJumpOpcode = 0xe9;
 constexpr uint8_t kShortJumpOpcode = 0xeb;
-constexpr uint8_t kPushOpcode = 0x68;
 // jmp *0(%rip), which takes its target from the word behind it.
 constexpr std::array<uint8_t, 6> kFarJump = {0xff, 0x25, 0, 0, 0, 0};
+// push 14(%rip), which is the word behind such a jump and its target.
+constexpr std::array<uint8_t, 6> kPushTag = {0xff, 0x35, 14, 0, 0, 0};
 
 int32_t distance_between(uint64_t from, uint64_t to) {
     const auto distance = static_cast<int64_t>(to - from);
@@ -103,12 +104,10 @@ EntryPatch assemble_slot(const PatchRequest& request, std::span<const Instructio
                          const EntryPatch& earlier) {
     EntryPatch patch;
     Assembler out(request.slot);
-    if (request.tag != 0) {
-        out.put_value(kPushOpcode);
-        out.put_value(request.tag);
-    }
+    if (request.tag != 0) out.put(kPushTag);
     out.put(kFarJump);
     out.put_value(request.hook);
+    if (request.tag != 0) out.put_value(request.tag);
 
     patch.original = out.here();
     out.put(kLandingPad);
@@ -136,10 +135,9 @@ EntryPatch build_trampoline(const PatchRequest& request, std::span<const Instruc
 }
 
 bool is_relay(uint64_t address, const ReadCode& read) {
-    constexpr size_t kPushBytes = 5;
-    std::array<uint8_t, kPushBytes + kFarJump.size()> code{};
+    std::array<uint8_t, kFarJump.size()> code{};
     read(address, code);
-    return std::equal(kFarJump.begin(), kFarJump.end(), &code[code[0] == kPushOpcode ? kPushBytes : 0]);
+    return code == kFarJump || code == kPushTag;
 }
 
 CodeWrite jump(uint64_t from, uint64_t to) {

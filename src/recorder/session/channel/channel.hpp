@@ -23,6 +23,7 @@ public:
     void ring_doorbell() const;
 
     ring::Control& control() const { return *control_; }
+    const ring::Bell& bell() const { return *bell_; }
     Arena& memory() { return memory_; }
 
     // Tells the collector of a ring that is ready. Only one thread at a time may call it.

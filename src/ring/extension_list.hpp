@@ -7,28 +7,13 @@
 #include <cstdint>
 #include <string_view>
 
-namespace memreel::recorder {
+#include "ring/signature.hpp"
 
-enum class Effect : uint8_t {
-    kAllocate,
-    kAllocateOut,  // as posix_memalign
-    kCopyText,     // as strdup
-    kCopyWideText,
-    kCopyTextOut,  // as strdup, but stores the copy through its first parameter
-    kResolvePath,  // as realpath, which allocates only if it is given no buffer
-    kReallocate,
-    kReallocateOut,  // as reallocarr, whose first parameter points to the block's address
-    kReplace,        // a reallocation that may throw
-    kResize,         // in place, and returns the size that the block then has
-    kFree,
-    kFreeUnnamed,
-};
+namespace memreel::ring {
 
 struct Extension {
     Effect effect{};
-    // A letter for each of the first parameters: `p` the old block or the buffer, `s` a factor of the size,
-    // `-` any other.
-    std::string_view parameters;
+    std::string_view parameters;  // see Signature::of
     std::string_view name;  // in kExtensionGroups, several, each followed by a space
 };
 
@@ -101,4 +86,4 @@ inline constexpr auto kExtensions = [] {
     return all;
 }();
 
-}  // namespace memreel::recorder
+}  // namespace memreel::ring

@@ -1,0 +1,112 @@
+#include "collector/allocators/module_code.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace memreel::collector {
+namespace {
+
+template <class Visit>
+void for_each_elf_symbol(const symbols::ElfFile& file, std::string_view section, Visit visit) {
+    const symbols::ElfSection* table = file.section(section);
+    if (table == nullptr) return;
+    Elf_Data* entries = elf_getdata(table->handle, nullptr);
+    const Elf_Data* texts = elf_getdata(elf_getscn(file.elf(), table->header.sh_link), nullptr);
+    if (entries == nullptr || texts == nullptr || texts->d_buf == nullptr) return;
+    const std::string_view names(static_cast<const char*>(texts->d_buf), texts->d_size);
+    GElf_Sym symbol{};
+    for (int index = 0; gelf_getsym(entries, index, &symbol) != nullptr; ++index) {
+        if (symbol.st_name >= names.size()) continue;
+        const std::string_view rest = names.substr(symbol.st_name);
+        visit(rest.substr(0, rest.find('\0')), symbol);
+    }
+}
+
+std::vector<FunctionSymbol> function_symbols_in(const symbols::ElfFile& file, std::string_view section) {
+    std::vector<FunctionSymbol> functions;
+    for_each_elf_symbol(file, section, [&](std::string_view name, const GElf_Sym& symbol) {
+        if (symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC) return;
+        const bool is_exported =
+            GELF_ST_BIND(symbol.st_info) != STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN;
+        // A version is no part of the name, and nor is what link-time optimisation adds to keep names apart.
+        name = name.substr(0, name.find('@'));
+        for (const std::string_view suffix : {".llvm.", ".lto_priv."}) name = name.substr(0, name.find(suffix));
+        functions.push_back({name, symbol.st_value, symbol.st_size, is_exported});
+    });
+    return functions;
+}
+
+}  // namespace
+
+ModuleCode::ModuleCode(std::string path, Descriptor file)
+    : binary_(std::move(path), std::move(file)),
+      is_stripped_(binary_.section(".symtab") == nullptr),
+      functions_(function_symbols_in(binary_, is_stripped_ ? ".dynsym" : ".symtab")) {}
+
+void ModuleCode::use_debug_file() {
+    if (!debug_files_.files.empty() || (!is_stripped_ && binary_.has_dwarf())) return;
+    debug_files_ = symbols::find_module_files({path(), std::string(binary_.build_id()), binary_.descriptor()}, {});
+    if (!is_stripped_ || debug_files_.symbols == nullptr || debug_files_.symbols->section(".symtab") == nullptr) return;
+    is_stripped_ = false;
+    functions_ = function_symbols_in(*debug_files_.symbols, ".symtab");
+    by_name_.clear();
+    by_address_.clear();
+}
+
+const symbols::ElfFile* ModuleCode::dwarf_file() const { return binary_.has_dwarf() ? &binary_ : debug_files_.dwarf; }
+
+const FunctionSymbol* ModuleCode::function(std::string_view name) const {
+    if (by_name_.empty()) {
+        // A table lists the local symbols first, so a global one takes their place.
+        for (const FunctionSymbol& symbol : functions_) by_name_[symbol.name] = &symbol;
+    }
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : nullptr;
+}
+
+const FunctionSymbol* ModuleCode::function_around(uint64_t address) const {
+    if (by_address_.empty()) {
+        for (const FunctionSymbol& symbol : functions_) by_address_.push_back(&symbol);
+        std::ranges::sort(by_address_, {}, &FunctionSymbol::address);
+    }
+    const auto after = std::ranges::upper_bound(by_address_, address, {}, &FunctionSymbol::address);
+    return after != by_address_.begin() && address - after[-1]->address < after[-1]->size ? after[-1] : nullptr;
+}
+
+bool ModuleCode::imports(std::string_view name) const {
+    bool found = false;
+    for_each_elf_symbol(binary_, ".dynsym", [&](std::string_view other, const GElf_Sym& symbol) {
+        found = found || (symbol.st_shndx == SHN_UNDEF && other == name);
+    });
+    return found;
+}
+
+std::span<const uint8_t> ModuleCode::variable(std::string_view name) const {
+    std::span<const uint8_t> found;
+    for_each_elf_symbol(binary_, ".dynsym", [&](std::string_view other, const GElf_Sym& symbol) {
+        if (symbol.st_shndx != SHN_UNDEF && other == name) found = bytes(symbol.st_value, symbol.st_size);
+    });
+    return found;
+}
+
+std::span<const uint8_t> ModuleCode::bytes(uint64_t address, uint64_t size) const {
+    size_t file_size = 0;
+    const auto* file = reinterpret_cast<const uint8_t*>(elf_rawfile(binary_.elf(), &file_size));
+    GElf_Phdr segment{};
+    for (int index = 0; gelf_getphdr(binary_.elf(), index, &segment) != nullptr; ++index) {
+        const uint64_t offset = address - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || offset >= segment.p_filesz || segment.p_offset > file_size ||
+            segment.p_filesz > file_size - segment.p_offset)
+            continue;
+        return {file + segment.p_offset + offset, std::min(size, segment.p_filesz - offset)};
+    }
+    return {};
+}
+
+bool ModuleCode::section_contains(std::string_view section, std::string_view text) const {
+    const symbols::ElfSection* found = binary_.section(section);
+    const Elf_Data* data = found != nullptr ? elf_rawdata(found->handle, nullptr) : nullptr;
+    return data != nullptr && data->d_buf != nullptr && memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+}
+
+}  // namespace memreel::collector
