@@ -22,6 +22,7 @@
 #include <cstdint>
 
 #include "ring/handshake.hpp"
+#include "ring/linked_allocators.hpp"
 
 namespace memreel::ring {
 
@@ -81,6 +82,7 @@ struct Briefing {
     uint64_t libc_malloc_end;
     bool locks_memory;
     std::array<bool, 512> forbidden_calls;  // by number
+    std::array<SlotWish, kMaxSlotWishes> slot_wishes;
 };
 
 enum class Outcome : uint32_t {
@@ -132,6 +134,7 @@ struct AttachState {
     uint64_t gap_offset;
     uint64_t hook_count;  // 0 if the recorder was preloaded
     std::array<EntryHook, kMaxEntryHooks> hooks;
+    PatchState linked;  // of the allocators inside the program
 };
 
 }  // namespace memreel::ring

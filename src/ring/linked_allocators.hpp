@@ -96,6 +96,8 @@ struct PatchedFunction {
     // Its blocks may come from the preloaded malloc, whose calls are then part of its own.
     bool may_wrap_malloc = false;
     uint64_t original = 0;
+
+    bool operator==(const PatchedFunction&) const = default;
 };
 
 // All of one patch, as it lies in executable memory near the module.
@@ -104,6 +106,8 @@ struct alignas(64) PatchSlot {
         uint64_t address = 0;
         uint8_t size = 0;
         std::array<uint8_t, 7> bytes{};
+
+        bool operator==(const Write&) const = default;
     };
 
     std::array<uint8_t, 256> trampoline{};  // its relay passes the address of `function` to the hook
@@ -111,6 +115,37 @@ struct alignas(64) PatchSlot {
     Write padding;  // may be empty
     Write entry;
     Write undo;
+
+    bool operator==(const PatchSlot&) const = default;
+};
+
+// A module that has slots. The recorder keeps these where a collector that attaches or detaches finds them, also
+// in a forked child.
+struct PatchedModule {
+    uint64_t bias = 0;
+    uint64_t slots = 0;
+    uint64_t functions = 0;  // 0 if the entry is free
+    // A collector has patched or restored the module while threads were in it, and one may stay in a slot for ever.
+    uint64_t keeps_slots = 0;
+};
+
+inline constexpr size_t kMaxPatchedModules = 64;
+
+// During an attach the collector writes the patches itself, and asks the recorder only for slots.
+struct SlotWish {
+    static constexpr uint64_t kHookedAlready = 1;
+
+    uint64_t near = 0;   // an address in the module; 0 ends the list
+    uint64_t bytes = 0;  // 0 if the module has slots from before
+};
+
+inline constexpr size_t kMaxSlotWishes = 16;
+
+struct PatchState {
+    uint64_t hook = 0;
+    // For each SlotWish the address, kHookedAlready, or 0.
+    std::array<uint64_t, kMaxSlotWishes> granted{};
+    std::array<PatchedModule, kMaxPatchedModules> modules{};
 };
 
 }  // namespace memreel::ring

@@ -48,6 +48,8 @@ struct Signature {
     int8_t count = kNone;     // a second factor of the size
     int8_t out = 0;           // where an effect that ends in "Out" stores the block
     uint64_t fixed_size = 1;  // and a third
+
+    bool operator==(const Signature&) const = default;
 };
 
 }  // namespace memreel::ring

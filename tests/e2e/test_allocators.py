@@ -1,6 +1,8 @@
 """Allocators inside the program: those that are known by name, Rust's, and pools that the user names."""
 import json
+from pathlib import Path
 
+from attach_support import AttachTest, Obedient, running
 from support import PROGRAMS, MemreelTest, bytes_under, parse_folded, run
 
 POOL = "pool_alloc,pool_free,pool_realloc"
@@ -61,14 +63,14 @@ class LinkedIn(AllocatorTest):
     def test_a_plugin_is_patched_before_its_constructor_and_leaves_nothing_behind(self):
         self.build("allocators/plugin_host.c", "-shared -fPIC -DPLUGIN", "plugin.so")
         self.record(self.build("allocators/plugin_host.c"))
-        export = self.memreel("export", "t.reel", "--format=folded", "--metric=allocated-bytes", "--heap=malloc")
+        export = self.memreel("export", "t.reel", "--format=folded", "--metric=allocated-bytes", "--at=end", "--heap=malloc")
         self.assertEqual(bytes_under(parse_folded(export.stdout), "on_load"), 100 * 1000)
         self.assert_sound()
 
     def test_a_program_that_may_not_change_its_code_runs_and_is_named(self):
         self.build("allocators/plugin_host.c", "-shared -fPIC -DPLUGIN", "plugin.so")
         self.record(self.build("allocators/plugin_host.c", "-DSANDBOXED"))
-        self.assertIn("plugin.so has a malloc of its own built in, whose blocks cannot be seen", self.caveats())
+        self.assertIn("cannot be seen: its code could not be changed", self.caveats())
 
     def test_glib_slices_are_named_unless_they_are_off(self):
         flags = "-Wl,--no-as-needed -lglib-2.0"
@@ -171,3 +173,34 @@ class Pools(AllocatorTest):
         self.assertIn("no module of the program has a function pool_aloc", result.stderr)
         self.assertIn("pool_aloc", self.caveats())
         self.assert_sound()
+
+
+class Attached(AttachTest):
+    def test_a_linked_allocator_is_hooked_and_restored_each_time(self):
+        with running([self.build("attach/obedient.c", "-l:libjemalloc_pic.a -lstdc++ -lm")], self.folder) as process:
+            program = Obedient(process)
+            maps = set()
+            for _ in range(2):
+                with self.attached(program.pid):
+                    program.do("hold 1000", "each", "thread", "free_old" if not maps else "hold 0")
+                stacks = self.live_stacks()
+                self.assertEqual([bytes_under(stacks, "main", name) for name in ("hold_block", "use_each")], [1000, 2800])
+                self.assert_sound()
+                self.assertTrue(program.ask("intact"))
+                lines = Path(f"/proc/{program.pid}/maps").read_text().splitlines()
+                maps.add(tuple(line for line in lines if " r-xp " in line))
+            self.assertEqual(len(maps), 1, "the second attach has mapped slots of its own")
+
+    def test_a_pool_is_hooked_and_a_missing_one_is_refused(self):
+        with self.obedient() as program:
+            result = self.attach_briefly(program.pid, "--allocator", "pool_alloc,pool_free", status=2)
+            self.assertIn("no module of the program has a function pool_alloc", result.stderr)
+        with running([self.build("allocators/pool.c", "-DWAITS")], self.folder) as process:
+            process.stdout.readline()
+            with self.attached(process.pid, "--allocator", POOL):
+                process.stdin.write(b"\n")
+                process.stdin.flush()
+                process.stdout.readline()
+            export = self.memreel("export", "t.reel", "--format=folded", "--at=end", "--heap=pool_alloc")
+            self.assertEqual(bytes_under(parse_folded(export.stdout), "main"), 700 + 480)
+            self.assert_sound()

@@ -102,7 +102,20 @@ void ImageAllocators::plan_and_reply(const ring::ModuleQuery& query, const std::
     const std::span<const std::byte> bytes = std::as_bytes(std::span(slots));
     std::memcpy(parts_.rings.file().at(query.reply_offset, bytes.size()), bytes.data(), bytes.size());
     reply(query, slots.size());
-    for (const std::string& name : asked_->allocators.malloc_names)
+    note_hooked(path, asked_);
+}
+
+void ImageAllocators::adopt(const std::string& path, const Found& found, const std::string& failure) {
+    parts_.finder.note_covered(path);
+    if (found == nullptr) return;
+    if (found->is_stripped) unsearched_.push_back({found, std::nullopt});
+    for (const AllocatorCaveat& caveat : found->allocators.caveats) say(caveat);
+    if (failure.empty()) return note_hooked(path, found);
+    say_unseen(path, found, failure);
+}
+
+void ImageAllocators::note_hooked(const std::string& path, const Found& found) {
+    for (const std::string& name : found->allocators.malloc_names)
         parts_.ingest.note({.kind = NoteKind::kAllocator, .value = path == parts_.process.executable ? 1U : 0U, .text = name});
 }
 

@@ -28,6 +28,8 @@ public:
 
     // For a kModuleQuery record.
     void answer(const RecordView& record);
+    // For a module that an attach has found. `failure` says why its allocators are not hooked, or is empty. `found` is null for a shared allocator, which is hooked in another way.
+    void adopt(const std::string& path, const std::shared_ptr<const AllocatorFinder::Result>& found, const std::string& failure);
     // Does what the program need not wait for, unless it is still loading modules. To be called in each turn.
     void catch_up();
     // `has_children` says that other images may yet have the pools that are missing.
@@ -48,6 +50,7 @@ private:
     Found inspect(const std::string& path, bool is_executable);
     void inspect_and_reply(const ring::ModuleQuery& query, const std::string& path, bool is_executable);
     void plan_and_reply(const ring::ModuleQuery& query, const std::string& path);
+    void note_hooked(const std::string& path, const Found& found);
     void reply(const ring::ModuleQuery& query, size_t functions);
     void say_unseen(const std::string& path, const Found& found, std::string_view why);
     const std::string& environment();

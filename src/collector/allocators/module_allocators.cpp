@@ -56,7 +56,7 @@ ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable, const
         }
         pools_found.push_back(number);
     }
-    caveats = std::move(findings.caveats);
+    std::ranges::move(findings.caveats, std::back_inserter(caveats));
 }
 
 void ModuleAllocators::add(const ModuleCode& module, const FoundAllocator& allocator) {
@@ -69,6 +69,11 @@ void ModuleAllocators::add(const ModuleCode& module, const FoundAllocator& alloc
             function.shape = plan_entry_patch({symbol.address, symbol.size, symbol.address, 1, 1}, read).shape;
         } catch (const Error& error) {
             if (hook.signature.effect == ring::Effect::kMapMemory) continue;
+            // It is a bare return, so the blocks do keep their memory.
+            if (hook.signature.effect == ring::Effect::kFree && symbol.size == 1) {
+                caveats.push_back({fmt::format("{} in {} does nothing and is too short to hook, so the blocks that it is given stay live.", function.name, module.path()), CaveatKind::kOther});
+                continue;
+            }
             throw Error("{} cannot be patched, because {}", function.name, error.what());
         }
         const bool has_margin = module.bytes(symbol.address - kCodeMargin, kCodeMargin + 1).size() > kCodeMargin;

@@ -7,6 +7,7 @@
 #include "collector/attach/attachment.hpp"
 #include "collector/attach/entry_hooks.hpp"
 #include "collector/attach/errand.hpp"
+#include "collector/attach/linked_hooks.hpp"
 #include "collector/attach/refusal.hpp"
 #include "collector/attach/safe_points.hpp"
 #include "collector/attach/seccomp_check.hpp"
@@ -37,11 +38,13 @@ public:
         : plan_(plan),
           target_(*plan.options.attach_pid, plan.file),
           safe_points_(target_),
+          linked_(target_, plan.allocators),
           errand_(std::in_place, target_, ring::Task::kBegin, plan.recorder_path) {
         ring::Briefing& briefing = errand_->briefing();
         plan.session.copy(briefing.session, sizeof briefing.session - 1);
         briefing.libc_malloc_begin = target_.libc_malloc.begin;
         briefing.libc_malloc_end = target_.libc_malloc.end;
+        briefing.slot_wishes = linked_.wishes();
         briefing.locks_memory = std::strtoull(status_field(target_.pid, "VmLck").c_str(), nullptr, 10) != 0;
     }
 
@@ -61,7 +64,7 @@ public:
         std::vector<ThreadContext> contexts = threads_->contexts();
         std::erase_if(contexts, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
         EntryHooks hooks(target_, report.address);
-        const std::vector<std::string> unhooked = bind(hooks, contexts);
+        const std::vector<std::string> unhooked = bind(hooks, report.address, contexts);
 
         contexts.push_back(borrowed);
         const Stopwatch::time_point hooked = Stopwatch::now();
@@ -76,6 +79,7 @@ public:
         say(fmt::format("attached to {} ({}); hooking paused it for {}", target_.pid,
                         name_of_thread(target_.pid), hooking_pause));
         say(listing);
+        linked_.tell(*image);
         if (unhooked.empty()) return std::nullopt;
         const std::string caveat =
             fmt::format("These functions could not be hooked, so their calls are not seen: {}.",
@@ -123,7 +127,7 @@ private:
         return is_safe;
     }
 
-    std::vector<std::string> bind(EntryHooks& hooks, const std::vector<ThreadContext>& others) {
+    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state, const std::vector<ThreadContext>& others) {
         // What is left from an earlier sampled session would make a thread skip blocks.
         for (const ThreadContext& thread : others) {
             uint64_t gap = 0;
@@ -139,7 +143,9 @@ private:
                 if (patch.moved(address) != address) move_thread(thread.id, patch.moved(address));
             }
         };
-        return hooks.patch(move_threads, safe_points_.interrupted_addresses());
+        std::vector<std::string> unhooked = hooks.patch(move_threads, safe_points_.interrupted_addresses());
+        linked_.patch(state, move_threads, safe_points_.interrupted_addresses());
+        return unhooked;
     }
 
     // Empty if they are to be listed.
@@ -149,7 +155,7 @@ private:
         const uint64_t malloc = hooks.malloc_address();
         const bool is_libc =
             malloc != 0 ? malloc == target_.libc_function("malloc") : !safe_points_.has_other_allocator();
-        if (!is_libc || safe_points_.has_own_malloc()) return "only those of glibc's malloc can be listed";
+        if (!is_libc || safe_points_.has_own_malloc() || linked_.has_malloc_heap()) return "only those of glibc's malloc can be listed";
         return is_heap_at_rest ? "" : "a thread stayed inside the allocator; attach again to list them";
     }
 
@@ -174,6 +180,7 @@ private:
     const AttachPlan& plan_;
     Target target_;
     SafePoints safe_points_;
+    LinkedHooks linked_;
     std::optional<Errand> errand_;
     RestartedWaits waits_;
     std::optional<StoppedThreads> threads_;

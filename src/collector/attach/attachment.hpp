@@ -15,6 +15,7 @@ namespace memreel::collector {
 struct AttachPlan {
     const RecordOptions& options;
     const RecorderFile& file;
+    AllocatorFinder& allocators;
     std::string recorder_path;                         // as the process sees it
     std::string session;                               // the value of MEMREEL_SESSION
     std::shared_future<std::shared_ptr<Image>> image;  // once it has connected

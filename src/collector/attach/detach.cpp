@@ -5,6 +5,7 @@
 #include "collector/attach/attachment.hpp"
 #include "collector/attach/entry_hooks.hpp"
 #include "collector/attach/errand.hpp"
+#include "collector/attach/linked_hooks.hpp"
 #include "collector/attach/refusal.hpp"
 #include "collector/attach/seccomp_check.hpp"
 #include "collector/proc.hpp"
@@ -85,6 +86,7 @@ double unhook(uint32_t pid, Image& image, const RecordOptions& options, const Re
     // First, or a block that is freed unseen could be seen to be allocated again.
     image.detach();
     hooks.unpatch();
+    unpatch_linked_allocators(target, target.recorder->begin + file.attach_state);
 
     try_step([&] { check_seccomp(target, options.ignore_seccomp); });
     const std::optional<uint32_t> thread =

@@ -39,6 +39,7 @@ public:
     // The result is that of Snapshotter::at_detach.
     std::future<SnapshotSummary> snapshot_at_detach() { return snapshots_.at_detach(); }
     void write_caveat(const std::string& text) { ingest_.write_caveat(text); }
+    ImageAllocators& allocators() { return allocators_; }
     // Does what can wait until the program has been served. Returns the time until the next turn.
     Ticks end_turn(Ticks turn_began);
     // Takes the last records, lets the program go, and writes the ending. See Image::end for `child_faults`.

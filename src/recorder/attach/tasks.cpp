@@ -5,6 +5,7 @@
 
 #include "recorder/attach/entry_hooks.hpp"
 #include "recorder/hooks/process_hooks.hpp"
+#include "recorder/patched/patched_modules.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 #include "recorder/snapshot/crash_handler.hpp"
 #include "recorder/unwind/process_sources.hpp"
@@ -33,6 +34,7 @@ Outcome begin_attached(const ring::Briefing& briefing) {
     // Stacks may have been unmapped while no hook saw it.
     note_unreadable(0, 0);
     if (!session.attach(briefing.session)) return Outcome::kNoSession;
+    grant_slots(briefing.slot_wishes);
     watch_process();
     watch_crashes();
     return Outcome::kDone;

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "recorder/attach/entry_hooks.hpp"
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/hooks/extension_hooks.hpp"
 #include "recorder/linking/code_memory.hpp"
@@ -18,6 +19,7 @@ namespace memreel::recorder {
 namespace {
 
 using ring::ModuleStep;
+using ring::PatchedModule;
 using ring::PatchSlot;
 
 // The collector may have to read a large symbol table from a slow disk.
@@ -32,14 +34,8 @@ bool apply(const PatchSlot::Write& write) {
     return write.size == 0 || write_code(write.address, {write.bytes.data(), write.size});
 }
 
-struct PatchedModule {
-    const void* identity = nullptr;  // null if the entry is free
-    std::span<const PatchSlot> slots;
-};
-
 constinit struct {
     uint64_t loads_seen = 0;
-    std::array<PatchedModule, 64> modules{};
     // These belong to the session of this generation.
     uint32_t generation = 0;
     uint32_t serial = 0;
@@ -48,24 +44,33 @@ constinit struct {
     size_t reply_bytes = 0;
 } patching;
 
-bool is_loaded(const void* identity) {
+std::span<const PatchSlot> slots_of(const PatchedModule& module) {
+    return {reinterpret_cast<const PatchSlot*>(module.slots), module.functions};
+}
+
+bool is_patched(const PatchedModule& module) {
+    return std::ranges::any_of(slots_of(module), [](const PatchSlot& slot) { return holds(slot.entry); });
+}
+
+bool is_loaded(uint64_t bias) {
     const link_map* map = _r_debug.r_map;
-    while (map != nullptr && map->l_ld != identity) map = map->l_next;
+    while (map != nullptr && map->l_addr != bias) map = map->l_next;
     return map != nullptr;
 }
 
 // A module that was unloaded has taken its patches along, and no thread can be in its slots. Another may have
 // come to the same place. So may a debugger's breakpoints, and then the slots must stay.
 void drop_unloaded_modules() {
-    for (PatchedModule& module : patching.modules) {
-        if (module.identity == nullptr ||
-            std::ranges::any_of(module.slots, [](const PatchSlot& slot) { return holds(slot.entry); }))
-            continue;
-        if (!is_loaded(module.identity) || holds(module.slots.front().undo))
-            system_call(SYS_munmap, module.slots.data(), module.slots.size_bytes());
+    for (PatchedModule& module : attach_state.linked.modules) {
+        if (module.functions == 0 || module.keeps_slots != 0 || is_patched(module)) continue;
+        if (!is_loaded(module.bias) || holds(slots_of(module).front().undo))
+            system_call(SYS_munmap, module.slots, slots_of(module).size_bytes());
         module = {};
     }
 }
+
+// The preloaded hooks stand for a shared allocator.
+bool is_hooked_already(uint64_t address) { return allocator.has_code_at(address) || is_in_extended_allocator(address); }
 
 // The same for each load of a file, and different for another build. It reads only what the loader has read.
 uint64_t key_of(const link_map& map) {
@@ -88,13 +93,12 @@ public:
         : ring_(ring), map_(map), query_{.key = key_of(map), .bias = map.l_addr} {}
 
     void run() {
-        const uint64_t inside = address_of(map_.l_ld);
-        if (allocator.has_code_at(inside) || is_in_extended_allocator(inside)) {
+        if (is_hooked_already(address_of(map_.l_ld))) {
             if (!module_defines(map_.l_ld, "gnu_get_libc_version")) tell(ModuleStep::kHookedAlready);
             return;
         }
-        if (session.channel().bell().plain_modules.contains(query_.key) ||
-            std::ranges::count(patching.modules, static_cast<const void*>(map_.l_ld), &PatchedModule::identity) != 0)
+        const auto is_this = [&](const PatchedModule& module) { return module.bias == map_.l_addr && is_patched(module); };
+        if (session.channel().bell().plain_modules.contains(query_.key) || std::ranges::any_of(attach_state.linked.modules, is_this))
             return;
         query_.exports_malloc = MappedElf(map_).symbol("malloc") != nullptr ? 1 : 0;
         if (const uint32_t functions = ask(ModuleStep::kInspect); functions != 0 && !patch(functions))
@@ -140,7 +144,7 @@ private:
         if (patching.reply_bytes == 0 || may_not_write_code) return false;
         query_.slots = map_code_near(address_of(map_.l_ld), bytes);
         if (query_.slots == 0) return false;
-        query_.hook = reinterpret_cast<uint64_t>(&memreel_patched_entry);
+        query_.hook = attach_state.linked.hook = reinterpret_cast<uint64_t>(&memreel_patched_entry);
         query_.reply_offset = patching.reply.offset;
 
         // If the collector has no plan, it has said why.
@@ -151,9 +155,9 @@ private:
             system_call(SYS_munmap, query_.slots, bytes);
             return !has_plan;
         }
-        if (const auto free = std::ranges::find(patching.modules, nullptr, &PatchedModule::identity);
-            free != patching.modules.end())
-            *free = {map_.l_ld, slots};
+        auto& modules = attach_state.linked.modules;
+        if (const auto vacant = std::ranges::find(modules, uint64_t{0}, &PatchedModule::functions); vacant != modules.end())
+            *vacant = {map_.l_addr, query_.slots, functions};
         expect_patched_calls_from_malloc();
         const SignalsBlocked blocked;
         return std::ranges::all_of(slots, [](const PatchSlot& slot) { return apply(slot.padding) && apply(slot.entry); });
@@ -195,6 +199,21 @@ void patch_new_modules() {
     while (map->l_next != nullptr) map = map->l_next;
     for (; map != nullptr && fresh-- != 0; map = map->l_prev) {
         if (may_have_allocator(*map)) ModulePatcher(guard->ring, *map).run();
+    }
+}
+
+void grant_slots(std::span<const ring::SlotWish> wishes) {
+    patching.loads_seen = count_loads();
+    attach_state.linked.hook = reinterpret_cast<uint64_t>(&memreel_patched_entry);
+    for (size_t index = 0; index < wishes.size() && wishes[index].near != 0; ++index) {
+        const auto [near, bytes] = wishes[index];
+        uint64_t& granted = attach_state.linked.granted[index];
+        if (is_hooked_already(near)) {
+            granted = ring::SlotWish::kHookedAlready;
+        } else {
+            granted = bytes != 0 ? map_code_near(near, bytes) : 0;
+            expect_patched_calls_from_malloc();
+        }
     }
 }
 

@@ -7,10 +7,11 @@
 #ifdef PLUGIN
 static char arena[1 << 16];
 static size_t used;
+static void* volatile freed;
 
 #define HIDDEN FRAME __attribute__((visibility("hidden")))
 HIDDEN void* malloc(size_t size) { return arena + (used += size) - size; }
-HIDDEN void free(void* block) { KEEP(block); }
+HIDDEN void free(void* block) { freed = block; }
 
 __attribute__((constructor)) static void on_load(void) { free(malloc(1000)); }
 #else

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "target.h"
@@ -94,8 +95,18 @@ FRAME void in_child(void) {
     KEEP(pool_alloc(&kept_pool, 333));
 }
 
+// With WAITS, it stops twice for a line of input.
+static void wait_for_line(void) {
+#ifdef WAITS
+    char letter;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    CHECK(write(1, "\n", 1) == 1 && read(0, &letter, 1) == 1);
+#endif
+}
+
 int main(void) {
     fill(&kept_pool);
+    wait_for_line();
     freed();
     too_large();
     plain_malloc();
@@ -111,5 +122,6 @@ int main(void) {
     const pid_t child = fork();
     if (child == 0) in_child(), _exit(0);
     expect_exit(child, 0);
+    wait_for_line();
     return 0;
 }
