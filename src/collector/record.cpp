@@ -137,7 +137,8 @@ RecordResult record(const RecordOptions& options,
     tree.finish();
     write_last_caveats(context, launched.pid, status, program, reason);
     for (const PoolSpec* pool : context.allocators.missing_pools()) options.warn(describe_missing(*pool));
-    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces(), context.allocators.has_failed()};
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), context.take_traces(),
+            context.allocators.has_failed()};
 }
 
 }  // namespace memreel::collector

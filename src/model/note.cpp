@@ -11,7 +11,8 @@ std::string_view name_of(NoteKind kind) {
         "release",      "commit",      "decommit",          "unmap",
         "thread-start", "thread-name", "module-load",       "module-unload",
         "fork",         "exec",        "inherited-free",    "collection",
-        "code-load",    "code-unload", "failed-allocation", "first-kept", "allocator"};
+        "code-load",    "code-unload", "failed-allocation", "first-kept",
+        "allocator"};
     return index_of(kind) < kNames.size() ? kNames[index_of(kind)] : "unknown";
 }
 

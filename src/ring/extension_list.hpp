@@ -14,7 +14,7 @@ namespace memreel::ring {
 struct Extension {
     Effect effect{};
     std::string_view parameters;  // see Signature::of
-    std::string_view name;  // in kExtensionGroups, several, each followed by a space
+    std::string_view name;        // in kExtensionGroups, several, each followed by a space
 };
 
 // A module that has one of these is such an allocator.

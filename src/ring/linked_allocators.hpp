@@ -64,7 +64,8 @@ public:
     }
     void add(uint64_t key) {
         size_t probe = 0;
-        while (probe + 1 < kProbes && entries_[place_of(key, probe)].load(std::memory_order_relaxed) != 0) ++probe;
+        while (probe + 1 < kProbes && entries_[place_of(key, probe)].load(std::memory_order_relaxed) != 0)
+            ++probe;
         entries_[place_of(key, probe)].store(tag_of(key), std::memory_order_relaxed);
     }
 
@@ -119,13 +120,14 @@ struct alignas(64) PatchSlot {
     bool operator==(const PatchSlot&) const = default;
 };
 
-// A module that has slots. The recorder keeps these where a collector that attaches or detaches finds them, also
-// in a forked child.
+// A module that has slots. The recorder keeps these where a collector that attaches or detaches finds them,
+// also in a forked child.
 struct PatchedModule {
     uint64_t bias = 0;
     uint64_t slots = 0;
     uint64_t functions = 0;  // 0 if the entry is free
-    // A collector has patched or restored the module while threads were in it, and one may stay in a slot for ever.
+    // A collector has patched or restored the module while threads were in it, and one may stay in a slot for
+    // ever.
     uint64_t keeps_slots = 0;
 };
 

@@ -38,7 +38,9 @@ class LinkedIn(AllocatorTest):
         self.assert_live(expected | {"main": sum(expected.values())}, "--heap=malloc")
         self.assert_sound()
         self.assertEqual(self.caveats(), "")
-        self.assertEqual(json.loads(self.memreel("leaks", "t.reel", "--json", status=None).stdout)["lost_bytes"], 130123)
+        self.assertEqual(
+            json.loads(self.memreel("leaks", "t.reel", "--json", status=None).stdout)["lost_bytes"], 130123
+        )
         self.assertIn("jemalloc rounds 130 B up to 160 B", self.memreel("waste", "t.reel").stdout)
 
         with self.subTest("stripped"):
@@ -54,7 +56,9 @@ class LinkedIn(AllocatorTest):
     def test_a_malloc_that_is_hidden_and_has_a_static_arena(self):
         self.record(self.build("own_malloc.c", "-fvisibility=hidden -fno-inline"))
         self.assert_live({"kept": 200, "lost": 3000, "main": 3200})
-        self.assertEqual(json.loads(self.memreel("leaks", "t.reel", "--json", status=None).stdout)["lost_bytes"], 3000)
+        self.assertEqual(
+            json.loads(self.memreel("leaks", "t.reel", "--json", status=None).stdout)["lost_bytes"], 3000
+        )
 
     def test_a_malloc_that_is_inlined_is_named(self):
         self.assertIn("has inlined malloc into functions of", self.record(self.build("own_malloc.c")).stderr)
@@ -63,7 +67,9 @@ class LinkedIn(AllocatorTest):
     def test_a_plugin_is_patched_before_its_constructor_and_leaves_nothing_behind(self):
         self.build("allocators/plugin_host.c", "-shared -fPIC -DPLUGIN", "plugin.so")
         self.record(self.build("allocators/plugin_host.c"))
-        export = self.memreel("export", "t.reel", "--format=folded", "--metric=allocated-bytes", "--at=end", "--heap=malloc")
+        export = self.memreel(
+            "export", "t.reel", "--format=folded", "--metric=allocated-bytes", "--at=end", "--heap=malloc"
+        )
         self.assertEqual(bytes_under(parse_folded(export.stdout), "on_load"), 100 * 1000)
         self.assert_sound()
 
@@ -136,17 +142,26 @@ class Pools(AllocatorTest):
         flags = ["--allocator", POOL, "--sample", "200", "--sample-seed", "1"]
         self.record("sh", "-c", f"exec {self.build('allocators/pool.c')}", flags=flags)
         stacks = self.stacks()
-        self.assertAlmostEqual(bytes_under(stacks, "main", "fill") - bytes_under(stacks, "destroyed"), 100000, delta=20000)
+        self.assertAlmostEqual(
+            bytes_under(stacks, "main", "fill") - bytes_under(stacks, "destroyed"), 100000, delta=20000
+        )
         self.assertEqual(bytes_under(stacks, "freed"), 0)
         self.assert_sound()
 
     def test_member_functions_exceptions_and_registers(self):
-        flags = ["--allocator", "Arena::allocate,engine::Arena::release(void*)", "--allocator", "slab_alloc,slab_free"]
+        flags = [
+            "--allocator",
+            "Arena::allocate,engine::Arena::release(void*)",
+            "--allocator",
+            "slab_alloc,slab_free",
+        ]
         for debug in "-g", "-g0":
             with self.subTest(debug):
                 program = self.build("allocators/pool.cpp", debug)
                 self.assertEqual(self.record(program, flags=flags).stdout, run([program], self.folder).stdout)
-                self.assert_live({"kept": 1000, "freed": 0, "throws": 11, "by_overload": 68, "keeps_registers": 30})
+                self.assert_live(
+                    {"kept": 1000, "freed": 0, "throws": 11, "by_overload": 68, "keeps_registers": 30}
+                )
                 self.assert_sound()
         self.record(program, flags=["--allocator", "Arena::take_node:bytes=64,Arena::release:ptr=2"])
         self.assert_live({"node": 64, "kept": 0})
@@ -177,14 +192,18 @@ class Pools(AllocatorTest):
 
 class Attached(AttachTest):
     def test_a_linked_allocator_is_hooked_and_restored_each_time(self):
-        with running([self.build("attach/obedient.c", "-l:libjemalloc_pic.a -lstdc++ -lm")], self.folder) as process:
+        with running(
+            [self.build("attach/obedient.c", "-l:libjemalloc_pic.a -lstdc++ -lm")], self.folder
+        ) as process:
             program = Obedient(process)
             maps = set()
             for _ in range(2):
                 with self.attached(program.pid):
                     program.do("hold 1000", "each", "thread", "free_old" if not maps else "hold 0")
                 stacks = self.live_stacks()
-                self.assertEqual([bytes_under(stacks, "main", name) for name in ("hold_block", "use_each")], [1000, 2800])
+                self.assertEqual(
+                    [bytes_under(stacks, "main", name) for name in ("hold_block", "use_each")], [1000, 2800]
+                )
                 self.assert_sound()
                 self.assertTrue(program.ask("intact"))
                 lines = Path(f"/proc/{program.pid}/maps").read_text().splitlines()

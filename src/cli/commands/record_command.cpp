@@ -192,7 +192,8 @@ Command record_command() {
                        "with commas between (default: exit, where that is cheap)",
                        options->snapshots),
                 option("--allocator", "ALLOC,FREE[,REALLOC]",
-                       "Record a pool by its functions, as a heap. NAME:size=2 and NAME:ptr=2 say which argument is which",
+                       "Record a pool by its functions, as a heap. NAME:size=2 and NAME:ptr=2 say which "
+                       "argument is which",
                        options->allocators),
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",

@@ -9,7 +9,8 @@
 
 namespace memreel::collector {
 
-AllocatorFinder::Result::Result(std::unique_ptr<ModuleCode> module, bool is_executable, const std::vector<PoolSpec>& pools)
+AllocatorFinder::Result::Result(std::unique_ptr<ModuleCode> module, bool is_executable,
+                                const std::vector<PoolSpec>& pools)
     : allocators(*module, is_executable, pools), is_stripped(may_hide_allocator(*module)) {
     if (is_stripped) unsearched_ = std::move(module);
 }
@@ -22,30 +23,36 @@ const std::vector<AllocatorCaveat>& AllocatorFinder::Result::stripped_caveats() 
     return stripped_caveats_;
 }
 
-std::shared_ptr<const AllocatorFinder::Result> AllocatorFinder::inspect(const std::string& path, Descriptor file, bool is_executable) {
+std::shared_ptr<const AllocatorFinder::Result> AllocatorFinder::inspect(const std::string& path,
+                                                                        Descriptor file, bool is_executable) {
     struct stat status {};
     if (fstat(file.get(), &status) != 0) return nullptr;
     std::unique_lock lock(mutex_);
-    Entry& entry = entries_[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, is_executable}];
+    Entry& entry = entries_[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                             is_executable}];
     // A large table takes milliseconds, for which processes that run other files should not wait.
     lock.unlock();
     std::call_once(entry.is_inspected, [&] {
         try {
-            entry.result = std::make_shared<Result>(std::make_unique<ModuleCode>(path, std::move(file)), is_executable, pools_);
+            entry.result = std::make_shared<Result>(std::make_unique<ModuleCode>(path, std::move(file)),
+                                                    is_executable, pools_);
         } catch (const Error&) {
             // The symbolizer meets the same damage, and reports it.
         }
     });
     if (entry.result == nullptr) return nullptr;
     lock.lock();
-    found_pools_.insert(entry.result->allocators.pools_found.begin(), entry.result->allocators.pools_found.end());
+    found_pools_.insert(entry.result->allocators.pools_found.begin(),
+                        entry.result->allocators.pools_found.end());
     has_pool_error_ = has_pool_error_ || !entry.result->allocators.pool_errors.empty();
     return entry.result;
 }
 
 void AllocatorFinder::check_program(const std::string& path) {
     if (pools_.empty()) return;
-    const auto open_program = [&] { return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)); };
+    const auto open_program = [&] {
+        return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    };
     const std::shared_ptr<const Result> result = inspect(path, open_program(), true);
     if (result == nullptr) return;
     if (!result->allocators.pool_errors.empty()) throw Error("{}", result->allocators.pool_errors.front());
@@ -84,8 +91,11 @@ bool AllocatorFinder::is_covered(const std::string& path) const {
 }
 
 std::string describe_missing(const PoolSpec& pool) {
-    return fmt::format("--allocator '{}': no module of the program has a function {}. It may be misspelt, inlined or stripped; "
-                       "`nm -C` lists a file's functions.", pool.text, pool.heap_name());
+    return fmt::format(
+        "--allocator '{}': no module of the program has a function {}. It may be misspelt, inlined or "
+        "stripped; "
+        "`nm -C` lists a file's functions.",
+        pool.text, pool.heap_name());
 }
 
 }  // namespace memreel::collector

@@ -42,8 +42,8 @@ public:
     // Whether any pool has gone unrecorded.
     bool has_failed() const;
 
-    // A module that some process has asked about, or that is hooked in another way, goes by the same path in its
-    // stacks.
+    // A module that some process has asked about, or that is hooked in another way, goes by the same path in
+    // its stacks.
     void note_covered(const std::string& path);
     bool is_covered(const std::string& path) const;
 

@@ -31,9 +31,10 @@ public:
     std::vector<Callee> callees_of(const FunctionSymbol& function) const;
     std::optional<Thunk> as_thunk(const FunctionSymbol& function) const;
 
-    // The functions that have an instruction like the first one by which `function` changes a variable. Nothing
-    // if it has none.
-    std::optional<std::vector<const FunctionSymbol*>> sharing_store_with(const FunctionSymbol& function) const;
+    // The functions that have an instruction like the first one by which `function` changes a variable.
+    // Nothing if it has none.
+    std::optional<std::vector<const FunctionSymbol*>> sharing_store_with(
+        const FunctionSymbol& function) const;
     std::vector<const FunctionSymbol*> callers_of(const FunctionSymbol& function) const;
 
 private:

@@ -22,11 +22,13 @@ template <class Visit>
 void for_each_dwarf_unit(const ModuleCode& module, Visit visit) {
     const symbols::ElfFile* file = module.dwarf_file();
     if (file == nullptr) return;
-    const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin(file->descriptor(), DWARF_C_READ), dwarf_end);
+    const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin(file->descriptor(), DWARF_C_READ),
+                                                             dwarf_end);
     Dwarf_Die unit;
     Dwarf_Die split;
     uint8_t type = 0;
-    for (Dwarf_CU* at = nullptr; dwarf && dwarf_get_units(dwarf.get(), at, &at, nullptr, &type, &unit, &split) == 0;)
+    for (Dwarf_CU* at = nullptr;
+         dwarf && dwarf_get_units(dwarf.get(), at, &at, nullptr, &type, &unit, &split) == 0;)
         visit(unit, type == DW_UT_skeleton && split.addr != nullptr ? split : unit);
 }
 
@@ -35,7 +37,9 @@ template <class Visit>
 void for_each_descendant(Dwarf_Die parent, Visit& visit, uint64_t function = 0, int depth = 0) {
     symbols::for_each_child(parent, [&](Dwarf_Die child, int tag) {
         Dwarf_Addr inside = function;
-        if (Dwarf_Addr base = 0, end = 0; tag == DW_TAG_subprogram && dwarf_ranges(&child, 0, &base, &inside, &end) <= 0) inside = 0;
+        if (Dwarf_Addr base = 0, end = 0;
+            tag == DW_TAG_subprogram && dwarf_ranges(&child, 0, &base, &inside, &end) <= 0)
+            inside = 0;
         visit(child, tag, inside);
         if (depth < kMaxDieDepth) for_each_descendant(child, visit, inside, depth + 1);
     });
@@ -56,7 +60,8 @@ ParameterKind kind_of_pointer(Dwarf_Die pointer) {
     if (!target) return ParameterKind::kUntypedPointer;
     if (dwarf_tag(&*target) == DW_TAG_pointer_type) return ParameterKind::kOutPointer;
     std::optional<Dwarf_Die> written = die_reference(pointer, DW_AT_type);
-    const bool is_text = symbols::die_name(*target) == "char" && written && dwarf_tag(&*written) == DW_TAG_const_type;
+    const bool is_text =
+        symbols::die_name(*target) == "char" && written && dwarf_tag(&*written) == DW_TAG_const_type;
     return is_text ? ParameterKind::kText : ParameterKind::kOtherPointer;
 }
 
@@ -64,32 +69,37 @@ Prototype prototype_in_dwarf(Dwarf_Die function) {
     Prototype prototype;
     std::optional<Dwarf_Die> result = plain_type_of(function);
     // A whole word may be an address, and so may a structure.
-    prototype.returns_pointer = result && (is_pointer_tag(dwarf_tag(&*result)) || dwarf_bytesize(&*result) >= 8);
+    prototype.returns_pointer =
+        result && (is_pointer_tag(dwarf_tag(&*result)) || dwarf_bytesize(&*result) >= 8);
     size_t integers = 0;
     size_t floats = 0;
     uint64_t structure_bytes = 0;
     bool is_variadic = false;
     // The function's own entry may list its parameters in another order than its abstract one.
-    symbols::for_each_child(die_reference(function, DW_AT_abstract_origin).value_or(function), [&](Dwarf_Die child, int tag) {
-        is_variadic = is_variadic || tag == DW_TAG_unspecified_parameters;
-        std::optional<Dwarf_Die> type = tag == DW_TAG_formal_parameter ? plain_type_of(child) : std::nullopt;
-        if (!type) return;
-        const int type_tag = dwarf_tag(&*type);
-        const uint64_t encoding = die_number(*type, DW_AT_encoding).value_or(0);
-        const int bytes = dwarf_bytesize(&*type);
-        if (symbols::is_record_tag(type_tag) || bytes > 8) {
-            structure_bytes += std::max(bytes, 8) + 8;
-        } else if (encoding == DW_ATE_float) {
-            ++floats;
-        } else if (++integers; structure_bytes == 0) {
-            const ParameterKind kind = dwarf_hasattr_integrate(&child, DW_AT_artificial) != 0 ? ParameterKind::kOther
-                                       : is_pointer_tag(type_tag)                             ? kind_of_pointer(*type)
-                                       : type_tag == DW_TAG_base_type && encoding != DW_ATE_boolean ? ParameterKind::kInteger
-                                                                                              : ParameterKind::kOther;
-            prototype.parameters.push_back({kind, std::string(symbols::die_name(child))});
-        }
-    });
-    const size_t spilled = integers - std::min(integers, kIntegerRegisters) + floats - std::min(floats, kFloatRegisters);
+    symbols::for_each_child(
+        die_reference(function, DW_AT_abstract_origin).value_or(function), [&](Dwarf_Die child, int tag) {
+            is_variadic = is_variadic || tag == DW_TAG_unspecified_parameters;
+            std::optional<Dwarf_Die> type =
+                tag == DW_TAG_formal_parameter ? plain_type_of(child) : std::nullopt;
+            if (!type) return;
+            const int type_tag = dwarf_tag(&*type);
+            const uint64_t encoding = die_number(*type, DW_AT_encoding).value_or(0);
+            const int bytes = dwarf_bytesize(&*type);
+            if (symbols::is_record_tag(type_tag) || bytes > 8) {
+                structure_bytes += std::max(bytes, 8) + 8;
+            } else if (encoding == DW_ATE_float) {
+                ++floats;
+            } else if (++integers; structure_bytes == 0) {
+                const ParameterKind kind =
+                    dwarf_hasattr_integrate(&child, DW_AT_artificial) != 0       ? ParameterKind::kOther
+                    : is_pointer_tag(type_tag)                                   ? kind_of_pointer(*type)
+                    : type_tag == DW_TAG_base_type && encoding != DW_ATE_boolean ? ParameterKind::kInteger
+                                                                                 : ParameterKind::kOther;
+                prototype.parameters.push_back({kind, std::string(symbols::die_name(child))});
+            }
+        });
+    const size_t spilled =
+        integers - std::min(integers, kIntegerRegisters) + floats - std::min(floats, kFloatRegisters);
     if (!is_variadic) prototype.stack_bytes = structure_bytes + 8 * spilled;
     return prototype;
 }
@@ -99,7 +109,8 @@ ParameterKind kind_of_type_name(std::string_view type) {
     if (type == "char const*") return ParameterKind::kText;
     if (type.ends_with("**") || type.ends_with("*&")) return ParameterKind::kOutPointer;
     if (type.ends_with('*') || type.ends_with('&')) return ParameterKind::kOtherPointer;
-    const bool is_integer = type.ends_with("long") || type == "int" || type == "unsigned int" || type.ends_with(" short");
+    const bool is_integer =
+        type.ends_with("long") || type == "int" || type == "unsigned int" || type.ends_with(" short");
     return is_integer ? ParameterKind::kInteger : ParameterKind::kOther;
 }
 
@@ -141,7 +152,8 @@ FunctionDetails details_of(const ModuleCode& module, const FunctionSymbol& funct
             if (origin == abstract && inside != 0) details.inlined_into.push_back(inside);
         }
         // With only line tables, no function seems to have a type or parameters.
-        if (details.prototype && details.prototype->parameters.empty() && !details.prototype->returns_pointer) details.prototype.reset();
+        if (details.prototype && details.prototype->parameters.empty() && !details.prototype->returns_pointer)
+            details.prototype.reset();
     });
     if (!details.prototype) details.prototype = prototype_in_name(function.name);
     return details;
@@ -150,9 +162,12 @@ FunctionDetails details_of(const ModuleCode& module, const FunctionSymbol& funct
 std::vector<std::string> inline_functions_named(const ModuleCode& module, std::string_view identifier) {
     std::vector<std::string> found;
     auto visit = [&](Dwarf_Die die, int tag, uint64_t) {
-        if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_inline) == 0 || symbols::die_name(die) != identifier) return;
+        if (tag != DW_TAG_subprogram || dwarf_hasattr(&die, DW_AT_inline) == 0 ||
+            symbols::die_name(die) != identifier)
+            return;
         Dwarf_Attribute attribute;
-        const char* linkage_name = dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+        const char* linkage_name =
+            dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
         found.emplace_back(linkage_name != nullptr ? linkage_name : identifier);
     };
     for_each_dwarf_unit(module, [&](Dwarf_Die, Dwarf_Die entries) { for_each_descendant(entries, visit); });

@@ -42,7 +42,8 @@ struct FunctionDetails {
 
 FunctionDetails details_of(const ModuleCode& module, const FunctionSymbol& function);
 
-// The functions with this unqualified name that DWARF says were inlined, by the names that their symbols would have.
+// The functions with this unqualified name that DWARF says were inlined, by the names that their symbols
+// would have.
 std::vector<std::string> inline_functions_named(const ModuleCode& module, std::string_view identifier);
 
 }  // namespace memreel::collector

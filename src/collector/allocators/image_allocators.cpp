@@ -32,7 +32,8 @@ bool has_shadow_stack(uint32_t pid) {
 }  // namespace
 
 void ImageAllocators::answer(const RecordView& record) {
-    const ring::ModuleQuery query{record[0], record[1], record[2], record[3], record[4], record[5], record[6], record[7]};
+    const ring::ModuleQuery query{record[0], record[1], record[2], record[3],
+                                  record[4], record[5], record[6], record[7]};
     const std::string name = record.text(ring::kModuleQueryFields);
     const std::string path = path_of(name);
     last_query_ = std::chrono::steady_clock::now();
@@ -40,7 +41,9 @@ void ImageAllocators::answer(const RecordView& record) {
         case ring::ModuleStep::kInspect: return inspect_and_reply(query, path, name.empty());
         case ring::ModuleStep::kPlan: return plan_and_reply(query, path);
         case ring::ModuleStep::kRefused:
-            return say_unseen(path, asked_, "its code could not be changed. A sandbox, a security policy or a debugger may be the cause");
+            return say_unseen(
+                path, asked_,
+                "its code could not be changed. A sandbox, a security policy or a debugger may be the cause");
         case ring::ModuleStep::kHookedAlready: return parts_.finder.note_covered(path);
     }
     throw_overwritten();
@@ -51,7 +54,8 @@ std::string ImageAllocators::path_of(const std::string& loader_name) const {
     if (loader_name.empty()) return parts_.process.executable;
     if (loader_name.starts_with('/')) return loader_name;
     std::error_code error;
-    const auto path = std::filesystem::canonical(fmt::format("/proc/{}/cwd/{}", parts_.process.pid, loader_name), error);
+    const auto path =
+        std::filesystem::canonical(fmt::format("/proc/{}/cwd/{}", parts_.process.pid, loader_name), error);
     return error ? loader_name : path.string();
 }
 
@@ -64,20 +68,25 @@ ImageAllocators::Found ImageAllocators::inspect(const std::string& path, bool is
     constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     Descriptor file(open(fmt::format("/proc/{}/{}", parts_.process.pid, inside).c_str(), kFlags));
     // /proc is closed for a process that has changed its user, or has ended.
-    if (!file && path.starts_with('/') && !path.starts_with(kOwnFolder)) file = Descriptor(open(path.c_str(), kFlags));
+    if (!file && path.starts_with('/') && !path.starts_with(kOwnFolder))
+        file = Descriptor(open(path.c_str(), kFlags));
     parts_.finder.note_covered(path);
     return parts_.finder.inspect(path, std::move(file), is_executable);
 }
 
-void ImageAllocators::inspect_and_reply(const ring::ModuleQuery& query, const std::string& path, bool is_executable) {
+void ImageAllocators::inspect_and_reply(const ring::ModuleQuery& query, const std::string& path,
+                                        bool is_executable) {
     asked_ = inspect(path, is_executable);
     if (asked_ == nullptr) {
         reply(query, 0);
         if (!is_executable || query.exports_malloc == 0) return parts_.plain_modules.add(query.key);
-        return say({fmt::format("{} has a malloc of its own built in, whose blocks cannot be seen: its file cannot be read.", path)});
+        return say({fmt::format(
+            "{} has a malloc of its own built in, whose blocks cannot be seen: its file cannot be read.",
+            path)});
     }
     const ModuleAllocators& allocators = asked_->allocators;
-    const bool is_plain = allocators.functions() == 0 && allocators.caveats.empty() && allocators.pool_errors.empty();
+    const bool is_plain =
+        allocators.functions() == 0 && allocators.caveats.empty() && allocators.pool_errors.empty();
     if (asked_->is_stripped) {
         // It is sure to be there only while the process waits.
         environment();
@@ -94,7 +103,9 @@ void ImageAllocators::plan_and_reply(const ring::ModuleQuery& query, const std::
     if (asked_ == nullptr) throw_overwritten();
     std::vector<ring::PatchSlot> slots;
     try {
-        slots = asked_->allocators.plan({query.bias, query.slots, query.hook, has_shadow_stack(parts_.process.pid)}).slots;
+        slots = asked_->allocators
+                    .plan({query.bias, query.slots, query.hook, has_shadow_stack(parts_.process.pid)})
+                    .slots;
     } catch (const Error& error) {
         reply(query, 0);
         return say_unseen(path, asked_, error.what());
@@ -116,7 +127,9 @@ void ImageAllocators::adopt(const std::string& path, const Found& found, const s
 
 void ImageAllocators::note_hooked(const std::string& path, const Found& found) {
     for (const std::string& name : found->allocators.malloc_names)
-        parts_.ingest.note({.kind = NoteKind::kAllocator, .value = path == parts_.process.executable ? 1U : 0U, .text = name});
+        parts_.ingest.note({.kind = NoteKind::kAllocator,
+                            .value = path == parts_.process.executable ? 1U : 0U,
+                            .text = name});
 }
 
 void ImageAllocators::reply(const ring::ModuleQuery& query, size_t functions) {
@@ -132,14 +145,17 @@ void ImageAllocators::catch_up() {
     check_unasked_modules();
     if (parts_.process.start != StartKind::kLaunch || std::exchange(has_named_missing_pools_, true)) return;
     for (const PoolSpec* pool : parts_.finder.missing_pools())
-        parts_.warn(fmt::format("--allocator: no module has {} so far; one that is loaded or run later still may", pool->heap_name()));
+        parts_.warn(
+            fmt::format("--allocator: no module has {} so far; one that is loaded or run later still may",
+                        pool->heap_name()));
 }
 
 void ImageAllocators::finish(bool has_children) {
     search_stripped_modules();
     check_unasked_modules();
     if (parts_.process.start != StartKind::kLaunch || has_children) return;
-    for (const PoolSpec* pool : parts_.finder.missing_pools()) parts_.ingest.write_caveat(describe_missing(*pool));
+    for (const PoolSpec* pool : parts_.finder.missing_pools())
+        parts_.ingest.write_caveat(describe_missing(*pool));
 }
 
 void ImageAllocators::search_stripped_modules() {
@@ -155,8 +171,8 @@ void ImageAllocators::check_unasked_modules() {
     for (; modules_checked_ < modules.size(); ++modules_checked_) {
         const std::string path = modules[modules_checked_].path;
         const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
-        if (!path.starts_with('/') || path == parts_.process.executable || is_libc_name(name) || is_loader_name(name) ||
-            parts_.finder.is_covered(path))
+        if (!path.starts_with('/') || path == parts_.process.executable || is_libc_name(name) ||
+            is_loader_name(name) || parts_.finder.is_covered(path))
             continue;
         const Found found = inspect(path, false);
         if (found == nullptr) continue;
@@ -170,7 +186,8 @@ void ImageAllocators::say_unseen(const std::string& path, const Found& found, st
     if (found == nullptr || found->allocators.names.empty()) return;
     std::vector<std::string> names = found->allocators.names;
     std::ranges::replace(names, std::string(kOwnMallocName), std::string("a malloc of its own"));
-    say({fmt::format("{} has {} built in, whose blocks cannot be seen: {}.", path, absl::StrJoin(names, " and "), why)});
+    say({fmt::format("{} has {} built in, whose blocks cannot be seen: {}.", path,
+                     absl::StrJoin(names, " and "), why)});
 }
 
 const std::string& ImageAllocators::environment() {
@@ -179,7 +196,9 @@ const std::string& ImageAllocators::environment() {
 }
 
 void ImageAllocators::say(const AllocatorCaveat& caveat) {
-    if (!said_.insert(caveat.text).second || (!caveat.unless_variable.empty() && has_setting(environment(), caveat))) return;
+    if (!said_.insert(caveat.text).second ||
+        (!caveat.unless_variable.empty() && has_setting(environment(), caveat)))
+        return;
     parts_.ingest.write_caveat(caveat.text, caveat.kind);
     parts_.warn(caveat.text);
 }

@@ -28,8 +28,10 @@ public:
 
     // For a kModuleQuery record.
     void answer(const RecordView& record);
-    // For a module that an attach has found. `failure` says why its allocators are not hooked, or is empty. `found` is null for a shared allocator, which is hooked in another way.
-    void adopt(const std::string& path, const std::shared_ptr<const AllocatorFinder::Result>& found, const std::string& failure);
+    // For a module that an attach has found. `failure` says why its allocators are not hooked, or is empty.
+    // `found` is null for a shared allocator, which is hooked in another way.
+    void adopt(const std::string& path, const std::shared_ptr<const AllocatorFinder::Result>& found,
+               const std::string& failure);
     // Does what the program need not wait for, unless it is still loading modules. To be called in each turn.
     void catch_up();
     // `has_children` says that other images may yet have the pools that are missing.

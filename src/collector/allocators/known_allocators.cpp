@@ -30,14 +30,16 @@ constexpr auto kMallocCompanions = std::to_array<Extension>({
     {Effect::kAllocate, "s",
      "_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t _ZnwmSt11align_val_t _ZnamSt11align_val_t "
      "_ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t __size_returning_new "
-     "__size_returning_new_aligned tcmalloc_size_returning_operator_new __libc_malloc __libc_valloc __libc_pvalloc "},
+     "__size_returning_new_aligned tcmalloc_size_returning_operator_new __libc_malloc __libc_valloc "
+     "__libc_pvalloc "},
     {Effect::kAllocate, "ss", "__libc_calloc "},
     {Effect::kAllocate, "-s", "__libc_memalign "},
     {Effect::kReallocate, "ps", "__libc_realloc "},
     {Effect::kCopyText, "", "strdup strndup "},
     {Effect::kFree, "p",
      "_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t _ZdlPvSt11align_val_t "
-     "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t _ZdlPvSt11align_val_tRKSt9nothrow_t "
+     "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
+     "_ZdlPvSt11align_val_tRKSt9nothrow_t "
      "_ZdaPvSt11align_val_tRKSt9nothrow_t __libc_free __libc_cfree "},
 });
 
@@ -46,11 +48,13 @@ constexpr auto kTbbFunctions = std::to_array<Extension>({
     {Effect::kAllocate, "ss", "scalable_calloc "},
     {Effect::kAllocateOut, "--s", "scalable_posix_memalign "},
     {Effect::kReallocate, "ps",
-     "scalable_realloc scalable_aligned_realloc __TBB_malloc_safer_realloc __TBB_malloc_safer_aligned_realloc "},
+     "scalable_realloc scalable_aligned_realloc __TBB_malloc_safer_realloc "
+     "__TBB_malloc_safer_aligned_realloc "},
     {Effect::kFree, "p", "scalable_free scalable_aligned_free __TBB_malloc_safer_free "},
 });
 
-// Each list of names is separated by spaces. The linker drops what a program does not call, so there are several.
+// Each list of names is separated by spaces. The linker drops what a program does not call, so there are
+// several.
 struct AllocatorFamily {
     std::string_view name;
     std::string_view markers;  // what comes before one of these in a function's name may be the prefix
@@ -63,24 +67,31 @@ struct AllocatorFamily {
 };
 
 constexpr std::array<AllocatorFamily, 4> kAllocatorFamilies = {{
-    {"jemalloc", "mallocx sdallocx rallocx mallctl malloc_usable_size", "jemalloc_constructor jemalloc_prefork mallctl",
-     ring::kExtensionGroups, "allocx", true, "pages_map extent_alloc_dss", "<jemalloc>: "},
+    {"jemalloc", "mallocx sdallocx rallocx mallctl malloc_usable_size",
+     "jemalloc_constructor jemalloc_prefork mallctl", ring::kExtensionGroups, "allocx", true,
+     "pages_map extent_alloc_dss", "<jemalloc>: "},
     {"tcmalloc", "tc_malloc tc_new", "tc_version tc_malloc_size tc_set_new_mode TCMalloc_SystemAllocmPmm",
      ring::kExtensionGroups, "tc_", false, "TCMalloc_SystemAllocmPmm", "src/tcmalloc.cc"},
-    {"mimalloc", "mi_free mi_malloc", "_mi_malloc_generic mi_option_get mi_process_init", ring::kExtensionGroups, "mi_",
-     false, "_mi_prim_alloc _mi_os_alloc _mi_os_alloc_aligned mi_reserve_os_memory_ex", "mimalloc: error: "},
+    {"mimalloc", "mi_free mi_malloc", "_mi_malloc_generic mi_option_get mi_process_init",
+     ring::kExtensionGroups, "mi_", false,
+     "_mi_prim_alloc _mi_os_alloc _mi_os_alloc_aligned mi_reserve_os_memory_ex", "mimalloc: error: "},
     {"TBB's allocator", "scalable_malloc scalable_aligned_malloc",
-     "scalable_allocation_mode scalable_msize doInitializationEv", kTbbFunctions, "", false, "MapMemorym8PageType", ""},
+     "scalable_allocation_mode scalable_msize doInitializationEv", kTbbFunctions, "", false,
+     "MapMemorym8PageType", ""},
 }};
 
-std::vector<std::string> words_in(std::string_view list) { return absl::StrSplit(std::string(list), ' ', absl::SkipEmpty()); }
+std::vector<std::string> words_in(std::string_view list) {
+    return absl::StrSplit(std::string(list), ' ', absl::SkipEmpty());
+}
 
 std::vector<const FunctionSymbol*> functions_ending_in(const ModuleCode& module, std::string_view endings) {
     const std::vector<std::string> words = words_in(endings);
     std::vector<const FunctionSymbol*> found;
     for (const FunctionSymbol& function : module.functions()) {
         // The last letter rules out nearly all.
-        const auto is_ending = [&](std::string_view word) { return function.name.ends_with(word.back()) && function.name.ends_with(word); };
+        const auto is_ending = [&](std::string_view word) {
+            return function.name.ends_with(word.back()) && function.name.ends_with(word);
+        };
         if (std::ranges::any_of(words, is_ending)) found.push_back(&function);
     }
     return found;
@@ -88,13 +99,15 @@ std::vector<const FunctionSymbol*> functions_ending_in(const ModuleCode& module,
 
 class AllocatorBuilder {
 public:
-    AllocatorBuilder(const ModuleCode& module, std::string_view name) : module_(module), found_{std::string(name)} {}
+    AllocatorBuilder(const ModuleCode& module, std::string_view name)
+        : module_(module), found_{std::string(name)} {}
 
     void add(std::span<const Extension> groups, std::string_view prefix, std::string_view stem = {}) {
         for (const Extension& group : groups) {
             for (const std::string_view name : words_in(group.name)) {
-                const FunctionSymbol* function =
-                    name.find(stem) != name.npos ? module_.function(std::string(prefix).append(name)) : nullptr;
+                const FunctionSymbol* function = name.find(stem) != name.npos
+                                                     ? module_.function(std::string(prefix).append(name))
+                                                     : nullptr;
                 if (function == nullptr) continue;
                 const bool is_new = name.starts_with("_Zn") || name.find("_new") != name.npos;
                 add(*function, {.signature = ring::Signature::of(group.effect, group.parameters),
@@ -105,8 +118,9 @@ public:
 
     // One function may have several names. tcmalloc's malloc is also its operator new.
     void add(const FunctionSymbol& function, const ring::PatchedFunction& hook) {
-        const auto same = std::ranges::find(found_.functions, function.address,
-                                            [](const FoundAllocator::Function& other) { return other.symbol.address; });
+        const auto same =
+            std::ranges::find(found_.functions, function.address,
+                              [](const FoundAllocator::Function& other) { return other.symbol.address; });
         if (same == found_.functions.end()) return found_.functions.push_back({function, hook});
         same->hook.may_throw = same->hook.may_throw || hook.may_throw;
     }
@@ -124,13 +138,16 @@ private:
 };
 
 // CPython has mimalloc compiled into its own allocator, where the calls of it are inlined.
-bool is_python(const ModuleCode& module) { return !functions_ending_in(module, "PyMem_SetAllocator").empty(); }
+bool is_python(const ModuleCode& module) {
+    return !functions_ending_in(module, "PyMem_SetAllocator").empty();
+}
 
 void find_family(const ModuleCode& module, const AllocatorFamily& family, Findings& findings) {
     std::set<std::string_view> prefixes;
     for (const FunctionSymbol* function : functions_ending_in(module, family.markers)) {
         for (const std::string_view marker : words_in(family.markers)) {
-            if (function->name.ends_with(marker)) prefixes.insert(function->name.substr(0, function->name.size() - marker.size()));
+            if (function->name.ends_with(marker))
+                prefixes.insert(function->name.substr(0, function->name.size() - marker.size()));
         }
     }
     if (prefixes.empty() || functions_ending_in(module, family.proofs).empty() ||
@@ -143,7 +160,8 @@ void find_family(const ModuleCode& module, const AllocatorFamily& family, Findin
         trial.add(family.functions, prefix, family.stem);
         if (family.prefixes_standard_names && !prefix.empty()) trial.add(kStandardFunctions, prefix);
         if (!trial.can_free()) continue;
-        for (const FoundAllocator::Function& function : trial.take().functions) builder.add(function.symbol, function.hook);
+        for (const FoundAllocator::Function& function : trial.take().functions)
+            builder.add(function.symbol, function.hook);
     }
     for (const FunctionSymbol* mapper : functions_ending_in(module, family.mappers))
         builder.add(*mapper, {.signature = {Effect::kMapMemory}, .may_have_stack_arguments = true});
@@ -164,27 +182,35 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
     // Where jemalloc has a prefix, a malloc beside it is the program's wrapper. Either way the two are one.
     AllocatorBuilder builder(module, has_family ? findings.allocators.back().name : kOwnMallocName);
     if (has_family) {
-        for (const FoundAllocator::Function& function : findings.allocators.back().functions) builder.add(function.symbol, function.hook);
+        for (const FoundAllocator::Function& function : findings.allocators.back().functions)
+            builder.add(function.symbol, function.hook);
         findings.allocators.pop_back();
     }
     builder.add(kStandardFunctions, "");
     builder.add(kMallocCompanions, "");
     findings.allocators.push_back(builder.take());
-    for (FoundAllocator::Function& function : findings.allocators.back().functions) function.hook.may_wrap_malloc = !has_family;
+    for (FoundAllocator::Function& function : findings.allocators.back().functions)
+        function.hook.may_wrap_malloc = !has_family;
 }
 
-bool may_hide_allocator(const ModuleCode& module) { return module.is_stripped() && module.imports("madvise"); }
+bool may_hide_allocator(const ModuleCode& module) {
+    return module.is_stripped() && module.imports("madvise");
+}
 
-std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module, const std::vector<std::string>& found) {
+std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module,
+                                                      const std::vector<std::string>& found) {
     std::vector<AllocatorCaveat> caveats;
     for (const AllocatorFamily& family : kAllocatorFamilies) {
-        const auto is_found = [&](const std::string& name) { return name == family.name || name == kOwnMallocName; };
+        const auto is_found = [&](const std::string& name) {
+            return name == family.name || name == kOwnMallocName;
+        };
         if (family.message.empty() || std::ranges::any_of(found, is_found) ||
             !module.section_contains(".rodata", family.message) || is_python(module))
             continue;
-        AllocatorCaveat caveat{fmt::format("{} has {} built in and is stripped, so that allocator's blocks cannot be seen. Record "
-                                           "a build that has its symbol table, or install its debug file.",
-                                           module.path(), family.name)};
+        AllocatorCaveat caveat{fmt::format(
+            "{} has {} built in and is stripped, so that allocator's blocks cannot be seen. Record "
+            "a build that has its symbol table, or install its debug file.",
+            module.path(), family.name)};
         if (module.file_name().starts_with("libarrow.")) {
             caveat.text += " With ARROW_DEFAULT_MEMORY_POOL=system it uses malloc instead.";
             caveat.unless_variable = "ARROW_DEFAULT_MEMORY_POOL";
@@ -196,22 +222,26 @@ std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module, 
 }
 
 void find_block_caches(const ModuleCode& module, Findings& findings) {
-    const auto say = [&](std::string_view cache, const std::string& variable, const std::string& value, const std::string& needed) {
-        findings.caveats.push_back({fmt::format("{} keeps freed blocks and uses them again, so they stay with the site that "
-                                                "first needed the memory. Record with {}={} to turn that off.",
-                                                cache, variable, value),
-                                    CaveatKind::kOther, variable, needed});
+    const auto say = [&](std::string_view cache, const std::string& variable, const std::string& value,
+                         const std::string& needed) {
+        findings.caveats.push_back(
+            {fmt::format("{} keeps freed blocks and uses them again, so they stay with the site that "
+                         "first needed the memory. Record with {}={} to turn that off.",
+                         cache, variable, value),
+             CaveatKind::kOther, variable, needed});
     };
     constexpr uint32_t kGlibWithoutSlices = 76;
     if (module.file_name().starts_with("libglib-2.0.")) {
         uint32_t version = 0;
         const std::span<const uint8_t> bytes = module.variable("glib_minor_version");
         if (bytes.size() == sizeof version) std::memcpy(&version, bytes.data(), sizeof version);
-        if (version < kGlibWithoutSlices) say("GLib's slice allocator", "G_SLICE", "always-malloc", "always-malloc");
+        if (version < kGlibWithoutSlices)
+            say("GLib's slice allocator", "G_SLICE", "always-malloc", "always-malloc");
     }
     if (module.imports("_ZN9__gnu_cxx17__pool_alloc_base9_M_refillEm"))
         say("libstdc++'s __pool_alloc", "GLIBCXX_FORCE_NEW", "1", "");
-    if (!functions_ending_in(module, "zend_mm_startup").empty()) say("PHP's memory manager", "USE_ZEND_ALLOC", "0", "0");
+    if (!functions_ending_in(module, "zend_mm_startup").empty())
+        say("PHP's memory manager", "USE_ZEND_ALLOC", "0", "0");
 }
 
 }  // namespace memreel::collector

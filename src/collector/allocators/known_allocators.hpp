@@ -14,7 +14,8 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
 // Whether an allocator could hide in a module that has no symbols. It needs only the module's imports.
 bool may_hide_allocator(const ModuleCode& module);
 // Says which allocators such a module has, apart from those found. It reads all the module's constants.
-std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module, const std::vector<std::string>& found);
+std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module,
+                                                      const std::vector<std::string>& found);
 
 // Says where a library keeps freed blocks for itself, and a setting turns that off.
 void find_block_caches(const ModuleCode& module, Findings& findings);

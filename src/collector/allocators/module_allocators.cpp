@@ -11,7 +11,8 @@
 namespace memreel::collector {
 namespace {
 
-static_assert(sizeof(ring::PatchSlot::trampoline) == kPatchSlotBytes && offsetof(ring::PatchSlot, trampoline) == 0);
+static_assert(sizeof(ring::PatchSlot::trampoline) == kPatchSlotBytes &&
+              offsetof(ring::PatchSlot, trampoline) == 0);
 
 // A plan looks this far around the displaced instructions, for padding.
 constexpr uint64_t kCodeMargin = 32;
@@ -30,7 +31,8 @@ size_t copy_code(std::span<const uint8_t> code, std::span<uint8_t> out) {
 
 }  // namespace
 
-ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable, const std::vector<PoolSpec>& pools) {
+ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable,
+                                   const std::vector<PoolSpec>& pools) {
     if (module.is_stripped() && (!pools.empty() || may_hide_allocator(module))) module.use_debug_file();
     Findings findings;
     find_known_allocators(module, is_executable, findings);
@@ -43,8 +45,9 @@ ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable, const
             add(module, allocator);
             malloc_names.push_back(allocator.name);
         } catch (const Error& error) {
-            findings.caveats.push_back({fmt::format("{} has {} built in, whose blocks cannot be seen: {}.", module.path(),
-                                                    allocator.name == kOwnMallocName ? "a malloc of its own" : allocator.name, error.what())});
+            findings.caveats.push_back({fmt::format(
+                "{} has {} built in, whose blocks cannot be seen: {}.", module.path(),
+                allocator.name == kOwnMallocName ? "a malloc of its own" : allocator.name, error.what())});
         }
     }
     for (size_t number = 0; number < pools.size(); ++number) {
@@ -60,25 +63,33 @@ ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable, const
 }
 
 void ModuleAllocators::add(const ModuleCode& module, const FoundAllocator& allocator) {
-    const ReadCode read = [&](uint64_t address, std::span<uint8_t> out) { return copy_code(module.bytes(address, out.size()), out); };
+    const ReadCode read = [&](uint64_t address, std::span<uint8_t> out) {
+        return copy_code(module.bytes(address, out.size()), out);
+    };
     std::vector<Function> added;
     for (const auto& [symbol, hook] : allocator.functions) {
         if (std::ranges::count(functions_, symbol.address, &Function::address) != 0) continue;
         Function function{symbols::demangle(symbol.name), symbol.address, hook};
         try {
-            function.shape = plan_entry_patch({symbol.address, symbol.size, symbol.address, 1, 1}, read).shape;
+            function.shape =
+                plan_entry_patch({symbol.address, symbol.size, symbol.address, 1, 1}, read).shape;
         } catch (const Error& error) {
             if (hook.signature.effect == ring::Effect::kMapMemory) continue;
             // It is a bare return, so the blocks do keep their memory.
             if (hook.signature.effect == ring::Effect::kFree && symbol.size == 1) {
-                caveats.push_back({fmt::format("{} in {} does nothing and is too short to hook, so the blocks that it is given stay live.", function.name, module.path()), CaveatKind::kOther});
+                caveats.push_back({fmt::format("{} in {} does nothing and is too short to hook, so the "
+                                               "blocks that it is given stay live.",
+                                               function.name, module.path()),
+                                   CaveatKind::kOther});
                 continue;
             }
             throw Error("{} cannot be patched, because {}", function.name, error.what());
         }
-        const bool has_margin = module.bytes(symbol.address - kCodeMargin, kCodeMargin + 1).size() > kCodeMargin;
+        const bool has_margin =
+            module.bytes(symbol.address - kCodeMargin, kCodeMargin + 1).size() > kCodeMargin;
         function.code_address = symbol.address - (has_margin ? kCodeMargin : 0);
-        const std::span<const uint8_t> code = module.bytes(function.code_address, function.shape.function_bytes + 2 * kCodeMargin);
+        const std::span<const uint8_t> code =
+            module.bytes(function.code_address, function.shape.function_bytes + 2 * kCodeMargin);
         function.code.assign(code.begin(), code.end());
         added.push_back(std::move(function));
     }
@@ -92,7 +103,8 @@ ModuleAllocators::Plan ModuleAllocators::plan(const Placement& placement) const 
         const uint64_t address = placement.slots + result.slots.size() * sizeof(ring::PatchSlot);
         const ReadCode read = [&](uint64_t at, std::span<uint8_t> out) -> size_t {
             const uint64_t offset = at - placement.bias - function.code_address;
-            return offset < function.code.size() ? copy_code(std::span(function.code).subspan(offset), out) : 0;
+            return offset < function.code.size() ? copy_code(std::span(function.code).subspan(offset), out)
+                                                 : 0;
         };
         EntryPatch patch;
         try {

@@ -31,7 +31,7 @@ public:
     // Throws an Error that names a function which cannot be patched there.
     Plan plan(const Placement& placement) const;
 
-    std::vector<std::string> names;  // of the allocators that can be patched
+    std::vector<std::string> names;         // of the allocators that can be patched
     std::vector<std::string> malloc_names;  // those of them that are part of the heap `malloc`
     std::vector<AllocatorCaveat> caveats;
     std::vector<uint8_t> pools_found;

@@ -30,7 +30,8 @@ std::vector<FunctionSymbol> function_symbols_in(const symbols::ElfFile& file, st
             GELF_ST_BIND(symbol.st_info) != STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN;
         // A version is no part of the name, and nor is what link-time optimisation adds to keep names apart.
         name = name.substr(0, name.find('@'));
-        for (const std::string_view suffix : {".llvm.", ".lto_priv."}) name = name.substr(0, name.find(suffix));
+        for (const std::string_view suffix : {".llvm.", ".lto_priv."})
+            name = name.substr(0, name.find(suffix));
         functions.push_back({name, symbol.st_value, symbol.st_size, is_exported});
     });
     return functions;
@@ -45,15 +46,22 @@ ModuleCode::ModuleCode(std::string path, Descriptor file)
 
 void ModuleCode::use_debug_file() {
     if (!debug_files_.files.empty() || (!is_stripped_ && binary_.has_dwarf())) return;
-    debug_files_ = symbols::find_module_files({path(), std::string(binary_.build_id()), binary_.descriptor()}, {});
-    if (!is_stripped_ || debug_files_.symbols == nullptr || debug_files_.symbols->section(".symtab") == nullptr) return;
+    debug_files_ =
+        symbols::find_module_files({path(), std::string(binary_.build_id()), binary_.descriptor()}, {});
+    if (!is_stripped_ || debug_files_.symbols == nullptr ||
+        debug_files_.symbols->section(".symtab") == nullptr)
+        return;
     is_stripped_ = false;
-    functions_ = function_symbols_in(*debug_files_.symbols, ".symtab");
+    // MiniDebugInfo leaves out the functions that are exported.
+    const std::vector<FunctionSymbol> more = function_symbols_in(*debug_files_.symbols, ".symtab");
+    functions_.insert(functions_.begin(), more.begin(), more.end());
     by_name_.clear();
     by_address_.clear();
 }
 
-const symbols::ElfFile* ModuleCode::dwarf_file() const { return binary_.has_dwarf() ? &binary_ : debug_files_.dwarf; }
+const symbols::ElfFile* ModuleCode::dwarf_file() const {
+    return binary_.has_dwarf() ? &binary_ : debug_files_.dwarf;
+}
 
 const FunctionSymbol* ModuleCode::function(std::string_view name) const {
     if (by_name_.empty()) {
@@ -70,7 +78,8 @@ const FunctionSymbol* ModuleCode::function_around(uint64_t address) const {
         std::ranges::sort(by_address_, {}, &FunctionSymbol::address);
     }
     const auto after = std::ranges::upper_bound(by_address_, address, {}, &FunctionSymbol::address);
-    return after != by_address_.begin() && address - after[-1]->address < after[-1]->size ? after[-1] : nullptr;
+    return after != by_address_.begin() && address - after[-1]->address < after[-1]->size ? after[-1]
+                                                                                          : nullptr;
 }
 
 bool ModuleCode::imports(std::string_view name) const {
@@ -106,7 +115,8 @@ std::span<const uint8_t> ModuleCode::bytes(uint64_t address, uint64_t size) cons
 bool ModuleCode::section_contains(std::string_view section, std::string_view text) const {
     const symbols::ElfSection* found = binary_.section(section);
     const Elf_Data* data = found != nullptr ? elf_rawdata(found->handle, nullptr) : nullptr;
-    return data != nullptr && data->d_buf != nullptr && memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+    return data != nullptr && data->d_buf != nullptr &&
+           memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
 }
 
 }  // namespace memreel::collector

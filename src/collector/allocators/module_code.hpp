@@ -45,7 +45,9 @@ public:
 
     // Fewer where the segment ends, and none if the file has no such address.
     std::span<const uint8_t> bytes(uint64_t address, uint64_t size) const;
-    std::span<const uint8_t> bytes_of(const FunctionSymbol& symbol) const { return bytes(symbol.address, symbol.size); }
+    std::span<const uint8_t> bytes_of(const FunctionSymbol& symbol) const {
+        return bytes(symbol.address, symbol.size);
+    }
     bool section_contains(std::string_view section, std::string_view text) const;
 
 private:

@@ -7,8 +7,8 @@
 
 namespace memreel::collector {
 
-// Adds the pool with this number if the module has its allocating function, and returns whether it has. Throws
-// an Error if the functions are there, but cannot be used.
+// Adds the pool with this number if the module has its allocating function, and returns whether it has.
+// Throws an Error if the functions are there, but cannot be used.
 bool find_pool(ModuleCode& module, const PoolSpec& spec, uint8_t number, Findings& findings);
 
 // Throws an Error if the function is not in the symbol table because the compiler has inlined it. It may have

@@ -31,7 +31,8 @@ std::vector<std::string> split_outside_brackets(std::string_view text) {
 
 int8_t parse_argument_position(std::string_view text) {
     if (text.size() != 1 || text[0] < '1' || text[0] > '0' + ring::kRegisterArguments)
-        throw Error("'{}' is no argument's position, which goes from 1 to {}", text, ring::kRegisterArguments);
+        throw Error("'{}' is no argument's position, which goes from 1 to {}", text,
+                    ring::kRegisterArguments);
     return static_cast<int8_t>(text[0] - '1');
 }
 
@@ -48,7 +49,10 @@ void assign_role(PoolFunctionSpec& function, std::string_view role, std::string_
     } else if (role == "out" && function.effect == Effect::kAllocate) {
         function.out = parse_argument_position(value);
     } else {
-        throw Error("'{}' does not fit there: ALLOC takes size, bytes and out, FREE takes ptr, and REALLOC takes ptr, size and bytes", role);
+        throw Error(
+            "'{}' does not fit there: ALLOC takes size, bytes and out, FREE takes ptr, and REALLOC takes "
+            "ptr, size and bytes",
+            role);
     }
 }
 
@@ -56,7 +60,8 @@ PoolFunctionSpec parse_pool_function(Effect effect, std::string_view text) {
     PoolFunctionSpec function{effect};
     for (size_t equals = 0; (equals = text.rfind('=')) != text.npos;) {
         const size_t colon = text.rfind(':', equals);
-        if (colon == text.npos) throw Error("a role follows its function after a colon, as in pool_alloc:size=2");
+        if (colon == text.npos)
+            throw Error("a role follows its function after a colon, as in pool_alloc:size=2");
         assign_role(function, text.substr(colon + 1, equals - colon - 1), text.substr(equals + 1));
         text = text.substr(0, colon);
     }
@@ -71,14 +76,16 @@ PoolSpec parse_pool_spec(const std::string& text) {
     if (parts.size() < 2 || parts.size() > kEffects.size())
         throw Error("it takes two or three functions, ALLOC,FREE[,REALLOC], as in pool_alloc,pool_free");
     PoolSpec spec{text};
-    for (size_t index = 0; index < parts.size(); ++index) spec.functions.push_back(parse_pool_function(kEffects[index], parts[index]));
+    for (size_t index = 0; index < parts.size(); ++index)
+        spec.functions.push_back(parse_pool_function(kEffects[index], parts[index]));
     return spec;
 }
 
 }  // namespace
 
 std::vector<PoolSpec> parse_pool_specs(const std::vector<std::string>& texts) {
-    if (texts.size() > ring::kMaxPools) throw Error("--allocator can be given {} times at most", ring::kMaxPools);
+    if (texts.size() > ring::kMaxPools)
+        throw Error("--allocator can be given {} times at most", ring::kMaxPools);
     std::vector<PoolSpec> specs;
     for (const std::string& text : texts) {
         try {

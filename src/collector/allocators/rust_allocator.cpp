@@ -28,7 +28,8 @@ bool has_text(std::string_view name, std::string_view part) { return name.find(p
 
 // From Rust 1.88 the name is mangled, always in the v0 scheme.
 bool is_rust_name(std::string_view symbol, std::string_view name) {
-    return symbol.ends_with(name) && (symbol == name || (symbol.starts_with("_R") && has_text(symbol, "___rustc")));
+    return symbol.ends_with(name) &&
+           (symbol == name || (symbol.starts_with("_R") && has_text(symbol, "___rustc")));
 }
 
 bool is_standard_library(std::string_view symbol) {
@@ -38,7 +39,8 @@ bool is_standard_library(std::string_view symbol) {
 
 class RustInspector {
 public:
-    RustInspector(const ModuleCode& module, const Findings& findings) : findings_(findings), references_(module) {}
+    RustInspector(const ModuleCode& module, const Findings& findings)
+        : findings_(findings), references_(module) {}
 
     // Goes past functions that only pass the arguments on.
     FoundAllocator::Function innermost(const FunctionSymbol& shim, Signature signature) const {
@@ -46,11 +48,14 @@ public:
         const FunctionSymbol* function = &shim;
         for (int count = 0; count < kMaxThunks; ++count) {
             const std::optional<Thunk> thunk = references_.as_thunk(*function);
-            if (!thunk || thunk->callee.function == nullptr || findings_.hooks(thunk->callee.function->address)) break;
+            if (!thunk || thunk->callee.function == nullptr ||
+                findings_.hooks(thunk->callee.function->address))
+                break;
             Signature moved = signature;
             bool has_all = true;
             for (int8_t* position : {&moved.block, &moved.size}) {
-                if (*position != Signature::kNone) has_all &= (*position = thunk->positions[*position]) != Signature::kNone;
+                if (*position != Signature::kNone)
+                    has_all &= (*position = thunk->positions[*position]) != Signature::kNone;
             }
             if (!has_all) break;
             function = thunk->callee.function;
@@ -63,11 +68,13 @@ public:
     // is hooked already.
     bool explore(const FunctionSymbol& function, int depth = 0) {
         constexpr int kMaxDepth = 4;
-        if (const auto known = frees_elsewhere_.find(function.address); known != frees_elsewhere_.end()) return known->second;
+        if (const auto known = frees_elsewhere_.find(function.address); known != frees_elsewhere_.end())
+            return known->second;
         frees_elsewhere_[function.address] = false;
         bool found = false;
         for (const Callee& callee : references_.callees_of(function)) {
-            if (callee.function != nullptr ? findings_.hooks(callee.function->address) : is_shared_free(callee.name)) {
+            if (callee.function != nullptr ? findings_.hooks(callee.function->address)
+                                           : is_shared_free(callee.name)) {
                 found = true;
             } else if (callee.function != nullptr && depth < kMaxDepth &&
                        (has_text(callee.name, "GlobalAlloc") || !is_standard_library(callee.name))) {
@@ -77,37 +84,44 @@ public:
         return frees_elsewhere_[function.address] = found;
     }
 
-    // A function outside the allocator that does what this one does first: change its variable, or else call its
-    // helper. Null if there is none.
-    const FunctionSymbol* find_inlined_copy(const FunctionSymbol& function, const FoundAllocator& hooked) const {
+    // A function outside the allocator that does what this one does first: change its variable, or else call
+    // its helper. Null if there is none.
+    const FunctionSymbol* find_inlined_copy(const FunctionSymbol& function,
+                                            const FoundAllocator& hooked) const {
         std::optional<std::vector<const FunctionSymbol*>> alike = references_.sharing_store_with(function);
         for (const Callee& callee : alike ? std::vector<Callee>{} : references_.callees_of(function)) {
-            const auto is_callee = [&](const FoundAllocator::Function& other) { return other.symbol.address == callee.function->address; };
+            const auto is_callee = [&](const FoundAllocator::Function& other) {
+                return other.symbol.address == callee.function->address;
+            };
             if (callee.function == nullptr || is_standard_library(callee.name)) continue;
-            if (std::ranges::none_of(hooked.functions, is_callee)) alike = references_.callers_of(*callee.function);
+            if (std::ranges::none_of(hooked.functions, is_callee))
+                alike = references_.callers_of(*callee.function);
             break;
         }
         for (const FunctionSymbol* other : alike.value_or(std::vector<const FunctionSymbol*>{})) {
-            if (!frees_elsewhere_.contains(other->address) && !has_text(other->name, "GlobalAlloc")) return other;
+            if (!frees_elsewhere_.contains(other->address) && !has_text(other->name, "GlobalAlloc"))
+                return other;
         }
         return nullptr;
     }
 
 private:
     static bool is_shared_free(std::string_view name) {
-        return name == "free" || name.ends_with("dallocx") || name.starts_with("mi_free") || name.starts_with("tc_free") ||
-               name.starts_with("tc_delete") || name.starts_with("scalable_");
+        return name == "free" || name.ends_with("dallocx") || name.starts_with("mi_free") ||
+               name.starts_with("tc_free") || name.starts_with("tc_delete") || name.starts_with("scalable_");
     }
 
     const Findings& findings_;
     CodeReferences references_;
-    absl::flat_hash_map<uint64_t, bool> frees_elsewhere_;  // by the address of each of the allocator's functions
+    absl::flat_hash_map<uint64_t, bool>
+        frees_elsewhere_;  // by the address of each of the allocator's functions
 };
 
 AllocatorCaveat inlined_rust_caveat(const ModuleCode& module, std::string_view place) {
-    return {fmt::format("rustc has inlined the global allocator of {} into {}, whose blocks cannot be seen. Mark the "
-                        "methods of its GlobalAlloc #[inline(never)], and build without LTO.",
-                        module.path(), place)};
+    return {fmt::format(
+        "rustc has inlined the global allocator of {} into {}, whose blocks cannot be seen. Mark the "
+        "methods of its GlobalAlloc #[inline(never)], and build without LTO.",
+        module.path(), place)};
 }
 
 }  // namespace
@@ -120,25 +134,31 @@ void find_rust_allocator(const ModuleCode& module, Findings& findings) {
         for (size_t index = 0; index < shims.size(); ++index) {
             if (is_rust_name(function.name, kRustShims[index].name)) shims[index] = &function;
         }
-        if (has_text(function.name, "GlobalAlloc") && has_text(function.name, "7dealloc")) dealloc_method = &function;
+        if (has_text(function.name, "GlobalAlloc") && has_text(function.name, "7dealloc"))
+            dealloc_method = &function;
     }
     const FunctionSymbol* dealloc = shims[1] != nullptr ? shims[1] : dealloc_method;
     if (dealloc == nullptr) return;
     RustInspector inspector(module, findings);
     if (inspector.explore(*dealloc)) return;
-    if (shims[0] == nullptr || shims[1] == nullptr) return findings.caveats.push_back(inlined_rust_caveat(module, "its callers"));
+    if (shims[0] == nullptr || shims[1] == nullptr)
+        return findings.caveats.push_back(inlined_rust_caveat(module, "its callers"));
 
     FoundAllocator found{"Rust's global allocator"};
     for (size_t index = 0; index < shims.size(); ++index) {
         if (shims[index] == nullptr) continue;
         inspector.explore(*shims[index]);
-        const FoundAllocator::Function function = inspector.innermost(*shims[index], kRustShims[index].signature);
-        const auto is_same = [&](const FoundAllocator::Function& other) { return other.symbol.address == function.symbol.address; };
+        const FoundAllocator::Function function =
+            inspector.innermost(*shims[index], kRustShims[index].signature);
+        const auto is_same = [&](const FoundAllocator::Function& other) {
+            return other.symbol.address == function.symbol.address;
+        };
         if (std::ranges::none_of(found.functions, is_same)) found.functions.push_back(function);
     }
     for (const FoundAllocator::Function& function : found.functions) {
         if (const FunctionSymbol* copy = inspector.find_inlined_copy(function.symbol, found)) {
-            findings.caveats.push_back(inlined_rust_caveat(module, "functions such as " + symbols::demangle(copy->name)));
+            findings.caveats.push_back(
+                inlined_rust_caveat(module, "functions such as " + symbols::demangle(copy->name)));
             break;
         }
     }

@@ -1,8 +1,8 @@
 #pragma once
 
 // Rust's global allocator. Every allocation of a Rust module calls one of four shims, such as __rust_alloc,
-// unless rustc has inlined it, which it may do in the crate that chooses the allocator. So the hooks go as far
-// in as it is safe:
+// unless rustc has inlined it, which it may do in the crate that chooses the allocator. So the hooks go as
+// far in as it is safe:
 //
 //   the allocator ends in malloc or jemalloc    those are hooked already, and nothing is inlined past them
 //   a shim only jumps on to a function          that function is hooked, as inlined shims call it too

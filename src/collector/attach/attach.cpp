@@ -127,7 +127,8 @@ private:
         return is_safe;
     }
 
-    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state, const std::vector<ThreadContext>& others) {
+    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state,
+                                  const std::vector<ThreadContext>& others) {
         // What is left from an earlier sampled session would make a thread skip blocks.
         for (const ThreadContext& thread : others) {
             uint64_t gap = 0;
@@ -155,7 +156,8 @@ private:
         const uint64_t malloc = hooks.malloc_address();
         const bool is_libc =
             malloc != 0 ? malloc == target_.libc_function("malloc") : !safe_points_.has_other_allocator();
-        if (!is_libc || safe_points_.has_own_malloc() || linked_.has_malloc_heap()) return "only those of glibc's malloc can be listed";
+        if (!is_libc || safe_points_.has_own_malloc() || linked_.has_malloc_heap())
+            return "only those of glibc's malloc can be listed";
         return is_heap_at_rest ? "" : "a thread stayed inside the allocator; attach again to list them";
     }
 

@@ -144,8 +144,9 @@ RecordResult record_attached(const RecordOptions& options,
     ProcessTree tree(context, std::nullopt);
     Supervisor supervisor(options, socket, signals, relay, tree, static_cast<pid_t>(pid));
 
-    const AttachPlan plan{options, file, context.allocators, recorder.path(), socket.address(recorder.path()),
-                          tree.first_image()};
+    const AttachPlan plan{
+        options,           file, context.allocators, recorder.path(), socket.address(recorder.path()),
+        tree.first_image()};
     const std::vector<std::string> children = children_of(pid);
     Detacher detacher(options, file, supervisor, tree);
     try {

@@ -12,18 +12,19 @@ namespace memreel::collector {
 
 class Image;
 
-// The allocators inside the modules of a running process. The recorder cannot patch those, as threads may be in
-// their code, so the collector does it while they are stopped.
+// The allocators inside the modules of a running process. The recorder cannot patch those, as threads may be
+// in their code, so the collector does it while they are stopped.
 class LinkedHooks {
 public:
-    // It reads symbol tables, so make it before the threads are stopped. Throws an Error if a pool that the user
-    // has named cannot be recorded.
+    // It reads symbol tables, so make it before the threads are stopped. Throws an Error if a pool that the
+    // user has named cannot be recorded.
     LinkedHooks(const Target& target, AllocatorFinder& finder);
 
     std::array<ring::SlotWish, ring::kMaxSlotWishes> wishes() const;
     // After the errand. `state` is the address of the recorder's ring::AttachState; see EntryHooks::patch for
     // the rest.
-    void patch(uint64_t state, const std::function<void(const EntryPatch&)>& move_threads, const std::vector<uint64_t>& unmovable);
+    void patch(uint64_t state, const std::function<void(const EntryPatch&)>& move_threads,
+               const std::vector<uint64_t>& unmovable);
     // Whether any of those that are not shared allocators has blocks of the heap `malloc`.
     bool has_malloc_heap() const;
     // Has the trace say what was found.
@@ -42,7 +43,8 @@ private:
 
     ModuleAllocators::Plan plan(const Module& module, uint64_t slots, uint64_t hook) const;
     uint64_t find_earlier_slots(const Module& module) const;
-    void apply(const Module& module, uint64_t state, const std::function<void(const EntryPatch&)>& move_threads,
+    void apply(const Module& module, uint64_t state,
+               const std::function<void(const EntryPatch&)>& move_threads,
                const std::vector<uint64_t>& unmovable) const;
 
     const Target& target_;

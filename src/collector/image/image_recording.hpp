@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collector/control/image_requests.hpp"
 #include "collector/allocators/image_allocators.hpp"
+#include "collector/control/image_requests.hpp"
 #include "collector/image/child_caveats.hpp"
 #include "collector/image/drain.hpp"
 #include "collector/image/pauses.hpp"

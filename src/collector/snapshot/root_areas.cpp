@@ -129,11 +129,13 @@ private:
         }
     }
 
-    // An allocator may carve its blocks from a static array. They are no roots, and nor are the headers between.
+    // An allocator may carve its blocks from a static array. They are no roots, and nor are the headers
+    // between.
     void erase_blocks_in(Range data) {
         constexpr uint64_t kMaxHeaderBytes = 16;
         Range run;
-        for (size_t block = blocks_.first_from(data.begin); block < layout_.addresses.size() && layout_.addresses[block] < data.end; ++block) {
+        for (size_t block = blocks_.first_from(data.begin);
+             block < layout_.addresses.size() && layout_.addresses[block] < data.end; ++block) {
             const Range extent = blocks_.extent_of(block);
             if (extent.begin > run.end + kMaxHeaderBytes) areas_.erase(std::exchange(run, extent));
             run.end = std::max(run.end, extent.end);

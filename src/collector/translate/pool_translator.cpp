@@ -84,7 +84,8 @@ void PoolTranslator::finish_call(const RecordView& result, ThreadState& thread, 
 }
 
 void PoolTranslator::end_blocks_in(Pool& pool, Range range, uint64_t spared) {
-    for (auto block = pool.blocks.lower_bound(range.begin); block != pool.blocks.end() && *block < range.end;) {
+    for (auto block = pool.blocks.lower_bound(range.begin);
+         block != pool.blocks.end() && *block < range.end;) {
         if (*block == spared) {
             ++block;
             continue;
@@ -102,7 +103,8 @@ void PoolTranslator::release_held(uint32_t ring) {
     Call& call = call_of(ring);
     call.pool = nullptr;
     for (const HeldBlock& held : call.held) {
-        const RecordView record{held.words.data(), 0, ring, static_cast<uint16_t>(held.words.size()), ring::Kind::kMalloc};
+        const RecordView record{held.words.data(), 0, ring, static_cast<uint16_t>(held.words.size()),
+                                ring::Kind::kMalloc};
         if (!take_allocation(record, record[0], record[1])) malloc_.allocate(record, threads_[ring]);
     }
     held_blocks_ -= call.held.size();
@@ -112,7 +114,9 @@ void PoolTranslator::release_held(uint32_t ring) {
 void PoolTranslator::release_held_block(uint64_t address) {
     for (uint32_t ring = 0; held_blocks_ != 0 && ring < calls_.size(); ++ring) {
         Call& call = calls_[ring];
-        if (std::ranges::none_of(call.held, [&](const HeldBlock& held) { return held.range().begin == address; })) continue;
+        if (std::ranges::none_of(call.held,
+                                 [&](const HeldBlock& held) { return held.range().begin == address; }))
+            continue;
         Pool* pool = call.pool;
         release_held(ring);
         call.pool = pool;
@@ -165,11 +169,13 @@ bool PoolTranslator::take_reallocation(const RecordView& record) {
     release_held_block(record[0]);
     Call& call = call_of(record.ring);
     // A process with one thread announces no intent.
-    if (const auto found = call.moving_chunk.begin == 0 ? backings_.find(record[0]) : backings_.end(); found != backings_.end()) {
+    if (const auto found = call.moving_chunk.begin == 0 ? backings_.find(record[0]) : backings_.end();
+        found != backings_.end()) {
         const Backing backing = found->second;
         backings_.erase(found);
         if (backing.is_chunk) call.moving_chunk = Range::sized(record[0], backing.size);
-        if (backing.core_of != nullptr) ingest_.remove_core(*backing.core_of->heap, record[0], backing.size, {});
+        if (backing.core_of != nullptr)
+            ingest_.remove_core(*backing.core_of->heap, record[0], backing.size, {});
     }
     if (record.kind == ring::Kind::kReallocIntent) return call.moving_chunk.begin != 0;
 

@@ -15,15 +15,18 @@ namespace memreel::collector {
 //
 // Those functions tell less than memreel.h does, and the rest is inferred:
 //
-// - A pool may take its memory from malloc. The bytes must count once, so what a thread allocates during a call
+// - A pool may take its memory from malloc. The bytes must count once, so what a thread allocates during a
+// call
 //   of the pool is held back until the call returns. A malloc block that holds the pool's new block is a
 //   *chunk*, and never enters the heap `malloc`. Any other does.
 // - A pool may drop its blocks all at once. They end when the memory under them is freed or unmapped, or when
 //   the pool gives it out again.
-// - A reallocation may give its old address to another thread before it returns. The old block then ends early.
+// - A reallocation may give its old address to another thread before it returns. The old block then ends
+// early.
 class PoolTranslator {
 public:
-    PoolTranslator(ingest::Ingest& ingest, MallocTranslator& malloc, std::vector<ThreadState>& threads, bool inherits)
+    PoolTranslator(ingest::Ingest& ingest, MallocTranslator& malloc, std::vector<ThreadState>& threads,
+                   bool inherits)
         : ingest_(ingest), malloc_(malloc), threads_(threads), inherits_(inherits) {}
 
     // Before the first record. A pool's number is its place among the names.

@@ -5,10 +5,10 @@
 #include <span>
 
 #include "recorder/hooks/extension_hooks.hpp"
-#include "recorder/hooks/extension_list.hpp"
 #include "recorder/linking/code_memory.hpp"
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
+#include "ring/extension_list.hpp"
 
 extern "C" {
 extern MEMREEL_HIDDEN const char memreel_entrances[], memreel_onward_thunks[];
@@ -50,7 +50,7 @@ constexpr std::string_view kLibcFunctions =
 constexpr std::string_view kExitFunctions = "exit _exit ";
 
 // Each name is listed once at most.
-static_assert(kExtensions.size() + std::ranges::count(kAllocatorFunctions, ' ') +
+static_assert(ring::kExtensions.size() + std::ranges::count(kAllocatorFunctions, ' ') +
                   std::ranges::count(kLibcFunctions, ' ') + std::ranges::count(kExitFunctions, ' ') <=
               ring::kMaxEntryHooks);
 

@@ -67,7 +67,9 @@ MEMREEL_INLINE void record_allocator_call(const ring::Signature& signature, cons
             if (old == nullptr) size = text_bytes<char>(block = path);
             break;
         }
-        case kReallocateOut: reallocate_block(caller, out != nullptr ? *out : nullptr, size, call_with_out); break;
+        case kReallocateOut:
+            reallocate_block(caller, out != nullptr ? *out : nullptr, size, call_with_out);
+            break;
         case kReallocate:
         case kResize:
             reallocate_block(caller, old, size, [&] {

@@ -19,16 +19,19 @@ using ring::kExtensions;
 constinit std::array<Binding, kExtensions.size()> bindings{};
 constinit std::array<std::optional<MappedElf>, kAllocatorMarkers.size()> allocators;
 
-[[gnu::noinline]] Word serve(size_t index, const ring::Signature& signature, const Caller& caller, const Arguments& arguments) {
+[[gnu::noinline]] Word serve(size_t index, const ring::Signature& signature, const Caller& caller,
+                             const Arguments& arguments) {
     Word result = 0;
     auto* real = reinterpret_cast<Function*>(bindings[index].real);
-    record_allocator_call(signature, caller, arguments, Unwinding::kLeaksGuard, [&] { return result = std::apply(real, arguments); });
+    record_allocator_call(signature, caller, arguments, Unwinding::kLeaksGuard,
+                          [&] { return result = std::apply(real, arguments); });
     return result;
 }
 
 template <size_t Index>
 Word hook(Word a, Word b, Word c, Word d, Word e, Word f) {
-    static constexpr auto kSignature = ring::Signature::of(kExtensions[Index].effect, kExtensions[Index].parameters);
+    static constexpr auto kSignature =
+        ring::Signature::of(kExtensions[Index].effect, kExtensions[Index].parameters);
     return serve(Index, kSignature, Caller::here(), {a, b, c, d, e, f});
 }
 

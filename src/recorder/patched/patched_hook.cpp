@@ -65,7 +65,8 @@ MEMREEL_INLINE auto run_as_allocator(OpenCall open, Call call) {
     const uint64_t first = frame.caller().sp;
     const uint64_t next_page = (first + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1);
     if (next_page - first >= sizeof(StackArguments) || is_readable(next_page))
-        return memreel_call_patched(registers, frame.function->original, reinterpret_cast<StackArguments*>(first));
+        return memreel_call_patched(registers, frame.function->original,
+                                    reinterpret_cast<StackArguments*>(first));
     StackArguments words{};
     std::memcpy(words.data(), block_at(first), next_page - first);
     memreel_call_patched(registers, frame.function->original, &words);
@@ -83,8 +84,9 @@ MEMREEL_INLINE Word call_original(CallRegisters& registers, const PatchedFrame& 
 void serve_in_malloc_heap(CallRegisters& registers, const PatchedFrame& frame) {
     const PatchedFunction& function = *frame.function;
     const Arguments arguments = registers.arguments;
-    const OpenCall open{.throwing_size = function.may_throw ? size_asked(function.signature, arguments.data()) : 0,
-                        .may_wrap_malloc = function.may_wrap_malloc};
+    const OpenCall open{
+        .throwing_size = function.may_throw ? size_asked(function.signature, arguments.data()) : 0,
+        .may_wrap_malloc = function.may_wrap_malloc};
     record_allocator_call(function.signature, frame.caller(), arguments, Unwinding::kReleasesGuard, [&] {
         // A call that has failed may be tried again.
         registers.arguments = arguments;
@@ -97,10 +99,12 @@ void serve_in_malloc_heap(CallRegisters& registers, const PatchedFrame& frame) {
 bool is_beside_failing_new(const Signature& signature, const Arguments& arguments) {
     if (open_call.throwing_size == 0 || local.activity != Activity::kAllocator) return false;
     return signature.effect == Effect::kFree ||
-           (signature.effect == Effect::kAllocate && size_asked(signature, arguments.data()) < open_call.throwing_size);
+           (signature.effect == Effect::kAllocate &&
+            size_asked(signature, arguments.data()) < open_call.throwing_size);
 }
 
-[[gnu::noinline, gnu::cold]] void serve_beside_failing_new(CallRegisters& registers, const PatchedFrame& frame) {
+[[gnu::noinline, gnu::cold]] void serve_beside_failing_new(CallRegisters& registers,
+                                                           const PatchedFrame& frame) {
     const OpenCall failing = std::exchange(open_call, {});
     local.activity = Activity::kProgram;
     serve_in_malloc_heap(registers, frame);
@@ -117,7 +121,8 @@ const Word* pool_arguments_of(const PatchedFunction& function, const Arguments& 
     std::atomic<PoolArgument>& known = pool_arguments[function.pool];
     if (known.load(std::memory_order_relaxed) == PoolArgument::kUnknown) {
         if (function.signature.effect != Effect::kAllocate) return nullptr;
-        known = looks_like_address(arguments[function.signature.size]) ? PoolArgument::kFirst : PoolArgument::kAbsent;
+        known = looks_like_address(arguments[function.signature.size]) ? PoolArgument::kFirst
+                                                                       : PoolArgument::kAbsent;
     }
     return arguments.data() + (known.load(std::memory_order_relaxed) == PoolArgument::kFirst ? 1 : 0);
 }
@@ -127,7 +132,8 @@ MEMREEL_INLINE uint64_t pool_key(uint8_t pool, Word block) { return block ^ (poo
 
 // Returns whether the block was recorded.
 bool begin_pool_call(const PatchedFunction& function, const Caller& caller, Word old) {
-    if (session.sampling() && (old == 0 || was_skipped_by_sampling(pool_key(function.pool, old)))) return false;
+    if (session.sampling() && (old == 0 || was_skipped_by_sampling(pool_key(function.pool, old))))
+        return false;
     const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
     if (!guard) return false;
     const bool had_old = old != 0 && forget_block(pool_key(function.pool, old));
@@ -147,11 +153,14 @@ void end_pool_call(uint8_t pool, const Caller& caller, Word old, Word block, siz
     const uint32_t stack = guard->stack_of(caller);
     if (session.sampling()) {
         // A pool that is reset gives out its addresses again without freeing them.
-        if (block != 0 && forget_block(pool_key(pool, block))) guard->ring.write(Kind::kPoolFree, stack, pool, block);
-        if (block == 0 && size != 0 && old != 0) session.sampled.add(pool_key(pool, old), session.threads().memory());
+        if (block != 0 && forget_block(pool_key(pool, block)))
+            guard->ring.write(Kind::kPoolFree, stack, pool, block);
+        if (block == 0 && size != 0 && old != 0)
+            session.sampled.add(pool_key(pool, old), session.threads().memory());
     }
     const bool has_new = block != 0 && !is_skipped && keep_block(*guard, pool_key(pool, block));
-    guard->ring.write(Kind::kPoolResult, stack, pool, old, has_new ? block : 0, has_new || block == 0 ? size : 0);
+    guard->ring.write(Kind::kPoolResult, stack, pool, old, has_new ? block : 0,
+                      has_new || block == 0 ? size : 0);
 }
 
 // A pool's functions are the program's own code, which may do anything, so no guard is held around them.
@@ -167,7 +176,8 @@ bool serve_in_pool(CallRegisters& registers, const PatchedFrame& frame) {
 
     const Signature& signature = function.signature;
     const Word old = signature.block != Signature::kNone ? arguments[signature.block] : 0;
-    auto* out = signature.effect == Effect::kAllocateOut ? reinterpret_cast<Word*>(arguments[signature.out]) : nullptr;
+    auto* out = signature.effect == Effect::kAllocateOut ? reinterpret_cast<Word*>(arguments[signature.out])
+                                                         : nullptr;
     const bool had_old = begin_pool_call(function, frame.caller(), old);
 
     const PoolCall outer = std::exchange(pool_call, {&frame, &function});
@@ -238,7 +248,8 @@ void memreel_leave_patched() {
 
 void expect_patched_calls_from_malloc() {
     const Definition first = find_definition("malloc");
-    if (module_defines(first.module, "gnu_get_libc_version") || is_in_extended_allocator(address_of(first.address)))
+    if (module_defines(first.module, "gnu_get_libc_version") ||
+        is_in_extended_allocator(address_of(first.address)))
         return;
     enclose<&Allocator::malloc>();
     enclose<&Allocator::free>();

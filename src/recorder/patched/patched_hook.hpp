@@ -6,8 +6,8 @@
 
 namespace memreel::recorder {
 
-// A library in front of libc, such as TBB's proxy, may serve malloc by calling a patched function. From now on
-// such a call is part of the one that the preloaded hook records.
+// A library in front of libc, such as TBB's proxy, may serve malloc by calling a patched function. From now
+// on such a call is part of the one that the preloaded hook records.
 void expect_patched_calls_from_malloc();
 
 }  // namespace memreel::recorder

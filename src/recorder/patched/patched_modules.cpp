@@ -70,7 +70,9 @@ void drop_unloaded_modules() {
 }
 
 // The preloaded hooks stand for a shared allocator.
-bool is_hooked_already(uint64_t address) { return allocator.has_code_at(address) || is_in_extended_allocator(address); }
+bool is_hooked_already(uint64_t address) {
+    return allocator.has_code_at(address) || is_in_extended_allocator(address);
+}
 
 // The same for each load of a file, and different for another build. It reads only what the loader has read.
 uint64_t key_of(const link_map& map) {
@@ -79,10 +81,12 @@ uint64_t key_of(const link_map& map) {
     for (const char letter : std::string_view(map.l_name)) add(letter);
     add(address_of(map.l_ld) - map.l_addr);
     for (const Elf64_Dyn* entry = map.l_ld; entry->d_tag != DT_NULL; ++entry) {
-        if (entry->d_tag == DT_FINI || entry->d_tag == DT_STRSZ || entry->d_tag == DT_RELASZ) add(entry->d_un.d_val);
+        if (entry->d_tag == DT_FINI || entry->d_tag == DT_STRSZ || entry->d_tag == DT_RELASZ)
+            add(entry->d_un.d_val);
     }
     // The executable has no name here. This tells it from a stripped copy.
-    if (const uint64_t segments = getauxval(AT_PHDR); is_executable(map) && segments % ring::kPageBytes == sizeof(Elf64_Ehdr))
+    if (const uint64_t segments = getauxval(AT_PHDR);
+        is_executable(map) && segments % ring::kPageBytes == sizeof(Elf64_Ehdr))
         add(reinterpret_cast<const Elf64_Ehdr*>(segments)[-1].e_shoff);
     return hash;
 }
@@ -97,8 +101,11 @@ public:
             if (!module_defines(map_.l_ld, "gnu_get_libc_version")) tell(ModuleStep::kHookedAlready);
             return;
         }
-        const auto is_this = [&](const PatchedModule& module) { return module.bias == map_.l_addr && is_patched(module); };
-        if (session.channel().bell().plain_modules.contains(query_.key) || std::ranges::any_of(attach_state.linked.modules, is_this))
+        const auto is_this = [&](const PatchedModule& module) {
+            return module.bias == map_.l_addr && is_patched(module);
+        };
+        if (session.channel().bell().plain_modules.contains(query_.key) ||
+            std::ranges::any_of(attach_state.linked.modules, is_this))
             return;
         query_.exports_malloc = MappedElf(map_).symbol("malloc") != nullptr ? 1 : 0;
         if (const uint32_t functions = ask(ModuleStep::kInspect); functions != 0 && !patch(functions))
@@ -108,9 +115,10 @@ public:
 private:
     void tell(ModuleStep step) {
         const auto& [ignored, serial, key, bias, exports_malloc, slots, hook, reply_offset] = query_;
-        ring_.write_with_text(Kind::kModuleQuery, 0,
-                              {static_cast<Word>(step), serial, key, bias, exports_malloc, slots, hook, reply_offset},
-                              {map_.l_name});
+        ring_.write_with_text(
+            Kind::kModuleQuery, 0,
+            {static_cast<Word>(step), serial, key, bias, exports_malloc, slots, hook, reply_offset},
+            {map_.l_name});
     }
 
     // Returns the number of functions, or 0 if there is no answer.
@@ -150,17 +158,21 @@ private:
         // If the collector has no plan, it has said why.
         const bool has_plan = ask(ModuleStep::kPlan) == functions;
         const std::span slots(reinterpret_cast<const PatchSlot*>(query_.slots), functions);
-        if (!has_plan || !write_code(query_.slots, {static_cast<const uint8_t*>(patching.reply.address), slots.size_bytes()}) ||
+        if (!has_plan ||
+            !write_code(query_.slots,
+                        {static_cast<const uint8_t*>(patching.reply.address), slots.size_bytes()}) ||
             !std::ranges::all_of(slots, [](const PatchSlot& slot) { return holds(slot.undo); })) {
             system_call(SYS_munmap, query_.slots, bytes);
             return !has_plan;
         }
         auto& modules = attach_state.linked.modules;
-        if (const auto vacant = std::ranges::find(modules, uint64_t{0}, &PatchedModule::functions); vacant != modules.end())
+        if (const auto vacant = std::ranges::find(modules, uint64_t{0}, &PatchedModule::functions);
+            vacant != modules.end())
             *vacant = {map_.l_addr, query_.slots, functions};
         expect_patched_calls_from_malloc();
         const SignalsBlocked blocked;
-        return std::ranges::all_of(slots, [](const PatchSlot& slot) { return apply(slot.padding) && apply(slot.entry); });
+        return std::ranges::all_of(
+            slots, [](const PatchSlot& slot) { return apply(slot.padding) && apply(slot.entry); });
     }
 
     RingWriter& ring_;
@@ -171,14 +183,16 @@ private:
 // How many modules the loader has ever loaded.
 uint64_t count_loads() {
     uint64_t loads = 0;
-    dl_iterate_phdr([](dl_phdr_info* module, size_t, void* count) { return *static_cast<uint64_t*>(count) = module->dlpi_adds, 1; },
+    dl_iterate_phdr([](dl_phdr_info* module, size_t,
+                       void* count) { return *static_cast<uint64_t*>(count) = module->dlpi_adds, 1; },
                     &loads);
     return loads;
 }
 
 bool may_have_allocator(const link_map& map) {
     const bool has_file = is_executable(map) || std::ranges::count(std::string_view(map.l_name), '/') != 0;
-    return has_file && map.l_ld != nullptr && map.l_ld != _DYNAMIC && (map.l_addr != _r_debug.r_ldbase || is_executable(map));
+    return has_file && map.l_ld != nullptr && map.l_ld != _DYNAMIC &&
+           (map.l_addr != _r_debug.r_ldbase || is_executable(map));
 }
 
 }  // namespace

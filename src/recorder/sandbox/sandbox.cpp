@@ -46,7 +46,8 @@ long enter_sandbox(const sock_fprog* filter, long number, const std::array<long,
                    !forbidden_calls[kOwnCalls[i].number].exchange(true);
     }
     const auto is_killed_for = [&](const ring::OwnCall& call) { return is_fatal(*filter, call); };
-    if (filter != nullptr && std::ranges::any_of(ring::kCodeWritingCalls, is_killed_for)) may_not_write_code = true;
+    if (filter != nullptr && std::ranges::any_of(ring::kCodeWritingCalls, is_killed_for))
+        may_not_write_code = true;
     const long result = raw_system_call(number, arguments[0], arguments[1], arguments[2]);
     for (size_t i = 0; i < added.size(); ++i) {
         if (added[i] && result < 0) forbidden_calls[kOwnCalls[i].number] = false;

@@ -10,7 +10,9 @@ struct Allocator {
 };
 
 FRAME void* first_owner(const struct Allocator* allocator) { return allocator->allocate(20); }
-FRAME void* kept_block(const struct Allocator* allocator, void* block) { return allocator->reallocate(block, 3003); }
+FRAME void* kept_block(const struct Allocator* allocator, void* block) {
+    return allocator->reallocate(block, 3003);
+}
 
 // The thread's first call has the loader allocate the library's thread storage, which libc frees later.
 FRAME void* all_released(void* argument) {
@@ -22,11 +24,13 @@ FRAME void* all_released(void* argument) {
 static void use(const char* file, const char* allocate, const char* reallocate, const char* release) {
     void* library = dlopen(file, RTLD_NOW);
     CHECK(library != NULL);
-    struct Allocator allocator = {dlsym(library, allocate), dlsym(library, reallocate), dlsym(library, release)};
+    struct Allocator allocator = {dlsym(library, allocate), dlsym(library, reallocate),
+                                  dlsym(library, release)};
     KEEP(kept_block(&allocator, first_owner(&allocator)));
     for (int round = 0; round < 2; ++round) {
         pthread_t thread;
-        CHECK(pthread_create(&thread, NULL, all_released, &allocator) == 0 && pthread_join(thread, NULL) == 0);
+        CHECK(pthread_create(&thread, NULL, all_released, &allocator) == 0 &&
+              pthread_join(thread, NULL) == 0);
     }
 }
 

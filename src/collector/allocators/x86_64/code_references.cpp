@@ -16,7 +16,8 @@ constexpr uint8_t kCallOpcode = 0xe8;
 constexpr uint8_t kLongJumpOpcode = 0xe9;
 
 bool leaves_function(const Instruction& instruction) {
-    return instruction.is_call() || instruction.is_direct_jump() || instruction.flow == Instruction::Flow::kComputedJump;
+    return instruction.is_call() || instruction.is_direct_jump() ||
+           instruction.flow == Instruction::Flow::kComputedJump;
 }
 
 uint8_t opcode_of(const Instruction& instruction) { return instruction.bytes[instruction.modrm_offset - 1]; }
@@ -39,7 +40,8 @@ std::vector<const FunctionSymbol*> functions_with_distance(const ModuleCode& mod
         for (size_t offset = 1; offset + sizeof(int32_t) <= code.size(); ++offset) {
             int32_t distance = 0;
             std::memcpy(&distance, &code[offset], sizeof distance);
-            if (!matches(function.address + offset + sizeof distance + distance, code.first(offset))) continue;
+            if (!matches(function.address + offset + sizeof distance + distance, code.first(offset)))
+                continue;
             found.push_back(&function);
             break;
         }
@@ -61,7 +63,8 @@ CodeReferences::CodeReferences(const ModuleCode& module) : module_(module) {
             if (GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE) {
                 const FunctionSymbol* function = module.function_around(relocation.r_addend);
                 if (function != nullptr) slots_[relocation.r_offset] = {function, function->name};
-            } else if (gelf_getsym(elf_getdata(symbols->handle, nullptr), GELF_R_SYM(relocation.r_info), &symbol) != nullptr) {
+            } else if (gelf_getsym(elf_getdata(symbols->handle, nullptr), GELF_R_SYM(relocation.r_info),
+                                   &symbol) != nullptr) {
                 const char* name = elf_strptr(elf, symbols->header.sh_link, symbol.st_name);
                 if (name != nullptr) slots_[relocation.r_offset] = {module.function(name), name};
             }
@@ -88,9 +91,10 @@ std::optional<Callee> CodeReferences::callee_at(uint64_t address) const {
 std::vector<Callee> CodeReferences::callees_of(const FunctionSymbol& function) const {
     std::vector<Callee> callees;
     for (const Instruction& instruction : x86_64::decode(module_.bytes_of(function), function.address)) {
-        const std::optional<Callee> callee = instruction.has_relative_operand ? callee_through(instruction.target)
-                                             : instruction.target != 0        ? callee_at(instruction.target)
-                                                                              : std::nullopt;
+        const std::optional<Callee> callee = instruction.has_relative_operand
+                                                 ? callee_through(instruction.target)
+                                             : instruction.target != 0 ? callee_at(instruction.target)
+                                                                       : std::nullopt;
         if (callee && callee->function != &function) callees.push_back(*callee);
     }
     return callees;
@@ -109,11 +113,13 @@ std::optional<Thunk> CodeReferences::as_thunk(const FunctionSymbol& function) co
     for (const Instruction& instruction : x86_64::decode(module_.bytes_of(function), function.address)) {
         const std::span<const uint8_t> bytes = instruction.bytes;
         const bool is_wide = bytes.size() >= 3 && (bytes[0] & 0xf8) == 0x48;
-        const bool is_push_pop_or_return = bytes.size() == 1 && ((bytes[0] & 0xf0) == 0x50 || bytes[0] == 0xc3);
+        const bool is_push_pop_or_return =
+            bytes.size() == 1 && ((bytes[0] & 0xf0) == 0x50 || bytes[0] == 0xc3);
         if (is_push_pop_or_return || instruction.is_filler()) continue;
         if (callee || instruction.flow == Instruction::Flow::kConditionalJump) return std::nullopt;
         if (leaves_function(instruction)) {
-            callee = instruction.has_relative_operand ? callee_through(instruction.target) : callee_at(instruction.target);
+            callee = instruction.has_relative_operand ? callee_through(instruction.target)
+                                                      : callee_at(instruction.target);
             if (!callee) return std::nullopt;
             continue;
         }
@@ -140,7 +146,8 @@ std::optional<Thunk> CodeReferences::as_thunk(const FunctionSymbol& function) co
     return thunk;
 }
 
-std::optional<std::vector<const FunctionSymbol*>> CodeReferences::sharing_store_with(const FunctionSymbol& function) const {
+std::optional<std::vector<const FunctionSymbol*>> CodeReferences::sharing_store_with(
+    const FunctionSymbol& function) const {
     const std::vector<Instruction> code = x86_64::decode(module_.bytes_of(function), function.address);
     const auto store = std::ranges::find_if(code, is_store);
     if (store == code.end()) return std::nullopt;
@@ -156,12 +163,13 @@ std::vector<const FunctionSymbol*> CodeReferences::callers_of(const FunctionSymb
     uint64_t own_slot = function.address;
     const symbols::ElfSection* table = module_.binary().section(".got");
     for (const auto& [slot, callee] : slots_) {
-        if (table != nullptr && slot - table->header.sh_addr < table->header.sh_size && callee.function != nullptr &&
-            callee.function->address == function.address)
+        if (table != nullptr && slot - table->header.sh_addr < table->header.sh_size &&
+            callee.function != nullptr && callee.function->address == function.address)
             own_slot = slot;
     }
     return functions_with_distance(module_, [&](uint64_t target, std::span<const uint8_t> before) {
-        return target == function.address ? before.back() == kCallOpcode || before.back() == kLongJumpOpcode : target == own_slot;
+        return target == function.address ? before.back() == kCallOpcode || before.back() == kLongJumpOpcode
+                                          : target == own_slot;
     });
 }
 

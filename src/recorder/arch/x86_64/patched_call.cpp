@@ -7,10 +7,12 @@
 using memreel::recorder::CallRegisters;
 
 static_assert(sizeof(CallRegisters) == 336 && offsetof(CallRegisters, vectors) == 80);
-static_assert(offsetof(memreel::ring::PatchedFunction, original) == 24 && memreel::ring::kStackArgumentWords == 16);
+static_assert(offsetof(memreel::ring::PatchedFunction, original) == 24 &&
+              memreel::ring::kStackArgumentWords == 16);
 
 // The unwinder calls a frame's personality routine as it passes. This one needs nothing of the C++ runtime.
-extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code memreel_patched_personality(int, _Unwind_Action actions) {
+extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code
+memreel_patched_personality(int, _Unwind_Action actions) {
     if ((actions & _UA_CLEANUP_PHASE) != 0) memreel::recorder::memreel_leave_patched();
     return _URC_CONTINUE_UNWIND;
 }

@@ -30,9 +30,10 @@ static int anonymous_code_pages(void) {
 
 int main(void) {
 #ifdef SANDBOXED
-    struct sock_filter steps[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3), LOAD(args[2]),
-                                  ON(PROT_READ | PROT_WRITE | PROT_EXEC, KILL), ALLOW};
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(steps)) == 0);
+    struct sock_filter steps[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
+                                  LOAD(args[2]), ON(PROT_READ | PROT_WRITE | PROT_EXEC, KILL), ALLOW};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(steps)) == 0);
 #endif
     int first = 0;
     for (int round = 0; round < 100; ++round) {

@@ -55,7 +55,9 @@ FRAME void* tagged_alloc(long a, long b, double scale, long c, long d, long e, s
     return header + 2;
 }
 
-FRAME void* tagged_realloc(void* block, size_t size) { return (long*)realloc((long*)block - 2, size + 16) + 2; }
+FRAME void* tagged_realloc(void* block, size_t size) {
+    return (long*)realloc((long*)block - 2, size + 16) + 2;
+}
 FRAME void tagged_free(void* block) { free((long*)block - 2); }
 
 static struct Pool kept_pool;
@@ -84,7 +86,8 @@ FRAME void was_reset(struct Pool* pool) {
 FRAME void after_reset(struct Pool* pool) { KEEP(pool_alloc(pool, 480)); }
 
 FRAME void* tagged(void* unused) {
-    for (size_t size = 1; size < 3000; ++size) tagged_free(tagged_realloc(tagged_alloc(0, 0, 0, 0, 0, 0, size, 0, 0), 9 * size));
+    for (size_t size = 1; size < 3000; ++size)
+        tagged_free(tagged_realloc(tagged_alloc(0, 0, 0, 0, 0, 0, size, 0, 0), 9 * size));
     long* block = tagged_alloc(1, 2, 100, 3, 4, 5, 900, 6, 7);
     CHECK(block[-2] == 128);
     return unused;

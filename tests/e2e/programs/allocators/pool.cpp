@@ -31,7 +31,9 @@ private:
 static char slab[1 << 16];
 static std::size_t slab_used;
 static void* volatile slab_spare;
-__attribute__((noinline, noclone)) static void* slab_alloc(std::size_t size) { return slab + (slab_used += size) - size; }
+__attribute__((noinline, noclone)) static void* slab_alloc(std::size_t size) {
+    return slab + (slab_used += size) - size;
+}
 __attribute__((noinline, noclone)) static void slab_free(void* block) { slab_spare = block; }
 
 static engine::Arena arena;
