@@ -4,6 +4,7 @@
 #include "query/graph/holders.hpp"
 #include "query/graph/leaks.hpp"
 #include "query/resident/resident.hpp"
+#include "query/seek/stay_scan.hpp"
 #include "query/summary/lifetimes.hpp"
 #include "query/timeline/timeline.hpp"
 #include "query/tree/tree.hpp"
@@ -78,6 +79,11 @@ void ask_everything(const store::Trace& trace) {
     ask([&] { query::address_map(trace, query::end_of(trace).step, query::HeapSelection(trace, "mmap")); });
     ask([&] { query::address_history(trace, {heaps}, 20); });
     ask([&] { query::measure_lifetimes(trace, heaps, {}); });
+    ask([&] {
+        query::StayScan scan(trace, {.blocks = {heaps, 0, trace.steps() / 2}, .ended_since = trace.steps() / 4});
+        while (!scan.next_batch().empty()) {
+        }
+    });
     ask([&] { query::HeapLevels(trace).timeline({{0, trace.duration(), 16}, {heaps.heaps()}}); });
     for (const store::ResidencyRef& sample : trace.residency())
         ask([&] { query::explain_resident(trace, sample); });

@@ -36,6 +36,8 @@ void BirthTimes::enter(const store::ChunkRef& chunk) {
 }
 
 Ticks BirthTimes::take_earlier(Step placed) {
+    // Only a damaged trace names a block before any has begun.
+    if (earlier_.empty()) return kGone;
     const size_t chunk = last_at_most<Step>(first_steps_, placed);
     Survivors& survivors = earlier_[chunk];
     const size_t at = survivors.position_of(placed - first_steps_[chunk]);

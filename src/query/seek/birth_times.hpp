@@ -15,8 +15,8 @@ public:
     void add(Step placed, Ticks birth) { current_[placed - first_step_] = birth; }
     // Returns when the block was allocated, and forgets it.
     Ticks take(Step placed) {
-        return placed >= first_step_ ? std::exchange(current_[placed - first_step_], kGone)
-                                     : take_earlier(placed);
+        return placed - first_step_ < current_.size() ? std::exchange(current_[placed - first_step_], kGone)
+                                                      : take_earlier(placed);
     }
 
 private:
