@@ -80,7 +80,8 @@ void ask_everything(const store::Trace& trace) {
     ask([&] { query::address_history(trace, {heaps}, 20); });
     ask([&] { query::measure_lifetimes(trace, heaps, {}); });
     ask([&] {
-        query::StayScan scan(trace, {.blocks = {heaps, 0, trace.steps() / 2}, .ended_since = trace.steps() / 4});
+        query::StayScan scan(trace,
+                             {.blocks = {heaps, 0, trace.steps() / 2}, .ended_since = trace.steps() / 4});
         while (!scan.next_batch().empty()) {
         }
     });

@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint64_t kDefaultSites = 10;
 constexpr size_t kHistogramCells = 30;
-constexpr size_t kSharesShown = 3;
+constexpr size_t kCallersUnderSite = 3;
 
 struct LifetimesArguments {
     TraceArgument trace;
@@ -123,16 +123,16 @@ void print_callers(const store::Trace& trace, const query::RankedLifetimes& plac
     if (trace.frames()[place.site.location.function] == "main") return;
     const size_t width = std::max(terminal_width(), indent + 40) - indent;
     const std::span<const query::CallerShare> all = place.by_caller;
-    for (const query::CallerShare& share : all.first(std::min(all.size(), kSharesShown))) {
+    for (const query::CallerShare& share : all.first(std::min(all.size(), kCallersUnderSite))) {
         const std::vector<std::string> chain = describe_callers(trace, share.callers);
         if (chain.size() < 2) continue;
         const std::string line = fmt::format("{:>6} from {}", format_percent(share.count, count),
                                              absl::StrJoin(chain.begin() + 1, chain.end(), " ← "));
         print("{:{}}{}\n", "", indent, styled(Style::kDim, fit(line, width)));
     }
-    if (all.size() > kSharesShown)
+    if (all.size() > kCallersUnderSite)
         print("{:{}}{}\n", "", indent + 7,
-              styled(Style::kDim, "and " + counted(all.size() - kSharesShown, "other caller")));
+              styled(Style::kDim, "and " + counted(all.size() - kCallersUnderSite, "other caller")));
 }
 
 void print_as_text(const store::Trace& trace, const query::LifetimesQuestion& question,

@@ -9,6 +9,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kScreenLines = 50;
+constexpr size_t kRulesOnScreen = 8;
 
 // How much a report shows.
 struct Extent {
@@ -84,11 +85,14 @@ Lines lines_of_report(const store::Trace& trace, const query::Report& report, co
 }  // namespace
 
 std::string report_text(const store::Trace& trace, const query::Report& report, const ReportLayout& layout) {
+    // Every suppression is listed, and a long file of them must not crowd out the sites.
+    const size_t excess_rules =
+        report.suppressions.size() - std::min(report.suppressions.size(), kRulesOnScreen);
     Lines lines;
     for (const Extent& extent : kExtents) {
         lines =
             lines_of_report(trace, report, layout, layout.top ? Extent{*layout.top, *layout.top} : extent);
-        if (layout.top || lines.size() <= kScreenLines) break;
+        if (layout.top || lines.size() <= kScreenLines + excess_rules) break;
     }
     return absl::StrJoin(lines, "\n") + "\n";
 }

@@ -91,7 +91,7 @@ std::vector<Span> spans_of(const ProcessFamily& family, std::span<const std::vec
 }
 
 // The live bytes of one image after each of its events in a span.
-struct Change {
+struct ShareChange {
     Ticks time;
     CombinedPeak::Share share;
 };
@@ -103,7 +103,7 @@ public:
 
     // Adds the image's changes in the span to `changes`, and returns its share just before the span.
     CombinedPeak::Share read(size_t image, std::span<const ChunkLevel> levels, Span span,
-                             std::vector<Change>& changes) {
+                             std::vector<ShareChange>& changes) {
         auto chunk = std::ranges::lower_bound(levels, span.begin, {}, &ChunkLevel::last_time);
         CombinedPeak::Share now{image, 0, 0};
         if (chunk != levels.begin()) now = {image, std::prev(chunk)->level.last, std::prev(chunk)->end_step};
@@ -155,7 +155,7 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
     for (size_t done = 0; done < spans.size() && spans[done].bound > best.bytes; ++done) {
         const Span& span = spans[done];
         std::map<size_t, CombinedPeak::Share> held;
-        std::vector<Change> changes;
+        std::vector<ShareChange> changes;
         uint64_t sum = 0;
         for (size_t index = 0; index < family.images.size(); ++index) {
             const ProcessImage& image = family.images[index];
@@ -163,7 +163,7 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
             held[index] = reader.read(index, levels[index], span, changes);
             sum += held[index].bytes;
         }
-        std::ranges::stable_sort(changes, {}, &Change::time);
+        std::ranges::stable_sort(changes, {}, &ShareChange::time);
 
         std::map<size_t, CombinedPeak::Share> now = held;
         CombinedPeak peak{sum, span.begin};
@@ -176,7 +176,7 @@ CombinedPeak combined_peak(const ProcessFamily& family, const Progress& progress
             applied = at + 1;
         }
         if (peak.bytes > best.bytes) {
-            for (const Change& change : std::span(changes).first(applied))
+            for (const ShareChange& change : std::span(changes).first(applied))
                 held[change.share.image] = change.share;
             for (const auto& [image, share] : held) peak.running.push_back(share);
             best = std::move(peak);
