@@ -231,6 +231,50 @@ TEST_F(SqlExamples, MistakesAreNamed) {
     }
 }
 
+TEST(Sql, ThousandsOfSurvivorsOfOneChunkKeepTheirTimes) {
+    TraceBuilder in({.chunk_rows = 9000});
+    ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    const SiteId site = in.site(heap.id(), {"main"});
+    constexpr uint64_t kBlocks = 12'000;
+    for (uint64_t block = 0; block < kBlocks; ++block) {
+        in.at(block, {});
+        in.allocate(heap, block, 1, site);
+    }
+    for (uint64_t count = 0; count < kBlocks - 100; ++count) in.free(heap, count * 7919 % kBlocks);
+    EXPECT_THAT(
+        ask(*in.finish(), "SELECT sum(round(begin_seconds * 1e6) = address), count(end_seconds) FROM blocks"),
+        ElementsAre("12000|11900"));
+}
+
+// Every chunk ends a block that is older than those asked for, so only the censuses tell what can be skipped.
+TEST(Sql, EndsAreFoundAcrossManyCensuses) {
+    TraceBuilder in(
+        {.chunk_rows = 16, .chunks_per_totals = 8, .census_page_blocks = 16, .smallest_census = 16});
+    ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    const SiteId site = in.site(heap.id(), {"main"});
+    constexpr uint64_t kOld = 1000;
+    constexpr uint64_t kAsked = 3;
+    for (uint64_t block = 0; block < kOld + kAsked; ++block) {
+        in.at(block < kOld ? 0 : 10, {});
+        in.allocate(heap, block, 1, site);
+    }
+    for (uint64_t round = 0; round < 8 * kOld; ++round) {
+        in.at(100 + round, {});
+        in.allocate(heap, 10'000 + round, 1, site);
+        if (round >= 20) in.free(heap, 10'000 + round - 20);
+        if (round % 8 == 0) in.free(heap, round / 8);
+        if (round == 7000) in.free(heap, kOld + 1);
+    }
+    in.free(heap, kOld + 2);
+    const auto trace = in.finish();
+    for (const std::string more : {"", " AND live_at = 0.00005"}) {
+        EXPECT_THAT(
+            sorted(
+                ask(*trace, "SELECT address, end_seconds FROM blocks WHERE begin_seconds = 0.00001" + more)),
+            ElementsAre("1000|", "1001|7100", "1002|8099"));
+    }
+}
+
 TEST(Sql, ABoundedQueryReadsLittleOfALongTrace) {
     TraceBuilder in(
         {.chunk_rows = 16, .chunks_per_totals = 8, .census_page_blocks = 16, .smallest_census = 16});

@@ -63,13 +63,16 @@ bool add_lost(Usage& usage, const store::Trace& trace, const HeapSelection& heap
     return true;
 }
 
-// False if the trace has no sample of resident memory.
+// False if the trace has no reading of resident memory.
 bool add_resident(Usage& usage, const store::Trace& trace) {
-    if (trace.residency().empty()) {
+    if (trace.resident_levels().empty()) {
         usage.remarks.push_back({"Its resident memory was never measured", trace.path()});
         return false;
     }
-    usage.processes.back().resident.total = peak_resident_bytes(trace);
+    // A process that was killed early has readings, and no sample with the kernel's high-water mark.
+    usage.processes.back().resident.total =
+        trace.residency().empty() ? std::ranges::max(trace.resident_levels(), {}, &ResidentLevel::bytes).bytes
+                                  : peak_resident_bytes(trace);
     return true;
 }
 
