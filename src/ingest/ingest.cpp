@@ -107,6 +107,13 @@ void Ingest::collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t ge
     writer_.note(std::move(collection));
 }
 
+void Ingest::adopt(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site) {
+    prepare_row();
+    const Step step = writer_.next_step();
+    if (heap.blocks_.insert({address, size, step, step, site}))
+        writer_.begin(RowKind::kRemain, heap.id_, address, size, site);
+}
+
 void Ingest::release(LiveHeap& heap, uint64_t address) {
     prepare_row();
     if (Block block; heap.blocks_.remove(address, block)) writer_.end(RowKind::kRelease, heap.id_, block);

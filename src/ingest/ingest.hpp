@@ -97,6 +97,9 @@ public:
     // A garbage collection has found the blocks at these addresses dead. An address that is not live is
     // ignored.
     void collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack);
+    // Begins a block that was there before the recording, as a consequence of the event that follows. This is
+    // neither an event nor an allocation.
+    void adopt(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site);
     // Ends a live block as a consequence of the event that follows. This is not an event itself.
     void release(LiveHeap& heap, uint64_t address);
 

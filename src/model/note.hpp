@@ -35,8 +35,9 @@ enum class NoteKind : uint8_t {
     kFailedAllocation,  // heap, stack, size; value: errno
     kFirstKept,         // ends the prologue of a trace whose start was dropped
     kAllocator,         // text: one that is inside a module and is recorded; value: 1 if in the executable
+    kOldBlocks,  // heap, text: completes the rows of the blocks from before an attach
 };
-inline constexpr size_t kNoteKinds = index_of(NoteKind::kAllocator) + 1;
+inline constexpr size_t kNoteKinds = index_of(NoteKind::kOldBlocks) + 1;
 
 // An anomaly is an event that contradicts the state, such as a double free. It is kept as a note, and changes
 // no block. The numbers are stored in traces.

@@ -1,5 +1,6 @@
 #include "fuzz/targets.hpp"
 
+#include <cstring>
 #include <stdexcept>
 
 #include "collector/code/perf_map.hpp"
@@ -11,6 +12,7 @@
 #include "mono/aot_merge.hpp"
 #include "mono/aot_names.hpp"
 #include "query/sites/suppressions.hpp"
+#include "support/fake_glibc.hpp"
 #include "support/memory_sink.hpp"
 #include "support/memtrace_stream.hpp"
 #include "support/scratch_file.hpp"
@@ -144,6 +146,24 @@ Seeds dwarf_supplement_seeds() {
                     24)};
 }
 
+// The first byte chooses the release. Each ten that follow overwrite a word of a sound heap.
+void read_old_heap(std::string_view input) {
+    if (input.empty()) return;
+    test::FakeGlibc glibc(test::kGlibcReleases[static_cast<uint8_t>(input[0]) % test::kGlibcReleases.size()]);
+    for (input.remove_prefix(1); input.size() >= 10; input.remove_prefix(10)) {
+        uint16_t position = 0;
+        uint64_t word = 0;
+        std::memcpy(&position, input.data(), sizeof position);
+        std::memcpy(&word, input.data() + sizeof position, sizeof word);
+        // An odd position makes a small number an address.
+        glibc.at(test::FakeGlibc::kBase + position / 2 * sizeof word % test::FakeGlibc::kBytes) =
+            word + position % 2 * test::FakeGlibc::kBase;
+    }
+    uint64_t end = 0;
+    for (const Range& block : glibc.list().blocks)
+        require(std::exchange(end, block.end) <= block.begin && !block.empty(), "blocks do not overlap");
+}
+
 }  // namespace
 
 void require(bool condition, const std::string& what) {
@@ -163,6 +183,7 @@ std::span<const Target> targets() {
         {"control", read_control_message, control_seeds},
         {"dwarf_package", read_dwarf_package, dwarf_package_seeds},
         {"dwarf_supplement", read_dwarf_supplement, dwarf_supplement_seeds},
+        {"old_heap", read_old_heap, [] { return Seeds{"0", "1", "2", "3"}; }},
         {"time", read_time,
          [] {
              return Seeds{"peak",          "1.5s",  "200 MS",      "@12",   "mark:loaded",

@@ -42,6 +42,8 @@ public:
     const symbols::FrameTable& frame_table_at(uint64_t address);
     // Code that a runtime has generated: all its addresses are one frame.
     void add_generated(Range range, FrameId frame) { generated_.assign(range, frame); }
+    // A frame that is no code, in a module of the same name, such as kBeforeAttach.
+    FrameId label(std::string_view name);
     void remove_generated(Range range) { generated_.erase(range); }
 
     // None for the recorder's own code, which is no part of the program's stacks.

@@ -142,8 +142,11 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
     return receipt;
 }
 
-void ImageRecording::list_old_blocks(const std::vector<ThreadContext>&) {
-    throw Error("they cannot be listed");
+void ImageRecording::list_old_blocks(const std::vector<ThreadContext>& threads) {
+    const OldHeap old = list_old_heap(threads);
+    drain_.translator().add_old_heap(old, threads);
+    if (old.is_complete) snapshots_.count_on_old_blocks();
+    for (const std::string& caveat : old.caveats) context_.warn_once(caveat);
 }
 
 void ImageRecording::publish(Ticks turn_began) {

@@ -257,7 +257,10 @@ std::unique_ptr<HeapScan> scan_heap(const ProcessMemory& memory, HeapLayout layo
         scan->caveats.push_back(fmt::format(
             "{} blocks of the program's own heaps are left out, as they are not in its memory.", dropped));
     }
-    if (!scan->layout.has_all_blocks) {
+    if (!scan->layout.has_all_blocks && !scan->layout.is_forked) {
+        scan->caveats.emplace_back(
+            "Blocks from before the attach are unknown, and all that they point to counts as held.");
+    } else if (!scan->layout.has_all_blocks) {
         scan->caveats.emplace_back(
             "The blocks that this process has inherited, or had before an attach, are not listed, and all "
             "that they point to counts as held. For a forked child, record with --snapshot exit to list "

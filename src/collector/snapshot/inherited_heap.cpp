@@ -16,8 +16,8 @@ InheritedHeap::InheritedHeap(HeapLayout layout, const CatalogBuilder& definition
             // Generated code has names only in the parent's trace, so its frames are passed over.
             const Frame& frame = catalog[catalog[node].frame];
             StackId copy = copied_stacks[catalog[node].caller];
-            if (frame.module != ModuleId::kNone &&
-                modules_[index_of(frame.module)].kind == ModuleKind::kElf) {
+            const Module& module = modules_[index_of(frame.module)];
+            if (frame.module != ModuleId::kNone && (module.kind == ModuleKind::kElf || labels_old_blocks(module.path))) {
                 stacks_.emplace_back(copy, frame);
                 copy = static_cast<StackId>(stacks_.size() - 1);
             }
@@ -42,6 +42,10 @@ std::vector<SiteId> InheritedHeap::define_sites(CatalogBuilder& definitions, Cod
     std::vector<ModuleId> modules(modules_.size());
     std::vector<StackId> stacks{StackId::kEmpty};
     for (const auto& [caller, frame] : std::span(stacks_).subspan(1)) {
+        if (const Module& own = modules_[index_of(frame.module)]; labels_old_blocks(own.path)) {
+            stacks.push_back(definitions.stack(stacks[index_of(caller)], code.label(own.path)));
+            continue;
+        }
         ModuleId& module = modules[index_of(frame.module)];
         if (module == ModuleId::kNone) module = code.define(modules_[index_of(frame.module)]);
         stacks.push_back(

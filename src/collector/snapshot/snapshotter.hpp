@@ -46,6 +46,9 @@ public:
     // Writes the last ones, and why one that was due is missing.
     void finish(const Ending& ending);
 
+    // The trace now has every block from before the attach.
+    void count_on_old_blocks() { lacks_old_blocks_ = false; }
+
     // Whether threads should wait before they give memory back.
     bool watches_peak() const;
     // When take_due() next has something to do by itself.
@@ -62,6 +65,7 @@ private:
     void answer_request();
     void take(SnapshotTrigger trigger, uint64_t request = 0, const std::string& name = {});
     bool has_outgrown_peak(uint64_t divisor) const;
+    bool knows_all_blocks() const { return !lacks_old_blocks_ && (parts_.process.start != StartKind::kFork || inherited_); }
     void refuse_if_dear() const;
     HeapLayout list_heap();
     void collect_built(bool waits);

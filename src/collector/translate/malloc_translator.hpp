@@ -28,6 +28,8 @@ public:
     MallocTranslator(ingest::Ingest& ingest, const RingMerger& merger, const Clock& clock,
                      std::vector<ThreadState>& threads, Landmarks& landmarks, bool is_forked);
 
+    ingest::LiveHeap& heap() { return heap_; }
+
     // Loads what these records will need into the cache. At most LiveTable::kMaxPrefetched.
     void prefetch(std::span<const RecordView> records);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/old_heap/old_rows.hpp"
+
 namespace memreel::collector {
 
 using ring::Kind;
@@ -20,6 +22,12 @@ Translator::Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& 
       heaps_(ingest, inherited),
       pools_(ingest, malloc_, threads_, is_forked_),
       process_(ingest, code, clock, landmarks_, heaps_, inherited, std::move(listener)) {}
+
+void Translator::add_old_heap(const OldHeap& old, std::span<const ThreadContext> threads) {
+    write_old_heap(old, ingest_, malloc_.heap(), code_);
+    for (const Range& heap : old.arena_heaps) landmarks_.malloc_windows.insert(heap.begin / kArenaWindow);
+    for (const ThreadContext& thread : threads) landmarks_.thread_pointers.insert(thread.thread_pointer);
+}
 
 void Translator::translate(std::span<const RecordView> batch) {
     threads_.resize(merger_.rings());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/managed/managed_translator.hpp"
+#include "collector/old_heap/old_heap.hpp"
 #include "collector/translate/heap_translator.hpp"
 #include "collector/translate/malloc_translator.hpp"
 #include "collector/translate/mapping_translator.hpp"
@@ -31,6 +32,9 @@ public:
         pools_.flush();
         if (!is_forked_) managed_.finish(options.mono);
     }
+
+    // For an attached image, before any record of malloc.
+    void add_old_heap(const OldHeap& old, std::span<const ThreadContext> threads);
 
     const Landmarks& landmarks() const { return landmarks_; }
     uint64_t marks() const { return process_.marks(); }

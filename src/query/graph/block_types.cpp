@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "query/sites/old_blocks.hpp"
+
 namespace memreel::query {
 namespace {
 
@@ -53,6 +55,11 @@ std::optional<size_t> BlockTypes::module_of(StackId stack) const {
 std::vector<size_t> BlockTypes::own_modules(SiteId site) {
     const Catalog& catalog = trace_.catalog();
     std::vector<size_t> modules;
+    if (is_before_attach(trace_, site)) {
+        // Any module that has a root may have allocated it. The executable comes first.
+        modules.resize(snapshot_.modules.size());
+        std::iota(modules.begin(), modules.end(), 0);
+    }
     for (StackId stack = catalog[site].stack; stack != StackId::kEmpty && modules.size() < kMaxModulesOfClass;
          stack = catalog[stack].caller) {
         const std::optional<size_t> module = module_of(stack);
@@ -142,7 +149,8 @@ std::optional<LinkId> BlockTypes::answer(const Question& question) {
     bool types_differ = false;
     for (const Pointer& pointer : declared.pointers) {
         Layout candidate = pointer.target;
-        const Fit fit = symbols::Layouts::fit(candidate, pointer.kind, question.target_offset, question.size);
+        const Fit fit = symbols::Layouts::fit(candidate, pointer.kind, question.target_offset,
+ size_asked_for(candidate, question.target_offset, question));
         if (best == nullptr || fit > best_fit) {
             std::tie(best, layout, best_fit) = std::tuple(&pointer, candidate, fit);
             names_differ = types_differ = false;
@@ -175,10 +183,27 @@ std::optional<LinkId> BlockTypes::answer(const Question& question) {
                   is_internal);
 }
 
+// A block from before an attach has the size that malloc rounded the request up to. This undoes that, as far
+// as it makes the elements fill the block.
+uint64_t BlockTypes::size_asked_for(const Layout& layout, uint64_t offset, const Question& question) const {
+    constexpr uint64_t kMaxRounding = 39;
+    constexpr uint64_t kMinMappedBytes = 128 << 10;
+    const uint64_t size = question.size;
+    const uint64_t start = layout.container != nullptr ? 0 : offset;
+    if (layout.element == nullptr || layout.element->size == 0 || layout.role == Layout::Role::kNode ||
+        start + layout.element->size > size || !is_before_attach(trace_, question.site)) {
+        return size;
+    }
+    const uint64_t rounding = size < kMinMappedBytes ? kMaxRounding : kPageSize + kMaxRounding;
+    if (size - start - layout.element->size <= rounding) return start + layout.element->size;
+    const uint64_t rest = (size - start) % layout.element->size;
+    return rest <= rounding ? size - rest : size;
+}
+
 // Weighs the declared type of a pointer against what its target shows.
 Layout BlockTypes::settle(const Layout& declared, Fit fit, const Question& question) {
     const auto fills_block = [&](const Layout& layout) {
-        return layout.element != nullptr && layout.start + layout.element->size == question.size;
+        return layout.element != nullptr && layout.start + layout.element->size == size_asked_for(layout, layout.start, question);
     };
     if (declared.storage == symbols::Storage::kClosure) {
         Layout closure = declared;

@@ -75,6 +75,7 @@ private:
     uint32_t first_equivalent(LinkId source, uint32_t edge) const;
     const Slot& slot(LinkId source, uint32_t offset);
     std::optional<LinkId> answer(const Question& question);
+    uint64_t size_asked_for(const symbols::Layout& layout, uint64_t offset, const Question& question) const;
     symbols::Layout settle(const symbols::Layout& declared, symbols::Fit fit, const Question& question);
     symbols::Layout layout_of_class(uint32_t class_name, SiteId site);
     symbols::Layout layout_of_site(SiteId site);

@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "query/graph/reachability.hpp"
+#include "query/sites/old_blocks.hpp"
 
 namespace memreel::query {
 namespace {
@@ -127,7 +128,7 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
                                    const LeakVisitor& visit) {
     const Snapshot& graph = snapshot.graph;
     std::vector<LeakGroup> groups;
-    absl::flat_hash_map<std::pair<StackId, bool>, size_t> positions;
+    absl::flat_hash_map<std::tuple<StackId, bool, TextId>, size_t> positions;
     absl::flat_hash_map<SiteId, StackId> stack_of_site;
     absl::flat_hash_map<std::vector<size_t>, StackId> stack_of_lines;
     uint64_t lost_bytes = 0;
@@ -143,7 +144,11 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
             alike->second = stack_of_lines.try_emplace(std::move(key), own).first->second;
         }
         const StackId stack = alike->second;
-        const auto [position, is_new] = positions.try_emplace({stack, is_cycle}, groups.size());
+        // The blocks from before an attach share one stack, and only their types tell them apart.
+        const TextId old_type = is_before_attach(snapshot.trace, graph.sites[head])
+                                    ? snapshot.types[snapshot.types.of_block(head)].type
+                                    : TextId::kEmpty;
+        const auto [position, is_new] = positions.try_emplace({stack, is_cycle, old_type}, groups.size());
         if (is_new) {
             const TextId type = snapshot.types[snapshot.types.of_block(head)].type;
             LeakGroup& group =
@@ -161,7 +166,7 @@ std::vector<LeakGroup> group_leaks(TypedSnapshot& snapshot, const NodeSet& reach
         lost_bytes += bytes;
         if (visit) visit(group, leak);
     });
-    std::ranges::sort(groups, {}, [](const LeakGroup& group) {
+    std::ranges::stable_sort(groups, {}, [](const LeakGroup& group) {
         return std::tuple(~group.bytes, group.stack, group.is_cycle);
     });
     for (const LeakGroup& group : groups) {

@@ -7,6 +7,7 @@
 
 #include "query/seek/parameters.hpp"
 #include "query/seek/site_totals.hpp"
+#include "query/sites/old_blocks.hpp"
 
 namespace memreel::query {
 namespace {
@@ -173,6 +174,7 @@ private:
         judge(growth_.total);
         for (SiteGrowth& row : rows) {
             judge(row);
+            if (is_before_attach(trace_, row.parts.front())) growth_.freed_old_bytes -= row.delta_bytes;
             if (row.trend != Trend::kSteady) continue;
             ++growth_.steady_sites;
             growth_.steady_bytes_per_second += row.bytes_per_second;
@@ -234,15 +236,17 @@ bool has_fallen_since_peak(const Growth& growth) {
            curve.back() < most / 2;
 }
 
+Json to_json(const store::Trace& trace, const SiteGrowth& row) {
+    const store::Location& location = row.site.location;
+    return change_json(row, Json::object({{"heap", trace.catalog().name_of(row.site.heap)},
+                                          {"function", trace.frames()[location.function]},
+                                          {"file", trace.frames()[location.file]},
+                                          {"line", location.line},
+                                          {"stack", functions_of(trace, row.stack)}}));
+}
+
 Json to_json(const store::Trace& trace, const Growth& growth) {
-    const auto site_json = [&](const SiteGrowth& row) {
-        const store::Location& location = row.site.location;
-        return change_json(row, Json::object({{"heap", trace.catalog().name_of(row.site.heap)},
-                                              {"function", trace.frames()[location.function]},
-                                              {"file", trace.frames()[location.file]},
-                                              {"line", location.line},
-                                              {"stack", functions_of(trace, row.stack)}}));
-    };
+    const auto site_json = [&](const SiteGrowth& row) { return to_json(trace, row); };
     Json json =
         change_json(growth.total, Json::object({{"since_seconds", trace.seconds(growth.since.time)},
                                                 {"until_seconds", trace.seconds(growth.until.time)}}));

@@ -59,6 +59,8 @@ struct Growth {
     // Of all rows with the trend kSteady, listed or not.
     uint64_t steady_sites = 0;
     double steady_bytes_per_second = 0;
+    // Of the blocks from before an attach. A site that has only replaced those seems to have grown.
+    uint64_t freed_old_bytes = 0;
 };
 
 Growth growth_of(const store::Trace& trace, const GrowthQuestion& question, const Progress& progress = {});
@@ -66,6 +68,7 @@ Growth growth_of(const store::Trace& trace, const GrowthQuestion& question, cons
 // Whether the heap was far larger in between than at `until`, as after a program has cleaned up.
 bool has_fallen_since_peak(const Growth& growth);
 
+Json to_json(const store::Trace& trace, const SiteGrowth& row);
 Json to_json(const store::Trace& trace, const Growth& growth);
 
 }  // namespace memreel::query

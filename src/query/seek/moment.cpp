@@ -35,7 +35,11 @@ Step replayed_peak(const store::Trace& trace, const HeapSelection& heaps) {
 }  // namespace
 
 Moment start_of(const store::Trace& trace) {
-    return trace.dropped() ? at_step(trace, trace.first_step()) : Moment{};
+    if (trace.dropped()) return at_step(trace, trace.first_step());
+    Moment start;
+    trace.for_each_note({NoteKind::kOldBlocks},
+                        [&](const Note& note) { start = {note.step + 1, note.event + 1, note.time}; });
+    return start;
 }
 
 Moment end_of(const store::Trace& trace) { return after_events(trace, trace.events()); }

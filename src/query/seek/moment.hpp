@@ -17,6 +17,7 @@ struct Moment {
 };
 
 // The first instant that is kept. Where the start was dropped, the blocks that were live by then are older.
+// After the rows that only set the scene: the blocks from before an attach, or from a dropped start.
 Moment start_of(const store::Trace& trace);
 Moment end_of(const store::Trace& trace);
 // The first moment at which the heaps together hold their most bytes.

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "collector/code/code_map.hpp"
+#include "collector/old_heap/old_heap.hpp"
+#include "ingest/ingest.hpp"
+
+namespace memreel::collector {
+
+// Writes the blocks as one event, in which they begin without being allocated, and then the caveats.
+void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap& heap, CodeMap& code);
+
+}  // namespace memreel::collector

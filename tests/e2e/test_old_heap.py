@@ -1,0 +1,69 @@
+"""The blocks that a process had before `record -p`."""
+import json
+
+from attach_support import AttachTest, running
+
+OLD = "[before attach]"
+
+
+def nodes_of(tree):
+    yield tree
+    for child in tree.get("children", []):
+        yield from nodes_of(child)
+
+
+class OldHeapCase(AttachTest):
+    def query(self, command, *flags):
+        return json.loads(self.memreel(command, "t.reel", *flags, "--json").stdout)
+
+    def old_blocks(self, at):
+        sites = self.query("tree", "--at", at, "--by", "function")["children"]
+        return [(site["count"], site["bytes"]) for site in sites if site["name"] == OLD]
+
+    def check_sums(self, *command, **options):
+        """Compares with what programs/attach/old_heap.c says of itself."""
+        with running(command, self.folder, **options) as process:
+            own = tuple(map(int, process.stdout.readline().split()))
+            for _ in range(2):
+                said = self.attach_briefly(process.pid).stderr
+                self.assertEqual(self.old_blocks("start"), [own], said)
+                self.assertEqual(self.info()["caveats"], [])
+                self.assertEqual(self.query("leaks")["lost_bytes"], 0)
+            with self.attached(process.pid):
+                process.stdin.write(b"\n")
+                process.stdin.flush()
+                self.assertEqual(process.stdout.readline(), b"freed\n")
+        self.assertEqual(self.old_blocks("end"), [])
+        self.assertEqual(self.query("growth")["sites"][-1]["delta_bytes"], -own[1])
+        self.assert_sound()
+
+
+class OldHeapTest(OldHeapCase):
+    def test_sizes_add_up_to_the_programs_own_sum(self):
+        self.check_sums(self.program("old_heap"))
+
+    def test_a_main_arena_that_sbrk_has_failed(self):
+        self.check_sums(self.program("old_heap"), "blocked")
+
+    def test_old_blocks_have_types_and_holders(self):
+        with running([self.build("attach/old_objects.cpp")], self.folder) as process:
+            process.stdout.readline()
+            with self.attached(process.pid):
+                self.memreel("snapshot", "t.reel", "--name", "asked")
+                self.memreel("mark", "t.reel", "seen")
+        lost = {group["type"]: group["count"] for group in self.query("leaks", "--at", "asked")["groups"]}
+        self.assertEqual(lost, {"Request": 20, "Timer": 30})
+        held = {node["name"]: node["count"] for node in nodes_of(self.query("holders"))}
+        self.assertEqual(held["inbox: std::vector<Message>"], 400)
+        self.assertEqual(held["photo: Photo"], 300)
+        self.assertEqual(self.query("growth")["sites"], [])
+        self.assertEqual(self.info()["allocations"], 0)
+        self.assertNotIn("No debug information", self.memreel("report", "t.reel").stdout)
+        self.assertIn(OLD, self.memreel("rss", "t.reel", "--at", "end").stdout)
+        self.memreel("map", "t.reel")
+
+    def test_stop_detaches(self):
+        with self.obedient() as program, self.attached(program.pid) as recording:
+            self.memreel("stop", "t.reel")
+            self.assertTrue(self.info()["complete"])
+            self.assertEqual(recording.wait(), 0)
