@@ -14,4 +14,6 @@ pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+# Only its libraries are used: its flags would redefine _XOPEN_SOURCE after the precompiled header.
+pkg_check_modules(ncurses REQUIRED ncursesw)
 find_library(IBERTY_LIBRARY iberty REQUIRED)

@@ -47,10 +47,13 @@ inline constexpr std::string_view kAllocatorClass = "allocator";
 inline constexpr std::string_view kThreadStackClass = "thread stack";
 inline constexpr std::string_view kSystemVClass = "System V segment";
 
-// The blocks that are found at an attach have a stack of one frame. It and its module have one of these names.
+// The blocks that are found at an attach have a stack of one frame. It and its module have one of these
+// names.
 inline constexpr std::string_view kBeforeAttach = "[before attach]";
 inline constexpr std::string_view kOldLoaderBlocks = "[dynamic loader]";
-inline bool labels_old_blocks(std::string_view module) { return module == kBeforeAttach || module == kOldLoaderBlocks; }
+inline bool labels_old_blocks(std::string_view module) {
+    return module == kBeforeAttach || module == kOldLoaderBlocks;
+}
 
 // Where a block comes from: everything that queries group blocks by, except size. A block stores only its
 // SiteId, and totals are kept for each site.

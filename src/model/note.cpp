@@ -12,7 +12,7 @@ std::string_view name_of(NoteKind kind) {
         "thread-start", "thread-name", "module-load",       "module-unload",
         "fork",         "exec",        "inherited-free",    "collection",
         "code-load",    "code-unload", "failed-allocation", "first-kept",
-        "allocator", "old-blocks"};
+        "allocator",    "old-blocks"};
     return index_of(kind) < kNames.size() ? kNames[index_of(kind)] : "unknown";
 }
 

@@ -35,7 +35,7 @@ enum class NoteKind : uint8_t {
     kFailedAllocation,  // heap, stack, size; value: errno
     kFirstKept,         // ends the prologue of a trace whose start was dropped
     kAllocator,         // text: one that is inside a module and is recorded; value: 1 if in the executable
-    kOldBlocks,  // heap, text: completes the rows of the blocks from before an attach
+    kOldBlocks,         // heap, text: completes the rows of the blocks from before an attach
 };
 inline constexpr size_t kNoteKinds = index_of(NoteKind::kOldBlocks) + 1;
 

@@ -35,7 +35,8 @@ struct Block {
 // any row by itself and move backward in time.
 //
 // An event that changes several blocks takes several rows. First come its consequences: kRelease ends a
-// block, and kRemain begins what is left of a mapping, or was there before an attach. One row of another kind then completes the event.
+// block, and kRemain begins what is left of a mapping, or was there before an attach. One row of another kind
+// then completes the event.
 //
 //   reallocation    kRelease kReallocate
 //   heap reset      kRelease kRelease ... kNote

@@ -24,7 +24,8 @@ TEST(OldHeap, AnOverflowIsNamedAndSparesTheOtherArenas) {
     glibc.at(glibc.blocks()[1].end) = 0x4141414141414141;
     const collector::OldHeap heap = glibc.list();
     EXPECT_FALSE(heap.is_complete);
-    EXPECT_THAT(heap.caveats, testing::ElementsAre(testing::HasSubstr(fmt::format("{:#x}", glibc.blocks()[1].end - 8))));
+    EXPECT_THAT(heap.caveats,
+                testing::ElementsAre(testing::HasSubstr(fmt::format("{:#x}", glibc.blocks()[1].end - 8))));
     EXPECT_EQ(heap.blocks.back(), glibc.blocks().back());
 }
 
@@ -39,14 +40,17 @@ TEST(OldHeap, AnyDamageGivesAnErrorOrBlocksThatDoNotOverlap) {
     int listed = 0;
     for (int round = 0; round < 200; ++round) {
         FakeGlibc glibc(kGlibcReleases[round % kGlibcReleases.size()]);
-        for (uint64_t address = FakeGlibc::kBase; address < FakeGlibc::kBase + FakeGlibc::kBytes; address += 8) {
+        for (uint64_t address = FakeGlibc::kBase; address < FakeGlibc::kBase + FakeGlibc::kBytes;
+             address += 8) {
             if (glibc.at(address) == 0 || random() % 30 != 0) continue;
             const uint64_t other = glibc.blocks()[random() % glibc.blocks().size()].begin;
-            glibc.at(address) = std::array<uint64_t, 4>{random(), random() % 512, other, address}[random() % 4];
+            glibc.at(address) =
+                std::array<uint64_t, 4>{random(), random() % 512, other, address}[random() % 4];
         }
         try {
             uint64_t end = 0;
-            for (const Range& block : glibc.list().blocks) EXPECT_LE(std::exchange(end, block.end), block.begin);
+            for (const Range& block : glibc.list().blocks)
+                EXPECT_LE(std::exchange(end, block.end), block.begin);
             ++listed;
         } catch (const Error& error) {
             EXPECT_THAT(error.what(), testing::HasSubstr("no arena"));

@@ -183,7 +183,10 @@ std::span<const Target> targets() {
         {"control", read_control_message, control_seeds},
         {"dwarf_package", read_dwarf_package, dwarf_package_seeds},
         {"dwarf_supplement", read_dwarf_supplement, dwarf_supplement_seeds},
-        {"old_heap", read_old_heap, [] { return Seeds{"0", "1", "2", "3"}; }},
+        {"old_heap", read_old_heap,
+         [] {
+             return Seeds{"0", "1", "2", "3"};
+         }},
         {"time", read_time,
          [] {
              return Seeds{"peak",          "1.5s",  "200 MS",      "@12",   "mark:loaded",

@@ -19,8 +19,10 @@ struct GlibcRelease {
     bool has_fast_bins() const { return top_offset > 8; }
 };
 
-inline constexpr std::array<GlibcRelease, 4> kGlibcReleases = {
-    {{"2.17", 88, 32, 0, false}, {"2.28", 96, 32, 0x250, false}, {"2.36", 96, 48, 0x290, true}, {"2.43", 8, 48, 0x300, true}}};
+inline constexpr std::array<GlibcRelease, 4> kGlibcReleases = {{{"2.17", 88, 32, 0, false},
+                                                                {"2.28", 96, 32, 0x250, false},
+                                                                {"2.36", 96, 48, 0x290, true},
+                                                                {"2.43", 8, 48, 0x300, true}}};
 
 // The memory of a made-up process, with every kind of chunk in two arenas and in mappings.
 class FakeGlibc {
@@ -58,7 +60,8 @@ public:
     uint64_t& at(uint64_t address) { return words_.at((address - kBase) / sizeof(uint64_t)); }
 
     collector::OldHeap list() const {
-        const std::array mappings = {mapping({kBase, kLibcData}, ""), mapping({kLibcData, kBreak}, "/libc.so.6"),
+        const std::array mappings = {mapping({kBase, kLibcData}, ""),
+                                     mapping({kLibcData, kBreak}, "/libc.so.6"),
                                      mapping({kBreak, kBase + kBytes}, "[heap]")};
         collector::WordReader memory(mappings, [&](uint64_t address, void* out, size_t size) {
             std::memcpy(out, &words_[(address - kBase) / sizeof(uint64_t)], size);
@@ -132,7 +135,8 @@ private:
         at(mapping + 8) = size | 2;
         at(mapping + lead) = lead;
         at(mapping + lead + 8) = (size - lead) | 2;
-        blocks_.push_back({mapping + lead + 16, mapping + 4 * kPageSize - (release_.has_fast_bins() ? 0 : 8)});
+        blocks_.push_back(
+            {mapping + lead + 16, mapping + 4 * kPageSize - (release_.has_fast_bins() ? 0 : 8)});
     }
 
     GlibcRelease release_;

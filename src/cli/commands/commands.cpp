@@ -14,7 +14,8 @@ Command root_command() {
     };
     add("Record", {record_command(), listen_command(), import_command()});
     add("Act on a running recording", {mark_command(), snapshot_command(), stop_command()});
-    add("Get an overview", {report_command(), view_command(), info_command(), processes_command()});
+    add("Get an overview",
+        {report_command(), view_command(), top_command(), info_command(), processes_command()});
     add("Find out who has the memory",
         {tree_command(), growth_command(), leaks_command(), holders_command(), rss_command()});
     add("Find waste", {waste_command(), lifetimes_command(), map_command()});

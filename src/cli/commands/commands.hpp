@@ -28,6 +28,7 @@ Command report_command();
 Command rss_command();
 Command sql_command();
 Command symbolize_command();
+Command top_command();
 Command tree_command();
 Command verify_command();
 Command view_command();

@@ -93,9 +93,12 @@ void print_growth_verdict(const query::Growth& growth, std::string_view noun) {
               format_bytes(static_cast<uint64_t>(std::min(growth.steady_bytes_per_second * kHour, 1e18))));
     }
     // Less than a tenth of what the other sites have gained would not change the picture.
-    if (growth.freed_old_bytes != 0 && growth.total.delta_bytes / 9 < static_cast<int64_t>(growth.freed_old_bytes)) {
-        print("{} from before the attach was freed, so some sites may only have replaced their old blocks.\n"
-              "Choose a --since at which {} has stopped shrinking.\n", format_bytes(growth.freed_old_bytes), kBeforeAttach);
+    if (growth.freed_old_bytes != 0 &&
+        growth.total.delta_bytes / 9 < static_cast<int64_t>(growth.freed_old_bytes)) {
+        print(
+            "{} from before the attach was freed, so some sites may only have replaced their old blocks.\n"
+            "Choose a --since at which {} has stopped shrinking.\n",
+            format_bytes(growth.freed_old_bytes), kBeforeAttach);
     }
     if (query::has_fallen_since_peak(growth))
         print(

@@ -102,9 +102,10 @@ FrameId CodeMap::generated_frame(uint64_t return_address) {
 FrameId CodeMap::label(std::string_view name) {
     CatalogBuilder& definitions = ingest_.definitions();
     const size_t known_frames = definitions.catalog().frames.size();
-    const FrameId frame =
-        definitions.frame(definitions.module({.path = std::string(name), .kind = ModuleKind::kGeneratedCode}), 1);
-    if (index_of(frame) >= known_frames) perf_names_.frames.emplace_back(frame, InlineChain{{std::string(name)}});
+    const FrameId frame = definitions.frame(
+        definitions.module({.path = std::string(name), .kind = ModuleKind::kGeneratedCode}), 1);
+    if (index_of(frame) >= known_frames)
+        perf_names_.frames.emplace_back(frame, InlineChain{{std::string(name)}});
     return frame;
 }
 

@@ -52,7 +52,8 @@ std::vector<Range> heaps_of_arena(WordReader& memory, const GlibcArena& arena, u
     for (uint64_t heap = arena.top & -*alignment;
          heap % *alignment == 0 && memory.at(heap) == arena.address && seen.insert(heap).second;
          heap = memory.at(heap + 8)) {
-        const uint64_t used = header_bytes + (heap + header_bytes == arena.address ? top_offset + kArenaEndOffset : 0);
+        const uint64_t used =
+            header_bytes + (heap + header_bytes == arena.address ? top_offset + kArenaEndOffset : 0);
         heaps.push_back({(heap + used + 15) & -16, heap + std::min(memory.at(heap + 16), *alignment)});
     }
     return heaps;
@@ -62,15 +63,16 @@ GlibcArena read_arena(WordReader& memory, uint64_t address, uint64_t top_offset,
     const uint64_t top = address + top_offset;
     const uint64_t lock_and_flags = memory.at(address);
     const uint64_t threads_or_bytes = memory.at(top + kNextOffset + 16);
-    GlibcArena arena{
-        .address = address,
-        .top = memory.at(top),
-        // Distributions have added the count of threads to releases that lacked it.
-        .system_bytes = threads_or_bytes >= kMinArenaBytes ? threads_or_bytes : memory.at(top + kNextOffset + 24),
-        .is_locked = static_cast<uint32_t>(lock_and_flags) != 0,
-        .is_contiguous = (lock_and_flags >> 32 & kNoncontiguousFlag) == 0};
+    GlibcArena arena{.address = address,
+                     .top = memory.at(top),
+                     // Distributions have added the count of threads to releases that lacked it.
+                     .system_bytes = threads_or_bytes >= kMinArenaBytes ? threads_or_bytes
+                                                                        : memory.at(top + kNextOffset + 24),
+                     .is_locked = static_cast<uint32_t>(lock_and_flags) != 0,
+                     .is_contiguous = (lock_and_flags >> 32 & kNoncontiguousFlag) == 0};
     if (top_offset > kFastBinBytes)
-        memory.for_each_word({top - kFastBinBytes, top}, [&](uint64_t, uint64_t chunk) { arena.fast_bins.push_back(chunk); });
+        memory.for_each_word({top - kFastBinBytes, top},
+                             [&](uint64_t, uint64_t chunk) { arena.fast_bins.push_back(chunk); });
     if (!is_main) arena.heaps = heaps_of_arena(memory, arena, top_offset);
     return arena;
 }
@@ -84,7 +86,8 @@ std::vector<GlibcArena> find_arenas(WordReader& memory, std::span<const Range> l
             if (word != bin - 16) return;
             for (const uint64_t top_offset : kTopOffsets) {
                 if (!arenas.empty()) return;
-                for (const uint64_t arena : ring_of_arenas(memory, bin - kLastBinOffset - top_offset, top_offset))
+                for (const uint64_t arena :
+                     ring_of_arenas(memory, bin - kLastBinOffset - top_offset, top_offset))
                     arenas.push_back(read_arena(memory, arena, top_offset, arenas.empty()));
             }
         });

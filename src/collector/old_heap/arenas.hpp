@@ -22,7 +22,7 @@ struct GlibcArena {
     uint64_t top = 0;           // its last chunk, which is free
     uint64_t system_bytes = 0;  // that it has from the kernel
     bool is_locked = false;
-    bool is_contiguous = false;  // all its memory is from sbrk
+    bool is_contiguous = false;       // all its memory is from sbrk
     std::vector<uint64_t> fast_bins;  // the first chunk of each list that is not empty
     // For an arena other than the main one: each heap, from its first chunk to its end.
     std::vector<Range> heaps;

@@ -32,7 +32,8 @@ ChunkRow walk_chunks(WordReader& memory, Range memory_range, uint64_t top, std::
     uint64_t head = memory.at(chunk + 8);
     for (; chunk < memory_range.end; ++row.chunks) {
         const uint64_t size = head & ~kChunkFlags;
-        if (size < kChunkHeaderBytes || size % 16 != 0 || size > memory_range.end - chunk || (head & kIsMmapped) != 0)
+        if (size < kChunkHeaderBytes || size % 16 != 0 || size > memory_range.end - chunk ||
+            (head & kIsMmapped) != 0)
             break;
         if (chunk == top) return {chunk + size, row.chunks, true, true};
         const uint64_t next = chunk + size;
@@ -44,7 +45,8 @@ ChunkRow walk_chunks(WordReader& memory, Range memory_range, uint64_t top, std::
             return {page_end, row.chunks, true, false};
         }
         if ((head & kPrevInUse) == 0 && memory.at(next) != size) break;
-        if ((head & kPrevInUse) != 0 && blocks != nullptr) blocks->push_back({chunk + kChunkHeaderBytes, next + 8});
+        if ((head & kPrevInUse) != 0 && blocks != nullptr)
+            blocks->push_back({chunk + kChunkHeaderBytes, next + 8});
         chunk = next;
     }
     return row;
@@ -56,8 +58,10 @@ bool may_begin_main_row(WordReader& memory, uint64_t address) {
 }
 
 std::optional<MappedChunk> mapped_chunk_at(WordReader& memory, Range pages) {
-    if ((memory.at(pages.begin + 8) & kChunkFlags) != kIsMmapped || memory.at(pages.begin) > 1) return std::nullopt;
-    // memalign puts a second header before the aligned block. The first stays, and realloc does not update it.
+    if ((memory.at(pages.begin + 8) & kChunkFlags) != kIsMmapped || memory.at(pages.begin) > 1)
+        return std::nullopt;
+    // memalign puts a second header before the aligned block. The first stays, and realloc does not update
+    // it.
     for (uint64_t alignment = kMinChunkBytes; alignment < pages.size(); alignment *= 2) {
         uint64_t lead = alignment - pages.begin % alignment - kChunkHeaderBytes;
         if (lead < kMinChunkBytes) lead += alignment;

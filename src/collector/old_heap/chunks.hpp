@@ -27,7 +27,8 @@ struct ChunkRow {
     bool ends_at_top = false;
 };
 
-// Follows the row that begins with `memory_range`, and adds the blocks in use to `blocks` unless that is null.
+// Follows the row that begins with `memory_range`, and adds the blocks in use to `blocks` unless that is
+// null.
 ChunkRow walk_chunks(WordReader& memory, Range memory_range, uint64_t top, std::vector<Range>* blocks);
 
 // Whether the main arena might have begun a row here, in memory that was new.

@@ -42,9 +42,11 @@ public:
     // glibc keeps the stack of a thread that has ended, and its table with it. The thread's record is on the
     // stack's last page.
     void add_ended_thread(const ScannedMapping& stack) {
-        memory_.for_each_word({stack.range.end - kPageSize, stack.range.end}, [&](uint64_t address, uint64_t word) {
-            if (is_thread_record(address, word, memory_.at(address + 16))) add_thread(address);
-        });
+        memory_.for_each_word({stack.range.end - kPageSize, stack.range.end},
+                              [&](uint64_t address, uint64_t word) {
+                                  if (is_thread_record(address, word, memory_.at(address + 16)))
+                                      add_thread(address);
+                              });
     }
 
     std::vector<bool> take() { return std::move(found_); }
@@ -58,7 +60,8 @@ private:
     void add_link_maps(uint64_t map) {
         for (; map != 0 && memory_.at(map + kRealMapOffset) == map && seen_.insert(map).second;
              map = memory_.at(map + kNextMapOffset)) {
-            memory_.for_each_word(Range::sized(map, kLinkMapBytes), [&](uint64_t, uint64_t word) { add(word, 0); });
+            memory_.for_each_word(Range::sized(map, kLinkMapBytes),
+                                  [&](uint64_t, uint64_t word) { add(word, 0); });
         }
     }
 
@@ -70,13 +73,15 @@ private:
 
 }  // namespace
 
-std::vector<bool> find_loader_blocks(WordReader& memory, const OldProcess& process, std::span<const Range> blocks) {
+std::vector<bool> find_loader_blocks(WordReader& memory, const OldProcess& process,
+                                     std::span<const Range> blocks) {
     LoaderBlockFinder finder(memory, blocks);
     for (const Range& data : process.loader_data) finder.add_variables(data);
     for (const uint64_t thread_pointer : process.thread_pointers) finder.add_thread(thread_pointer);
     const ScannedMapping* below = nullptr;
     for (const ScannedMapping& mapping : process.mappings) {
-        const bool has_guard = below != nullptr && !below->accessible && below->range.end == mapping.range.begin;
+        const bool has_guard =
+            below != nullptr && !below->accessible && below->range.end == mapping.range.begin;
         if (has_guard && !mapping.is_file()) finder.add_ended_thread(mapping);
         below = &mapping;
     }

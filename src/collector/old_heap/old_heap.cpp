@@ -22,7 +22,8 @@ constexpr uint64_t kSpareStorageBytes = 4096;
 // A row of this many sound chunks is no accident.
 constexpr uint64_t kConvincingChunks = 64;
 
-// The private anonymous memory that malloc may have mapped. Neighbours are joined, as madvise splits a mapping.
+// The private anonymous memory that malloc may have mapped. Neighbours are joined, as madvise splits a
+// mapping.
 std::vector<Range> anonymous_spans(std::span<const ScannedMapping> mappings) {
     std::vector<Range> spans;
     for (const ScannedMapping& mapping : mappings) {
@@ -81,7 +82,8 @@ private:
             if (first.is_whole) rest = {first.end, end};
         } else {
             for (const ScannedMapping& mapping : process_.mappings) {
-                if (mapping.name == "[heap]") rest = {rest.empty() ? mapping.range.begin : rest.begin, mapping.range.end};
+                if (mapping.name == "[heap]")
+                    rest = {rest.empty() ? mapping.range.begin : rest.begin, mapping.range.end};
             }
         }
         while (!has_main_top_ && (rest.begin = memory_.next_populated(rest.begin)) < rest.end)
@@ -98,8 +100,8 @@ private:
         }
     }
 
-    // No list has the chunks with a mapping of their own, nor the mappings that the main arena takes when sbrk
-    // fails. The kernel joins them with their neighbours, so they may begin on any page.
+    // No list has the chunks with a mapping of their own, nor the mappings that the main arena takes when
+    // sbrk fails. The kernel joins them with their neighbours, so they may begin on any page.
     void search_pages(Range rest) {
         while ((rest.begin = memory_.next_populated(rest.begin)) < rest.end) {
             uint64_t end = 0;
@@ -135,7 +137,8 @@ private:
     // A block's first word leads to the next of its list, or in a fast bin to that one's header. From glibc
     // 2.32 the word is mixed with its own address ("safe linking"), and only one reading gives a block.
     void cache_list(uint64_t first, uint64_t header_bytes) {
-        for (size_t block = block_beginning_at(first + header_bytes); block != SIZE_MAX && !is_cached_[block];) {
+        for (size_t block = block_beginning_at(first + header_bytes);
+             block != SIZE_MAX && !is_cached_[block];) {
             is_cached_[block] = true;
             const uint64_t address = heap_.blocks[block].begin;
             const uint64_t link = memory_.at(address);
@@ -147,23 +150,31 @@ private:
 
     // A thread's cache is a block of counts, which are too small to pass for addresses, and of lists.
     void cache_lists_of_thread(uint64_t thread_pointer) {
-        const Range storage = thread_storage_around(thread_pointer, process_.storage_bytes + kSpareStorageBytes);
+        const Range storage =
+            thread_storage_around(thread_pointer, process_.storage_bytes + kSpareStorageBytes);
         memory_.for_each_word(storage, [&](uint64_t variable, uint64_t word) {
             if (std::ranges::count(arenas_, word, &GlibcArena::address) == 0) return;
-            memory_.for_each_word({variable - kCacheToArenaBytes, variable + kCacheToArenaBytes + 1}, [&](uint64_t, uint64_t address) {
-                const size_t cache = block_beginning_at(address);
-                if (cache == SIZE_MAX || is_cached_[cache]) return;
-                const Range block = heap_.blocks[cache];
-                if (block.size() < kThreadCacheSizes.begin || block.size() >= kThreadCacheSizes.end) return;
-                is_cached_[cache] = true;
-                memory_.for_each_word(lists_of_cache(block), [&](uint64_t, uint64_t first) { cache_list(first, 0); });
-            });
+            memory_.for_each_word(
+                {variable - kCacheToArenaBytes, variable + kCacheToArenaBytes + 1},
+                [&](uint64_t, uint64_t address) {
+                    const size_t cache = block_beginning_at(address);
+                    if (cache == SIZE_MAX || is_cached_[cache]) return;
+                    const Range block = heap_.blocks[cache];
+                    if (block.size() < kThreadCacheSizes.begin || block.size() >= kThreadCacheSizes.end)
+                        return;
+                    is_cached_[cache] = true;
+                    memory_.for_each_word(lists_of_cache(block),
+                                          [&](uint64_t, uint64_t first) { cache_list(first, 0); });
+                });
         });
     }
 
     // The bytes by which the block is larger than the struct hold whatever was there before.
     static Range lists_of_cache(Range block) {
-        const uint64_t size = block.size() < 640 ? 576 : block.size() < 760 ? 640 : block.size() < 792 ? 760 : block.size();
+        const uint64_t size = block.size() < 640   ? 576
+                              : block.size() < 760 ? 640
+                              : block.size() < 792 ? 760
+                                                   : block.size();
         return Range::sized(block.begin, size);
     }
 
@@ -184,7 +195,8 @@ private:
     bool malloc_agrees_on_mappings() {
         bool agrees = mapped_bytes_ == 0;
         for (const Range& data : process_.libc_data)
-            memory_.for_each_word(data, [&](uint64_t, uint64_t word) { agrees = agrees || word == mapped_bytes_; });
+            memory_.for_each_word(data,
+                                  [&](uint64_t, uint64_t word) { agrees = agrees || word == mapped_bytes_; });
         return agrees;
     }
 
@@ -192,13 +204,16 @@ private:
         if (!has_main_top_ && main_arena().system_bytes != 0 && !damage_) damage_ = main_arena().top;
         if (damage_) {
             heap_.is_complete = false;
-            heap_.caveats.push_back(fmt::format(
-                "Some blocks from before the attach are missing: malloc's headers make no sense at {}, as after "
-                "a buffer overflow.", format_address(*damage_)));
+            heap_.caveats.push_back(
+                fmt::format("Some blocks from before the attach are missing: malloc's headers make no sense "
+                            "at {}, as after "
+                            "a buffer overflow.",
+                            format_address(*damage_)));
         }
         if (std::ranges::any_of(arenas_, &GlibcArena::is_locked)) {
             heap_.caveats.emplace_back(
-                "A thread was inside malloc at the attach, so its block may be missing, or be listed though it "
+                "A thread was inside malloc at the attach, so its block may be missing, or be listed though "
+                "it "
                 "was being freed.");
         }
         if (!malloc_agrees_on_mappings()) {
@@ -226,7 +241,9 @@ size_t old_block_at(std::span<const Range> blocks, uint64_t address) {
     return block != blocks.end() && block->begin <= address ? block - blocks.begin() : SIZE_MAX;
 }
 
-OldHeap list_old_heap(WordReader& memory, const OldProcess& process) { return OldHeapLister(memory, process).list(); }
+OldHeap list_old_heap(WordReader& memory, const OldProcess& process) {
+    return OldHeapLister(memory, process).list();
+}
 
 OldHeap list_old_heap(std::span<const ThreadContext> threads) {
     const ProcessMemory memory(threads.front().id);
@@ -238,7 +255,9 @@ OldHeap list_old_heap(std::span<const ThreadContext> threads) {
         if (is_loader_name(module.file_name())) process.loader_data = module.data;
     }
     for (const ThreadContext& thread : threads) process.thread_pointers.push_back(thread.thread_pointer);
-    WordReader words(memory.mappings(), [&](uint64_t address, void* out, size_t size) { return memory.read(address, out, size); });
+    WordReader words(memory.mappings(), [&](uint64_t address, void* out, size_t size) {
+        return memory.read(address, out, size);
+    });
     OldHeap heap = list_old_heap(words, process);
     if (!memory.is_alive()) throw Error(kEndedFirst);
     return heap;

@@ -1,6 +1,7 @@
 // Lists the blocks that glibc's malloc had handed out before memreel attached, without any symbol.
 //
-//   1. arenas.hpp finds the arenas, and chunks.hpp walks their heaps and finds the blocks that have a mapping.
+//   1. arenas.hpp finds the arenas, and chunks.hpp walks their heaps and finds the blocks that have a
+//   mapping.
 //   2. Freed blocks in a fast bin or in a thread's cache (tcache) still look in use, and are taken out.
 //   3. loader_blocks.hpp sets apart those of the dynamic loader, some of which attaching has caused.
 //

@@ -7,7 +7,8 @@ namespace memreel::collector {
 void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap& heap, CodeMap& code) {
     CatalogBuilder& definitions = ingest.definitions();
     const auto site_named = [&](std::string_view name) {
-        return definitions.site({.heap = heap.id(), .stack = definitions.stack(StackId::kEmpty, code.label(name))});
+        return definitions.site(
+            {.heap = heap.id(), .stack = definitions.stack(StackId::kEmpty, code.label(name))});
     };
     const SiteId programs = site_named(kBeforeAttach);
     const SiteId loaders = site_named(kOldLoaderBlocks);
@@ -18,7 +19,9 @@ void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap
         ingest.adopt(heap, block.begin, block.size(), old.is_loaders[position] ? loaders : programs);
         bytes += block.size();
     }
-    ingest.note({.kind = NoteKind::kOldBlocks, .heap = heap.id(), .text = fmt::format("{} in {}", format_bytes(bytes), counted(old.blocks.size(), "block"))});
+    ingest.note({.kind = NoteKind::kOldBlocks,
+                 .heap = heap.id(),
+                 .text = fmt::format("{} in {}", format_bytes(bytes), counted(old.blocks.size(), "block"))});
     for (const std::string& caveat : old.caveats) ingest.write_caveat(caveat);
 }
 

@@ -11,7 +11,8 @@ constexpr uint64_t kMaxReadAhead = 128 << 10;
 
 WordReader::WordReader(std::span<const ScannedMapping> mappings, Read read)
     : read_(std::move(read)), words_(kMaxReadAhead / sizeof(uint64_t)) {
-    for (const ScannedMapping& mapping : mappings) runs_.insert(runs_.end(), mapping.runs.begin(), mapping.runs.end());
+    for (const ScannedMapping& mapping : mappings)
+        runs_.insert(runs_.end(), mapping.runs.begin(), mapping.runs.end());
 }
 
 uint64_t WordReader::next_populated(uint64_t address) const {
@@ -34,7 +35,8 @@ bool WordReader::load(uint64_t address) {
     const bool is_near = address + kPageSize >= loaded_.begin && address < loaded_.end + kPageSize;
     window_bytes_ = is_near ? std::min(2 * window_bytes_, kMaxReadAhead) : kPageSize;
     const Range window = Range::sized(address & -window_bytes_, window_bytes_).clipped_to(*run);
-    loaded_ = Range::sized(window.begin, read_(window.begin, words_.data(), window.size()) & -sizeof(uint64_t));
+    loaded_ =
+        Range::sized(window.begin, read_(window.begin, words_.data(), window.size()) & -sizeof(uint64_t));
     return address < loaded_.end;
 }
 

@@ -43,7 +43,8 @@ struct HeapLayout {
     std::vector<Range> recorder_areas;
     std::string recorder_file;
     std::string executable;
-    // False if the blocks from before a fork or an attach are not listed. The allocator's memory is then a root.
+    // False if the blocks from before a fork or an attach are not listed. The allocator's memory is then a
+    // root.
     bool has_all_blocks = true;
     bool is_forked = false;
 };

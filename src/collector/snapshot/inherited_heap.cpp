@@ -17,7 +17,8 @@ InheritedHeap::InheritedHeap(HeapLayout layout, const CatalogBuilder& definition
             const Frame& frame = catalog[catalog[node].frame];
             StackId copy = copied_stacks[catalog[node].caller];
             const Module& module = modules_[index_of(frame.module)];
-            if (frame.module != ModuleId::kNone && (module.kind == ModuleKind::kElf || labels_old_blocks(module.path))) {
+            if (frame.module != ModuleId::kNone &&
+                (module.kind == ModuleKind::kElf || labels_old_blocks(module.path))) {
                 stacks_.emplace_back(copy, frame);
                 copy = static_cast<StackId>(stacks_.size() - 1);
             }

@@ -37,7 +37,8 @@ std::vector<HeapLayout::Owner> owners_of_sites(const CatalogBuilder& definitions
     using Owner = HeapLayout::Owner;
     std::vector<bool> is_loader;
     for (const Module& module : definitions.modules())
-        is_loader.push_back(module.path == kOldLoaderBlocks || is_loader_name(std::string_view(module.path).substr(module.path.rfind('/') + 1)));
+        is_loader.push_back(module.path == kOldLoaderBlocks ||
+                            is_loader_name(std::string_view(module.path).substr(module.path.rfind('/') + 1)));
     const Catalog& catalog = definitions.catalog();
     std::vector<Owner> owners;
     owners.reserve(catalog.sites.size());
@@ -209,7 +210,8 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
         if (trigger == SnapshotTrigger::kExit) {
             parts_.drain.run_round();
             if (options_.is_default) refuse_if_dear();
-            is_empty = parts_.ingest.live_blocks() == 0 && !lacks_old_blocks_ && parts_.process.start != StartKind::kFork;
+            is_empty = parts_.ingest.live_blocks() == 0 && !lacks_old_blocks_ &&
+                       parts_.process.start != StartKind::kFork;
         }
         if (!is_empty)
             capture = capture_heap(
@@ -256,7 +258,7 @@ HeapLayout Snapshotter::list_heap() {
                       .recorder_file = parts_.context.recorder_file,
                       .executable = parts_.process.executable,
                       .has_all_blocks = knows_all_blocks(),
-.is_forked = parts_.process.start == StartKind::kFork};
+                      .is_forked = parts_.process.start == StartKind::kFork};
     layout.reserve(ingest.live_blocks());
     if (inherited_) {
         if (inherited_sites_.empty())

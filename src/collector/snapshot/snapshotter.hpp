@@ -65,7 +65,9 @@ private:
     void answer_request();
     void take(SnapshotTrigger trigger, uint64_t request = 0, const std::string& name = {});
     bool has_outgrown_peak(uint64_t divisor) const;
-    bool knows_all_blocks() const { return !lacks_old_blocks_ && (parts_.process.start != StartKind::kFork || inherited_); }
+    bool knows_all_blocks() const {
+        return !lacks_old_blocks_ && (parts_.process.start != StartKind::kFork || inherited_);
+    }
     void refuse_if_dear() const;
     HeapLayout list_heap();
     void collect_built(bool waits);

@@ -150,7 +150,7 @@ std::optional<LinkId> BlockTypes::answer(const Question& question) {
     for (const Pointer& pointer : declared.pointers) {
         Layout candidate = pointer.target;
         const Fit fit = symbols::Layouts::fit(candidate, pointer.kind, question.target_offset,
- size_asked_for(candidate, question.target_offset, question));
+                                              size_asked_for(candidate, question.target_offset, question));
         if (best == nullptr || fit > best_fit) {
             std::tie(best, layout, best_fit) = std::tuple(&pointer, candidate, fit);
             names_differ = types_differ = false;
@@ -203,7 +203,8 @@ uint64_t BlockTypes::size_asked_for(const Layout& layout, uint64_t offset, const
 // Weighs the declared type of a pointer against what its target shows.
 Layout BlockTypes::settle(const Layout& declared, Fit fit, const Question& question) {
     const auto fills_block = [&](const Layout& layout) {
-        return layout.element != nullptr && layout.start + layout.element->size == size_asked_for(layout, layout.start, question);
+        return layout.element != nullptr &&
+               layout.start + layout.element->size == size_asked_for(layout, layout.start, question);
     };
     if (declared.storage == symbols::Storage::kClosure) {
         Layout closure = declared;

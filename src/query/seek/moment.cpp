@@ -37,8 +37,9 @@ Step replayed_peak(const store::Trace& trace, const HeapSelection& heaps) {
 Moment start_of(const store::Trace& trace) {
     if (trace.dropped()) return at_step(trace, trace.first_step());
     Moment start;
-    trace.for_each_note({NoteKind::kOldBlocks},
-                        [&](const Note& note) { start = {note.step + 1, note.event + 1, note.time}; });
+    trace.for_each_note({NoteKind::kOldBlocks}, [&](const Note& note) {
+        start = {note.step + 1, note.event + 1, note.time};
+    });
     return start;
 }
 

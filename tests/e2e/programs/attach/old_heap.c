@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
         // With a mapping in its way, sbrk fails, and the main arena goes on in mappings of its own.
         if (i == 70 && argc > 1 && strcmp(argv[1], "blocked") == 0) {
             char* above = (char*)(((size_t)sbrk(0) + 0x10000) & ~(size_t)0xfff);
-            if (mmap(above, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != above) abort();
+            if (mmap(above, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != above)
+                abort();
         }
     }
     pthread_t threads[kThreads + 1];
