@@ -7,8 +7,8 @@ import { build } from "esbuild";
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
 
 const { outputFiles, metafile } = await build({
-  entryPoints: ["src/main.tsx", "src/index.html", "src/icon.svg"],
-  loader: { ".html": "copy", ".svg": "copy" },
+  entryPoints: ["src/main.tsx", "src/saved.tsx", "src/index.html"],
+  loader: { ".html": "copy", ".svg": "dataurl" },
   bundle: true,
   minify: true,
   target: ["es2022", "firefox115", "safari16"],
@@ -28,6 +28,7 @@ const licences = [...new Set(folders)].sort().map((folder) => {
 
 const files = [
   ...outputFiles.map(({ path, contents }) => [basename(path), contents]),
+  ["icon.svg", readFileSync("src/icon.svg")],
   ["licences.txt", Buffer.from(licences.join("\n\n"))],
 ];
 const entries = files.map(([name, bytes]) => {

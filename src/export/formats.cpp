@@ -5,6 +5,7 @@
 #include "export/massif.hpp"
 #include "export/pprof.hpp"
 #include "export/speedscope.hpp"
+#include "export/svg.hpp"
 #include "memtrace/export/export.hpp"
 
 namespace memreel::exports {
@@ -25,6 +26,7 @@ std::vector<SiteTotal> ExportRequest::totals(Step step) const {
 
 std::span<const ExportFormat> export_formats() {
     static constexpr ExportFormat kFormats[] = {
+        {.name = "svg", .write = write_svg},
         {.name = "folded", .write = write_folded},
         {.name = "pprof", .write = write_pprof, .is_binary = true},
         {.name = "massif", .write = write_massif},

@@ -1,1 +1,1 @@
-memreel_library(net USES memreel_memtrace)
+memreel_library(net USES memreel_collector memreel_memtrace)

@@ -36,16 +36,25 @@ std::optional<Recording> Connection::recording() const {
 bool Connection::add_mark(std::string name) {
     const std::lock_guard lock(mutex_);
     if (!published_ || !published_->running || published_->path.empty()) return false;
-    if (published_->protocol != Protocol::kMemTrace)
-        throw Error("a memreel client writes its own trace: use `record --mark-on` there to add marks");
+    if (published_->protocol != Protocol::kMemTrace && !published_->takes_requests)
+        throw Error("this client takes no marks from the listener: use `record --mark-on` there");
     marks_.push_back(std::move(name));
+    return true;
+}
+
+bool Connection::take_snapshot() {
+    const std::lock_guard lock(mutex_);
+    if (!published_ || !published_->running) return false;
+    if (!published_->takes_requests)
+        throw Error("only a current `memreel record --connect` can be asked for a snapshot");
+    snapshot_asked_ = true;
     return true;
 }
 
 bool Connection::stop() {
     const std::lock_guard lock(mutex_);
     if (!published_ || !published_->running) return false;
-    stop_asked_ = true;
+    ++stops_asked_;
     return true;
 }
 
@@ -92,17 +101,22 @@ void Connection::record() {
 
 std::string Connection::pump(Receiver& receiver) {
     auto last_flush = steady_clock::now();
+    bool stop_sent = false;
     for (Read result = Read::kBytes;; result = read()) {
         std::unique_lock lock(mutex_);
         const std::vector<std::string> marks = std::exchange(marks_, {});
-        const bool stop_asked = stop_asked_;
+        const bool snapshot_asked = std::exchange(snapshot_asked_, false);
+        const int stops_asked = stops_asked_;
         lock.unlock();
 
         for (const std::string& name : marks) receiver.add_mark(name);
+        if (snapshot_asked) receiver.ask_for_snapshot();
         own_.received_bytes += bytes_.size();
         if (result == Read::kEnd) return interruption_;
         if (result == Read::kBytes && !receiver.feed(bytes_)) return {};
-        if (stop_asked) return "it was stopped at the listener";
+        // A client that can end its trace properly gets one chance to. A second stop cuts it off.
+        if (stops_asked > (own_.takes_requests ? 1 : 0)) return "it was stopped at the listener";
+        if (stops_asked == 1 && !std::exchange(stop_sent, true)) receiver.ask_to_stop();
         if (!marks.empty() || steady_clock::now() - last_flush >= std::chrono::seconds(1)) {
             receiver.flush();
             last_flush = steady_clock::now();

@@ -26,8 +26,9 @@ public:
 
     // Returns nothing until the client has sent a byte.
     std::optional<Recording> recording() const;
-    // Both return false if no recording runs.
+    // These return false if no recording runs.
     bool add_mark(std::string name);
+    bool take_snapshot();
     bool stop();
 
     // Whether the thread has finished, so that the destructor would not wait.
@@ -55,7 +56,8 @@ private:
     mutable std::mutex mutex_;
     std::optional<Recording> published_;
     std::vector<std::string> marks_;
-    bool stop_asked_ = false;
+    bool snapshot_asked_ = false;
+    int stops_asked_ = 0;
 
     std::atomic<bool> closed_ = false;
     std::jthread thread_;

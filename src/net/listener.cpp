@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kPause(10);
 }  // namespace
 
 Listener::Listener(const ListenOptions& options)
-    : socket_(listen_on(options.address, options.port)),
+    : socket_(listen_on(options.address, options.port, options.port_option)),
       address_(SocketAddress::local_end_of(socket_)),
       shared_{TraceFolder(options.folder), options.max_clients, options.max_client_bytes,
               Descriptor(::eventfd(0, EFD_CLOEXEC))} {
@@ -89,6 +89,12 @@ bool Listener::add_mark(uint64_t id, std::string name) {
     const std::lock_guard lock(mutex_);
     const auto found = connections_.find(id);
     return found != connections_.end() && found->second.add_mark(std::move(name));
+}
+
+bool Listener::take_snapshot(uint64_t id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = connections_.find(id);
+    return found != connections_.end() && found->second.take_snapshot();
 }
 
 bool Listener::stop_recording(uint64_t id) {

@@ -16,6 +16,7 @@ struct ListenOptions {
     // and further ones are closed.
     uint64_t max_clients = 256;
     uint64_t max_client_bytes = uint64_t{2} << 30;
+    std::string_view port_option = "--port";  // what the user chooses the port with
 };
 
 // Records MemTrace and memreel clients, one trace each. One thread calls run(), and any may call the rest.
@@ -32,9 +33,10 @@ public:
 
     // Returns the running recordings and the last thousand others, in order of id.
     std::vector<Recording> recordings() const;
-    // Both return false if no such recording runs, and otherwise take effect within a moment. A mark gets the
-    // time of the latest event. add_mark() throws for a memreel client, which writes its trace itself.
+    // These return false if no such recording runs, and otherwise take effect within a moment. A MemTrace
+    // client's mark gets the time of its latest event. They throw for a client that cannot do what is asked.
     bool add_mark(uint64_t id, std::string name);
+    bool take_snapshot(uint64_t id);
     bool stop_recording(uint64_t id);
 
 private:

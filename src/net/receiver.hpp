@@ -18,6 +18,9 @@ public:
     // Called about once a second, so that readers of the trace are never far behind.
     virtual void flush() {}
     virtual void add_mark(const std::string& /*name*/) {}
+    // These two are for a client that takes requests. After a stop, it ends its trace itself.
+    virtual void ask_for_snapshot() {}
+    virtual void ask_to_stop() {}
     // Ends the trace. `interruption` says why, and is empty if the client has hung up or feed() has returned
     // false.
     virtual void finish(std::string_view interruption) = 0;

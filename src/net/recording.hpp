@@ -19,7 +19,8 @@ struct Recording {
     uint64_t live_bytes = 0;
     uint64_t peak_bytes = 0;
     bool running = true;
-    std::string problem;  // why the trace is incomplete, or why there is none
+    std::string problem;          // why the trace is incomplete, or why there is none
+    bool takes_requests = false;  // a memreel client that can be asked to mark, take a snapshot and stop
 };
 
 }  // namespace memreel::net

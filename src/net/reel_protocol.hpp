@@ -11,7 +11,8 @@
 //   Message kSync             --->
 //                             <---  Reply: all has been written
 //
-// The listener may also send a refusal at any time, to say why it gives up.
+// The listener may also send a refusal at any time, to say why it gives up. A client that has sent a
+// kSync with kTakesRequests may at any time be asked to make a mark, take a snapshot or stop.
 
 #include <array>
 #include <cstdint>
@@ -32,6 +33,8 @@ struct Hello {
 struct Message {
     enum class Kind : uint32_t { kWrite, kTruncate, kSync };
     static constexpr uint32_t kMaxBytes = 1 << 20;
+    // As the offset of a kSync, which the first release ignores.
+    static constexpr uint64_t kTakesRequests = 1;
 
     Kind kind{};
     uint32_t bytes = 0;
@@ -39,11 +42,19 @@ struct Message {
 };
 
 struct Reply {
-    enum class Kind : uint32_t { kAccepted = 0x59414b4f, kRefused = 0x4c494146 };  // OKAY and FAIL
+    enum class Kind : uint32_t {
+        kAccepted = 0x59414b4f,  // OKAY
+        kRefused = 0x4c494146,   // FAIL
+        kMark = 0x4b52414d,      // MARK
+        kSnapshot = 0x50414e53,  // SNAP
+        kStop = 0x504f5453,      // STOP
+    };
     static constexpr uint32_t kMaxTextBytes = 4096;
 
     Kind kind{};
-    uint32_t text_bytes = 0;  // the trace's file name, or why it is refused
+    uint32_t text_bytes = 0;  // the trace's file name, why it is refused, or a mark's name
+
+    bool is_request() const { return kind == Kind::kMark || kind == Kind::kSnapshot || kind == Kind::kStop; }
 };
 
 }  // namespace memreel::net

@@ -38,6 +38,10 @@ public:
         return fault_.empty();
     }
 
+    void add_mark(const std::string& name) override { reply(socket_, Reply::Kind::kMark, name); }
+    void ask_for_snapshot() override { reply(socket_, Reply::Kind::kSnapshot, {}); }
+    void ask_to_stop() override { reply(socket_, Reply::Kind::kStop, {}); }
+
     void finish(std::string_view interruption) override {
         if (trace_ && trace_->finished()) return;
         recording_.problem = !fault_.empty()         ? fault_
@@ -83,7 +87,10 @@ private:
                 trace_->write_at(message->offset, bytes.substr(sizeof(Message), message->bytes));
                 break;
             case Message::Kind::kTruncate: trace_->truncate(message->offset); break;
-            case Message::Kind::kSync: reply(socket_, Reply::Kind::kAccepted, {}); break;
+            case Message::Kind::kSync:
+                recording_.takes_requests |= message->offset == Message::kTakesRequests;
+                reply(socket_, Reply::Kind::kAccepted, {});
+                break;
             default: throw Error("{} is no kind of message", static_cast<uint32_t>(message->kind));
         }
         bytes.remove_prefix(sizeof(Message) + message->bytes);

@@ -47,6 +47,7 @@ int RemoteSink::wait(int events, std::string_view complaint) {
 }
 
 void RemoteSink::write_at(uint64_t offset, std::string_view bytes) {
+    const std::lock_guard lock(mutex_);
     for (size_t done = 0; done < bytes.size(); done += Message::kMaxBytes) {
         const std::string_view piece = bytes.substr(done, Message::kMaxBytes);
         const Message message{Message::Kind::kWrite, static_cast<uint32_t>(piece.size()), offset + done};
@@ -55,20 +56,45 @@ void RemoteSink::write_at(uint64_t offset, std::string_view bytes) {
 }
 
 void RemoteSink::truncate(uint64_t size) {
+    const std::lock_guard lock(mutex_);
     send(store::bytes_of(Message{Message::Kind::kTruncate, 0, size}));
 }
 
 void RemoteSink::confirm() {
+    const std::lock_guard lock(mutex_);
     send(store::bytes_of(Message{Message::Kind::kSync}));
     receive_reply();
+}
+
+void RemoteSink::offer_to_take_requests() {
+    const std::lock_guard lock(mutex_);
+    send(store::bytes_of(Message{Message::Kind::kSync, 0, Message::kTakesRequests}));
+    awaits_offer_answer_ = true;
+}
+
+std::vector<RemoteSink::Request> RemoteSink::take_requests() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return {};
+    try {
+        while (failure_.empty() && wait_for(socket_, POLLIN, {}) != 0) {
+            if (const std::optional<std::string> text = receive_one()) fail(*text);
+        }
+    } catch (const Error& cause) {
+        // The next write reports it.
+        failure_ = cause.what();
+    }
+    return std::exchange(requests_, {});
 }
 
 void RemoteSink::send(std::string_view bytes) {
     if (!failure_.empty()) throw Error("{}", failure_);
     while (!bytes.empty()) {
         const int events = wait(POLLIN | POLLOUT, "taken nothing");
-        // The listener sends something unasked only to say why it gives up.
-        if ((events & POLLIN) != 0) fail(receive_reply());
+        if ((events & POLLIN) != 0) {
+            // Besides requests, the listener sends something unasked only to say why it gives up.
+            if (const std::optional<std::string> text = receive_one()) fail(*text);
+            continue;
+        }
         const ssize_t count = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
         if (count < 0 && errno != EAGAIN && errno != EINTR) fail(std::generic_category().message(errno));
         if (count > 0) bytes.remove_prefix(static_cast<size_t>(count));
@@ -88,13 +114,25 @@ std::string RemoteSink::receive(size_t size) {
 }
 
 std::string RemoteSink::receive_reply() {
+    for (;;) {
+        if (std::optional<std::string> text = receive_one()) return std::move(*text);
+    }
+}
+
+std::optional<std::string> RemoteSink::receive_one() {
+    constexpr size_t kMaxWaitingRequests = 100;
     const Reply reply = store::header_from<Reply>(receive(sizeof(Reply))).value();
-    const bool known = reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused;
+    const bool known =
+        reply.kind == Reply::Kind::kAccepted || reply.kind == Reply::Kind::kRefused || reply.is_request();
     if (!known || reply.text_bytes > Reply::kMaxTextBytes) fail("it is no `memreel listen`");
     shared_timeout_->was_answered();
     std::string text = receive(reply.text_bytes);
     if (reply.kind == Reply::Kind::kRefused) fail(text);
-    return text;
+    if (reply.is_request()) {
+        if (requests_.size() < kMaxWaitingRequests) requests_.push_back({reply.kind, std::move(text)});
+        return std::nullopt;
+    }
+    return std::exchange(awaits_offer_answer_, false) ? std::nullopt : std::optional(text);
 }
 
 void RemoteSink::fail(std::string_view cause) {

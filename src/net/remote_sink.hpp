@@ -2,6 +2,9 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
 
 #include "net/reel_protocol.hpp"
 #include "net/shared_timeout.hpp"
@@ -13,6 +16,11 @@ namespace memreel::net {
 // throws. The listener keeps the sections that arrived whole.
 class RemoteSink final : public store::Sink {
 public:
+    struct Request {
+        Reply::Kind kind{};
+        std::string name;
+    };
+
     RemoteSink(std::string host_port, std::string_view executable,
                std::shared_ptr<SharedTimeout> shared_timeout);
     RemoteSink(std::string host_port, std::string_view executable,
@@ -26,11 +34,19 @@ public:
     void truncate(uint64_t size) override;
     void confirm() override;
 
+    // Tells the listener that take_requests() will be called from now on.
+    void offer_to_take_requests();
+    // What the listener has asked for since the last call. Any thread may call it, and it waits for no
+    // writer.
+    std::vector<Request> take_requests();
+
 private:
     void connect();
     int wait(int events, std::string_view complaint);
     void send(std::string_view bytes);
     std::string receive(size_t size);
+    // Nothing if what came was a request, or the answer to the offer.
+    std::optional<std::string> receive_one();
     std::string receive_reply();
     [[noreturn]] void fail(std::string_view cause);
 
@@ -39,6 +55,9 @@ private:
     Descriptor socket_;
     std::string file_name_;
     std::string failure_;
+    std::mutex mutex_;
+    bool awaits_offer_answer_ = false;
+    std::vector<Request> requests_;
 };
 
 inline std::unique_ptr<store::Sink> connect_sink(std::string host_port, std::string_view executable) {

@@ -2,6 +2,7 @@
 
 #include "collector/record.hpp"
 #include "net/remote_sink.hpp"
+#include "net/request_relay.hpp"
 
 namespace memreel::net {
 
@@ -18,13 +19,14 @@ public:
                         ? std::move(first_)
                         : std::make_unique<RemoteSink>(host_port_, process.executable, shared_timeout_);
         std::string name = host_port_ + "/" + sink->file_name();
-        return {std::move(name), std::move(sink)};
+        return {std::move(name), relay_.watch(std::move(sink), process)};
     }
 
 private:
     std::string host_port_;
     std::shared_ptr<SharedTimeout> shared_timeout_ = std::make_shared<SharedTimeout>();
     std::unique_ptr<RemoteSink> first_;
+    RequestRelay relay_;
 };
 
 }  // namespace memreel::net

@@ -78,7 +78,7 @@ bool SocketAddress::is_loopback() const {
     return address.starts_with("127.") || address.starts_with("[::1]") || address.starts_with("[::ffff:127.");
 }
 
-Descriptor listen_on(const std::string& host, uint16_t port) {
+Descriptor listen_on(const std::string& host, uint16_t port, std::string_view option) {
     const Addresses address = resolve(host, port);
     Descriptor socket = socket_for(*address);
     if (socket) set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
@@ -86,7 +86,8 @@ Descriptor listen_on(const std::string& host, uint16_t port) {
         ::listen(socket.get(), SOMAXCONN) == 0) {
         return socket;
     }
-    if (errno == EADDRINUSE) throw Error("port {} of {} is in use: choose another with --port", port, host);
+    if (errno == EADDRINUSE)
+        throw Error("port {} of {} is in use: choose another with {}", port, host, option);
     throw errno_error("cannot listen on port {} of {}", port, host);
 }
 

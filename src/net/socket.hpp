@@ -25,7 +25,8 @@ struct SocketAddress {
 };
 
 // This and connect_to() return non-blocking sockets. `host` is a name or a numeric address.
-Descriptor listen_on(const std::string& host, uint16_t port);
+// `option` is what chooses the port, for the error if that is in use.
+Descriptor listen_on(const std::string& host, uint16_t port, std::string_view option = "--port");
 // `host_port` is `HOST`, `HOST:PORT` or `[IPV6]:PORT`.
 Descriptor connect_to(const std::string& host_port, std::chrono::milliseconds timeout);
 

@@ -44,7 +44,8 @@ std::string_view Authorization::admit(const HttpRequest& request) const {
     const std::string_view path = request.path;
     if (!same_secret(path.substr(0, prefix.size()), prefix)) {
         throw Refusal(Status::kForbidden,
-                      "the token is wrong or missing: open the whole URL that `memreel view` printed");
+                      "this address is incomplete, or that of an earlier viewer: open the whole URL that "
+                      "`memreel view` printed");
     }
     return path.substr(prefix.size());
 }

@@ -9,6 +9,7 @@
 #include "query/summary/coverage.hpp"
 #include "query/summary/ending.hpp"
 #include "query/summary/overview.hpp"
+#include "server/tree_parameters.hpp"
 
 namespace memreel::server {
 
@@ -38,6 +39,69 @@ std::string site_text(const store::Trace& trace, std::span<const store::Location
     return clipped(text, 160);
 }
 
+std::string place_text(const store::Trace& trace, const store::Location& location) {
+    const std::string& file = trace.frames()[location.file];
+    if (file.empty()) return "";
+    return fmt::format("{}:{}", clipped(file.substr(file.find_last_of("/\\") + 1), 80), location.line);
+}
+
+Json function_json(const store::Trace& trace, store::NameId function) {
+    const std::string& name = trace.frames()[function];
+    return Json::object({{"name", name.empty() ? "(no stack)" : brief(name)},
+                         {"whole", clipped(name, 4000)},
+                         {"key", key_text(query::key_of(name))}});
+}
+
+Json span_json(const store::Trace& trace, const query::TimeColumns& columns) {
+    return Json::object(
+        {{"from", trace.seconds(columns.begin)}, {"to", trace.seconds(columns.end) + trace.seconds(1)}});
+}
+
+Json chosen_json(const query::ChosenSnapshot& chosen) {
+    return Json::object({{"seconds", chosen.seconds}, {"caveats", sentences_json(chosen.caveats)}});
+}
+
+Json site_json(const store::Trace& trace, query::SiteNames& names, StackId stack) {
+    return Json::object({{"name", site_text(trace, names.callers(stack, kSiteCallers))},
+                         {"place", place_text(trace, names.allocation_site(stack))},
+                         {"stack", index_of(stack)}});
+}
+
+Json lifetime_json(const store::Trace& trace, query::SiteNames& names, const query::BlockLifetime& lifetime) {
+    const auto stamp_json = [&](const query::Stamp& stamp) {
+        return moment_json(trace, {.events = stamp.event, .time = stamp.time});
+    };
+    const Site& site = trace.catalog()[lifetime.block.site];
+    const std::optional<query::BlockLifetime::End>& end = lifetime.end;
+    return Json::object({
+        {"id", lifetime.block.placed},
+        {"heap", clipped(trace.catalog().name_of(site.heap))},
+        {"address", address_json(lifetime.block.address)},
+        {"size", lifetime.block.size},
+        {"site", site_text(trace, names.callers(site.stack, kSiteCallers))},
+        {"allocated", stamp_json(lifetime.allocated)},
+        {"stack", index_of(site.stack)},
+        {"ended",
+         end ? Json::object(
+                   {{"at", stamp_json(end->stamp)}, {"cause", end->cause}, {"stack", index_of(end->stack)}})
+             : Json()},
+    });
+}
+
+Json sentences_json(std::span<const std::string> sentences) {
+    BoundedList list(50'000);
+    for (const std::string& sentence : sentences) list.add(clipped(sentence, 1000));
+    return list.values();
+}
+
+std::string run_of(const store::Trace& trace) {
+    const Process& process = trace.process();
+    // An imported file may not say when it began. It does not grow, so its length serves.
+    const bool is_dated = process.start_unix_microseconds != 0 || trace.storage().tail().has_writer;
+    return fmt::format("{:x}.{:x}", process.recording,
+                       is_dated ? process.start_unix_microseconds : trace.events());
+}
+
 Json address_json(uint64_t address) { return format_address(address); }
 
 Json moment_json(const store::Trace& trace, const query::Moment& moment) {
@@ -60,7 +124,9 @@ Json stack_json(const store::Trace& trace, query::SiteNames& sites, StackId stac
                                          {"wrapper", location < site || sites.is_wrapper(*location)}});
         if (!frames.add(frame)) break;
     }
-    return Json::object({{"frames", frames.values()}, {"omitted", locations.size() - frames.size()}});
+    return Json::object({{"frames", frames.values()},
+                         {"omitted", locations.size() - frames.size()},
+                         {"site", site - locations.rbegin()}});
 }
 
 Json summary_json(const store::Trace& trace) {
@@ -75,6 +141,9 @@ Json summary_json(const store::Trace& trace) {
         {"current_until_seconds", trace.seconds(trace.current_until())},
         {"events", trace.events()},
         {"peak_bytes", query::peak_bytes_of(trace)},
+        {"first_seconds", trace.seconds(query::start_of(trace).time)},
+        {"sample_gap", trace.process().sample_gap},
+        {"run", run_of(trace)},
     });
 }
 

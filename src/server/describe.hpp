@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "query/address/address_history.hpp"
+#include "query/graph/snapshot_choice.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/stacks.hpp"
+#include "query/timeline/timeline.hpp"
 
 namespace memreel::server {
 
@@ -50,6 +53,24 @@ std::string brief(std::string_view function);
 // own allocator, which alone would say nothing.
 std::string site_text(const store::Trace& trace, std::span<const store::Location> callers);
 inline constexpr size_t kSiteCallers = 2;
+
+// `parser.cpp:120`, or empty if the location has no file.
+std::string place_text(const store::Trace& trace, const store::Location& location);
+// The short and the whole name of a function.
+Json function_json(const store::Trace& trace, store::NameId function);
+// An object with `from` and `to`, in seconds.
+Json span_json(const store::Trace& trace, const query::TimeColumns& columns);
+// Which snapshot an answer is of, and what it may lack.
+Json chosen_json(const query::ChosenSnapshot& chosen);
+// A Site of web/src/model/api.ts, for the allocation site of a stack.
+Json site_json(const store::Trace& trace, query::SiteNames& names, StackId stack);
+// A BlockLifetime of the same file.
+Json lifetime_json(const store::Trace& trace, query::SiteNames& names, const query::BlockLifetime& lifetime);
+// Whole sentences, as many as are worth sending.
+Json sentences_json(std::span<const std::string> sentences);
+
+// Tells a trace from an earlier one of the same name.
+std::string run_of(const store::Trace& trace);
 
 // As a string, since JavaScript's numbers have only 53 bits.
 Json address_json(uint64_t address);

@@ -16,6 +16,7 @@ enum class Status : uint16_t {
     kForbidden = 403,
     kNotFound = 404,
     kWrongMethod = 405,
+    kConflict = 409,
     kFailed = 500,
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 
@@ -13,5 +14,11 @@ struct PageFile {
 
 // The built page. web/build.mjs writes the file that defines this.
 std::span<const PageFile> page_files();
+
+inline const PageFile* find_page_file(std::string_view name) {
+    const std::span<const PageFile> files = page_files();
+    const auto file = std::ranges::find(files, name, &PageFile::name);
+    return file == files.end() ? nullptr : &*file;
+}
 
 }  // namespace memreel::server

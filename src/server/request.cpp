@@ -3,6 +3,8 @@
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
+#include "server/describe.hpp"
+
 namespace memreel::server {
 
 std::string Request::text(std::string_view name, std::optional<std::string_view> otherwise) const {
@@ -47,9 +49,23 @@ uint64_t Request::address(std::string_view name) const {
     return value;
 }
 
-const query::IndexedTrace& Request::trace() const {
-    if (!trace_) trace_ = workspace_.traces.open(text("trace", workspace_.traces.main_name()));
-    return *trace_;
+const std::shared_ptr<const query::IndexedTrace>& Request::shared_trace() const {
+    if (trace_) return trace_;
+    auto opened = workspace_.traces.open(text("trace", workspace_.traces.main_name()));
+    if (has("run") && text("run") != run_of(*opened))
+        throw Refusal(Status::kConflict, "the trace has been recorded again");
+    return trace_ = std::move(opened);
+}
+
+const std::shared_ptr<const query::IndexedTrace>& Request::baseline() const {
+    if (!baseline_ && workspace_.baseline)
+        baseline_ = workspace_.baseline->open(workspace_.baseline->main_name());
+    return baseline_;
+}
+
+query::BlockCriteria Request::criteria() const {
+    return {texts("thread"), optional_text("min_block_size"), optional_text("max_block_size"),
+            optional_text("min_lifetime"), optional_text("max_lifetime")};
 }
 
 query::TimeSpan Request::span() const {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "query/graph/typed_snapshot.hpp"
 #include "query/sites/stacks.hpp"
+#include "query/tree/block_selection.hpp"
 #include "server/http.hpp"
 #include "server/source_roots.hpp"
 #include "server/trace_cache.hpp"
@@ -22,7 +24,7 @@ namespace memreel::server {
 struct Workspace {
     TraceCache traces;
     SourceRoots sources;
-    std::shared_ptr<const query::IndexedTrace> baseline;
+    std::unique_ptr<TraceCache> baseline;
     net::Listener* listener = nullptr;
     std::vector<std::string> wrappers;  // the program's own allocator wrappers
 
@@ -55,19 +57,27 @@ public:
     size_t page() const { return number("page", 0, UINT32_MAX, 0); }
 
     // The trace that `trace` names. That parameter is needed only when a folder is viewed.
-    const query::IndexedTrace& trace() const;
+    // If `run` is given, a trace that has been recorded again since is refused.
+    const query::IndexedTrace& trace() const { return *shared_trace(); }
+    const std::shared_ptr<const query::IndexedTrace>& shared_trace() const;
+    // Null if the viewer has none.
+    const std::shared_ptr<const query::IndexedTrace>& baseline() const;
     query::SiteNames site_names() const { return {trace(), workspace_.wrappers}; }
 
     // These read the parameters that many routes share.
     std::string heap() const { return text("heap", ""); }
     std::string at() const { return text("at", "peak"); }
+    // The filters on blocks, under the names of their options.
+    query::BlockCriteria criteria() const;
+    // From `at`, for the routes about a snapshot.
+    query::SnapshotQuestion snapshot() const { return {optional_text("at"), workspace_.wrappers}; }
     // From `from`, `to` and `columns`.
     query::TimeSpan span() const;
 
 private:
     const HttpRequest& http_;
     Workspace& workspace_;
-    mutable std::shared_ptr<const query::IndexedTrace> trace_;
+    mutable std::shared_ptr<const query::IndexedTrace> trace_, baseline_;
 };
 
 }  // namespace memreel::server

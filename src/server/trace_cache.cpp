@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/text.hpp"
 #include "server/http.hpp"
@@ -20,6 +21,17 @@ bool is_trace_name(std::string_view name) {
            name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
 }
 
+// Unlike the time of the last change, it stays the same while a trace is recorded.
+std::pair<int64_t, uint32_t> birth_time_of(const fs::path& path) {
+    struct statx status {};
+    ::statx(AT_FDCWD, path.c_str(), 0, STATX_BTIME, &status);
+    return {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+}
+
+uint64_t recording_of(const fs::path& path) {
+    return store::Trace(store::open_first_section(path)).process().recording;
+}
+
 }  // namespace
 
 TraceCache::TraceCache(const fs::path& path) : folder_(path) {
@@ -31,14 +43,14 @@ TraceCache::TraceCache(const fs::path& path) : folder_(path) {
 }
 
 std::vector<std::string> TraceCache::names() const {
-    std::vector<std::pair<fs::file_time_type, std::string>> files;
+    std::vector<std::pair<std::pair<int64_t, uint32_t>, std::string>> files;
     std::error_code error;
     const fs::directory_iterator entries(folder_ / ".", error);
     if (error) throw Error("cannot list {}: {}", folder_.string(), error.message());
     for (const fs::directory_entry& entry : entries) {
         const std::string name = entry.path().filename();
         if (is_trace_name(name) && entry.is_regular_file(error))
-            files.emplace_back(entry.last_write_time(error), name);
+            files.emplace_back(birth_time_of(entry.path()), name);
     }
     std::ranges::sort(files, std::greater());
     std::vector<std::string> names(files.size());
@@ -78,9 +90,10 @@ std::shared_ptr<const query::IndexedTrace> TraceCache::open(const std::string& n
         recent_.erase(known);
     }
     entry.trace = std::make_shared<query::IndexedTrace>(path.string());
-    if (name == main_name_) {
-        recording_ = entry.trace->process().recording;
-    } else if (!main_name_.empty() && (recording_ == 0 || entry.trace->process().recording != recording_)) {
+    const uint64_t recording = entry.trace->process().recording;
+    // The main file may have been recorded again, together with this one.
+    if (!main_name_.empty() && recording != recording_) recording_ = recording_of(folder_ / main_name_);
+    if (!main_name_.empty() && name != main_name_ && (recording_ == 0 || recording != recording_)) {
         throw Refusal(Status::kForbidden,
                       fmt::format("{} is not of the same recording as {}", name, main_name_));
     }

@@ -42,6 +42,7 @@ query::TreeQuestion tree_question(const Request& request) {
                                  .wrappers = request.workspace().wrappers,
                                  .hide_wrappers = request.choice("wrappers", {"show", "hide"}) == "hide"},
                       .by_count = request.choice("weight", {"bytes", "count"}) == "count"};
+    question.criteria = request.criteria();
 
     // The page always sends its playhead and its range. `show` says which of them apply.
     const std::string show = request.choice("show", {"live", "surviving", "allocated"});
@@ -55,6 +56,20 @@ query::TreeQuestion tree_question(const Request& request) {
         question.at = request.at();
     }
     return question;
+}
+
+std::optional<query::Baseline> baseline_of(const Request& request) {
+    if (!request.baseline()) return std::nullopt;
+    const std::string at = request.text("baseline_at", "peak");
+    return query::Baseline{*request.baseline(), at == "cursor" ? std::nullopt : std::optional(at),
+                           request.choice("side", {"new", "old"}) == "old"};
+}
+
+SidedQuestion sided_question(const Request& request) {
+    const query::TreeQuestion question = tree_question(request);
+    const std::optional<query::Baseline> baseline = baseline_of(request);
+    if (!baseline || !baseline->is_drawn) return {request.trace(), question};
+    return {baseline->trace, query::question_for(*baseline, request.trace(), question)};
 }
 
 }  // namespace memreel::server

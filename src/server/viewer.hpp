@@ -2,7 +2,9 @@
 
 #include "server/authorization.hpp"
 #include "server/http_server.hpp"
-#include "server/request.hpp"
+#include "server/recent_answers.hpp"
+#include "server/routes.hpp"
+#include "server/work_slots.hpp"
 
 namespace memreel::server {
 
@@ -26,9 +28,15 @@ public:
 
 private:
     HttpResponse answer(const HttpRequest& request);
+    HttpResponse dispatch(const HttpRequest& request);
+    std::string ask(const Route& route, const HttpRequest& http);
 
     Authorization authorization_;
     Workspace workspace_;
+    RecentAnswers recent_;
+    // Replays have a slot of their own, so that the cursor still moves while one runs.
+    WorkSlots seeks_;
+    WorkSlots replays_{1};
     HttpServer server_;
 };
 

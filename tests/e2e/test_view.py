@@ -6,6 +6,8 @@ import shutil
 import signal
 import socket
 import urllib.parse
+import xml.etree.ElementTree
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from memtrace_format import random_stream
@@ -167,6 +169,57 @@ class ViewTest(MemreelTest):
             window = client.get("window", heap=heap, address=0, size=2**63, cells=32768, colour="scope")
             self.assertEqual(window["count"], 3001)
 
+    def test_the_allocation_rate_counts_what_samples_stand_for_and_only_the_chosen_heap(self):
+        program = self.build("viewer_corners.cpp", f"-O0 -I'{ROOT}/include'")
+        self.memreel("record", "--sample", "4k", "-o", "sampled.reel", "--", program, "churn")
+        with self.view("sampled.reel") as client:
+            self.assertAlmostEqual(sum(client.get("timeline")["allocations"]), 400_000, delta=60_000)
+
+        # With one column, all but a few chunks are drawn from their summaries.
+        self.memreel("record", "-o", "whole.reel", "--", program, "churn")
+        with self.view("whole.reel") as client:
+            for columns in [1, 500]:
+                counts = {
+                    heap: sum(client.get("timeline", heap=heap, columns=columns)["allocations"])
+                    for heap in ["malloc", "pool"]
+                }
+                self.assertAlmostEqual(counts["malloc"], 400_000, delta=4000)
+                self.assertAlmostEqual(counts["pool"], 4000, delta=400)
+
+    def test_many_clients_at_once_all_get_their_answers(self):
+        self.record_names("300")
+        with self.view("t.reel") as client, ThreadPoolExecutor(24) as pool:
+            times = [f"@{event}" for event in range(20, 500, 10)]
+            together = list(pool.map(lambda at: client.get("tree", at=at)["nodes"][0][2], times))
+            self.assertEqual(together, [client.get("moment", at=at)["total_bytes"] for at in times])
+
+    def test_a_question_about_an_earlier_run_is_refused(self):
+        self.record("true")
+        with self.view("t.reel") as client:
+            run = client.get("info")["summary"]["run"]
+            self.assertEqual(client.ask("tree", run=run)[0], 200)
+            self.record("true")
+            self.assertEqual(client.ask("tree", run=run)[0], 409)
+
+    def test_a_saved_page_is_small_and_has_source_only_on_request(self):
+        self.record_names("3000")
+        page = self.memreel("export", "t.reel", "--format", "html").stdout
+        self.assertLess(len(page.encode()), 5_000_000)
+        self.assertNotIn("<img", page)
+        self.assertNotIn("the line that the source view shows", page)
+        with_source = self.memreel("export", "t.reel", "--format", "html", "--source-root", ".").stdout
+        self.assertIn("the line that the source view shows", with_source)
+        refused = self.memreel("export", "t.reel", "--format", "html", "--focus", "main", status=2)
+        self.assertIn("cannot be limited", refused.stderr)
+
+    def test_a_flame_graph_is_well_formed_and_has_the_true_widths(self):
+        self.record_names("256")
+        heap = "<img src=x onerror=console.error(1)>"
+        picture = self.memreel("export", "t.reel", "--format", "svg", "--heap", heap).stdout
+        boxes = xml.etree.ElementTree.fromstring(picture).findall("{*}g")
+        widths = {box.findtext("{*}title"): float(box.find("{*}rect").get("width")) + 1 for box in boxes}
+        self.assertEqual(widths["flood: 4.00 KiB, 50.0%"], widths["Everything: 8.00 KiB, 100.0%"] / 2)
+
     def test_a_running_recording_takes_a_mark_and_stops(self):
         stream, live = random_stream(1, 200)
         with self.view("traces", "--listen", "--listen-port", "0") as client:
@@ -208,3 +261,6 @@ class ViewTest(MemreelTest):
         with self.view("t.reel") as client:
             taken = self.memreel("view", "--no-browser", "t.reel", "--port", str(client.url.port), status=2)
             self.assertIn("is in use: choose another with --port", taken.stderr)
+            listening = ["traces", "--listen", "--listen-port", str(client.url.port)]
+            taken = self.memreel("view", "--no-browser", *listening, status=2)
+            self.assertIn("is in use: choose another with --listen-port", taken.stderr)

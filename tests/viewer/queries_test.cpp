@@ -103,8 +103,7 @@ TEST_P(ViewerQueries, TimelineIsExactWhenAllIsReadAndLosesNoSpikeOtherwise) {
 
         std::vector<double> allocations(options.columns.count);
         for (const Row& row : events.rows()) {
-            if (!is_allocation(row.kind) || !trace->catalog()[heap_of(row.block)].counts_in_totals())
-                continue;
+            if (!is_allocation(row.kind) || !heaps.contains(heap_of(row.block))) continue;
             if (row.time >= options.columns.begin && row.time <= options.columns.end)
                 ++allocations[options.columns.column_of(row.time)];
         }
@@ -127,7 +126,15 @@ TEST_P(ViewerQueries, SiteCurveIsExactOrHasOnlyLevelsThatHeld) {
         sites.push_back(static_cast<SiteId>(site));
     const auto wanted = [&](const Block& block) { return std::ranges::binary_search(sites, block.site); };
     const query::TimeColumns columns = any_columns();
-    EXPECT_EQ(query::site_curve(*trace, sites, columns, SIZE_MAX).live_bytes, most_of(columns, wanted));
+    query::CurveOptions options{columns,
+                                std::vector(trace->catalog().sites.size(), query::CurveOptions::kNoGroup)};
+    for (const SiteId site : sites) options.group_of_site[index_of(site)] = 0;
+    EXPECT_EQ(query::site_curves(*trace, options).live_bytes[0], most_of(columns, wanted));
+
+    query::CurveOptions small = options;
+    small.accepts = [](const Block& block) { return block.size < 40; };
+    EXPECT_EQ(query::site_curves(*trace, small).live_bytes[0],
+              most_of(columns, [&](const Block& block) { return wanted(block) && block.size < 40; }));
 
     // With no chunk to read, only the stored totals show.
     const query::TimeColumns whole{0, trace->duration(), 1};
@@ -139,10 +146,12 @@ TEST_P(ViewerQueries, SiteCurveIsExactOrHasOnlyLevelsThatHeld) {
     uint64_t most_stored = 0;
     for (const store::TotalsRef& table : trace->totals())
         most_stored = std::max(most_stored, bytes_after(table.step));
-    const query::SiteCurve rough = query::site_curve(*trace, sites, whole, 0);
+    options.columns = whole;
+    options.max_chunks = 0;
+    const query::SiteCurves rough = query::site_curves(*trace, options);
     EXPECT_FALSE(rough.exact);
-    EXPECT_EQ(rough.live_bytes, std::vector{most_stored});
-    EXPECT_THAT(rough.live_bytes, Pointwise(Le(), most_of(whole, wanted)));
+    EXPECT_EQ(rough.live_bytes[0], std::vector{most_stored});
+    EXPECT_THAT(rough.live_bytes[0], Pointwise(Le(), most_of(whole, wanted)));
 }
 
 TEST_P(ViewerQueries, AddressWindowCountsEveryByte) {

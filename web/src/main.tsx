@@ -1,11 +1,14 @@
 import { createRoot } from "react-dom/client";
-import "uplot/dist/uPlot.min.css";
-import "./styles/theme.css";
-import "./styles/frame.css";
-import "./styles/timeline.css";
-import "./styles/views.css";
+import "./styles/all.css";
 import { App } from "./app";
-import { Navigation } from "./model/state";
+import { Navigation } from "./model/navigation";
+import { Page } from "./parts/page";
 
 const root = document.getElementById("root");
-if (root) createRoot(root).render(<App navigation={new Navigation()} />);
+if (root) {
+  createRoot(root).render(
+    <Page navigation={new Navigation()}>
+      <App />
+    </Page>,
+  );
+}

@@ -1,50 +1,50 @@
-import { useEffect, useMemo, useState } from "react";
+import { memo, useEffect, useRef, useState } from "react";
+import type { Info } from "./model/api";
 import { formatCount } from "./model/format";
+import { ANOTHER_RUN, formatState } from "./model/state";
 import { useAnswer } from "./parts/answers";
+import { IconButton } from "./parts/controls";
 import { Header, TraceTitle } from "./parts/header";
-import { useBeat, useKeys } from "./parts/hooks";
-import { Answered } from "./parts/notices";
-import { GrowthContext, InfoContext, usePage, useSession } from "./parts/session";
+import { HelpButton } from "./parts/help";
+import { useBeat, useLast, useStable } from "./parts/hooks";
+import { Answered, Warnings } from "./parts/notices";
+import { RecordingButtons } from "./parts/recording";
+import { InfoContext, usePage } from "./parts/session";
+import { Tabs } from "./parts/tabs";
 import { AddressView } from "./views/address";
 import { AnomaliesView } from "./views/anomalies";
+import { FindingsView } from "./views/findings";
 import { FlameView } from "./views/flame";
+import { GrowthView } from "./views/growth";
+import { HoldersView } from "./views/holders";
+import { LeaksView } from "./views/leaks";
 import { MapView } from "./views/map";
 import { ProcessesView } from "./views/processes";
 import { ResidentView } from "./views/resident";
 import { TableView } from "./views/table";
 import { TimelineView } from "./views/timeline";
+import { WasteView } from "./views/waste";
 
-const VIEWS = [
-  { id: "flame", title: "Flame graph", View: FlameView },
-  { id: "table", title: "Tree", View: TableView },
-  { id: "map", title: "Address map", View: MapView },
-  { id: "address", title: "Address search", View: AddressView },
-  { id: "resident", title: "Resident memory", View: ResidentView },
-  { id: "anomalies", title: "Anomalies", View: AnomaliesView },
-  { id: "processes", title: "Processes", View: ProcessesView },
-] as const;
-
+/** It looks at the file each second, since that may grow or be recorded again at any time. */
 export function TracePage({ inFolder }: { inFolder: boolean }) {
-  const { state } = usePage();
-  const [growing, setGrowing] = useState(false);
-  const answer = useAnswer("info", { trace: state.trace }, useBeat(growing));
-  const info = answer.value;
+  const answer = useAnswer("info", { trace: usePage().state.trace }, { round: useBeat(true) });
+  const info = useStable(useLast(answer.value));
   const summary = info?.summary;
-  useEffect(() => {
-    setGrowing(summary?.state === "recording");
-    document.title = summary ? `${summary.name} · memreel` : "memreel";
-  }, [summary]);
-
+  useEffect(() => void (document.title = summary ? `${summary.name} · memreel` : "memreel"), [summary]);
   return (
     <>
-      <Header inFolder={inFolder}>{info && <TraceTitle info={info} />}</Header>
+      <Header end={<HelpButton />}>
+        {inFolder && <a href={formatState({})}>All traces</a>}
+        {info?.is_child && <FirstProcess trace={info.summary.name} />}
+        {info && <TraceTitle info={info} />}
+        {summary?.state === "recording" && <RecordingButtons trace={summary.name} />}
+      </Header>
       {info ? (
-        <InfoContext.Provider value={info}>
-          <GrowthContext.Provider value={info.summary.bytes}>
-            <TimelineView />
-            <Views />
-          </GrowthContext.Provider>
-        </InfoContext.Provider>
+        <>
+          <Warnings texts={answer.error ? [answer.error] : []} />
+          <NewRunNotice info={info} />
+          <Run key={info.summary.run} info={info} />
+        </>
       ) : (
         <Answered answer={answer} doing="Opening the trace">
           {() => null}
@@ -54,25 +54,57 @@ export function TracePage({ inFolder }: { inFolder: boolean }) {
   );
 }
 
-function Views() {
-  const { state, go, info } = useSession();
-  const shown = VIEWS.find(({ id }) => id === state.view) ?? VIEWS[0];
-  useKeys(useMemo(() => Object.fromEntries(VIEWS.map(({ id }, i) => [i + 1, () => go({ view: id })])), [go]));
+function FirstProcess({ trace }: { trace: string }) {
+  const origin = useAnswer("origin", { trace }).value;
+  return origin && <a href={formatState({ trace: origin.trace })}>First process</a>;
+}
+
+function NewRunNotice({ info: { summary, baseline } }: { info: Info }) {
+  const { amend } = usePage();
+  const known = useRef({ own: summary.run, baseline: baseline?.run });
+  const [text, setText] = useState("");
+  useEffect(() => {
+    if (known.current.own !== summary.run) {
+      amend(ANOTHER_RUN);
+      setText(`${summary.name} was recorded again. This is the new run.`);
+    } else if (baseline && known.current.baseline !== baseline.run) {
+      setText(`The baseline ${baseline.name} was recorded again. The changes are from its new run.`);
+    }
+    known.current = { own: summary.run, baseline: baseline?.run };
+  }, [summary, baseline, amend]);
   return (
-    <>
-      <nav className="tabs" role="tablist" aria-label="Views">
-        {VIEWS.map(({ id, title }) => (
-          <button key={id} role="tab" aria-selected={id === shown.id} onClick={() => go({ view: id })}>
-            {title}
-            {id === "anomalies" && info.anomalies > 0 && (
-              <span className="badge warning">{formatCount(info.anomalies)}</span>
-            )}
-          </button>
-        ))}
-      </nav>
-      <main role="tabpanel" aria-label={shown.title}>
-        <shown.View />
-      </main>
-    </>
+    text && (
+      <p className="banner row" role="status">
+        {text}
+        <span className="push" />
+        <IconButton icon="close" label="Dismiss" onClick={() => setText("")} />
+      </p>
+    )
   );
 }
+
+/** All that shows one run. A new run makes it anew, so that no answer of the old one is left. */
+const Run = memo(function Run({ info }: { info: Info }) {
+  const anomalies = info.anomalies > 0 && formatCount(info.anomalies);
+  return (
+    <InfoContext.Provider value={info}>
+      <TimelineView />
+      <Tabs
+        views={[
+          { id: "findings", title: "Findings", key: "r", Contents: FindingsView },
+          { id: "flame", title: "Flame graph", key: "1", Contents: FlameView },
+          { id: "table", title: "Tree", key: "2", Contents: TableView },
+          { id: "growth", title: "Growth", key: "g", Contents: GrowthView },
+          { id: "holders", title: "Holders", key: "8", Contents: HoldersView },
+          { id: "leaks", title: "Leaks", key: "9", Contents: LeaksView },
+          { id: "waste", title: "Waste", key: "w", Contents: WasteView },
+          { id: "map", title: "Address map", key: "3", Contents: MapView },
+          { id: "address", title: "Address search", key: "4", Contents: AddressView },
+          { id: "resident", title: "Resident memory", key: "5", Contents: ResidentView },
+          { id: "anomalies", title: "Anomalies", key: "6", Contents: AnomaliesView, badge: anomalies },
+          { id: "processes", title: "Processes", key: "7", Contents: ProcessesView },
+        ]}
+      />
+    </InfoContext.Provider>
+  );
+});

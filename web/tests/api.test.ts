@@ -54,24 +54,37 @@ async function askAll(url: string, trace: string): Promise<[Route, unknown][]> {
   const { names, nodes } = await ask("tree", { by: "function" });
   const node = { by: "function", node: names[nodes[1]?.[1] ?? 0]?.[0] ?? "" };
   const line = (await ask("node", node)).lines[0] ?? assert.fail("no source line");
+  const hasSnapshot = (await ask("info", {})).snapshots.length > 0;
+  const ofSnapshot = (parameters: Parameters) => (hasSnapshot ? [parameters] : []);
+  const leaks = hasSnapshot ? (await ask("leaks", {})).groups : [];
   // The type makes a route that has no question here an error.
   const questions: Record<Route, Parameters[]> = {
     anomalies: [{}],
+    anomaly: (await ask("anomalies", {})).anomalies.map(({ at }) => ({ event: at.event })),
     block: [place, { address: "0x1" }],
     curve: [node],
+    findings: [{}],
+    growth: [{}],
+    holders: ofSnapshot({}),
     info: [{}],
+    leaks: ofSnapshot({}),
     lifetimes: [node],
     map: [{}],
     moment: [{}, { at: "start" }, { at: "start", move: "next-mark" }],
     node: [node, { ...node, at: "start" }],
+    origin: [{}],
+    outline: [{}],
+    path: leaks.slice(0, 1).map(({ address }) => ({ address })),
     processes: [{}],
     resident: [{}],
+    sites: [{}],
     source: [{ file: line.file, line: line.line }],
     stack: [{ id: 1 }],
     timeline: [{}],
     traces: [{}],
     tree: [{}],
-    who: [place, { ...place, page: "last" }],
+    waste: ofSnapshot({}),
+    who: [place, { ...place, at: "end" }, { ...place, page: "last" }],
     window: [place, { ...place, colour: "age" }],
   };
   const answers: [Route, unknown][] = [];
@@ -121,10 +134,10 @@ describe("the types of the answers", () => {
   it("do not fit a key that is missing, added or changed", () => {
     const frame = { name: "f", whole: "f()", file: "f.c", line: 1, wrapper: false };
     const errors = typeErrors([
-      ["stack", { frames: [frame], omitted: 0 }],
-      ["stack", { frames: [frame] }],
-      ["stack", { frames: [{ ...frame, column: 1 }], omitted: 0 }],
-      ["stack", { frames: [{ ...frame, line: "1" }], omitted: 0 }],
+      ["stack", { frames: [frame], omitted: 0, site: 0 }],
+      ["stack", { frames: [frame], site: 0 }],
+      ["stack", { frames: [{ ...frame, column: 1 }], omitted: 0, site: 0 }],
+      ["stack", { frames: [{ ...frame, line: "1" }], omitted: 0, site: 0 }],
     ]);
     assert.equal(errors.length, 3, errors.join("\n"));
   });

@@ -2,13 +2,14 @@ import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 import { setImmediate as turn, setTimeout as sleep } from "node:timers/promises";
 import { gridOf, parseSpan, piecesOf } from "../src/model/addresses";
-import type { Timeline, Tree } from "../src/model/api";
+import type { Tree } from "../src/model/api";
 import { layOut } from "../src/model/flame";
 import { formatBytes, formatRoundBytes } from "../src/model/format";
 import { Loader } from "../src/model/loader";
-import { formatState, parseState } from "../src/model/state";
-import { orderOf, visibleRows } from "../src/model/table";
-import { atSeconds, stackSeries, zoomTo } from "../src/model/time";
+import { markAt, placeMarks } from "../src/model/marks";
+import { changed, formatState, parseState } from "../src/model/state";
+import { toggled, visibleRows } from "../src/model/table";
+import { atSeconds, stackSeries, typedTime, zoomTo } from "../src/model/time";
 import { buildTree, findNode, selfOf } from "../src/model/tree";
 
 const TREE: Tree = {
@@ -25,7 +26,7 @@ const TREE: Tree = {
 test("the state survives a URL, which leaves out the defaults", () => {
   const state = { ...parseState(""), at: "mark:a&b=#%2C", hide: ["^f(int, char)$", "g+"], since: "@5" };
   assert.deepEqual(parseState(formatState(state)), state);
-  assert.equal(formatState(parseState("#view=flame&nonsense=1")), "#");
+  assert.equal(formatState(parseState("#view=findings&nonsense=1")), "#");
 });
 
 test("figures read as on the command line", () => {
@@ -40,8 +41,8 @@ test("figures read as on the command line", () => {
 });
 
 test("a zoom stays inside the trace", () => {
-  assert.deepEqual(zoomTo({ from: 9, to: 11 }, 10, 1e-6), { from: "8s", to: "10s" });
-  assert.deepEqual(zoomTo({ from: -1, to: 11 }, 10, 1e-6), { from: "", to: "" });
+  assert.deepEqual(zoomTo({ from: 9, to: 11 }, { from: 0, to: 10 }, 1e-6), { from: "8s", to: "10s" });
+  assert.deepEqual(zoomTo({ from: -1, to: 11 }, { from: 0, to: 10 }, 1e-6), { from: "", to: "" });
 });
 
 test("stacked heaps reach the most that they held together", () => {
@@ -49,7 +50,7 @@ test("stacked heaps reach the most that they held together", () => {
     [10, 0],
     [30, 0],
   ].map((bytes) => ({ heap: 1, bytes }));
-  assert.deepEqual(stackSeries({ series, total: [32, 0] } as Timeline), [
+  assert.deepEqual(stackSeries(series, [32, 0]), [
     [8, 0],
     [32, 0],
   ]);
@@ -65,25 +66,54 @@ test("a tree keeps what was pruned apart from a node's own bytes", () => {
   assert.deepEqual(boxes, ["Everything 0", "a 0", "b 0.3", "c 0.3"]);
 });
 
-test("a page of children takes the place of the row for the rest", () => {
-  const listed = (pages: Tree[]) => {
-    const options = {
-      isOpen: () => true,
-      order: orderOf("count", "new"),
-      pages: new Map([["", pages.map((page) => buildTree(page, ""))]]),
-    };
-    return visibleRows(buildTree(TREE, ""), options).map((row) =>
+test("a table has the open nodes, and a row for those that were left out", () => {
+  const listed = (openings: { opened?: string; closed?: string }) =>
+    visibleRows(buildTree(TREE, ""), { opened: "", closed: "", ...openings }, () => true).map((row) =>
       row.kind === "node" ? row.node.path : "rest",
     );
-  };
-  assert.deepEqual(listed([]), ["", "a", "b", "b.c", "rest"]);
-  assert.deepEqual(listed([{ ...TREE, nodes: [...TREE.nodes, [1, 3, 5, 1, 0, 0, 0]] }]), [
-    "",
-    "a",
-    "b",
-    "b.c",
-    "c",
+  assert.deepEqual(listed({}), ["", "b", "b.c", "a", "rest"]);
+  assert.deepEqual(listed(toggled({ opened: "", closed: "" }, ["b"], false)), ["", "b", "a", "rest"]);
+});
+
+test("a change resets what depended on the old value, unless it sets that too", () => {
+  const state = parseState("#root=a&selected=a.b&line=f:1&opened=1&page=2&row=7&scroll=90&range=0x10&at=1s");
+  assert.equal(formatState(changed(state, { heap: "pool" })), "#heap=pool&at=1s");
+  assert.equal(formatState(changed(state, { heap: "pool", root: "c" })), "#heap=pool&at=1s&root=c");
+  assert.deepEqual(changed(state, { at: "2s", heap: "" }), { ...state, at: "2s" });
+});
+
+test("times may be typed as the page prints them", () => {
+  const typed = ["0,5", "@12,345", "event 12,345", "850 µs", "1.5 s", ".5", "1,500", "mark:a,b", "end-30s"];
+  assert.deepEqual(typed.map(typedTime), [
+    "0.5s",
+    "@12345",
+    "@12345",
+    "850us",
+    "1.5s",
+    "0.5s",
+    "1,500",
+    "mark:a,b",
+    "end-30s",
   ]);
+});
+
+test("labels of marks take turns in two lanes, and a label counts as its mark", () => {
+  const marks = [0, 20, 30, 190].map((seconds, event) => ({ name: "", at: { event, seconds }, count: 1 }));
+  const placed = placeMarks(
+    marks,
+    (seconds) => seconds,
+    200,
+    () => 40,
+  );
+  assert.deepEqual(
+    placed.map(({ label }) => label && [label.lane, label.left]),
+    [[0, 0], [1, 20], undefined, [0, 150]],
+  );
+  assert.deepEqual(
+    [0, 1, 5].map((lane) => markAt(placed, 32, lane)?.at.event),
+    [0, 1, 2],
+  );
+  assert.equal(markAt(placed, 100, 5), undefined);
 });
 
 test("addresses past 2^53 stay exact", () => {

@@ -50,7 +50,7 @@ async function measure(trace: string) {
     const start = performance.now();
     const viewer = await startViewer(trace);
     const starting = performance.now() - start;
-    await page.goto(viewer.url);
+    await page.goto(`${viewer.url}#view=flame`);
     loads.push(starting + Number(await drawn()));
     for (const share of load === LOADS - 1 ? shares : []) {
       await page.waitForTimeout(steps.length === 0 ? 2000 : 400);

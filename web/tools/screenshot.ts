@@ -5,7 +5,7 @@ const [trace = "", path = ""] = process.argv.slice(2);
 const viewer = await startViewer(trace);
 const browser = await startBrowser();
 const complaints: string[] = [];
-const page = await openPage(browser, `${viewer.url}#at=mark:boss:2`, complaints, {
+const page = await openPage(browser, `${viewer.url}#view=flame&at=mark:boss:2`, complaints, {
   viewport: { width: 1280, height: 760 },
 });
 

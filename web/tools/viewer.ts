@@ -1,10 +1,15 @@
 // Runs memreel and a browser, for the tests, the benchmark and the screenshot.
-import { execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { type Browser, type BrowserContextOptions, type Page, chromium } from "playwright-core";
+import playwright, {
+  type Browser,
+  type BrowserContextOptions,
+  type BrowserType,
+  type Page,
+} from "playwright-core";
 
 /** From a variable that the caller must have set. */
 export function setting(name: string): string {
@@ -24,10 +29,12 @@ export interface Viewer {
   stop: () => Promise<void>;
 }
 
+const servers = new Set<ChildProcess>();
+process.on("exit", () => servers.forEach((server) => server.kill()));
+
 export async function startViewer(...words: string[]): Promise<Viewer> {
   const server = spawn(setting("MEMREEL"), ["view", "--no-browser", ...words]);
-  const kill = () => server.kill();
-  process.on("exit", kill);
+  servers.add(server);
   let errors = "";
   server.stderr.on("data", (text) => (errors += String(text)));
   const closed = once(server, "close");
@@ -38,22 +45,52 @@ export async function startViewer(...words: string[]): Promise<Viewer> {
     return line.value;
   };
   const stop = async () => {
-    process.off("exit", kill);
-    kill();
+    servers.delete(server);
+    server.kill();
     await closed;
     if (server.exitCode !== 0) throw new Error(`memreel view failed: ${errors}`);
   };
   return { url: await nextLine(), nextLine, stop };
 }
 
-export function startBrowser(): Promise<Browser> {
+function programOf(name: string, variable: string): string {
   const onPath = setting("PATH")
     .split(delimiter)
-    .map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!executablePath) throw new Error("chromium is not on PATH; install it, or set CHROMIUM to a browser");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+    .map((folder) => join(folder, name));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  if (!path) throw new Error(`${name} is not on PATH; install it, or set ${variable} to a browser`);
+  return path;
 }
+
+/** Chromium, or Firefox if MEMREEL_BROWSER says so. Neither can look up a name, so both stay on loopback. */
+export function startBrowser(): Promise<Browser> {
+  if (process.env.MEMREEL_BROWSER !== "firefox") {
+    return playwright.chromium.launch({
+      executablePath: programOf("chromium", "CHROMIUM"),
+      args: [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      ],
+    });
+  }
+  // Playwright's usual driver needs a patched Firefox. This one speaks WebDriver BiDi, as any Firefox does.
+  const { _bidiFirefox: firefox } = playwright as unknown as { _bidiFirefox: BrowserType };
+  return firefox.launch({
+    executablePath: programOf("firefox-esr", "FIREFOX"),
+    firefoxUserPrefs: {
+      "network.dns.disabled": true,
+      "network.trr.mode": 5,
+      "network.captive-portal-service.enabled": false,
+      "network.connectivity-service.enabled": false,
+      "dom.push.connection.enabled": false,
+    },
+  });
+}
+
+/** What a browser logs of a request that failed. The page shows that itself, and tests look for it there. */
+const REFUSED = /^Failed to load resource/;
 
 /** Opens a page, and adds to `complaints` whatever it throws or logs as an error. */
 export async function openPage(
@@ -63,10 +100,14 @@ export async function openPage(
   options: BrowserContextOptions = {},
 ) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+  page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => complaints.push(String(error.stack)));
   page.on(
     "console",
-    (message) => ["error", "warning"].includes(message.type()) && complaints.push(message.text()),
+    (message) =>
+      ["error", "warning"].includes(message.type()) &&
+      !REFUSED.test(message.text()) &&
+      complaints.push(message.text()),
   );
   await page.goto(url);
   await settled(page);

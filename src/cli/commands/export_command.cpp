@@ -7,12 +7,15 @@
 #include "cli/text/terminal.hpp"
 #include "export/formats.hpp"
 #include "export/tables.hpp"
+#include "server/saved_page.hpp"
 
 namespace memreel::cli {
 namespace {
 
 // The one format that is a folder, not a file.
 constexpr std::string_view kTablesFormat = "tables";
+// This one is made by the viewer.
+constexpr std::string_view kHtmlFormat = "html";
 constexpr uint64_t kMaxTablePoints = 10'000;
 
 struct ExportArguments {
@@ -25,10 +28,11 @@ struct ExportArguments {
     std::string metric = "bytes";
     std::string output;
     exports::TableOptions tables;
+    std::vector<std::string> source_roots;
 };
 
 std::vector<std::string> format_names() {
-    std::vector<std::string> names;
+    std::vector<std::string> names{std::string(kHtmlFormat)};
     for (const exports::ExportFormat& format : exports::export_formats()) names.emplace_back(format.name);
     names.emplace_back(kTablesFormat);
     return names;
@@ -72,18 +76,32 @@ void export_tables(const ExportArguments& options) {
                           tables);
 }
 
+void refuse_filters(const ExportArguments& options) {
+    if (describe_filters(options.criteria, options.focus, options.since, options.until).empty()) return;
+    throw Error(
+        "{} cannot be limited to some blocks: leave out --since, --until, --focus and the other filters",
+        options.format);
+}
+
+void export_page(const ExportArguments& options) {
+    refuse_filters(options);
+    const OpenedTrace trace(options.trace);
+    refuse_to_overwrite(trace.path(), options.output);
+    OutputFile out(options.output);
+    if (out.is_terminal()) throw Error("html is for a browser; name a file with -o");
+    ProgressBar bar("Exporting");
+    out.write(server::saved_page(
+        {.path = trace.path(), .at = options.at, .heap = options.heap, .source_roots = options.source_roots},
+        std::ref(bar)));
+    out.commit();
+}
+
 void export_file(const ExportArguments& options) {
     const exports::ExportFormat& format =
         *std::ranges::find(exports::export_formats(), options.format, &exports::ExportFormat::name);
-    if (options.tables != exports::TableOptions())
-        throw Error("--host, --build, --points and --blocks are for --format tables only");
     if (format.is_whole_trace && (options.at || !options.heap.empty()))
         throw Error("{} holds the whole trace: leave out --at and --heap", format.name);
-    if (!format.takes_filters &&
-        !describe_filters(options.criteria, options.focus, options.since, options.until).empty())
-        throw Error(
-            "{} cannot be limited to some blocks: leave out --since, --until, --focus and the other filters",
-            format.name);
+    if (!format.takes_filters) refuse_filters(options);
     const OpenedTrace trace(options.trace);
     const query::HeapSelection heaps(trace, options.heap);
     ProgressBar bar("Exporting");
@@ -98,7 +116,15 @@ void export_file(const ExportArguments& options) {
 }
 
 int run(const ExportArguments& options) {
-    options.format == kTablesFormat ? export_tables(options) : export_file(options);
+    if (options.format != kTablesFormat && options.tables != exports::TableOptions())
+        throw Error("--host, --build, --points and --blocks are for --format tables only");
+    if (options.format != kHtmlFormat && !options.source_roots.empty())
+        throw Error("--source-root is for --format html only");
+    if (options.format == kTablesFormat) {
+        export_tables(options);
+    } else {
+        options.format == kHtmlFormat ? export_page(options) : export_file(options);
+    }
     return kExitSuccess;
 }
 
@@ -108,8 +134,9 @@ Command export_command() {
     auto options = std::make_shared<ExportArguments>();
     return {
         .name = "export",
-        .summary = "Write a trace in another tool's format",
-        .examples = {"memreel export app.reel --format folded | flamegraph.pl --countname bytes > peak.svg",
+        .summary = "Write a page to send, a flame graph, or another tool's format",
+        .examples = {"memreel export app.reel --format html -o app.html",
+                     "memreel export app.reel --format svg -o peak.svg",
                      "memreel export app.reel --format pprof --at end -o app.pb.gz",
                      "memreel export app.reel --format tables --host web-1 --build v2 -o fleet"},
         .parameters = with_block_filters(
@@ -123,10 +150,13 @@ Command export_command() {
                 until_option(options->until),
                 focus_option(options->focus),
                 heap_option(options->heap),
-                metric_option("What folded and speedscope count, live at T or up to it", options->metric),
+                metric_option("What svg, folded and speedscope count, live at T or up to it",
+                              options->metric),
                 option("-o,--output", "OUT",
                        "Write to this file instead of standard output; for tables, into this folder",
                        options->output),
+                option("--source-root", "FOLDER",
+                       "For html: include the source lines that allocate, from here", options->source_roots),
                 option("--host", "NAME", "For tables: where the trace was recorded", options->tables.host),
                 option("--build", "NAME", "For tables: the program's version, by default its build id",
                        options->tables.build),

@@ -30,7 +30,7 @@ std::unique_ptr<net::Listener> listener_for(const ViewArguments& options) {
     if (std::filesystem::is_regular_file(options.viewer.path, ignored)) {
         throw Error("--listen needs a folder for its traces, and {} is a file", options.viewer.path);
     }
-    net::ListenOptions settings{.folder = options.viewer.path};
+    net::ListenOptions settings{.folder = options.viewer.path, .port_option = "--listen-port"};
     settings.address = options.listen_address.value_or(settings.address);
     settings.port = checked_port(options.listen_port.value_or(settings.port), "--listen-port");
     return std::make_unique<net::Listener>(settings);

@@ -125,6 +125,7 @@ FrameFilter::Call FrameFilter::best_from(Call call) {
 bool FrameFilter::matches(const std::vector<std::string>& patterns, FrameId frame,
                           const store::Location& location) const {
     return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+        if (take_prefix(pattern, "exact:")) return pattern == frames_[location.function];
         if (take_prefix(pattern, "file:")) return names::matches_pattern(pattern, frames_[location.file]);
         if (take_prefix(pattern, "module:")) {
             return names::matches_pattern(pattern, frames_.module_name(catalog_[frame].module));

@@ -14,7 +14,8 @@
 namespace memreel::query {
 
 // A pattern (see names::matches_pattern) is looked for in a frame's function. After `file:` it is looked for
-// in the source file, and after `module:` in the module's name.
+// in the source file, and after `module:` in the module's name. After `exact:` it is a function's whole name,
+// in which a `*` is only a star.
 struct FrameRules {
     std::vector<std::string> hide;      // frames to leave out of stacks
     std::vector<std::string> focus;     // if any, only stacks with such a frame count

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "query/seek/parameters.hpp"
+#include "query/tree/node_blocks.hpp"
 
 namespace memreel::query {
 namespace {
@@ -64,16 +65,19 @@ LifetimeReport lifetimes_of(const store::Trace& trace, const LifetimesQuestion& 
     LifetimeOptions options{
         resolve_parameter("threshold", [&] { return resolve_duration(trace, question.threshold); })};
     LifetimeReport report{options.threshold};
+    BlockCriteria criteria = question.criteria;
     if (question.node) {
-        options.sites = sites_of_node(trace, *question.node, progress);
+        NodeBlocks blocks = blocks_of_node(trace, *question.node, progress);
+        options.sites = std::move(blocks.sites);
+        criteria = std::move(blocks.criteria);
         if (options.sites.empty()) return report;
     }
     const HeapSelection heaps = heap_parameter(trace, question.heap);
     std::optional<BlockSelection> selection;
-    if (question.since || question.until || !question.focus.empty() || !question.criteria.empty()) {
+    if (question.since || question.until || !question.focus.empty() || !criteria.empty()) {
         options.selection =
             &selection.emplace(trace, allocated_between(trace, heaps, question.since, question.until),
-                               question.criteria, question.focus, std::nullopt, progress);
+                               criteria, question.focus, std::nullopt, progress);
     }
     report.lifetimes = measure_lifetimes(trace, heaps, options, progress);
     if (question.limit == 0) return report;

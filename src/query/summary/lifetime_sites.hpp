@@ -14,7 +14,7 @@ namespace memreel::query {
 struct LifetimesQuestion {
     std::string heap;
     std::string threshold = "1ms";     // a block that ends within this is short-lived
-    std::optional<TreeQuestion> node;  // only the blocks that the sites of this node ever allocated
+    std::optional<TreeQuestion> node;  // only the blocks that were ever in this node; it has its own criteria
     std::vector<std::string> wrappers;
     uint64_t limit = UINT64_MAX;              // how many sites each ranking has
     std::optional<std::string> since, until;  // only blocks that were allocated between these

@@ -21,6 +21,7 @@ struct InstantQuestion {
 // How things stand at one moment.
 struct Instant {
     Moment at;
+    Ticks time = 0;  // as it was asked for, which may be in the pause after `at`
     std::optional<Event> last_event;
     uint64_t total_bytes = 0;
     std::vector<uint64_t> heap_bytes;  // by HeapId

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "query/seek/parameters.hpp"
 #include "query/seek/rows.hpp"
+#include "query/timeline/stored_totals.hpp"
 
 namespace memreel::query {
 namespace {
@@ -39,15 +42,15 @@ public:
         if (row.kind != RowKind::kNote) {
             const HeapId heap = catalog_[row.block.site].heap;
             change(heap, begins_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes());
-            if (visible && is_allocation(row.kind) && catalog_[heap].counts_in_totals())
-                ++result_.allocations.back();
+            if (visible && is_allocation(row.kind) && series_of_[index_of(heap)] < result_.series.size())
+                result_.allocations.back() += static_cast<double>(row.block.count());
         }
         if (!completes_event(row.kind)) return;
         settle(step + 1);
         if (visible) raise(settled_, sum(settled_), step + 1);
     }
 
-    void add(const store::ChunkRef& chunk, std::span<const store::HeapLevel> changes) {
+    void add(const store::ChunkRef& chunk, std::span<const store::HeapLevel> changes, double allocations) {
         const size_t first = columns_.column_of(chunk.first_time);
         const size_t last = columns_.column_of(chunk.last_time);
         open(first);
@@ -81,12 +84,14 @@ public:
                 open(column);
                 raise(most, is_total_ ? chunk.total.most : sum(most), most_step + 1);
             }
-            result_.allocations[column] +=
-                static_cast<double>(chunk.allocations) / static_cast<double>(last - first + 1);
+            result_.allocations[column] += allocations / static_cast<double>(last - first + 1);
         }
         settle(chunk.end_step());
         result_.exact &= first == last;
     }
+
+    // Whether the series together are all heaps that count in totals.
+    bool is_total() const { return is_total_; }
 
     Timeline finish() {
         open(columns_.count - 1);
@@ -232,6 +237,36 @@ std::vector<uint64_t> HeapLevels::after(Step step) const {
     return levels;
 }
 
+// A chunk's summary does not count allocations by heap. So what the stored totals gain is shared out among
+// the chunks between them that touch the heaps.
+std::vector<double> HeapLevels::allocations_of(std::span<const std::vector<HeapId>> series, size_t first,
+                                               size_t count, const Progress& progress) const {
+    const Catalog& catalog = trace_.catalog();
+    std::vector<bool> wanted(catalog.heaps.size());
+    for (const HeapId heap : std::views::join(series)) wanted[index_of(heap)] = true;
+    const std::span<const store::ChunkRef> chunks = trace_.chunks().subspan(first, count);
+
+    std::vector<double> allocations;
+    uint64_t before = 0;
+    const auto share_out = [&](Step step, std::span<const SiteTotal> totals) {
+        uint64_t sum = 0;
+        for (size_t site = 0; site < totals.size(); ++site)
+            sum += wanted[index_of(catalog.sites[site].heap)] ? totals[site].allocations : 0;
+        const auto gained = static_cast<double>(sum - std::exchange(before, sum));
+        const size_t from = allocations.size();
+        double rows = 0;
+        for (size_t i = from; i < count && chunks[i].end_step() <= step; ++i) {
+            const bool touches_heaps = std::ranges::any_of(
+                changes(first + i),
+                [&](const store::HeapLevel& change) { return wanted[index_of(change.heap)]; });
+            rows += allocations.emplace_back(touches_heaps ? static_cast<double>(chunks[i].rows) : 0);
+        }
+        for (double& share : std::span(allocations).subspan(from)) share *= gained / std::max(rows, 1.0);
+    };
+    for_each_stored_totals(trace_, chunks.front().first_step, chunks.back().end_step(), share_out, progress);
+    return allocations;
+}
+
 Timeline HeapLevels::timeline(const TimelineOptions& options, const Progress& progress) const {
     const std::span<const store::ChunkRef> all = trace_.chunks();
     const auto begin = std::ranges::lower_bound(all, options.columns.begin, {}, &store::ChunkRef::last_time);
@@ -242,9 +277,15 @@ Timeline HeapLevels::timeline(const TimelineOptions& options, const Progress& pr
 
     Painter painter(trace_.catalog(), options, before_chunk(first),
                     first == 0 ? 0 : all[first - 1].end_step());
+    std::vector<double> allocations(chunks.size());
+    if (painter.is_total()) {
+        std::ranges::transform(chunks, allocations.begin(), &store::ChunkRef::allocations);
+    } else if (!options.interpolate && std::ranges::find(read, false) != read.end()) {
+        allocations = allocations_of(options.series, first, chunks.size(), progress);
+    }
     for (size_t i = 0; i < chunks.size(); ++i) {
         if (!read[i]) {
-            painter.add(chunks[i], changes(first + i));
+            painter.add(chunks[i], changes(first + i), allocations[i]);
             continue;
         }
         for_each_row(trace_, chunks[i].first_step, chunks[i].end_step(),

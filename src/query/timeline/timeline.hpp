@@ -39,7 +39,7 @@ TimeColumns columns_of(const store::Trace& trace, const TimeSpan& span);
 struct Timeline {
     std::vector<std::vector<uint64_t>> series;
     std::vector<uint64_t> total;      // of the series together
-    std::vector<double> allocations;  // in all heaps
+    std::vector<double> allocations;  // in the series together
     Step highest = 0;                 // the rows up to the first moment with the most in `total`
     // False if a chunk that spans several columns was drawn from its summary.
     bool exact = true;
@@ -51,7 +51,7 @@ struct TimelineOptions {
     size_t max_chunks = SIZE_MAX;             // to decode, widest first, besides the two at the ends
     // Draws a chunk that is not decoded as straight lines through its first, highest and last levels.
     // Otherwise its highest level fills every column that it touches, which looks coarser but is never too
-    // low.
+    // low. With interpolation, the allocations are right only if the series are all heaps.
     bool interpolate = false;
 };
 
@@ -81,6 +81,8 @@ private:
                                            first_changes_[chunk + 1] - first_changes_[chunk]);
     }
     std::vector<uint64_t> before_chunk(size_t chunk) const;
+    std::vector<double> allocations_of(std::span<const std::vector<HeapId>> series, size_t first,
+                                       size_t count, const Progress& progress) const;
 
     const store::Trace& trace_;
     std::vector<store::HeapLevel> changes_;

@@ -4,40 +4,18 @@
 #include <tuple>
 #include <utility>
 
-#include "query/seek/parameters.hpp"
-#include "query/tree/diff.hpp"
-
 namespace memreel::query {
-namespace {
-
-// The times of a question belong to its own trace, so the baseline has just one.
-TreeQuestion question_for(const Baseline& baseline, const TreeQuestion& question) {
-    TreeQuestion adapted = question;
-    adapted.at = question.measure == Measure::kAllocated ? "end" : baseline.at;
-    adapted.since = adapted.until = std::nullopt;
-    adapted.criteria.allows_unknown_threads = true;
-    return adapted;
-}
-
-}  // namespace
 
 ComparedTree::ComparedTree(const store::Trace& trace, const TreeQuestion& question,
                            const std::optional<Baseline>& baseline, const Progress& progress)
     : question_(question) {
     const bool baseline_is_drawn = baseline && baseline->is_drawn;
     // The trace that is not drawn keeps all its blocks, since counterparts() finds the root among them.
-    const auto blocks_of = [&](const store::Trace& of, TreeQuestion asked, bool is_drawn) {
-        if (!is_drawn) asked.node.clear();
-        return tree_of(of, asked, progress);
-    };
-    Tree drawn = blocks_of(trace, question, !baseline_is_drawn);
+    TreeQuestion whole = question;
+    whole.node.clear();
+    Tree drawn = tree_of(trace, baseline_is_drawn ? whole : question, progress);
     if (baseline) {
-        Tree other{.shape = question.shape};
-        if (find_heaps(baseline->trace, question.heap)) {
-            other = resolve_parameter("baseline_at", [&] {
-                return blocks_of(baseline->trace, question_for(*baseline, question), baseline_is_drawn);
-            });
-        }
+        Tree other = baseline_tree_of(*baseline, trace, baseline_is_drawn ? question : whole, progress);
         if (baseline_is_drawn) std::swap(drawn, other);
         other_ = baseline_is_drawn ? &trace : &baseline->trace;
         other_groups_ = std::move(other.groups);

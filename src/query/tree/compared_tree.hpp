@@ -5,16 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "query/tree/tree_question.hpp"
+#include "query/tree/baseline.hpp"
 
 namespace memreel::query {
-
-// Another trace that a tree is compared with.
-struct Baseline {
-    const store::Trace& trace;
-    std::string at = "peak";  // for live blocks; allocations are always compared at the end
-    bool is_drawn = false;    // the nodes are the baseline's, and the other figures those of the trace
-};
 
 // The nodes of a tree for drawing, and beside each what a baseline has in the same place.
 class ComparedTree {

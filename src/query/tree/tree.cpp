@@ -69,7 +69,8 @@ public:
           progress_(progress),
           labels_(trace, shape.axes, shape.frames) {}
 
-    void run(std::span<const BlockGroup> groups, const std::function<void(const TreeNode&)>& visit) {
+    void run(std::span<const BlockGroup> groups, const std::function<bool(const TreeNode&)>& is_open,
+             const std::function<void(const TreeNode&)>& visit) {
         std::vector<Branch> waiting;
         waiting.push_back(find_root(groups));
         total_count_ = waiting.back().count;
@@ -78,12 +79,13 @@ public:
             Branch branch = std::move(waiting.back());
             waiting.pop_back();
             TreeNode node = describe(branch);
+            const bool open = is_open(node) && branch.depth < shape_.depth;
             divide(branch);
             finished_count_ += branch.count;
             const size_t first = branch.depth == 0 ? shape_.first_child : 0;
             for (size_t i = children_.size(); i-- > 0;) {
                 Branch& child = children_[i].branch;
-                if (branch.depth < shape_.depth && i >= first && i - first < shape_.most_children &&
+                if (open && i >= first && i - first < shape_.most_children &&
                     static_cast<double>(weight(child)) >= least) {
                     finished_count_ -= child.count;
                     waiting.push_back(i == 0 ? take_last(children_[i]) : take(children_[i]));
@@ -331,7 +333,14 @@ private:
 
 void walk_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                const std::function<void(const TreeNode&)>& visit, const Progress& progress) {
-    TreeWalk(trace, shape, progress).run(groups, visit);
+    walk_open_tree(
+        trace, groups, shape, [](const TreeNode&) { return true; }, visit, progress);
+}
+
+void walk_open_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+                    const std::function<bool(const TreeNode&)>& is_open,
+                    const std::function<void(const TreeNode&)>& visit, const Progress& progress) {
+    TreeWalk(trace, shape, progress).run(groups, is_open, visit);
 }
 
 }  // namespace memreel::query

@@ -45,4 +45,10 @@ struct TreeNode {
 void walk_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                const std::function<void(const TreeNode&)>& visit, const Progress& progress = {});
 
+// The same, but goes below a node only if `is_open` says so. It sees the node before its children are
+// counted.
+void walk_open_tree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
+                    const std::function<bool(const TreeNode&)>& is_open,
+                    const std::function<void(const TreeNode&)>& visit, const Progress& progress = {});
+
 }  // namespace memreel::query

@@ -20,7 +20,8 @@ struct Subtree {
 Subtree find_subtree(const store::Trace& trace, std::span<const BlockGroup> groups, const TreeShape& shape,
                      std::span<const NodeKey> keys);
 
-// The groups on whose way from the root some name contains `text`, in any letter case.
+// The groups on whose way from the root some name contains `text`, in any letter case. A function
+// counts by its short name, as it is shown.
 std::vector<BlockGroup> search_groups(const store::Trace& trace, std::span<const BlockGroup> groups,
                                       const TreeShape& shape, std::string_view text);
 

@@ -1,4 +1,5 @@
 #include "query/timeline/site_curve.hpp"
+#include "server/describe.hpp"
 #include "server/routes.hpp"
 #include "server/tree_parameters.hpp"
 
@@ -6,13 +7,9 @@ namespace memreel::server {
 
 // The live bytes of a node over time.
 Json curve_route(const Request& request) {
-    const store::Trace& trace = request.trace();
-    const query::SiteCurve curve =
-        query::curve_of_node(trace, {tree_question(request), request.span()}, request.progress());
-    return Json::object({{"from", trace.seconds(curve.columns.begin)},
-                         {"to", trace.seconds(curve.columns.end) + trace.seconds(1)},
-                         {"exact", curve.exact},
-                         {"bytes", curve.live_bytes}});
+    const auto [trace, tree] = sided_question(request);
+    const query::SiteCurves curve = query::curve_of_node(trace, {tree, request.span()}, request.progress());
+    return span_json(trace, curve.columns).add({{"exact", curve.exact}, {"bytes", curve.live_bytes.front()}});
 }
 
 }  // namespace memreel::server

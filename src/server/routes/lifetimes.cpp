@@ -17,10 +17,9 @@ Json tallies_json(std::span<const query::Tally> tallies) {
 // All blocks that a node's sites ever allocated, by the classes of query/summary/lifetimes.hpp. The last
 // lifetime is that of the blocks that never ended.
 Json lifetimes_route(const Request& request) {
-    const query::LifetimesQuestion question{
-        .heap = request.heap(), .node = tree_question(request), .limit = 0};
-    const query::Lifetimes found =
-        query::lifetimes_of(request.trace(), question, request.progress()).lifetimes;
+    const auto [trace, tree] = sided_question(request);
+    const query::LifetimesQuestion question{.heap = request.heap(), .node = tree, .limit = 0};
+    const query::Lifetimes found = query::lifetimes_of(trace, question, request.progress()).lifetimes;
     std::vector<query::Tally> lifetimes(found.by_lifetime.begin(), found.by_lifetime.end());
     lifetimes.push_back(found.never_ended);
     return Json::object({{"lifetimes", tallies_json(lifetimes)}, {"sizes", tallies_json(found.by_size)}});

@@ -39,6 +39,7 @@ Json moment_route(const Request& request) {
     query::Instant instant = query::instant_of(request.trace(), question);
     instant.heap_bytes.resize(std::min(instant.heap_bytes.size(), kMaxHeaps));
     return Json::object({{"at", moment_json(request.trace(), instant.at)},
+                         {"seconds", request.trace().seconds(instant.time)},
                          {"last", instant.last_event ? event_json(request, *instant.last_event) : Json()},
                          {"total_bytes", instant.total_bytes},
                          {"heap_bytes", instant.heap_bytes},

@@ -9,8 +9,8 @@ namespace memreel::server {
 // One node of a tree: its whole name, its figures, its source lines and its heaviest stack.
 Json node_route(const Request& request) {
     constexpr size_t kMaxLines = 200;
-    const store::Trace& trace = request.trace();
-    const query::NodeDetails node = query::details_of_node(trace, tree_question(request), request.progress());
+    const auto [trace, question] = sided_question(request);
+    const query::NodeDetails node = query::details_of_node(trace, question, request.progress());
 
     BoundedList lines(200'000);
     for (const auto& [file, line, bytes, count] : page_of(node.lines, 0, kMaxLines)) {
@@ -18,7 +18,7 @@ Json node_route(const Request& request) {
             {{"file", trace.frames()[file]}, {"line", line}, {"bytes", bytes}, {"count", count}}));
     }
     const std::string name = node.name.value_or("Not in this tree");
-    query::SiteNames names = request.site_names();
+    query::SiteNames names(trace, request.workspace().wrappers);
     return Json::object({
         {"name", brief(name)},
         {"whole", clipped(name, 50'000)},

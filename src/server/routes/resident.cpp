@@ -14,6 +14,14 @@ std::span<const Value> first_few(const std::vector<Value>& values) {
     return page_of(values, 0, kListed);
 }
 
+Json states_json(const query::ResidentMemory& memory, const PageStates& states) {
+    return Json::object({{"private_bytes", memory.private_bytes()},
+                         {"shared_bytes", states.shared_bytes},
+                         {"huge_bytes", states.huge_bytes},
+                         {"lazily_freed_bytes", states.lazily_freed_bytes},
+                         {"swapped_bytes", states.swapped_bytes}});
+}
+
 }  // namespace
 
 // Where the resident memory is at the sample nearest to `at`, or why that is not known.
@@ -36,6 +44,7 @@ Json resident_route(const Request& request) {
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
             details.push_back(
                 Json::object({{"name", stack ? site_text(trace, callers[details.size()]) : clipped(name)},
+                              {"place", stack ? place_text(trace, names.allocation_site(*stack)) : ""},
                               {"stack", stack ? Json(index_of(*stack)) : Json()},
                               {"bytes", bytes}}));
         }
@@ -50,6 +59,7 @@ Json resident_route(const Request& request) {
         std::vector<Json> list;
         for (const query::ResidentMemory::Site& site : first_few(sites)) {
             list.push_back(Json::object({{"name", site_text(trace, callers[list.size()])},
+                                         {"place", place_text(trace, names.allocation_site(site.stack))},
                                          {"stack", index_of(site.stack)},
                                          {"bytes", site.*figure},
                                          {"live_bytes", site.live_bytes}}));
@@ -61,6 +71,8 @@ Json resident_route(const Request& request) {
         {"seconds", trace.seconds(sample.time)},
         {"largest_seconds", trace.seconds(query::largest_sample(trace).time)},
         {"resident_bytes", sample.resident_bytes},
+        {"program_bytes", sample.program_bytes()},
+        {"states", memory.states ? states_json(memory, *memory.states) : Json()},
         {"heap_bytes", sample.live_bytes},
         {"unexplained_bytes", memory.unexplained_bytes},
         {"parts", parts},

@@ -27,18 +27,17 @@ Json timeline_route(const Request& request) {
         return std::vector<Json>{trace.seconds(level.time), level.bytes};
     };
     const auto two_decimals = [](double count) { return std::round(count * 100) / 100; };
-    return Json::object({
-        {"from", trace.seconds(tracks.columns.begin)},
-        {"to", trace.seconds(tracks.columns.end) + trace.seconds(1)},
-        {"exact", tracks.timeline.exact},
-        {"series", series},
-        {"total", tracks.timeline.total},
-        {"allocations", Json::array(tracks.timeline.allocations, two_decimals)},
-        {"highest", moment_json(trace, tracks.highest)},
-        {"marks", Json::array(tracks.marks, mark_json)},
-        {"collections", Json::array(tracks.collections, mark_json)},
-        {"resident", Json::array(tracks.resident, point_json)},
-    });
+    return span_json(trace, tracks.columns)
+        .add({
+            {"exact", tracks.timeline.exact},
+            {"series", series},
+            {"total", tracks.timeline.total},
+            {"allocations", Json::array(tracks.timeline.allocations, two_decimals)},
+            {"highest", moment_json(trace, tracks.highest)},
+            {"marks", Json::array(tracks.marks, mark_json)},
+            {"collections", Json::array(tracks.collections, mark_json)},
+            {"resident", Json::array(tracks.resident, point_json)},
+        });
 }
 
 }  // namespace memreel::server

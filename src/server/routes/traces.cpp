@@ -24,7 +24,8 @@ Json listener_json(const net::Listener* listener) {
             running.push_back(
                 Json::object({{"id", recording.id},
                               {"trace", std::filesystem::path(recording.path).filename().string()},
-                              {"takes_marks", recording.protocol == net::Protocol::kMemTrace}}));
+                              {"takes_marks",
+                               recording.protocol == net::Protocol::kMemTrace || recording.takes_requests}}));
         } else if (recording.path.empty()) {
             problems.add(fmt::format("{} left no trace: {}", recording.client, clipped(recording.problem)));
         }

@@ -53,10 +53,15 @@ Json window_route(const Request& request) {
     const query::AddressWindow& window = picture.window;
 
     Json blocks = Json::array();
+    Json cut = Json::array();  // the blocks that reach beyond the window, as they really are
     for (size_t i = 0; i < window.blocks.size(); ++i) {
         const Range part = Range{window.blocks[i].address, window.blocks[i].end()}.clipped_to(addresses);
         blocks.push(
             std::vector<uint64_t>{part.begin - addresses.begin, part.size(), picture.block_colours[i]});
+        if (part.size() == window.blocks[i].size) continue;
+        cut.push(Json::object({{"index", i},
+                               {"address", address_json(window.blocks[i].address)},
+                               {"size", window.blocks[i].size}}));
     }
     const bool as_cells = window.blocks.size() != window.count;
     const auto fill_of = [&](const query::AddressWindow::Cell& cell) {
@@ -69,6 +74,7 @@ Json window_route(const Request& request) {
         {"live_bytes", picture.live_bytes},
         {"count", window.count},
         {"blocks", blocks},
+        {"cut", cut},
         {"cell_bytes", window.cell_bytes},
         {"fills", as_cells ? Json::array(window.cells, fill_of) : Json::array()},
         {"colours", as_cells ? Json(picture.cell_colours) : Json::array()},

@@ -14,6 +14,10 @@ export function parseSpan(text: string): AddressSpan | undefined {
   return address && size ? { address: BigInt(address), size: Number(size) } : undefined;
 }
 
+export const parseAddress = (text: string) => parseSpan(`${text}+1`)?.address;
+export const contains = ({ address, size }: AddressSpan, other: bigint) =>
+  other >= address && other - address < BigInt(size);
+
 export const formatSpan = ({ address, size }: AddressSpan) => `${formatAddress(address)}+${BigInt(size)}`;
 export const spanParameters = ({ address, size }: AddressSpan) => ({
   address: formatAddress(address),

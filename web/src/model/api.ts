@@ -18,6 +18,11 @@ export interface Summary {
   current_until_seconds: number;
   events: number;
   peak_bytes: number;
+  /** Later than 0 if the start of the recording was dropped. */
+  first_seconds: number;
+  sample_gap: number;
+  /** Changes when the file is recorded again. */
+  run: string;
 }
 
 export interface Heap {
@@ -39,6 +44,9 @@ export interface Info {
   perspectives: { name: string; axes: string }[];
   axes: string[];
   baseline: Summary | null;
+  snapshots: { seconds: number; when: string; bytes: number }[];
+  why_no_snapshot: string;
+  is_child: boolean;
 }
 
 export interface Mark {
@@ -61,8 +69,25 @@ export interface Timeline {
   resident: [seconds: number, bytes: number][];
 }
 
+export interface FunctionName {
+  name: string;
+  whole: string;
+  /** Of its nodes in a tree. */
+  key: string;
+}
+
+export interface SiteCurves {
+  from: number;
+  to: number;
+  exact: boolean;
+  /** The series without a function is that of all the smaller ones. */
+  series: { function: FunctionName | null; bytes: number[] }[];
+}
+
 export interface Moment {
   at: Instant;
+  /** The time that was asked for, which may lie in the pause after `at`. */
+  seconds: number;
   last: { kind: string; address: string | null; size: number | null; text: string } | null;
   total_bytes: number;
   heap_bytes: number[];
@@ -88,6 +113,21 @@ export interface Tree {
 export interface Stack {
   frames: { name: string; whole: string; file: string; line: number; wrapper: boolean }[];
   omitted: number;
+  /** The position of the frame that asked for the memory. */
+  site: number;
+}
+
+export interface Site {
+  name: string;
+  /** The file's name and the line, or empty. */
+  place: string;
+  stack: number;
+}
+
+export interface Excerpt {
+  path: string | null;
+  first: number;
+  lines: string[];
 }
 
 export interface Tally {
@@ -123,6 +163,8 @@ export interface AddressWindow {
   live_bytes: number;
   count: number;
   blocks: [offset: number, size: number, colour: number][];
+  /** Those of `blocks` that reach beyond the window, as they really are. */
+  cut: { index: number; address: string; size: number }[];
   cell_bytes: number;
   fills: number[];
   colours: number[];
@@ -140,6 +182,7 @@ export interface Block {
 }
 
 export interface BlockLifetime {
+  id: number;
   heap: string;
   address: string;
   size: number;
@@ -161,7 +204,6 @@ export interface Anomaly {
 export interface Recording {
   id: number;
   trace: string;
-
   takes_marks: boolean;
 }
 
@@ -176,9 +218,7 @@ export interface Traces extends Paged {
   listener: { address: string; recordings: Recording[]; problems: string[] } | null;
 }
 
-export interface ResidentSite {
-  name: string;
-  stack: number;
+export interface ResidentSite extends Site {
   bytes: number;
   live_bytes: number;
 }
@@ -188,13 +228,16 @@ export interface Resident {
   seconds: number;
   largest_seconds: number;
   resident_bytes: number;
+  /** Without the recorder's own. */
+  program_bytes: number;
+  states: Record<`${"private" | "shared" | "huge" | "lazily_freed" | "swapped"}_bytes`, number> | null;
   heap_bytes: number;
   unexplained_bytes: number;
   parts: {
     kind: number;
     name: string;
     bytes: number;
-    details: { name: string; stack: number | null; bytes: number }[];
+    details: { name: string; place: string; stack: number | null; bytes: number }[];
   }[];
   pinning: ResidentSite[];
   untouched: ResidentSite[];
@@ -221,26 +264,127 @@ export interface Processes extends Paged {
   start: number;
   seconds: number;
   peak: { bytes: number; seconds: number; running: number };
+  /** The trace of the process that says most. */
+  largest: string;
+  running: boolean;
   problems: string[];
+}
+
+export interface ChosenSnapshot {
+  seconds: number;
+  caveats: string[];
+}
+
+export interface Holders extends Tree {
+  /** One for each name. */
+  details: { type: string; site: string; stack: number | null; referrers: string[] }[];
+  snapshot: ChosenSnapshot;
+  lost_bytes: number;
+}
+
+export interface PathStep {
+  name: string;
+  site: string;
+  address: string;
+  size: number;
+  /** Blocks like this one between it and the step before. */
+  skipped: number;
+}
+
+export interface LeakGroup {
+  is_cycle: boolean;
+  site: Site;
+  type: string;
+  cycle: string[];
+  count: number;
+  own_bytes: number;
+  bytes: number;
+  blocks: number;
+  address: string;
+}
+
+export interface Leaks extends Paged {
+  snapshot: ChosenSnapshot;
+  lost_bytes: number;
+  lost_count: number;
+  reachable_bytes: number;
+  groups: LeakGroup[];
+}
+
+export interface WasteList {
+  findings: { kind: string; site: Site; bytes: number; evidence: string; remedy: string }[];
+  count: number;
+}
+
+export interface Ranking extends Tally {
+  site_count: number;
+  /** `caller` is the one through which over half of it came, if there is one. */
+  sites: ({ function: FunctionName; place: string; caller: string; caller_share: number } & Tally)[];
+}
+
+export interface Headline {
+  kind: "failed" | "anomaly" | "process" | "peak" | "resident" | "lost" | "held" | "allocations" | "other";
+  sentence: string;
+  at: Instant | null;
+  function: FunctionName | null;
+  trace: string;
+}
+
+export interface Growth {
+  delta_bytes: number;
+  delta_count: number;
+  bytes_per_second: number;
+  live_bytes: number;
+  curve: number[];
+  trend: string;
+}
+
+export type SiteGrowth = Growth & { site: Site; heap: number };
+
+export interface Findings {
+  headlines: Headline[];
+  peak: Instant;
+  at_peak: Ranking;
+  /** Null if it would repeat the peak. */
+  at_end: Ranking | null;
+  by_allocations: Ranking;
+  resident: {
+    seconds: number;
+    bytes: number;
+    parts: { name: string; bytes: number }[];
+    remedies: string[];
+  } | null;
+  not_seen: string[];
 }
 
 export interface Answers {
   anomalies: { anomalies: Anomaly[] } & Paged;
+  anomaly: { block: BlockLifetime | null; searched_all: boolean };
   block: Block | null;
   curve: { from: number; to: number; exact: boolean; bytes: number[] };
+  findings: Findings;
+  growth: { from: number; to: number; total: Growth; has_fallen: boolean; sites: SiteGrowth[] } & Paged;
+  holders: Holders;
   info: Info;
+  leaks: Leaks;
   lifetimes: { lifetimes: Tally[]; sizes: Tally[] };
   map: { ranges: MapRange[] } & Paged;
   moment: Moment;
   node: NodeDetail;
+  origin: { trace: string } | null;
+  /** `full` says that no more rows fit. */
+  outline: Tree & { full: boolean };
+  path: { snapshot: ChosenSnapshot; block: PathStep; steps: PathStep[] };
   processes: Processes;
   resident: Resident | { unknown: string };
-  source: { path: string | null; first: number; lines: string[] };
+  sites: SiteCurves;
+  source: Excerpt;
   stack: Stack;
   timeline: Timeline;
   traces: Traces;
   tree: Tree;
-  who: { blocks: BlockLifetime[]; next: number | null };
+  waste: { snapshot: ChosenSnapshot; held: WasteList; work: WasteList };
+  who: { blocks: BlockLifetime[]; next: number | null; previous: number | null; chosen: number | null };
   window: AddressWindow;
 }
 
@@ -256,19 +400,32 @@ export function urlOf(route: string, parameters: Parameters): string {
   return `api/${route}?${query.toString()}`;
 }
 
+/** A failure that may pass, so that the same question is worth asking again. */
+export class Unreachable extends Error {}
+
+/** The server begins an error with the name of the parameter, which means nothing to someone at the page. */
+export function asSentence(error: string): string {
+  const text = error
+    .replace(/^[a-z_]+: /, "")
+    .replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+  return /[.?!]$/.test(text) ? text : `${text}.`;
+}
+
 export async function fetchJson<Answer>(url: string, options?: RequestInit): Promise<Answer> {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The server does not answer. Is `memreel view` still running?");
-  });
-  if (response.ok) return (await response.json()) as Answer;
+  const unreachable = () => {
+    throw new Unreachable("The server does not answer. Is `memreel view` still running?");
+  };
+  const response = await fetch(url, options).catch(unreachable);
+  if (response.ok) return (await response.json().catch(unreachable)) as Answer;
   const refusal = (await response.json().catch(() => null)) as { error: string } | null;
-  throw new Error(refusal?.error ?? `The server answered with status ${response.status}.`);
+  if (refusal) throw new Error(asSentence(refusal.error));
+  throw new Unreachable(`The server answered with status ${response.status}.`);
 }
 
 export const ask = <R extends Route>(route: R, parameters: Parameters) =>
   fetchJson<Answers[R]>(urlOf(route, parameters));
 
-export const post = (action: "rename" | "mark" | "stop", parameters: Parameters) =>
+export const post = (action: "rename" | "mark" | "snapshot" | "stop", parameters: Parameters) =>
   fetchJson<unknown>(urlOf(action, parameters), { method: "POST" });
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -41,6 +41,6 @@ export const boxAt = (rows: Box[][], depth: number, x: number) =>
 export function neighbour(rows: Box[][], node: TreeNode, key: string): TreeNode | undefined {
   if (key === "ArrowUp") return node.parent;
   if (key === "ArrowDown") return node.children[0];
-  const row = rows[node.depth] ?? [];
+  const row = rows[node.depth - (rows[0]?.[0]?.node.depth ?? 0)] ?? [];
   return row[row.findIndex((box) => box.node === node) + (key === "ArrowLeft" ? -1 : 1)]?.node;
 }

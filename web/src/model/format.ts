@@ -27,6 +27,19 @@ export const formatPercent = (part: number, whole: number) =>
 export const signed = (value: number, format: (value: number) => string) =>
   (value > 0 ? "+" : "") + format(value);
 
+/** Per second, or per a longer time if that would be only a few bytes. */
+export function formatRate(bytesPerSecond: number): string {
+  const periods = [
+    ["s", 1],
+    ["min", 60],
+    ["h", 3600],
+  ] as const;
+  const [unit, seconds] = periods.find(
+    ([, length]) => !bytesPerSecond || Math.abs(bytesPerSecond) * length >= 10,
+  ) ?? ["d", 86400];
+  return `${signed(Math.round(bytesPerSecond * seconds), formatBytes)}/${unit}`;
+}
+
 export function formatSeconds(seconds: number): string {
   if (seconds === 0) return "0 s";
   if (seconds < 0.0009995) return `${(seconds * 1e6).toFixed(0)} µs`;
@@ -40,6 +53,10 @@ export function formatTick(seconds: number, step: number, latest: number): strin
   const digits = Math.ceil(-Math.log10(step * scale) - 1e-9);
   return `${(seconds * scale).toFixed(Math.min(9, Math.max(0, digits)))} ${unit}`;
 }
+
+/** A focus or hide pattern for a chip: of an exact name, only what comes before its parameters. */
+export const formatPattern = (pattern: string) =>
+  pattern.startsWith("exact:") ? pattern.slice(6).replace(/(.)\((?!anonymous).*$/, "$1") : pattern;
 
 export const formatAddress = (address: bigint) => `0x${address.toString(16)}`;
 export const fileName = (path: string) =>

@@ -7,6 +7,8 @@ export interface TreeNode extends Tally {
   path: string;
   name: string;
   axis: string;
+  /** Its position in the answer. */
+  index: number;
   depth: number;
   parent?: TreeNode;
   children: TreeNode[];
@@ -19,12 +21,12 @@ export interface TreeNode extends Tally {
 /** `rootPath` is the path of the node that was asked for. */
 export function buildTree(tree: Tree, rootPath: string): TreeNode {
   const ancestors: TreeNode[] = [];
-  for (const row of tree.nodes) {
+  for (const [index, row] of tree.nodes.entries()) {
     const [depth, nameIndex, bytes, count, children, prunedBytes, prunedCount, otherBytes, otherCount] = row;
     const [key, name, axis] = tree.names[nameIndex] ?? ["", "", ""];
     const parent = ancestors[depth - 1];
     const node: TreeNode = {
-      ...{ name, depth, parent, bytes, count },
+      ...{ name, index, depth, parent, bytes, count },
       axis: parent || rootPath ? axis : "",
       path: parent ? childPath(parent.path, key) : rootPath,
       children: [],
@@ -42,6 +44,14 @@ const childPath = (path: string, key: string) => (path ? `${path}.${key}` : key)
 export const pathPrefix = (path: string, keys: number) => path.split(".").slice(0, keys).join(".");
 export const isWithin = (path: string, outer: string) => !outer || `${path}.`.startsWith(`${outer}.`);
 
+/** A short name for a whole path. src/query/tree/outline.hpp has the same formula. */
+export function numberOf(path: string): string {
+  const keys = path ? path.split(".") : [];
+  return keys
+    .reduce((number, key) => (Math.imul(number, 1_000_003) + (parseInt(key, 36) % 2 ** 32)) >>> 0, 0)
+    .toString(16);
+}
+
 /** The path of `Everything` is empty, and that would mean no selection, so it is written as a dot. */
 export const selectionOf = (path: string) => path || ".";
 export const selectedPath = (selected: string) => (selected === "." ? "" : selected);
@@ -51,6 +61,9 @@ export function findNode(root: TreeNode, path: string): TreeNode | undefined {
   while (node && node.path !== path) node = node.children.find((child) => isWithin(path, child.path));
   return node;
 }
+
+export const ancestorsOf = (node: TreeNode): TreeNode[] =>
+  node.parent ? [...ancestorsOf(node.parent), node.parent] : [];
 
 export function selfOf(node: TreeNode, weight: Weight): number {
   return node.children.reduce((rest, child) => rest - child[weight], node[weight] - node.pruned[weight]);

@@ -1,7 +1,7 @@
 import { useContext, useEffect, useState, useSyncExternalStore } from "react";
 import { type Answers, type Parameters, type Route, fetchJson, urlOf } from "../model/api";
 import { Loader, questionOf } from "../model/loader";
-import { GrowthContext } from "./session";
+import { InfoContext } from "./session";
 
 export interface Answer<Value> {
   /** The last answer that came, which stays on the screen until the next one does. */
@@ -12,36 +12,37 @@ export interface Answer<Value> {
   pending: boolean;
 }
 
-function useLoaded<Value>(
-  question: string | undefined,
-  load: (question: string, signal: AbortSignal) => Promise<Value>,
-  round = 0,
-): Answer<Value> {
-  const growth = useContext(GrowthContext);
-  const [loader] = useState(() => new Loader((key, signal) => load(questionOf(key), signal)));
+interface Renewal {
+  /** Asks again whenever this changes. */
+  round?: number;
+  /** The answer cannot change as the trace grows. */
+  still?: boolean;
+}
+
+/**
+ * Asks a route whenever the parameters change, and as the trace grows. Without parameters it asks nothing.
+ * Inside a trace's page, the question is about that trace and that run of it.
+ */
+export function useAnswer<R extends Route>(
+  route: R,
+  parameters: Parameters | undefined,
+  { round = 0, still = false }: Renewal = {},
+): Answer<Answers[R]> {
+  const { summary, baseline } = useContext(InfoContext) ?? {};
+  const question =
+    parameters && urlOf(route, { trace: summary?.name ?? "", run: summary?.run ?? "", ...parameters });
+  const version = [round, still || [summary?.bytes, summary?.state, baseline?.run, baseline?.bytes]].join();
+  const [loader] = useState(
+    () => new Loader((key, signal) => fetchJson<Answers[R]>(questionOf(key), { signal })),
+  );
   const { key = "", value, error } = useSyncExternalStore(loader.subscribe, loader.get);
   useEffect(() => {
     if (question === undefined) loader.stop();
-    else loader.want(`${question}#${growth}.${round}`);
-  }, [loader, question, growth, round]);
+    else loader.want(`${question}#${version}`);
+  }, [loader, question, version]);
   useEffect(() => () => loader.stop(), [loader]);
   if (question === undefined) return { question: "", pending: false };
   return { value, error, question: questionOf(key), pending: questionOf(key) !== question };
-}
-
-/** Asks a route whenever the parameters or `round` change. Without parameters it asks nothing. */
-export function useAnswer<R extends Route>(route: R, parameters: Parameters | undefined, round = 0) {
-  const load = (url: string, signal: AbortSignal) => fetchJson<Answers[R]>(url, { signal });
-  return useLoaded(parameters && urlOf(route, parameters), load, round);
-}
-
-/** Several questions, whose answers come together, each with its URL. */
-export function useAnswers<R extends Route>(route: R, list: Parameters[]) {
-  const load = (urls: string, signal: AbortSignal) =>
-    Promise.all(
-      urls.split(" ").map(async (url) => ({ url, value: await fetchJson<Answers[R]>(url, { signal }) })),
-    );
-  return useLoaded(list.map((parameters) => urlOf(route, parameters)).join(" ") || undefined, load);
 }
 
 export const parameterOf = (url: string, name: string) =>

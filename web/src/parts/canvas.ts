@@ -21,6 +21,16 @@ export function pointIn(element: Element, event: { clientX: number; clientY: num
   return { x: event.clientX - left, y: event.clientY - top };
 }
 
+let ruler: CanvasRenderingContext2D | null | undefined;
+
+/** In the page's own typeface. */
+export function widthOfText(text: string, pixels: number): number {
+  ruler ??= document.createElement("canvas").getContext("2d");
+  if (!ruler) return text.length * pixels;
+  ruler.font = `${pixels}px ${cssValue("--sans")}`;
+  return ruler.measureText(text).width;
+}
+
 /** As much of a name as fits: without its namespaces if that helps, and then cut at the end. */
 export function fitted(context: CanvasRenderingContext2D, name: string, room: number): string {
   let text = name;

@@ -1,8 +1,16 @@
-import { type InputHTMLAttributes, type ReactNode, useLayoutEffect, useRef, useState } from "react";
-import type { Instant } from "../model/api";
+import {
+  type AnchorHTMLAttributes,
+  type InputHTMLAttributes,
+  type ReactNode,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "react";
+import type { Instant, Site } from "../model/api";
 import { formatBytes, formatCount, formatSeconds } from "../model/format";
+import { type Change, changed, formatState } from "../model/state";
 import { afterEvent } from "../model/time";
-import { usePage } from "./session";
+import { usePage, useSums } from "./session";
 
 const ICONS = {
   start: "M4 3v10M12 3.5 6.5 8l5.5 4.5z",
@@ -113,6 +121,81 @@ export function Bytes({ value }: { value: number }) {
   );
 }
 
+/** The bytes of many blocks, which in a sampled trace are an estimate. */
+export function Sum({ value }: { value: number }) {
+  const sums = useSums();
+  return (
+    <data value={value} title={`${sums.count(value)} bytes`}>
+      {sums.bytes(value)}
+    </data>
+  );
+}
+
+export function SiteName({ site: { name, place } }: { site: Pick<Site, "name" | "place"> }) {
+  return (
+    <span className="site" title={`${name}  ${place}`}>
+      <span className="clip">{name}</span>
+      <span className="dim">{place}</span>
+    </span>
+  );
+}
+
+/** A real link to another state of the page, which can also be opened in a new tab. */
+export function Link({ to, children, ...rest }: { to: Change } & AnchorHTMLAttributes<HTMLAnchorElement>) {
+  return (
+    <a href={formatState(changed(usePage().state, to))} {...rest}>
+      {children}
+    </a>
+  );
+}
+
+/** The heading of a column that can order its list. `usual` is the order without any choice. */
+export function SortButton({
+  column,
+  usual,
+  children,
+}: {
+  column: string;
+  usual: string;
+  children: ReactNode;
+}) {
+  const { state, go } = usePage();
+  const sort = state.sort || usual;
+  const next = sort === column ? `-${column}` : column;
+  return (
+    <button
+      className="plain sort"
+      data-sort={sort === column ? "forward" : sort === `-${column}` ? "reversed" : undefined}
+      onClick={() => go({ sort: next === usual ? "" : next })}
+    >
+      {children}
+    </button>
+  );
+}
+
+export function Panel({
+  label,
+  title,
+  onClose,
+  children,
+}: {
+  label: string;
+  title: ReactNode;
+  onClose?: () => void;
+  children: ReactNode;
+}) {
+  return (
+    <aside className="panel" aria-label={label}>
+      <div className="row">
+        <h2>{title}</h2>
+        <span className="push" />
+        {onClose && <IconButton icon="close" label="Close" shortcut="Esc" onClick={onClose} />}
+      </div>
+      {children}
+    </aside>
+  );
+}
+
 export function TimeLink({ at }: { at: Instant }) {
   const { go } = usePage();
   return (
@@ -126,13 +209,25 @@ export function TimeLink({ at }: { at: Instant }) {
   );
 }
 
-export function AddressLink({ address, children }: { address: string; children?: ReactNode }) {
+/** `also` may say which time or block of its history is meant. */
+export function AddressLink({
+  address,
+  also,
+  children,
+}: {
+  address: string;
+  also?: Change;
+  children?: ReactNode;
+}) {
   const { go } = usePage();
   return (
     <button
       className={children ? "" : "link mono"}
       title="Show the history of this address"
-      onClick={() => go({ view: "address", address, size: "" })}
+      onClick={(event) => {
+        event.stopPropagation();
+        go({ view: "address", address, size: "", page: "", row: "", ...also });
+      }}
     >
       {children ?? address}
     </button>

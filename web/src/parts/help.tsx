@@ -1,5 +1,6 @@
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
 import { IconButton } from "./controls";
+import { useKeys } from "./hooks";
 
 const SECTIONS: Record<string, [keys: string, action: string][]> = {
   "Move through time": [
@@ -11,7 +12,7 @@ const SECTIONS: Record<string, [keys: string, action: string][]> = {
     ["p", "To the peak of what is shown"],
   ],
   "Select and zoom": [
-    ["Shift+drag", "Select a range; or drag along the ruler"],
+    ["Shift+drag", "Select a range, which snaps to marks"],
     ["Shift+click", "On a mark: from the cursor to it"],
     ["i o", "Begin or end the range at the cursor"],
     ["x", "Clear the range"],
@@ -20,6 +21,7 @@ const SECTIONS: Record<string, [keys: string, action: string][]> = {
   ],
   "Flame graph and tree": [
     ["↑ ↓ ← →", "Move the selection, once in the view"],
+    ["Home End", "In the tree: to the first or the last row"],
     ["Enter double-click", "Zoom into the selection"],
     ["Backspace", "Zoom out by one level"],
     ["/", "Search"],
@@ -27,14 +29,25 @@ const SECTIONS: Record<string, [keys: string, action: string][]> = {
     ["Esc", "Select nothing"],
   ],
   Anywhere: [
-    ["1 … 7", "Choose a view"],
+    ["1 … 9 r g w", "Choose a view; each tab's tip has its key"],
     ["Alt+←", "Back: the URL holds the whole state"],
     ["t", "Light or dark"],
     ["?", "This help"],
   ],
 };
 
-export function Help({ onClose }: { onClose: () => void }) {
+export function HelpButton() {
+  const [open, setOpen] = useState(false);
+  useKeys({ "?": () => setOpen(true) });
+  return (
+    <>
+      <IconButton icon="help" label="Help" shortcut="?" onClick={() => setOpen(true)} />
+      {open && <Help onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function Help({ onClose }: { onClose: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => void dialog.current?.showModal(), []);
   return (

@@ -71,6 +71,20 @@ export function useBeat(on: boolean) {
   return beat;
 }
 
+/** The same object as long as its contents are the same, so that an answer that repeats draws nothing again. */
+export function useStable<Value>(value: Value): Value {
+  const text = JSON.stringify(value);
+  const [kept, keep] = useState({ text, value });
+  if (kept.text !== text) keep({ text, value });
+  return kept.text === text ? kept.value : value;
+}
+
+/** The last value that was not undefined. */
+export function useLast<Value>(value: Value | undefined): Value | undefined {
+  const last = useRef(value);
+  return (last.current = value ?? last.current);
+}
+
 /** Whether `key` has stayed the same for a moment, so that slower questions are worth asking. */
 export function useSettled(key: string, milliseconds = 200) {
   const [settled, setSettled] = useState(key);

@@ -1,17 +1,10 @@
-import type { Heap, Info, Moment } from "../model/api";
-import { OTHER_COLOUR, type Theme, heapColour } from "../model/colours";
+import type { Moment, SiteCurves } from "../model/api";
+import { OTHER_COLOUR, heapColour } from "../model/colours";
 import { formatCount } from "../model/format";
-import { Bytes, Swatch } from "./controls";
+import { MOST_SERIES, colourOfHeap } from "../model/layers";
+import { exactly } from "../model/state";
+import { Bytes, Segments, Sum, Swatch } from "./controls";
 import { useSession } from "./session";
-
-/** The timeline has ten series. If there are more heaps, the last stands for all the rest. */
-const MOST_SERIES = 10;
-
-export function colourOfHeap(heap: Heap | undefined, info: Info, theme: Theme) {
-  const counted = info.heaps.filter(({ in_total }) => in_total);
-  const rank = heap ? counted.indexOf(heap) : -1;
-  return counted.length > MOST_SERIES && rank >= MOST_SERIES - 1 ? OTHER_COLOUR : heapColour(rank, theme);
-}
 
 interface LegendProps {
   moment?: Moment;
@@ -23,43 +16,86 @@ interface LegendProps {
 export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
   const { state, go, info, theme } = useSession();
   const heaps = [...info.heaps].sort((a, b) => Number(b.in_total) - Number(a.in_total));
-  const choose = (heap: string) => go({ heap, root: "", selected: "", window: "", picked: "" });
-  const figure = (bytes?: number | null) => typeof bytes === "number" && <Bytes value={bytes} />;
+  // The view of resident memory has the figure of a residency sample, and a second one would only puzzle.
+  const resident = state.view === "resident" ? null : moment?.resident_bytes;
   return (
-    <div className="legend" role="group" aria-label="Heaps">
-      <button
-        aria-pressed={!state.heap}
-        title="A heap that is carved from another counts in both"
-        onClick={() => choose("")}
-      >
-        All heaps {figure(moment?.total_bytes)}
-      </button>
-      {heaps.map((heap, rank) => (
+    <div className="legend-row">
+      <div className="legend" role="group" aria-label="Heaps">
         <button
-          key={heap.id}
-          aria-pressed={state.heap === heap.name}
-          title={heap.in_total ? "Show only this heap" : "The address space, which no total includes"}
-          onClick={() => choose(state.heap === heap.name ? "" : heap.name)}
+          aria-pressed={!state.heap}
+          title="A heap that is carved from another counts in both"
+          onClick={() => go({ heap: "" })}
         >
-          <Swatch colour={rank < MOST_SERIES ? colourOfHeap(heap, info, theme) : OTHER_COLOUR} />
-          <span className="clip">{heap.name}</span> {figure(moment?.heap_bytes[heap.id])}
+          All heaps {moment && <Sum value={moment.total_bytes} />}
         </button>
-      ))}
-      {info.heap_count > heaps.length && (
-        <span>and {formatCount(info.heap_count - heaps.length)} smaller heaps</span>
+        {heaps.map((heap, rank) => {
+          const bytes = moment?.heap_bytes[heap.id];
+          return (
+            <button
+              key={heap.id}
+              aria-pressed={state.heap === heap.name}
+              title={heap.in_total ? "Show only this heap" : "The address space, which no total includes"}
+              onClick={() => go({ heap: state.heap === heap.name ? "" : heap.name })}
+            >
+              {state.stack !== "sites" && (
+                <Swatch colour={rank < MOST_SERIES ? colourOfHeap(heap, info, theme) : OTHER_COLOUR} />
+              )}
+              <span className="clip">{heap.name}</span>{" "}
+              {bytes !== undefined && (heap.in_total ? <Sum value={bytes} /> : <Bytes value={bytes} />)}
+            </button>
+          );
+        })}
+        {info.heap_count > heaps.length && (
+          <span>and {formatCount(info.heap_count - heaps.length)} smaller heaps</span>
+        )}
+        {hasResident && (
+          <button
+            className={drawsResident ? "" : "dim"}
+            title={`Resident memory when it was last read, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
+            onClick={() => go({ rss: drawsResident ? "off" : "on" })}
+          >
+            {drawsResident && <span className="swatch dashed" />} RSS{" "}
+            {typeof resident === "number" && <Bytes value={resident} />}
+          </button>
+        )}
+        <span>
+          <Swatch colour="var(--rate)" /> allocations per second
+        </span>
+      </div>
+      <Segments
+        label="Stack the timeline"
+        value={state.stack}
+        options={{ heaps: "By heap", sites: "By site" }}
+        onChange={(stack) => go({ stack })}
+      />
+    </div>
+  );
+}
+
+/** The functions that the timeline is stacked by. A click shows one's stacks in the flame graph. */
+export function SiteLegend({ sites }: { sites?: SiteCurves }) {
+  const { state, go, theme } = useSession();
+  const view = state.view === "table" ? "table" : "flame";
+  return (
+    <div className="legend sites" role="group" aria-label="Largest sites">
+      {sites?.series.map(({ function: named }, i) =>
+        named ? (
+          <button
+            key={i}
+            title={named.whole}
+            disabled={!named.whole}
+            onClick={() => go({ view, focus: [exactly(named.whole)], root: "" })}
+          >
+            <Swatch colour={heapColour(i, theme)} />
+            <span className="clip">{named.name}</span>
+          </button>
+        ) : (
+          <span key={i}>
+            <Swatch colour={OTHER_COLOUR} /> other sites
+            {!sites.exact && ", at intervals: zoom in for every spike"}
+          </span>
+        ),
       )}
-      {hasResident && (
-        <button
-          className={drawsResident ? "" : "dim"}
-          title={`Resident memory when it was last read, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
-          onClick={() => go({ rss: drawsResident ? "off" : "on" })}
-        >
-          {drawsResident && <span className="swatch dashed" />} RSS {figure(moment?.resident_bytes)}
-        </button>
-      )}
-      <span>
-        <Swatch colour="var(--rate)" /> allocations per second
-      </span>
     </div>
   );
 }

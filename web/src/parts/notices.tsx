@@ -1,7 +1,9 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import type { Paged } from "../model/api";
 import { formatCount } from "../model/format";
+import { pageOf } from "../model/state";
 import type { Answer } from "./answers";
+import { usePage } from "./session";
 
 export function Notice({ title, children }: { title: string; children?: ReactNode }) {
   return (
@@ -23,6 +25,9 @@ export function Failure({ children }: { children: ReactNode }) {
 /** A line along the top of its box that appears if an answer takes long. */
 export const Busy = ({ on }: { on: boolean }) => (on ? <div className="busy" aria-busy="true" /> : null);
 
+/** Whether what is on the screen answers the question in the address. */
+export const isCurrent = (answer: Answer<unknown>) => answer.value !== undefined && !answer.pending;
+
 interface AnsweredProps<Value> {
   answer: Answer<Value>;
   doing: string;
@@ -41,23 +46,29 @@ export function Answered<Value>({ answer, doing, children }: AnsweredProps<Value
   );
 }
 
-interface PagerProps {
-  list: Paged;
-  shown: number;
-  page: number;
-  onPage: (page: number) => void;
+/** What the figures below it must not be read without. */
+export function Warnings({ texts }: { texts: string[] }) {
+  return texts.map((text) => (
+    <p key={text} className="banner" role="note">
+      {text}
+    </p>
+  ));
 }
 
-export function Pager({ list, shown, page, onPage }: PagerProps) {
-  if (page === 0 && shown === list.count) return null;
+export function Pager({ list, shown }: { list: Paged; shown: number }) {
+  const { state, go, amend } = usePage();
+  const page = pageOf(state);
+  // The list has shrunk, and this page is past its end.
+  const gone = shown === 0 && list.first > 0;
+  useEffect(() => void (gone && amend({ page: "" })), [gone, amend]);
+  if (gone || (list.first === 0 && shown === list.count)) return null;
   return (
     <div className="pager">
-      <button disabled={page === 0} onClick={() => onPage(page - 1)}>
+      <button disabled={page === 0} onClick={() => go({ page: page > 1 ? String(page - 1) : "" })}>
         Previous
       </button>
-      {formatCount(list.first + Math.min(1, shown))} to {formatCount(list.first + shown)} of{" "}
-      {formatCount(list.count)}
-      <button disabled={list.first + shown >= list.count} onClick={() => onPage(page + 1)}>
+      {formatCount(list.first + 1)} to {formatCount(list.first + shown)} of {formatCount(list.count)}
+      <button disabled={list.first + shown >= list.count} onClick={() => go({ page: String(page + 1) })}>
         Next
       </button>
     </div>

@@ -1,58 +1,43 @@
 import { useState } from "react";
-import { type Recording, type Traces, messageOf, post } from "../model/api";
-import { useAnswer } from "./answers";
+import { messageOf, post } from "../model/api";
 import { Field } from "./controls";
+import { Busy } from "./notices";
 
-const MEANINGS = {
-  complete: "The whole recording",
-  recording: "It is still growing",
-  stopped: "The recording was stopped before the program ended",
-  "cut short": "The file ends before the recording did",
-  "lost events": "Some events could not be recorded",
-  damaged: "Only what comes before the damage is shown",
-  unreadable: "It cannot be opened",
-};
-
-export function StateBadge({ summary: { state, problem } }: { summary: Traces["traces"][number] }) {
-  const tone = state === "recording" ? "live" : state === "complete" ? "" : "warning";
-  return (
-    <span className={`badge ${tone}`} title={[MEANINGS[state], problem].filter(Boolean).join(": ")}>
-      {state}
-    </span>
-  );
-}
-
-export function RecordingButtons({ recording }: { recording: Recording }) {
-  const [problem, setProblem] = useState("");
-  const send = (action: "mark" | "stop", name = "") =>
-    void post(action, { id: recording.id, name }).then(
-      () => setProblem(""),
-      (error: unknown) => setProblem(messageOf(error)),
+/** Acts on the recording that is writing a trace, as `memreel mark`, `snapshot` and `stop` do. */
+export function RecordingButtons({ trace }: { trace: string }) {
+  const [outcome, setOutcome] = useState<{ busy?: boolean; problem?: string }>({});
+  const send = (action: "mark" | "snapshot" | "stop", name = "") => {
+    setOutcome({ busy: true });
+    post(action, { trace, name }).then(
+      () => setOutcome({}),
+      (error: unknown) => setOutcome({ problem: messageOf(error) }),
     );
+  };
   return (
-    <span className="row">
-      {recording.takes_marks && (
-        <Field
-          aria-label="Add a mark"
-          placeholder="Add a mark ↵"
-          size={14}
-          value=""
-          onEnter={(name) => send("mark", name)}
-        />
-      )}
-      <button onClick={() => send("stop")}>Stop</button>
-      {problem && (
-        <span className="error" role="alert">
-          {problem}
+    <span className="row recording">
+      <Busy on={outcome.busy === true} />
+      <Field
+        aria-label="Add a mark"
+        placeholder="Add a mark ↵"
+        size={12}
+        value=""
+        onEnter={(name) => name && send("mark", name)}
+      />
+      <button
+        disabled={outcome.busy}
+        title="Pauses the program, and records what points to what"
+        onClick={() => send("snapshot")}
+      >
+        Snapshot
+      </button>
+      <button title="Ends the recording. The program runs on" onClick={() => send("stop")}>
+        Stop
+      </button>
+      {outcome.problem && (
+        <span className="error clip" role="alert" title={outcome.problem}>
+          {outcome.problem}
         </span>
       )}
     </span>
   );
-}
-
-/** The controls to mark and stop a recording. They appear only if this viewer is recording the trace. */
-export function RecordingControls({ trace }: { trace: string }) {
-  const listener = useAnswer("traces", { brief: 1 }).value?.listener;
-  const recording = listener?.recordings.find((known) => known.trace === trace);
-  return recording ? <RecordingButtons recording={recording} /> : null;
 }

@@ -1,23 +1,22 @@
 import { useMemo, useState } from "react";
-import type { NodeDetail, Parameters, Tally } from "../model/api";
+import { type NodeDetail, type Parameters, type Tally, ask } from "../model/api";
 import {
   LIFETIME_NAMES,
   formatBytes,
-  formatCount,
   formatPercent,
   formatRoundBytes,
   signed,
   sizeClassName,
 } from "../model/format";
-import { treeParameters } from "../model/state";
-import { type TreeNode, changeOf, selectedPath } from "../model/tree";
-import { useAnswer } from "./answers";
+import { exactly, treeParameters } from "../model/state";
+import { type TreeNode, changeOf, isFunction, selectedPath } from "../model/tree";
+import { parameterOf, useAnswer } from "./answers";
 import { cssValue } from "./canvas";
-import { Bytes, Figures, IconButton, Meter } from "./controls";
+import { Figures, Meter, Panel, Sum } from "./controls";
 import { useKeys } from "./hooks";
-import { Answered } from "./notices";
+import { Answered, Busy } from "./notices";
 import { Plot } from "./plot";
-import { useSession } from "./session";
+import { useSession, useSums, useWeight } from "./session";
 import { Source } from "./source";
 import { StackList } from "./stack";
 import { useSeconds, useVisibleSpan } from "./time";
@@ -25,106 +24,141 @@ import { useSeconds, useVisibleSpan } from "./time";
 /** Lifetimes take a replay of the whole trace, which is not started unasked if it is long. */
 const QUICK_REPLAY_EVENTS = 30e6;
 
-interface SitePanelProps {
-  node?: TreeNode;
-  root?: TreeNode;
-  isFunction: boolean;
-}
+/** Axes on which a block moves over time, so that they name a node's sites only at a moment. */
+const AXES_OF_BLOCKS = /age|holder|reachability|(^|,)type/i;
 
-export function SitePanel({ node, root, isFunction }: SitePanelProps) {
-  const { state, go } = useSession();
+/** `node` is missing if it is too small to be in the tree, or has no block at this time. */
+export function SitePanel({ node, root }: { node?: TreeNode; root?: TreeNode }) {
+  const { state, info, go, current } = useSession();
   const path = selectedPath(state.selected);
-  const parameters = { ...treeParameters(state), node: path };
-  // A node's sites are the same at every moment, unless sizes divide them.
-  const timeless = /size/i.test(state.by)
+  // A node that only the other trace has can be described only by that one.
+  const onlyInOther = node?.other !== undefined && node.count === 0 && node.other.count > 0;
+  const side = onlyInOther === (state.side === "old") ? "new" : "old";
+  const parameters = { ...treeParameters(state), side, node: path };
+  const timeless = AXES_OF_BLOCKS.test(state.by)
     ? parameters
     : { ...parameters, show: "", at: "", since: "", until: "" };
   const answer = useAnswer("node", parameters);
+
+  // The whole name may still be on its way when the key comes, so this asks for it again.
+  const [ruling, setRuling] = useState(false);
+  const ruled = node !== undefined && isFunction(node);
   const rule = (name: "focus" | "hide") => () => {
-    if (!isFunction || !answer.value || answer.pending) return;
-    go({ [name]: [...new Set([...state[name], `^${answer.value.whole}$`])], root: "", selected: "" });
+    if (!ruled) return;
+    setRuling(true);
+    void ask("node", { ...parameters, trace: info.summary.name })
+      .then(({ whole }) => go({ [name]: [...new Set([...current()[name], exactly(whole)])] }))
+      // The panel's own request fails in the same way, and shows it.
+      .catch(() => undefined)
+      .finally(() => setRuling(false));
   };
   useKeys({ f: rule("focus"), h: rule("hide") });
 
+  const title = (
+    <>
+      {node?.name ?? answer.value?.name}
+      {info.baseline && side === "old" && <span className="badge">in the baseline</span>}
+    </>
+  );
   return (
-    <aside className="panel" aria-label="Selected site">
+    <Panel label="Selected site" title={title} onClose={() => go({ selected: "" })}>
+      <Busy on={ruling} />
       <Answered answer={answer} doing="Looking at the site">
         {(detail) => (
           <>
-            <div className="row">
-              <h2>{node?.name ?? detail.name}</h2>
-              <span className="push" />
-              <IconButton icon="close" label="Close" shortcut="Esc" onClick={() => go({ selected: "" })} />
-            </div>
-            {detail.whole !== detail.name && (
-              <details>
-                <summary>Whole name</summary>
-                <code className="whole">{detail.whole}</code>
-              </details>
-            )}
-            <SiteFigures detail={detail} node={node} root={root} />
+            <SiteFigures tally={onlyInOther ? detail : (node ?? detail)} node={node} root={root} />
+            {detail.lines.length > 0 && <Source lines={detail.lines} />}
             <div className="row">
               <button disabled={path === state.root} onClick={() => go({ root: path })}>
                 Zoom in
               </button>
               <button
-                disabled={!isFunction}
+                disabled={!ruled}
                 title="Only the stacks that have this function  ( f )"
                 onClick={rule("focus")}
               >
                 Focus
               </button>
               <button
-                disabled={!isFunction}
+                disabled={!ruled}
                 title="Leave this function out of all stacks  ( h )"
                 onClick={rule("hide")}
               >
                 Hide frame
               </button>
             </div>
-            <Curve parameters={timeless} />
-            {detail.lines.length > 0 && <Source key={detail.whole} lines={detail.lines} />}
-            <Distributions key={path} parameters={timeless} />
-            {detail.heaviest && (
-              <section>
-                <h3>Heaviest stack</h3>
-                <StackList stack={detail.heaviest} />
-              </section>
+            {timeless === parameters && (
+              <p className="dim">What follows is of all blocks from the sites that this node has now.</p>
             )}
+            <Curve parameters={timeless} />
+            <Distributions key={path} parameters={timeless} />
+            <Origin detail={detail} />
           </>
         )}
       </Answered>
-    </aside>
+    </Panel>
   );
 }
 
-function SiteFigures({ detail, node, root }: { detail: NodeDetail; node?: TreeNode; root?: TreeNode }) {
+function SiteFigures({
+  tally: { bytes, count },
+  node,
+  root,
+}: {
+  tally: Tally;
+  node?: TreeNode;
+  root?: TreeNode;
+}) {
   const { state } = useSession();
-  const { bytes, count } = node ?? detail;
+  const weight = useWeight();
+  const sums = useSums();
   return (
     <Figures>
       {{
-        Bytes: <Bytes value={bytes} />,
-        Blocks: formatCount(count),
+        Bytes: <Sum value={bytes} />,
+        Blocks: sums.count(count),
         Average: formatBytes(count && bytes / count),
         ...(node?.other
-          ? { Change: signed(changeOf(node, "bytes", state.side), formatBytes) }
-          : root && node && { Share: formatPercent(bytes, root.bytes) }),
+          ? { Change: signed(changeOf(node, weight, state.side), sums[weight]) }
+          : root && node && { Share: formatPercent(node[weight], root[weight]) }),
       }}
     </Figures>
   );
 }
 
+function Origin({ detail }: { detail: NodeDetail }) {
+  return (
+    <>
+      {detail.heaviest && (
+        <section>
+          <h3>Heaviest stack</h3>
+          <StackList stack={detail.heaviest} />
+        </section>
+      )}
+      {detail.whole !== detail.name && (
+        <section>
+          <h3>Whole name</h3>
+          <code className="whole">{detail.whole}</code>
+        </section>
+      )}
+    </>
+  );
+}
+
 function Curve({ parameters }: { parameters: Parameters }) {
   const { state, theme } = useSession();
-  const span = useVisibleSpan();
+  const visible = useVisibleSpan();
   const cursor = useSeconds(state.at) ?? -1;
-  const answer = useAnswer("curve", { ...parameters, from: state.from, to: state.to, columns: 300 });
+  // The zoom and the cursor are times of this trace, so the baseline is drawn whole.
+  const zoom = parameters.side === "old" ? undefined : { from: state.from, to: state.to };
+  const answer = useAnswer("curve", { ...parameters, ...zoom, columns: 300 });
   const curve = answer.value;
+  const ofBaseline = parameterOf(answer.question, "side") === "old";
+  const span = ofBaseline && curve ? curve : visible;
   const curves = useMemo(() => {
     return curve && theme && { ...curve, areas: [{ values: curve.bytes, colour: cssValue("--accent") }] };
   }, [curve, theme]);
-  const share = (cursor - span.from) / (span.to - span.from);
+  const share = ofBaseline ? -1 : (cursor - span.from) / (span.to - span.from);
   return (
     <section>
       <h3>Live over time {curve?.exact === false && <small>at intervals: zoom in for every spike</small>}</h3>
@@ -178,6 +212,7 @@ function Histogram({
   tallies: Tally[];
   nameOf: (index: number) => string;
 }) {
+  const sums = useSums();
   const most = Math.max(...tallies.map(({ count }) => count));
   return (
     <div className="histogram" role="list" aria-label={label}>
@@ -187,7 +222,7 @@ function Histogram({
             <div key={index} role="listitem" title={formatBytes(bytes)}>
               <span>{nameOf(index)}</span>
               <Meter share={count / most} />
-              <span>{formatCount(count)}</span>
+              <span>{sums.count(count)}</span>
             </div>
           ),
       )}

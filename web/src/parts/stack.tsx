@@ -1,8 +1,9 @@
-import type { Stack } from "../model/api";
+import type { BlockLifetime, Stack } from "../model/api";
 import { counted, fileName } from "../model/format";
 import { useAnswer } from "./answers";
 import { Answered } from "./notices";
 import { useSession } from "./session";
+import { SourceAt } from "./source";
 
 /** Innermost first. */
 export function StackList({ stack }: { stack: Stack }) {
@@ -24,14 +25,39 @@ export function StackList({ stack }: { stack: Stack }) {
   );
 }
 
-export function StackSection({ title, id }: { title: string; id: number }) {
-  const answer = useAnswer("stack", { trace: useSession().state.trace, id });
+/** `withSource` shows the line that asked for the memory above the stack. */
+export function StackSection({ title, id, withSource }: { title: string; id: number; withSource?: boolean }) {
+  const answer = useAnswer("stack", { id }, { still: true });
+  const site = withSource ? answer.value?.frames[answer.value.site] : undefined;
   return (
-    <section>
+    <section aria-label={title}>
       <h3>{title}</h3>
+      {site?.file && <SourceAt file={site.file} line={site.line} />}
       <Answered answer={answer} doing="Reading the stack">
         {(stack) => <StackList stack={stack} />}
       </Answered>
     </section>
+  );
+}
+
+/** Who ended a block, if that was recorded, and who allocated it. */
+export function BlockStacks({
+  block: { stack, ended },
+  endTitle,
+}: {
+  block: BlockLifetime;
+  endTitle: string;
+}) {
+  const known = useSession().info.free_stacks || ended?.stack !== 0;
+  return (
+    <>
+      {ended && known && <StackSection title={endTitle} id={ended.stack} />}
+      <StackSection title="Allocated by" id={stack} />
+      {ended && !known && (
+        <p className="dim">
+          To see who freed it, record with <code>--free-stacks</code>.
+        </p>
+      )}
+    </>
   );
 }

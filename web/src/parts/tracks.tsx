@@ -1,166 +1,171 @@
 import { type PointerEvent, type ReactNode, useRef, useState } from "react";
-import type { Mark } from "../model/api";
-import { formatCount, formatSeconds, formatTick } from "../model/format";
-import { type Span, afterEvent, atSeconds, clamp, ticksOf } from "../model/time";
+import type { Mark, Timeline } from "../model/api";
+import { formatSeconds } from "../model/format";
+import { LANES, markAt } from "../model/marks";
+import { type Span, afterEvent, atSeconds, clamp, holds, wholeSpan } from "../model/time";
 import { pointIn } from "./canvas";
 import { type Pointer, Tooltip } from "./controls";
 import { useSize, useWheel, zoomFactor } from "./hooks";
+import { type Moves, selectRange } from "./moves";
 import { useSession } from "./session";
-import { type Moves, selectRange, useVisibleSpan } from "./time";
+import { SNAPSHOT_VIEWS } from "./snapshots";
+import { useVisibleSpan } from "./time";
+import { type Axis, Cursor, LANE_HEIGHT, Marks, Ruler, placedOn, titleOf, xOf } from "./time_axis";
+
+/** A press that moves fewer pixels than this is a click. */
+const LEAST_DRAG = 3;
 
 interface TracksProps {
-  marks: Mark[];
-  collections: Mark[];
+  timeline?: Timeline;
   cursor: number;
   range?: Span;
   moves: Moves;
   describe: (seconds: number) => ReactNode;
 }
 
-function titleOf(mark: Mark) {
-  const more = mark.count > 1 ? ` and ${formatCount(mark.count - 1)} more` : "";
-  return `${mark.name} at ${formatSeconds(mark.at.seconds)}${more}`;
+interface Stop {
+  time: string;
+  seconds: number;
 }
 
-/** What lies over the plots: marks, collections, ruler, cursor and range. It also handles the mouse. */
-export function Tracks({ marks, collections, cursor, range, moves, describe }: TracksProps) {
-  const { state, info, go, glide } = useSession();
-  const span = useVisibleSpan();
-  const box = useRef<HTMLDivElement>(null);
-  const { width } = useSize(box);
-  const [hover, setHover] = useState<Pointer>();
+interface Drag {
   /** With an anchor, the drag selects the range from there. */
-  const drag = useRef<{ anchor?: string; anchorSeconds: number }>();
+  anchor?: Stop;
+  /** Until the pointer has moved: where it was pressed, and what a click there does. */
+  click?: { x: number; act: () => void };
+}
 
-  const xOf = (seconds: number) => (width * (seconds - span.from)) / (span.to - span.from);
-  const secondsAt = (pointer: Pointer) => {
-    const share = box.current ? clamp(pointIn(box.current, pointer).x / width, 0, 1) : 0;
-    return span.from + share * (span.to - span.from);
+const stopAtMark = ({ at }: Mark): Stop => ({ time: afterEvent(at), seconds: at.seconds });
+
+/** What lies over the plots: marks, flags, ruler, cursor and range. It also handles the mouse. */
+export function Tracks({ timeline, cursor, range, moves, describe }: TracksProps) {
+  const { state, info, go, glide, current } = useSession();
+  const box = useRef<HTMLDivElement>(null);
+  const axis = { ...useVisibleSpan(), width: useSize(box).width };
+  const whole = wholeSpan(info.summary);
+  const placed = placedOn(axis, timeline?.marks ?? []);
+  const [hover, setHover] = useState<Pointer>();
+  const drag = useRef<Drag>();
+
+  const pointOf = (pointer: Pointer) => (box.current ? pointIn(box.current, pointer) : { x: 0, y: 0 });
+  const laneOf = (pointer: Pointer) => Math.floor(pointOf(pointer).y / LANE_HEIGHT);
+  const markNear = (pointer: Pointer) => markAt(placed, pointOf(pointer).x, laneOf(pointer));
+  const secondsAt = (pointer: Pointer) =>
+    axis.from + clamp(pointOf(pointer).x / axis.width, 0, 1) * (axis.to - axis.from);
+  const freeStop = (pointer: Pointer): Stop => {
+    const seconds = secondsAt(pointer);
+    return {
+      time: seconds >= whole.to ? "end" : seconds <= whole.from ? "start" : atSeconds(seconds),
+      seconds,
+    };
   };
-  const timeAt = (seconds: number) => {
-    if (seconds >= info.summary.seconds) return "end";
-    return seconds <= 0 ? "start" : atSeconds(seconds);
+  // A pixel holds many events, so a range that is to end on a mark has to snap to it.
+  const snappedStop = (pointer: Pointer) => {
+    const mark = markNear(pointer);
+    return mark ? stopAtMark(mark) : freeStop(pointer);
   };
 
-  const onDrag = (event: PointerEvent) => {
+  const dragFrom = (event: PointerEvent, target: HTMLElement): Drag => {
+    if (range && target.dataset.edge === "since")
+      return { anchor: { time: state.until || "end", seconds: range.to } };
+    if (range && target.dataset.edge)
+      return { anchor: { time: state.since || "start", seconds: range.from } };
+    const onMark = info.marks > 0 && laneOf(event) < LANES && markNear(event) !== undefined;
+    if (!onMark && !event.shiftKey && !target.closest(".ruler")) return {};
+    const anchor = snappedStop(event);
+    const act = event.shiftKey ? () => moves.extendTo(anchor.time) : () => go({ at: anchor.time });
+    return { anchor, click: { x: event.clientX, act } };
+  };
+  const onMove = (event: PointerEvent) => {
     if (!drag.current) return setHover({ clientX: event.clientX, clientY: event.clientY });
-    const { anchor, anchorSeconds } = drag.current;
-    const seconds = secondsAt(event);
-    const time = timeAt(seconds);
-    if (anchor === undefined || Math.abs(xOf(seconds) - xOf(anchorSeconds)) < 3) return glide({ at: time });
-    glide(
-      seconds < anchorSeconds ? selectRange(time, anchor, state.show) : selectRange(anchor, time, state.show),
-    );
+    const { anchor, click } = drag.current;
+    if (!anchor) return glide({ at: freeStop(event).time });
+    if (click && Math.abs(event.clientX - click.x) < LEAST_DRAG) return;
+    drag.current = { anchor };
+    const stop = snappedStop(event);
+    const [first, last] = stop.seconds < anchor.seconds ? [stop, anchor] : [anchor, stop];
+    if (first.time !== last.time) glide(selectRange(first.time, last.time, current()));
   };
   const onPress = (event: PointerEvent<HTMLElement>) => {
     const target = event.target as HTMLElement;
-    if (event.button !== 0 || target.closest("button")) return;
-    const seconds = secondsAt(event);
-    if (range && target.dataset.edge === "since")
-      drag.current = { anchor: state.until || "end", anchorSeconds: range.to };
-    else if (range && target.dataset.edge)
-      drag.current = { anchor: state.since || "start", anchorSeconds: range.from };
-    else
-      drag.current = {
-        anchor: event.shiftKey || target.closest(".ruler") ? timeAt(seconds) : undefined,
-        anchorSeconds: seconds,
-      };
+    if (event.button !== 0 || target.closest(".flag")) return;
+    drag.current = dragFrom(event, target);
     event.currentTarget.setPointerCapture(event.pointerId);
     setHover(undefined);
-    onDrag(event);
+    if (!drag.current.anchor) onMove(event);
   };
   useWheel(box, (event) => {
     const sideways = event.shiftKey
       ? event.deltaY || event.deltaX
       : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-    if (sideways) moves.pan(sideways / width);
+    if (sideways) moves.pan(sideways / axis.width);
     else moves.scale(zoomFactor(event), secondsAt(event));
   });
-  const onMark = (mark: Mark, extend: boolean) => {
-    const at = afterEvent(mark.at);
-    if (!extend) return go({ at });
-    go(
-      mark.at.seconds < cursor
-        ? selectRange(at, state.at, state.show)
-        : selectRange(state.at, at, state.show),
-    );
-  };
 
-  const { step, times } = ticksOf(span, width / 110);
   return (
     <div
       className="tracks"
       ref={box}
       onPointerDown={onPress}
-      onPointerMove={onDrag}
+      onPointerMove={onMove}
+      onPointerUp={() => drag.current?.click?.act()}
       onLostPointerCapture={() => (drag.current = undefined)}
       onPointerLeave={() => setHover(undefined)}
     >
-      {marks.map((mark, i) => {
-        const left = xOf(mark.at.seconds);
-        const room = xOf(marks[i + 1]?.at.seconds ?? span.to) - left;
-        const roomBefore = left - xOf(marks[i - 1]?.at.seconds ?? span.from);
-        // A mark at the right edge has its name on the left, and leaves half the gap to its neighbour.
-        const flipped = i === marks.length - 1 && room < 60 && roomBefore > 120;
-        return (
-          <div
-            key={mark.at.event}
-            className={`mark ${flipped ? "flipped" : ""} ${marks.length > 40 ? "crowded" : ""}`}
-            style={{ left }}
-          >
-            <button
-              tabIndex={-1}
-              style={{ maxWidth: Math.max(4, flipped ? roomBefore / 2 : room - 1) }}
-              title={titleOf(mark)}
-              onClick={(event) => onMark(mark, event.shiftKey)}
-            >
-              {room > 32 || flipped ? mark.name : ""}
-            </button>
-          </div>
-        );
-      })}
-      {collections.map((collection) => (
-        <button
-          key={collection.at.event}
-          className="collection"
-          tabIndex={-1}
-          style={{ left: xOf(collection.at.seconds) }}
-          title={titleOf(collection)}
-          onClick={(event) => onMark(collection, event.shiftKey)}
-        />
-      ))}
-      <div className="ruler" title="Drag here to select a range">
-        {times.map((time) => (
-          <span key={time} style={{ left: xOf(time) }}>
-            {xOf(time) < width - 50 && formatTick(time, step, span.to)}
-          </span>
-        ))}
-      </div>
+      <Marks placed={placed} />
+      <Ruler axis={axis} title="Drag here to select a range" />
       {range && (
         <div
           className="range"
           style={{
-            left: clamp(xOf(range.from), -9, width + 9),
-            right: clamp(width - xOf(range.to), -9, width + 9),
+            left: clamp(xOf(axis, range.from), -9, axis.width + 9),
+            right: clamp(axis.width - xOf(axis, range.to), -9, axis.width + 9),
           }}
         >
           <span data-edge="since" />
           <span data-edge="until" />
         </div>
       )}
-      <div
-        className="cursor"
-        role="slider"
-        tabIndex={0}
-        aria-label="Cursor"
-        aria-valuemin={0}
-        aria-valuemax={info.summary.seconds}
-        aria-valuenow={cursor}
-        aria-valuetext={formatSeconds(cursor)}
-        style={{ left: cursor < span.from || cursor > span.to ? -99 : clamp(xOf(cursor), 1, width - 1) }}
-      />
-      {hover && <div className="hairline" style={{ left: xOf(secondsAt(hover)) }} />}
+      <Cursor axis={axis} whole={whole} seconds={cursor} />
+      <Flags axis={axis} timeline={timeline} moves={moves} />
+      {hover && <div className="hairline" style={{ left: xOf(axis, secondsAt(hover)) }} />}
       {hover && <Tooltip at={hover}>{describe(secondsAt(hover))}</Tooltip>}
     </div>
+  );
+}
+
+/** The small signs above the ruler. */
+function Flags({ axis, timeline, moves }: { axis: Axis; timeline?: Timeline; moves: Moves }) {
+  const { state, info, go } = useSession();
+  const flag = (kind: string, seconds: number, title: string, act: (extend: boolean) => void) => (
+    <button
+      key={kind + title + seconds}
+      className={`flag ${kind}`}
+      tabIndex={-1}
+      style={{ left: clamp(xOf(axis, seconds), 6, axis.width - 6) }}
+      title={title}
+      aria-label={title}
+      onClick={(event) => act(event.shiftKey)}
+    />
+  );
+  const noteFlag = (kind: string) => (note: Mark) =>
+    flag(kind, note.at.seconds, titleOf(note), (extend) =>
+      extend ? moves.extendTo(afterEvent(note.at)) : go({ at: afterEvent(note.at) }),
+    );
+  const view = SNAPSHOT_VIEWS.includes(state.view) ? state.view : "holders";
+  return (
+    <>
+      {timeline?.collections.map(noteFlag("collection"))}
+      {info.snapshots
+        // The snapshot of an idle process is later than its last event, where the timeline ends.
+        .filter(({ seconds }) =>
+          holds({ from: axis.from, to: axis.to + info.tick }, Math.min(seconds, info.summary.seconds)),
+        )
+        .map(({ seconds, when }) =>
+          flag("snapshot", seconds, `Snapshot ${when}, at ${formatSeconds(seconds)}`, () =>
+            go({ view, at: atSeconds(seconds), snapshot: atSeconds(seconds) }),
+          ),
+        )}
+    </>
   );
 }

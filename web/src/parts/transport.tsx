@@ -3,23 +3,31 @@ import { formatBytes, formatCount, formatSeconds, formatTick } from "../model/fo
 import type { Span } from "../model/time";
 import type { Answer } from "./answers";
 import { AddressLink, Chip, Field, IconButton } from "./controls";
+import type { Moves } from "./moves";
 import { useSession } from "./session";
-import { type Moves, useVisibleSpan } from "./time";
+import { useVisibleSpan } from "./time";
 
 interface TransportProps {
   moves: Moves;
   moment: Answer<Moment>;
   cursor: number;
-  range?: Span;
+  /** With the names of the marks that it begins and ends on. */
+  range?: Span & { marks: (string | undefined)[] };
 }
 
 /** The buttons that move the cursor, and where it is. */
 export function Transport({ moves, moment, cursor, range }: TransportProps) {
-  const { state, go, info } = useSession();
+  const { state, info } = useSession();
   const span = useVisibleSpan();
   const precisely = (seconds: number) =>
     formatTick(seconds, Math.max(info.tick, (span.to - span.from) / 1000), span.to);
   const last = moment.value?.last;
+  const problem = moves.problem ?? moment.error;
+  const endOf = (seconds: number, mark?: string) => (
+    <>
+      {mark !== undefined && <b className="clip">{mark}</b>} {precisely(seconds)}
+    </>
+  );
   return (
     <div className="transport">
       <div className="buttons">
@@ -48,15 +56,13 @@ export function Transport({ moves, moment, cursor, range }: TransportProps) {
       <Field
         className="time"
         aria-label="Time of the cursor"
-        title="Type a time: 1.5s, 200ms, @12345, mark:NAME, peak, start or end"
+        title="Type a time: 1.5s, end-30s, 14:05:30, @12345, mark:NAME, peak, start or end"
         value={precisely(cursor)}
-        onEnter={(text) =>
-          text && go({ at: text.replace(/^([\d.]+) *(m?s)$/, "$1$2").replace(/^([\d.]+) *µs$/, "$1us") })
-        }
+        onEnter={(text) => text && moves.jump(text)}
       />
-      {moment.error ? (
-        <span className="error clip" role="alert">
-          {moment.error}
+      {problem ? (
+        <span className="error clip" role="alert" title={problem}>
+          {problem}
         </span>
       ) : (
         <span className="event clip dim">
@@ -77,7 +83,7 @@ export function Transport({ moves, moment, cursor, range }: TransportProps) {
             title={`${formatSeconds(range.to - range.from)} long. Zoom to it  ( z )`}
             onClick={moves.zoomToRange}
           >
-            {precisely(range.from)} to {precisely(range.to)}
+            {endOf(range.from, range.marks[0])} to {endOf(range.to, range.marks[1])}
           </button>
         </Chip>
       ) : (

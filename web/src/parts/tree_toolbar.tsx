@@ -1,7 +1,7 @@
-import { useRef, useState } from "react";
-import { baselineMoment } from "../model/state";
+import { useState } from "react";
 import { Field, Segments } from "./controls";
-import { useKeys } from "./hooks";
+import { FilterButton } from "./filters";
+import { SearchField } from "./search";
 import { useSession } from "./session";
 
 const OWN_AXES = "own";
@@ -12,6 +12,7 @@ const MORE_PRESETS = {
   "Scope/Stack": "scope,stack",
   "Thread/Stack": "thread,stack",
   "Size/Function": "size,function",
+  "Age/Function": "age,function",
   "Class/Stack": "class,stack",
 };
 
@@ -20,7 +21,7 @@ function Axes() {
   const [editing, setEditing] = useState(false);
   const more = Object.entries(MORE_PRESETS).map(([name, axes]) => ({ name, axes }));
   const own = editing || ![...info.perspectives, ...more].some(({ axes }) => axes === state.by);
-  const choose = (by: string) => go({ by, root: "", selected: "" });
+  const choose = (by: string) => by && go({ by });
   return (
     <>
       <select
@@ -55,9 +56,7 @@ function Axes() {
 }
 
 export function TreeToolbar() {
-  const { state, go, glide, info } = useSession();
-  const search = useRef<HTMLInputElement>(null);
-  useKeys({ "/": () => search.current?.focus() });
+  const { state, go, info } = useSession();
   const ranged = Boolean(state.since || state.until);
   return (
     <div className="toolbar">
@@ -82,41 +81,31 @@ export function TreeToolbar() {
         <input
           type="checkbox"
           checked={state.wrappers === "show"}
-          onChange={({ target }) =>
-            go({ wrappers: target.checked ? "show" : "hide", root: "", selected: "" })
-          }
+          onChange={({ target }) => go({ wrappers: target.checked ? "show" : "hide" })}
         />
         Wrappers
       </label>
+      <FilterButton lists={["thread", "focus", "hide"]} />
       {info.baseline && (
         <>
           <Segments
             label="Widths"
             value={state.side}
             options={{ new: "New", old: "Baseline" }}
-            onChange={(side) => go({ side, selected: "" })}
+            onChange={(side) => go({ side })}
           />
           <select
             aria-label="Moment of the baseline"
-            value={baselineMoment(state)}
+            value={state.baselineAt}
             onChange={({ target }) => go({ baselineAt: target.value })}
           >
+            <option value="cursor">Baseline at the same point</option>
             <option value="peak">Baseline at its peak</option>
             <option value="end">Baseline at its end</option>
           </select>
         </>
       )}
-      <input
-        ref={search}
-        className="push search"
-        type="search"
-        aria-label="Search"
-        placeholder="Search  /"
-        spellCheck={false}
-        value={state.search}
-        onChange={({ target }) => glide({ search: target.value })}
-        onKeyDown={({ key, currentTarget }) => (key === "Enter" || key === "Escape") && currentTarget.blur()}
-      />
+      <SearchField />
     </div>
   );
 }

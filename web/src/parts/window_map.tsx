@@ -1,6 +1,7 @@
 import { type KeyboardEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
 import {
   type AddressSpan,
+  contains,
   formatSpan,
   gridOf,
   moved,
@@ -26,13 +27,16 @@ const LISTED_NAMES = 12;
 
 interface WindowMapProps {
   window: AddressSpan;
-  heap: string;
+  /** The heap and the range that the window belongs to, as the state has them. */
+  place: { windowHeap: string; range: string };
+  /** The heap's ranges. What lies outside them is not its free space. */
+  ranges: AddressSpan[];
   /** The range that the window lies in. */
   whole?: AddressSpan;
 }
 
 /** The blocks of one heap in a window of addresses, wrapped into rows. */
-export function WindowMap({ window, heap, whole }: WindowMapProps) {
+export function WindowMap({ window, place, ranges, whole }: WindowMapProps) {
   const { state, go, glide, theme } = useSession();
   const box = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -45,9 +49,8 @@ export function WindowMap({ window, heap, whole }: WindowMapProps) {
   const { grid, rowHeight } = layout;
 
   const question = {
-    trace: state.trace,
     heap: state.heap,
-    owner: heap,
+    owner: place.windowHeap,
     at: state.at,
     colour: state.colour,
     cells: grid.rows * CELLS_PER_ROW,
@@ -55,26 +58,37 @@ export function WindowMap({ window, heap, whole }: WindowMapProps) {
   };
   const answer = useAnswer("window", height > 0 ? question : undefined);
   const picture = answer.value;
+  // As text, so that the same ranges in a new list draw nothing again.
+  const spans = ranges.map(formatSpan).join(" ");
   useLayoutEffect(() => {
     const context = prepareCanvas(canvas.current, width, height);
-    if (context) drawWindow(context, layout, picture, parseSpan(state.picked), theme);
-  }, [layout, width, height, picture, state.picked, theme]);
+    if (context)
+      drawWindow(
+        context,
+        layout,
+        picture,
+        spans.split(" ").flatMap((span) => parseSpan(span) ?? []),
+        parseSpan(state.picked),
+        theme,
+      );
+  }, [layout, width, height, picture, spans, state.picked, theme]);
 
   const offsetAt = (at: Pointer) => {
     const { x, y } = box.current ? pointIn(box.current, at) : { x: 0, y: 0 };
     const row = clamp(Math.floor(y / rowHeight), 0, grid.rows - 1);
     return Math.floor((row + clamp((x - LABELS) / (width - LABELS), 0, 0.9999)) * grid.rowBytes);
   };
+  const addressAt = (at: Pointer) => grid.address + BigInt(offsetAt(at));
   const partUnder = (at: Pointer) =>
     picture && !answer.pending
       ? partAt(picture, offsetAt(at), (4 * grid.rowBytes) / (width - LABELS))
       : undefined;
-  const show = (next: AddressSpan) => glide({ window: formatSpan(next), windowHeap: heap });
+  const show = (next: AddressSpan) => glide({ ...place, window: formatSpan(next) });
   const zoom = (factor: number, offset = size / 2) => show(zoomed(window, factor, offset));
   const pick = (offset: number, bytes: number) =>
     go({
+      ...place,
       window: formatSpan(window),
-      windowHeap: heap,
       picked: formatSpan(moved({ ...grid, size: Math.max(1, bytes) }, offset)),
     });
   useWheel(box, (event) => {
@@ -157,14 +171,16 @@ export function WindowMap({ window, heap, whole }: WindowMapProps) {
       <div className="key">{picture && <ColourKey picture={picture} />}</div>
       {pointer && picture && (
         <Tooltip at={pointer}>
-          <code>{formatAddress(grid.address + BigInt(hovered?.offset ?? offsetAt(pointer)))}</code>
+          <code>{formatAddress(hovered?.address ?? addressAt(pointer))}</code>
           {hovered && picture.colour !== "age" && <b>{nameOf(picture, hovered.colour)}</b>}
           <div className="dim">
             {!hovered
-              ? "free"
+              ? ranges.some((range) => contains(range, addressAt(pointer)))
+                ? "free"
+                : `outside the ranges of ${place.windowHeap}`
               : hovered.fill
                 ? `${hovered.fill}% of ${formatBytes(hovered.size)} in use: scroll to zoom in`
-                : formatBytes(hovered.size)}
+                : formatBytes(hovered.wholeSize)}
           </div>
         </Tooltip>
       )}

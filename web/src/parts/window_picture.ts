@@ -14,16 +14,26 @@ export interface Layout {
   rowHeight: number;
 }
 
-/** What lies at a byte of the window: a block, a thin one within `slack` bytes, or else the cell. */
+/**
+ * What lies at a byte of the window: a block, a thin one within `slack` bytes, or else the cell. `offset` and
+ * `size` are those of its part in the window, and `address` and `wholeSize` its own.
+ */
 export function partAt(window: AddressWindow, offset: number, slack: number) {
+  const part = (start: number, size: number, colour: number, fill?: number) => ({
+    ...{ offset: start, size, colour, fill },
+    ...{ address: BigInt(window.address) + BigInt(start), wholeSize: size },
+  });
   const block =
     window.blocks.find(([start, size]) => offset >= start && offset < start + size) ??
     window.blocks.find(([start, size]) => size < slack && Math.abs(start - offset) <= slack);
-  if (block) return { offset: block[0], size: block[1], colour: block[2], fill: undefined };
+  if (block) {
+    const cut = window.cut.find(({ index }) => window.blocks[index] === block);
+    return { ...part(...block), ...(cut && { address: BigInt(cut.address), wholeSize: cut.size }) };
+  }
   const cell = Math.floor(offset / window.cell_bytes);
   const fill = window.fills[cell];
   return fill
-    ? { offset: cell * window.cell_bytes, size: window.cell_bytes, colour: window.colours[cell] ?? 0, fill }
+    ? part(cell * window.cell_bytes, window.cell_bytes, window.colours[cell] ?? 0, fill)
     : undefined;
 }
 
@@ -32,6 +42,7 @@ export function drawWindow(
   context: CanvasRenderingContext2D,
   { grid, width, rowHeight }: Layout,
   window: AddressWindow | undefined,
+  ranges: AddressSpan[],
   picked: AddressSpan | undefined,
   theme: Theme,
 ) {
@@ -55,7 +66,8 @@ export function drawWindow(
     );
   }
   context.fillStyle = cssValue("--free");
-  eachPiece(0, grid.size, (x, y, wide) => context.fillRect(x, y, wide, height));
+  for (const { address, size } of ranges)
+    eachPiece(Number(address - grid.address), size, (x, y, wide) => context.fillRect(x, y, wide, height));
   if (!window) return;
 
   const shift = Number(BigInt(window.address) - grid.address);

@@ -1,27 +1,38 @@
-import { type FormEvent, useState } from "react";
+import { type FormEvent, useEffect, useRef } from "react";
 import { formatSpan, moved } from "../model/addresses";
-import type { BlockLifetime } from "../model/api";
+import type { Answers, BlockLifetime } from "../model/api";
 import { afterEvent } from "../model/time";
 import { useAnswer } from "../parts/answers";
-import { Bytes, TimeLink } from "../parts/controls";
-import { Answered, Notice } from "../parts/notices";
+import { Bytes, Panel, TimeLink } from "../parts/controls";
+import { Answered, Notice, isCurrent } from "../parts/notices";
+import { RootPath } from "../parts/root_path";
+import { Scrolling } from "../parts/scroll";
 import { selectable } from "../parts/selectable";
 import { useSession } from "../parts/session";
-import { StackSection } from "../parts/stack";
+import { BlockStacks } from "../parts/stack";
 
 export function AddressView() {
-  const { state, go } = useSession();
+  const { state, go, current } = useSession();
+  const field = useRef<HTMLInputElement>(null);
+  // Someone who comes by a link has an address already, and wants the keys for the cursor.
+  useEffect(() => void (current().address || field.current?.focus()), [current]);
   const onSubmit = (event: FormEvent<HTMLFormElement>) => {
     event.preventDefault();
     const form = new FormData(event.currentTarget);
     const text = (name: string) => (form.get(name) as string).trim();
-    go({ address: text("address"), size: text("size") });
+    go({ address: text("address"), size: text("size"), page: "", row: "" });
   };
-  const question = [state.address, state.size, state.heap].join();
+  const question = [state.address, state.size].join();
   return (
     <>
-      <form className="toolbar" key={question} onSubmit={onSubmit}>
+      <form
+        className="toolbar"
+        key={question}
+        onSubmit={onSubmit}
+        onKeyDown={({ key, target }) => key === "Escape" && (target as HTMLElement).blur()}
+      >
         <input
+          ref={field}
           name="address"
           className="mono"
           size={22}
@@ -52,81 +63,91 @@ export function AddressView() {
 }
 
 function History() {
-  const { state } = useSession();
-  const { trace, heap, address, size, at } = state;
-  const [page, setPage] = useState<number | "last">(0);
-  const [chosen, choose] = useState<number>();
-  const answer = useAnswer("who", { trace, heap, address, size, page });
-  const now = useAnswer("moment", { trace, heap, at }).value?.at.event ?? -1;
+  const { state, glide } = useSession();
+  const { heap, address, size, at, page, row } = state;
+  const answer = useAnswer("who", { heap, address, size, at, page, block: page ? "" : row });
+  const now = useAnswer("moment", { heap, at }).value?.at.event ?? -1;
   const isLive = ({ allocated, ended }: BlockLifetime) =>
     allocated.event <= now && (!ended || ended.at.event > now);
   const blocks = answer.value?.blocks ?? [];
-  const selected = blocks[chosen ?? Math.max(0, blocks.findIndex(isLive))];
-  const next = answer.value?.next ?? null;
+  const withId = (wanted: unknown) => blocks.find(({ id }) => String(id) === String(wanted));
+  const selected = withId(row) ?? withId(answer.value?.chosen) ?? blocks[0];
+  // The page is pinned too, or it would move to keep the chosen row near its top.
+  const choose = (block: BlockLifetime) =>
+    glide({ page: page || String(blocks[0]?.id), row: String(block.id), scroll: state.scroll });
   return (
     <div className="split">
-      <div className="pane scrolls">
+      <Scrolling ready={isCurrent(answer)}>
         <Answered answer={answer} doing="Searching the trace">
-          {() =>
-            blocks.length === 0 ? (
-              <Notice title={`No block ever overlapped ${address}`}>
-                {!heap && "For mappings, choose mmap under the timeline."}
-              </Notice>
+          {(history) =>
+            history.chosen === null ? (
+              <Notice
+                title={`No ${heap === "mmap" ? "mapping" : "block or mapping"} ever overlapped ${address}`}
+              />
             ) : (
-              <table aria-label="Blocks">
-                <thead>
-                  <tr>
-                    <th>Address</th>
-                    <th className="figure">Size</th>
-                    <th>Heap</th>
-                    <th className="figure">Allocated</th>
-                    <th className="figure">Ended</th>
-                    <th />
-                    <th className="wide">Site</th>
-                  </tr>
-                </thead>
-                <tbody>
-                  {blocks.map((block, i) => (
-                    <tr key={i} {...selectable(block === selected, () => choose(i))}>
-                      <td className="mono">{block.address}</td>
-                      <td className="figure">
-                        <Bytes value={block.size} />
-                      </td>
-                      <td>{block.heap}</td>
-                      <td className="figure">
-                        <TimeLink at={block.allocated} />
-                      </td>
-                      <td className="figure">{block.ended ? <TimeLink at={block.ended.at} /> : "never"}</td>
-                      <td className="dim">
-                        {isLive(block) ? (
-                          <span className="badge live">live at cursor</span>
-                        ) : (
-                          block.ended?.cause
-                        )}
-                      </td>
-                      <td className="wide">{block.site}</td>
+              <>
+                <table aria-label="Blocks">
+                  <thead>
+                    <tr>
+                      <th>Address</th>
+                      <th className="figure">Size</th>
+                      <th>Heap</th>
+                      <th className="figure">Allocated</th>
+                      <th className="figure">Ended</th>
+                      <th />
+                      <th className="wide">Site</th>
                     </tr>
-                  ))}
-                </tbody>
-              </table>
+                  </thead>
+                  <tbody>
+                    {blocks.map((block) => (
+                      <tr key={block.id} {...selectable(block === selected, () => choose(block))}>
+                        <td className="mono">{block.address}</td>
+                        <td className="figure">
+                          <Bytes value={block.size} />
+                        </td>
+                        <td>{block.heap}</td>
+                        <td className="figure">
+                          <TimeLink at={block.allocated} />
+                        </td>
+                        <td className="figure">{block.ended ? <TimeLink at={block.ended.at} /> : "never"}</td>
+                        <td className="dim">
+                          {isLive(block) ? (
+                            <span className="badge live">live at cursor</span>
+                          ) : (
+                            block.ended?.cause
+                          )}
+                        </td>
+                        <td className="wide">{block.site}</td>
+                      </tr>
+                    ))}
+                  </tbody>
+                </table>
+                <HistoryPager history={history} />
+              </>
             )
           }
         </Answered>
-        {(page !== 0 || next !== null) && (
-          <div className="pager">
-            <button disabled={page === 0} onClick={() => setPage(0)}>
-              Oldest
-            </button>
-            <button disabled={next === null} onClick={() => setPage(next ?? 0)}>
-              Next
-            </button>
-            <button disabled={next === null} onClick={() => setPage("last")}>
-              Newest
-            </button>
-          </div>
-        )}
-      </div>
+      </Scrolling>
       {selected && <LifetimePanel block={selected} />}
+    </div>
+  );
+}
+
+function HistoryPager({ history: { previous, next } }: { history: Answers["who"] }) {
+  const { state, go } = useSession();
+  if (previous === null && next === null) return null;
+  const button = (title: string, page: string, enabled: boolean) => (
+    <button disabled={!enabled} onClick={() => go({ page, row: "" })}>
+      {title}
+    </button>
+  );
+  return (
+    <div className="pager">
+      {button("Oldest", "0", previous !== null)}
+      {button("Older", String(previous), previous !== null)}
+      {button("At the cursor", "", state.page !== "" || state.row !== "")}
+      {button("Newer", String(next), next !== null)}
+      {button("Newest", "last", next !== null)}
     </div>
   );
 }
@@ -135,35 +156,21 @@ function LifetimePanel({ block }: { block: BlockLifetime }) {
   const { go, info } = useSession();
   const span = { address: BigInt(block.address), size: Math.max(1, block.size) };
   const around = Math.max(4096, 4 * span.size);
-  const window = formatSpan(moved({ ...span, size: 2 * around + span.size }, -around));
+  const place = {
+    ...{ windowHeap: block.heap, range: block.address, picked: formatSpan(span) },
+    window: formatSpan(moved({ ...span, size: 2 * around + span.size }, -around)),
+  };
+  // The map lists only the ranges of the chosen heap, and this block may be another's.
+  const heap = info.heaps.some(({ name, in_total }) => name === block.heap && in_total) ? "" : block.heap;
   return (
-    <aside className="panel" aria-label="Selected block">
-      <div className="row">
-        <h2 className="mono">{block.address}</h2>
-        <button
-          className="push"
-          onClick={() =>
-            go({
-              view: "map",
-              at: afterEvent(block.allocated),
-              window,
-              windowHeap: block.heap,
-              picked: formatSpan(span),
-            })
-          }
-        >
+    <Panel label="Selected block" title={<span className="mono">{block.address}</span>}>
+      <div>
+        <button onClick={() => go({ view: "map", heap, at: afterEvent(block.allocated), ...place })}>
           Show in the map
         </button>
       </div>
-      <StackSection title="Allocated by" id={block.stack} />
-      {block.ended && (info.free_stacks || block.ended.stack !== 0) && (
-        <StackSection title="Ended by" id={block.ended.stack} />
-      )}
-      {block.ended?.stack === 0 && !info.free_stacks && (
-        <p className="dim">
-          To see who freed it, record with <code>--free-stacks</code>.
-        </p>
-      )}
-    </aside>
+      <BlockStacks block={block} endTitle="Ended by" />
+      {!heap && <RootPath address={block.address} allocated={block.allocated} ended={block.ended?.at} />}
+    </Panel>
   );
 }

@@ -1,21 +1,22 @@
-import { useState } from "react";
+import type { Anomaly, BlockLifetime } from "../model/api";
+import { pageOf } from "../model/state";
+import { afterEvent } from "../model/time";
 import { useAnswer } from "../parts/answers";
-import { AddressLink, TimeLink } from "../parts/controls";
-import { Answered, Notice, Pager } from "../parts/notices";
-import { selectable } from "../parts/selectable";
+import { AddressLink, Bytes, Figures, Panel, TimeLink } from "../parts/controls";
+import { Answered, Notice, Pager, isCurrent } from "../parts/notices";
+import { Scrolling } from "../parts/scroll";
+import { useRows } from "../parts/selectable";
 import { useSession } from "../parts/session";
-import { StackSection } from "../parts/stack";
+import { BlockStacks, StackSection } from "../parts/stack";
 
 export function AnomaliesView() {
   const { state, info } = useSession();
-  const { trace, since, until } = state;
-  const [page, setPage] = useState(0);
-  const [chosen, choose] = useState(0);
-  const answer = useAnswer("anomalies", { trace, since, until, page });
-  const selected = answer.value?.anomalies[chosen];
+  const { since, until } = state;
+  const answer = useAnswer("anomalies", { since, until, page: pageOf(state) });
+  const { selected, propsOf } = useRows(answer.value?.anomalies ?? [], ({ at }) => at.event);
   return (
     <div className="split">
-      <div className="pane scrolls">
+      <Scrolling ready={isCurrent(answer)}>
         <Answered answer={answer} doing="Listing the anomalies">
           {(list) =>
             list.count === 0 ? (
@@ -35,31 +36,69 @@ export function AnomaliesView() {
                     </tr>
                   </thead>
                   <tbody>
-                    {list.anomalies.map((anomaly, i) => (
-                      <tr key={i} {...selectable(i === chosen, () => choose(i))}>
+                    {list.anomalies.map((anomaly) => (
+                      <tr key={anomaly.at.event} {...propsOf(anomaly)}>
                         <td className="figure">
                           <TimeLink at={anomaly.at} />
                         </td>
                         <td>{anomaly.what}</td>
                         <td>{anomaly.heap}</td>
-                        <td>{anomaly.address !== "0x0" && <AddressLink address={anomaly.address} />}</td>
+                        <td className="mono">{anomaly.address !== "0x0" && anomaly.address}</td>
                         <td className="wide">{anomaly.site}</td>
                       </tr>
                     ))}
                   </tbody>
                 </table>
-                <Pager list={list} shown={list.anomalies.length} page={page} onPage={setPage} />
+                <Pager list={list} shown={list.anomalies.length} />
               </>
             )
           }
         </Answered>
-      </div>
-      {selected && (
-        <aside className="panel" aria-label="Selected anomaly">
-          <h2>{selected.what}</h2>
-          <StackSection title="Stack" id={selected.stack} />
-        </aside>
-      )}
+      </Scrolling>
+      {selected && <AnomalyPanel anomaly={selected} />}
     </div>
+  );
+}
+
+function AnomalyPanel({ anomaly }: { anomaly: Anomaly }) {
+  const answer = useAnswer("anomaly", anomaly.address === "0x0" ? undefined : { event: anomaly.at.event }, {
+    still: true,
+  });
+  return (
+    <Panel label="Selected anomaly" title={anomaly.what}>
+      {anomaly.address !== "0x0" && (
+        <Answered answer={answer} doing="Looking for the block">
+          {({ block, searched_all }) =>
+            block ? (
+              <BlockSummary block={block} anomaly={anomaly} />
+            ) : (
+              <p className="dim">
+                {searched_all
+                  ? "No block of this heap was at this address before."
+                  : "No recent block was at this address. Address search goes further back."}{" "}
+                <AddressLink address={anomaly.address} also={{ at: afterEvent(anomaly.at) }} />
+              </p>
+            )
+          }
+        </Answered>
+      )}
+      <StackSection title="Happened in" id={anomaly.stack} />
+      {answer.value?.block && <BlockStacks block={answer.value.block} endTitle="First freed by" />}
+    </Panel>
+  );
+}
+
+function BlockSummary({ block, anomaly }: { block: BlockLifetime; anomaly: Anomaly }) {
+  return (
+    <Figures>
+      {{
+        Block: (
+          <AddressLink address={block.address} also={{ at: afterEvent(anomaly.at), row: String(block.id) }} />
+        ),
+        Size: <Bytes value={block.size} />,
+        Allocated: <TimeLink at={block.allocated} />,
+        "First freed": block.ended ? <TimeLink at={block.ended.at} /> : "not yet",
+      }}
+    </Figures>
   );
 }

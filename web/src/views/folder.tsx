@@ -1,73 +1,73 @@
 import { useEffect, useState } from "react";
-import { type Recording, type Traces, messageOf, post } from "../model/api";
+import { type Traces, messageOf, post } from "../model/api";
 import { formatBytes, formatCount, formatSeconds } from "../model/format";
-import { formatState } from "../model/state";
+import { formatState, pageOf } from "../model/state";
 import { useAnswer } from "../parts/answers";
 import { Field } from "../parts/controls";
-import { Header } from "../parts/header";
+import { Header, StateBadge } from "../parts/header";
+import { HelpButton } from "../parts/help";
 import { useBeat } from "../parts/hooks";
-import { Answered, Notice, Pager } from "../parts/notices";
-import { RecordingButtons, StateBadge } from "../parts/recording";
+import { Answered, Notice, Pager, isCurrent } from "../parts/notices";
+import { RecordingButtons } from "../parts/recording";
+import { Scrolling } from "../parts/scroll";
+import { usePage } from "../parts/session";
 
 export function FolderView() {
-  const [page, setPage] = useState(0);
+  const page = pageOf(usePage().state);
   const [renames, setRenames] = useState(0);
-  const answer = useAnswer("traces", { page }, useBeat(true) + renames);
+  const answer = useAnswer("traces", { page }, { round: useBeat(true) + renames });
   const listener = answer.value?.listener;
   useEffect(() => void (document.title = "Traces · memreel"), []);
   return (
     <>
-      <Header>
+      <Header end={<HelpButton />}>
         <h1>{answer.value?.folder}</h1>
         {listener && <span className="badge live">listening on {listener.address}</span>}
       </Header>
-      <main className="scrolls">
-        <Answered answer={answer} doing="Reading the folder">
-          {(list) =>
-            list.count === 0 ? (
-              <Notice title="No traces here yet">
-                <code>
-                  memreel record {listener ? `--connect ${listener.address}` : `-o ${list.folder}/app.reel`}{" "}
-                  -- COMMAND
-                </code>
-              </Notice>
-            ) : (
-              <>
-                <table className="roomy" aria-label="Traces">
-                  <thead>
-                    <tr>
-                      <th>Trace</th>
-                      <th>State</th>
-                      {["Size", "Length", "Events", "Peak"].map((title) => (
-                        <th key={title} className="figure">
-                          {title}
-                        </th>
+      <main>
+        <Scrolling ready={isCurrent(answer)}>
+          <Answered answer={answer} doing="Reading the folder">
+            {(list) =>
+              list.count === 0 ? (
+                <Notice title="No traces here yet">
+                  <code>
+                    memreel record {listener ? `--connect ${listener.address}` : `-o ${list.folder}/app.reel`}{" "}
+                    -- COMMAND
+                  </code>
+                </Notice>
+              ) : (
+                <>
+                  <table className="roomy" aria-label="Traces">
+                    <thead>
+                      <tr>
+                        <th>Trace</th>
+                        <th>State</th>
+                        {["Size", "Length", "Events", "Peak"].map((title) => (
+                          <th key={title} className="figure">
+                            {title}
+                          </th>
+                        ))}
+                        <th className="wide">Command</th>
+                        <th />
+                      </tr>
+                    </thead>
+                    <tbody>
+                      {list.traces.map((trace) => (
+                        <TraceRow key={trace.name} trace={trace} onRenamed={() => setRenames(renames + 1)} />
                       ))}
-                      <th className="wide">Command</th>
-                      <th />
-                    </tr>
-                  </thead>
-                  <tbody>
-                    {list.traces.map((trace) => (
-                      <TraceRow
-                        key={trace.name}
-                        trace={trace}
-                        recording={listener?.recordings.find((known) => known.trace === trace.name)}
-                        onRenamed={() => setRenames(renames + 1)}
-                      />
-                    ))}
-                  </tbody>
-                </table>
-                <Pager list={list} shown={list.traces.length} page={page} onPage={setPage} />
-              </>
-            )
-          }
-        </Answered>
-        {listener?.problems.map((problem, i) => (
-          <p key={i} className="problem">
-            {problem}
-          </p>
-        ))}
+                    </tbody>
+                  </table>
+                  <Pager list={list} shown={list.traces.length} />
+                </>
+              )
+            }
+          </Answered>
+          {listener?.problems.map((problem, i) => (
+            <p key={i} className="problem">
+              {problem}
+            </p>
+          ))}
+        </Scrolling>
       </main>
     </>
   );
@@ -75,11 +75,10 @@ export function FolderView() {
 
 interface TraceRowProps {
   trace: Traces["traces"][number];
-  recording?: Recording;
   onRenamed: () => void;
 }
 
-function TraceRow({ trace, recording, onRenamed }: TraceRowProps) {
+function TraceRow({ trace, onRenamed }: TraceRowProps) {
   const [renaming, setRenaming] = useState(false);
   const [problem, setProblem] = useState("");
   const rename = (to: string) =>
@@ -98,10 +97,22 @@ function TraceRow({ trace, recording, onRenamed }: TraceRowProps) {
   return (
     <tr>
       <td onBlur={() => setRenaming(false)}>
-        {renaming && <Field autoFocus aria-label="New name" value={trace.name} onEnter={rename} />}
+        {renaming && (
+          <Field
+            autoFocus
+            aria-label="New name"
+            value={trace.name}
+            onEnter={(to) => (to ? rename(to) : setProblem("A trace needs a name."))}
+          />
+        )}
         {!renaming &&
           (readable ? (
-            <a href={formatState({ trace: trace.name, at: trace.state === "recording" ? "end" : "peak" })}>
+            <a
+              href={formatState({
+                trace: trace.name,
+                ...(trace.state === "recording" && { view: "flame", at: "end" }),
+              })}
+            >
               {trace.name}
             </a>
           ) : (
@@ -109,7 +120,7 @@ function TraceRow({ trace, recording, onRenamed }: TraceRowProps) {
           ))}
       </td>
       <td>
-        <StateBadge summary={trace} />
+        <StateBadge {...trace} />
       </td>
       {figures.map((figure, i) => (
         <td key={i} className="figure">
@@ -126,7 +137,7 @@ function TraceRow({ trace, recording, onRenamed }: TraceRowProps) {
         )}
       </td>
       <td className="figure">
-        {recording && <RecordingButtons recording={recording} />}
+        {trace.state === "recording" && <RecordingButtons trace={trace.name} />}
         {readable && trace.state !== "recording" && (
           <button
             onClick={() => {

@@ -1,13 +1,15 @@
-import { useLayoutEffect, useRef, useState } from "react";
-import { formatSpan, parseSpan, spanParameters } from "../model/addresses";
+import { useLayoutEffect, useRef } from "react";
+import { contains, parseAddress, parseSpan, spanParameters } from "../model/addresses";
 import type { MapRange } from "../model/api";
 import { formatBytes, formatPercent } from "../model/format";
+import { colourOfHeap } from "../model/layers";
+import { pageOf } from "../model/state";
 import { useAnswer } from "../parts/answers";
 import { prepareCanvas } from "../parts/canvas";
-import { AddressLink, Bytes, Figures, IconButton, TimeLink } from "../parts/controls";
+import { AddressLink, Bytes, Figures, Panel, TimeLink } from "../parts/controls";
 import { useKeys } from "../parts/hooks";
-import { colourOfHeap } from "../parts/legend";
-import { Answered, Notice, Pager } from "../parts/notices";
+import { Answered, Notice, Pager, isCurrent } from "../parts/notices";
+import { Scrolling } from "../parts/scroll";
 import { selectable } from "../parts/selectable";
 import { useSession } from "../parts/session";
 import { StackList } from "../parts/stack";
@@ -15,31 +17,29 @@ import { WindowMap } from "../parts/window_map";
 
 const STRIP = { width: 256, height: 10 };
 
+const spanOf = (range: MapRange) => ({ address: BigInt(range.address), size: Math.max(1, range.size) });
+
 export function MapView() {
   const { state, go, info } = useSession();
-  const [page, setPage] = useState(0);
-  const answer = useAnswer("map", { trace: state.trace, heap: state.heap, at: state.at, page });
+  const answer = useAnswer("map", { heap: state.heap, at: state.at, page: pageOf(state) });
   const ranges = answer.value?.ranges ?? [];
   const heapOf = (range?: MapRange) => info.heaps.find(({ id }) => id === range?.heap)?.name ?? "";
-  const spanOf = (range: MapRange) => ({ address: BigInt(range.address), size: Math.max(1, range.size) });
+  const heap = state.windowHeap || heapOf(ranges[0]);
+  const own = ranges.filter((range) => heapOf(range) === heap);
 
-  const window = parseSpan(state.window) ?? (ranges[0] && spanOf(ranges[0]));
-  const heap = state.window ? state.windowHeap : heapOf(ranges[0]);
-  const shown =
-    window &&
-    ranges.find((range) => {
-      const { address, size } = spanOf(range);
-      return (
-        heapOf(range) === heap &&
-        address < window.address + BigInt(window.size) &&
-        window.address < address + BigInt(size)
-      );
-    });
+  // A pool that was made anew lies elsewhere. The heap's largest range then stands in for the chosen one, whose
+  // window and pick no longer apply. On a list of several pages, the chosen one may merely be on another.
+  const anchor = parseAddress(state.range) ?? parseSpan(state.window)?.address;
+  const chosen = own.find((range) => anchor !== undefined && contains(spanOf(range), anchor));
+  const applies = chosen !== undefined || (state.window !== "" && ranges.length < (answer.value?.count ?? 0));
+  const shown = applies ? chosen : own[0];
+  const window = (applies ? parseSpan(state.window) : undefined) ?? (shown && spanOf(shown));
+  const place = { windowHeap: heap, range: applies ? state.range : (shown?.address ?? "") };
   useKeys({ Escape: () => go({ picked: "" }) });
 
   return (
     <div className="split">
-      <div className="ranges">
+      <Scrolling className="ranges" ready={isCurrent(answer)}>
         <Answered answer={answer} doing="Measuring the ranges">
           {(list) => (
             <>
@@ -49,27 +49,29 @@ export function MapView() {
                     key={i}
                     role="option"
                     {...selectable(range === shown, () =>
-                      go({ window: formatSpan(spanOf(range)), windowHeap: heapOf(range), picked: "" }),
+                      go({ windowHeap: heapOf(range), range: range.address, window: "", picked: "" }),
                     )}
                   >
                     <RangeCard range={range} />
                   </div>
                 ))}
               </div>
-              <Pager list={list} shown={ranges.length} page={page} onPage={setPage} />
+              <Pager list={list} shown={ranges.length} />
             </>
           )}
         </Answered>
-      </div>
+      </Scrolling>
       <div className="pane">
-        {window && <WindowMap window={window} heap={heap} whole={shown && spanOf(shown)} />}
+        {window && (
+          <WindowMap {...{ window, place }} ranges={own.map(spanOf)} whole={shown && spanOf(shown)} />
+        )}
         {!window && answer.value && (
-          <Notice title="No heap has any addresses at the cursor">
+          <Notice title={`${heap ? `The heap ${heap} has no` : "No heap has any"} addresses at the cursor`}>
             Drag along the timeline, or press p for the peak.
           </Notice>
         )}
       </div>
-      {state.picked && <BlockPanel heap={heap} />}
+      {state.picked && applies && <BlockPanel heap={heap} />}
     </div>
   );
 }
@@ -128,16 +130,15 @@ function BlockPanel({ heap }: { heap: string }) {
   const addresses = picked && spanParameters(picked);
   const answer = useAnswer(
     "block",
-    addresses && { trace: state.trace, heap: state.heap, owner: heap, at: state.at, ...addresses },
+    addresses && { heap: state.heap, owner: heap, at: state.at, ...addresses },
   );
   const address = answer.value?.address ?? addresses?.address ?? "";
   return (
-    <aside className="panel" aria-label="Selected block">
-      <div className="row">
-        <h2 className="mono">{address}</h2>
-        <span className="push" />
-        <IconButton icon="close" label="Close" shortcut="Esc" onClick={() => go({ picked: "" })} />
-      </div>
+    <Panel
+      label="Selected block"
+      title={<span className="mono">{address}</span>}
+      onClose={() => go({ picked: "" })}
+    >
       <Answered answer={answer} doing="Looking for the block">
         {(block) =>
           block ? (
@@ -163,6 +164,6 @@ function BlockPanel({ heap }: { heap: string }) {
           <StackList stack={answer.value.stack} />
         </section>
       )}
-    </aside>
+    </Panel>
   );
 }

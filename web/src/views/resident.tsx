@@ -1,56 +1,73 @@
-import { Fragment, useState } from "react";
+import { Fragment } from "react";
 import type { Resident, ResidentSite } from "../model/api";
 import { OTHER_COLOUR, heapColour } from "../model/colours";
 import { formatBytes, formatPercent, formatSeconds } from "../model/format";
 import { atSeconds } from "../model/time";
 import { useAnswer } from "../parts/answers";
-import { Bytes, Figures, IconButton, Swatch } from "../parts/controls";
-import { Answered, Notice } from "../parts/notices";
+import { Bytes, Figures, Panel, SiteName, Swatch } from "../parts/controls";
+import { useKeys } from "../parts/hooks";
+import { Answered, Notice, isCurrent } from "../parts/notices";
+import { Scrolling } from "../parts/scroll";
 import { selectable } from "../parts/selectable";
-import { useSession } from "../parts/session";
+import { usePage, useSession } from "../parts/session";
 import { StackSection } from "../parts/stack";
 import { useSeconds } from "../parts/time";
 
 const LISTED_DETAILS = 4;
 const LISTED_SITES = 12;
 
-interface Choice {
-  chosen?: number;
-  choose: (site: { name: string; stack: number }) => void;
+/** The properties of a row that stands for a stack. */
+function useStackRows() {
+  const { state, glide } = usePage();
+  return (stack: number) => selectable(String(stack) === state.row, () => glide({ row: String(stack) }));
 }
 
 export function ResidentView() {
-  const { trace, heap, at } = useSession().state;
-  const answer = useAnswer("resident", { trace, heap, at });
-  const [site, choose] = useState<{ name: string; stack: number }>();
+  const { state, go } = useSession();
+  const answer = useAnswer("resident", { heap: state.heap, at: state.at });
+  useKeys({ Escape: () => go({ row: "" }) });
   return (
     <div className="split">
-      <div className="pane scrolls">
+      <Scrolling ready={isCurrent(answer)}>
         <Answered answer={answer} doing="Laying blocks over pages">
           {(memory) =>
             memory.unknown === null ? (
-              <Sheet memory={memory} chosen={site?.stack} choose={choose} />
+              <Sheet memory={memory} />
             ) : (
               <Notice title="Resident memory cannot be explained">{memory.unknown}</Notice>
             )
           }
         </Answered>
-      </div>
-      {site && (
-        <aside className="panel" aria-label="Selected site">
-          <div className="row">
-            <h2>{site.name}</h2>
-            <span className="push" />
-            <IconButton icon="close" label="Close" onClick={() => choose(undefined)} />
-          </div>
-          <StackSection title="Stack" id={site.stack} />
-        </aside>
+      </Scrolling>
+      {state.row && (
+        <Panel label="Selected site" title="The selected site" onClose={() => go({ row: "" })}>
+          <StackSection title="Allocated by" id={Number(state.row)} withSource />
+        </Panel>
       )}
     </div>
   );
 }
 
-function Sheet({ memory, ...choice }: { memory: Resident } & Choice) {
+function Details({ part: { bytes, details } }: { part: Resident["parts"][number] }) {
+  const propsOf = useStackRows();
+  const listed = details.slice(0, LISTED_DETAILS);
+  const rest = listed.reduce((left, detail) => left - detail.bytes, bytes);
+  const others =
+    listed.length > 0 && rest > 0 ? [{ name: "others", place: "", stack: null, bytes: rest }] : [];
+  return [...listed, ...others].map((detail, i) => (
+    <tr key={i} className="detail" {...(detail.stack !== null && propsOf(detail.stack))}>
+      <td className="wide">
+        <SiteName site={detail} />
+      </td>
+      <td className="figure">
+        <Bytes value={detail.bytes} />
+      </td>
+      <td />
+    </tr>
+  ));
+}
+
+function Sheet({ memory }: { memory: Resident }) {
   const { state, go, theme } = useSession();
   const distance = memory.seconds - (useSeconds(state.at) ?? memory.seconds);
   const unexplained = { kind: -1, name: "unexplained", bytes: memory.unexplained_bytes, details: [] };
@@ -62,7 +79,8 @@ function Sheet({ memory, ...choice }: { memory: Resident } & Choice) {
       <div className="row">
         <Figures>
           {{
-            Resident: <Bytes value={memory.resident_bytes} />,
+            RSS: <Bytes value={memory.program_bytes} />,
+            "With the recorder's own": <Bytes value={memory.resident_bytes} />,
             "Live in the heaps": <Bytes value={memory.heap_bytes} />,
             "Sampled at": formatSeconds(memory.seconds),
             "From the cursor":
@@ -97,22 +115,7 @@ function Sheet({ memory, ...choice }: { memory: Resident } & Choice) {
                   </td>
                   <td className="figure dim">{formatPercent(bytes, memory.resident_bytes)}</td>
                 </tr>
-                {details.slice(0, LISTED_DETAILS).map(({ name, stack, bytes }, i) => (
-                  <tr
-                    key={i}
-                    className="detail"
-                    {...(stack !== null &&
-                      selectable(stack === choice.chosen, () => choice.choose({ name, stack })))}
-                  >
-                    <td className="wide" title={name}>
-                      {name}
-                    </td>
-                    <td className="figure">
-                      <Bytes value={bytes} />
-                    </td>
-                    <td />
-                  </tr>
-                ))}
+                <Details part={{ kind, name, bytes, details }} />
               </Fragment>
             ))}
           </tbody>
@@ -120,21 +123,17 @@ function Sheet({ memory, ...choice }: { memory: Resident } & Choice) {
       </section>
       <section>
         <Paragraphs title="What may help" texts={memory.remedies} />
-        <Sites title="Sites that pin pages" column="Pinned" sites={memory.pinning} {...choice} />
-        <Sites title="Allocated but not resident" column="Untouched" sites={memory.untouched} {...choice} />
+        {memory.states && <States states={memory.states} />}
+        <Sites title="Sites that pin pages" column="Pinned" sites={memory.pinning} />
+        <Sites title="Allocated but not resident" column="Untouched" sites={memory.untouched} />
         <Paragraphs title="Not seen" texts={memory.caveats} />
       </section>
     </div>
   );
 }
 
-function Sites({
-  title,
-  column,
-  sites,
-  chosen,
-  choose,
-}: { title: string; column: string; sites: ResidentSite[] } & Choice) {
+function Sites({ title, column, sites }: { title: string; column: string; sites: ResidentSite[] }) {
+  const propsOf = useStackRows();
   if (sites.length === 0) return null;
   return (
     <>
@@ -149,9 +148,9 @@ function Sites({
         </thead>
         <tbody>
           {sites.slice(0, LISTED_SITES).map((site) => (
-            <tr key={site.stack} {...selectable(site.stack === chosen, () => choose(site))}>
-              <td className="wide" title={site.name}>
-                {site.name}
+            <tr key={site.stack} {...propsOf(site.stack)}>
+              <td className="wide">
+                <SiteName site={site} />
               </td>
               <td className="figure">
                 <Bytes value={site.bytes} />
@@ -161,6 +160,36 @@ function Sites({
               </td>
             </tr>
           ))}
+        </tbody>
+      </table>
+    </>
+  );
+}
+
+function States({ states }: { states: NonNullable<Resident["states"]> }) {
+  const rows = [
+    ["private to this process", states.private_bytes],
+    ["shared with other processes", states.shared_bytes],
+    ["in transparent huge pages", states.huge_bytes],
+    ["freed lazily: the kernel takes them when it needs to", states.lazily_freed_bytes],
+    ["more are swapped out", states.swapped_bytes],
+  ] as const;
+  return (
+    <>
+      <h3>The same pages by their state</h3>
+      <table aria-label="States">
+        <tbody>
+          {rows.map(
+            ([name, bytes]) =>
+              bytes > 0 && (
+                <tr key={name}>
+                  <td className="wide">{name}</td>
+                  <td className="figure">
+                    <Bytes value={bytes} />
+                  </td>
+                </tr>
+              ),
+          )}
         </tbody>
       </table>
     </>

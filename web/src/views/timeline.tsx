@@ -1,63 +1,31 @@
 import { useMemo, useRef } from "react";
 import type { Timeline } from "../model/api";
-import { formatBytes, formatCompact, formatRoundBytes, formatSeconds } from "../model/format";
-import { clamp, secondsIn, stackSeries, suitsResident } from "../model/time";
+import { formatCompact, formatSeconds } from "../model/format";
+import { heapLayers, ratesOf, siteLayers } from "../model/layers";
+import { type Span, clamp, secondsIn, suitsResident, wholeSpan } from "../model/time";
 import { useAnswer } from "../parts/answers";
-import { cssValue } from "../parts/canvas";
 import { Swatch } from "../parts/controls";
-import { useKeys, useSettled, useSize } from "../parts/hooks";
-import { Legend, colourOfHeap } from "../parts/legend";
+import { useKeys, useLast, useSettled, useSize } from "../parts/hooks";
+import { Legend, SiteLegend } from "../parts/legend";
+import { type Moves, useMoves } from "../parts/moves";
 import { Busy, Failure } from "../parts/notices";
-import { Plot } from "../parts/plot";
-import { useSession } from "../parts/session";
-import { type Moves, useMoves, useSeconds, useVisibleSpan } from "../parts/time";
+import { useSession, useSums } from "../parts/session";
+import { useFollowing, useTime, useVisibleSpan } from "../parts/time";
+import { type Stacked, TimelinePlots } from "../parts/timeline_plots";
 import { Tracks } from "../parts/tracks";
 import { Transport } from "../parts/transport";
 
-const formatRate = (rate: number) => `${formatCompact(rate)}/s`;
-
 /** A quick answer first, and then a finer one if the quick one left chunks unread. */
 function useTimeline(width: number) {
-  const { trace, heap, from, to } = useSession().state;
-  const parameters = { trace, heap, from, to, columns: clamp(Math.round(width / 1.5), 1, 2048) };
-  const quick = useAnswer("timeline", width > 0 ? parameters : undefined);
+  const { heap, from, to, stack } = useSession().state;
+  const parameters =
+    width > 0 ? { heap, from, to, columns: clamp(Math.round(width / 1.5), 1, 2048) } : undefined;
+  const quick = useAnswer("timeline", parameters);
   const settled = useSettled(quick.question, 300);
   const rough = settled && !quick.pending && quick.value?.exact === false;
   const fine = useAnswer("timeline", rough ? { ...parameters, fine: 1 } : undefined);
-  return fine.value && !fine.pending ? fine : quick;
-}
-
-function useCurves(timeline: Timeline | undefined) {
-  const { state, info, theme } = useSession();
-  return useMemo(() => {
-    if (!timeline) return undefined;
-    const { from, to, series, allocations, resident } = timeline;
-    const showsResident = state.rss
-      ? state.rss === "on"
-      : state.view === "resident" || (!state.heap && suitsResident(timeline));
-    const tops = stackSeries(timeline);
-    const layers = series.map(({ heap: id, bytes }, i) => {
-      const heap = info.heaps.find((known) => known.id === id);
-      return {
-        name: heap?.name ?? "other heaps",
-        bytes,
-        values: tops[i] ?? [],
-        colour: colourOfHeap(heap, info, theme),
-      };
-    });
-    const rates = allocations.map((count) => (count * allocations.length) / (to - from));
-    return {
-      layers,
-      rates,
-      bytes: {
-        from,
-        to,
-        areas: [...layers].reverse(),
-        line: { points: showsResident ? resident : [], colour: cssValue("--text") },
-      },
-      rate: { from, to, areas: [{ values: rates, colour: cssValue("--rate") }] },
-    };
-  }, [timeline, state.heap, state.rss, state.view, info, theme]);
+  const sites = useAnswer("sites", stack === "sites" ? parameters : undefined);
+  return { answer: fine.value && !fine.pending ? fine : quick, sites };
 }
 
 function useTimeKeys(moves: Moves) {
@@ -76,70 +44,85 @@ function useTimeKeys(moves: Moves) {
 }
 
 export function TimelineView() {
-  const { state, info } = useSession();
-  const box = useRef<HTMLDivElement>(null);
-  const span = useVisibleSpan();
-  const answer = useTimeline(useSize(box).width);
+  const { state, info, theme } = useSession();
+  const box = useRef<HTMLElement>(null);
+  const whole = wholeSpan(info.summary);
+  const { answer, sites } = useTimeline(useSize(box).width);
   const timeline = answer.value;
-  const curves = useCurves(timeline);
+  const stacked = useMemo(() => {
+    if (sites.value) return { ...sites.value, layers: siteLayers(sites.value, theme) };
+    return timeline && { from: timeline.from, to: timeline.to, layers: heapLayers(timeline, info, theme) };
+  }, [timeline, sites.value, info, theme]);
+  const withResident = state.rss
+    ? state.rss === "on"
+    : state.view === "resident" || (!state.heap && timeline !== undefined && suitsResident(timeline));
 
-  const moment = useAnswer("moment", { trace: state.trace, heap: state.heap, at: state.at });
-  const duration = info.summary.seconds;
-  const lastCursor = useRef(0);
-  const known =
+  const moment = useAnswer("moment", { heap: state.heap, at: state.at });
+  const stated =
     state.at === "end"
-      ? duration
-      : (secondsIn(state.at) ?? (moment.pending ? undefined : moment.value?.at.seconds));
-  const cursor = (lastCursor.current = Math.min(duration, known ?? lastCursor.current));
-  const [since, until] = [useSeconds(state.since), useSeconds(state.until)];
-  const range = state.since || state.until ? { from: since ?? 0, to: until ?? duration } : undefined;
-  const moves = useMoves(timeline, cursor, range);
-  useTimeKeys(moves);
+      ? whole.to
+      : (secondsIn(state.at) ?? (moment.pending ? undefined : moment.value?.seconds));
+  const known = stated === undefined ? undefined : clamp(stated, whole.from, whole.to);
+  const cursor = useLast(known) ?? whole.from;
+  useFollowing(known);
 
-  const describe = (seconds: number) => {
-    if (!timeline || !curves) return formatSeconds(seconds);
-    const columns = timeline.total.length;
-    const column = clamp(
-      Math.floor((columns * (seconds - timeline.from)) / (timeline.to - timeline.from)),
-      0,
-      columns - 1,
-    );
-    return (
-      <>
-        <b>{formatSeconds(seconds)}</b>
-        {curves.layers.map(({ name, bytes, colour }, i) => (
-          <div className="row" key={i}>
-            <Swatch colour={colour} /> {name} <span className="push" /> up to{" "}
-            {formatBytes(bytes[column] ?? 0)}
-          </div>
-        ))}
-        <div className="dim">{formatCompact(curves.rates[column] ?? 0)} allocations per second</div>
-      </>
-    );
-  };
+  const [since, until] = [useTime(state.since), useTime(state.until)];
+  const range =
+    state.since || state.until
+      ? { from: since.seconds ?? whole.from, to: until.seconds ?? whole.to, marks: [since.mark, until.mark] }
+      : undefined;
+  const moves = useMoves();
+  useTimeKeys(moves);
+  const error = answer.error ?? sites.error;
 
   return (
-    <section className="timeline" aria-label="Timeline">
-      <Busy on={answer.pending || moment.pending} />
+    <section className="timeline" aria-label="Timeline" ref={box}>
+      <Busy on={answer.pending || sites.pending || moment.pending || moves.busy} />
       <Transport moves={moves} moment={moment} cursor={cursor} range={range} />
-      <div className={`plots ${info.marks > 0 ? "marked" : ""}`} ref={box}>
-        {curves && <Plot curves={curves.bytes} span={span} format={formatRoundBytes} binary />}
-        {curves && <Plot curves={curves.rate} span={span} format={formatRate} />}
+      <TimelinePlots
+        timeline={timeline}
+        stacked={stacked}
+        withResident={withResident}
+        span={useVisibleSpan()}
+      >
         <Tracks
-          marks={timeline?.marks ?? []}
-          collections={timeline?.collections ?? []}
-          cursor={cursor}
-          range={range}
-          moves={moves}
-          describe={describe}
+          {...{ timeline, cursor, range, moves }}
+          describe={(seconds) => <Levels {...{ seconds, timeline, stacked }} />}
         />
-        {answer.error && <Failure>{answer.error}</Failure>}
-      </div>
+        {error && <Failure>{error}</Failure>}
+      </TimelinePlots>
       <Legend
         moment={moment.value}
         hasResident={Boolean(timeline?.resident.length)}
-        drawsResident={Boolean(curves?.bytes.line.points.length)}
+        drawsResident={withResident && Boolean(timeline?.resident.length)}
       />
+      {state.stack === "sites" && <SiteLegend sites={sites.value} />}
     </section>
+  );
+}
+
+function valueAt(values: number[], { from, to }: Span, seconds: number) {
+  return (
+    values[clamp(Math.floor((values.length * (seconds - from)) / (to - from)), 0, values.length - 1)] ?? 0
+  );
+}
+
+function Levels({ seconds, timeline, stacked }: { seconds: number; timeline?: Timeline; stacked?: Stacked }) {
+  const sums = useSums();
+  return (
+    <>
+      <b>{formatSeconds(seconds)}</b>
+      {stacked?.layers.map(({ name, bytes, colour }, i) => (
+        <div className="row" key={i}>
+          <Swatch colour={colour} /> {name} <span className="push" /> up to{" "}
+          {sums.bytes(valueAt(bytes, stacked, seconds))}
+        </div>
+      ))}
+      {timeline && (
+        <div className="dim">
+          {formatCompact(valueAt(ratesOf(timeline), timeline, seconds))} allocations per second
+        </div>
+      )}
+    </>
   );
 }
