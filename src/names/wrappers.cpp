@@ -78,14 +78,14 @@ bool is_standard_rust(std::string_view name) {
     };
     const std::string_view owner = name.substr(1, name.rfind(">::") - 1);
     const size_t as = owner.find(" as ");
-    if (as == std::string_view::npos) return name.find(">::") != std::string_view::npos && is_standard(owner);
+    const bool is_slice = owner.starts_with('[') || owner.starts_with("&[");
+    if (as == std::string_view::npos) return name.find(">::") != std::string_view::npos && (is_slice || is_standard(owner));
     const std::string_view trait = owner.substr(as + 4);
     // The library implements these for every type. Rust's v0 mangling then names the program's type, not `T`.
     const bool is_blanket =
         std::ranges::any_of(std::initializer_list<std::string_view>{"::Spec", "::ConvertVec", "::ToString",
                                                                     "::Into$", "::CloneToUninit"},
                             [&](std::string_view part) { return matches_pattern(part, trait); });
-    const bool is_slice = owner.starts_with('[') || owner.starts_with("&[");
     return (is_standard(trait) || trait.starts_with("<[")) &&
            (is_blanket || is_slice || is_standard(owner.substr(0, as)));
 }

@@ -68,6 +68,7 @@ TEST(Sites, AreNeverInAContainerThatWasCompiledIntoTheProgram) {
              {kApp, "new_uninitialized", "/rust/deps/hashbrown-0.15.2/src/raw/mod.rs"},
              {kApp, "<app::Id as alloc::string::SpecToString>::spec_to_string"},
              {kApp, "<app::Id as <[_]>::to_vec_in::ConvertVec>::to_vec::<alloc::alloc::Global>"},
+             {kApp, "<[app::Id]>::to_vec"},
              {kApp, "serde_json::de::from_str", "/home/me/.cargo/registry/src/x/serde_json-1.0/src/de.rs"},
              {kApp, "main._Cfunc__CMalloc", "_cgo_gotypes.go"},
              {"/opt/app/lib/libQt6Core.so.6", "QString::resize(long long)"},
