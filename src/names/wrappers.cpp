@@ -97,8 +97,8 @@ bool is_rust_allocator(std::string_view name, std::string_view file) {
 }
 
 std::string_view without_anonymous(std::string_view name) {
-    constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-    return name.substr(name.starts_with(kAnonymous) ? kAnonymous.size() : 0);
+    constexpr std::string_view kUnnamedScope = "(anonymous namespace)::";
+    return name.substr(name.starts_with(kUnnamedScope) ? kUnnamedScope.size() : 0);
 }
 
 bool is_built_in(std::string_view function, std::string_view file) {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -37,7 +38,8 @@ bool is_build(const Descriptor& file, std::string_view build_id) {
 }  // namespace
 
 void ModuleOpener::hold(uint64_t bias, const std::string& path) {
-    if (Opened opened = open_by_path(path); opened.file)
+    // Many processes that load many libraries must leave descriptors for their traces.
+    if (Opened opened = open_by_path(path); opened.file && opened.file.get() < sysconf(_SC_OPEN_MAX) / 2)
         held_[bias] = {std::move(opened), path, std::chrono::steady_clock::now()};
 }
 

@@ -52,7 +52,7 @@ std::string rpm_owner_of(const fs::path& binary) {
     std::string owner;
     const ToolResult result = run_tool({"rpm", "--query", "--file", "--queryformat", "%{NAME}\\n", binary},
                                        {}, [&](const std::string& line) { owner = line; });
-    return result == ToolResult::kSucceeded ? owner : "";
+    return result == ToolResult::kSucceeded && owner.find(' ') == std::string::npos ? owner : "";
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ ToolResult run_tool(std::vector<std::string> command, std::vector<std::string> s
     if (child == 0) return ToolResult::kMissing;
     const bool has_ended = read_tool_lines(output.get(), take_line, goes_on);
     if (!has_ended) kill(child, SIGKILL);
+    // If the caller ignores SIGCHLD there is no status to be had, and the output must tell.
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
