@@ -22,12 +22,15 @@ constexpr std::string_view kPackageFolders[] = {
 
 // By file name, wherever they are installed.
 constexpr std::string_view kFoundationModules[] = {
-    "^libc.so",      "^libc-2.",         "^libpthread",  "^libdl.so", "^libdl-",        "^ld-linux",
-    "^libstdc++.",   "^libc++",          "^libgcc_s.",   "^libgfortran.", "^libstd-",
-    "^libglib-2.0.", "^libgobject-2.0.", "^libQt*Core.", "^libboost_",    "^libabsl_",
-    "^libprotobuf",  "^libfmt.",         "^libtbb",      "^lib*phobos",   "^lib*druntime"};
+    "^libc.so",         "^libc-2.",     "^libpthread",  "^libdl.so",     "^libdl-",      "^ld-linux",
+    "^libstdc++.",      "^libc++",      "^libgcc_s.",   "^libgfortran.", "^libstd-",     "^libglib-2.0.",
+    "^libgobject-2.0.", "^libQt*Core.", "^libboost_",   "^libabsl_",     "^libprotobuf", "^libfmt.",
+    "^libtbb",          "^lib*phobos",  "^lib*druntime"};
 constexpr std::string_view kDependencyModules[] = {"^python3*", "^python$",     "^libpython3",
                                                    "^libjvm.",  "^libcoreclr.", "^libQt"};
+
+// What Mono allocates natively is its own metadata and code, of which the managed caller would say nothing.
+constexpr std::string_view kSelfServingModules[] = {"^libmono", "^mono-", "^mono$"};
 
 // A library's templates are compiled into the user's binary, so only their source tells whose they are.
 constexpr std::string_view kSystemHeaders[] = {"^/usr/include/", "^/usr/local/include/",
@@ -81,6 +84,8 @@ constexpr std::string_view kQtContainers[] = {"^QList",
 constexpr std::string_view kRuntimeGlue[] = {
     // Go
     "^runtime.", "^_cgo_", "._Cfunc_", "._cgo_cmalloc", "^crosscall",
+    // Mono
+    "^[trampoline]$",
     // D
     "^core.*(", "^std.*(", "^rt.*(", "^object.*(", "^_d_",
     // Java, as its perf map has it
@@ -94,6 +99,7 @@ bool has_match(std::span<const std::string_view> patterns, std::string_view text
 
 Origin origin_of_module(std::string_view path) {
     const std::string_view name = path.substr(path.rfind('/') + 1);
+    if (has_match(kSelfServingModules, name)) return Origin::kOwn;
     if (has_match(kFoundationModules, name)) return Origin::kFoundation;
     return has_match(kDependencyModules, name) || has_match(kPackageFolders, path) ? Origin::kDependency
                                                                                    : Origin::kOwn;

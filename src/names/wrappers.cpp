@@ -79,7 +79,8 @@ bool is_standard_rust(std::string_view name) {
     const std::string_view owner = name.substr(1, name.rfind(">::") - 1);
     const size_t as = owner.find(" as ");
     const bool is_slice = owner.starts_with('[') || owner.starts_with("&[");
-    if (as == std::string_view::npos) return name.find(">::") != std::string_view::npos && (is_slice || is_standard(owner));
+    if (as == std::string_view::npos)
+        return name.find(">::") != std::string_view::npos && (is_slice || is_standard(owner));
     const std::string_view trait = owner.substr(as + 4);
     // The library implements these for every type. Rust's v0 mangling then names the program's type, not `T`.
     const bool is_blanket =

@@ -22,14 +22,18 @@ class Containers(SitesTest):
             with self.subTest(flags):
                 self.record(self.build("sites/containers.cpp", f"{flags} -fPIC {libraries}"))
                 sites = self.large_sites()
-                self.assertEqual((len(sites), [site for site in sites if not site.startswith("fill_")]), (9, []))
+                self.assertEqual(
+                    (len(sites), [site for site in sites if not site.startswith("fill_")]), (9, [])
+                )
 
     def test_rust(self):
         v0 = "-C symbol-mangling-version=v0"
         for flags in "-g", "-O", "-O -C debuginfo=1", f"-O -g {v0}", v0, "-O -g -C split-debuginfo=packed":
             with self.subTest(flags):
                 # Debian 12's rustc has split-debuginfo only as an unstable option.
-                self.shell(f"RUSTC_BOOTSTRAP=1 rustc -Z unstable-options {flags} {SITES}/containers.rs -o prog")
+                self.shell(
+                    f"RUSTC_BOOTSTRAP=1 rustc -Z unstable-options {flags} {SITES}/containers.rs -o prog"
+                )
                 self.record("./prog")
                 sites = {re.sub("^containers::|(::)?<.*>$", "", site) or site for site in self.large_sites()}
                 sites.discard("keep")

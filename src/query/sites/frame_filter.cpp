@@ -78,15 +78,22 @@ FrameFilter::Call FrameFilter::library_call(StackId stack) {
     return callee;
 }
 
-FrameFilter::Call FrameFilter::unnamed_site(StackId stack) {
-    const Call site = allocation_site(stack);
-    if (site.stack == StackId::kEmpty) return {};
+FrameFilter::Call FrameFilter::first_asker(StackId stack) {
     // A long run of wrappers is not worth walking again for each stack.
     constexpr size_t kCallsTried = 64;
+    const Call site = allocation_site(stack);
+    if (site.stack == StackId::kEmpty) return site;
     Call call = innermost(stack);
     for (size_t tried = 0; call != site && (is_hidden(call) || rank_of(call) == SiteRank::kWrapper); ++tried)
         call = tried < kCallsTried ? caller_of(call) : site;
-    return !has_symbol(site) ? site : !has_symbol(call) ? call : Call{};
+    return call;
+}
+
+FrameFilter::Call FrameFilter::unnamed_site(StackId stack) {
+    for (const Call call : {allocation_site(stack), first_asker(stack)}) {
+        if (call.stack != StackId::kEmpty && !has_symbol(call)) return call;
+    }
+    return {};
 }
 
 // `outer` is the best of the calls further out than `inner`, if there is one.

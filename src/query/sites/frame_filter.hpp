@@ -58,6 +58,8 @@ public:
     // The call that would be the allocation site if the stack began further out than `call`, unless a
     // wrapper.
     Call own_caller_of(Call call);
+    // The innermost call that is no wrapper: the allocation site, or one in a library that this has called.
+    Call first_asker(StackId stack);
     // The function of a library that the allocation site called, and in which the block was allocated.
     Call library_call(StackId stack);
     // The allocation site if it has no symbol, or else the innermost call that is no wrapper, if that has

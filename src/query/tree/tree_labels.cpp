@@ -157,7 +157,8 @@ Label TreeLabels::allocation_site_label(AxisKind axis, StackId stack) {
     if (allocation_site.stack == StackId::kEmpty) return text_label("(no stack)");
     if (axis == AxisKind::kFunction) return function_label(allocation_site);
     if (axis == AxisKind::kModule) {
-        const ModuleId module = catalog_[catalog_[allocation_site.stack].frame].module;
+        // The site's own module would nearly always be the program.
+        const ModuleId module = catalog_[catalog_[filter_.first_asker(stack).stack].frame].module;
         return text_label(module == ModuleId::kNone ? "(no module)" : frames_.module_name(module));
     }
     const store::Location& location = filter_.location(allocation_site);

@@ -31,7 +31,8 @@ UnwindRule choose_rule_without_row(void* /*ring*/, const Caller& at) {
     const bool is_after_call = follows_call(at.pc);
     if (const std::optional<ModuleLocation> module = find_module(at.pc - 1);
         module && session.debug_frames.keeps_frame_pointers(*module)) {
-        // A goroutine's first frame has 0 there, and the runtime's entry point whatever C has left, such as argc.
+        // A goroutine's first frame has 0 there, and the runtime's entry point whatever C has left, such as
+        // argc.
         if (at.bp < StackMemory::kPage) return UnwindRule(RuleKind::kOutermost);
         return is_after_call ? frame_pointer_rule() : UnwindRule(RuleKind::kNoInfo);
     }

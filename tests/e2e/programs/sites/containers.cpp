@@ -14,11 +14,13 @@
 
 constexpr int kCount = 50000;
 
-#define FILL(name, Container, statement)                \
-    FRAME void name() {                                 \
-        auto& all = *new Container;                     \
-        for (int i = 0; i < kCount; ++i) { statement; } \
-        KEEP(&all);                                     \
+#define FILL(name, Container, statement)   \
+    FRAME void name() {                    \
+        auto& all = *new Container;        \
+        for (int i = 0; i < kCount; ++i) { \
+            statement;                     \
+        }                                  \
+        KEEP(&all);                        \
     }
 
 using QtHash = QHash<int, int>;
