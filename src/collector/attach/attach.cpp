@@ -73,13 +73,13 @@ public:
         errand_.reset();
         threads_.reset();
         const std::string hooking_pause = time_since(stopped + listing_time);
+        linked_.tell(*image);
         std::move(resume).Invoke();
 
         const auto& say = plan_.options.warn;
         say(fmt::format("attached to {} ({}); hooking paused it for {}", target_.pid,
                         name_of_thread(target_.pid), hooking_pause));
         say(listing);
-        linked_.tell(*image);
         if (unhooked.empty()) return std::nullopt;
         const std::string caveat =
             fmt::format("These functions could not be hooked, so their calls are not seen: {}.",

@@ -144,9 +144,12 @@ RecordResult record_attached(const RecordOptions& options,
     ProcessTree tree(context, std::nullopt);
     Supervisor supervisor(options, socket, signals, relay, tree, static_cast<pid_t>(pid));
 
-    const AttachPlan plan{
-        options,           file, context.allocators, recorder.path(), socket.address(recorder.path()),
-        tree.first_image()};
+    const AttachPlan plan{.options = options,
+                          .file = file,
+                          .allocators = context.allocators,
+                          .recorder_path = recorder.path(),
+                          .session = socket.address(recorder.path()),
+                          .image = tree.first_image()};
     const std::vector<std::string> children = children_of(pid);
     Detacher detacher(options, file, supervisor, tree);
     try {

@@ -97,9 +97,11 @@ void Snapshotter::take_due() {
         take(SnapshotTrigger::kPeak);
     if (options_.period && takes_any(parts_.context.options) && !has_seen_end_ &&
         parts_.clock.now() >= last_periodic_ + options_.period->count()) {
+        const Ticks due = parts_.clock.now();
+        const auto began = std::chrono::steady_clock::now();
         take(SnapshotTrigger::kPeriod);
         // From the end of this one, so that the program runs in between however long they take.
-        last_periodic_ = parts_.clock.now();
+        last_periodic_ = due + microseconds_in(std::chrono::steady_clock::now() - began);
     }
     collect_built(false);
     if (largest_ && parts_.clock.now() >= largest_->summary.time + kMaxPeakDelay)
@@ -190,7 +192,8 @@ void Snapshotter::refuse_if_dear() const {
 void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::string& name) {
     // One scan at a time, which bounds the collector's memory.
     collect_built(true);
-    const Ticks began = parts_.clock.now();
+    // The recording's clock moves only with the rounds, and so misses the scan.
+    const auto began = std::chrono::steady_clock::now();
     SnapshotSummary summary{.trigger = trigger};
     const auto drain_and_list = [&]() -> std::optional<HeapLayout> {
         parts_.drain.run_round();
@@ -229,7 +232,7 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     if (!capture.scan) return;
 
     summary.name = request != 0 ? capture.name : name;
-    summary.pause = parts_.clock.now() - began;
+    summary.pause = microseconds_in(std::chrono::steady_clock::now() - began);
     summary.caveats = std::move(capture.scan->caveats);
     if (parts_.rings.control().lost_events != 0)
         summary.caveats.emplace_back(
