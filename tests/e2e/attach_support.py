@@ -1,5 +1,6 @@
 """What the tests of `record -p` share."""
 import contextlib
+import ctypes
 import os
 import random
 import shutil
@@ -14,6 +15,8 @@ from support import BUILD_ENV, MEMREEL, PROGRAMS, SANITIZER_ENV, MemreelTest, fi
 # All but `pause`, which waits for signals, and the three that would take a whole processor.
 JOBS = "epoll malloc malloc dlopen fork threads sleep sigwait write recv sendfile".split()
 
+PR_SET_PTRACER = 0x59616D61
+
 Counts = namedtuple("Counts", "rounds interruptions faults")
 
 
@@ -26,10 +29,15 @@ def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def allow_any_tracer(libc=ctypes.CDLL(None)):
+    libc.prctl(PR_SET_PTRACER, ctypes.c_long(-1))
+
+
 @contextlib.contextmanager
 def running(command, folder, **options):
     """Starts a command, and kills it and its children afterwards."""
-    with started(command, folder, **options) as process:
+    # Where Yama is on, only root or an ancestor could attach otherwise.
+    with started(command, folder, preexec_fn=allow_any_tracer, **options) as process:
         yield process
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

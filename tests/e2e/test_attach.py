@@ -14,7 +14,10 @@ from support import MEMREEL, ROOT, bytes_under, finish, parse_folded, run, wait_
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 CONTAINER = ["unshare", "--pid", "--mount", "--net", "--fork", "--mount-proc"]
 
-needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
+CAP_SYS_PTRACE = 19
+
+may_trace_all = os.geteuid() == 0 and int(status_field("self", "CapEff"), 16) >> CAP_SYS_PTRACE & 1
+needs_root = unittest.skipUnless(may_trace_all, "only root with SYS_PTRACE can act on another user's process")
 needs_namespaces = unittest.skipUnless(run([*CONTAINER, "true"], "/").returncode == 0, "no namespaces here")
 
 
@@ -201,7 +204,9 @@ class Reach(AttachTest):
             self.check_with_children(program, pid)
 
     @needs_root
-    @needs_namespaces
+    @unittest.skipIf(
+        run([*NOBODY, *CONTAINER, "--map-root-user", "true"], "/").returncode, "no user namespaces here"
+    )
     def test_rootless_container_without_root(self):
         self.folder.chmod(0o777)
         with self.obedient(*NOBODY, *CONTAINER, "--map-root-user") as program:
@@ -268,7 +273,7 @@ class Refusals(AttachTest):
                 self.attach_briefly(program.pid, "--ignore-seccomp")
             program.do("forbid_socket")
             self.assert_refused(
-                program.pid, "seccomp filter " + ("forbids socket" if first.returncode == 0 else "")
+                program.pid, "seccomp filter" + (" forbids socket" if first.returncode == 0 else "")
             )
             program.do("hold 1")
 

@@ -71,6 +71,8 @@ static void load_library(Counts* counts) {
 static void fork_child(Counts* counts) {
     const pid_t child = fork();
     if (child == 0) {
+        // Where Yama is on, memreel could not detach from it otherwise.
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         free(malloc(100));
         _exit(42);
     }
@@ -226,8 +228,6 @@ static void* run_job(void* name) {
 }
 
 int main(int count, char** arguments) {
-    // Where Yama is on, only an ancestor could attach otherwise.
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     const int file = open("counts", O_RDWR | O_CREAT, 0644);
     if (count < 2 || count > kMaxJobs || ftruncate(file, kMaxJobs * sizeof(Counts)) != 0) return 1;
     all_counts = mmap(NULL, kMaxJobs * sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);

@@ -117,6 +117,7 @@ static int has_succeeded(pid_t child) {
 // The child does what is left of the input until `leave`, while its parent waits.
 static int obey_in_child(void) {
     const pid_t child = fork();
+    if (child == 0) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     return child == 0 || has_succeeded(child);
 }
 
