@@ -40,7 +40,8 @@ class Exports(MemreelTest):
     def test_pprof_lists_sites_rather_than_wrappers(self):
         self.shell(
             "echo 'void* kept; [[gnu::noinline]] void fill() { kept = new std::vector<char>(900000); }"
-            " int main() { std::thread(fill).join(); }' | $CXX -include vector -include thread -x c++ - -o fills"
+            " int main() { std::thread(fill).join(); }'"
+            " | $CXX -include vector -include thread -x c++ - -o fills"
         )
         self.record("./fills")
         self.export("pprof")

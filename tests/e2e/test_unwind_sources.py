@@ -33,7 +33,8 @@ class WithoutEhFrame(MemreelTest):
 
     def test_a_callers_frame_pointer_is_not_taken_for_its_own(self):
         frames = self.stack_after(
-            f"$CC {NO_TABLES} -g0 -c {SOURCE} -o bare.o; $CC -O0 -fno-omit-frame-pointer main.c bare.o -o prog"
+            f"$CC {NO_TABLES} -g0 -c {SOURCE} -o bare.o; "
+            "$CC -O0 -fno-omit-frame-pointer main.c bare.o -o prog"
         )
         # new_buffer is left by its epilogue. Following the register from there would skip to main's caller.
         self.assertEqual(frames, ["[no unwind info]", "load_level", "new_buffer"])

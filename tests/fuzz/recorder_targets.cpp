@@ -61,7 +61,8 @@ void read_rings(std::string_view input) {
     const collector::Clock clock(false, std::chrono::steady_clock::now());
     collector::Translator translator(
         ingest, code, merger, clock, {},
-        {[](uint64_t, const collector::ForkPoint&) {}, [](const std::string&, ring::SkipReason) {}, [] {}});
+        {[](uint64_t, const collector::ForkPoint&) {}, [](const std::string&, ring::SkipReason) {},
+         [](const collector::RecordView&) {}});
     merger.start_round(Word{1} << 62);
     for (auto batch = merger.next_batch(); !batch.empty(); batch = merger.next_batch())
         translator.translate(batch);

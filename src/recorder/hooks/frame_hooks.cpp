@@ -2,7 +2,7 @@
 
 #include "recorder/linking/dynamic_symbols.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
-#include "recorder/unwind/registered_frames.hpp"
+#include "recorder/unwind/fallbacks/registered_frames.hpp"
 
 using namespace memreel::recorder;
 

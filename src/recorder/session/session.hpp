@@ -4,7 +4,7 @@
 #include "recorder/linking/modules.hpp"
 #include "recorder/session/sampled_blocks.hpp"
 #include "recorder/session/thread_pool.hpp"
-#include "recorder/unwind/debug_frames.hpp"
+#include "recorder/unwind/fallbacks/debug_frames.hpp"
 #include "recorder/unwind/rule_cache.hpp"
 
 namespace memreel::recorder {

@@ -3,9 +3,9 @@
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
-#include "recorder/unwind/frame_evidence.hpp"
+#include "recorder/unwind/fallbacks/frame_evidence.hpp"
+#include "recorder/unwind/fallbacks/registered_frames.hpp"
 #include "recorder/unwind/own_stack.hpp"
-#include "recorder/unwind/registered_frames.hpp"
 
 namespace memreel::recorder {
 namespace {

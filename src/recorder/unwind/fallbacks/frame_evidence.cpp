@@ -1,4 +1,4 @@
-#include "recorder/unwind/frame_evidence.hpp"
+#include "recorder/unwind/fallbacks/frame_evidence.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "recorder/unwind/debug_frames.hpp"
+#include "recorder/unwind/fallbacks/debug_frames.hpp"
 
 #include <algorithm>
 #include <span>

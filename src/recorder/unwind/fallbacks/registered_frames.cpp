@@ -1,4 +1,4 @@
-#include "recorder/unwind/registered_frames.hpp"
+#include "recorder/unwind/fallbacks/registered_frames.hpp"
 
 #include <algorithm>
 #include <span>
