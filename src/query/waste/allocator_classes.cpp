@@ -55,6 +55,8 @@ uint64_t AllocatorClasses::usable_size(uint64_t size) const {
 }
 
 Range AllocatorClasses::slot_of(Range block) const {
+    // glibc has no classes to speak of. Its few bytes of padding count as its headers do.
+    if (allocator_ == Allocator::kGlibc) return block;
     const uint64_t usable = usable_size(block.size());
     // To spread large blocks over the cache's sets, jemalloc begins each at a random place in a page of its
     // own.
