@@ -141,7 +141,7 @@ class TopTest(DrivenTest):
             ("either a trace or -p",),
             ("go with -p", "t.reel", "--for", "1s"),
             ("No such file", "t.reel"),
-            ("not a duration", "-p", "0", "--for", "soon"),
+            ("not a duration", "-p", "nobody", "--for", "soon"),
             ("takes a whole number", "-p", "nobody"),
         ]:
             self.assertIn(cause, self.memreel("top", *arguments, status=2).stderr)

@@ -110,8 +110,8 @@ void print_growth(const store::Trace& trace, const query::Growth& growth, const 
     print("{}  {}\n",
           styled(Style::kBold,
                  fmt::format("{} between {} and {} ({}), to {} live", format_change(total.delta_bytes),
-                             format_seconds(trace.seconds(growth.since.time)),
-                             format_seconds(trace.seconds(growth.until.time)),
+                             format_span(trace.seconds(growth.since.time)),
+                             format_span(trace.seconds(growth.until.time)),
                              format_rate(total.bytes_per_second), format_bytes(total.live_bytes))),
           styled(Style::kCyan, sparkline(total.curve, query::kCurvePoints)));
     if (const std::string filters = describe_filters(options.question.criteria, options.question.focus);
@@ -142,9 +142,10 @@ int run_growth(const GrowthArguments& options) {
     const query::Growth growth = with_progress("Measuring", [&](const query::Progress& progress) {
         return query::growth_of(trace, question, progress);
     });
+    if (const std::string exec = why_ended_by_exec(trace); !exec.empty()) warn(exec);
     if (growth.is_since_moved) {
         warn(fmt::format("what came before {} was dropped, so growth counts from there",
-                         format_seconds(trace.seconds(growth.since.time))));
+                         format_span(trace.seconds(growth.since.time))));
     }
     options.json ? print_json(dated_if_live(trace, to_json(trace, growth)))
                  : print_growth(trace, growth, options);

@@ -1,5 +1,7 @@
 #include "cli/text/growth_text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -24,6 +26,14 @@ std::string format_rate(double bytes_per_second) {
            period->first;
 }
 
+std::string format_span(double seconds) {
+    if (seconds < 120) return format_seconds(seconds);
+    const auto whole = static_cast<uint64_t>(std::min(seconds, 1e18));
+    if (whole < 3600) return fmt::format("{}min {}s", whole / 60, whole % 60);
+    if (whole < 86400) return fmt::format("{}h {}min", whole / 3600, whole / 60 % 60);
+    return fmt::format("{}d {}h", whole / 86400, whole / 3600 % 24);
+}
+
 std::string sparkline(std::span<const uint64_t> levels, size_t width) {
     constexpr std::array kHeights = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const auto [lowest, highest] = std::ranges::minmax(levels);
@@ -36,6 +46,11 @@ std::string sparkline(std::span<const uint64_t> levels, size_t width) {
         line += kHeights[std::lround(share * (kHeights.size() - 1))];
     }
     return line;
+}
+
+std::string why_ended_by_exec(const store::Trace& trace) {
+    if (!trace.ending() || trace.ending()->kind != EndKind::kExec) return "";
+    return "this process went on to run another program; `memreel processes` names that one's trace";
 }
 
 }  // namespace memreel::cli

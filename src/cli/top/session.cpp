@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "cli/text/control_text.hpp"
+#include "cli/text/growth_text.hpp"
 #include "cli/top/screen.hpp"
 #include "collector/control/client.hpp"
 #include "store/snapshots.hpp"
@@ -34,7 +35,7 @@ class TopSession {
 public:
     TopSession(const OpenStorage& open, Reading first, SortKey order, Attachment* attachment)
         : attachment_(attachment), question_(first.question), table_(order), reader_(open, question_) {
-        table_.show(std::move(first));
+        show(std::move(first));
     }
 
     void run() {
@@ -72,6 +73,14 @@ private:
             case ' ': is_paused_ = !is_paused_; return;
             default: return;
         }
+    }
+
+    // What the recording cannot see is said as it becomes known.
+    void show(Reading reading) {
+        const std::vector<std::string>& caveats = reading.trace->caveats();
+        if (std::exchange(caveats_, caveats.size()) < caveats.size()) message_ = {printable(caveats.back()), Look::kAlert};
+        if (const std::string exec = why_ended_by_exec(*reading.trace); !exec.empty()) message_ = {exec, Look::kAlert};
+        table_.show(std::move(reading));
     }
 
     void ask() {
@@ -122,7 +131,7 @@ private:
             message_ = {printable(said)};
         Reader::News news = is_paused_ ? Reader::News() : reader_.take();
         if (!news.error.empty()) message_ = {printable(news.error), Look::kAlert};
-        if (news.reading) table_.show(std::move(*news.reading));
+        if (news.reading) show(std::move(*news.reading));
         return news.reading || message_.text != before;
     }
 
@@ -168,6 +177,7 @@ private:
     collector::ControlRequest request_;
     std::future<collector::ControlReply> reply_;
     int requests_ = 0;
+    size_t caveats_ = 0;  // that have been shown
     Piece message_;
     bool is_paused_ = false;
     Screen screen_;  // last, so that the terminal is restored before the threads are waited for

@@ -158,8 +158,9 @@ std::vector<ScreenLine> TopTable::heading() const {
     const store::Trace& trace = *reading_->trace;
     const query::Activity& activity = reading_->activity;
     const std::string& since = reading_->question.since;
+    const std::string window = since.starts_with("end-") ? "window of " + printable(since.substr(4)) : "since " + printable(since);
     const std::string state = fmt::format(
-        "{} {}{}, pid {}: ", query::state_of(trace), format_seconds(trace.seconds(trace.current_until())),
+        "{} {}{}, pid {}: ", query::state_of(trace), format_span(trace.seconds(trace.current_until())),
         trace.process().sample_gap != 0 ? ", sampled" : "", trace.process().pid);
     ScreenLine totals = {
         {"Live ", Look::kDim},       {format_bytes(activity.total.live_bytes), Look::kBold},
@@ -171,7 +172,7 @@ std::vector<ScreenLine> TopTable::heading() const {
     return {{{state, Look::kDim}, {shell_words(trace.process().command), Look::kBold}},
             totals,
             {{sparkline(activity.total.curve, query::kCurvePoints), Look::kCurve},
-             {fmt::format("  the last {}, since {}", format_seconds(activity.seconds), printable(since)),
+             {fmt::format("  the last {} ({})", format_span(activity.seconds), window),
               Look::kDim}}};
 }
 

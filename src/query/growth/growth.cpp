@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "query/seek/parameters.hpp"
@@ -113,7 +114,7 @@ private:
     void make_rows(std::span<const SiteTotal> before, std::span<const SiteTotal> after) {
         SiteNames names(trace_, question_.wrappers);
         AllocationSites places(names);
-        absl::flat_hash_map<std::pair<uint32_t, StackId>, size_t> positions;
+        std::map<std::pair<uint32_t, std::vector<store::Location>>, size_t> positions;
         std::vector<SiteGrowth>& rows = growth_.sites;
         for (size_t index = 0; index < after.size(); ++index) {
             const auto id = static_cast<SiteId>(index);
@@ -121,8 +122,9 @@ private:
                 continue;
             const Site& site = trace_.catalog()[id];
             const uint32_t place = places.number_of(site);
+            // Stacks that differ only inside a line or a wrapper would be rows that look the same.
             const auto [position, is_new] = positions.try_emplace(
-                {place, question_.by_stack ? site.stack : StackId::kEmpty}, rows.size());
+                {place, names.callers(site.stack, question_.by_stack ? SIZE_MAX : 0)}, rows.size());
             if (is_new) rows.emplace_back().site = places[place];
             SiteGrowth& row = rows[position->second];
             row.parts.push_back(id);
