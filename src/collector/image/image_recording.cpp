@@ -143,7 +143,7 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
 }
 
 void ImageRecording::list_old_blocks(const std::vector<ThreadContext>& threads) {
-    const OldHeap old = list_old_heap(threads);
+    const OldHeap old = list_old_heap(threads, rings_.private_areas());
     drain_.translator().add_old_heap(old, threads);
     if (old.is_complete) snapshots_.count_on_old_blocks();
     for (const std::string& caveat : old.caveats) context_.warn_once(caveat);

@@ -7,6 +7,7 @@
 #include "collector/old_heap/arenas.hpp"
 #include "collector/old_heap/chunks.hpp"
 #include "collector/old_heap/loader_blocks.hpp"
+#include "collector/residency/resident_areas.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
 #include "collector/snapshot/threads/thread_registers.hpp"
 
@@ -19,6 +20,8 @@ constexpr Range kThreadCacheSizes{584, 1024};
 constexpr uint64_t kCacheToArenaBytes = 24;
 // The loader keeps this much room for the thread-local variables of libraries that come later.
 constexpr uint64_t kSpareStorageBytes = 4096;
+constexpr uint64_t kMaxOldGuardBytes = 1 << 20;
+constexpr uint64_t kHeapWritableSizeOffset = 24;
 // A row of this many sound chunks is no accident.
 constexpr uint64_t kConvincingChunks = 64;
 
@@ -36,6 +39,8 @@ std::vector<Range> anonymous_spans(std::span<const ScannedMapping> mappings) {
     return spans;
 }
 
+Range pages_around(Range range) { return {range.begin & -kPageSize, (range.end + kPageSize - 1) & -kPageSize}; }
+
 class OldHeapLister {
 public:
     OldHeapLister(WordReader& memory, const OldProcess& process)
@@ -50,6 +55,7 @@ public:
         sort_blocks();
         remove_cached_blocks();
         heap_.is_loaders = find_loader_blocks(memory_, process_, heap_.blocks);
+        list_own_mappings();
         add_caveats();
         return std::move(heap_);
     }
@@ -59,6 +65,7 @@ private:
 
     ChunkRow walk(Range range, const GlibcArena& arena) {
         const ChunkRow row = walk_chunks(memory_, range, arena.top, &heap_.blocks);
+        if (row.end > range.begin) malloc_memory_.assign(pages_around({range.begin, row.end}), {});
         if (!row.is_whole && !damage_) damage_ = row.end;
         has_main_top_ = has_main_top_ || (row.ends_at_top && &arena == &main_arena());
         return row;
@@ -93,10 +100,10 @@ private:
     void walk_heaps(const GlibcArena& arena) {
         if (arena.heaps.empty() && !damage_) damage_ = arena.address;
         for (const Range& heap : arena.heaps) {
-            if (heap.empty() || arena_memory_.containing(heap.begin) != nullptr) continue;
+            if (heap.empty() || malloc_memory_.containing(heap.begin) != nullptr) continue;
             walk(heap, arena);
             heap_.arena_heaps.push_back(heap);
-            arena_memory_.assign({heap.begin & -kPageSize, (heap.end + kPageSize - 1) & -kPageSize}, {});
+            malloc_memory_.assign(pages_around(heap), {});
         }
     }
 
@@ -105,12 +112,13 @@ private:
     void search_pages(Range rest) {
         while ((rest.begin = memory_.next_populated(rest.begin)) < rest.end) {
             uint64_t end = 0;
-            if (const auto* heap = arena_memory_.containing(rest.begin)) {
+            if (const auto* heap = malloc_memory_.containing(rest.begin)) {
                 end = heap->range.end;
             } else if (const std::optional<MappedChunk> chunk = mapped_chunk_at(memory_, rest)) {
                 heap_.blocks.push_back(chunk->block);
                 end = chunk->mapping_end;
                 mapped_bytes_ += end - rest.begin;
+                malloc_memory_.assign({rest.begin, end}, {});
             } else if (!main_arena().is_contiguous) {
                 end = try_main_row(rest) & -kPageSize;
             }
@@ -191,6 +199,37 @@ private:
         heap_.blocks.resize(kept);
     }
 
+    // A thread's stack has a guard below it and the thread's record on top, and may adjoin other memory there.
+    Range stack_in(const ScannedMapping& mapping, const ScannedMapping* below) const {
+        Range stack{mapping.range.begin, mapping.range.begin};
+        if (below == nullptr || below->accessible || below->range.end != mapping.range.begin ||
+            below->range.size() > kMaxOldGuardBytes) {
+            return stack;
+        }
+        stack.end = mapping.range.end;
+        for (const uint64_t pointer : process_.thread_pointers) {
+            if (pointer >= stack.begin && pointer < stack.end) stack.end = (pointer | (kPageSize - 1)) + 1;
+        }
+        return stack;
+    }
+
+    void list_own_mappings() {
+        RangeMap<std::monostate> own;
+        const ScannedMapping* below = nullptr;
+        for (const ScannedMapping& mapping : process_.mappings) {
+            const Range rest{stack_in(mapping, std::exchange(below, &mapping)).end, mapping.range.end};
+            if (mapping.name.empty() && mapping.writable && !mapping.shared && !rest.empty()) own.assign(rest, {});
+        }
+        for (const auto& taken : malloc_memory_.entries()) own.erase(taken.range);
+        // A heap that has shrunk stays writable beyond its end.
+        for (const Range& heap : heap_.arena_heaps) {
+            const uint64_t begin = heap.begin & -kPageSize;
+            own.erase(Range::sized(begin, std::min(memory_.at(begin + kHeapWritableSizeOffset), kArenaWindow)));
+        }
+        for (const Range& taken : process_.other_memory) own.erase(pages_around(taken));
+        for (const auto& mapping : own.entries()) heap_.mappings.push_back(mapping.range);
+    }
+
     // malloc keeps the sum of its mappings in `mp_.mmapped_mem`, somewhere in libc's data.
     bool malloc_agrees_on_mappings() {
         bool agrees = mapped_bytes_ == 0;
@@ -227,7 +266,7 @@ private:
     const OldProcess& process_;
     const std::vector<GlibcArena> arenas_;
     OldHeap heap_;
-    RangeMap<std::monostate> arena_memory_;
+    RangeMap<std::monostate> malloc_memory_;
     std::vector<bool> is_cached_;  // by block
     uint64_t mapped_bytes_ = 0;
     bool has_main_top_ = false;
@@ -245,10 +284,11 @@ OldHeap list_old_heap(WordReader& memory, const OldProcess& process) {
     return OldHeapLister(memory, process).list();
 }
 
-OldHeap list_old_heap(std::span<const ThreadContext> threads) {
+OldHeap list_old_heap(std::span<const ThreadContext> threads, std::vector<Range> recorder_areas) {
     const ProcessMemory memory(threads.front().id);
-    OldProcess process{.mappings = memory.mappings()};
+    OldProcess process{.mappings = memory.mappings(), .other_memory = std::move(recorder_areas)};
     for (const MappedModule& module : find_mapped_modules(memory, "")) {
+        process.other_memory.push_back(module.extent);
         process.storage_bytes += module.storage_bytes;
         if (is_libc_name(module.file_name()))
             process.libc_data.insert(process.libc_data.end(), module.data.begin(), module.data.end());

@@ -23,6 +23,7 @@ struct OldProcess {
     std::vector<Range> loader_data;
     std::vector<uint64_t> thread_pointers;
     uint64_t storage_bytes = 0;  // the most that a thread's static thread-local variables take
+    std::vector<Range> other_memory;  // that the program has not mapped itself: modules, and the recorder's
 };
 
 struct OldHeap {
@@ -30,6 +31,7 @@ struct OldHeap {
     std::vector<Range> blocks;
     std::vector<bool> is_loaders;    // by block
     std::vector<Range> arena_heaps;  // of all arenas but the main one
+    std::vector<Range> mappings;  // the writable anonymous memory that is neither malloc's nor a stack
     bool is_complete = true;
     std::vector<std::string> caveats;
 };
@@ -37,7 +39,7 @@ struct OldHeap {
 // Throws if the process has no arena.
 OldHeap list_old_heap(WordReader& memory, const OldProcess& process);
 // For a process whose threads are all stopped. There must be at least one.
-OldHeap list_old_heap(std::span<const ThreadContext> threads);
+OldHeap list_old_heap(std::span<const ThreadContext> threads, std::vector<Range> recorder_areas);
 
 // The position of the block that has this address, or SIZE_MAX.
 size_t old_block_at(std::span<const Range> blocks, uint64_t address);

@@ -6,13 +6,15 @@ namespace memreel::collector {
 
 void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap& heap, CodeMap& code) {
     CatalogBuilder& definitions = ingest.definitions();
-    const auto site_named = [&](std::string_view name) {
+    const auto site_named = [&](std::string_view name, HeapId of) {
         return definitions.site(
-            {.heap = heap.id(), .stack = definitions.stack(StackId::kEmpty, code.label(name))});
+            {.heap = of, .stack = definitions.stack(StackId::kEmpty, code.label(name))});
     };
-    const SiteId programs = site_named(kBeforeAttach);
-    const SiteId loaders = site_named(kOldLoaderBlocks);
+    const SiteId programs = site_named(kBeforeAttach, heap.id());
+    const SiteId loaders = site_named(kOldLoaderBlocks, heap.id());
     ingest.at(0, ThreadId::kUnknown);
+    const SiteId mapped = site_named(kBeforeAttach, ingest.address_space());
+    for (const Range& mapping : old.mappings) ingest.map(mapping.begin, mapping.size(), mapped);
     uint64_t bytes = 0;
     for (size_t position = 0; position < old.blocks.size(); ++position) {
         const Range& block = old.blocks[position];

@@ -6,7 +6,7 @@
 
 namespace memreel::collector {
 
-// Writes the blocks as one event, in which they begin without being allocated, and then the caveats.
+// Writes the mappings, and then the blocks as one event, in which they begin without being allocated.
 void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap& heap, CodeMap& code);
 
 }  // namespace memreel::collector
