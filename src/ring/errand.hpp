@@ -96,6 +96,9 @@ enum class Outcome : uint32_t {
 struct Report {
     Outcome outcome;
     uint64_t address;  // of the loader's message for kNotLoaded, and else of the AttachState
+    // The memory that the errand has mapped for itself.
+    uint64_t memory_begin;
+    uint64_t memory_end;
 };
 
 // One function that is hooked by patching its entry.

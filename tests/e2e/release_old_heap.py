@@ -14,6 +14,13 @@ class OtherReleases(OldHeapCase):
 
     def test_tunables_change_nothing(self):
         program = self.build("attach/old_heap.c", "-no-pie")
-        for tunable in "tcache_count=0", "tcache_count=5000", "arena_max=1", "mxfast=0", "hugetlb=1", "hugetlb=2":
+        for tunable in (
+            "tcache_count=0",
+            "tcache_count=5000",
+            "arena_max=1",
+            "mxfast=0",
+            "hugetlb=1",
+            "hugetlb=2",
+        ):
             with self.subTest(tunable):
                 self.check_sums(program, env={"GLIBC_TUNABLES": f"glibc.malloc.{tunable}"})

@@ -61,6 +61,9 @@ class OldHeapTest(OldHeapCase):
         self.assertNotIn("No debug information", self.memreel("report", "t.reel").stdout)
         self.assertIn(OLD, self.memreel("rss", "t.reel", "--at", "end").stdout)
         self.memreel("map", "t.reel")
+        # The rest is the loader's, from before malloc could be called.
+        mapped = self.query("tree", "--heap", "mmap", "--at", "start")["bytes"]
+        self.assertEqual(mapped // (256 << 10), 12)
 
     def test_stop_detaches(self):
         with self.obedient() as program, self.attached(program.pid) as recording:

@@ -76,7 +76,9 @@ int run_top(const TopArguments& options) {
     const TraceArgument argument{.path = attachment ? attachment->path() : *options.path};
     const OpenStorage open = [&] { return argument.storage(); };
     // The first reading comes before the screen, so that a wrong file or option is an ordinary error.
-    Reading reading{is_once ? std::make_shared<OpenedTrace>(argument) : std::make_shared<store::Trace>(open()), options.question};
+    Reading reading{
+        is_once ? std::make_shared<OpenedTrace>(argument) : std::make_shared<store::Trace>(open()),
+        options.question};
     reading.activity = with_progress("Reading", [&](const query::Progress& progress) {
         return query::ActivityWatcher().look(*reading.trace, reading.question, progress);
     });

@@ -78,8 +78,10 @@ private:
     // What the recording cannot see is said as it becomes known.
     void show(Reading reading) {
         const std::vector<std::string>& caveats = reading.trace->caveats();
-        if (std::exchange(caveats_, caveats.size()) < caveats.size()) message_ = {printable(caveats.back()), Look::kAlert};
-        if (const std::string exec = why_ended_by_exec(*reading.trace); !exec.empty()) message_ = {exec, Look::kAlert};
+        if (std::exchange(caveats_, caveats.size()) < caveats.size())
+            message_ = {printable(caveats.back()), Look::kAlert};
+        if (const std::string exec = why_ended_by_exec(*reading.trace); !exec.empty())
+            message_ = {exec, Look::kAlert};
         table_.show(std::move(reading));
     }
 

@@ -158,7 +158,8 @@ std::vector<ScreenLine> TopTable::heading() const {
     const store::Trace& trace = *reading_->trace;
     const query::Activity& activity = reading_->activity;
     const std::string& since = reading_->question.since;
-    const std::string window = since.starts_with("end-") ? "window of " + printable(since.substr(4)) : "since " + printable(since);
+    const std::string window =
+        since.starts_with("end-") ? "window of " + printable(since.substr(4)) : "since " + printable(since);
     const std::string state = fmt::format(
         "{} {}{}, pid {}: ", query::state_of(trace), format_span(trace.seconds(trace.current_until())),
         trace.process().sample_gap != 0 ? ", sampled" : "", trace.process().pid);
@@ -172,8 +173,7 @@ std::vector<ScreenLine> TopTable::heading() const {
     return {{{state, Look::kDim}, {shell_words(trace.process().command), Look::kBold}},
             totals,
             {{sparkline(activity.total.curve, query::kCurvePoints), Look::kCurve},
-             {fmt::format("  the last {} ({})", format_span(activity.seconds), window),
-              Look::kDim}}};
+             {fmt::format("  the last {} ({})", format_span(activity.seconds), window), Look::kDim}}};
 }
 
 ScreenLine TopTable::site_pieces(std::span<const store::Location> callers, const SiteActivity& row) const {

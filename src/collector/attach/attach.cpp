@@ -68,7 +68,8 @@ public:
 
         contexts.push_back(borrowed);
         const Stopwatch::time_point hooked = Stopwatch::now();
-        const std::string listing = list_old_blocks(*image, why_not_listed(hooks, is_heap_at_rest), contexts);
+        const std::string listing = list_old_blocks(*image, why_not_listed(hooks, is_heap_at_rest), contexts,
+                                                    {report.memory_begin, report.memory_end});
         const Stopwatch::duration listing_time = Stopwatch::now() - hooked;
         errand_.reset();
         threads_.reset();
@@ -163,11 +164,14 @@ private:
 
     // Returns a sentence for the user.
     static std::string list_old_blocks(Image& image, std::string why_not,
-                                       const std::vector<ThreadContext>& threads) {
+                                       const std::vector<ThreadContext>& threads, Range errand_memory) {
         const Stopwatch::time_point began = Stopwatch::now();
         if (why_not.empty()) {
             try {
-                image.call([&](ImageRecording& recording) { recording.list_old_blocks(threads); }).get();
+                image
+                    .call(
+                        [&](ImageRecording& recording) { recording.list_old_blocks(threads, errand_memory); })
+                    .get();
                 return fmt::format("listing the blocks from before the attach paused it for {}",
                                    time_since(began));
             } catch (const std::exception& error) {

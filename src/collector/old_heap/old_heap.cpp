@@ -39,7 +39,9 @@ std::vector<Range> anonymous_spans(std::span<const ScannedMapping> mappings) {
     return spans;
 }
 
-Range pages_around(Range range) { return {range.begin & -kPageSize, (range.end + kPageSize - 1) & -kPageSize}; }
+Range pages_around(Range range) {
+    return {range.begin & -kPageSize, (range.end + kPageSize - 1) & -kPageSize};
+}
 
 class OldHeapLister {
 public:
@@ -199,7 +201,8 @@ private:
         heap_.blocks.resize(kept);
     }
 
-    // A thread's stack has a guard below it and the thread's record on top, and may adjoin other memory there.
+    // A thread's stack has a guard below it and the thread's record on top, and may adjoin other memory
+    // there.
     Range stack_in(const ScannedMapping& mapping, const ScannedMapping* below) const {
         Range stack{mapping.range.begin, mapping.range.begin};
         if (below == nullptr || below->accessible || below->range.end != mapping.range.begin ||
@@ -218,13 +221,15 @@ private:
         const ScannedMapping* below = nullptr;
         for (const ScannedMapping& mapping : process_.mappings) {
             const Range rest{stack_in(mapping, std::exchange(below, &mapping)).end, mapping.range.end};
-            if (mapping.name.empty() && mapping.writable && !mapping.shared && !rest.empty()) own.assign(rest, {});
+            if (mapping.name.empty() && mapping.writable && !mapping.shared && !rest.empty())
+                own.assign(rest, {});
         }
         for (const auto& taken : malloc_memory_.entries()) own.erase(taken.range);
         // A heap that has shrunk stays writable beyond its end.
         for (const Range& heap : heap_.arena_heaps) {
             const uint64_t begin = heap.begin & -kPageSize;
-            own.erase(Range::sized(begin, std::min(memory_.at(begin + kHeapWritableSizeOffset), kArenaWindow)));
+            own.erase(
+                Range::sized(begin, std::min(memory_.at(begin + kHeapWritableSizeOffset), kArenaWindow)));
         }
         for (const Range& taken : process_.other_memory) own.erase(pages_around(taken));
         for (const auto& mapping : own.entries()) heap_.mappings.push_back(mapping.range);

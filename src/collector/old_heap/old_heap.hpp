@@ -22,7 +22,7 @@ struct OldProcess {
     std::vector<Range> libc_data;
     std::vector<Range> loader_data;
     std::vector<uint64_t> thread_pointers;
-    uint64_t storage_bytes = 0;  // the most that a thread's static thread-local variables take
+    uint64_t storage_bytes = 0;       // the most that a thread's static thread-local variables take
     std::vector<Range> other_memory;  // that the program has not mapped itself: modules, and the recorder's
 };
 
@@ -31,7 +31,7 @@ struct OldHeap {
     std::vector<Range> blocks;
     std::vector<bool> is_loaders;    // by block
     std::vector<Range> arena_heaps;  // of all arenas but the main one
-    std::vector<Range> mappings;  // the writable anonymous memory that is neither malloc's nor a stack
+    std::vector<Range> mappings;     // the writable anonymous memory that is neither malloc's nor a stack
     bool is_complete = true;
     std::vector<std::string> caveats;
 };

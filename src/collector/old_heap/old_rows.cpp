@@ -7,8 +7,7 @@ namespace memreel::collector {
 void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap& heap, CodeMap& code) {
     CatalogBuilder& definitions = ingest.definitions();
     const auto site_named = [&](std::string_view name, HeapId of) {
-        return definitions.site(
-            {.heap = of, .stack = definitions.stack(StackId::kEmpty, code.label(name))});
+        return definitions.site({.heap = of, .stack = definitions.stack(StackId::kEmpty, code.label(name))});
     };
     const SiteId programs = site_named(kBeforeAttach, heap.id());
     const SiteId loaders = site_named(kOldLoaderBlocks, heap.id());

@@ -64,6 +64,9 @@ extern "C" MEMREEL_ERRAND void memreel_run_errand(const BorrowedFrame* frame, Er
         } else if (briefing.dlerror != 0) {
             report.address = reinterpret_cast<uint64_t (*)()>(briefing.dlerror)();
         }
+        // The layout is drawn below.
+        report.memory_begin = reinterpret_cast<uint64_t>(space) - 0x4c000;
+        report.memory_end = reinterpret_cast<uint64_t>(space) + 0x4000;
         *error_number = saved_errno;
         call_kernel(SYS_sendto, socket, &report, sizeof report, MSG_NOSIGNAL);
         call_kernel(SYS_recvmsg, socket, &space->message, MSG_CMSG_CLOEXEC);

@@ -47,7 +47,8 @@ int main() {
     lose<Request>(20);
     for (int id = 0; id < 100; ++id) g_server.sessions[id] = std::make_unique<Session>();
     constexpr size_t kMapped = 3 << 20;
-    std::memset(mmap(nullptr, kMapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, kMapped);
+    std::memset(mmap(nullptr, kMapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
+                kMapped);
     clear_stack();
     char byte = '\n';
     return write(1, &byte, 1) == 1 && read(0, &byte, 1) >= 0 ? 0 : 1;
