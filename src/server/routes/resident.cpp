@@ -10,7 +10,7 @@ namespace {
 
 template <class Value>
 std::span<const Value> first_few(const std::vector<Value>& values) {
-    constexpr size_t kListed = 30;
+    constexpr size_t kListed = 15;
     return page_of(values, 0, kListed);
 }
 
@@ -34,36 +34,23 @@ Json resident_route(const Request& request) {
     const ResidencySummary& sample = memory.sample;
 
     query::SiteNames names = request.site_names();
-    const auto callers_of = [&](auto rows) {
-        return names.distinct_callers(query::stacks_of(rows), kSiteCallers);
-    };
     std::vector<Json> parts;
     for (const query::ResidentMemory::Part& part : memory.parts) {
-        const auto callers = callers_of(first_few(part.details));
+        std::vector<Json> sites = sites_json(trace, names, query::stacks_of(first_few(part.details)));
         std::vector<Json> details;
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
-            details.push_back(
-                Json::object({{"name", stack ? site_text(trace, callers[details.size()]) : clipped(name)},
-                              {"place", stack ? place_text(trace, names.allocation_site(*stack)) : ""},
-                              {"stack", stack ? Json(index_of(*stack)) : Json()},
-                              {"bytes", bytes}}));
+            Json detail = stack ? sites[details.size()] : Json::object({{"name", clipped(name)}, {"calls", Json::array()}, {"stack", Json()}});
+            details.push_back(detail.add("bytes", bytes));
         }
         parts.push_back(Json::object({{"kind", index_of(part.kind)},
                                       {"name", query::name_of(part.kind)},
                                       {"bytes", part.bytes},
                                       {"details", details}}));
     }
-    const auto sites_json = [&](const std::vector<query::ResidentMemory::Site>& sites,
+    const auto ranked_json = [&](const std::vector<query::ResidentMemory::Site>& sites,
                                 uint64_t query::ResidentMemory::Site::*figure) {
-        const auto callers = callers_of(first_few(sites));
-        std::vector<Json> list;
-        for (const query::ResidentMemory::Site& site : first_few(sites)) {
-            list.push_back(Json::object({{"name", site_text(trace, callers[list.size()])},
-                                         {"place", place_text(trace, names.allocation_site(site.stack))},
-                                         {"stack", index_of(site.stack)},
-                                         {"bytes", site.*figure},
-                                         {"live_bytes", site.live_bytes}}));
-        }
+        std::vector<Json> list = sites_json(trace, names, query::stacks_of(first_few(sites)));
+        for (size_t i = 0; i < list.size(); ++i) list[i].add({{"bytes", sites[i].*figure}, {"live_bytes", sites[i].live_bytes}});
         return list;
     };
     return Json::object({
@@ -76,8 +63,8 @@ Json resident_route(const Request& request) {
         {"heap_bytes", sample.live_bytes},
         {"unexplained_bytes", memory.unexplained_bytes},
         {"parts", parts},
-        {"pinning", sites_json(memory.pinning, &query::ResidentMemory::Site::pinned_bytes)},
-        {"untouched", sites_json(memory.untouched, &query::ResidentMemory::Site::untouched_bytes)},
+        {"pinning", ranked_json(memory.pinning, &query::ResidentMemory::Site::pinned_bytes)},
+        {"untouched", ranked_json(memory.untouched, &query::ResidentMemory::Site::untouched_bytes)},
         {"remedies", memory.remedies},
         {"caveats", memory.caveats},
     });

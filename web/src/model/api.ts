@@ -119,8 +119,8 @@ export interface Stack {
 
 export interface Site {
   name: string;
-  /** The file's name and the line, or empty. */
-  place: string;
+  /** From the allocation site outwards. A place is a file's name and a line, or empty. */
+  calls: { name: string; place: string }[];
   stack: number;
 }
 
@@ -237,7 +237,7 @@ export interface Resident {
     kind: number;
     name: string;
     bytes: number;
-    details: { name: string; place: string; stack: number | null; bytes: number }[];
+    details: (Omit<Site, "stack"> & { stack: number | null; bytes: number })[];
   }[];
   pinning: ResidentSite[];
   untouched: ResidentSite[];

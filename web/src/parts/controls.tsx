@@ -131,12 +131,17 @@ export function Sum({ value }: { value: number }) {
   );
 }
 
-export function SiteName({ site: { name, place } }: { site: Pick<Site, "name" | "place"> }) {
+export function SiteName({ site: { name, calls } }: { site: Pick<Site, "name" | "calls"> }) {
   return (
-    <span className="site" title={`${name}  ${place}`}>
-      <span className="clip">{name}</span>
-      <span className="dim">{place}</span>
-    </span>
+    <div className="clip" title={calls.map((call) => `${call.name}  ${call.place}`).join("\n") || name}>
+      {calls.length === 0 && (name || "(no stack)")}
+      {calls.map((call, i) => (
+        <span key={i}>
+          {i > 0 && " ← "}
+          {call.name} <small className="dim">{call.place}</small>
+        </span>
+      ))}
+    </div>
   );
 }
 

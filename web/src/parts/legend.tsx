@@ -61,6 +61,11 @@ export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
         <span>
           <Swatch colour="var(--rate)" /> allocations per second
         </span>
+        {info.snapshots.length > 0 && (
+          <span>
+            <span className="swatch snapshot" /> snapshot
+          </span>
+        )}
       </div>
       <Segments
         label="Stack the timeline"

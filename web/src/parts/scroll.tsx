@@ -14,8 +14,8 @@ export function useScroll(
   const { state, amend } = usePage();
   /** The position for which the address and the element last agreed. */
   const agreed = useRef<{ scroll: string; root: string; top: number }>();
-  const latest = useLatest({ usual, ready });
   const { scroll, root } = state;
+  const latest = useLatest({ usual, scroll, root });
 
   useLayoutEffect(() => {
     const box = element.current;
@@ -27,7 +27,9 @@ export function useScroll(
   useEffect(() => {
     const box = element.current;
     const onScroll = () => {
-      if (!box || !agreed.current || !latest.current.ready || box.scrollTop === agreed.current.top) return;
+      if (!box || !agreed.current || box.scrollTop === agreed.current.top) return;
+      // The address has a position that is still to be restored, and the old content must not replace it.
+      if (agreed.current.scroll !== latest.current.scroll || agreed.current.root !== latest.current.root) return;
       agreed.current = { ...agreed.current, scroll: String(Math.round(box.scrollTop)), top: box.scrollTop };
       amend({ scroll: agreed.current.scroll });
     };

@@ -12,11 +12,14 @@ type Snapshot = Info["snapshots"][number];
 
 export const timeOf = ({ seconds }: Snapshot) => atSeconds(seconds);
 
-/** The time of the snapshot that the user chose, or else the usual one. Empty if the trace has none. */
-export function useSnapshot(usual: "largest" | "last"): string {
+/**
+ * The time of the snapshot that the user chose, or else as on the command line the last for leaks and the largest
+ * for the rest. Empty if the trace has none.
+ */
+export function useSnapshot(): string {
   const { state, info } = useSession();
   const latestFirst = [...info.snapshots].reverse();
-  const fallback = usual === "last" ? latestFirst[0] : latestFirst.sort((a, b) => b.bytes - a.bytes)[0];
+  const fallback = state.view === "leaks" ? latestFirst[0] : latestFirst.sort((a, b) => b.bytes - a.bytes)[0];
   const chosen =
     state.snapshot === "end"
       ? info.snapshots.at(-1)

@@ -5,12 +5,10 @@ import { Answered } from "./notices";
 import { useSession } from "./session";
 import { SourceAt } from "./source";
 
-/** Innermost first. */
-export function StackList({ stack }: { stack: Stack }) {
-  if (stack.frames.length === 0) return <p className="dim">No stack was recorded.</p>;
+function Frames({ frames }: Pick<Stack, "frames">) {
   return (
     <ol className="stack">
-      {stack.frames.map(({ name, whole, file, line, wrapper }, i) => (
+      {frames.map(({ name, whole, file, line, wrapper }, i) => (
         <li key={i} className={wrapper ? "dim" : ""}>
           <span className="clip" title={whole}>
             {name}
@@ -20,8 +18,25 @@ export function StackList({ stack }: { stack: Stack }) {
           </span>
         </li>
       ))}
-      {stack.omitted > 0 && <li className="dim">and {counted(stack.omitted, "outer frame")}</li>}
     </ol>
+  );
+}
+
+/** Innermost first. A long run of library frames inside the site is folded, so that the site stays in sight. */
+export function StackList({ stack: { frames, site, omitted } }: { stack: Stack }) {
+  if (frames.length === 0) return <p className="dim">No stack was recorded.</p>;
+  const folded = site > 2 && site < frames.length ? site - 1 : 0;
+  return (
+    <>
+      {folded > 0 && (
+        <details className="inner">
+          <summary>{counted(folded, "inner frame")}</summary>
+          <Frames frames={frames.slice(0, folded)} />
+        </details>
+      )}
+      <Frames frames={frames.slice(folded)} />
+      {omitted > 0 && <p className="dim">and {counted(omitted, "outer frame")}</p>}
+    </>
   );
 }
 

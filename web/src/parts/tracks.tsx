@@ -8,7 +8,7 @@ import { type Pointer, Tooltip } from "./controls";
 import { useSize, useWheel, zoomFactor } from "./hooks";
 import { type Moves, selectRange } from "./moves";
 import { useSession } from "./session";
-import { SNAPSHOT_VIEWS } from "./snapshots";
+import { SNAPSHOT_VIEWS, useSnapshot } from "./snapshots";
 import { useVisibleSpan } from "./time";
 import { type Axis, Cursor, LANE_HEIGHT, Marks, Ruler, placedOn, titleOf, xOf } from "./time_axis";
 
@@ -88,7 +88,7 @@ export function Tracks({ timeline, cursor, range, moves, describe }: TracksProps
   };
   const onPress = (event: PointerEvent<HTMLElement>) => {
     const target = event.target as HTMLElement;
-    if (event.button !== 0 || target.closest(".flag")) return;
+    if (event.button !== 0 || target.closest(event.shiftKey ? ".flag:not(.snapshot)" : ".flag")) return;
     drag.current = dragFrom(event, target);
     event.currentTarget.setPointerCapture(event.pointerId);
     setHover(undefined);
@@ -152,6 +152,7 @@ function Flags({ axis, timeline, moves }: { axis: Axis; timeline?: Timeline; mov
     flag(kind, note.at.seconds, titleOf(note), (extend) =>
       extend ? moves.extendTo(afterEvent(note.at)) : go({ at: afterEvent(note.at) }),
     );
+  const shown = useSnapshot();
   const view = SNAPSHOT_VIEWS.includes(state.view) ? state.view : "holders";
   return (
     <>
@@ -162,7 +163,7 @@ function Flags({ axis, timeline, moves }: { axis: Axis; timeline?: Timeline; mov
           holds({ from: axis.from, to: axis.to + info.tick }, Math.min(seconds, info.summary.seconds)),
         )
         .map(({ seconds, when }) =>
-          flag("snapshot", seconds, `Snapshot ${when}, at ${formatSeconds(seconds)}`, () =>
+          flag(view === state.view && atSeconds(seconds) === shown ? "snapshot shown" : "snapshot", seconds, `Snapshot ${when}, at ${formatSeconds(seconds)}`, () =>
             go({ view, at: atSeconds(seconds), snapshot: atSeconds(seconds) }),
           ),
         )}

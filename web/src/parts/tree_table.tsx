@@ -35,7 +35,7 @@ const KEYS = /^(Arrow\w+|Page\w+|Home|End|Enter)$/;
 interface TreeTableProps {
   root: TreeNode;
   label: string;
-  titles: { bytes: string; self: string };
+  titles: { bytes: ReactNode; self: ReactNode };
   weight: Weight;
   /** Which of two compared traces the tree is of. */
   side: string;

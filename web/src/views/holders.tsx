@@ -26,7 +26,7 @@ const SHARE_THAT_OPENS = 0.05;
 
 export function HoldersView() {
   const { state, info, go } = useSession();
-  const at = useSnapshot("largest");
+  const at = useSnapshot();
   const answer = useAnswer("holders", at ? { at, since: state.earlier, focus: state.search } : undefined, {
     still: true,
   });
@@ -52,7 +52,6 @@ export function HoldersView() {
           <SnapshotOptions snapshots={before} prefix="Since the snapshot" />
         </select>
       )}
-      <span className="dim">Retained is what would be freed with a holder.</span>
       {holders && holders.lost_bytes > 0 && (
         <Link to={{ view: "leaks", snapshot: at }}>{formatBytes(holders.lost_bytes)} more is lost</Link>
       )}
@@ -70,7 +69,7 @@ export function HoldersView() {
                 <TreeTable
                   {...{ root, opensByItself }}
                   label="Holders"
-                  titles={{ bytes: "Retained", self: "Own" }}
+                  titles={{ bytes: <span title="What would be freed with the holder">Retained</span>, self: "Own" }}
                   weight="bytes"
                   side="new"
                   ready={!answer.pending}

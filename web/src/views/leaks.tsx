@@ -12,7 +12,7 @@ import { StackSection } from "../parts/stack";
 
 export function LeaksView() {
   const { state } = usePage();
-  const at = useSnapshot("last");
+  const at = useSnapshot();
   const answer = useAnswer("leaks", at ? { at, page: pageOf(state) } : undefined, { still: true });
   const leaks = answer.value;
   const { selected, propsOf } = useRows(leaks?.groups ?? [], (group) => group.address);

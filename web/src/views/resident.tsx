@@ -53,7 +53,7 @@ function Details({ part: { bytes, details } }: { part: Resident["parts"][number]
   const listed = details.slice(0, LISTED_DETAILS);
   const rest = listed.reduce((left, detail) => left - detail.bytes, bytes);
   const others =
-    listed.length > 0 && rest > 0 ? [{ name: "others", place: "", stack: null, bytes: rest }] : [];
+    listed.length > 0 && rest > 0 ? [{ name: "others", calls: [], stack: null, bytes: rest }] : [];
   return [...listed, ...others].map((detail, i) => (
     <tr key={i} className="detail" {...(detail.stack !== null && propsOf(detail.stack))}>
       <td className="wide">

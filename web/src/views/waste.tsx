@@ -15,7 +15,7 @@ const idOf = ({ kind, site }: Finding) => `${kind}.${site.stack}`;
 
 export function WasteView() {
   const { heap } = usePage().state;
-  const at = useSnapshot("largest");
+  const at = useSnapshot();
   const answer = useAnswer("waste", at ? { at, heap } : undefined, { still: true });
   const waste = answer.value;
   const { selected, propsOf } = useRows(waste ? [...waste.held.findings, ...waste.work.findings] : [], idOf);
