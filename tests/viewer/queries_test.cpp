@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "query/address/address_window.hpp"
+#include "query/address/nearby_history.hpp"
 #include "query/sites/stacks.hpp"
 #include "query/timeline/site_curve.hpp"
+#include "query/tree/outline.hpp"
 #include "query/tree/tree_search.hpp"
 #include "store/random_events.hpp"
 
@@ -224,6 +226,52 @@ TEST_P(ViewerQueries, KeysFindEveryNodeOfATree) {
     };
     EXPECT_EQ(std::ssize(query::search_groups(*trace, groups, shape, "F1")),
               std::ranges::count_if(groups, has_f1));
+}
+
+TEST_P(ViewerQueries, AnOutlineRanksAllSiblingsAndLosesNoBlock) {
+    query::OutlineQuestion question{.order = query::OutlineQuestion::Order::kCount};
+    question.tree.measure = query::Measure::kAllocated;
+    question.tree.shape.axes = {{query::AxisKind::kExactSize}};
+    std::vector<uint64_t> counts;
+    for (const query::TreeNode& node : query::nodes_of(*trace, query::tree_of(*trace, question.tree)))
+        counts.push_back(node.count);
+    std::ranges::sort(counts, std::greater());
+    ASSERT_GT(counts.size(), 4U);
+
+    const query::OutlineRows rows = query::Outline(*trace, question, query::Baseline{*trace}).rows(3, 100);
+    ASSERT_EQ(rows.nodes.size(), 4U);
+    for (size_t i = 0; i < rows.nodes.size(); ++i) {
+        EXPECT_EQ(rows.nodes[i].count, counts[i]);
+        EXPECT_EQ(rows.counterparts[i].count, counts[i]);
+    }
+    EXPECT_EQ(rows.nodes[0].pruned.children, counts.size() - 4);
+    EXPECT_EQ(rows.nodes[0].pruned.count, counts[0] - counts[1] - counts[2] - counts[3]);
+}
+
+TEST_P(ViewerQueries, AHistoryOpensOnTheInnermostLiveBlockOrTheLastThatEnded) {
+    const query::HeapSelection heaps(*trace, "");
+    for (Step step = 0; step < events.rows().size(); step += 7) {
+        const Row& known = events.rows()[step];
+        if (!ends_block(known.kind) || !heaps.contains(heap_of(known.block))) continue;
+        const Range address = Range::sized(known.block.address, 1);
+        const auto is_there = [&](const Block& block) { return heaps.contains(heap_of(block)) && query::touches(block, address); };
+        const query::Moment at = query::after_events(*trace, query::at_step(*trace, step).events + 1 + random() % 9);
+
+        std::optional<Step> expected;
+        for (const Row& row : std::span(events.rows()).first(at.step)) {
+            if (ends_block(row.kind) && is_there(row.block)) expected = row.block.placed;
+        }
+        uint64_t smallest = UINT64_MAX;
+        for (const Block& block : live_after(at.step)) {
+            if (!is_there(block) || block.size > smallest) continue;
+            smallest = block.size;
+            expected = block.placed;
+        }
+        const query::NearbyHistory history =
+            query::history_near(*trace, {.at = fmt::format("@{}", at.events), .addresses = address, .limit = 3});
+        EXPECT_EQ(history.chosen, expected);
+        EXPECT_EQ(std::ranges::count(history.lifetimes, expected, [](const auto& one) { return one.block.placed; }), 1);
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ViewerQueries, testing::Range<uint64_t>(0, 12));

@@ -24,6 +24,7 @@ export function memreel(...words: string[]): string {
 
 export interface Viewer {
   url: string;
+  pid?: number;
   nextLine: () => Promise<string>;
   /** Fails unless the server ends well. */
   stop: () => Promise<void>;
@@ -50,7 +51,7 @@ export async function startViewer(...words: string[]): Promise<Viewer> {
     await closed;
     if (server.exitCode !== 0) throw new Error(`memreel view failed: ${errors}`);
   };
-  return { url: await nextLine(), nextLine, stop };
+  return { url: await nextLine(), pid: server.pid, nextLine, stop };
 }
 
 function programOf(name: string, variable: string): string {

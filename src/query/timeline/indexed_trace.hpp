@@ -19,9 +19,10 @@ public:
         return *levels_;
     }
 
-    // The moment just after each mark, or each collection.
+    // The moment just after each mark, each collection, or each allocation that failed.
     std::span<const Moment> marks() const { return moments_after(NoteKind::kMark, marks_); }
     std::span<const Moment> collections() const { return moments_after(NoteKind::kCollection, collections_); }
+    std::span<const Moment> failures() const { return moments_after(NoteKind::kFailedAllocation, failures_); }
 
 private:
     std::span<const Moment> moments_after(NoteKind kind, std::optional<std::vector<Moment>>& known) const {
@@ -40,6 +41,7 @@ private:
     mutable std::optional<HeapLevels> levels_;
     mutable std::optional<std::vector<Moment>> marks_;
     mutable std::optional<std::vector<Moment>> collections_;
+    mutable std::optional<std::vector<Moment>> failures_;
 };
 
 }  // namespace memreel::query

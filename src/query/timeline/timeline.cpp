@@ -189,12 +189,12 @@ std::vector<bool> chunks_worth_reading(std::span<const store::ChunkRef> chunks,
 }  // namespace
 
 TimeColumns columns_of(const store::Trace& trace, const TimeSpan& span) {
+    const Ticks start = std::min(start_of(trace).time, trace.duration());
     const auto ticks = [&](std::string_view name, const std::optional<std::string>& time, Ticks otherwise) {
         if (!time) return otherwise;
-        return std::min(trace.duration(),
-                        resolve_parameter(name, [&] { return resolve_duration(trace, *time); }));
+        return std::clamp(resolve_parameter(name, [&] { return resolve_duration(trace, *time); }), start, trace.duration());
     };
-    const Ticks begin = ticks("from", span.from, 0);
+    const Ticks begin = ticks("from", span.from, start);
     const Ticks end = ticks("to", span.to, trace.duration());
     if (begin > end) throw BadParameter("from", Error("it is later than `to`"));
     return {begin, end, std::min<uint64_t>(span.columns - 1, end - begin) + 1};

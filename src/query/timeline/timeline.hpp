@@ -26,7 +26,7 @@ struct TimeColumns {
     }
 };
 
-// A stretch of time as a user gives it, in seconds or with a unit. By default it is the whole trace.
+// A stretch of time as a user gives it, in seconds or with a unit. By default it is all that the trace keeps.
 struct TimeSpan {
     std::optional<std::string> from, to;
     size_t columns = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/format.hpp"
 #include "query/resident/resident_curve.hpp"
 #include "query/seek/cursor.hpp"
 #include "query/seek/parameters.hpp"
@@ -23,6 +24,7 @@ std::vector<std::vector<HeapId>> series_of(std::span<const HeapId> largest_first
 }
 
 std::string mark_name(const Note& note) {
+    if (note.kind == NoteKind::kFailedAllocation) return fmt::format("A request for {} failed", format_bytes(note.size));
     if (note.kind != NoteKind::kCollection) return note.text;
     return fmt::format("Collection of generation {}: {} objects dead", note.value, note.count);
 }
@@ -54,6 +56,7 @@ Tracks tracks_of(const IndexedTrace& trace, const TimelineQuestion& question, co
     tracks.highest = at_step(trace, tracks.timeline.highest);
     tracks.marks = group_marks(trace, trace.marks(), tracks.columns);
     tracks.collections = group_marks(trace, trace.collections(), tracks.columns);
+    tracks.failures = group_marks(trace, trace.failures(), tracks.columns);
     tracks.resident = resident_points(trace, tracks.columns);
     return tracks;
 }

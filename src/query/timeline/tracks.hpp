@@ -13,7 +13,7 @@ struct TimelineQuestion {
     bool fine = false;  // decodes many more chunks, for a more exact curve
 };
 
-// A mark or a garbage collection. Where there are too many to show, it is the first of its stretch of time.
+// A mark, a garbage collection or a failed allocation. Where there are too many to show, it is the first of its stretch of time.
 struct MarkGroup {
     std::string name;
     Moment at;
@@ -28,6 +28,7 @@ struct Tracks {
     Moment highest;
     std::vector<MarkGroup> marks;
     std::vector<MarkGroup> collections;
+    std::vector<MarkGroup> failures;
     std::vector<ResidentLevel> resident;
 };
 

@@ -12,17 +12,18 @@ namespace {
 Json event_json(const Request& request, const query::Event& event) {
     const store::Trace& trace = request.trace();
     const std::optional<Block>& block = event.begun ? event.begun : event.ended;
+    const bool failed = event.note && event.note->kind == NoteKind::kFailedAllocation;
     std::string text;
-    if (block) {
-        const store::Location site = request.site_names().allocation_site(trace.catalog()[block->site].stack);
-        text = brief(trace.frames()[site.function]);
+    if (block || failed) {
+        const StackId stack = block ? trace.catalog()[block->site].stack : event.note->stack;
+        text = brief(trace.frames()[request.site_names().allocation_site(stack).function]);
     } else if (event.note) {
         text = clipped(event.note->kind == NoteKind::kAnomaly ? describe_anomaly(*event.note)
                                                               : event.note->text);
     }
     return Json::object({{"kind", query::name_of(event.kind, event.note ? event.note->kind : NoteKind{})},
                          {"address", block ? address_json(block->address) : Json()},
-                         {"size", block ? Json(block->size) : Json()},
+                         {"size", block ? Json(block->size) : failed ? Json(event.note->size) : Json()},
                          {"text", text}});
 }
 

@@ -36,7 +36,8 @@ Json timeline_route(const Request& request) {
             {"highest", moment_json(trace, tracks.highest)},
             {"marks", Json::array(tracks.marks, mark_json)},
             {"collections", Json::array(tracks.collections, mark_json)},
-            {"resident", Json::array(tracks.resident, point_json)},
+            {"failures", Json::array(tracks.failures, mark_json)},
+{"resident", Json::array(tracks.resident, point_json)},
         });
 }
 

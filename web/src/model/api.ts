@@ -66,6 +66,7 @@ export interface Timeline {
   highest: Instant;
   marks: Mark[];
   collections: Mark[];
+  failures: Mark[];
   resident: [seconds: number, bytes: number][];
 }
 

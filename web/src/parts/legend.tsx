@@ -1,4 +1,4 @@
-import type { Moment, SiteCurves } from "../model/api";
+import type { Moment, SiteCurves, Timeline } from "../model/api";
 import { OTHER_COLOUR, heapColour } from "../model/colours";
 import { formatCount } from "../model/format";
 import { MOST_SERIES, colourOfHeap } from "../model/layers";
@@ -8,12 +8,12 @@ import { useSession } from "./session";
 
 interface LegendProps {
   moment?: Moment;
-  hasResident: boolean;
+  timeline?: Timeline;
   drawsResident: boolean;
 }
 
 /** Every heap with its live bytes at the cursor. A click selects one for all views. */
-export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
+export function Legend({ moment, timeline, drawsResident }: LegendProps) {
   const { state, go, info, theme } = useSession();
   const heaps = [...info.heaps].sort((a, b) => Number(b.in_total) - Number(a.in_total));
   // The view of resident memory has the figure of a residency sample, and a second one would only puzzle.
@@ -48,7 +48,7 @@ export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
         {info.heap_count > heaps.length && (
           <span>and {formatCount(info.heap_count - heaps.length)} smaller heaps</span>
         )}
-        {hasResident && (
+        {Boolean(timeline?.resident.length) && (
           <button
             className={drawsResident ? "" : "dim"}
             title={`Resident memory when it was last read, without the recorder's own. Click to ${drawsResident ? "hide" : "draw"} it`}
@@ -61,6 +61,11 @@ export function Legend({ moment, hasResident, drawsResident }: LegendProps) {
         <span>
           <Swatch colour="var(--rate)" /> allocations per second
         </span>
+        {Boolean(timeline?.failures.length) && (
+          <span>
+            <span className="swatch failed" /> failed allocation
+          </span>
+        )}
         {info.snapshots.length > 0 && (
           <span>
             <span className="swatch snapshot" /> snapshot

@@ -157,6 +157,7 @@ function Flags({ axis, timeline, moves }: { axis: Axis; timeline?: Timeline; mov
   return (
     <>
       {timeline?.collections.map(noteFlag("collection"))}
+{timeline?.failures.map(noteFlag("failed"))}
       {info.snapshots
         // The snapshot of an idle process is later than its last event, where the timeline ends.
         .filter(({ seconds }) =>

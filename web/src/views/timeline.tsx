@@ -93,7 +93,7 @@ export function TimelineView() {
       </TimelinePlots>
       <Legend
         moment={moment.value}
-        hasResident={Boolean(timeline?.resident.length)}
+        timeline={timeline}
         drawsResident={withResident && Boolean(timeline?.resident.length)}
       />
       {state.stack === "sites" && <SiteLegend sites={sites.value} />}
