@@ -65,18 +65,22 @@ Json site_json(const store::Trace& trace, query::SiteNames& names, StackId stack
     return sites_json(trace, names, {&stack, 1}).front();
 }
 
-std::vector<Json> sites_json(const store::Trace& trace, query::SiteNames& names, std::span<const StackId> stacks) {
+std::vector<Json> sites_json(const store::Trace& trace, query::SiteNames& names,
+                             std::span<const StackId> stacks) {
     const auto call_json = [&](const store::Location& call) {
         const bool is_gap = call == store::Location{};
-        return Json::object({{"name", is_gap ? "…" : brief(trace.frames()[call.function])}, {"place", place_text(trace, call)}});
+        return Json::object({{"name", is_gap ? "…" : brief(trace.frames()[call.function])},
+                             {"place", place_text(trace, call)}});
     };
     const auto distinct = names.distinct_callers(stacks, kSiteCallers);
     std::vector<Json> sites;
     for (size_t i = 0; i < stacks.size(); ++i) {
         std::vector<store::Location> calls = names.callers(stacks[i], kSiteCallers);
         const std::string name = site_text(trace, calls);
-        if (distinct[i].size() > kSiteCallers) calls.insert(calls.end(), distinct[i].begin() + 1, distinct[i].end());
-        sites.push_back(Json::object({{"name", name}, {"calls", Json::array(calls, call_json)}, {"stack", index_of(stacks[i])}}));
+        if (distinct[i].size() > kSiteCallers)
+            calls.insert(calls.end(), distinct[i].begin() + 1, distinct[i].end());
+        sites.push_back(Json::object(
+            {{"name", name}, {"calls", Json::array(calls, call_json)}, {"stack", index_of(stacks[i])}}));
     }
     return sites;
 }

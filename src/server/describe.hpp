@@ -65,7 +65,8 @@ Json chosen_json(const query::ChosenSnapshot& chosen);
 // A Site of web/src/model/api.ts, for the allocation site of a stack.
 Json site_json(const store::Trace& trace, query::SiteNames& names, StackId stack);
 // The same for the stacks of one list. Those that would read alike go on to the call that tells them apart.
-std::vector<Json> sites_json(const store::Trace& trace, query::SiteNames& names, std::span<const StackId> stacks);
+std::vector<Json> sites_json(const store::Trace& trace, query::SiteNames& names,
+                             std::span<const StackId> stacks);
 // A BlockLifetime of the same file.
 Json lifetime_json(const store::Trace& trace, query::SiteNames& names, const query::BlockLifetime& lifetime);
 // Whole sentences, as many as are worth sending.

@@ -254,8 +254,11 @@ TEST_P(ViewerQueries, AHistoryOpensOnTheInnermostLiveBlockOrTheLastThatEnded) {
         const Row& known = events.rows()[step];
         if (!ends_block(known.kind) || !heaps.contains(heap_of(known.block))) continue;
         const Range address = Range::sized(known.block.address, 1);
-        const auto is_there = [&](const Block& block) { return heaps.contains(heap_of(block)) && query::touches(block, address); };
-        const query::Moment at = query::after_events(*trace, query::at_step(*trace, step).events + 1 + random() % 9);
+        const auto is_there = [&](const Block& block) {
+            return heaps.contains(heap_of(block)) && query::touches(block, address);
+        };
+        const query::Moment at =
+            query::after_events(*trace, query::at_step(*trace, step).events + 1 + random() % 9);
 
         std::optional<Step> expected;
         for (const Row& row : std::span(events.rows()).first(at.step)) {
@@ -267,10 +270,12 @@ TEST_P(ViewerQueries, AHistoryOpensOnTheInnermostLiveBlockOrTheLastThatEnded) {
             smallest = block.size;
             expected = block.placed;
         }
-        const query::NearbyHistory history =
-            query::history_near(*trace, {.at = fmt::format("@{}", at.events), .addresses = address, .limit = 3});
+        const query::NearbyHistory history = query::history_near(
+            *trace, {.at = fmt::format("@{}", at.events), .addresses = address, .limit = 3});
         EXPECT_EQ(history.chosen, expected);
-        EXPECT_EQ(std::ranges::count(history.lifetimes, expected, [](const auto& one) { return one.block.placed; }), 1);
+        EXPECT_EQ(
+            std::ranges::count(history.lifetimes, expected, [](const auto& one) { return one.block.placed; }),
+            1);
     }
 }
 

@@ -192,7 +192,8 @@ TimeColumns columns_of(const store::Trace& trace, const TimeSpan& span) {
     const Ticks start = std::min(start_of(trace).time, trace.duration());
     const auto ticks = [&](std::string_view name, const std::optional<std::string>& time, Ticks otherwise) {
         if (!time) return otherwise;
-        return std::clamp(resolve_parameter(name, [&] { return resolve_duration(trace, *time); }), start, trace.duration());
+        return std::clamp(resolve_parameter(name, [&] { return resolve_duration(trace, *time); }), start,
+                          trace.duration());
     };
     const Ticks begin = ticks("from", span.from, start);
     const Ticks end = ticks("to", span.to, trace.duration());

@@ -24,7 +24,8 @@ std::vector<std::vector<HeapId>> series_of(std::span<const HeapId> largest_first
 }
 
 std::string mark_name(const Note& note) {
-    if (note.kind == NoteKind::kFailedAllocation) return fmt::format("A request for {} failed", format_bytes(note.size));
+    if (note.kind == NoteKind::kFailedAllocation)
+        return fmt::format("A request for {} failed", format_bytes(note.size));
     if (note.kind != NoteKind::kCollection) return note.text;
     return fmt::format("Collection of generation {}: {} objects dead", note.value, note.count);
 }

@@ -13,7 +13,8 @@ struct TimelineQuestion {
     bool fine = false;  // decodes many more chunks, for a more exact curve
 };
 
-// A mark, a garbage collection or a failed allocation. Where there are too many to show, it is the first of its stretch of time.
+// A mark, a garbage collection or a failed allocation. Where there are too many to show, it is the first of
+// its stretch of time.
 struct MarkGroup {
     std::string name;
     Moment at;

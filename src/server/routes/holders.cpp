@@ -41,9 +41,8 @@ private:
                                   pruned.children, pruned.bytes, pruned.count};
         if (is_compared_) row.insert(row.end(), {holder.earlier_bytes, holder.earlier_count});
         nodes_.push(row);
-        const char* kind = holder.kind == query::HolderKind::kShared ? "shared" : "";
         names_.push(
-            std::vector<Json>{key_text(query::key_of(holder.identity)), clipped(holder.name(), 160), kind});
+            std::vector<Json>{key_text(query::key_of(holder.identity)), clipped(holder.name(), 160), ""});
         details_.push(
             Json::object({{"type", clipped(holder.type)},
                           {"site", clipped(holder.site_name, 160)},

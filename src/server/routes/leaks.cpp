@@ -25,14 +25,13 @@ Json leaks_route(const Request& request) {
                              {"blocks", group.blocks},
                              {"address", address_json(group.address)}});
     };
-    return Json::object(
-        {{"snapshot", chosen_json(leaks.chosen)},
-         {"lost_bytes", leaks.lost_bytes},
-         {"lost_count", leaks.lost_count},
-         {"reachable_bytes", leaks.reachable_bytes},
-         {"groups", Json::array(page, group_json)},
-         {"first", request.page() * kPageGroups},
-         {"count", leaks.groups.size()}});
+    return Json::object({{"snapshot", chosen_json(leaks.chosen)},
+                         {"lost_bytes", leaks.lost_bytes},
+                         {"lost_count", leaks.lost_count},
+                         {"reachable_bytes", leaks.reachable_bytes},
+                         {"groups", Json::array(page, group_json)},
+                         {"first", request.page() * kPageGroups},
+                         {"count", leaks.groups.size()}});
 }
 
 }  // namespace memreel::server

@@ -23,7 +23,9 @@ Json event_json(const Request& request, const query::Event& event) {
     }
     return Json::object({{"kind", query::name_of(event.kind, event.note ? event.note->kind : NoteKind{})},
                          {"address", block ? address_json(block->address) : Json()},
-                         {"size", block ? Json(block->size) : failed ? Json(event.note->size) : Json()},
+                         {"size", block    ? Json(block->size)
+                                  : failed ? Json(event.note->size)
+                                           : Json()},
                          {"text", text}});
 }
 

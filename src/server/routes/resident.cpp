@@ -39,7 +39,9 @@ Json resident_route(const Request& request) {
         std::vector<Json> sites = sites_json(trace, names, query::stacks_of(first_few(part.details)));
         std::vector<Json> details;
         for (const auto& [name, stack, bytes] : first_few(part.details)) {
-            Json detail = stack ? sites[details.size()] : Json::object({{"name", clipped(name)}, {"calls", Json::array()}, {"stack", Json()}});
+            Json detail =
+                stack ? sites[details.size()]
+                      : Json::object({{"name", clipped(name)}, {"calls", Json::array()}, {"stack", Json()}});
             details.push_back(detail.add("bytes", bytes));
         }
         parts.push_back(Json::object({{"kind", index_of(part.kind)},
@@ -48,9 +50,10 @@ Json resident_route(const Request& request) {
                                       {"details", details}}));
     }
     const auto ranked_json = [&](const std::vector<query::ResidentMemory::Site>& sites,
-                                uint64_t query::ResidentMemory::Site::*figure) {
+                                 uint64_t query::ResidentMemory::Site::*figure) {
         std::vector<Json> list = sites_json(trace, names, query::stacks_of(first_few(sites)));
-        for (size_t i = 0; i < list.size(); ++i) list[i].add({{"bytes", sites[i].*figure}, {"live_bytes", sites[i].live_bytes}});
+        for (size_t i = 0; i < list.size(); ++i)
+            list[i].add({{"bytes", sites[i].*figure}, {"live_bytes", sites[i].live_bytes}});
         return list;
     };
     return Json::object({

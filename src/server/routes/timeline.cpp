@@ -37,7 +37,7 @@ Json timeline_route(const Request& request) {
             {"marks", Json::array(tracks.marks, mark_json)},
             {"collections", Json::array(tracks.collections, mark_json)},
             {"failures", Json::array(tracks.failures, mark_json)},
-{"resident", Json::array(tracks.resident, point_json)},
+            {"resident", Json::array(tracks.resident, point_json)},
         });
 }
 

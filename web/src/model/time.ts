@@ -61,7 +61,7 @@ export function ticksOf({ from, to }: Span, count: number) {
 
 /** By default, resident memory is drawn only if its scale would not flatten the heaps. */
 export function suitsResident({ total, resident }: Timeline): boolean {
-  return Math.max(...resident.map(([, bytes]) => bytes)) <= 16 * Math.max(...total);
+  return Math.max(...resident.map(([, bytes]) => bytes)) <= 4 * Math.max(...total);
 }
 
 /**

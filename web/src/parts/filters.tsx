@@ -14,7 +14,7 @@ const BOUNDS = {
 /** Those that have any number. */
 const LISTS = {
   thread: ["Thread", "worker*"],
-  focus: ["Focus", "decode*, file:net/, module:libz"],
+  focus: ["Focus", "decode*  or  file:net/  or  module:libz"],
   hide: ["Hide", "std::*"],
 } as const;
 

@@ -97,7 +97,7 @@ export function SiteLegend({ sites }: { sites?: SiteCurves }) {
             onClick={() => go({ view, focus: [exactly(named.whole)], root: "" })}
           >
             <Swatch colour={heapColour(i, theme)} />
-            <span className="clip">{named.name}</span>
+            <span className="clip">{named.name.split("::").slice(-2).join("::")}</span>
           </button>
         ) : (
           <span key={i}>

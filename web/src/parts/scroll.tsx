@@ -29,7 +29,8 @@ export function useScroll(
     const onScroll = () => {
       if (!box || !agreed.current || box.scrollTop === agreed.current.top) return;
       // The address has a position that is still to be restored, and the old content must not replace it.
-      if (agreed.current.scroll !== latest.current.scroll || agreed.current.root !== latest.current.root) return;
+      if (agreed.current.scroll !== latest.current.scroll || agreed.current.root !== latest.current.root)
+        return;
       agreed.current = { ...agreed.current, scroll: String(Math.round(box.scrollTop)), top: box.scrollTop };
       amend({ scroll: agreed.current.scroll });
     };

@@ -5,6 +5,8 @@ import { Answered } from "./notices";
 import { useSession } from "./session";
 import { SourceAt } from "./source";
 
+const SHOWN_FRAMES = 8;
+
 function Frames({ frames }: Pick<Stack, "frames">) {
   return (
     <ol className="stack">
@@ -22,20 +24,28 @@ function Frames({ frames }: Pick<Stack, "frames">) {
   );
 }
 
-/** Innermost first. A long run of library frames inside the site is folded, so that the site stays in sight. */
+function Folded({ frames, noun }: Pick<Stack, "frames"> & { noun: string }) {
+  return (
+    frames.length > 0 && (
+      <details className="folded">
+        <summary>{counted(frames.length, noun)}</summary>
+        <Frames frames={frames} />
+      </details>
+    )
+  );
+}
+
+/** Innermost first. Far from the site the frames are folded, so that what follows the stack stays in sight. */
 export function StackList({ stack: { frames, site, omitted } }: { stack: Stack }) {
   if (frames.length === 0) return <p className="dim">No stack was recorded.</p>;
-  const folded = site > 2 && site < frames.length ? site - 1 : 0;
+  const first = site > 2 && site < frames.length ? site - 1 : 0;
+  const end = frames.length > first + SHOWN_FRAMES + 2 ? first + SHOWN_FRAMES : frames.length;
   return (
     <>
-      {folded > 0 && (
-        <details className="inner">
-          <summary>{counted(folded, "inner frame")}</summary>
-          <Frames frames={frames.slice(0, folded)} />
-        </details>
-      )}
-      <Frames frames={frames.slice(folded)} />
-      {omitted > 0 && <p className="dim">and {counted(omitted, "outer frame")}</p>}
+      <Folded frames={frames.slice(0, first)} noun="inner frame" />
+      <Frames frames={frames.slice(first, end)} />
+      <Folded frames={frames.slice(end)} noun="outer frame" />
+      {omitted > 0 && <p className="dim">and {counted(omitted, "frame")} too many to send</p>}
     </>
   );
 }

@@ -157,15 +157,18 @@ function Flags({ axis, timeline, moves }: { axis: Axis; timeline?: Timeline; mov
   return (
     <>
       {timeline?.collections.map(noteFlag("collection"))}
-{timeline?.failures.map(noteFlag("failed"))}
+      {timeline?.failures.map(noteFlag("failed"))}
       {info.snapshots
         // The snapshot of an idle process is later than its last event, where the timeline ends.
         .filter(({ seconds }) =>
           holds({ from: axis.from, to: axis.to + info.tick }, Math.min(seconds, info.summary.seconds)),
         )
         .map(({ seconds, when }) =>
-          flag(view === state.view && atSeconds(seconds) === shown ? "snapshot shown" : "snapshot", seconds, `Snapshot ${when}, at ${formatSeconds(seconds)}`, () =>
-            go({ view, at: atSeconds(seconds), snapshot: atSeconds(seconds) }),
+          flag(
+            view === state.view && atSeconds(seconds) === shown ? "snapshot shown" : "snapshot",
+            seconds,
+            `Snapshot ${when}, at ${formatSeconds(seconds)}`,
+            () => go({ view, at: atSeconds(seconds), snapshot: atSeconds(seconds) }),
           ),
         )}
     </>

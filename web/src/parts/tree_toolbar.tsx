@@ -6,6 +6,7 @@ import { useSession } from "./session";
 
 const OWN_AXES = "own";
 const MORE_PRESETS = {
+  Callers: "callers",
   Function: "function,callers",
   "File/Line": "file,line",
   "Module/Function": "module,function",

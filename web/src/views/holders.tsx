@@ -69,7 +69,10 @@ export function HoldersView() {
                 <TreeTable
                   {...{ root, opensByItself }}
                   label="Holders"
-                  titles={{ bytes: <span title="What would be freed with the holder">Retained</span>, self: "Own" }}
+                  titles={{
+                    bytes: <span title="What would be freed with the holder">Retained</span>,
+                    self: "Own",
+                  }}
                   weight="bytes"
                   side="new"
                   ready={!answer.pending}

@@ -55,7 +55,8 @@ export function TimelineView() {
   }, [timeline, sites.value, info, theme]);
   const withResident = state.rss
     ? state.rss === "on"
-    : state.view === "resident" || (!state.heap && timeline !== undefined && suitsResident(timeline));
+    : state.view === "resident" ||
+      (!state.heap && state.stack !== "sites" && timeline !== undefined && suitsResident(timeline));
 
   const moment = useAnswer("moment", { heap: state.heap, at: state.at });
   const stated =
