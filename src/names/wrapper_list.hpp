@@ -29,7 +29,8 @@ inline constexpr std::string_view kWrapperList =
     "__rust_alloc* __rust_realloc __rdl_* __rg_* __rustc::* "
     // Replacement allocators
     "mallocx rallocx je_*alloc je_*allocx _rjem_* tc_*alloc tc_new* tc_*memalign mi_*alloc mi_*alloc_aligned "
-    "mi_*allocn mi_new* mi_strdup mi_strndup mi_stl_allocator::* "
+    "mi_*allocn mi_new* mi_strdup mi_strndup mi_stl_allocator::* scalable_*alloc "
+    "arrow_mi_* arrow::memory_pool::internal::* arrow::BaseMemoryPoolImpl::* arrow::PoolBuffer::* "
     // Checked allocation, as gnulib, libiberty, Git, Bash and others name it
     "xmalloc xcalloc xrealloc xreallocarray xzalloc xmallocz xnmalloc xnrealloc x2realloc x2nrealloc xpalloc "
     "ximalloc xirealloc xicalloc xizalloc xcharalloc xmemalign xmemdup xmemdupz ximemdup ximemdup0 xstrdup "

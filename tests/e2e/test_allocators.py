@@ -113,6 +113,9 @@ class Rust(AllocatorTest):
         self.record_rust("rustc", "-O")
         is_seen = bytes_under(self.stacks(), "fill_cache") == 1000234
         self.assertEqual("has inlined the global allocator" in self.caveats(), not is_seen)
+        if b"rustc version" in (self.folder / "global").read_bytes():
+            self.shell("strip global")
+            self.assertIn("has a global allocator of its own and is stripped", self.record("./global").stderr)
 
 
 class Pools(AllocatorTest):
@@ -165,6 +168,12 @@ class Pools(AllocatorTest):
                 self.assert_sound()
         self.record(program, flags=["--allocator", "Arena::take_node:bytes=64,Arena::release:ptr=2"])
         self.assert_live({"node": 64, "kept": 0})
+        self.record(program, flags=["--allocator", "Arena::take(int)|Arena::take(unsigned long),Arena::release"])
+        self.assert_live({"by_overload": 65, "kept": 0})
+
+    def test_many_frees_of_unknown_blocks_suggest_a_missing_function(self):
+        self.record(self.build("allocators/pool.c"), flags=["--allocator", "tagged_alloc,tagged_free"])
+        self.assertIn("--allocator 'tagged_alloc|OTHER,FREE'", self.caveats())
 
     def test_a_name_that_cannot_be_used_is_refused_before_the_program_runs(self):
         program = self.build("allocators/pool.cpp")

@@ -84,10 +84,10 @@ std::vector<std::string> words_in(std::string_view list) {
     return absl::StrSplit(std::string(list), ' ', absl::SkipEmpty());
 }
 
-std::vector<const FunctionSymbol*> functions_ending_in(const ModuleCode& module, std::string_view endings) {
+std::vector<const FunctionSymbol*> functions_ending_in(const std::vector<FunctionSymbol>& functions, std::string_view endings) {
     const std::vector<std::string> words = words_in(endings);
     std::vector<const FunctionSymbol*> found;
-    for (const FunctionSymbol& function : module.functions()) {
+    for (const FunctionSymbol& function : functions) {
         // The last letter rules out nearly all.
         const auto is_ending = [&](std::string_view word) {
             return function.name.ends_with(word.back()) && function.name.ends_with(word);
@@ -139,19 +139,19 @@ private:
 
 // CPython has mimalloc compiled into its own allocator, where the calls of it are inlined.
 bool is_python(const ModuleCode& module) {
-    return !functions_ending_in(module, "PyMem_SetAllocator").empty();
+    return !functions_ending_in(module.plain_functions(), "PyMem_SetAllocator").empty();
 }
 
 void find_family(const ModuleCode& module, const AllocatorFamily& family, Findings& findings) {
     std::set<std::string_view> prefixes;
-    for (const FunctionSymbol* function : functions_ending_in(module, family.markers)) {
+    for (const FunctionSymbol* function : functions_ending_in(module.plain_functions(), family.markers)) {
         for (const std::string_view marker : words_in(family.markers)) {
             if (function->name.ends_with(marker))
                 prefixes.insert(function->name.substr(0, function->name.size() - marker.size()));
         }
     }
-    if (prefixes.empty() || functions_ending_in(module, family.proofs).empty() ||
-        (family.name == "mimalloc" && is_python(module)))
+    if (prefixes.empty() || (family.name == "mimalloc" && is_python(module)) ||
+        functions_ending_in(module.functions(), family.proofs).empty())
         return;
     AllocatorBuilder builder(module, family.name);
     for (const std::string_view prefix : prefixes) {
@@ -163,7 +163,7 @@ void find_family(const ModuleCode& module, const AllocatorFamily& family, Findin
         for (const FoundAllocator::Function& function : trial.take().functions)
             builder.add(function.symbol, function.hook);
     }
-    for (const FunctionSymbol* mapper : functions_ending_in(module, family.mappers))
+    for (const FunctionSymbol* mapper : functions_ending_in(module.functions(), family.mappers))
         builder.add(*mapper, {.signature = {Effect::kMapMemory}, .may_have_stack_arguments = true});
     findings.allocators.push_back(builder.take());
 }
@@ -173,8 +173,8 @@ void find_family(const ModuleCode& module, const AllocatorFamily& family, Findin
 void find_known_allocators(const ModuleCode& module, bool is_executable, Findings& findings) {
     for (const AllocatorFamily& family : kAllocatorFamilies) find_family(module, family, findings);
     const auto is_named_malloc = [](const FunctionSymbol& function) { return function.name == "malloc"; };
-    const auto malloc = std::ranges::find_if(module.functions(), is_named_malloc);
-    if (malloc == module.functions().end() || module.function("free") == nullptr) return;
+    const auto malloc = std::ranges::find_if(module.plain_functions(), is_named_malloc);
+    if (malloc == module.plain_functions().end() || module.function("free") == nullptr) return;
     // A library that only exports a malloc is a wrapper behind the preloaded hooks, or is never called.
     const bool has_family = !findings.allocators.empty();
     if (!is_executable && malloc->is_exported && !has_family) return;
@@ -190,7 +190,9 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
     builder.add(kMallocCompanions, "");
     findings.allocators.push_back(builder.take());
     for (FoundAllocator::Function& function : findings.allocators.back().functions)
-        function.hook.may_wrap_malloc = !has_family;
+        function.hook.may_wrap_malloc = true;
+    if (!module.is_stripped() || has_family) return;
+    findings.caveats.push_back({fmt::format("{} has a malloc of its own and is stripped. Only the functions that it exports are hooked, so blocks that it allocates or frees through others are missed, or count as anomalies.", module.path()), CaveatKind::kOther});
 }
 
 bool may_hide_allocator(const ModuleCode& module) {
@@ -240,7 +242,7 @@ void find_block_caches(const ModuleCode& module, Findings& findings) {
     }
     if (module.imports("_ZN9__gnu_cxx17__pool_alloc_base9_M_refillEm"))
         say("libstdc++'s __pool_alloc", "GLIBCXX_FORCE_NEW", "1", "");
-    if (!functions_ending_in(module, "zend_mm_startup").empty())
+    if (!functions_ending_in(module.plain_functions(), "zend_mm_startup").empty())
         say("PHP's memory manager", "USE_ZEND_ALLOC", "0", "0");
 }
 

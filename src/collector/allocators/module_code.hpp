@@ -35,7 +35,10 @@ public:
     // Only exported functions are known.
     bool is_stripped() const { return is_stripped_; }
 
-    const std::vector<FunctionSymbol>& functions() const { return functions_; }
+    // Those with names that are not mangled, and the shims that rustc makes. In a large library they are few, and
+    // enough to tell that it has no allocator.
+    const std::vector<FunctionSymbol>& plain_functions() const { return plain_functions_; }
+    const std::vector<FunctionSymbol>& functions() const;
     // These return null if there is none.
     const FunctionSymbol* function(std::string_view name) const;
     const FunctionSymbol* function_around(uint64_t address) const;
@@ -51,11 +54,14 @@ public:
     bool section_contains(std::string_view section, std::string_view text) const;
 
 private:
+    std::vector<FunctionSymbol> read_functions(bool only_plain) const;
+
     symbols::ElfFile binary_;
     symbols::ModuleFiles debug_files_;
     bool is_stripped_;
-    std::vector<FunctionSymbol> functions_;
-    // Most modules need neither index.
+    std::vector<FunctionSymbol> plain_functions_;
+    // Most modules need none of these.
+    mutable std::vector<FunctionSymbol> functions_;
     mutable absl::flat_hash_map<std::string_view, const FunctionSymbol*> by_name_;
     mutable std::vector<const FunctionSymbol*> by_address_;
 };

@@ -14,12 +14,12 @@ namespace {
 using ring::Effect;
 
 // A C++ name may have commas of its own, inside brackets.
-std::vector<std::string> split_outside_brackets(std::string_view text) {
+std::vector<std::string> split_outside_brackets(std::string_view text, char separator) {
     std::vector<std::string> parts(1);
     int depth = 0;
     for (const char letter : text) {
         depth += (letter == '(' || letter == '<' ? 1 : 0) - (letter == ')' || letter == '>' ? 1 : 0);
-        if (letter == ',' && depth == 0) {
+        if (letter == separator && depth == 0) {
             parts.emplace_back();
         } else {
             parts.back() += letter;
@@ -72,12 +72,14 @@ PoolFunctionSpec parse_pool_function(Effect effect, std::string_view text) {
 
 PoolSpec parse_pool_spec(const std::string& text) {
     constexpr std::array kEffects = {Effect::kAllocate, Effect::kFree, Effect::kReallocate};
-    const std::vector<std::string> parts = split_outside_brackets(text);
+    const std::vector<std::string> parts = split_outside_brackets(text, ',');
     if (parts.size() < 2 || parts.size() > kEffects.size())
         throw Error("it takes two or three functions, ALLOC,FREE[,REALLOC], as in pool_alloc,pool_free");
     PoolSpec spec{text};
-    for (size_t index = 0; index < parts.size(); ++index)
-        spec.functions.push_back(parse_pool_function(kEffects[index], parts[index]));
+    for (size_t index = 0; index < parts.size(); ++index) {
+        for (const std::string& function : split_outside_brackets(parts[index], '|'))
+            spec.functions.push_back(parse_pool_function(kEffects[index], function));
+    }
     return spec;
 }
 

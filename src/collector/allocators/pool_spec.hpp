@@ -1,6 +1,7 @@
 #pragma once
 
-// What `record --allocator` is given: ALLOC,FREE[,REALLOC], where each is NAME[:ROLE=VALUE]...
+// What `record --allocator` is given: ALLOC,FREE[,REALLOC], where each is NAME[:ROLE=VALUE]..., or several
+// of those with | between them.
 
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ struct PoolSpec {
     std::string text;  // as it was given
     std::vector<PoolFunctionSpec> functions;
 
-    // That of the allocating function.
+    // That of the first allocating function.
     const std::string& heap_name() const { return functions.front().name; }
 };
 

@@ -26,10 +26,28 @@ constexpr std::array<RustShim, 4> kRustShims = {{
 
 bool has_text(std::string_view name, std::string_view part) { return name.find(part) != name.npos; }
 
-// From Rust 1.88 the name is mangled, always in the v0 scheme.
-bool is_rust_name(std::string_view symbol, std::string_view name) {
-    return symbol.ends_with(name) &&
-           (symbol == name || (symbol.starts_with("_R") && has_text(symbol, "___rustc")));
+// From Rust 1.88 these names are mangled, always in the v0 scheme. Null if there is none.
+const FunctionSymbol* find_rust_function(const ModuleCode& module, std::string_view name) {
+    const auto found = std::ranges::find_if(module.plain_functions(), [&](const FunctionSymbol& function) {
+        return function.name.ends_with(name) && (function.name == name || function.name.starts_with("_R"));
+    });
+    return found != module.plain_functions().end() ? &*found : nullptr;
+}
+
+// Most programs have it, and it is malloc. The linker keeps its code only if the shims jump there.
+bool has_default_allocator(const ModuleCode& module, const FunctionSymbol* dealloc_shim) {
+    constexpr uint64_t kMaxJumpBytes = 8;
+    return find_rust_function(module, "__rdl_dealloc") != nullptr && find_rust_function(module, "__rg_dealloc") == nullptr &&
+           (dealloc_shim == nullptr || dealloc_shim->size <= kMaxJumpBytes);
+}
+
+// What link-time optimisation may leave of an allocator whose shims it has inlined. Null if there is none.
+const FunctionSymbol* find_dealloc_method(const ModuleCode& module) {
+    if (find_rust_function(module, "rust_eh_personality") == nullptr) return nullptr;
+    const auto found = std::ranges::find_if(module.functions(), [](const FunctionSymbol& function) {
+        return has_text(function.name, "GlobalAlloc") && has_text(function.name, "7dealloc");
+    });
+    return found != module.functions().end() ? &*found : nullptr;
 }
 
 bool is_standard_library(std::string_view symbol) {
@@ -126,19 +144,23 @@ AllocatorCaveat inlined_rust_caveat(const ModuleCode& module, std::string_view p
 
 }  // namespace
 
+bool is_rust_without_malloc(const ModuleCode& module) {
+    const auto imports = [&](std::string_view name) { return module.imports(name); };
+    const bool is_rust = module.section_contains(".comment", "rustc version") || find_rust_function(module, "rust_eh_personality") != nullptr;
+    // A module that takes the standard library from a shared one has no such import.
+    return is_rust && imports("pthread_key_create") && std::ranges::none_of(std::array{"malloc", "realloc", "mallocx", "mi_free", "tc_free"}, imports);
+}
+
 void find_rust_allocator(const ModuleCode& module, Findings& findings) {
     std::array<const FunctionSymbol*, kRustShims.size()> shims{};
-    const FunctionSymbol* dealloc_method = nullptr;
-    for (const FunctionSymbol& function : module.functions()) {
-        if (!function.name.starts_with('_') || !has_text(function.name, "alloc")) continue;
-        for (size_t index = 0; index < shims.size(); ++index) {
-            if (is_rust_name(function.name, kRustShims[index].name)) shims[index] = &function;
-        }
-        if (has_text(function.name, "GlobalAlloc") && has_text(function.name, "7dealloc"))
-            dealloc_method = &function;
+    for (size_t index = 0; index < shims.size(); ++index) shims[index] = find_rust_function(module, kRustShims[index].name);
+    if (has_default_allocator(module, shims[1])) return;
+    const FunctionSymbol* dealloc = shims[1] != nullptr ? shims[1] : find_dealloc_method(module);
+    if (dealloc == nullptr) {
+        if (!findings.allocators.empty() || !is_rust_without_malloc(module)) return;
+        if (!module.is_stripped()) return findings.caveats.push_back(inlined_rust_caveat(module, "its callers"));
+        return findings.caveats.push_back({fmt::format("{} has a global allocator of its own and is stripped, so its blocks cannot be seen. Record a build that has its symbol table, or install its debug file.", module.path())});
     }
-    const FunctionSymbol* dealloc = shims[1] != nullptr ? shims[1] : dealloc_method;
-    if (dealloc == nullptr) return;
     RustInspector inspector(module, findings);
     if (inspector.explore(*dealloc)) return;
     if (shims[0] == nullptr || shims[1] == nullptr)

@@ -1,5 +1,7 @@
 #include "collector/translate/pool_translator.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "collector/translate/heap_translator.hpp"
@@ -10,6 +12,8 @@ namespace {
 constexpr uint64_t kMinBackingBytes = 256;
 // A call that has allocated more than this was probably left by an exception or a longjmp.
 constexpr size_t kMaxHeldBlocks = 16;
+// Fewer may well be faults of the program.
+constexpr uint64_t kManyUnknownFrees = 20;
 
 }  // namespace
 
@@ -38,13 +42,17 @@ void PoolTranslator::translate(const RecordView& record, ThreadState& thread) {
     if (pool == nullptr) return;
     if (record.kind == ring::Kind::kPoolResult) return finish_call(record, thread, *pool);
     if (record.kind == ring::Kind::kPoolFree) {
-        pool->blocks.erase(record[1]);
+        if (pool->blocks.erase(record[1]) == 0 && !inherits_ && ++pool->unknown_frees == kManyUnknownFrees) suspect_other_functions(*pool);
         return ingest_.free(*pool->heap, record[1], thread.stack(record.stack()));
     }
     release_held(record.ring);
     Call& call = call_of(record.ring);
     call.pool = pool;
     call.old_address = record[1];
+}
+
+void PoolTranslator::suspect_other_functions(const Pool& pool) {
+    ingest_.write_caveat(fmt::format("Many blocks were freed to {0} that it was not seen to allocate. If the pool has other functions that allocate, name them too, as in --allocator '{0}|OTHER,FREE'.", pool.name));
 }
 
 void PoolTranslator::finish_call(const RecordView& result, ThreadState& thread, Pool& pool) {

@@ -45,6 +45,7 @@ private:
         std::string name;
         ingest::LiveHeap* heap = nullptr;  // once it has had a record
         absl::btree_set<uint64_t> blocks;
+        uint64_t unknown_frees = 0;
     };
     struct HeldBlock {
         std::array<ring::Word, ring::kHeaderWords + 2> words{};  // of a kMalloc record
@@ -66,6 +67,7 @@ private:
 
     Pool* find(uint64_t number);
     Call& call_of(uint32_t ring);
+    void suspect_other_functions(const Pool& pool);
     void finish_call(const RecordView& result, ThreadState& thread, Pool& pool);
     void release_held(uint32_t ring);
     void release_held_block(uint64_t address);
