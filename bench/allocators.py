@@ -1,7 +1,11 @@
 """What recording adds to a call and to a process's start, with jemalloc shared and linked in."""
 from measure import parser_for, print_row, timed, workload_folder
 
-LINKS = {"glibc": [], "shared": ["-ljemalloc"], "linked": ["-l:libjemalloc_pic.a", "-lm"]}
+LINKS: dict[str, list[str]] = {
+    "glibc": [],
+    "shared": ["-ljemalloc"],
+    "linked": ["-l:libjemalloc_pic.a", "-lm"],
+}
 
 
 def main() -> None:
@@ -13,7 +17,7 @@ def main() -> None:
     with workload_folder() as folder:
 
         def added_seconds(command: list[str], *flags: str) -> float:
-            record = [args.memreel, "record", "-o", "t.reel", *flags, "--", *command]
+            record = [args.memreel, "record", "-o", "t.reel"] + list(flags) + ["--"] + command
             alone, recorded = (
                 min(timed(line, folder)[0] for _ in range(args.rounds)) for line in (command, record)
             )

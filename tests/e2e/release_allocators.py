@@ -25,13 +25,20 @@ class RealAllocators(MemreelTest):
                 self.assert_sound()
 
     def test_a_stripped_rust_tool_is_named(self):
-        self.assertIn("has jemalloc built in and is stripped", self.record(self.conda("uv") / "bin/uv", "-V").stderr)
+        self.assertIn(
+            "has jemalloc built in and is stripped", self.record(self.conda("uv") / "bin/uv", "-V").stderr
+        )
 
     def test_the_wrappers_of_redis_as_a_pool(self):
-        allocate = "zmalloc|zcalloc|ztrymalloc|ztrycalloc|zmalloc_usable|zcalloc_usable|ztrymalloc_usable|ztrycalloc_usable"
-        pool = f"{allocate},zfree|zfree_usable,zrealloc|ztryrealloc|zrealloc_usable|ztryrealloc_usable"
+        allocate, reallocate = (
+            "|".join(f"z{way}{verb}{end}" for verb in verbs for end in ("", "_usable") for way in ("", "try"))
+            for verbs in (["malloc", "calloc"], ["realloc"])
+        )
+        pool = f"{allocate},zfree|zfree_usable,{reallocate}"
         server = ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""]
-        with started([MEMREEL, "record", "-o", "t.reel", "--allocator", pool, "--", *server], self.folder) as memreel:
+        with started(
+            [MEMREEL, "record", "-o", "t.reel", "--allocator", pool, "--", *server], self.folder
+        ) as memreel:
             wait_until((self.folder / "socket").exists, "redis listens")
             self.shell("redis-benchmark -s socket -n 1000 -r 100000000 -d 1000 -t set -q")
             keys = int(self.shell("redis-cli -s socket dbsize").stdout)

@@ -168,7 +168,9 @@ class Pools(AllocatorTest):
                 self.assert_sound()
         self.record(program, flags=["--allocator", "Arena::take_node:bytes=64,Arena::release:ptr=2"])
         self.assert_live({"node": 64, "kept": 0})
-        self.record(program, flags=["--allocator", "Arena::take(int)|Arena::take(unsigned long),Arena::release"])
+        self.record(
+            program, flags=["--allocator", "Arena::take(int)|Arena::take(unsigned long),Arena::release"]
+        )
         self.assert_live({"by_overload": 65, "kept": 0})
 
     def test_many_frees_of_unknown_blocks_suggest_a_missing_function(self):

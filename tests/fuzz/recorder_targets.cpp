@@ -63,6 +63,7 @@ void read_rings(std::string_view input) {
         ingest, code, merger, clock, {},
         {[](uint64_t, const collector::ForkPoint&) {}, [](const std::string&, ring::SkipReason) {},
          [](const collector::RecordView&) {}});
+    translator.name_pools({"pool"});
     merger.start_round(Word{1} << 62);
     for (auto batch = merger.next_batch(); !batch.empty(); batch = merger.next_batch())
         translator.translate(batch);

@@ -189,7 +189,9 @@ std::span<const Target> targets() {
              return Seeds{"0", "1", "2", "3"};
          }},
         {"pool_spec", [](std::string_view input) { collector::parse_pool_specs({std::string(input)}); },
-         [] { return Seeds{"a,b", "a:size=2*3:out=1|P<a, b>::c(int, int):bytes=1k,b:ptr=2,c:ptr=1:size=2"}; }},
+         [] {
+             return Seeds{"a,b", "a:size=2*3:out=1|P<a, b>::c(int, int):bytes=1k,b:ptr=2,c:ptr=1:size=2"};
+         }},
         {"time", read_time,
          [] {
              return Seeds{"peak",          "1.5s",  "200 MS",      "@12",   "mark:loaded",

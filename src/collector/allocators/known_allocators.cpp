@@ -84,7 +84,8 @@ std::vector<std::string> words_in(std::string_view list) {
     return absl::StrSplit(std::string(list), ' ', absl::SkipEmpty());
 }
 
-std::vector<const FunctionSymbol*> functions_ending_in(const std::vector<FunctionSymbol>& functions, std::string_view endings) {
+std::vector<const FunctionSymbol*> functions_ending_in(const std::vector<FunctionSymbol>& functions,
+                                                       std::string_view endings) {
     const std::vector<std::string> words = words_in(endings);
     std::vector<const FunctionSymbol*> found;
     for (const FunctionSymbol& function : functions) {
@@ -192,7 +193,12 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
     for (FoundAllocator::Function& function : findings.allocators.back().functions)
         function.hook.may_wrap_malloc = true;
     if (!module.is_stripped() || has_family) return;
-    findings.caveats.push_back({fmt::format("{} has a malloc of its own and is stripped. Only the functions that it exports are hooked, so blocks that it allocates or frees through others are missed, or count as anomalies.", module.path()), CaveatKind::kOther});
+    findings.caveats.push_back(
+        {fmt::format(
+             "{} has a malloc of its own and is stripped. Only the functions that it exports are hooked, so "
+             "blocks that it allocates or frees through others are missed, or count as anomalies.",
+             module.path()),
+         CaveatKind::kOther});
 }
 
 bool may_hide_allocator(const ModuleCode& module) {

@@ -33,7 +33,9 @@ size_t copy_code(std::span<const uint8_t> code, std::span<uint8_t> out) {
 
 ModuleAllocators::ModuleAllocators(ModuleCode& module, bool is_executable,
                                    const std::vector<PoolSpec>& pools) {
-    if (module.is_stripped() && (!pools.empty() || may_hide_allocator(module) || is_rust_without_malloc(module))) module.use_debug_file();
+    if (module.is_stripped() &&
+        (!pools.empty() || may_hide_allocator(module) || has_own_rust_allocator(module)))
+        module.use_debug_file();
     Findings findings;
     find_known_allocators(module, is_executable, findings);
     if (!findings.allocators.empty() && findings.allocators.back().name == kOwnMallocName)

@@ -24,7 +24,8 @@ void for_each_elf_symbol(const symbols::ElfFile& file, std::string_view section,
 // A version is no part of the name, and nor is what link-time optimisation adds to keep names apart.
 std::string_view first_name_in(std::string_view names) {
     std::string_view name = names.substr(0, names.find('\0'));
-    for (const std::string_view suffix : {"@", ".llvm.", ".lto_priv."}) name = name.substr(0, name.find(suffix));
+    for (const std::string_view suffix : {"@", ".llvm.", ".lto_priv."})
+        name = name.substr(0, name.find(suffix));
     return name;
 }
 
@@ -44,8 +45,11 @@ ModuleCode::ModuleCode(std::string path, Descriptor file)
 std::vector<FunctionSymbol> ModuleCode::read_functions(bool only_plain) const {
     std::vector<FunctionSymbol> found;
     const auto add = [&](std::string_view names, const GElf_Sym& symbol) {
-        if (symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || (only_plain && !begins_with_plain_name(names))) return;
-        const bool is_exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN;
+        if (symbol.st_shndx == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+            (only_plain && !begins_with_plain_name(names)))
+            return;
+        const bool is_exported =
+            GELF_ST_BIND(symbol.st_info) != STB_LOCAL && GELF_ST_VISIBILITY(symbol.st_other) != STV_HIDDEN;
         found.push_back({first_name_in(names), symbol.st_value, symbol.st_size, is_exported});
     };
     const bool has_own_table = binary_.section(".symtab") != nullptr;
@@ -62,8 +66,11 @@ const std::vector<FunctionSymbol>& ModuleCode::functions() const {
 
 void ModuleCode::use_debug_file() {
     if (!debug_files_.files.empty() || (!is_stripped_ && binary_.has_dwarf())) return;
-    debug_files_ = symbols::find_module_files({path(), std::string(binary_.build_id()), binary_.descriptor()}, {});
-    if (!is_stripped_ || debug_files_.symbols == nullptr || debug_files_.symbols->section(".symtab") == nullptr) return;
+    debug_files_ =
+        symbols::find_module_files({path(), std::string(binary_.build_id()), binary_.descriptor()}, {});
+    if (!is_stripped_ || debug_files_.symbols == nullptr ||
+        debug_files_.symbols->section(".symtab") == nullptr)
+        return;
     is_stripped_ = false;
     plain_functions_ = read_functions(true);
     functions_.clear();
@@ -105,7 +112,8 @@ bool ModuleCode::imports(std::string_view name) const {
 std::span<const uint8_t> ModuleCode::variable(std::string_view name) const {
     std::span<const uint8_t> found;
     for_each_elf_symbol(binary_, ".dynsym", [&](std::string_view other, const GElf_Sym& symbol) {
-        if (symbol.st_shndx != SHN_UNDEF && first_name_in(other) == name) found = bytes(symbol.st_value, symbol.st_size);
+        if (symbol.st_shndx != SHN_UNDEF && first_name_in(other) == name)
+            found = bytes(symbol.st_value, symbol.st_size);
     });
     return found;
 }

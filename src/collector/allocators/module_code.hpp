@@ -35,8 +35,8 @@ public:
     // Only exported functions are known.
     bool is_stripped() const { return is_stripped_; }
 
-    // Those with names that are not mangled, and the shims that rustc makes. In a large library they are few, and
-    // enough to tell that it has no allocator.
+    // Those with names that are not mangled, and the shims that rustc makes. In a large library they are few,
+    // and enough to tell that it has no allocator.
     const std::vector<FunctionSymbol>& plain_functions() const { return plain_functions_; }
     const std::vector<FunctionSymbol>& functions() const;
     // These return null if there is none.

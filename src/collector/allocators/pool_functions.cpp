@@ -208,12 +208,16 @@ bool find_pool(ModuleCode& module, const PoolSpec& spec, uint8_t number, Finding
         }
         for (const FunctionSymbol* function : named.found) {
             if (findings.hooks(function->address))
-                throw Error("{} in {} is recorded already. Several functions of one pool go together, as in a|b,free", wanted.name, module.path());
+                throw Error(
+                    "{} in {} is recorded already. Several functions of one pool go together, as in a|b,free",
+                    wanted.name, module.path());
             // One function may do all three jobs, as Lua's allocator does. It then counts as the last.
             const auto is_its_realloc = [&](const PoolFunctionSpec& other) {
                 return other.effect == ring::Effect::kReallocate && other.name == wanted.name;
             };
-            if (wanted.effect != ring::Effect::kReallocate && std::ranges::any_of(spec.functions, is_its_realloc)) continue;
+            if (wanted.effect != ring::Effect::kReallocate &&
+                std::ranges::any_of(spec.functions, is_its_realloc))
+                continue;
             const auto is_same = [&](const FoundAllocator::Function& other) {
                 return other.symbol.address == function->address;
             };

@@ -37,7 +37,8 @@ const FunctionSymbol* find_rust_function(const ModuleCode& module, std::string_v
 // Most programs have it, and it is malloc. The linker keeps its code only if the shims jump there.
 bool has_default_allocator(const ModuleCode& module, const FunctionSymbol* dealloc_shim) {
     constexpr uint64_t kMaxJumpBytes = 8;
-    return find_rust_function(module, "__rdl_dealloc") != nullptr && find_rust_function(module, "__rg_dealloc") == nullptr &&
+    return find_rust_function(module, "__rdl_dealloc") != nullptr &&
+           find_rust_function(module, "__rg_dealloc") == nullptr &&
            (dealloc_shim == nullptr || dealloc_shim->size <= kMaxJumpBytes);
 }
 
@@ -144,22 +145,33 @@ AllocatorCaveat inlined_rust_caveat(const ModuleCode& module, std::string_view p
 
 }  // namespace
 
-bool is_rust_without_malloc(const ModuleCode& module) {
+bool has_own_rust_allocator(const ModuleCode& module) {
     const auto imports = [&](std::string_view name) { return module.imports(name); };
-    const bool is_rust = module.section_contains(".comment", "rustc version") || find_rust_function(module, "rust_eh_personality") != nullptr;
+    const bool is_rust = module.section_contains(".comment", "rustc version") ||
+                         find_rust_function(module, "rust_eh_personality") != nullptr;
     // A module that takes the standard library from a shared one has no such import.
-    return is_rust && imports("pthread_key_create") && std::ranges::none_of(std::array{"malloc", "realloc", "mallocx", "mi_free", "tc_free"}, imports);
+    return is_rust && imports("pthread_key_create") &&
+           std::ranges::none_of(std::array{"calloc", "posix_memalign", "mallocx", "mi_free", "tc_free"},
+                                imports);
 }
 
 void find_rust_allocator(const ModuleCode& module, Findings& findings) {
     std::array<const FunctionSymbol*, kRustShims.size()> shims{};
-    for (size_t index = 0; index < shims.size(); ++index) shims[index] = find_rust_function(module, kRustShims[index].name);
+    for (size_t index = 0; index < shims.size(); ++index)
+        shims[index] = find_rust_function(module, kRustShims[index].name);
     if (has_default_allocator(module, shims[1])) return;
     const FunctionSymbol* dealloc = shims[1] != nullptr ? shims[1] : find_dealloc_method(module);
     if (dealloc == nullptr) {
-        if (!findings.allocators.empty() || !is_rust_without_malloc(module)) return;
-        if (!module.is_stripped()) return findings.caveats.push_back(inlined_rust_caveat(module, "its callers"));
-        return findings.caveats.push_back({fmt::format("{} has a global allocator of its own and is stripped, so its blocks cannot be seen. Record a build that has its symbol table, or install its debug file.", module.path())});
+        if (!findings.allocators.empty() || !has_own_rust_allocator(module)) return;
+        if (!module.is_stripped()) {
+            if (!module.imports("malloc"))
+                findings.caveats.push_back(inlined_rust_caveat(module, "its callers"));
+            return;
+        }
+        return findings.caveats.push_back({fmt::format(
+            "{} has a global allocator of its own and is stripped, so its blocks cannot be seen, unless they "
+            "come from malloc. Record a build that has its symbol table, or install its debug file.",
+            module.path())});
     }
     RustInspector inspector(module, findings);
     if (inspector.explore(*dealloc)) return;

@@ -12,8 +12,9 @@
 
 namespace memreel::collector {
 
-// Whether the module has Rust's standard library, and yet imports no allocator. It needs no symbol table.
-bool is_rust_without_malloc(const ModuleCode& module);
+// Whether the module has Rust's standard library, and imports neither what the default allocator calls nor a
+// shared one. It needs no symbol table.
+bool has_own_rust_allocator(const ModuleCode& module);
 
 // `findings` must have the module's other allocators.
 void find_rust_allocator(const ModuleCode& module, Findings& findings);

@@ -197,6 +197,7 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     SnapshotSummary summary{.trigger = trigger};
     const auto drain_and_list = [&]() -> std::optional<HeapLayout> {
         parts_.drain.run_round();
+        parts_.drain.translator().flush_pools();
         if (parts_.drain.is_full()) throw Error("the trace had reached its --max-size");
         if (parts_.rings.has_left()) throw Error("the recording had ended");
         // The heap may have fallen while the threads were being stopped.

@@ -42,7 +42,8 @@ void PoolTranslator::translate(const RecordView& record, ThreadState& thread) {
     if (pool == nullptr) return;
     if (record.kind == ring::Kind::kPoolResult) return finish_call(record, thread, *pool);
     if (record.kind == ring::Kind::kPoolFree) {
-        if (pool->blocks.erase(record[1]) == 0 && !inherits_ && ++pool->unknown_frees == kManyUnknownFrees) suspect_other_functions(*pool);
+        if (pool->blocks.erase(record[1]) == 0 && !inherits_ && ++pool->unknown_frees == kManyUnknownFrees)
+            suspect_other_functions(*pool);
         return ingest_.free(*pool->heap, record[1], thread.stack(record.stack()));
     }
     release_held(record.ring);
@@ -52,7 +53,10 @@ void PoolTranslator::translate(const RecordView& record, ThreadState& thread) {
 }
 
 void PoolTranslator::suspect_other_functions(const Pool& pool) {
-    ingest_.write_caveat(fmt::format("Many blocks were freed to {0} that it was not seen to allocate. If the pool has other functions that allocate, name them too, as in --allocator '{0}|OTHER,FREE'.", pool.name));
+    ingest_.write_caveat(
+        fmt::format("Many blocks were freed to {0} that it was not seen to allocate. If the pool has other "
+                    "functions that allocate, name them too, as in --allocator '{0}|OTHER,FREE'.",
+                    pool.name));
 }
 
 void PoolTranslator::finish_call(const RecordView& result, ThreadState& thread, Pool& pool) {

@@ -28,8 +28,10 @@ public:
     void name_pools(const std::vector<std::string>& names) { pools_.name_pools(names); }
     void translate(std::span<const RecordView> batch);
 
+    // Enters the malloc blocks that are held back until a pool's call returns.
+    void flush_pools() { pools_.flush(); }
     void finish(const ring::Options& options) {
-        pools_.flush();
+        flush_pools();
         if (!is_forked_) managed_.finish(options.mono);
     }
 
