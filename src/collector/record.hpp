@@ -35,6 +35,8 @@ struct RecordOptions {
     bool free_stacks = false;
     bool follow_children = true;
     bool mono = true;
+    bool python = true;
+    bool check_python = false;
     bool check_unwinder = false;
     std::optional<int> mark_signal;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
@@ -60,6 +62,8 @@ struct RecordedTrace {
     bool complete = false;
     uint64_t stacks_compared = 0;
     uint64_t stacks_different = 0;
+    uint64_t python_stacks_compared = 0;
+    uint64_t python_stacks_different = 0;
 };
 
 struct RecordResult {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,7 @@ struct ScopeNode {
     StringId text{};
 };
 
-enum class HeapKind : uint8_t { kCustom, kMalloc, kManaged, kAddressSpace };
+enum class HeapKind : uint8_t { kCustom, kMalloc, kManaged, kAddressSpace, kPython };
 
 // A heap as queries see it. Allocators that share a name, such as one pool for each thread, are one heap.
 struct Heap {
@@ -72,7 +73,7 @@ struct Site {
     }
 };
 
-enum class ModuleKind : uint8_t { kElf, kPe, kGeneratedCode, kManaged };
+enum class ModuleKind : uint8_t { kElf, kPe, kGeneratedCode, kManaged, kPython };
 
 struct Module {
     std::string path;
@@ -98,6 +99,13 @@ struct Catalog {
     const ScopeNode& operator[](ScopeId id) const { return scopes[index_of(id)]; }
     const Heap& operator[](HeapId id) const { return heaps[index_of(id)]; }
     const Site& operator[](SiteId id) const { return sites[index_of(id)]; }
+
+    // Whether a total may count some memory twice. malloc and pymalloc each get theirs from the kernel.
+    bool may_nest_heaps() const {
+        return std::any_of(heaps.begin() + 1, heaps.end(), [](const Heap& heap) {
+            return heap.kind == HeapKind::kCustom || heap.kind == HeapKind::kManaged;
+        });
+    }
 
     const std::string& name_of(HeapId id) const { return (*this)[(*this)[id].name]; }
 };

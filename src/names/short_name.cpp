@@ -177,8 +177,14 @@ bool is_managed(std::string_view function) {
     return function.ends_with(')') && has(" (") && has(":") && !has("::") && !has("[abi:");
 }
 
+// So are Python's, such as `<module>` and `load.<locals>.<lambda>`.
+bool is_python(std::string_view function) {
+    return (function.starts_with('<') || function.find(".<") != std::string_view::npos) &&
+           function.find_first_of(":(") == std::string_view::npos;
+}
+
 std::string shorten(std::string_view function, std::string_view elision) {
-    if (is_managed(function)) return std::string(function);
+    if (is_managed(function) || is_python(function)) return std::string(function);
     // An address without a symbol, such as `module+0x12`, is left alone: a file name may hold any character.
     const size_t offset = function.rfind("+0x");
     if (offset != std::string_view::npos &&

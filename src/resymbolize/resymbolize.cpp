@@ -135,7 +135,7 @@ Resymbolized resolve_again(const store::Trace& trace, const symbols::SymbolSearc
         const auto id = static_cast<ModuleId>(index);
         const std::vector<Call>& calls = by_module[index];
         const ModuleKind kind = index != 0 ? known.modules()[index].kind : ModuleKind::kElf;
-        if (calls.empty() || kind == ModuleKind::kGeneratedCode || kind == ModuleKind::kManaged) continue;
+        if (calls.empty() || (kind != ModuleKind::kElf && kind != ModuleKind::kPe)) continue;
         ModuleOutcome& outcome =
             result.modules.emplace_back(ModuleOutcome{known.module_name(id), calls.size()});
         for (const Call& call : calls) outcome.named += known.has_symbol(call.frame) ? 1 : 0;

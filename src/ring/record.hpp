@@ -59,6 +59,11 @@ enum class Kind : uint8_t {
     kPoolCall,       // pool, old address or 0: what the thread allocates until kPoolResult may be the pool's
     kPoolResult,     // pool, old address or 0, address, size. Address 0: freed if size is 0, else failed
     kPoolFree,       // pool, address
+    kPythonAllocate,    // address, size
+    kPythonFree,        // address
+    kPythonReallocate,  // address, size, old address
+    kPythonStack,       // as kStack, with a MixedFrame for each frame
+    kPythonEvent,       // see python.hpp
 };
 
 // The traits of a mapping.

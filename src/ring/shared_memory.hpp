@@ -35,6 +35,8 @@ struct Options {
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     uint64_t sample_seed = 0;
     bool mono = true;  // whether to load the Mono module
+    bool python = true;
+    bool check_python = false;
 };
 
 // A range of the recorder's private memory, which the collector must not take for the program's.

@@ -7,6 +7,7 @@
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
+#include "query/processes/comparable_heap.hpp"
 #include "query/processes/process_diff.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/tree/diff.hpp"
@@ -116,7 +117,7 @@ void diff_with_children(const store::Trace& old_trace, const store::Trace& new_t
         };
         return print_json(
             diff_json(diff, metric, old_trace.complete() && new_trace.complete() && diff.gaps.empty(), false)
-                .add("processes", Json::array(diff.processes, process_json)));
+                .add({{"heap", question.heap}, {"processes", Json::array(diff.processes, process_json)}}));
     }
 
     const auto print_side = [&](std::string_view age, const store::Trace& trace, uint64_t total,
@@ -152,7 +153,9 @@ int run(DiffArguments options) {
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
-    const query::DiffQuestion question{options.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
+    const query::ComparableHeap common = query::comparable_heap(old_trace, new_trace, options.heap, options.children);
+    if (!common.reason.empty()) warn(common.reason + ": " + common.trace);
+    const query::DiffQuestion question{common.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
                                        metric.figure, options.frames};
     if (options.children) {
         diff_with_children(old_trace, new_trace, question, options);
@@ -163,7 +166,7 @@ int run(DiffArguments options) {
         warn("other processes were started, which are not compared; --children compares them too");
     query::Diff diff = query::diff_traces(old_trace, new_trace, question);
     if (options.json) {
-        print_json(diff_json(diff, metric, old_trace.complete() && new_trace.complete(), ignores_children));
+        print_json(diff_json(diff, metric, old_trace.complete() && new_trace.complete(), ignores_children).add("heap", question.heap));
         return kExitSuccess;
     }
 

@@ -126,7 +126,7 @@ void print_as_text(const store::Trace& trace, const query::Overview& overview) {
         listed.push_back(fit(printable(heap), kMaxHeapNameWidth));
     print_field("Heaps", absl::StrJoin(listed, ", "));
     print_rest(heaps.size());
-    if (heaps.size() > 1)
+    if (heaps.size() > 1 && trace.catalog().may_nest_heaps())
         print_field("", "(totals sum them: a heap that is carved from another counts in both)");
     print_marks(trace);
     print_snapshots(trace);

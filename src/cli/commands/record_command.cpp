@@ -37,6 +37,7 @@ struct RecordArguments {
     std::vector<std::string> allocators;
     bool no_children = false;
     bool no_mono = false;
+    bool no_python = false;
 };
 
 int parse_mark_signal(const std::string& text) {
@@ -105,14 +106,17 @@ void download_symbols(const std::vector<collector::RecordedTrace>& traces) {
     add_downloaded_symbols(paths);
 }
 
-bool unwinder_was_right(const std::vector<collector::RecordedTrace>& traces) {
+using StackCount = uint64_t collector::RecordedTrace::*;
+
+bool stacks_were_right(const std::vector<collector::RecordedTrace>& traces, std::string_view check,
+                       StackCount compared_in, StackCount different_in) {
     uint64_t compared = 0;
     uint64_t different = 0;
     for (const collector::RecordedTrace& trace : traces) {
-        compared += trace.stacks_compared;
-        different += trace.stacks_different;
+        compared += trace.*compared_in;
+        different += trace.*different_in;
     }
-    warn(fmt::format("unwinder check: {} stacks compared, {} differ", compared, different));
+    warn(fmt::format("{} check: {} stacks compared, {} differ", check, compared, different));
     return different == 0;
 }
 
@@ -141,6 +145,8 @@ int run(const RecordArguments& options) {
     choose_process(options, settings);
     settings.follow_children = !options.no_children;
     settings.mono = !options.no_mono;
+    settings.python = !options.no_python;
+    if (settings.check_python && options.no_python) throw Error("--check-python cannot go with --no-python");
     settings.warn = [](const std::string& message) { warn(message); };
     if (options.mark_on) settings.mark_signal = parse_mark_signal(*options.mark_on);
     if (options.sample) settings.sample_gap = parse_sample_gap(*options.sample);
@@ -160,7 +166,9 @@ int run(const RecordArguments& options) {
         });
     if (!options.connect) download_symbols(result.traces);
     name_traces(result.traces, !options.connect);
-    if (settings.check_unwinder && !unwinder_was_right(result.traces)) return kExitFinding;
+    using collector::RecordedTrace;
+    if (settings.check_unwinder && !stacks_were_right(result.traces, "unwinder", &RecordedTrace::stacks_compared, &RecordedTrace::stacks_different)) return kExitFinding;
+    if (settings.check_python && !stacks_were_right(result.traces, "Python", &RecordedTrace::python_stacks_compared, &RecordedTrace::python_stacks_different)) return kExitFinding;
     return result.exit_status == 0 && result.lacks_pool ? kExitUnusable : result.exit_status;
 }
 
@@ -198,6 +206,7 @@ Command record_command() {
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
                      options->no_mono),
+                flag("--no-python", "Leave Python as it is: no Python frames, and no heap of its small objects", options->no_python),
                 option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",
                        options->mark_on),
                 option("--sample", "SIZE",
@@ -209,6 +218,7 @@ Command record_command() {
                        options->max_size),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
+                flag("--check-python", "Compare every object's stack with Python's own, slowly; exit 1 if any differs", options->record.check_python),
             },
         .trailing =
             not_required(positional("COMMAND", "The program and its arguments", options->record.command)),

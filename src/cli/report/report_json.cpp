@@ -27,6 +27,7 @@ Json sites_json(const store::Trace& trace, const query::Ranking& ranking) {
                                  {"line", site.location.line},
                                  {"bytes", site.amount.bytes},
                                  {"count", site.amount.count},
+                                 {"library_call", site.library_call},
                                  {"callers", callers},
                                  {"caller_shares", site.caller_shares}}));
     }

@@ -27,6 +27,10 @@ std::string site_line(const store::FrameConverter& frames, const store::Location
     const std::string name = fit(name_of(frames, allocation_site.function), width - width_of(place));
     size_t room = width - width_of(name) - width_of(place);
     std::string chain;
+    if (!way.library_call.empty() && room >= kNarrowestCaller) {
+        chain = fit(" → " + printable(names::short_name(way.library_call)), room);
+        room -= width_of(chain);
+    }
     store::NameId callee = allocation_site.function;
     int shown_percent = 100;
     for (size_t index = 0; index < way.callers.size(); ++index) {

@@ -109,7 +109,7 @@ Lines heap_lines(const Page& page) {
                              ? fmt::format("; {} ended with destroyed ones", counted(destroyed, "block"))
                              : ""));
     }
-    if (all.size() == 1) return lines;
+    if (all.size() == 1 || !page.trace.catalog().may_nest_heaps()) return lines;
     return lines +
            page.indented("Totals sum the heaps, so one that is carved from another counts in both", "  ");
 }

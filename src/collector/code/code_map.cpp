@@ -140,6 +140,7 @@ void CodeMap::request_symbols() {
 
 bool CodeMap::update_symbols() {
     opener_.release_lasting();
+    ingest_.write_symbols(std::exchange(perf_names_, {}));
     while (!coming_.empty() &&
            coming_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         ingest_.write_symbols(coming_.front().get());

@@ -45,6 +45,17 @@ public:
     // A frame that is no code, in a module of the same name, such as kBeforeAttach.
     FrameId label(std::string_view name);
     void remove_generated(Range range) { generated_.erase(range); }
+    // For a frame that a runtime names, and that has no symbol to look up.
+    void name_frame(FrameId frame, SourceLocation location) {
+        perf_names_.frames.emplace_back(frame, InlineChain{std::move(location)});
+    }
+    // Whether this is generated code whose name in the perf map begins so.
+    bool is_generated_as(std::string_view prefix, uint64_t return_address) {
+        if (placements_.containing(return_address - 1) != nullptr) return false;
+        const std::string* name = perf_map_.name_at(return_address - 1);
+        return name != nullptr && name->starts_with(prefix);
+    }
+    uint32_t pid() const { return source_.pid; }
 
     // None for the recorder's own code, which is no part of the program's stacks.
     std::optional<FrameId> frame_at(uint64_t return_address) {

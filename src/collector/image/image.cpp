@@ -205,6 +205,10 @@ void Image::keep_result(const std::string& failure) {
         result_.events = ingest_->events();
     }
     if (recording_ != nullptr) result_.peak_resident_bytes = recording_->peak_resident_bytes();
+    if (recording_ != nullptr) {
+        result_.python_stacks_compared = recording_->python_check().compared;
+        result_.python_stacks_different = recording_->python_check().different;
+    }
     result_.stacks_compared = rings_.control().stacks_compared;
     result_.stacks_different = rings_.control().stacks_different;
     // The main thread keeps this object for as long as the process runs, but the file must close now.

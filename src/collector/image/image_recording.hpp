@@ -52,6 +52,7 @@ public:
     // The trace has reached its size limit, and takes no more.
     bool is_full() const { return drain_.is_full(); }
     std::optional<uint64_t> peak_resident_bytes() const { return residency_.peak_bytes(); }
+    const PythonCheck& python_check() const { return drain_.translator().python_check(); }
 
 private:
     void answer_code_request();

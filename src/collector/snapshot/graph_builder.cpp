@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "collector/snapshot/class_names.hpp"
+#include "collector/snapshot/python_objects.hpp"
 #include "collector/snapshot/threads/thread_registers.hpp"
 #include "symbols/demangle.hpp"
 
@@ -53,6 +54,7 @@ public:
 
     Snapshot build() {
         count_duplicates(scan_);
+        cut_garbage_collector_links(scan_);
         for (size_t site = 0; site < scan_.contents.size(); ++site) {
             SiteContents& contents = scan_.contents[site];
             contents.site = static_cast<SiteId>(site);
@@ -64,6 +66,7 @@ public:
         for (size_t area = 0; area < scan_.areas.size(); ++area) add_area(area);
         for (const ThreadContext& thread : scan_.threads) add_registers(thread);
         add_loader();
+        add_interpreter();
         graph_.first_edges.push_back(edges());
         graph_.addresses = std::move(scan_.layout.addresses);
         graph_.sizes = std::move(scan_.layout.sizes);
@@ -282,6 +285,17 @@ private:
         for (NodeId block = 0; block < blocks(); ++block) {
             if (scan_.layout.owner_of(block) != HeapLayout::Owner::kLoader) continue;
             if (!std::exchange(has_root, true)) begin_root({.kind = RootKind::kLoader});
+            add_edge(block, Snapshot::kNoOffset, 0);
+        }
+    }
+
+    // Python never frees its immortal objects, and at exit it drops its pointers to many others. So a small
+    // object that nothing else reaches is no leak of the program's. This root has the lowest rank.
+    void add_interpreter() {
+        bool has_root = false;
+        for (NodeId block = 0; block < blocks(); ++block) {
+            if (!scan_.layout.is_python(block)) continue;
+            if (!std::exchange(has_root, true)) begin_root({.kind = RootKind::kLoader, .name = "Python's leftover objects"});
             add_edge(block, Snapshot::kNoOffset, 0);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "collector/snapshot/graph_builder.hpp"
+#include "collector/snapshot/python_objects.hpp"
 #include "store/sections/snapshot.hpp"
 
 namespace memreel::collector {
@@ -284,6 +285,7 @@ HeapLayout Snapshotter::list_heap() {
         }
     });
     layout.owners = owners_of_sites(ingest.definitions());
+    layout.python_sites = find_python_sites(catalog);
     return layout;
 }
 

@@ -52,6 +52,8 @@ public:
     }
     void finish_reallocation(const RecordView& result, ThreadState& thread);
 
+    ingest::LiveHeap& heap() const { return heap_; }
+
 private:
     SiteId site_of(const RecordView& record, ThreadState& thread) {
         return thread.site(record.stack(), heap_.id(), ingest_.definitions());

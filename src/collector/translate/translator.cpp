@@ -17,6 +17,7 @@ Translator::Translator(ingest::Ingest& ingest, CodeMap& code, const RingMerger& 
       is_forked_(inherited.has_value()),
       landmarks_(inherited ? std::move(inherited->landmarks) : Landmarks{}),
       malloc_(ingest, merger, clock, threads_, landmarks_, is_forked_),
+      python_(ingest, code, malloc_.heap(), is_forked_),
       managed_(ingest, code),
       mappings_(ingest, managed_),
       heaps_(ingest, inherited),
@@ -55,7 +56,7 @@ void Translator::retire_scopes() {
     for (const RecordView& record : records) {
         ThreadState& thread = threads_[record.ring];
         // A stack is a definition and no event, so it does not move the trace's time.
-        if (record.kind != Kind::kStack) ingest_.at(clock_.time_of(record.clock()), thread.id());
+        if (record.kind != Kind::kStack && record.kind != Kind::kPythonStack) ingest_.at(clock_.time_of(record.clock()), thread.id());
         if (pools_.has_pools() && pools_.intercept(record)) [[unlikely]] {
             continue;
         }
@@ -120,6 +121,12 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
 
         case Kind::kManagedObject: return managed_.translate_object(record, thread);
         case Kind::kManagedEvent: return managed_.translate_event(record, thread, threads_.size());
+
+        case Kind::kPythonAllocate: return python_.allocate(record, thread);
+        case Kind::kPythonFree: return python_.free(record, thread);
+        case Kind::kPythonReallocate: return python_.reallocate(record, thread);
+        case Kind::kPythonStack: return python_.define_stack(record, thread);
+        case Kind::kPythonEvent: return python_.translate_event(record, thread);
     }
     throw_overwritten();
 }

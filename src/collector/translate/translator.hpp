@@ -6,6 +6,7 @@
 
 #include "collector/managed/managed_translator.hpp"
 #include "collector/old_heap/old_heap.hpp"
+#include "collector/python/python_translator.hpp"
 #include "collector/translate/heap_translator.hpp"
 #include "collector/translate/malloc_translator.hpp"
 #include "collector/translate/mapping_translator.hpp"
@@ -40,6 +41,7 @@ public:
 
     const Landmarks& landmarks() const { return landmarks_; }
     uint64_t marks() const { return process_.marks(); }
+    const PythonCheck& python_check() const { return python_.check(); }
 
 private:
     void translate_prefetched(std::span<const RecordView> records);
@@ -54,6 +56,7 @@ private:
     std::vector<ThreadState> threads_;  // by ring
     Landmarks landmarks_;
     MallocTranslator malloc_;
+    PythonTranslator python_;
     ManagedTranslator managed_;
     MappingTranslator mappings_;
     HeapTranslator heaps_;

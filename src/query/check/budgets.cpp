@@ -6,6 +6,8 @@
 #include <cmath>
 #include <functional>
 
+#include "query/processes/comparable_heap.hpp"
+
 namespace memreel::query {
 namespace {
 
@@ -148,10 +150,33 @@ std::vector<Budget> budgets_of_each(Usage& usage, const Usage* baseline, const L
     return budgets;
 }
 
+// Fixed limits still hold for all heaps, and only the baseline's are about the one that both have.
+Verdict check_with_other_heaps(const store::Trace& trace, const store::Trace& baseline, CheckQuestion question,
+                               const ComparableHeap& common, const Progress& progress) {
+    Verdict verdict = check_budgets(trace, nullptr, question, progress);
+    question.usage.heap = common.heap;
+    question.limits = {.tolerance = question.limits.tolerance};
+    Verdict compared = check_budgets(trace, &baseline, question, progress);
+    std::ranges::move(compared.budgets, std::back_inserter(verdict.budgets));
+    const auto add_new = [](std::vector<Remark>& to, const std::vector<Remark>& from) {
+        for (const Remark& remark : from) {
+            if (std::ranges::count(to, remark) == 0) to.push_back(remark);
+        }
+    };
+    add_new(verdict.gaps, compared.gaps);
+    add_new(verdict.usage.remarks, compared.usage.remarks);
+    verdict.usage.remarks.insert(verdict.usage.remarks.begin(), {common.reason, common.trace});
+    return verdict;
+}
+
 }  // namespace
 
 Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, const CheckQuestion& question,
                       const Progress& progress) {
+    if (baseline != nullptr) {
+        const ComparableHeap common = comparable_heap(*baseline, trace, question.usage.heap, !question.usage.no_children);
+        if (!common.reason.empty()) return check_with_other_heaps(trace, *baseline, question, common, progress);
+    }
     UsageQuestion asked = question.usage;
     asked.wants_lost = question.limits.lost.has_value();
     asked.wants_resident = question.limits.resident.has_value();

@@ -39,7 +39,7 @@ std::string TypedSnapshot::name_of_root(size_t position, bool with_thread_id) co
         case RootKind::kStack: return "stack of " + thread;
         case RootKind::kRegisters: return "registers of " + thread;
         case RootKind::kMapping: return name.empty() ? "anonymous mappings" : "mapping of " + name;
-        default: return "dynamic loader";
+        default: return !name.empty() ? name : "dynamic loader";
     }
 }
 

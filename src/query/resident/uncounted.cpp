@@ -94,7 +94,7 @@ std::string describe_uncounted_memory(const store::Trace& trace) {
     if (bytes < threshold) return "";
     return fmt::format(
         "At least {} is resident in the program's own mappings and is not counted, as no heap has it. "
-        "Python and other programs with an allocator of their own keep objects there",
+        "Programs with an allocator of their own keep objects there",
         format_bytes(bytes));
 }
 

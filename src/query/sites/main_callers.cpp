@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace memreel::query {
+namespace {
+
+std::string main_library_call(SiteNames& names, const absl::flat_hash_map<StackId, uint64_t>& weights, uint64_t total) {
+    absl::flat_hash_map<std::string, uint64_t> shares;
+    for (const auto& [stack, weight] : weights) shares[names.python_library_call(stack)] += weight;
+    const auto main = std::ranges::find_if(shares, [&](const auto& share) { return share.second > total / 2; });
+    return main != shares.end() ? main->first : "";
+}
+
+}  // namespace
 
 MainCallers main_callers(SiteNames& names, const absl::flat_hash_map<StackId, uint64_t>& weights) {
     constexpr size_t kMaxCallers = 4;
@@ -12,7 +22,7 @@ MainCallers main_callers(SiteNames& names, const absl::flat_hash_map<StackId, ui
         chains.emplace_back(names.callers(stack, kMaxCallers + 1), weight);
         total += weight;
     }
-    MainCallers way;
+    MainCallers way{.library_call = main_library_call(names, weights, total)};
     for (size_t depth = 1; depth <= kMaxCallers; ++depth) {
         absl::flat_hash_map<store::NameId, uint64_t> shares;
         for (const auto& [chain, weight] : chains) {

@@ -47,6 +47,7 @@ bool is_memtrace_frame(std::string_view function) {
 
 SiteRanks::SiteRanks(const store::Trace& trace, const std::vector<std::string>& patterns)
     : trace_(trace),
+      python_(trace),
       wrappers_(sort_patterns(patterns, false)),
       claims_(sort_patterns(patterns, true)),
       wrapper_names_(wrappers_.functions),
@@ -70,7 +71,7 @@ SiteRank SiteRanks::of(FrameId frame, const store::Location& location) {
     if (frame < FrameId::kFirstReal) return SiteRank::kKeeper;
     const store::FrameConverter& frames = trace_.frames();
     const Verdict module = verdict_on(trace_.catalog()[frame].module);
-    const Verdict function = verdict_on(location);
+    const Verdict function = verdict_on(location, module.is_python);
     if (function.is_claimed) return SiteRank::kOwn;
     if (std::min(module.rank, function.rank) == SiteRank::kWrapper) return SiteRank::kWrapper;
     if (!frames.has_symbol(frame))
@@ -81,7 +82,7 @@ SiteRank SiteRanks::of(FrameId frame, const store::Location& location) {
     return std::min(module.rank, function.rank);
 }
 
-SiteRanks::Verdict SiteRanks::verdict_on(const store::Location& location) {
+SiteRanks::Verdict SiteRanks::verdict_on(const store::Location& location, bool is_python) {
     const auto [known, added] = functions_.try_emplace({location.function, location.file});
     Verdict& verdict = known->second;
     if (!added) return verdict;
@@ -89,6 +90,9 @@ SiteRanks::Verdict SiteRanks::verdict_on(const store::Location& location) {
     const std::string& file = trace_.frames()[location.file];
     if (claimed_names_.is_listed(function) || any_pattern_matches(claims_.files, file)) {
         verdict.is_claimed = true;
+    } else if (is_python) {
+        const bool is_wrapper = wrapper_names_.is_listed(function) || any_pattern_matches(wrappers_.files, file);
+        verdict.rank = is_wrapper ? SiteRank::kWrapper : rank_of_origin(python_.of_source(file));
     } else if (is_memtrace_frame(function) || wrapper_names_.contains(function, file) ||
                any_pattern_matches(wrappers_.files, file)) {
         verdict.rank = SiteRank::kWrapper;
@@ -105,12 +109,14 @@ SiteRanks::Verdict SiteRanks::verdict_on(ModuleId module) {
     if (!added || index_of(module) >= modules.size()) return verdict;
     const std::string name = trace_.frames().module_name(module);
     verdict.is_runtime = is_runtime_module(name);
+    verdict.is_python = modules[index_of(module)].kind == ModuleKind::kPython;
     if (any_pattern_matches(claims_.modules, name)) {
         verdict.is_claimed = true;
     } else if (any_pattern_matches(wrappers_.modules, name)) {
         verdict.rank = SiteRank::kWrapper;
     } else {
-        verdict.rank = rank_of_origin(names::origin_of_module(modules[index_of(module)].path));
+        const std::string& path = modules[index_of(module)].path;
+        verdict.rank = rank_of_origin(python_.of_module(path).value_or(names::origin_of_module(path)));
     }
     return verdict;
 }

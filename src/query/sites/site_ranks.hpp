@@ -8,6 +8,7 @@
 
 #include "names/origin.hpp"
 #include "names/wrappers.hpp"
+#include "query/sites/python_origins.hpp"
 #include "store/trace.hpp"
 
 namespace memreel::query {
@@ -48,13 +49,15 @@ private:
         SiteRank rank = SiteRank::kOwn;
         bool is_claimed = false;  // by a pattern with `!`
         bool is_runtime = false;  // of a module: see is_runtime_module()
+        bool is_python = false;   // of a module
     };
 
     static Patterns sort_patterns(const std::vector<std::string>& patterns, bool claims);
-    Verdict verdict_on(const store::Location& location);
+    Verdict verdict_on(const store::Location& location, bool is_python = false);
     Verdict verdict_on(ModuleId module);
 
     const store::Trace& trace_;
+    PythonOrigins python_;
     Patterns wrappers_;
     Patterns claims_;
     names::AllocatorWrappers wrapper_names_;

@@ -37,7 +37,7 @@ bool names_source_file(const store::Trace& trace, std::string_view file) {
 }
 
 SiteNames::SiteNames(const store::Trace& trace, std::vector<std::string> extra_wrappers)
-    : catalog_(trace.catalog()), filter_(trace, {.wrappers = std::move(extra_wrappers)}) {}
+    : trace_(trace), catalog_(trace.catalog()), filter_(trace, {.wrappers = std::move(extra_wrappers)}) {}
 
 store::Location SiteNames::allocation_site(StackId stack) {
     const FrameFilter::Call call = filter_.allocation_site(stack);

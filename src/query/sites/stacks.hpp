@@ -36,6 +36,8 @@ public:
     std::optional<FrameId> unnamed_frame(StackId stack);
     // The function of a library that the allocation site called, or an empty Location if it called a wrapper.
     store::Location library_call(StackId stack);
+    // The same as text, for a site in Python: `read_csv`, or `import json`. Empty for any other site.
+    std::string python_library_call(StackId stack);
     // How many functions of the stack lie inside the allocation site, inlined ones included.
     size_t calls_inside_site(StackId stack);
 
@@ -48,6 +50,7 @@ public:
     bool is_wrapper(const store::Location& location) { return filter_.is_wrapper(location); }
 
 private:
+    const store::Trace& trace_;
     const Catalog& catalog_;
     FrameFilter filter_;
 };

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "query/sites/python_origins.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 #include "symbols/distribution/packages.hpp"
@@ -81,7 +82,7 @@ GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, Sit
             tally.without_stack += share;
         } else if (const std::optional<FrameId> unnamed = names.unnamed_frame(catalog.sites[site].stack)) {
             tally.without_name[catalog[*unnamed].module] += share;
-        } else if (frames.locations(*frame).back().file == store::NameId::kNone &&
+        } else if (frames.locations(*frame).back().file == store::NameId::kNone && !is_python_frame(trace, *frame) &&
                    !labels_old_blocks(frames.module_name(catalog[*frame].module))) {
             tally.without_line[catalog[*frame].module] += share;
         }

@@ -6,6 +6,7 @@
 #include "recorder/attach/entry_hooks.hpp"
 #include "recorder/hooks/process_hooks.hpp"
 #include "recorder/patched/patched_modules.hpp"
+#include "recorder/python/interpreter.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 #include "recorder/snapshot/crash_handler.hpp"
 #include "recorder/unwind/process_sources.hpp"
@@ -37,6 +38,7 @@ Outcome begin_attached(const ring::Briefing& briefing) {
     grant_slots(briefing.slot_wishes);
     watch_process();
     watch_crashes();
+    if (const ReentrancyGuard guard; guard) python::look_for_interpreter();
     return Outcome::kDone;
 }
 

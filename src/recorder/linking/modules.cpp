@@ -4,6 +4,7 @@
 #include <charconv>
 #include <span>
 
+#include "recorder/python/interpreter.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/environment.hpp"
 
@@ -87,6 +88,7 @@ bool Modules::find_row(uint64_t return_address, CallFrameTable& table, RingWrite
         module = find_module(address);
         if (!module) return false;
         add(*module, ring);
+        python::examine_module(*module);
     }
     const auto bytes_at = [](uint64_t place) { return reinterpret_cast<const uint8_t*>(place); };
     return table.find(address, bytes_at(module->eh_frame_header), bytes_at(module->extent.begin),

@@ -30,6 +30,8 @@
 //   open_call, pool_call, paused_gap
 //   may_not_write_code                            seccomp filters
 //   started, has_changed_variable, original_value the Mono module
+//   cpython, pymalloc, in_allocator,              the Python interpreter, and the hooks in it
+//   code_deaths, deallocate_code, frame_interface
 //   room, room_size                               an environment for `system` and `popen`
 //
 // INHERITED, though out of date in the child, which does no harm.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "recorder/python/interpreter.hpp"
 #include "recorder/runtimes/perf_map.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/channel/connection.hpp"
@@ -225,6 +226,7 @@ bool Session::trusts_frame_pointers() {
 }
 
 void Session::sweep_modules(Thread& thread) {
+    python::notice_unloads();
     if (!modules.sweep(thread.ring)) return;
     debug_frames.sweep();
     forget_code();

@@ -2,6 +2,7 @@
 
 #include "recorder/linking/code_requests.hpp"
 #include "recorder/linking/modules.hpp"
+#include "recorder/python/session_state.hpp"
 #include "recorder/session/sampled_blocks.hpp"
 #include "recorder/session/thread_pool.hpp"
 #include "recorder/unwind/fallbacks/debug_frames.hpp"
@@ -108,6 +109,7 @@ public:
     DebugFrames debug_frames;
     Mutex registered_frames_mutex;  // here, so that a forked child does not inherit it held
     RuleCache rules;
+    python::SessionState python;
 };
 
 extern MEMREEL_HIDDEN constinit Session session;

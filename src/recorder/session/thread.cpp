@@ -70,6 +70,7 @@ void Thread::refresh(uint32_t epoch, uint32_t unloads) {
         clear_table();
         unwinder_.forget();
     }
+    follow_python();
     if (std::exchange(epoch_, epoch) == epoch) return;
     ring.choose_clock();
     if (const Name name = current_name(name_); std::exchange(name_, name) != name) {
@@ -126,9 +127,13 @@ bool Thread::grow_table() {
     return true;
 }
 
-uint32_t Thread::define_stack(uint64_t hash) {
+uint32_t Thread::add_stack(uint64_t hash) {
     if (stacks_.is_out_of_ids() || (stacks_.is_full() && !grow_table())) clear_table();
-    const uint32_t id = stacks_.add(hash);
+    return stacks_.add(hash);
+}
+
+uint32_t Thread::define_stack(uint64_t hash) {
+    const uint32_t id = add_stack(hash);
     const size_t shared = unwinder_.take_unchanged();
     const auto frames = unwinder_.frames().subspan(shared);
     Word* out = ring.reserve(2 + frames.size());

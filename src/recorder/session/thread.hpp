@@ -8,6 +8,11 @@
 
 namespace memreel::recorder {
 
+namespace python {
+struct Interpreter;
+struct ThreadStacks;
+}  // namespace python
+
 // What a thread is in the middle of.
 enum class Activity : uint32_t {
     kProgram,
@@ -46,6 +51,10 @@ public:
     };
     MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
         Lookup lookup{.serial = ++lookups_};
+        if (interpreter_ != nullptr) [[unlikely]] {
+            lookup.id = stack_with_python(caller);
+            return lookup;
+        }
         if (predictor_ != nullptr) [[likely]] {
             lookup.guess = predictor_->guess_for(caller);
             if (predictor_->is_worth_asking()) lookup.id = predictor_->prove(lookup.guess, caller, unwinder_);
@@ -81,6 +90,7 @@ public:
 
     void count_lost_event() { ++control_->lost_events; }
     bool wants_free_stacks() const { return options_.free_stacks; }
+    bool records_python() const { return options_.python; }
 
     // One more than the bytes that may be allocated before the next sample; 0 if all blocks are kept.
     uint64_t draw_gap() { return options_.sample_gap == 0 ? 0 : gaps_.next(options_.sample_gap) + 1; }
@@ -116,7 +126,11 @@ private:
     void add_predictor();
     void clear_table();
     bool grow_table();
+    uint32_t add_stack(uint64_t hash);
     uint32_t define_stack(uint64_t hash);
+    // These two are in python/thread_stacks.cpp.
+    void follow_python();
+    uint32_t stack_with_python(Caller caller);
     void cross_check(const Caller& caller, uint32_t predicted);
 
     ring::Options options_;
@@ -130,6 +144,8 @@ private:
     uint32_t lookups_;
     uint32_t lookups_before_predictor_;
     StackPredictor* predictor_;  // large, so only a busy thread has one
+    const python::Interpreter* interpreter_;  // null unless stacks have Python's frames
+    python::ThreadStacks* python_;
     // The memory for each larger size of the table. All but the one in use are zero, or not yet taken.
     std::array<void*, 7> tables_;
     size_t table_growths_;

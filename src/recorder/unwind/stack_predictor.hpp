@@ -41,21 +41,22 @@ public:
     }
 
     // To be called after a walk. A stack replaces the guess only when it has come twice running, so that
-    // erratic stacks cost no copying.
-    MEMREEL_INLINE void learn(size_t index, uint32_t id, const Unwinder& unwinder) {
-        if (resting_) return;
+    // erratic stacks cost no copying. Returns whether it has.
+    MEMREEL_INLINE bool learn(size_t index, uint32_t id, const Unwinder& unwinder) {
+        if (resting_) return false;
         ++walks_;
         last_id_ = id;
         Guess& guess = guesses_[index];
-        if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return;
+        if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return false;
         const Unwinder::Frame& innermost = unwinder.frames().back();
-        if (innermost.checks > kMaxChecks) return;
+        if (innermost.checks > kMaxChecks) return false;
         guess = {.at = innermost.at,
                  .generation = generation_ + unwinder.generation(),
                  .id = id,
                  .checks = static_cast<uint8_t>(innermost.checks),
                  .needs_bp = innermost.needs_bp};
         std::copy_n(unwinder.checks(), innermost.checks, checks_[index].data());
+        return true;
     }
 
     // Voids all guesses, for when the ids have changed their meaning.
