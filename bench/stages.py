@@ -59,7 +59,7 @@ def main() -> None:
     for name, workload in workloads().items():
         with workload_folder() as folder:
             subprocess.run(workload.get("build", ""), shell=True, cwd=folder, check=True)
-            record = [memreel, "record", "-o", "t.reel", "--", *workload["run"]]
+            record = [memreel, "record", "--no-python", "-o", "t.reel", "--", *workload["run"]]
             stages = count_samples(profiled(record, folder, workload.get("env")))
             events = query(memreel, folder, "info", "t.reel")["events"]
             print_row(name, {stage: count * SAMPLE_NS / events for stage, count in stages.items()})

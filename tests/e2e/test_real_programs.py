@@ -43,7 +43,7 @@ class RealPrograms(MemreelTest):
 
     def test_python_with_threads(self):
         command = ["/usr/bin/python3", "-c", THREADS]
-        self.check(command, "12000\n", "PyEval_EvalCode", env={"PYTHONMALLOC": "malloc"})
+        self.check(command, "12000\n", "<module>", env={"PYTHONMALLOC": "malloc"})
 
     def test_sqlite(self):
         self.check(["sqlite3", ":memory:", QUERY], "500\n", "__libc_start_main")
