@@ -68,7 +68,9 @@ class Bench:
         return {"events": events, "import_s": seconds, "import_mevents_s": events / seconds / 1e6}
 
     def recorded(self, command: list[str]) -> Row:
-        seconds = self.fastest("record", "--free-stacks", "--no-python", "-o", "recorded.reel", "--", *command)
+        seconds = self.fastest(
+            "record", "--free-stacks", "--no-python", "-o", "recorded.reel", "--", *command
+        )
         self.run(self.memreel, "export", "recorded.reel", "--format", "mtrace", "-o", "t.mtrace")
         row = self.imported("replay", "t.mtrace")
         before, after = self.info("recorded.reel"), self.info("imported.reel")

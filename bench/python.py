@@ -42,7 +42,9 @@ def measure(memreel: str, python: str, script: list[str], folder: Path, rounds: 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--python", help="an interpreter with memray and pandas (default: conda-forge's 3.12)")
+    parser.add_argument(
+        "--python", help="an interpreter with memray and pandas (default: conda-forge's 3.12)"
+    )
     parser.add_argument("--scale", type=float, default=1, help="of the programs' work")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()

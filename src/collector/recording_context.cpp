@@ -30,8 +30,8 @@ RecordingContext::RecordingContext(const RecordOptions& record_options, Destinat
                    .sample_gap = options.sample_gap,
                    .sample_seed = options.sample_seed.value_or(random_word()),
                    .mono = options.mono,
- .python = options.python,
- .check_python = options.check_python},
+                   .python = options.python,
+                   .check_python = options.check_python},
       id(random_word()) {}
 
 Process RecordingContext::new_process(Clock::Instant begins) const {

@@ -39,7 +39,8 @@ enum class RootKind : uint8_t {
     kStack,
     kRegisters,
     kMapping,  // memory that the program has mapped itself
-    kLoader,   // holds the dynamic loader's own blocks, as it hides some of its pointers; or, with a name, a runtime's
+    kLoader,   // holds the dynamic loader's own blocks, as it hides some of its pointers; or, with a name, a
+               // runtime's
 };
 
 // Memory outside the blocks that points to at least one of them.

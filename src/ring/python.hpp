@@ -46,7 +46,9 @@ struct MixedFrame {
 inline constexpr size_t kMaxMixedFrames = (kMaxRecordWords - kHeaderWords - 2) / 2;
 
 // For kCheck. A stack's digest takes in the digest of each frame, from the innermost.
-constexpr Word add_to_digest(Word digest, Word value) { return (digest ^ value ^ digest >> 32) * 0x100000001b3; }
+constexpr Word add_to_digest(Word digest, Word value) {
+    return (digest ^ value ^ digest >> 32) * 0x100000001b3;
+}
 
 // The texts are as kCode has them.
 constexpr Word digest_of_code(std::string_view name, std::string_view file) {

@@ -47,20 +47,20 @@ enum class Kind : uint8_t {
     kMark,            // name
     kScopePush,       // kind, text
     kScopePop,
-    kManagedObject,  // object, size, type
-    kManagedEvent,   // see managed.hpp
-    kOwnStack,       // begin, end: the stack that this thread was started on
-    kStackMapped,    // address, size: libc has made a stack for a new thread
-    kStackJoined,    // an address in the stack of a thread that has been joined; it follows a kRemapIntent
-    kSegmentAttach,  // address, size: of System V shared memory
-    kSegmentDetach,  // address
-    kLibraryMapped,  // load bias; path. The thread waits while the collector opens the file
-    kModuleQuery,    // see linked_allocators.hpp
-    kPoolCall,       // pool, old address or 0: what the thread allocates until kPoolResult may be the pool's
-    kPoolResult,     // pool, old address or 0, address, size. Address 0: freed if size is 0, else failed
-    kPoolFree,       // pool, address
-    kPythonAllocate,    // address, size
-    kPythonFree,        // address
+    kManagedObject,   // object, size, type
+    kManagedEvent,    // see managed.hpp
+    kOwnStack,        // begin, end: the stack that this thread was started on
+    kStackMapped,     // address, size: libc has made a stack for a new thread
+    kStackJoined,     // an address in the stack of a thread that has been joined; it follows a kRemapIntent
+    kSegmentAttach,   // address, size: of System V shared memory
+    kSegmentDetach,   // address
+    kLibraryMapped,   // load bias; path. The thread waits while the collector opens the file
+    kModuleQuery,     // see linked_allocators.hpp
+    kPoolCall,        // pool, old address or 0: what the thread allocates until kPoolResult may be the pool's
+    kPoolResult,      // pool, old address or 0, address, size. Address 0: freed if size is 0, else failed
+    kPoolFree,        // pool, address
+    kPythonAllocate,  // address, size
+    kPythonFree,      // address
     kPythonReallocate,  // address, size, old address
     kPythonStack,       // as kStack, with a MixedFrame for each frame
     kPythonEvent,       // see python.hpp

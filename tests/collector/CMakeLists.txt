@@ -8,5 +8,5 @@ memreel_test(collector
     SOURCES page_scanner_test.cpp rings_test.cpp scan_schedule_test.cpp scripted_rings_test.cpp worker_pool_test.cpp seccomp_filter_test.cpp
             ${session_sources}
             ${PROJECT_SOURCE_DIR}/src/recorder/linking/code_memory.cpp entry_patch_test.cpp
-            old_heap_test.cpp refusal_test.cpp snapshot_test.cpp
+            old_heap_test.cpp refusal_test.cpp python_test.cpp snapshot_test.cpp
     USES memreel_collector memreel_query)

@@ -122,7 +122,9 @@ class Cases:
         self.assertEqual(names(1001), ["<module>", "Loader.read", "Loader.read.<locals>.inner", *allocates])
         self.assertEqual(names(1002), ["<module>", "delegate", "generator", *allocates])
         self.assertEqual(names(1003)[-5:], ["awaiter", "coroutine", *allocates])
-        self.assertEqual(names(1004)[-4:], ["Thread.run", "without_gil", "native_without_gil", "native_block"])
+        self.assertEqual(
+            names(1004)[-4:], ["Thread.run", "without_gil", "native_without_gil", "native_block"]
+        )
         self.assertEqual(
             [name.rpartition(".")[2] for name in names(1005)],
             ["<module>", "called_back", "native_call", "<lambda>", "native_call", "<lambda>", *allocates],
@@ -149,7 +151,10 @@ class Cases:
                 self.assertEqual(in_python > 1_000_000, allocator != "malloc")
 
     def test_objects_are_seen_beneath_tracemalloc_and_after_it(self):
-        self.record_script(f"import tracemalloc\n{HOLD}\nold = hold()\ntracemalloc.stop()\ndel old\nnew = hold()", "-Xtracemalloc")
+        self.record_script(
+            f"import tracemalloc\n{HOLD}\nold = hold()\ntracemalloc.stop()\ndel old\nnew = hold()",
+            "-Xtracemalloc",
+        )
         self.assert_sound()
         allocated = self.stacks("--heap", "python", "--metric", "allocated-bytes", "--at", "end")
         self.assertAlmostEqual(bytes_under(allocated, "hold"), 2 * HELD_BYTES, delta=200_000)
@@ -186,9 +191,14 @@ class Cases:
         library = Path(self.setting("sysconfig.get_config_var('LIBDIR')"))
         library /= "libpython" + self.setting("sysconfig.get_python_version()") + ".so.1.0"
         env = {"PYTHONHOME": self.setting("sysconfig.get_config_var('prefix')")}
-        for flags, loaded in (f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} {library}", ""), ("", library):
+        for flags, loaded in (f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} {library}", ""), (
+            "",
+            library,
+        ):
             with self.subTest(loaded):
-                self.record(self.build("python/host.c", flags), loaded, "pass", HOLD + "kept = hold()", env=env)
+                self.record(
+                    self.build("python/host.c", flags), loaded, "pass", HOLD + "kept = hold()", env=env
+                )
                 self.assert_sound()
                 self.assert_holds("main", "host_runs", "<module>")
                 self.assertFalse(matching(self.stacks(), "PyEval"))

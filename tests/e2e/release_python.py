@@ -31,7 +31,9 @@ class CondaTest(PythonTest):
         super().setUpClass()
         prefix = Path(os.environ.get("MEMREEL_CONDA", cls.programs)) / cls.name
         if not prefix.exists():
-            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *cls.packages], check=True)
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *cls.packages], check=True
+            )
         cls.python = str(prefix / "bin/python")
 
 

@@ -51,7 +51,9 @@ class Sites(PythonTest):
     def test_a_site_is_the_users_line_with_its_library_call(self):
         (self.folder / "app.py").write_text(USER)
         self.record("venv/bin/python", "app.py")
-        self.assertEqual(self.peak_sites()[:2], [("load", 3, "read_table"), ("<module>", 1, "import library")])
+        self.assertEqual(
+            self.peak_sites()[:2], [("load", 3, "read_table"), ("<module>", 1, "import library")]
+        )
         self.assertIn("load app.py:3 → read_table ← <module>\n", self.memreel("report", "t.reel").stdout)
 
     def test_an_installed_program_is_named_by_its_own_lines(self):
@@ -126,7 +128,9 @@ class Baselines(PythonTest):
         (self.folder / "t.reel").rename(self.folder / "old.reel")
 
     def check(self, *options, status):
-        return self.memreel("check", "t.reel", "--baseline", "old.reel", "--tolerance=5", *options, status=status)
+        return self.memreel(
+            "check", "t.reel", "--baseline", "old.reel", "--tolerance=5", *options, status=status
+        )
 
     def test_only_the_heap_that_both_have_is_compared(self):
         self.record_script(HOLD + "kept = hold(), bytes(5_000_000)")

@@ -6,6 +6,8 @@
 #include "collector/allocators/pool_spec.hpp"
 #include "collector/code/perf_map.hpp"
 #include "collector/control/messages.hpp"
+#include "collector/python/line_table.hpp"
+#include "collector/python/source_outline.hpp"
 #include "memtrace/export/export.hpp"
 #include "memtrace/import.hpp"
 #include "memtrace/stream/stream_importer.hpp"
@@ -165,6 +167,18 @@ void read_old_heap(std::string_view input) {
         require(std::exchange(end, block.end) <= block.begin && !block.empty(), "blocks do not overlap");
 }
 
+void read_python_code(std::string_view input) {
+    const collector::SourceOutline outline(input);
+    for (const uint32_t line : {0U, 2U, UINT32_MAX}) {
+        for (const std::string_view name : {"f", "<lambda>"})
+            require(outline.qualified_name(name, line).ends_with(name),
+                    "a qualified name ends in the bare one");
+    }
+    using enum ring::LineFormat;
+    for (const ring::LineFormat format : {kSteps, kRanges, kLocations})
+        require(collector::PythonLines(format, input, 1).line_at(2) <= INT32_MAX, "no line is negative");
+}
+
 }  // namespace
 
 void require(bool condition, const std::string& what) {
@@ -191,6 +205,10 @@ std::span<const Target> targets() {
         {"pool_spec", [](std::string_view input) { collector::parse_pool_specs({std::string(input)}); },
          [] {
              return Seeds{"a,b", "a:size=2*3:out=1|P<a, b>::c(int, int):bytes=1k,b:ptr=2,c:ptr=1:size=2"};
+         }},
+        {"python", read_python_code,
+         [] {
+             return Seeds{"class A:\n @d\n def f(a='''\n'''): \\\n pass # (\n", "\x81\x05\xe8\x48\x03"};
          }},
         {"time", read_time,
          [] {

@@ -153,7 +153,8 @@ int run(DiffArguments options) {
     const Metric& metric = metric_named(options.metric);
     const OpenedTrace old_trace(options.before);
     const OpenedTrace new_trace(options.after);
-    const query::ComparableHeap common = query::comparable_heap(old_trace, new_trace, options.heap, options.children);
+    const query::ComparableHeap common =
+        query::comparable_heap(old_trace, new_trace, options.heap, options.children);
     if (!common.reason.empty()) warn(common.reason + ": " + common.trace);
     const query::DiffQuestion question{common.heap, options.at.value_or(metric.is_live ? "peak" : "end"),
                                        metric.figure, options.frames};
@@ -166,7 +167,8 @@ int run(DiffArguments options) {
         warn("other processes were started, which are not compared; --children compares them too");
     query::Diff diff = query::diff_traces(old_trace, new_trace, question);
     if (options.json) {
-        print_json(diff_json(diff, metric, old_trace.complete() && new_trace.complete(), ignores_children).add("heap", question.heap));
+        print_json(diff_json(diff, metric, old_trace.complete() && new_trace.complete(), ignores_children)
+                       .add("heap", question.heap));
         return kExitSuccess;
     }
 

@@ -167,8 +167,14 @@ int run(const RecordArguments& options) {
     if (!options.connect) download_symbols(result.traces);
     name_traces(result.traces, !options.connect);
     using collector::RecordedTrace;
-    if (settings.check_unwinder && !stacks_were_right(result.traces, "unwinder", &RecordedTrace::stacks_compared, &RecordedTrace::stacks_different)) return kExitFinding;
-    if (settings.check_python && !stacks_were_right(result.traces, "Python", &RecordedTrace::python_stacks_compared, &RecordedTrace::python_stacks_different)) return kExitFinding;
+    if (settings.check_unwinder &&
+        !stacks_were_right(result.traces, "unwinder", &RecordedTrace::stacks_compared,
+                           &RecordedTrace::stacks_different))
+        return kExitFinding;
+    if (settings.check_python &&
+        !stacks_were_right(result.traces, "Python", &RecordedTrace::python_stacks_compared,
+                           &RecordedTrace::python_stacks_different))
+        return kExitFinding;
     return result.exit_status == 0 && result.lacks_pool ? kExitUnusable : result.exit_status;
 }
 
@@ -206,7 +212,9 @@ Command record_command() {
                 flag("--no-children", "Record only the process that is started", options->no_children),
                 flag("--no-mono", "Leave Mono as it is: no managed stacks, objects or methods",
                      options->no_mono),
-                flag("--no-python", "Leave Python as it is: no Python frames, and no heap of its small objects", options->no_python),
+                flag("--no-python",
+                     "Leave Python as it is: no Python frames, and no heap of its small objects",
+                     options->no_python),
                 option("--mark-on", "SIGNAL", "Add a mark whenever memreel gets this signal",
                        options->mark_on),
                 option("--sample", "SIZE",
@@ -218,7 +226,9 @@ Command record_command() {
                        options->max_size),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
-                flag("--check-python", "Compare every object's stack with Python's own, slowly; exit 1 if any differs", options->record.check_python),
+                flag("--check-python",
+                     "Compare every object's stack with Python's own, slowly; exit 1 if any differs",
+                     options->record.check_python),
             },
         .trailing =
             not_required(positional("COMMAND", "The program and its arguments", options->record.command)),

@@ -37,8 +37,9 @@ uint32_t PythonLines::line_at(int32_t offset) const {
 
 void PythonLines::add_run(uint64_t bytes, int64_t line) {
     if (bytes == 0) return;
-    const Run run{static_cast<uint32_t>(std::min<uint64_t>((runs_.empty() ? 0 : runs_.back().end) + bytes, UINT32_MAX)),
-                  static_cast<uint32_t>(std::clamp<int64_t>(line, 0, INT32_MAX))};
+    const Run run{
+        static_cast<uint32_t>(std::min<uint64_t>((runs_.empty() ? 0 : runs_.back().end) + bytes, UINT32_MAX)),
+        static_cast<uint32_t>(std::clamp<int64_t>(line, 0, INT32_MAX))};
     if (!runs_.empty() && runs_.back().line == run.line) runs_.pop_back();
     runs_.push_back(run);
 }

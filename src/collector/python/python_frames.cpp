@@ -37,9 +37,11 @@ std::string utf8_of_python_text(std::string_view characters, uint64_t character_
 // Empty unless it is a regular file that can be read.
 std::string read_python_source(uint32_t pid, const std::string& path) {
     // The program may have another root than the collector, or may have ended.
-    for (const std::string& each : {fmt::format("/proc/{}/{}/{}", pid, path.starts_with('/') ? "root" : "cwd", path), path}) {
+    for (const std::string& each :
+         {fmt::format("/proc/{}/{}/{}", pid, path.starts_with('/') ? "root" : "cwd", path), path}) {
         struct stat status {};
-        if (stat(each.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kMaxSourceBytes) continue;
+        if (stat(each.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > kMaxSourceBytes)
+            continue;
         const Descriptor file(open(each.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
         std::string source(status.st_size, '\0');
         if (read(file.get(), source.data(), source.size()) == status.st_size) return source;
@@ -65,10 +67,12 @@ void PythonFrames::describe_code(const RecordView& record) {
     if (format != ring::LineFormat::kLocations && function.name != "<module>")
         function.name = outline_of(function.file).qualified_name(function.name, first_line);
 
-    const auto [known, is_new] = function_numbers_.try_emplace({function.name, function.file}, functions_.size());
+    const auto [known, is_new] =
+        function_numbers_.try_emplace({function.name, function.file}, functions_.size());
     if (is_new) functions_.push_back(std::move(function));
     codes_.insert_or_assign(
-        record[1], Code{known->second, PythonLines(format, std::exchange(coming_lines_[record.ring], {}), first_line)});
+        record[1],
+        Code{known->second, PythonLines(format, std::exchange(coming_lines_[record.ring], {}), first_line)});
 }
 
 const SourceOutline& PythonFrames::outline_of(const std::string& file) {
@@ -91,7 +95,8 @@ std::optional<FrameId> PythonFrames::frame_of(ring::MixedFrame frame) {
 FrameId PythonFrames::frame_at(Line line) {
     const auto [known, is_new] = frames_.try_emplace({line.function, line.line});
     if (!is_new) return known->second;
-    if (module_ == ModuleId::kNone) module_ = definitions_.module({.path = "[python]", .kind = ModuleKind::kPython});
+    if (module_ == ModuleId::kNone)
+        module_ = definitions_.module({.path = "[python]", .kind = ModuleKind::kPython});
     lines_.push_back(line);
     known->second = definitions_.frame(module_, lines_.size());
     const Function& function = functions_[line.function];
@@ -112,7 +117,8 @@ std::optional<ring::Word> PythonFrames::digest_of(StackId stack) const {
     for (; stack != StackId::kEmpty; stack = catalog[stack].caller) {
         if (catalog[stack].frame == FrameId::kTruncated) return std::nullopt;
         if (const Line* line = line_of(catalog[stack].frame))
-            digest = ring::add_to_digest(digest, ring::add_to_digest(functions_[line->function].digest, line->line));
+            digest = ring::add_to_digest(digest,
+                                         ring::add_to_digest(functions_[line->function].digest, line->line));
     }
     return digest;
 }

@@ -9,7 +9,8 @@ constexpr uint64_t kMaxDifferencesNamed = 5;
 
 }  // namespace
 
-PythonTranslator::PythonTranslator(ingest::Ingest& ingest, CodeMap& code, ingest::LiveHeap& malloc_heap, bool inherits)
+PythonTranslator::PythonTranslator(ingest::Ingest& ingest, CodeMap& code, ingest::LiveHeap& malloc_heap,
+                                   bool inherits)
     : ingest_(ingest), malloc_heap_(malloc_heap), inherits_(inherits), frames_(ingest.definitions(), code) {}
 
 ingest::LiveHeap& PythonTranslator::open_heap() {
@@ -25,7 +26,10 @@ void PythonTranslator::reallocate(const RecordView& record, ThreadState& thread)
 
 void PythonTranslator::define_stack(const RecordView& record, ThreadState& thread) {
     thread.define_stack(
-        record, 2, [&](size_t field) { return frames_.frame_of({record[field], record[field + 1]}); },
+        record, 2,
+        [&](size_t field) {
+            return frames_.frame_of({record[field], record[field + 1]});
+        },
         ingest_.definitions());
 }
 
@@ -44,7 +48,8 @@ void PythonTranslator::compare(StackId stack, ring::Word expected) {
     if (!digest) return;
     ++check_.compared;
     if (*digest != expected && ++check_.different <= kMaxDifferencesNamed)
-        ingest_.write_caveat(fmt::format("A stack differs from Python's own. It ends in {}.", frames_.describe(stack)));
+        ingest_.write_caveat(
+            fmt::format("A stack differs from Python's own. It ends in {}.", frames_.describe(stack)));
 }
 
 }  // namespace memreel::collector

@@ -33,7 +33,9 @@ public:
 private:
     ingest::LiveHeap& heap() { return heap_ != nullptr ? *heap_ : open_heap(); }
     ingest::LiveHeap& open_heap();
-    bool is_own(uint64_t address) { return heap().is_live(address) || (inherits_ && !malloc_heap_.is_live(address)); }
+    bool is_own(uint64_t address) {
+        return heap().is_live(address) || (inherits_ && !malloc_heap_.is_live(address));
+    }
     SiteId site_of(const RecordView& record, ThreadState& thread) {
         return thread.site(record.stack(), heap().id(), ingest_.definitions());
     }

@@ -18,7 +18,8 @@ std::string_view without_indent(std::string_view text) {
 size_t skip_string_literal(std::string_view text, size_t at) {
     const bool is_long = text.substr(at, 3) == std::string(3, text[at]);
     const std::string_view quote = text.substr(at, is_long ? 3 : 1);
-    for (at += quote.size(); at < text.size() && (is_long || text[at] != '\n'); at += text[at] == '\\' ? 2 : 1) {
+    for (at += quote.size(); at < text.size() && (is_long || text[at] != '\n');
+         at += text[at] == '\\' ? 2 : 1) {
         if (text.substr(at).starts_with(quote)) return at + quote.size();
     }
     return at;
@@ -47,8 +48,7 @@ std::string_view take_logical_line(std::string_view& text) {
 }
 
 bool take_keyword(std::string_view& text, std::string_view keyword) {
-    if (!text.starts_with(keyword) || text.find_first_of(" \t") != keyword.size())
-        return false;
+    if (!text.starts_with(keyword) || text.find_first_of(" \t") != keyword.size()) return false;
     text = without_indent(text.substr(keyword.size()));
     return true;
 }
@@ -102,7 +102,8 @@ std::string SourceOutline::qualified_name(std::string_view name, uint32_t first_
         return prefix_within(at).append(name);
     }
     // A decorated class has the line of its `class` in some versions, and that of its decorator in others.
-    return definitions_[at].name == name ? prefix_within(definitions_[at].outer).append(name) : std::string(name);
+    return definitions_[at].name == name ? prefix_within(definitions_[at].outer).append(name)
+                                         : std::string(name);
 }
 
 }  // namespace memreel::collector

@@ -295,7 +295,8 @@ private:
         bool has_root = false;
         for (NodeId block = 0; block < blocks(); ++block) {
             if (!scan_.layout.is_python(block)) continue;
-            if (!std::exchange(has_root, true)) begin_root({.kind = RootKind::kLoader, .name = "Python's leftover objects"});
+            if (!std::exchange(has_root, true))
+                begin_root({.kind = RootKind::kLoader, .name = "Python's leftover objects"});
             add_edge(block, Snapshot::kNoOffset, 0);
         }
     }

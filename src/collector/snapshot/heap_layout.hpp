@@ -31,13 +31,15 @@ struct HeapLayout {
         sites.push_back(block.site);
     }
     Owner owner_of(size_t block) const { return owners[index_of(sites[block])]; }
-    bool is_python(size_t block) const { return !python_sites.empty() && python_sites[index_of(sites[block])]; }
+    bool is_python(size_t block) const {
+        return !python_sites.empty() && python_sites[index_of(sites[block])];
+    }
 
     // The live blocks, in any order.
     std::vector<uint64_t> addresses;
     std::vector<uint64_t> sizes;
     std::vector<SiteId> sites;
-    std::vector<Owner> owners;  // by site
+    std::vector<Owner> owners;       // by site
     std::vector<bool> python_sites;  // by site: its heap is `python`. Empty if there is no such heap
 
     std::vector<Range> cores;       // that custom heaps carve their blocks from

@@ -49,7 +49,9 @@ void cut_garbage_collector_links(HeapScan& scan) {
     std::vector<bool> is_link(scan.words.size());
     for (NodeId block = 0; block < scan.layout.addresses.size(); ++block) {
         for (size_t word = scan.first_words[block];
-             word < scan.first_words[block + 1] && scan.word_offsets[word] < kLastGcHeaderOffset + kGcHeaderBytes; ++word)
+             word < scan.first_words[block + 1] &&
+             scan.word_offsets[word] < kLastGcHeaderOffset + kGcHeaderBytes;
+             ++word)
             is_link[word] = is_gc_link(scan, block, word);
     }
     uint32_t kept = 0;

@@ -25,11 +25,13 @@ void ThreadState::forget_scoped_sites() {
 }
 
 void ThreadState::define_stack(const RecordView& record, CodeMap& code, CatalogBuilder& definitions) {
-    define_stack(record, 1, [&](size_t field) { return code.frame_at(record[field]); }, definitions);
+    define_stack(
+        record, 1, [&](size_t field) { return code.frame_at(record[field]); }, definitions);
 }
 
 void ThreadState::define_stack(const RecordView& record, size_t words_per_frame,
-                      absl::FunctionRef<std::optional<FrameId>(size_t field)> frame_at, CatalogBuilder& definitions) {
+                               absl::FunctionRef<std::optional<FrameId>(size_t field)> frame_at,
+                               CatalogBuilder& definitions) {
     const uint32_t local_id = record.stack();
     const size_t shared = record[0];
     if (local_id == 0 || local_id > stacks_.size() || shared > last_defined_.size() ||
@@ -40,8 +42,7 @@ void ThreadState::define_stack(const RecordView& record, size_t words_per_frame,
     StackId stack =
         shared != 0 ? last_defined_.back() : root_of(static_cast<ring::StackEnd>(record[1]), definitions);
     for (size_t field = 2; field < record.fields(); field += words_per_frame) {
-        if (const std::optional<FrameId> frame = frame_at(field))
-            stack = definitions.stack(stack, *frame);
+        if (const std::optional<FrameId> frame = frame_at(field)) stack = definitions.stack(stack, *frame);
         last_defined_.push_back(stack);
     }
     if (local_id == stacks_.size()) stacks_.emplace_back();

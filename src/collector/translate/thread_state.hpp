@@ -30,7 +30,8 @@ public:
     void define_stack(const RecordView& record, CodeMap& code, CatalogBuilder& definitions);
     // For a record with several words for each frame. `frame_at` is given the field of the first.
     void define_stack(const RecordView& record, size_t words_per_frame,
-                      absl::FunctionRef<std::optional<FrameId>(size_t field)> frame_at, CatalogBuilder& definitions);
+                      absl::FunctionRef<std::optional<FrameId>(size_t field)> frame_at,
+                      CatalogBuilder& definitions);
 
     StackId stack(uint32_t local_id) { return known(local_id).stack; }
     SiteId site(uint32_t local_id, HeapId heap, CatalogBuilder& definitions) {

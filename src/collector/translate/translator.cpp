@@ -56,7 +56,8 @@ void Translator::retire_scopes() {
     for (const RecordView& record : records) {
         ThreadState& thread = threads_[record.ring];
         // A stack is a definition and no event, so it does not move the trace's time.
-        if (record.kind != Kind::kStack && record.kind != Kind::kPythonStack) ingest_.at(clock_.time_of(record.clock()), thread.id());
+        if (record.kind != Kind::kStack && record.kind != Kind::kPythonStack)
+            ingest_.at(clock_.time_of(record.clock()), thread.id());
         if (pools_.has_pools() && pools_.intercept(record)) [[unlikely]] {
             continue;
         }

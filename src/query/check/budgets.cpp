@@ -151,8 +151,9 @@ std::vector<Budget> budgets_of_each(Usage& usage, const Usage* baseline, const L
 }
 
 // Fixed limits still hold for all heaps, and only the baseline's are about the one that both have.
-Verdict check_with_other_heaps(const store::Trace& trace, const store::Trace& baseline, CheckQuestion question,
-                               const ComparableHeap& common, const Progress& progress) {
+Verdict check_with_other_heaps(const store::Trace& trace, const store::Trace& baseline,
+                               CheckQuestion question, const ComparableHeap& common,
+                               const Progress& progress) {
     Verdict verdict = check_budgets(trace, nullptr, question, progress);
     question.usage.heap = common.heap;
     question.limits = {.tolerance = question.limits.tolerance};
@@ -174,8 +175,10 @@ Verdict check_with_other_heaps(const store::Trace& trace, const store::Trace& ba
 Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, const CheckQuestion& question,
                       const Progress& progress) {
     if (baseline != nullptr) {
-        const ComparableHeap common = comparable_heap(*baseline, trace, question.usage.heap, !question.usage.no_children);
-        if (!common.reason.empty()) return check_with_other_heaps(trace, *baseline, question, common, progress);
+        const ComparableHeap common =
+            comparable_heap(*baseline, trace, question.usage.heap, !question.usage.no_children);
+        if (!common.reason.empty())
+            return check_with_other_heaps(trace, *baseline, question, common, progress);
     }
     UsageQuestion asked = question.usage;
     asked.wants_lost = question.limits.lost.has_value();

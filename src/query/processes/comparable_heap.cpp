@@ -29,8 +29,8 @@ bool holds_for_any_image(const store::Trace& first, bool with_children, bool (*t
 
 }  // namespace
 
-ComparableHeap comparable_heap(const store::Trace& before, const store::Trace& after, const std::string& asked,
-                               bool with_children) {
+ComparableHeap comparable_heap(const store::Trace& before, const store::Trace& after,
+                               const std::string& asked, bool with_children) {
     if (!asked.empty() && asked != "python") return {asked};
     const bool before_has_it = holds_for_any_image(before, with_children, has_python_heap);
     if (before_has_it == holds_for_any_image(after, with_children, has_python_heap)) return {asked};
@@ -38,9 +38,11 @@ ComparableHeap comparable_heap(const store::Trace& before, const store::Trace& a
     // For a program that ran no Python, the other's objects are a real difference.
     if (!holds_for_any_image(lacking, with_children, has_python_interpreter)) return {asked};
     if (!asked.empty())
-        throw Error("the heap python cannot be compared: {} was recorded without Python's objects", lacking.path());
+        throw Error("the heap python cannot be compared: {} was recorded without Python's objects",
+                    lacking.path());
     return {"malloc",
-            "Only the heap malloc is compared, and its sites have other names, since one recording lacks Python's "
+            "Only the heap malloc is compared, and its sites have other names, since one recording lacks "
+            "Python's "
             "frames and the heap python",
             lacking.path()};
 }

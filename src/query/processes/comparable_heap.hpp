@@ -16,8 +16,9 @@ struct ComparableHeap {
     std::string trace;
 };
 
-// `asked` is empty for all heaps. Throws an Error if it is `python`, and one of the two could not record that.
-ComparableHeap comparable_heap(const store::Trace& before, const store::Trace& after, const std::string& asked,
-                               bool with_children);
+// `asked` is empty for all heaps. Throws an Error if it is `python`, and one of the two could not record
+// that.
+ComparableHeap comparable_heap(const store::Trace& before, const store::Trace& after,
+                               const std::string& asked, bool with_children);
 
 }  // namespace memreel::query

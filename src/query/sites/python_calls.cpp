@@ -12,7 +12,8 @@ namespace {
 // `pandas` for .../site-packages/pandas/__init__.py, and `os` for `<frozen os>`.
 std::string module_of_python_file(std::string_view file) {
     constexpr std::string_view kFrozen = "<frozen ";
-    if (file.starts_with(kFrozen)) return std::string(file.substr(kFrozen.size(), file.size() - kFrozen.size() - 1));
+    if (file.starts_with(kFrozen))
+        return std::string(file.substr(kFrozen.size(), file.size() - kFrozen.size() - 1));
     const std::filesystem::path path(file);
     return path.stem() == "__init__" ? path.parent_path().filename() : path.stem();
 }
@@ -23,7 +24,8 @@ std::string SiteNames::python_library_call(StackId stack) {
     const FrameFilter::Call site = filter_.allocation_site(stack);
     if (site.stack == StackId::kEmpty || !is_python_frame(trace_, catalog_[site.stack].frame)) return "";
     const store::FrameConverter& frames = trace_.frames();
-    // The outermost of each, inside the site. A decorator's `wrapper` says less than the function that it wraps.
+    // The outermost of each, inside the site. A decorator's `wrapper` says less than the function that it
+    // wraps.
     std::string_view function;
     std::string_view module_file;
     bool is_import = false;

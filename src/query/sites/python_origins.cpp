@@ -9,11 +9,12 @@ namespace memreel::query {
 namespace {
 
 constexpr std::string_view kPythonPackageFolders[] = {"/site-packages/", "/dist-packages/", ".egg/", ".whl/"};
-constexpr std::string_view kPythonStandardFolders[] = {"/lib/python3.*/", "/lib64/python3.*/", "/python3*.zip/",
-                                                       "^<frozen "};
+constexpr std::string_view kPythonStandardFolders[] = {"/lib/python3.*/", "/lib64/python3.*/",
+                                                       "/python3*.zip/", "^<frozen "};
 
 bool lies_in(std::span<const std::string_view> folders, std::string_view path) {
-    return std::ranges::any_of(folders, [&](std::string_view each) { return names::matches_pattern(each, path); });
+    return std::ranges::any_of(folders,
+                               [&](std::string_view each) { return names::matches_pattern(each, path); });
 }
 
 // A script such as venv/bin/black only starts a package.
@@ -56,7 +57,8 @@ std::optional<names::Origin> PythonOrigins::of_module(const std::string& path) c
     if (!has_python_) return std::nullopt;
     if (lies_in(kPythonPackageFolders, path) || lies_in(kPythonStandardFolders, path))
         return names::Origin::kFoundation;
-    if (!library_folder_.empty() && std::filesystem::path(path).lexically_normal().native().starts_with(library_folder_))
+    if (!library_folder_.empty() &&
+        std::filesystem::path(path).lexically_normal().native().starts_with(library_folder_))
         return std::min(names::Origin::kDependency, names::origin_of_module(path));
     return std::nullopt;
 }

@@ -91,7 +91,8 @@ SiteRanks::Verdict SiteRanks::verdict_on(const store::Location& location, bool i
     if (claimed_names_.is_listed(function) || any_pattern_matches(claims_.files, file)) {
         verdict.is_claimed = true;
     } else if (is_python) {
-        const bool is_wrapper = wrapper_names_.is_listed(function) || any_pattern_matches(wrappers_.files, file);
+        const bool is_wrapper =
+            wrapper_names_.is_listed(function) || any_pattern_matches(wrappers_.files, file);
         verdict.rank = is_wrapper ? SiteRank::kWrapper : rank_of_origin(python_.of_source(file));
     } else if (is_memtrace_frame(function) || wrapper_names_.contains(function, file) ||
                any_pattern_matches(wrappers_.files, file)) {

@@ -82,7 +82,8 @@ GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, Sit
             tally.without_stack += share;
         } else if (const std::optional<FrameId> unnamed = names.unnamed_frame(catalog.sites[site].stack)) {
             tally.without_name[catalog[*unnamed].module] += share;
-        } else if (frames.locations(*frame).back().file == store::NameId::kNone && !is_python_frame(trace, *frame) &&
+        } else if (frames.locations(*frame).back().file == store::NameId::kNone &&
+                   !is_python_frame(trace, *frame) &&
                    !labels_old_blocks(frames.module_name(catalog[*frame].module))) {
             tally.without_line[catalog[*frame].module] += share;
         }

@@ -26,7 +26,8 @@ HeapId outer_heap(const store::Trace& trace, const HeapSummary& summary) {
 bool may_be_carved(const Catalog& catalog, const HeapSummary& summary) {
     const Heap& heap = catalog[summary.heap];
     const auto counted = std::ranges::count_if(std::span(catalog.heaps).subspan(1), &Heap::counts_in_totals);
-    return summary.peak_bytes > 0 && counted > 1 && heap.counts_in_totals() && heap.kind != HeapKind::kMalloc && heap.kind != HeapKind::kPython;
+    return summary.peak_bytes > 0 && counted > 1 && heap.counts_in_totals() &&
+           heap.kind != HeapKind::kMalloc && heap.kind != HeapKind::kPython;
 }
 
 }  // namespace

@@ -97,7 +97,8 @@ std::vector<TreeNode> nodes_of(const store::Trace& trace, const Tree& tree, cons
 bool spans_heaps(const store::Trace& trace, const Tree& tree) {
     const Catalog& catalog = trace.catalog();
     const auto heap_of_group = [&](const BlockGroup& group) { return catalog[group.site].heap; };
-    return catalog.may_nest_heaps() && std::ranges::adjacent_find(tree.groups, std::not_equal_to(), heap_of_group) != tree.groups.end();
+    return catalog.may_nest_heaps() &&
+           std::ranges::adjacent_find(tree.groups, std::not_equal_to(), heap_of_group) != tree.groups.end();
 }
 
 std::vector<SiteId> sites_of_node(const store::Trace& trace, const TreeQuestion& question,

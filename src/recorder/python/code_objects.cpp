@@ -11,7 +11,8 @@ constinit Deallocator* deallocate_code = nullptr;
 
 // The death is counted first, as the deallocator may run Python code after it has freed the object.
 void on_code_death(void* code) {
-    code_deaths.by_slot[slot_of_code(reinterpret_cast<uint64_t>(code))].fetch_add(1, std::memory_order_relaxed);
+    code_deaths.by_slot[slot_of_code(reinterpret_cast<uint64_t>(code))].fetch_add(1,
+                                                                                  std::memory_order_relaxed);
     code_deaths.total.fetch_add(1, std::memory_order_relaxed);
     deallocate_code(code);
 }

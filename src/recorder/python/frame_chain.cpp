@@ -36,8 +36,10 @@ MEMREEL_INLINE uint64_t FrameChain::walk(const Layout& layout, uint64_t innermos
         const size_t position = positions_[slot_of(address)];
         if (position <= reusable && frames_[position].address == address && position + steps <= kMaxDepth) {
             const Frame* frame = &frames_[position];
-            while (frame->address != 0 && load<Instruction>(frame->address + instruction) == frame->instruction &&
-                   load(frame->address + code) == frame->code && load(frame->address + previous) == frame[-1].address)
+            while (frame->address != 0 &&
+                   load<Instruction>(frame->address + instruction) == frame->instruction &&
+                   load(frame->address + code) == frame->code &&
+                   load(frame->address + previous) == frame[-1].address)
                 --frame;
             if (frame->address == 0) return adopt<Instruction>(layout, position, steps);
             reusable = frame - frames_.data() - 1;

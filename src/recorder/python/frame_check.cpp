@@ -53,10 +53,11 @@ void check_frames(Caller caller) {
     const uint64_t thread = interpreter->running_thread();
     if (thread == 0 || interpreter->is_initialized() == 0) return;
 
-    // From 3.11, Python makes an object for each frame that is asked for. Those are not recorded, and must not
-    // start a collection in the middle of the allocation that is being checked.
+    // From 3.11, Python makes an object for each frame that is asked for. Those are not recorded, and must
+    // not start a collection in the middle of the allocation that is being checked.
     in_allocator.is_checking = true;
-    const bool was_collecting = frame_interface.stop_collector != nullptr && frame_interface.stop_collector() != 0;
+    const bool was_collecting =
+        frame_interface.stop_collector != nullptr && frame_interface.stop_collector() != 0;
     const Word digest = digest_of_frames(interpreter->layout, thread);
     if (was_collecting) frame_interface.start_collector();
     in_allocator.is_checking = false;

@@ -1,8 +1,8 @@
 #pragma once
 
-// The test mode, --check-python. Before each allocation of an object it asks Python for the stack, through the
-// functions behind sys._getframe, f_back and f_lineno. The collector compares a digest of the answer with the
-// names and lines that it has worked out itself.
+// The test mode, --check-python. Before each allocation of an object it asks Python for the stack, through
+// the functions behind sys._getframe, f_back and f_lineno. The collector compares a digest of the answer with
+// the names and lines that it has worked out itself.
 
 #include "recorder/arch/unwinding.hpp"
 #include "recorder/linking/mapped_elf.hpp"

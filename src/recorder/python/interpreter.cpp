@@ -46,7 +46,8 @@ bool executable_is_python() {
     return name.starts_with("python") || name.starts_with("platform-python");
 }
 
-// `version` is like "3.12.1", "3.13.0rc2" or "3.14.0a5+". Structures change until the first release candidate.
+// `version` is like "3.12.1", "3.13.0rc2" or "3.14.0a5+". Structures change until the first release
+// candidate.
 const Layout* layout_of(std::string_view version) {
     int minor = 0;
     if (!version.starts_with("3.") || version.find_first_of("ab") != std::string_view::npos) return nullptr;
@@ -77,7 +78,8 @@ const char* learn_interpreter(Interpreter& found, const ModuleLocation& location
     const Elf64_Sym* loop = module.symbol("_PyEval_EvalFrameDefault");
     const bool has_new_names = layout->minor_version >= 13;
     const bool is_usual =
-        loop != nullptr && found.code_type != 0 && load(found.code_type + kTypeInstanceSize) == layout->code.size &&
+        loop != nullptr && found.code_type != 0 &&
+        load(found.code_type + kTypeInstanceSize) == layout->code.size &&
         look_up(module, has_new_names ? "PyThreadState_GetUnchecked" : "_PyThreadState_UncheckedGet",
                 found.running_thread) &&
         look_up(module, has_new_names ? "Py_IsFinalizing" : "_Py_IsFinalizing", found.is_finalizing) &&
@@ -165,16 +167,19 @@ void notice_unloads() {
 void announce_interpreter(RingWriter& ring, bool is_wanted) {
     constexpr std::string_view kLoss = "Python's frames and small objects were not recorded";
     const Finding finding = cpython.finding;
-    if (finding == Finding::kNothing || finding == Finding::kBusy || session.python.is_announced.exchange(true))
+    if (finding == Finding::kNothing || finding == Finding::kBusy ||
+        session.python.is_announced.exchange(true))
         return;
-    if (!is_wanted || finding == Finding::kUnwanted) return write_caveat(ring, {kLoss, ", because of --no-python."});
+    if (!is_wanted || finding == Finding::kUnwanted)
+        return write_caveat(ring, {kLoss, ", because of --no-python."});
     if (finding == Finding::kUnknown) {
         return write_caveat(ring, {kLoss, ": Python ", cpython.version.data(), " ", cpython.obstacle,
                                    ". Stacks have the interpreter's native frames instead."});
     }
     if (cpython.interpreter.is_initialized() != 0 && objects_are_out_of_reach()) {
-        return write_caveat(ring, {"Python's small objects are missing for as long as tracemalloc, or another "
-                                   "hook that was there first, has Python's allocator."});
+        return write_caveat(ring,
+                            {"Python's small objects are missing for as long as tracemalloc, or another "
+                             "hook that was there first, has Python's allocator."});
     }
     ring.write(Kind::kPythonEvent, 0, ring::PythonEvent::kStart);
 }

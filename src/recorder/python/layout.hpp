@@ -15,10 +15,10 @@ namespace memreel::recorder::python {
 // A native call of the interpreter's loop runs one or more Python frames. This says how to find that call's
 // place on the native stack, its *anchor*.
 enum class Anchors : uint8_t {
-    kLoopAddresses,    // nothing marks it, so it is found by its return address; one frame for each call
-    kCFramePerFrame,   // each call has a CFrame among its variables, and runs one frame
-    kCFramePerCall,    // each call has a CFrame, which points to the innermost of its frames
-    kEntryFrames,      // each call has a frame without code among its variables, outside its other frames
+    kLoopAddresses,   // nothing marks it, so it is found by its return address; one frame for each call
+    kCFramePerFrame,  // each call has a CFrame among its variables, and runs one frame
+    kCFramePerCall,   // each call has a CFrame, which points to the innermost of its frames
+    kEntryFrames,     // each call has a frame without code among its variables, outside its other frames
 };
 
 struct Layout {
@@ -36,7 +36,8 @@ struct Layout {
     struct {
         uint16_t previous;
         uint16_t code;
-        uint16_t instruction;  // an index of 32 bits before 3.11, and since then a pointer into the code object
+        uint16_t
+            instruction;  // an index of 32 bits before 3.11, and since then a pointer into the code object
         uint16_t owner;
     } frame;  // _PyInterpreterFrame, or PyFrameObject before 3.11
     struct {

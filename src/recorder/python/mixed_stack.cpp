@@ -32,7 +32,8 @@ public:
             case Anchors::kLoopAddresses: find_next_loop(); break;
             case Anchors::kCFramePerFrame: take_cframe(); break;
             case Anchors::kCFramePerCall:
-                if (cframe_ != 0 && load(cframe_ + layout_.cframe.frame) == python_[position].address) take_cframe();
+                if (cframe_ != 0 && load(cframe_ + layout_.cframe.frame) == python_[position].address)
+                    take_cframe();
                 break;
             case Anchors::kEntryFrames:
                 if (position < next_) find_entry_frame(position);
@@ -172,7 +173,8 @@ void MixedStack::send(const Layout& layout, uint32_t id, RingWriter& ring) {
     const size_t shared = std::ranges::mismatch(frames(), comparable).in2 - comparable.begin();
     const auto others = frames().subspan(shared);
     for (const MixedFrame& frame : others) {
-        if (frame.is_python() && frame != MixedFrame::interpreter()) describe_code(layout, frame.address, ring);
+        if (frame.is_python() && frame != MixedFrame::interpreter())
+            describe_code(layout, frame.address, ring);
     }
     const size_t fields = 2 + 2 * others.size();
     Word* out = ring.reserve(fields);

@@ -22,7 +22,8 @@ namespace memreel::recorder::python {
 class MixedStack {
 public:
     // `thread` is the PyThreadState that `chain` was read from, or 0.
-    void merge(const Interpreter& interpreter, const Unwinder& native, const FrameChain& chain, uint64_t thread);
+    void merge(const Interpreter& interpreter, const Unwinder& native, const FrameChain& chain,
+               uint64_t thread);
     // Defines the last merged stack on the ring.
     void send(const Layout& layout, uint32_t id, RingWriter& ring);
     // For when the collector's last stack of this ring is no longer the one that was last sent here.

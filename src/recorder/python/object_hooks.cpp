@@ -66,8 +66,7 @@ public:
     }
     // Whether a new block is one of the heap `python`, and is not passed over by sampling.
     static MEMREEL_INLINE bool is_recorded(const void* block, size_t size) {
-        return block != nullptr && !is_raw(block) &&
-               !in_allocator.is_checking && !skip_by_sampling(size);
+        return block != nullptr && !is_raw(block) && !in_allocator.is_checking && !skip_by_sampling(size);
     }
 
 private:
@@ -130,7 +129,8 @@ void free_object(void* context, void* block) {
     if (block != nullptr && !was_skipped_by_sampling(key_of(block))) {
         if (ReentrancyGuard guard; guard && guard->records_python() && forget_block(key_of(block))) {
             guard->peak.before_freeing(word_of(block));
-            guard->ring.write(Kind::kPythonFree, guard->wants_free_stacks() ? guard->stack_of(Caller::here()) : 0,
+            guard->ring.write(Kind::kPythonFree,
+                              guard->wants_free_stacks() ? guard->stack_of(Caller::here()) : 0,
                               word_of(block));
         }
     }
@@ -142,7 +142,9 @@ void* note_raw(void* block) {
     return block;
 }
 
-void* allocate_raw(void* context, size_t size) { return note_raw(pymalloc.next[kRaw].allocate(context, size)); }
+void* allocate_raw(void* context, size_t size) {
+    return note_raw(pymalloc.next[kRaw].allocate(context, size));
+}
 
 void* allocate_zeroed_raw(void* context, size_t count, size_t each) {
     return note_raw(pymalloc.next[kRaw].allocate_zeroed(context, count, each));
@@ -171,8 +173,8 @@ void free_arena(void* context, void* arena, size_t size) {
     pymalloc.next_arenas.free(context, arena, size);
 }
 
-// Each hook keeps the context of the allocator beneath it. So a thread that is in the middle of a call may see
-// any mixture of the old members and the new.
+// Each hook keeps the context of the allocator beneath it. So a thread that is in the middle of a call may
+// see any mixture of the old members and the new.
 void install(Domain domain, BlockAllocator hooks) {
     pymalloc.get(domain, &pymalloc.next[domain]);
     hooks.context = pymalloc.next[domain].context;

@@ -13,8 +13,8 @@
 // tracemalloc, which puts back what it found when it stops. They stay for the life of the process, and pass
 // calls on while nothing is recorded.
 
-#include "recorder/linking/mapped_elf.hpp"
 #include "recorder/attributes.hpp"
+#include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder::python {
 

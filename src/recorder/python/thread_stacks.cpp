@@ -99,8 +99,8 @@ uint32_t Thread::stack_with_python(Caller caller) {
     if (predictor_ == nullptr && lookups_ == lookups_before_predictor_) add_predictor();
 
     const size_t guess = predictor_ != nullptr ? predictor_->guess_for(caller) : 0;
-    const bool is_predicted =
-        predictor_ != nullptr && predictor_->is_worth_asking() && predictor_->prove(guess, caller, unwinder_) != 0;
+    const bool is_predicted = predictor_ != nullptr && predictor_->is_worth_asking() &&
+                              predictor_->prove(guess, caller, unwinder_) != 0;
     uint64_t native = python_->guessed_hashes[guess];
     if (!is_predicted) {
         native = walk(caller) & ~kMayRunPython;
@@ -112,7 +112,8 @@ uint32_t Thread::stack_with_python(Caller caller) {
     // An inner Thread has interrupted a hook, which may be in the middle of asking Python.
     const Reading reading(interpreter, (native & kMayRunPython) != 0 && owner != 0 &&
                                            !interpreter.reentered_loader.contains(caller.pc));
-    const uint64_t frames = python_->chain.read(interpreter.layout, reading.innermost_frame(interpreter.layout));
+    const uint64_t frames =
+        python_->chain.read(interpreter.layout, reading.innermost_frame(interpreter.layout));
     const uint64_t key = mix_hash(frames, native);
     if (const uint32_t id = stacks_.find(key); id != 0) [[likely]] {
         return id;

@@ -14,8 +14,8 @@ struct ThreadStacks {
     MixedStack mixed;
 };
 
-// Waits, for a second at most, until no thread is reading its frames without the GIL. A finalizing interpreter
-// frees the frames of daemon threads, which may be allocating in native code just then.
+// Waits, for a second at most, until no thread is reading its frames without the GIL. A finalizing
+// interpreter frees the frames of daemon threads, which may be allocating in native code just then.
 void wait_for_readers();
 
 }  // namespace memreel::recorder::python

@@ -143,7 +143,7 @@ private:
     SampleGaps gaps_;
     uint32_t lookups_;
     uint32_t lookups_before_predictor_;
-    StackPredictor* predictor_;  // large, so only a busy thread has one
+    StackPredictor* predictor_;               // large, so only a busy thread has one
     const python::Interpreter* interpreter_;  // null unless stacks have Python's frames
     python::ThreadStacks* python_;
     // The memory for each larger size of the table. All but the one in use are zero, or not yet taken.

@@ -1,5 +1,5 @@
-// Embeds Python, and runs each argument after the first as code, in an interpreter of its own. The first is the
-// library to load, or is empty if Python is linked in.
+// Embeds Python, and runs each argument after the first as code, in an interpreter of its own. The first is
+// the library to load, or is empty if Python is linked in.
 #include <dlfcn.h>
 
 #include "target.h"

@@ -25,7 +25,9 @@ if "trace" in sys.argv:
     tracemalloc.start()
 kept = build()
 if "trace" in sys.argv:
-    totals = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, __file__)]).statistics("lineno")
+    totals = (
+        tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, __file__)]).statistics("lineno")
+    )
     tracemalloc.stop()
     print(json.dumps({total.traceback[0].lineno: total.size for total in totals}), flush=True)
 os._exit(0)

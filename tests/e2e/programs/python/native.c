@@ -29,7 +29,9 @@ static PyObject* native_on_own_thread(PyObject* module, PyObject* size) {
     Py_RETURN_NONE;
 }
 
-FRAME static PyObject* native_call(PyObject* module, PyObject* function) { return PyObject_CallNoArgs(function); }
+FRAME static PyObject* native_call(PyObject* module, PyObject* function) {
+    return PyObject_CallNoArgs(function);
+}
 
 // Never returns, so its thread is still allocating when the interpreter frees that thread's frames.
 static PyObject* native_churn(PyObject* module, PyObject* has_begun) {
