@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <any>
 
+#include "query/seek/rows.hpp"
 #include "query/summary/ending.hpp"
 #include "sql/conditions.hpp"
 #include "sql/tables/tables.hpp"
@@ -51,6 +52,18 @@ std::vector<ThreadRow> read_threads(Source& source) {
         const auto [position, added] = positions.try_emplace(note.thread, threads.size());
         if (added) threads.push_back({note.thread, "", note.time});
         threads[position->second].name = note.text;
+    });
+    if (!source.trace().dropped()) return threads;
+
+    // Where a thread's start was dropped, its blocks still tell its name.
+    const size_t announced = threads.size();
+    const Catalog& catalog = source.catalog();
+    query::for_each_row(source.trace(), 0, source.trace().steps(), [&](const Row& row, Step) {
+        if (row.thread == ThreadId::kUnknown) return;
+        const auto [position, added] = positions.try_emplace(row.thread, threads.size());
+        if (added) threads.push_back({row.thread, "", row.time});
+        if (position->second >= announced && is_allocation(row.kind))
+            threads[position->second].name = catalog[catalog[row.block.site].thread_name];
     });
     return threads;
 }
