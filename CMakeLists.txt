@@ -32,6 +32,7 @@ add_subdirectory(src/collector)
 add_subdirectory(src/net)
 add_subdirectory(src/server)
 add_subdirectory(src/cli)
+add_subdirectory(src/dist)
 add_subdirectory(examples/game examples/game.dir)
 
 include(cmake/install.cmake)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 # A folder may include those before it.
 ORDER = """base model names ring recorder mono_module symbols store ingest query sql mono memtrace
-    resymbolize export collector net server cli""".split()
+    resymbolize export collector net server cli dist""".split()
 # The recorder runs inside the user's program, without the C++ runtime that the other folders need.
 ONLY = {"recorder": ["ring"], "mono_module": ["ring"]}
 

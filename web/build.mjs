@@ -1,7 +1,8 @@
 // Usage: node build.mjs OUTPUT.cpp
 // Bundles the page, and writes it as the C++ file that src/server/page.hpp declares.
+// The licences of its libraries also go to page_licences.txt, beside that file.
 import { readFileSync, writeFileSync } from "node:fs";
-import { basename, extname } from "node:path";
+import { basename, dirname, extname } from "node:path";
 import { build } from "esbuild";
 
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
@@ -25,6 +26,7 @@ const folders = Object.keys(metafile.inputs).flatMap(
 const licences = [...new Set(folders)].sort().map((folder) => {
   return `${folder.replace("node_modules/", "")}\n\n${readFileSync(`${folder}/LICENSE`, "utf8")}`;
 });
+writeFileSync(`${dirname(process.argv[2])}/page_licences.txt`, licences.join("\n\n"));
 
 const files = [
   ...outputFiles.map(({ path, contents }) => [basename(path), contents]),

@@ -1,3 +1,6 @@
+# The build ID covers the debug information, and must not depend on where the sources are.
+add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+
 # Runs inside the user's program, so it takes nothing from it but libc, and is never sanitized.
 memreel_sources(sources)
 # Of the folders in arch/, only this processor's is built.

@@ -1,20 +1,16 @@
 """The README's commands work on a bare Debian 13, and its compiler has nothing to warn of."""
-import os
 import re
-import shutil
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
+from debian_support import AS_ROOT, bootstrap, copy_sources, output_of
 from support import ROOT
 
-AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
-
 # The new system reaches the package mirror and npm's registry in the same way as this machine does.
-BOOTSTRAP = """
-root=$1 mirror=$2 files=$3
-debootstrap --variant=minbase trixie "$root" "$mirror"
+PREPARE = """
+root=$1 files=$2
 apt-config dump | grep -E '^Acquire::(Check-|https?::Proxy)' >"$root/etc/apt/apt.conf.d/host" || true
 cp --dereference /etc/hosts /etc/resolv.conf "$root/etc"
 cp /etc/ssl/certs/ca-certificates.crt "$root/etc/host-certificates.crt"
@@ -36,30 +32,14 @@ env -i HOME=/root PATH=/usr/sbin:/usr/bin NODE_EXTRA_CA_CERTS=/etc/host-certific
 """
 
 
-def output_of(*command):
-    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def copy_sources(folder):
-    """Copies what a clone would have if all changes were committed."""
-    git = ["git", "-c", f"safe.directory={ROOT}"]
-    for name in output_of(*git, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-
-
 class Debian13(unittest.TestCase):
     def setUp(self):
         top = Path(tempfile.mkdtemp(prefix="memreel-debian13-"))
         self.addCleanup(subprocess.run, [*AS_ROOT, "rm", "-rf", "--one-file-system", top], check=True)
         self.system = top / "system"
         copy_sources(top / "sources")
-        subprocess.run([*AS_ROOT, "apt-get", "--quiet", "update"], check=True)
-        mirrors = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
-        self.assertTrue(mirrors, "apt has no Debian mirror in its sources")
-        bootstrap = ["sh", "-ec", BOOTSTRAP, "sh", self.system, mirrors[0], top / "sources"]
-        subprocess.run([*AS_ROOT, *bootstrap], check=True)
+        bootstrap("trixie", self.system)
+        subprocess.run([*AS_ROOT, "sh", "-ec", PREPARE, "sh", self.system, top / "sources"], check=True)
 
     def inside(self, command):
         """Runs a command in the new system, and both shows and returns its output."""
