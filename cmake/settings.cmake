@@ -40,6 +40,10 @@ function(memreel_precompile name)
     add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
     target_link_libraries(${name} PRIVATE memreel_settings fmt::fmt absl::flat_hash_map ${arg_USES})
     target_compile_options(${name} PRIVATE ${arg_OPTIONS})
+    # Debian 12's Abseil forgets this header, which the others no longer bring along since GCC 15.
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15)
+        target_precompile_headers(${name} PRIVATE <cstdint>)
+    endif()
     target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp ${arg_HEADERS})
 endfunction()
 

@@ -65,7 +65,9 @@ def linked_sources(build: Path) -> dict[Source, Path]:
     packages = {line.partition(": ")[0] for line in owners.splitlines()} | set(UNLINKED)
     fields = "${source:Package} ${source:Version} ${Package}\n"
     rows = sorted(map(str.split, run("dpkg-query", "--show", "--showformat", fields, *packages).splitlines()))
-    return {Source(name, version): Path("/usr/share/doc", package, "copyright") for name, version, package in rows}
+    return {
+        Source(name, version): Path("/usr/share/doc", package, "copyright") for name, version, package in rows
+    }
 
 
 def add_licences(build: Path, folder: Path, sources: dict[Source, Path]) -> None:
@@ -140,7 +142,11 @@ def download_sources(sources: list[Source], folder: Path, state: Path) -> None:
     lines = (f"deb-src {mirror} main\n" for mirror in sorted(set(mirrors.splitlines())))
     (state / "lists/partial").mkdir(parents=True)
     (state / "sources.list").write_text("".join(lines))
-    settings = [f"Dir::Etc::SourceList={state}/sources.list", "Dir::Etc::SourceParts=-", f"Dir::Cache={state}"]
+    settings = [
+        f"Dir::Etc::SourceList={state}/sources.list",
+        "Dir::Etc::SourceParts=-",
+        f"Dir::Cache={state}",
+    ]
     apt = ["apt-get", "-qq", *(f"-o{setting}" for setting in [*settings, f"Dir::State::Lists={state}/lists"])]
     run(*apt, "update")
     folder.mkdir()

@@ -37,7 +37,8 @@ std::string bundled(const char* name) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker sets these names.
+// The linker sends calls of NAME to __wrap_NAME, and calls of __real_NAME to NAME.
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 // libdw looks for libdebuginfod before main(). memreel runs debuginfod-find instead.
@@ -55,4 +56,4 @@ SCREEN* __wrap_newterm(const char* type, FILE* output, FILE* input) {
 int gnutls_global_init() { return 0; }
 void gnutls_global_deinit() {}
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

@@ -101,7 +101,9 @@ class Contents(MemreelTest):
 class Reproducible(MemreelTest):
     def test_a_build_elsewhere_gives_the_same_bytes(self):
         copy_sources(self.folder)
-        subprocess.run([self.folder / "dev", "dist"], check=True, umask=0o077, env={**os.environ, "TZ": "XXX-9"})
+        subprocess.run(
+            [self.folder / "dev", "dist"], check=True, umask=0o077, env={**os.environ, "TZ": "XXX-9"}
+        )
         for path in packed("memreel-*-linux-*.tar.gz"), packed("*.deb"):
             self.shell(f"cmp '{path}' build/dist >&2")
 
@@ -131,7 +133,9 @@ class Systems(MemreelTest):
         self.as_user = [*self.as_root, f"--setuid={NOBODY}", f"--setgid={NOBODY}"]
 
     def memreel(self, *arguments, status=0, **options):
-        return self.assert_status(run([*self.as_user, self.program, *arguments], self.folder, **options), status)
+        return self.assert_status(
+            run([*self.as_user, self.program, *arguments], self.folder, **options), status
+        )
 
     def start(self, *arguments, **options):
         return started([*self.as_user, self.program, *arguments], self.folder, bufsize=0, **options)
