@@ -36,6 +36,8 @@ public:
     const std::string& path() const { return path_; }
     int descriptor() const { return descriptor_.get(); }
     uint64_t size() const;
+    // Whether its path now names another file.
+    bool was_replaced() const;
 
     // Returns fewer bytes only at the end of the file.
     std::string read_at(uint64_t offset, size_t size) const;

@@ -85,6 +85,12 @@ void OutputFile::commit() {
     flush();
     if (target_.empty()) return;
     if (::fdatasync(descriptor_.get()) != 0 && errno != EINVAL) throw errno_error("cannot write {}", path_);
+    commit_unsynced();
+}
+
+void OutputFile::commit_unsynced() {
+    flush();
+    if (target_.empty()) return;
     if (!draft_has_name_) {
         std::string name = hidden_name_beside(target_);
         if (::linkat(AT_FDCWD, draft_.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {

@@ -20,6 +20,8 @@ public:
     // Bytes are buffered, so a failure may not show before commit().
     void write(std::string_view bytes);
     void commit();
+    // The same without waiting for the disk, for a file that goes on growing after it has taken the path.
+    void commit_unsynced();
 
     bool is_terminal() const;
     // Returns the draft's path, for a writer that needs to open the file itself and seek in it. Throws if the

@@ -5,15 +5,24 @@
 
 #include "collector/image/child_caveats.hpp"
 #include "collector/launch/unrecordable.hpp"
+#include "base/format.hpp"
 
 namespace memreel::collector {
 namespace {
 
 constexpr size_t kMaxWarnings = 20;
+// No stack can be retired while a thread has an id for it. A thread with more stacks sends some of them again.
+constexpr uint32_t kStackIdsWhenKeeping = 1 << 15;
 
 uint64_t random_word() {
     std::random_device random;
     return uint64_t{random()} << 32 | random();
+}
+
+std::vector<std::pair<std::string, std::string>> properties_of(const RecordOptions& options) {
+    const auto& [time, bytes] = options.keep;
+    if (!options.keep.any()) return {};
+    return {{std::string(kKeepProperty), fmt::format("the latest {}{}{}", time ? format_seconds(static_cast<double>(*time) / 1e6) : "", time && bytes ? " or " : "", bytes ? format_bytes(*bytes) : "")}};
 }
 
 }  // namespace
@@ -29,6 +38,7 @@ RecordingContext::RecordingContext(const RecordOptions& record_options, Destinat
                    .check_unwinder = options.check_unwinder,
                    .sample_gap = options.sample_gap,
                    .sample_seed = options.sample_seed.value_or(random_word()),
+                   .max_stack_ids = options.keep.any() ? kStackIdsWhenKeeping : ring::kMaxStackId,
                    .mono = options.mono,
                    .python = options.python,
                    .check_python = options.check_python},
@@ -40,7 +50,8 @@ Process RecordingContext::new_process(Clock::Instant begins) const {
             .recording = id,
             .start_ticks = microseconds_in(begins - start),
             .sample_gap = options.sample_gap,
-            .free_stacks = options.free_stacks};
+            .free_stacks = options.free_stacks,
+            .properties = properties_of(options)};
 }
 
 std::string RecordingContext::why_not_recorded(const std::string& path, ring::SkipReason skip_reason) {

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "store/trace.hpp"
+#include <absl/strings/str_replace.h>
 
 namespace memreel::collector {
 namespace {
@@ -32,6 +33,20 @@ std::string first_unused(const std::string& stem, int& number) {
         std::string path = number == 1 ? stem + ".reel" : fmt::format("{}-{}.reel", stem, number);
         if (access(path.c_str(), F_OK) != 0) return path;
     }
+}
+
+constexpr std::string_view kPidPlaceholder = "%p";
+
+std::string with_pid(const std::string& pattern, uint32_t pid) {
+    return absl::StrReplaceAll(pattern, {{std::string(kPidPlaceholder), std::to_string(pid)}});
+}
+
+void make_folder(const std::string& folder) {
+    std::error_code error;
+    if (!folder.empty()) fs::create_directories(folder, error);
+    if (error) throw Error("cannot create the folder {}: {}", folder, error.message());
+    const std::string named = folder.empty() ? "." : folder;
+    if (access(named.c_str(), W_OK | X_OK) != 0) throw errno_error("cannot write to the folder {}", named);
 }
 
 }  // namespace
@@ -110,6 +125,49 @@ Destination::Output TraceFiles::open(const Process& process) {
     if (number > 1) last_numbers_[stem] = number;
     lock.unlock();
     return {path, std::make_unique<store::FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
+}
+
+TraceFilesByPid::TraceFilesByPid(std::string folder, std::string name) : folder_(std::move(folder)), name_(std::move(name)) {
+    // A part of the path that has the pid in it can be made only once the program runs.
+    make_folder(folder_.substr(0, folder_.rfind('/', folder_.find(kPidPlaceholder)) + 1));
+}
+
+Destination::Output TraceFilesByPid::open(const Process& process) {
+    const std::lock_guard lock(mutex_);
+    // Relatives find each other only within one folder, so that is named by the first process.
+    if (folder_.find(kPidPlaceholder) != std::string::npos) make_folder(folder_ = with_pid(folder_, process.pid));
+    std::string name = with_pid(name_, process.pid);
+    if (name.empty()) {
+        name = fmt::format("{}.{}.reel", file_name_for(process.executable), process.pid);
+    } else if (name == name_ && process.start != StartKind::kLaunch) {
+        // Only the folder has the pid, so this name is the first trace's alone.
+        name = fmt::format("{}.{}.{}.reel", std::string(absl::StripSuffix(name, ".reel")), file_name_for(process.executable), process.pid);
+    }
+    // A process that runs another program keeps its pid, and so does a container that is started again.
+    const std::string ending = name.ends_with(".reel") ? ".reel" : "";
+    const std::string stem = folder_ + name.substr(0, name.size() - ending.size());
+    const auto known = last_numbers_.find(stem);
+    for (int number = known != last_numbers_.end() ? known->second : 1;; ++number) {
+        const std::string path = number == 1 ? stem + ending : fmt::format("{}-{}{}", stem, number, ending);
+        try {
+            File file(path, O_RDWR | O_CREAT | O_EXCL);
+            if (number > 1) last_numbers_[stem] = number;
+            return {path, std::make_unique<store::FileSink>(std::move(file))};
+        } catch (const Error&) {
+            // Containers that share the folder may all want the same name at once.
+            std::error_code ignored;
+            if (!fs::exists(fs::symlink_status(path, ignored))) throw;
+        }
+    }
+}
+
+std::unique_ptr<Destination> open_trace_files(const std::string& output) {
+    std::error_code ignored;
+    if (output.ends_with('/')) return std::make_unique<TraceFilesByPid>(output, "");
+    if (fs::is_directory(output, ignored)) return std::make_unique<TraceFilesByPid>(output + "/", "");
+    if (output.find(kPidPlaceholder) == std::string::npos) return std::make_unique<TraceFiles>(output);
+    const size_t name_at = output.rfind('/') + 1;
+    return std::make_unique<TraceFilesByPid>(output.substr(0, name_at), output.substr(name_at));
 }
 
 }  // namespace memreel::collector

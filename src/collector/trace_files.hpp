@@ -40,4 +40,23 @@ private:
     std::map<std::string, int> last_numbers_;
 };
 
+// Traces that are named by their process: by a pattern with `%p` for the pid, or as `PROGRAM.PID.reel` in a
+// folder. Other recordings may be writing there too, so no file is ever replaced or removed.
+class TraceFilesByPid final : public Destination {
+public:
+    // `name` is empty for a folder. Throws if the folder cannot be made or written.
+    TraceFilesByPid(std::string folder, std::string name);
+
+    Output open(const Process& process) override;
+
+private:
+    std::mutex mutex_;
+    std::string folder_;  // empty, or with a slash at the end
+    std::string name_;
+    std::map<std::string, int> last_numbers_;
+};
+
+// What `-o` asks for: a file, a name with `%p`, or a folder.
+std::unique_ptr<Destination> open_trace_files(const std::string& output);
+
 }  // namespace memreel::collector

@@ -73,10 +73,11 @@ void write_massif(const ExportRequest& request, OutputFile& out) {
         Detail& known = snapshots.try_emplace(moment.step, moment, detail).first->second.second;
         known = std::max(known, detail);
     };
-    add(query::start_of(trace), Detail::kEmpty);
+    const query::Moment start = query::start_of(trace);
+    add(start, Detail::kEmpty);
     for (uint64_t part = 1; part < kIntervals; ++part) {
-        add(timed ? query::at_time(trace, part_of(trace.duration(), part, kIntervals))
-                  : query::after_events(trace, part_of(trace.events(), part, kIntervals)),
+        add(timed ? query::at_time(trace, start.time + part_of(trace.duration() - start.time, part, kIntervals))
+                  : query::after_events(trace, start.events + part_of(trace.events() - start.events, part, kIntervals)),
             part % kDetailedEvery == 0 ? Detail::kDetailed : Detail::kEmpty);
     }
     add(query::end_of(trace), Detail::kDetailed);

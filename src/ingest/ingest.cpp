@@ -2,9 +2,6 @@
 
 namespace memreel::ingest {
 
-Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning)
-    : writer_(std::move(sink), process, tuning), free_stacks_(process.free_stacks) {}
-
 LiveHeap& Ingest::open_heap(std::string_view name, HeapKind kind) {
     const uint64_t instance = ++heap_instances_;
     return heaps_.try_emplace(instance, definitions().heap(name, kind), instance).first->second;
@@ -137,38 +134,11 @@ std::vector<Range> Ingest::cores() const {
     return ranges;
 }
 
-void Ingest::flush() {
-    writer_.close_chunk();
-    // A census visits every heap, even an empty one, so very many of them make it wait for as many rows.
-    if (writer_.census_due() && next_step() >= last_census_step_ + heaps_.size()) take_census();
-}
-
 void Ingest::for_each_block(const std::function<void(const Block&)>& visit) const {
     for (const auto& [instance, heap] : heaps_) {
         if (!heap.holds_offsets_) heap.for_each_block(visit);
     }
     for (const auto& mapping : mappings_.entries()) visit(mapping.value);
-}
-
-void Ingest::take_census() {
-    last_census_step_ = next_step();
-    writer_.write_census([&](store::CensusWriter& census) {
-        const auto add = [&](Block block) {
-            block.site = definitions().stored(block.site);
-            census.add(block);
-        };
-        for (auto& [instance, heap] : heaps_) {
-            heap.blocks_.compact();
-            heap.blocks_.for_each(add);
-        }
-        for (const auto& mapping : mappings_.entries()) add(mapping.value);
-    });
-}
-
-void Ingest::end(const Ending& ending) {
-    writer_.close_chunk();
-    take_census();
-    writer_.write_ending(ending);
 }
 
 }  // namespace memreel::ingest

@@ -10,6 +10,12 @@
 #include "ingest/live_table.hpp"
 #include "model/range_map.hpp"
 #include "store/trace_writer.hpp"
+#include <memory>
+#include "store/latest/keep_options.hpp"
+
+namespace memreel::store {
+class LatestWriter;
+}
 
 namespace memreel::ingest {
 
@@ -51,6 +57,9 @@ private:
 class Ingest {
 public:
     Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
+    // If `keep` has a limit, the trace holds only the latest events, and `sink` must be the file at its path.
+    Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning, store::KeepOptions keep);
+    ~Ingest();
 
     CatalogBuilder& definitions() { return writer_.definitions(); }
     const CatalogBuilder& definitions() const { return writer_.definitions(); }
@@ -60,6 +69,17 @@ public:
 
     // See TraceWriter::retire_scopes. The ids of all other scopes, and of all sites with a scope, are void.
     std::vector<size_t> retire_scopes(std::span<const ScopeId> open) { return writer_.retire_scopes(open); }
+
+    // A source that keeps only the latest events calls this instead, so that stacks and names do not pile up
+    // either. The ids of all are void, but for those that `used`, a live block or a pin needs.
+    bool keeps_latest() const { return latest_ != nullptr; }
+    void retire_unused(DefinitionSet used);
+    // The sites are not retired by that for as long as the result exists.
+    using SitePin = std::shared_ptr<const std::vector<SiteId>>;
+    SitePin pin(std::vector<SiteId> sites);
+    SitePin pin_live_sites() { return keeps_latest() ? pin(writer_.live_sites()) : nullptr; }
+    // How often the trace has begun anew from the live blocks.
+    uint64_t cuts() const;
 
     // Opens a heap that exists without being created, such as malloc. This is not an event.
     LiveHeap& open_heap(std::string_view name, HeapKind kind);
@@ -124,23 +144,14 @@ public:
     void anomaly(AnomalyKind kind, HeapId heap, StackId stack, uint64_t address = 0, uint64_t size = 0);
 
     // These store what is not an event. TraceWriter describes each.
-    void write_process(const Process& process) { writer_.write_process(process); }
-    void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther) {
-        writer_.write_caveat(text, kind);
-    }
-    void write_symbols(store::SymbolBatch batch) { writer_.write_symbols(std::move(batch)); }
+    void write_process(const Process& process);
+    void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther);
+    void write_symbols(store::SymbolBatch batch);
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
-                                     uint64_t most_resident_bytes = 0,
-                                     std::optional<PageStates> states = {}) {
-        return writer_.write_residency(time, std::move(areas), most_resident_bytes, states);
-    }
-    void write_resident_levels(const std::vector<ResidentLevel>& levels) {
-        writer_.write_resident_levels(levels);
-    }
-    void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts) {
-        writer_.write_snapshot(summary, std::move(parts));
-    }
-    void mark_progress(Ticks time) { writer_.mark_progress(time); }
+                                     uint64_t most_resident_bytes = 0, std::optional<PageStates> states = {});
+    void write_resident_levels(const std::vector<ResidentLevel>& levels);
+    void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts);
+    void mark_progress(Ticks time);
 
     // These describe the state after the events so far.
     Step next_step() const { return writer_.next_step(); }
@@ -167,15 +178,15 @@ public:
     // Sends the events so far on their way to the file.
     void flush();
     // The size of what has been flushed. Waits until that is written.
-    uint64_t flushed_bytes() { return writer_.size(); }
+    uint64_t flushed_bytes();
     // Waits until a reader of the file sees what has been flushed.
-    void confirm() { writer_.confirm(); }
+    void confirm();
     // For a source that has gone quiet: flushes, and gives up the buffers and thread that a busy one needs.
-    void rest() { writer_.rest(); }
+    void rest();
     // Writes the last chunk, the last census and the ending. Only symbols and caveats may follow.
     void end(const Ending& ending);
     // Comes last, and returns the size of the trace.
-    uint64_t finish() { return writer_.finish(); }
+    uint64_t finish();
 
 private:
     struct Reservation {
@@ -204,8 +215,13 @@ private:
     void place_mapping(RowKind kind, Range range, SiteId site, std::optional<Step> birth);
     void cut_mappings(Range range, StackId stack);
     void take_census();
+    // Calls `work` with whichever writer makes the file.
+    template <class Work>
+    auto with_output(Work work);
 
     store::TraceWriter writer_;
+    std::unique_ptr<store::LatestWriter> latest_;  // if there is one, it takes the rows of `writer_`
+    std::vector<std::weak_ptr<const std::vector<SiteId>>> pins_;
     bool free_stacks_;
     std::map<uint64_t, LiveHeap> heaps_;
     uint64_t heap_instances_ = 0;

@@ -19,7 +19,7 @@ template <class Id>
 class ReusableIds {
 public:
     // For a table that starts with this many entries, which are never written or retired.
-    explicit ReusableIds(size_t predefined) {
+    explicit ReusableIds(size_t predefined) : predefined_(predefined) {
         while (stored_.size() < predefined) stored_.push_back(static_cast<Id>(next_stored_++));
     }
 
@@ -38,16 +38,37 @@ public:
     }
     void retire(Id id) { free_.push_back(id); }
 
+    // Retires every other entry. `used` has a place for each.
+    void keep_only(const std::vector<bool>& used) {
+        free_.clear();
+        for (size_t index = used.size(); index-- > predefined_;) {
+            if (!used[index]) free_.push_back(static_cast<Id>(index));
+        }
+    }
     Id stored(Id id) const { return stored_[index_of(id)]; }
     size_t in_use() const { return stored_.size() - free_.size(); }
     // The entries since the last call, in the order of their stored ids.
     std::vector<Id> take_unwritten() { return std::exchange(unwritten_, {}); }
 
 private:
+    size_t predefined_;
     std::vector<Id> stored_;
     std::vector<Id> free_;
     std::vector<Id> unwritten_;
     size_t next_stored_ = 0;
+};
+
+// Some of the entries of a catalog, as a flag for each id.
+struct DefinitionSet {
+    explicit DefinitionSet(const Catalog& catalog)
+        : strings(catalog.strings.size()), stacks(catalog.stacks.size()), scopes(catalog.scopes.size()), sites(catalog.sites.size()) {}
+
+    void add(StringId id) { strings[index_of(id)] = true; }
+    void add(StackId id) { stacks[index_of(id)] = true; }
+    void add(ScopeId id) { scopes[index_of(id)] = true; }
+    void add(SiteId id) { sites[index_of(id)] = true; }
+
+    std::vector<bool> strings, stacks, scopes, sites;
 };
 
 // Adds definitions to a catalog, and interns them: equal definitions get the same id, unless the first has
@@ -57,6 +78,8 @@ public:
     CatalogBuilder();
 
     StringId string(std::string_view text);
+    // A string that retire_unused() forgets once nothing uses it, such as the name of a thread.
+    StringId passing_string(std::string_view text);
     // A module is identified by its path and build id, wherever it is loaded.
     ModuleId module(const Module& module);
     FrameId frame(ModuleId module, uint64_t offset);
@@ -70,10 +93,18 @@ public:
     // of each text that is retired.
     std::vector<size_t> retire_scopes(std::span<const ScopeId> open,
                                       const std::function<bool(SiteId)>& retire_site);
-    // What the file calls a site. Whoever writes one to it must ask.
+    // Adds to `used` all that its entries refer to, and forgets every other string, stack, scope and site. All
+    // entries must have been written.
+    void retire_unused(DefinitionSet& used);
+    // For a catalog that is not written to a file as it is. Its stored ids are then the ids themselves.
+    void discard_unwritten();
+
+    // What the file calls a site or a stack. Whoever writes one to it must ask.
     SiteId stored(SiteId site) const { return has_retired_ ? site_ids.stored(site) : site; }
+    StackId stored(StackId stack) const { return has_retired_ ? stack_ids.stored(stack) : stack; }
 
     ReusableIds<StringId> string_ids{1};
+    ReusableIds<StackId> stack_ids{1};
     ReusableIds<ScopeId> scope_ids{1};
     ReusableIds<SiteId> site_ids{0};
 
@@ -82,11 +113,17 @@ public:
     const std::vector<Module>& modules() const { return modules_; }
 
 private:
-    StringId intern_string(std::string_view text);
+    // Which retirements a string survives: none, that of scopes, or all.
+    enum class Tenure : uint8_t { kScopeText, kPassing, kLasting };
+
+    StringId intern_string(std::string_view text, Tenure tenure);
+    void close_over_references(DefinitionSet& used) const;
+    void index_again(const DefinitionSet& used);
 
     bool has_retired_ = false;
+    bool is_written_ = true;
     Catalog catalog_;
-    std::vector<bool> is_lasting_{true};  // by StringId: someone besides a scope may hold the id
+    std::vector<Tenure> tenures_{Tenure::kLasting};  // by StringId
     std::vector<Module> modules_{1};
     absl::flat_hash_map<std::string, StringId> strings_;
     absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;

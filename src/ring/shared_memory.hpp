@@ -22,6 +22,7 @@
 #include "ring/linked_allocators.hpp"
 #include "ring/record.hpp"
 #include "ring/snapshot_request.hpp"
+#include "ring/spike_watch.hpp"
 
 namespace memreel::ring {
 
@@ -34,6 +35,7 @@ struct Options {
     bool check_unwinder = false;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     uint64_t sample_seed = 0;
+    uint32_t max_stack_ids = kMaxStackId;  // of one ring; the collector must remember that many stacks
     bool mono = true;  // whether to load the Mono module
     bool python = true;
     bool check_python = false;
@@ -153,6 +155,7 @@ struct Control {
 
     // On a cache line of its own, as every allocation and free reads it.
     alignas(128) PeakWatch peak{};
+    alignas(128) SpikeWatch spike{};
 
     alignas(128) std::atomic<bool> rung{false};  // see Bell
     std::atomic<bool> stopped{false};            // the collector reads no more

@@ -4,6 +4,8 @@
 #include "store/sections/layouts.hpp"
 #include "store/sections/residency.hpp"
 #include "store/sections/snapshot.hpp"
+#include "store/sections/dropped.hpp"
+#include "store/sample_weights.hpp"
 
 namespace memreel::store {
 namespace {
@@ -12,6 +14,15 @@ namespace {
 constexpr size_t kFirstBufferRows = 2048;
 constexpr size_t kMaxRetiredTotalsBytes = 2 << 20;
 
+// Notes may have long texts, so few are held for a consumer.
+constexpr size_t kMaxDivertedNotes = 256;
+
+class NoSink final : public Sink {
+public:
+    void write_at(uint64_t /*offset*/, std::string_view /*bytes*/) override {}
+    void truncate(uint64_t /*size*/) override {}
+};
+
 }  // namespace
 
 TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning)
@@ -19,9 +30,26 @@ TraceWriter::TraceWriter(std::unique_ptr<Sink> sink, const Process& process, con
       sample_gap_(process.sample_gap),
       // A limit on the size leaves no room for a last table of all retired sites.
       totals_encoder_(tuning.max_bytes == UINT64_MAX ? kMaxRetiredTotalsBytes : 0),
-      queue_(std::move(sink)) {
+      queue_(sink != nullptr ? std::move(sink) : std::make_unique<NoSink>()) {
     reserve_rows(std::min(kFirstBufferRows, tuning.chunk_rows));
     write_process(process);
+}
+
+void TraceWriter::divert_to(RowConsumer& consumer) {
+    consumer_ = &consumer;
+    definitions_.discard_unwritten();
+}
+
+[[gnu::noinline]] void TraceWriter::divert(RowKind kind, Block block, StackId stack) {
+    if (sample_gap_ != 0 && kind != RowKind::kNote) weigh(block, definitions_.catalog(), sample_gap_);
+    diverted_rows_.push_back({block, time_, thread_, stack, kind});
+}
+
+void TraceWriter::pass_on() {
+    definitions_.discard_unwritten();
+    consumer_->take(diverted_rows_, diverted_notes_);
+    diverted_rows_.clear();
+    diverted_notes_.clear();
 }
 
 void TraceWriter::reserve_rows(size_t rows) {
@@ -39,14 +67,39 @@ bool TraceWriter::grow_buffers() {
 void TraceWriter::rest() {
     close_chunk();
     reserve_rows(0);
+    diverted_rows_.shrink_to_fit();
     queue_.go_to_foreground();
 }
 
-std::vector<size_t> TraceWriter::retire_scopes(std::span<const ScopeId> open) {
+void TraceWriter::prepare_retirement() {
     close_chunk();
-    write_definitions();
+    consumer_ != nullptr ? pass_on() : write_definitions();
     if (chunks_since_totals_ != 0) write_totals(false);
     totals_.resize(definitions_.catalog().sites.size());
+}
+
+std::vector<SiteId> TraceWriter::live_sites() const {
+    std::vector<SiteId> sites;
+    for (size_t site = 0; site < totals_.size(); ++site) {
+        if (totals_[site].live_blocks != 0) sites.push_back(static_cast<SiteId>(site));
+    }
+    return sites;
+}
+
+void TraceWriter::retire_unused(DefinitionSet& used) {
+    prepare_retirement();
+    for (const SiteId site : live_sites()) used.add(site);
+    std::vector<SiteId> retired;
+    for (size_t site = 0; site < totals_.size(); ++site) {
+        if (!used.sites[site] && std::exchange(totals_[site], {}) != SiteTotal{})
+            retired.push_back(static_cast<SiteId>(site));
+    }
+    totals_encoder_.retire(retired, definitions_);
+    definitions_.retire_unused(used);
+}
+
+std::vector<size_t> TraceWriter::retire_scopes(std::span<const ScopeId> open) {
+    prepare_retirement();
     std::vector<SiteId> retired;
     std::vector<size_t> hashes = definitions_.retire_scopes(open, [&](SiteId site) {
         if (totals_[index_of(site)].live_blocks != 0) return false;
@@ -66,6 +119,13 @@ void TraceWriter::note(Note note) {
     rows_.stamp(time_, thread_);
     rows_.note();
     account(RowKind::kNote, note.heap, 0, note.step);
+    if (consumer_ != nullptr) {
+        divert(RowKind::kNote, {}, {});
+        diverted_notes_.push_back(std::move(note));
+        if (diverted_notes_.size() == kMaxDivertedNotes) pass_on();
+        return;
+    }
+    note.stack = definitions_.stored(note.stack);
     notes_.add(std::move(note));
     if (notes_.bytes() >= kDefaultPartBytes) write_notes();
 }
@@ -88,8 +148,8 @@ void TraceWriter::switch_heap(HeapId heap) {
 
 void TraceWriter::close_chunk() {
     if (rows_.rows() == 0) return;
-    if (rows_.rows() + 1 >= tuning_.chunk_rows) queue_.go_to_background();
-    write_notes();
+    if (consumer_ == nullptr && rows_.rows() + 1 >= tuning_.chunk_rows) queue_.go_to_background();
+    consumer_ != nullptr ? pass_on() : write_notes();
 
     auto chunk = std::make_shared<EncodedChunk>(rows_.take());
     ChunkSummary& summary = chunk->summary;
@@ -106,6 +166,7 @@ void TraceWriter::close_chunk() {
     heap_id_ = kNoHeap;
     // Only the first chunk has no deaths, and so can grow after it has begun.
     if (row_limit_ + 1 < tuning_.chunk_rows) reserve_rows(0);
+    if (consumer_ != nullptr) return consumer_->close_chunk();
     last_census_.deaths_since += summary.deaths;
     queue_.submit([chunk](SectionFile& file) { chunk->write(file); });
 
@@ -140,6 +201,15 @@ void TraceWriter::write_census(const std::function<void(CensusWriter&)>& list_bl
 
 void TraceWriter::write_process(const Process& process) {
     write_section(SectionKind::kProcess, {to_bytes(process, process.image, process.parent_image)});
+}
+
+void TraceWriter::write_dropped(const Dropped& dropped, const DroppedSites& sites) {
+    // Events keep the numbers that they have in the whole run.
+    consequences_ -= dropped.events;
+    chunk_first_event_ = dropped.events;
+    queue_.drained().set_version(kFormatVersion);
+    write_definitions();
+    write_section(SectionKind::kDropped, {to_bytes(sites)}, to_bytes(dropped));
 }
 
 void TraceWriter::write_caveat(std::string_view text, CaveatKind kind) {

@@ -14,6 +14,7 @@
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
 #include "store/sections/totals_encoder.hpp"
+#include "model/dropped.hpp"
 
 namespace memreel::inline model {
 struct SnapshotSummary;
@@ -30,6 +31,16 @@ struct StoreTuning {
     uint64_t max_bytes = UINT64_MAX;   // a census that might take the trace past this is left out
 };
 
+// Takes the rows of a TraceWriter that writes no file itself. Their ids are those of its definitions().
+class RowConsumer {
+public:
+    virtual ~RowConsumer() = default;
+    // `notes` has an entry for each row of that kind.
+    virtual void take(std::span<const Row> rows, std::span<const Note> notes) = 0;
+    // The rows so far should go to the file.
+    virtual void close_chunk() = 0;
+};
+
 // Turns rows into the sections of a trace. As rows arrive it encodes them into the open chunk, and updates
 // each site's totals and each heap's live bytes. A busy trace thus looks like this:
 //
@@ -39,6 +50,11 @@ struct StoreTuning {
 class TraceWriter {
 public:
     TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
+
+    // A writer whose sink is null only numbers and sums the rows, and passes them on to a consumer.
+    void divert_to(RowConsumer& consumer);
+    // Gives the consumer the rows that it has not had yet.
+    void pass_on();
 
     CatalogBuilder& definitions() { return definitions_; }
     const CatalogBuilder& definitions() const { return definitions_; }
@@ -63,15 +79,21 @@ public:
         }
         ++live_blocks_;
         add_to_totals(kind, heap, {address, size, step, step - age, site}, step);
+        if (consumer_ != nullptr) [[unlikely]] {
+            divert(kind, {address, size, step, step - age, site}, {});
+        }
         return step;
     }
 
     void end(RowKind kind, HeapId heap, const Block& block, StackId stack = {}) {
         const Step step = next_step();
         rows_.stamp(time_, thread_);
-        rows_.end(kind, block, definitions_.stored(block.site), stack);
+        rows_.end(kind, block, definitions_.stored(block.site), definitions_.stored(stack));
         --live_blocks_;
         add_to_totals(kind, heap, block, step);
+        if (consumer_ != nullptr) [[unlikely]] {
+            divert(kind, block, stack);
+        }
     }
 
     void note(Note note);
@@ -90,6 +112,8 @@ public:
     void write_census(const std::function<void(CensusWriter&)>& list_blocks);
 
     void write_process(const Process& process);
+    // Comes before the first row of a trace whose start is dropped.
+    void write_dropped(const Dropped& dropped, const DroppedSites& sites);
     // Stores a sentence for the user about something that the recording could not see.
     void write_caveat(std::string_view text, CaveatKind kind = CaveatKind::kOther);
     // Stores a residency sample, which describes the state after the rows so far.
@@ -112,6 +136,11 @@ public:
     // Closes the chunk, and retires the scopes and their sites that have no live block and are not `open`.
     // Returns what CatalogBuilder::retire_scopes does.
     std::vector<size_t> retire_scopes(std::span<const ScopeId> open);
+    // Closes the chunk, and retires all definitions but those of live blocks and `used`. See
+    // CatalogBuilder::retire_unused.
+    void retire_unused(DefinitionSet& used);
+    // The sites that have live blocks.
+    std::vector<SiteId> live_sites() const;
     // Returns the size of the finished trace.
     uint64_t finish();
 
@@ -157,6 +186,8 @@ private:
         }
     }
 
+    void divert(RowKind kind, Block block, StackId stack);
+    void prepare_retirement();
     void reserve_rows(size_t rows);
     void switch_heap(HeapId heap);
     void write_definitions();
@@ -167,6 +198,7 @@ private:
     StoreTuning tuning_;
     size_t row_limit_ = 0;
     uint64_t sample_gap_;
+    RowConsumer* consumer_ = nullptr;
     Ticks time_ = 0;
     ThreadId thread_{};
     uint64_t consequences_ = 0;  // rows that complete no event: kRelease and kRemain
@@ -197,6 +229,8 @@ private:
     ManagedEncoder managed_encoder_;
     NotesEncoder notes_;
     TotalsEncoder totals_encoder_;
+    std::vector<Row> diverted_rows_;
+    std::vector<Note> diverted_notes_;
     WriteQueue queue_;
 };
 

@@ -1,6 +1,5 @@
 #include "store/verify.hpp"
 
-#include <fcntl.h>
 
 #include <algorithm>
 
@@ -12,11 +11,15 @@ namespace {
 
 // A trace that is opened through its directory uses the directory's copies of the headers and summaries. So
 // this compares those with the originals, and then reads every part.
-void check_bytes(const Storage& storage, const File& file, const SectionEntry& section) {
+void check_bytes(const Storage& storage, const SectionEntry& section) {
+    // The path may name another file by now, so the header is reached through the section's own stream.
+    const std::unique_ptr<SectionStream> stream = storage.open(section);
+    stream->seek(-static_cast<int64_t>(sizeof(SectionHeader)));
     const SectionHeader header =
         SectionHeader::make(section.offset, section.kind, section.body_size, section.summary);
-    if (file.read_at(section.offset, sizeof header) != bytes_of(header)) throw Error("its header is damaged");
-    if (file.read_at(section.end() - section.summary.size(), section.summary.size()) != section.summary) {
+    if (stream->read(sizeof header) != bytes_of(header)) throw Error("its header is damaged");
+    stream->seek(static_cast<int64_t>(section.body_size));
+    if (stream->read(section.summary.size()) != section.summary) {
         throw Error("its summary is damaged");
     }
     for (RawSectionReader reader(storage.open(section), section); !reader.done();) reader.read_part();
@@ -37,6 +40,7 @@ void check_census(const Trace& trace, const CensusRef& census, std::span<const S
 // Replays every row, and compares the stored totals and censuses with the result.
 void check_meaning(const Trace& trace) {
     trace.frames();
+    trace.dropped_sites();
     for (const ResidencyRef& sample : trace.residency()) trace.areas(sample);
     for (const SnapshotRef& snapshot : list_snapshots(trace).taken) read_snapshot(trace, snapshot);
     trace.for_each_note(NoteKinds::all(), [](const Note&) {});
@@ -71,11 +75,10 @@ bool Verification::sound() const {
 
 Verification verify(const std::shared_ptr<const Storage>& storage) {
     Verification result;
-    const File file(storage->path(), O_RDONLY);
     for (const SectionEntry& section : storage->sections()) {
         std::string& problem = result.section_problems.emplace_back();
         try {
-            check_bytes(*storage, file, section);
+            check_bytes(*storage, section);
         } catch (const Error& error) {
             problem = error.what();
         }

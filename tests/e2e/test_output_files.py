@@ -10,8 +10,7 @@ class OutputFiles(MemreelTest):
         self.build("hold.c")
 
     def test_unwritable_output_is_refused_before_the_program_runs(self):
-        (self.folder / "folder").mkdir()
-        for output in ["missing/t.reel", "hold/t.reel", "folder"]:
+        for output in ["missing/t.reel", "hold/t.reel", "hold/"]:
             with self.subTest(output):
                 result = self.memreel("record", "-o", output, "--", "touch", "ran", status=2)
                 self.assertIn(output, result.stderr)

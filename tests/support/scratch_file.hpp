@@ -6,6 +6,8 @@
 #include <string>
 
 #include "base/file.hpp"
+#include <filesystem>
+#include <unistd.h>
 
 namespace memreel::test {
 
@@ -13,6 +15,12 @@ namespace memreel::test {
 class ScratchFile {
 public:
     explicit ScratchFile(std::string_view bytes = {}) { write(bytes); }
+    // This one lies in a folder, so that another file can be renamed over it.
+    struct OnDisk {};
+    explicit ScratchFile(OnDisk /*tag*/) : path_(new_temporary_file()), is_on_disk_(true) {}
+    ~ScratchFile() {
+        if (is_on_disk_) ::unlink(path_.c_str());
+    }
 
     const std::string& path() const { return path_; }
     std::string read() const { return file_.read_at(0, file_.size()); }
@@ -22,9 +30,16 @@ public:
     }
 
 private:
+    static std::string new_temporary_file() {
+        std::string path = std::filesystem::temp_directory_path() / "memreel-test-XXXXXX";
+        const Descriptor created(::mkstemp(path.data()));
+        return path;
+    }
+
     Descriptor memory_{::memfd_create("scratch", MFD_CLOEXEC)};
     std::string path_ = "/proc/self/fd/" + std::to_string(memory_.get());
     File file_{path_, O_RDWR};
+    bool is_on_disk_ = false;
 };
 
 }  // namespace memreel::test

@@ -8,14 +8,28 @@
 #include "cli/text/terminal.hpp"
 #include "memtrace/import.hpp"
 #include "query/summary/coverage.hpp"
+#include "query/processes/relatives.hpp"
+#include "query/seek/dropped.hpp"
+#include <set>
 
 namespace memreel::cli {
+
+std::string TraceArgument::file_path() const {
+    std::error_code ignored;
+    if (!std::filesystem::is_directory(path, ignored)) return path;
+    const query::FolderChoice chosen = query::first_trace_in(path);
+    static std::set<std::string> explained;
+    if (chosen.recordings > 1 && explained.insert(path).second)
+        warn(fmt::format("{} holds {} recordings; this is the latest, {}", path, chosen.recordings, chosen.path));
+    return chosen.path;
+}
 
 std::shared_ptr<const store::Storage> TraceArgument::storage() const {
     static std::once_flag prepared;
     std::call_once(prepared, tune_malloc_for_query);
+    const std::string file = file_path();
     try {
-        return log_reads ? store::with_read_log(store::open_storage(path)) : store::open_storage(path);
+        return log_reads ? store::with_read_log(store::open_storage(file)) : store::open_storage(file);
     } catch (const Error&) {
         const memtrace::Format format = memtrace::recognise(path);
         if (format == memtrace::Format::kOther) throw;
@@ -31,6 +45,7 @@ OpenedTrace::OpenedTrace(const TraceArgument& argument) : store::Trace(argument.
     if (const std::string why = query::why_incomplete(*this); !why.empty()) {
         warn(fmt::format("{} is incomplete: {}", path(), why));
     }
+    if (dropped()) warn(fmt::format("{} keeps only the latest events: {}", path(), query::describe_dropped(*this)));
     for (const std::string& caveat : query::caveats_of(*this, CaveatKind::kMallocNotSeen))
         warn(fmt::format("{}: {}", path(), caveat));
     if (process().sample_gap != 0)

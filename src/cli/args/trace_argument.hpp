@@ -13,11 +13,13 @@ struct TraceArgument {
     std::string path;
     bool log_reads = false;
 
-    Parameter file() { return positional("FILE", "The trace", path); }
+    Parameter file() { return positional("FILE", "The trace, or the folder of a recording", path); }
     Parameter logread() {
         return flag("--logread", "Write what was read of the trace to FILE.log", log_reads);
     }
 
+    // A folder stands for the first trace of the latest recording in it.
+    std::string file_path() const;
     std::shared_ptr<const store::Storage> storage() const;
 };
 

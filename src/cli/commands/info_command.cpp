@@ -37,7 +37,7 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
     Json properties = Json::object();
     for (const auto& [name, value] : process.properties) properties.add(name, value);
     const Json answer = Json::object({
-        {"format_version", store::kFormatVersion},
+        {"format_version", trace.format_version()},
         {"command", absl::StrJoin(process.command, " ")},
         {"arguments", process.command},
         {"executable", process.executable},
@@ -47,12 +47,14 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
         {"complete", trace.complete()},
         {"ending", query::describe_ending(trace)},
         {"seconds", trace.seconds(trace.duration())},
+        {"first_seconds", trace.seconds(trace.first_time())},
         {"events", trace.events()},
         {"allocations", overview.allocations},
         {"peak_bytes", overview.peak_bytes},
         {"peak_seconds", trace.seconds(overview.peak.time)},
         {"end_bytes", overview.end_bytes},
-        {"anomalies", trace.count_notes({NoteKind::kAnomaly})},
+        {"anomalies", query::anomalies_of(trace)},
+        {"failed_allocations", query::failed_allocations_of(trace)},
         {"heaps", query::heap_names(trace)},
         {"marks", marks},
         {"snapshots", Json::array(store::list_snapshots(trace).taken, snapshot_json)},
@@ -86,6 +88,10 @@ void print_origin(const store::Trace& trace) {
         print_field("Started", fmt::format("{:%F %T} UTC", fmt::gmtime(start)));
     }
     print_field("Duration", format_seconds(trace.seconds(trace.duration())));
+    if (trace.dropped()) {
+        print_field("Kept", fmt::format("from {} on, with the last {}", format_seconds(trace.seconds(trace.first_time())),
+                                        counted(trace.events() - query::start_of(trace).events, "event")));
+    }
     print_field("Ending", query::describe_ending(trace));
 }
 
@@ -119,7 +125,9 @@ void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     print_field("Peak", fmt::format("{} at {}", format_bytes(overview.peak_bytes),
                                     format_seconds(trace.seconds(overview.peak.time))));
     print_field("At the end", format_bytes(overview.end_bytes));
-    print_field("Anomalies", format_count(trace.count_notes({NoteKind::kAnomaly})));
+    print_field("Anomalies", format_count(query::anomalies_of(trace)));
+    if (const uint64_t failed = query::failed_allocations_of(trace); failed != 0)
+        print_field("Failed", counted(failed, "allocation") + "; `memreel report` says where");
     const std::vector<std::string> heaps = query::heap_names(trace);
     std::vector<std::string> listed;
     for (const std::string& heap : std::span(heaps).first(std::min(heaps.size(), kListedItems)))
@@ -131,7 +139,7 @@ void print_as_text(const store::Trace& trace, const query::Overview& overview) {
     print_marks(trace);
     print_snapshots(trace);
     print_field("Trace", fmt::format("{}, format {}, {}", format_bytes(query::stored_bytes(trace)),
-                                     store::kFormatVersion, trace.complete() ? "complete" : "incomplete"));
+                                     trace.format_version(), trace.complete() ? "complete" : "incomplete"));
     const std::span caveats = trace.caveats();
     for (const std::string& caveat : caveats.first(std::min(caveats.size(), kListedItems)))
         print_field("Not seen", caveat);

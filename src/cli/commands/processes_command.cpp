@@ -14,7 +14,7 @@ namespace memreel::cli {
 namespace {
 
 constexpr size_t kMaxIndent = 12;
-constexpr size_t kSharesShown = 8;
+constexpr size_t kPeakSharesShown = 8;
 constexpr size_t kProblemsShown = 8;
 
 struct ProcessesArguments {
@@ -124,11 +124,11 @@ void print_peak(const store::Trace& trace, const query::ProcessFamily& family,
     print("\n{} at {}, with {} running\n", styled(Style::kBold, "Combined peak " + format_bytes(peak.bytes)),
           format_seconds(trace.seconds(peak.time)), counted(peak.running.size(), "process", "processes"));
     for (const auto& [index, bytes, step] :
-         std::span(peak.running).first(std::min(peak.running.size(), kSharesShown))) {
+         std::span(peak.running).first(std::min(peak.running.size(), kPeakSharesShown))) {
         print("  {:>10}  {}\n", format_bytes(bytes), printable(family.images[index].path));
     }
-    if (peak.running.size() > kSharesShown)
-        print("  and {} more; --json lists all\n", format_count(peak.running.size() - kSharesShown));
+    if (peak.running.size() > kPeakSharesShown)
+        print("  and {} more; --json lists all\n", format_count(peak.running.size() - kPeakSharesShown));
     if (family.missing != 0)
         print("{}, so the combined peak may be too low.\n", query::describe_missing(family));
     for (const std::string& problem :

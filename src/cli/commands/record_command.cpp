@@ -16,6 +16,7 @@
 #include "collector/proc.hpp"
 #include "collector/trace_files.hpp"
 #include "net/remote_traces.hpp"
+#include "base/duration.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -23,6 +24,7 @@ namespace {
 constexpr size_t kListedTraces = 8;
 constexpr size_t kCommandColumns = 48;
 constexpr uint64_t kMinSizeLimit = 32 << 10;
+constexpr Ticks kMinKeptMicroseconds = 10'000;
 
 struct RecordArguments {
     collector::RecordOptions record;
@@ -33,6 +35,8 @@ struct RecordArguments {
     std::optional<std::string> mark_on;
     std::optional<std::string> sample;
     std::optional<std::string> max_size;
+    std::optional<std::string> keep_time;
+    std::optional<std::string> keep_size;
     std::vector<std::string> snapshots;
     std::vector<std::string> allocators;
     bool no_children = false;
@@ -60,6 +64,19 @@ uint64_t parse_sample_gap(const std::string& text) {
     if (gap == 0 || gap > kMaxSampleGap)
         throw Error("--sample must be between 1 byte and 1 TiB; 512k is usual");
     return gap;
+}
+
+store::KeepLimits parse_keep_limits(const RecordArguments& options) {
+    store::KeepLimits keep;
+    if (options.keep_time) keep.time = parse_duration(*options.keep_time).count();
+    if (options.keep_size) keep.bytes = parse_size(*options.keep_size);
+    if (keep.time && *keep.time < kMinKeptMicroseconds) throw Error("--keep-time must be at least 10ms");
+    if (keep.bytes && *keep.bytes < kMinSizeLimit) throw Error("--keep-size must be at least {}", format_bytes(kMinSizeLimit));
+    if (keep.any() && options.max_size)
+        throw Error("--max-size keeps the start of a run, and --keep-time and --keep-size keep its end: choose one");
+    if (keep.any() && options.connect)
+        throw Error("--keep-time and --keep-size cannot go with --connect: a listener keeps all that it is sent");
+    return keep;
 }
 
 void name_traces(std::vector<collector::RecordedTrace> traces, bool are_here) {
@@ -154,6 +171,7 @@ int run(const RecordArguments& options) {
         throw Error("--max-size must be at least {}", format_bytes(kMinSizeLimit));
     }
     settings.pools = collector::parse_pool_specs(options.allocators);
+    settings.keep = parse_keep_limits(options);
     settings.snapshots = parse_snapshot_moments(options.snapshots);
     if (settings.sample_gap != 0 && !settings.snapshots.is_default && !settings.snapshots.is_off)
         warn("no snapshot will be taken: a snapshot needs every block, and --sample keeps only some");
@@ -161,7 +179,7 @@ int run(const RecordArguments& options) {
         collector::record(settings, [&]() -> std::unique_ptr<collector::Destination> {
             if (options.connect)
                 return std::make_unique<net::RemoteTraces>(*options.connect, settings.command.front());
-            return std::make_unique<collector::TraceFiles>(
+            return collector::open_trace_files(
                 options.output.value_or(collector::TraceFiles::unused_path(settings.command.front())));
         });
     if (!options.connect) download_symbols(result.traces);
@@ -190,7 +208,7 @@ Command record_command() {
         .parameters =
             {
                 option("-o,--output", "FILE",
-                       "The first trace; those of other processes go beside it (default: PROGRAM.reel)",
+                       "The first trace; those of other processes go beside it. %p stands for the pid, and FOLDER/ takes them all (default: PROGRAM.reel)",
                        options->output),
                 option("-p,--pid", "PID", "Attach to a running process, and detach at Ctrl-C", options->pid),
                 option("--for", "DURATION", "With -p, detach after this long, such as 30s or 10min",
@@ -224,6 +242,8 @@ Command record_command() {
                        options->record.sample_seed),
                 option("--max-size", "SIZE", "End a trace at this size, and let its program run on",
                        options->max_size),
+                option("--keep-time", "DURATION", "Keep only the latest events, of at least this long, and every live block", options->keep_time),
+                option("--keep-size", "SIZE", "Keep only the latest events that fit this size, and every live block", options->keep_size),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
                 flag("--check-python",

@@ -115,7 +115,7 @@ int run(const WhoArguments& options) {
     // Just after a crash under a debugger, the block in question is among the events that are still on their
     // way.
     if ((options.last || !options.json) && options.trace.storage()->tail().has_writer)
-        query::wait_until_current(options.trace.storage()->path());
+        query::wait_until_current(options.trace.file_path());
     const OpenedTrace trace(options.trace);
     const query::HistoryQuestion question{options.heap, addresses, options.since, options.until,
                                           options.last};

@@ -50,6 +50,7 @@ Lines next_command_lines(const Page& page) {
             break;
         }
         switch (finding.kind) {
+            case kOutOfMemory:
             case kAnomaly:
                 commands.push_back(finding.address != 0 && page.trace.process().sample_gap == 0
                                        ? fmt::format("who {} {:#x}", file, finding.address)

@@ -43,6 +43,9 @@ Lines heap_lines(const Page& page);
 Lines ranking_lines(const Page& page, size_t top);
 Lines suppression_lines(const Page& page);
 Lines anomaly_lines(const Page& page);
+// The failed allocation that the run ended with, which leads the report.
+Lines fatal_failure_lines(const Page& page);
+Lines failure_lines(const Page& page);
 Lines gap_lines(const Page& page);
 Lines next_command_lines(const Page& page);
 

@@ -68,6 +68,18 @@ Json anomalies_json(const store::Trace& trace, const query::Report& report) {
     return anomalies;
 }
 
+Json failures_json(const store::Trace& trace, const query::Failures& failures) {
+    return Json::array(failures.groups, [&](const query::FailureGroup& group) {
+        return Json::object({{"heap", heap_json(trace, group.last.heap)},
+                             {"count", group.count},
+                             {"bytes", group.last.size},
+                             {"largest_bytes", group.largest},
+                             {"seconds", trace.seconds(group.last.time)},
+                             {"fatal", failures.is_fatal && &group == &failures.groups.front()},
+                             {"stack", query::functions_of(trace, group.last.stack)}});
+    });
+}
+
 }  // namespace
 
 void print_report_json(const store::Trace& trace, const query::Report& report) {
@@ -88,6 +100,8 @@ void print_report_json(const store::Trace& trace, const query::Report& report) {
         {"at_end", sites_json(trace, report.at_end)},
         {"by_allocations", sites_json(trace, report.by_allocations)},
         {"anomalies", anomalies_json(trace, report)},
+        {"failed_allocations", failures_json(trace, report.failures)},
+        {"first_seconds", trace.seconds(trace.first_time())},
         {"not_seen", report.gaps.sentences},
     });
     if (report.is_limited)

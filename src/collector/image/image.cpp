@@ -37,6 +37,7 @@ Image::Image(RecordingContext& context, Lineage& lineage, const Origin& origin, 
                                PageScanner(pid)});
     if (!origin.keeps_proc_open) access_->pages.close();
     Snapshotter::configure(rings_.control(), context.options, origin.start);
+    SpikeGuard::arm_at_start(rings_, context.options.sample_gap == 0);
     rings_.hand_over(connection, hello_.version);
 }
 
@@ -137,7 +138,8 @@ bool Image::open_trace() {
     lineage_.set_trace_name(result_.name = output.name);
     ingest_ = std::make_unique<ingest::Ingest>(
         std::move(output.sink), process,
-        store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)});
+        store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)},
+        store::KeepOptions{context_.options.keep, output.name, std::bind_front(&RecordingContext::warn_once, &context_)});
     recording_ = std::make_unique<ImageRecording>(context_, rings_, clock_, *ingest_, process,
                                                   std::move(*access_), std::move(inherited), lineage_);
     access_.reset();

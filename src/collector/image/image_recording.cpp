@@ -32,6 +32,7 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
               std::bind_front(&ImageAllocators::answer, &allocators_)},
              context.options.max_bytes),
       pauses_(rings),
+      spikes_(rings, context.options.sample_gap == 0),
       residency_(ingest, std::move(access.pages)),
       snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {
     std::vector<std::string> pools;
@@ -58,9 +59,11 @@ void ImageRecording::take_turn() {
     const bool at_end = pauses_.waits_at_end();
     // A paused program is scanned first, so that it waits for the scan alone and not for its records too.
     if (!at_end && !pauses_.waits_at_peak()) {
+        spikes_.begin_turn();
         drain_.run_round();
         count_marks();
         residency_.read_level(clock_.now());
+        save_spike();
     }
     const bool at_peak = pauses_.waits_at_peak();
     const bool for_snapshot = at_peak && snapshots_.watches_peak();
@@ -72,6 +75,17 @@ void ImageRecording::take_turn() {
         pauses_.watch_heap(ingest_.live_bytes(), ingest_.live_blocks(), true);
     }
     snapshots_.take_due();
+}
+
+// The collector may be killed together with a program that grows, and then only what is in the file is left.
+void ImageRecording::save_spike() {
+    if (spikes_.is_rising(clock_.now(), ingest_.live_bytes(), residency_.resident_bytes())) {
+        code_.update_symbols();
+        ingest_.flush();
+        residency_.flush();
+        ingest_.flushed_bytes();
+    }
+    spikes_.answer();
 }
 
 // The round begins after the scan, so whatever the scan found has its allocation in the trace.
@@ -104,7 +118,8 @@ void ImageRecording::publish_fork(uint64_t serial, ForkPoint point) {
     lineage_.publish_fork(serial, std::move(point));
 }
 
-void ImageRecording::count_marks() { residency_.count_marks(drain_.translator().marks() + signalled_marks_); }
+// A trace that has begun anew has no residency sample yet, so a cut is worth a scan as a mark is.
+void ImageRecording::count_marks() { residency_.count_marks(drain_.translator().marks() + signalled_marks_ + ingest_.cuts()); }
 
 // The workers of a server differ in nothing but the titles that they take.
 void ImageRecording::retitle(std::vector<std::string> title) {
@@ -191,6 +206,8 @@ Ticks ImageRecording::end_turn(Ticks turn_began) {
     } else {
         pauses_.ignore_peak();
     }
+    // A thread may have rung for a spike during a turn that began with a pause, and so did not look.
+    if (spikes_.is_alarmed()) return 0;
     const Ticks due = std::max(snapshots_.next_due().value_or(UINT64_MAX), now);
     return std::min(schedule_.wait(ingest_.unflushed_rows() != 0, images), due - now);
 }
@@ -201,6 +218,7 @@ void ImageRecording::end(Ending& ending, uint64_t child_faults) {
     lineage_.close();
     const ring::Control& control = rings_.control();
     rings_.stop();
+    spikes_.stop();
     code_.update_symbols();
     ending.lost_events = control.lost_events;
     ending.stalled = control.stalled_nanoseconds / 1000;

@@ -9,6 +9,7 @@
 #include "collector/recording_context.hpp"
 #include "collector/residency/residency_monitor.hpp"
 #include "collector/snapshot/snapshotter.hpp"
+#include "collector/image/spike_guard.hpp"
 
 namespace memreel::collector {
 
@@ -56,6 +57,7 @@ public:
 
 private:
     void answer_code_request();
+    void save_spike();
     void scan_and_resume();
     void count_marks();
     void publish_fork(uint64_t serial, ForkPoint point);
@@ -75,6 +77,7 @@ private:
     ImageAllocators allocators_;
     Drain drain_;
     Pauses pauses_;
+    SpikeGuard spikes_;
     ResidencyMonitor residency_;
     Snapshotter snapshots_;
     uint64_t signalled_marks_ = 0;

@@ -246,12 +246,12 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     building_ = std::async(
         is_large ? std::launch::async | std::launch::deferred : std::launch::deferred,
         [summary = std::move(summary), capture = std::move(capture),
-         stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
+         pin = parts_.ingest.pin_live_sites(), stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
             Snapshot graph = build_graph(std::move(capture.scan), [&](const SnapshotModule& module) {
                 return cache.symbols_of(module, capture.root);
             });
             renumber_sites(graph, stored);
-            return Encoded{std::move(summary), store::encode_snapshot(graph)};
+            return Encoded{std::move(summary), store::encode_snapshot(graph), std::move(pin)};
         });
     collect_built(false);
 }
@@ -266,8 +266,10 @@ HeapLayout Snapshotter::list_heap() {
                       .is_forked = parts_.process.start == StartKind::kFork};
     layout.reserve(ingest.live_blocks());
     if (inherited_) {
-        if (inherited_sites_.empty())
+        if (inherited_sites_.empty()) {
             inherited_sites_ = inherited_->define_sites(ingest.definitions(), parts_.code);
+            inherited_pin_ = ingest.pin(inherited_sites_);
+        }
         inherited_->add_to(layout, inherited_sites_, ingest);
     }
     const Catalog& catalog = ingest.definitions().catalog();

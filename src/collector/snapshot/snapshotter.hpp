@@ -60,6 +60,7 @@ private:
     struct Encoded {
         SnapshotSummary summary;
         std::vector<std::string> parts;
+        ingest::Ingest::SitePin sites;  // that the parts name
     };
 
     void answer_request();
@@ -79,6 +80,7 @@ private:
     const SnapshotOptions& options_;
     std::shared_ptr<const InheritedHeap> inherited_;
     std::vector<SiteId> inherited_sites_;
+    ingest::Ingest::SitePin inherited_pin_;
     std::shared_ptr<const InheritedHeap> for_children_;
     uint64_t events_at_last_fork_ = 0;
     RestartedWaits waits_;

@@ -32,7 +32,7 @@ void ProcessTranslator::rename_thread(const RecordView& record, ThreadState& thr
 }
 
 void ProcessTranslator::name_thread(NoteKind kind, const std::string& name, ThreadState& thread) {
-    thread.rename(ingest_.definitions().string(name));
+    thread.rename(ingest_.definitions().passing_string(name));
     ingest_.note({.kind = kind, .text = name});
 }
 

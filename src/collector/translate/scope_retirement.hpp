@@ -48,4 +48,23 @@ private:
     absl::flat_hash_set<size_t> retired_;
 };
 
+// Takes the place of ScopeRetirement where only the latest events are kept. All kinds of definition are then
+// retired, whenever they have doubled, so their number stays within twice of what is in use.
+class DefinitionRetirement {
+public:
+    bool is_due(const CatalogBuilder& definitions) const { return weight_of(definitions) >= max_weight_; }
+    void done(const CatalogBuilder& definitions) { max_weight_ = std::max(kMinWeight, 2 * weight_of(definitions)); }
+
+private:
+    static constexpr size_t kMinWeight = 128 << 10;
+
+    // Roughly in proportion to the memory that each takes.
+    static size_t weight_of(const CatalogBuilder& definitions) {
+        return definitions.stack_ids.in_use() + 4 * definitions.site_ids.in_use() +
+               2 * (definitions.scope_ids.in_use() + definitions.string_ids.in_use());
+    }
+
+    size_t max_weight_ = kMinWeight;
+};
+
 }  // namespace memreel::collector

@@ -24,6 +24,16 @@ void ThreadState::forget_scoped_sites() {
     }
 }
 
+void ThreadState::prepare_retirement(DefinitionSet& used) {
+    used.add(scope);
+    used.add(name_);
+    for (const StackId stack : last_defined_) used.add(stack);
+    for (KnownStack& entry : stacks_) {
+        used.add(entry.stack);
+        entry = {entry.stack};
+    }
+}
+
 void ThreadState::define_stack(const RecordView& record, CodeMap& code, CatalogBuilder& definitions) {
     define_stack(
         record, 1, [&](size_t field) { return code.frame_at(record[field]); }, definitions);

@@ -43,6 +43,8 @@ public:
     }
     // The ids of sites with a scope are void.
     void forget_scoped_sites();
+    // Adds the definitions that later records may refer to, and forgets the ids of all sites.
+    void prepare_retirement(DefinitionSet& used);
     void prefetch(uint32_t local_id) const { __builtin_prefetch(stacks_.data() + local_id); }
 
     ScopeId scope{};

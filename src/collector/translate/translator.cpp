@@ -38,7 +38,24 @@ void Translator::translate(std::span<const RecordView> batch) {
         translate_prefetched(few);
         batch = batch.subspan(few.size());
     }
-    if (scope_retirement_.is_due(ingest_.definitions())) retire_scopes();
+    if (ingest_.keeps_latest()) {
+        if (definition_retirement_.is_due(ingest_.definitions())) retire_definitions();
+    } else if (scope_retirement_.is_due(ingest_.definitions())) {
+        retire_scopes();
+    }
+}
+
+void Translator::note_failure(HeapId heap, const RecordView& record, ThreadState& thread) {
+    ingest_.note({.kind = NoteKind::kFailedAllocation, .heap = heap, .stack = thread.stack(record.stack()), .size = record[0], .value = record[1]});
+}
+
+// Whatever remembers the id of a stack, scope, site or thread name must either add it here or forget it.
+void Translator::retire_definitions() {
+    DefinitionSet used(ingest_.definitions().catalog());
+    for (ThreadState& thread : threads_) thread.prepare_retirement(used);
+    managed_.forget_sites();
+    ingest_.retire_unused(std::move(used));
+    definition_retirement_.done(ingest_.definitions());
 }
 
 void Translator::retire_scopes() {
@@ -79,6 +96,8 @@ void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
         case Kind::kReallocIntent: return malloc_.begin_reallocation(record, thread);
         case Kind::kRealloc: return malloc_.finish_reallocation(record, thread);
 
+        case Kind::kFailedMalloc: return note_failure(malloc_.heap().id(), record, thread);
+        case Kind::kFailedMap: return note_failure(ingest_.address_space(), record, thread);
         case Kind::kStack: return thread.define_stack(record, code_, ingest_.definitions());
         case Kind::kThreadStart: return process_.start_thread(record, thread);
         case Kind::kThreadName: return process_.rename_thread(record, thread);

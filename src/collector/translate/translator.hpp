@@ -46,7 +46,9 @@ public:
 private:
     void translate_prefetched(std::span<const RecordView> records);
     void translate_rare(const RecordView& record, ThreadState& thread);
+    void note_failure(HeapId heap, const RecordView& record, ThreadState& thread);
     void retire_scopes();
+    void retire_definitions();
 
     ingest::Ingest& ingest_;
     CodeMap& code_;
@@ -63,6 +65,7 @@ private:
     PoolTranslator pools_;
     ProcessTranslator process_;
     ScopeRetirement scope_retirement_;
+    DefinitionRetirement definition_retirement_;
 };
 
 }  // namespace memreel::collector

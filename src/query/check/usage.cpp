@@ -16,6 +16,8 @@
 #include "query/summary/anomalies.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/summary/ending.hpp"
+#include "query/check/peak_shares.hpp"
+#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -24,11 +26,10 @@ EndKind end_kind(const store::Trace& trace) { return trace.ending().value_or(End
 
 // This and the next two fill in the figures of the last process.
 void add_usage(Usage& usage, const store::Trace& trace, const HeapSelection& heaps, const FrameRules& frames,
-               std::optional<Step> peak_step) {
-    if (peak_step)
-        usage.processes.back().peak.add(trace, selected_totals(trace, heaps, *peak_step),
-                                        &SiteTotal::live_bytes, frames);
+               const PeakShare& peak) {
+    usage.processes.back().peak.add(trace, peak.totals(trace, heaps), &SiteTotal::live_bytes, frames);
     std::vector<SiteTotal> at_end = selected_totals(trace, heaps, end_of(trace).step);
+    add_dropped_allocations(trace, heaps, at_end);
     usage.processes.back().allocations.add(trace, at_end, &SiteTotal::allocations, frames);
     // No program frees its memory before an exec, and LeakSanitizer does not look then either.
     if (end_kind(trace) == EndKind::kExec) return;
@@ -112,6 +113,8 @@ void add_blind_spots(Usage& usage, const store::Trace& trace, const UsageQuestio
         !sentence.empty()) {
         usage.remarks.push_back({std::move(sentence), trace.path()});
     }
+    if (trace.dropped())
+        usage.remarks.push_back({"The start was dropped, but its peak and its allocations are counted", trace.path()});
     if (end_kind(trace) == EndKind::kSignal)
         usage.remarks.push_back({"The program was " + describe_ending(trace), trace.path()});
 }
@@ -148,11 +151,12 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     for (const std::string& problem : family.problems)
         usage.gaps.push_back({"A trace that may belong to the recording cannot be read", problem});
 
-    std::vector<std::optional<Step>> peak_steps(traces);
+    PeakShares peak;
     const bool has_combined_peak = traces > 1 && !question.each_process;
     if (has_combined_peak) {
-        for (const auto& share : combined_peak(family, progress, question.heap).running)
-            peak_steps[share.image] = share.step;
+        peak = shares_of_combined_peak(family, question.heap, progress);
+        if (peak.is_upper_bound)
+            usage.remarks.push_back({"The peak is the sum of several that were dropped, and may be too high", usage.path});
     } else if (traces == 1 && has_children(first) && family.missing == 0) {
         usage.remarks.push_back({question.no_children
                                      ? "The processes or programs that it started are not counted"
@@ -165,7 +169,7 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     bool has_resident = false;
     for (size_t index = 0; index < traces; ++index) {
         std::optional<store::Trace> other;
-        if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].path);
+        if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].open());
         const store::Trace& trace = other ? *other : first;
         add_blind_spots(usage, trace, question);
         usage.processes.emplace_back().label = ProcessLabel::of(trace);
@@ -174,7 +178,7 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
         if (!heaps) continue;
         has_heap = true;
         add_usage(usage, trace, *heaps, question.frames,
-                  has_combined_peak ? peak_steps[index] : peak_of(trace, *heaps).step);
+                  has_combined_peak ? peak.by_image[index] : PeakShare::of(trace, *heaps));
         if (question.wants_lost && add_lost(usage, trace, *heaps, question.frames)) has_snapshot = true;
         add_anomalies(usage, trace, *heaps, question.frames);
         report_progress(progress, index, traces);

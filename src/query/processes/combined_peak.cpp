@@ -37,7 +37,7 @@ struct ChunkLevel {
 };
 
 std::vector<ChunkLevel> chunk_levels(const ProcessImage& image, const std::string& name) {
-    const store::Trace trace(image.path);
+    const store::Trace trace(image.open());
     const Ticks start = image.process.start_ticks;
     std::vector<ChunkLevel> levels;
     for (const store::ChunkRef& chunk : trace.chunks()) {
@@ -134,7 +134,8 @@ private:
 
     const store::Trace& open(size_t image) {
         if (open_.size() == kMaxOpen && !open_.contains(image)) open_.clear();
-        return open_.try_emplace(image, family_.images[image].path).first->second;
+        if (const auto known = open_.find(image); known != open_.end()) return known->second;
+        return open_.try_emplace(image, family_.images[image].open()).first->second;
     }
 
     const ProcessFamily& family_;

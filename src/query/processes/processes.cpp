@@ -28,6 +28,9 @@ ProcessImage image_of(const store::Trace& trace) {
                        peak_bytes_of(trace)};
     if (!trace.residency().empty()) image.peak_resident_bytes = peak_resident_bytes(trace);
     image.running = is_being_recorded(trace);
+    image.has_dropped_start = trace.dropped().has_value();
+    const auto is_keep = [](const auto& property) { return property.first == kKeepProperty; };
+    if (image.running && std::ranges::any_of(process.properties, is_keep)) image.held = trace.storage().shared_from_this();
     for (const store::ResidencyRef& sample : trace.residency()) {
         if (const std::optional<PageStates> states = trace.page_states(sample)) {
             image.sharing.push_back({process.start_ticks + sample.time,

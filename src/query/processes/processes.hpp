@@ -32,6 +32,11 @@ struct ProcessImage {
     std::optional<size_t> parent;      // its position in the family
     size_t depth = 0;                  // in the tree; an exec stays at the depth of its process
     std::vector<SharedLevel> sharing;  // the samples that tell shared pages from private ones
+    bool has_dropped_start = false;
+    // Held only while the recording may replace the file, whose rows would then have other steps.
+    std::shared_ptr<const store::Storage> held;
+
+    std::shared_ptr<const store::Storage> open() const { return held != nullptr ? held : store::open_storage(path); }
 };
 
 struct ProcessFamily {

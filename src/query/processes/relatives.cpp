@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <utility>
+#include <map>
 
 namespace memreel::query {
 namespace {
@@ -63,6 +64,36 @@ Relatives find_relatives(const store::Trace& trace, Candidates candidates, const
         report_progress(progress, index, names.size());
     }
     return relatives;
+}
+
+FolderChoice first_trace_in(const std::string& folder) {
+    std::error_code error;
+    const std::filesystem::directory_iterator entries(folder, error);
+    if (error) throw Error("cannot list {}: {}", folder, error.message());
+    std::vector<Relatives::Found> traces;
+    for (const std::filesystem::directory_entry& entry : entries) {
+        const std::string path = entry.path().string();
+        if (!absl::EndsWithIgnoreCase(path, ".reel") || !entry.is_regular_file(error)) continue;
+        try {
+            traces.push_back({path, store::Trace(store::open_first_section(path)).process()});
+        } catch (const Error&) {
+            // If it belongs to the recording that is chosen, a query about the whole of that names it.
+        }
+    }
+    if (traces.empty()) throw Error("{} is a directory with no trace in it", folder);
+
+    // An imported trace has no id, and is a recording by itself.
+    std::map<std::pair<uint64_t, std::string>, const Relatives::Found*> firsts;
+    for (const Relatives::Found& trace : traces) {
+        const uint64_t id = trace.process.recording;
+        const Relatives::Found*& first = firsts[{id, id == 0 ? trace.path : ""}];
+        const auto order = [](const Relatives::Found& found) {
+            return std::tuple(found.process.start != StartKind::kLaunch, found.process.start_ticks, found.path);
+        };
+        if (first == nullptr || order(trace) < order(*first)) first = &trace;
+    }
+    const auto latest = std::ranges::max_element(firsts, {}, [](const auto& entry) { return entry.second->process.start_unix_microseconds; });
+    return {latest->second->path, firsts.size()};
 }
 
 std::unique_ptr<store::Trace> open_parent(const store::Trace& child) {

@@ -27,6 +27,14 @@ enum class Candidates : uint8_t { kNamedLikeTraces, kOtherFiles };
 
 Relatives find_relatives(const store::Trace& trace, Candidates candidates, const Progress& progress = {});
 
+struct FolderChoice {
+    std::string path;
+    size_t recordings = 0;  // in the folder
+};
+
+// The trace of the first process of the recording that began last. An Error if the folder has no trace.
+FolderChoice first_trace_in(const std::string& folder);
+
 // The trace of the process that `child` forked from. An Error if it is not in the folder.
 std::unique_ptr<store::Trace> open_parent(const store::Trace& child);
 

@@ -14,6 +14,7 @@ std::string why_no_sample(const store::Trace& trace) {
     for (const std::string& caveat : trace.caveats()) {
         if (caveat.starts_with("Resident memory")) return caveat;
     }
+    if (trace.dropped()) return "all were taken in the part that has been dropped; keep more";
     return "the process ended before the first sample, and without calling exit";
 }
 
@@ -68,6 +69,7 @@ uint64_t peak_resident_bytes(const store::Trace& trace) {
         recorder = std::max(recorder, sample.recorder_bytes);
     }
     most = std::max(most_sampled_bytes(trace), most - std::min(most, recorder));
+    most = std::max(most, trace.dropped().value_or(Dropped{}).peak_resident_bytes);
     // A process that was killed may have grown after its last sample.
     for (const ResidentLevel& level : trace.resident_levels()) {
         if (level.time > trace.residency().back().time) most = std::max(most, level.bytes);

@@ -42,7 +42,7 @@ std::optional<Event> Cursor::next() {
 }
 
 std::optional<Event> Cursor::previous() {
-    if (moment_.events == 0) return std::nullopt;
+    if (moment_.step <= trace_->first_step()) return std::nullopt;
     Event event = event_ending_with(moment_.step - 1, moment_.events);
     Step first = moment_.step - 1;
     while (first > 0 && !completes_event(row(first - 1).kind)) --first;

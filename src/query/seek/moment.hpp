@@ -19,6 +19,8 @@ struct Moment {
 // The first instant that is kept. Where the start was dropped, the blocks that were live by then are older.
 // After the rows that only set the scene: the blocks from before an attach, or from a dropped start.
 Moment start_of(const store::Trace& trace);
+// An earlier moment has only the blocks that survived until the start, and so is no state of the program.
+Moment not_before_start(const store::Trace& trace, const Moment& moment);
 Moment end_of(const store::Trace& trace);
 // The first moment at which the heaps together hold their most bytes.
 Moment peak_of(const store::Trace& trace, const HeapSelection& heaps);
@@ -32,6 +34,8 @@ Moment at_step(const store::Trace& trace, Step step);
 
 // `start`, `end`, `peak` (of `heaps`), `@12345`, `mark:NAME`, `mark:NAME:3`, or what stated_time() reads.
 Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps);
+// The same for a bound on when blocks were allocated. A time before a dropped start is then taken as it is.
+Moment resolve_bound(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps);
 
 // `1.5s`, `200ms` or `1.5`, rounded down to the trace's ticks.
 Ticks resolve_duration(const store::Trace& trace, std::string_view expression);

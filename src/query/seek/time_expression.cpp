@@ -63,6 +63,10 @@ std::optional<Ticks> parse_offset_from(const store::Trace& trace, std::string_vi
 [[noreturn]] void refuse_unknown_mark(const store::Trace& trace, std::string_view name) {
     NearestNames nearest(name);
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) { nearest.offer(mark.text); });
+    if (trace.dropped()) {
+        throw Error("there is no mark '{}' since {}, where the trace starts{}", name, format_seconds(trace.seconds(trace.first_time())),
+                    nearest.empty() ? "" : "; the nearest are " + nearest.list());
+    }
     if (nearest.empty()) throw Error("there is no mark '{}': the trace has no marks", name);
     throw Error("there is no mark '{}'; the nearest are {}", name, nearest.list());
 }
@@ -100,6 +104,10 @@ Moment resolve_mark(const store::Trace& trace, std::string_view text) {
 }  // namespace
 
 Moment resolve_time(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps) {
+    return not_before_start(trace, resolve_bound(trace, expression, heaps));
+}
+
+Moment resolve_bound(const store::Trace& trace, std::string_view expression, const HeapSelection& heaps) {
     constexpr std::string_view kMarkPrefix = "mark:";
     if (absl::AsciiStrToLower(std::string(expression)).starts_with(kMarkPrefix))
         return resolve_mark(trace, expression.substr(kMarkPrefix.size()));

@@ -11,6 +11,7 @@ namespace memreel::query {
 // Something in a report that is worth a closer look, and where to look.
 struct Finding {
     enum class Kind : uint8_t {
+        kOutOfMemory,    // `at`
         kAnomaly,        // `address`, `at`
         kLargerProcess,  // `trace`
         kPeak,           // `site`, `at`

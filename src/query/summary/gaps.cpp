@@ -15,6 +15,7 @@
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 #include "symbols/distribution/packages.hpp"
+#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -139,6 +140,13 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
     const Process& process = trace.process();
     if (const std::string why = why_incomplete(trace); !why.empty()) {
         sentences.push_back(fmt::format("The trace is incomplete: {}", why));
+    }
+    if (const std::optional<Dropped>& dropped = trace.dropped()) {
+        sentences.push_back("The trace keeps only the latest events: " + describe_dropped(trace));
+        if (dropped->anomalies + dropped->failed_allocations != 0) {
+            sentences.push_back(fmt::format("Dropped with the start were anomalies: {}, and failed allocations: {}",
+                                            format_count(dropped->anomalies), format_count(dropped->failed_allocations)));
+        }
     }
     absl::flat_hash_set<std::string_view> said;
     for (const std::string& caveat : trace.caveats()) {

@@ -63,6 +63,14 @@ std::vector<HeapSummary> summarize_heaps(const store::Trace& trace, const HeapSe
     for (HeapSummary& summary : std::span(all).first(std::min(all.size(), kHeapsTraced))) {
         if (may_be_carved(catalog, summary)) summary.carved_from = outer_heap(trace, summary);
     }
+    const DroppedSites dropped = trace.dropped_sites();
+    for (HeapSummary& summary : all) {
+        for (const DroppedSites::HeapPeak& peak : dropped.heap_peaks) {
+            if (catalog[peak.site].heap != summary.heap || peak.bytes < summary.peak_bytes) continue;
+            summary.peak_bytes = peak.bytes;
+            summary.peak_time = peak.time;
+        }
+    }
     return all;
 }
 

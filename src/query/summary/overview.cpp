@@ -21,13 +21,28 @@ Overview overview_of(const store::Trace& trace) {
             overview.end_bytes += ends_block(row.kind) ? row.block.bytes() : 0 - row.block.bytes();
         });
     }
+    if (const std::optional<Dropped>& dropped = trace.dropped()) {
+        overview.allocations += dropped->allocations;
+        if (dropped->peak_bytes == overview.peak_bytes) {
+            overview.peak = start_of(trace);
+            overview.peak.time = dropped->peak_time;
+        }
+    }
     return overview;
 }
 
 uint64_t peak_bytes_of(const store::Trace& trace) {
-    uint64_t peak = 0;
+    uint64_t peak = trace.dropped().value_or(Dropped{}).peak_bytes;
     for (const store::ChunkRef& chunk : trace.chunks()) peak = std::max(peak, chunk.total.most);
     return peak;
+}
+
+uint64_t anomalies_of(const store::Trace& trace) {
+    return trace.count_notes({NoteKind::kAnomaly}) + trace.dropped().value_or(Dropped{}).anomalies;
+}
+
+uint64_t failed_allocations_of(const store::Trace& trace) {
+    return trace.count_notes({NoteKind::kFailedAllocation}) + trace.dropped().value_or(Dropped{}).failed_allocations;
 }
 
 std::vector<std::string> heap_names(const store::Trace& trace) {

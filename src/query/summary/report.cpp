@@ -10,6 +10,7 @@
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/summary/selected_levels.hpp"
+#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -78,6 +79,7 @@ void add_sites(const store::Trace& trace, const ReportQuestion& question, const 
     report.anomalies = group_anomalies(trace, heaps, names, range.since, range.until);
     for (size_t index = 0; index < std::min<uint64_t>(report.anomalies.size(), question.top); ++index)
         report.anomalies[index].trace_origin(trace, names);
+    report.failures = find_failures(trace, heaps, names, range.since, range.until);
     report.gaps = find_gaps(trace, heaps, names, peak_totals, end_totals);
 }
 
@@ -146,9 +148,15 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question, cons
     }
 
     SiteNames names(trace, question.wrappers);
-    const std::vector<SiteTotal> end_totals =
-        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
-    add_sites(trace, question, {heaps}, names, summed.get(), end_totals, report);
+    std::vector<SiteTotal> end_totals = site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
+    add_dropped_allocations(trace, heaps, end_totals);
+    const std::optional<DroppedPeak> dropped = higher_dropped_peak(trace, heaps);
+    add_sites(trace, question, {heaps}, names, dropped ? dropped->totals : summed.get(), end_totals, report);
+    summed.wait();
+    if (dropped) {
+        report.peak = start_of(trace);
+        report.peak.time = dropped->time;
+    }
     report.heap_summaries = summarize_heaps(trace, heaps, levels.get(), end_totals, question.dated_heaps);
     if (divided.valid()) report.lost = divided.get();
     if (curve.valid()) report.levels = curve.get().total;

@@ -15,6 +15,7 @@
 #include "query/summary/heap_summaries.hpp"
 #include "query/timeline/timeline.hpp"
 #include "query/tree/block_selection.hpp"
+#include "query/summary/failures.hpp"
 
 namespace memreel::query {
 
@@ -39,7 +40,7 @@ struct ReportQuestion {
 struct Report {
     HeapSelection heaps;
     bool is_limited = false;  // to some of the blocks of those heaps
-    Moment peak;
+    Moment peak;  // if it was dropped, it has its own time and is otherwise the start
     TimeColumns columns;
     std::vector<uint64_t> levels;  // the most live bytes in each of the columns
     Ranking at_peak;
@@ -50,6 +51,7 @@ struct Report {
     Ranking by_allocations;
     std::vector<HeapSummary> heap_summaries;
     std::vector<AnomalyGroup> anomalies;
+    Failures failures;
     Gaps gaps;
     // At the largest sample. Missing if that cannot be explained, or if explaining it would take long.
     std::optional<ResidentMemory> resident;

@@ -56,8 +56,8 @@ BlockFilter allocated_between(const store::Trace& trace, const HeapSelection& he
                               const std::optional<std::string>& since,
                               const std::optional<std::string>& until) {
     BlockFilter filter{heaps};
-    if (since) filter.since = time_parameter(trace, *since, heaps, "since").step;
-    if (until) filter.until = time_parameter(trace, *until, heaps, "until").step;
+    if (since) filter.since = bound_parameter(trace, *since, heaps, "since").step;
+    if (until) filter.until = bound_parameter(trace, *until, heaps, "until").step;
     if (filter.since > filter.until)
         throw BadParameter("since", Error("--since is later than --until: swap them"));
     return filter;

@@ -25,8 +25,8 @@ Ticks clock_at(const store::Trace& trace, const TreeQuestion& question, const Mo
 Tree whole_tree(const store::Trace& trace, const TreeQuestion& question, const Progress& progress) {
     const HeapSelection heaps = heap_parameter(trace, question.heap);
     Tree tree{.at = time_parameter(trace, question.time(), heaps), .shape = question.shape};
-    if (question.since) tree.since = time_parameter(trace, *question.since, heaps, "since");
-    if (question.until) tree.until = time_parameter(trace, *question.until, heaps, "until");
+    if (question.since) tree.since = bound_parameter(trace, *question.since, heaps, "since");
+    if (question.until) tree.until = bound_parameter(trace, *question.until, heaps, "until");
     BlockFilter filter{heaps, tree.since ? tree.since->step : 0, tree.until ? tree.until->step : UINT64_MAX,
                        question.addresses};
     std::optional<TypedSnapshot> snapshot;

@@ -54,7 +54,7 @@ MEMREEL_INLINE void record_allocator_call(const ring::Signature& signature, cons
         case kAllocateOut: {
             const auto allocate = [&] { return signature.effect == kAllocate ? call() : call_with_out(); };
             if (unwinding == Unwinding::kReleasesGuard) return void(allocate_block(caller, size, allocate));
-            block = allocate();
+            if ((block = allocate()) == nullptr) record_failure(Kind::kFailedMalloc, caller, size);
             break;
         }
         case kCopyTextOut: size = text_bytes<char>(block = call_with_out()); break;
@@ -70,12 +70,10 @@ MEMREEL_INLINE void record_allocator_call(const ring::Signature& signature, cons
         case kReallocateOut:
             reallocate_block(caller, out != nullptr ? *out : nullptr, size, call_with_out);
             break;
-        case kReallocate:
+        case kReallocate: reallocate_block(caller, old, size, call); break;
         case kResize:
-            reallocate_block(caller, old, size, [&] {
-                const Word result = call_real();
-                return signature.effect == kReallocate ? block_at(result) : result >= size ? old : nullptr;
-            });
+            // A block that cannot grow in place is no failed allocation.
+            try_reallocate_block(caller, old, size, [&] { return call_real() >= size ? old : nullptr; });
             break;
         case kReplace:
         case kFree:

@@ -8,6 +8,7 @@
 #include "recorder/linking/libc.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/session/sampling.hpp"
+#include "recorder/hooks/failures.hpp"
 
 namespace memreel::recorder {
 
@@ -37,7 +38,7 @@ MEMREEL_INLINE void* allocate_block(const Caller& caller, size_t size, Allocate 
     if (block != nullptr) [[likely]] {
         return block;
     }
-    return make_room_for_program(size) ? allocate() : nullptr;
+    return record_failure_and_make_room(Kind::kFailedMalloc, caller, size) ? allocate() : nullptr;
 }
 
 MEMREEL_INLINE void before_free(const Caller& caller, void* block) {
@@ -85,6 +86,7 @@ MEMREEL_INLINE void* try_reallocate_block(const Caller& caller, void* old, size_
     }
     std::atomic_signal_fence(std::memory_order_seq_cst);
     local.is_reallocating = was_reallocating;
+    if (had_old && !failed) guard->peak.replaced(address_of(old));
     if (has_new && (!had_old || size >= LargeBlocks::kUnit)) guard->peak.allocated(address_of(block), size);
     return block;
 }
@@ -95,7 +97,7 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     if (block != nullptr) [[likely]] {
         return block;
     }
-    return size != 0 && make_room_for_program(size) ? reallocate() : nullptr;
+    return size != 0 && record_failure_and_make_room(Kind::kFailedMalloc, caller, size) ? reallocate() : nullptr;
 }
 
 }  // namespace memreel::recorder

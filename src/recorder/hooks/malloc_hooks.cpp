@@ -6,6 +6,7 @@
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/linking/libc_redirect.hpp"
 #include "recorder/linking/module_finder.hpp"
+#include <bit>
 
 using namespace memreel::recorder;
 
@@ -49,6 +50,11 @@ MEMREEL_INLINE void notice_dlopen() {
     }
 }
 
+MEMREEL_INLINE size_t saturated_product(size_t count, size_t each) {
+    size_t size = 0;
+    return __builtin_mul_overflow(count, each, &size) ? SIZE_MAX : size;
+}
+
 // The exported hooks end in a tail call of these, so their caller is still the program. That way a call which
 // sampling skips sets up no stack frame.
 
@@ -58,7 +64,7 @@ MEMREEL_INLINE void notice_dlopen() {
 }
 
 [[gnu::noinline]] void* record_calloc(size_t count, size_t size) {
-    return allocate_block(Caller::here(), count * size, [=] { return allocator.calloc(count, size); });
+    return allocate_block(Caller::here(), saturated_product(count, size), [=] { return allocator.calloc(count, size); });
 }
 
 [[gnu::noinline]] void* record_realloc(void* old, size_t size) {
@@ -82,7 +88,7 @@ MEMREEL_EXPORT void* malloc(size_t size) noexcept {
 
 MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
     notice_dlopen();
-    return skip_by_sampling(count * size) ? allocator.calloc(count, size) : record_calloc(count, size);
+    return skip_by_sampling(saturated_product(count, size)) ? allocator.calloc(count, size) : record_calloc(count, size);
 }
 
 MEMREEL_EXPORT void free(void* block) noexcept {
@@ -98,7 +104,11 @@ MEMREEL_EXPORT void* realloc(void* old, size_t size) noexcept {
 
 MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept {
     size_t size = 0;
-    if (__builtin_mul_overflow(count, each, &size)) return errno = ENOMEM, nullptr;
+    if (__builtin_mul_overflow(count, each, &size)) {
+        errno = ENOMEM;
+        record_failure(Kind::kFailedMalloc, Caller::here(), SIZE_MAX);
+        return nullptr;
+    }
     // A program with a realloc of its own expects it to be used, as libc would.
     static const bool kOwnRealloc = find_definition("realloc", Among::kBeforeRecorder).address != nullptr;
     if (kOwnRealloc) {
@@ -117,6 +127,8 @@ MEMREEL_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
 }
 
 MEMREEL_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+    // It sets no errno for a bad alignment, so that failure would pass for a lack of memory.
+    if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return allocator.posix_memalign(block, alignment, size);
     int error = 0;
     allocate_block(Caller::here(), size, [&] {
         error = allocator.posix_memalign(block, alignment, size);

@@ -51,7 +51,7 @@ void before_losing(size_t bytes) {
 
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
-    if (address == MAP_FAILED && errno == ENOMEM && make_room_for_program(size))
+    if (address == MAP_FAILED && errno == ENOMEM && record_failure_and_make_room(Kind::kFailedMap, Caller::here(), size))
         address = next_mmap(wanted, size, protection, flags, file, offset);
     if (address != MAP_FAILED) {
         if ((flags & MAP_FIXED) != 0 && (protection & PROT_READ) == 0)
@@ -108,6 +108,9 @@ MEMREEL_EXPORT void* mremap(void* old, size_t old_size, size_t size, int flags, 
     va_end(list);
     record(Kind::kRemapIntent);
     void* address = next_mremap(old, old_size, size, flags, wanted);
+    // A mapping that may not move fails whenever it has a neighbour.
+    if (address == MAP_FAILED && errno == ENOMEM && (flags & MREMAP_MAYMOVE) != 0)
+        record_failure(Kind::kFailedMap, Caller::here(), size);
     if (address != MAP_FAILED) {
         note_unreadable(address_of(old), old_size);
         record(Kind::kRemap, address_of(address), whole_pages(size), traits(true), address_of(old),
@@ -139,6 +142,7 @@ MEMREEL_EXPORT int mprotect(void* address, size_t size, int protection) noexcept
 MEMREEL_EXPORT void* sbrk(intptr_t increment) noexcept {
     void* before = next_sbrk(increment);
     if (before != MAP_FAILED) moved_break(before, static_cast<char*>(before) + increment);
+    if (before == MAP_FAILED && increment > 0) record_failure(Kind::kFailedMap, Caller::here(), static_cast<size_t>(increment));
     return before;
 }
 

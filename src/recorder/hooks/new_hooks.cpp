@@ -60,10 +60,15 @@ template <class... Extra>
 [[gnu::noinline, gnu::cold]] void* retry(const char* name, const Caller& caller, size_t size,
                                          Extra... extra) {
     const Definition real = find_definition(name);
+    const bool seen_by_malloc = real.address != nullptr && real.module != find_definition("malloc").module;
+    // Otherwise the real operator's own call of malloc is about to be recorded, whether it fails or not.
+    if (!seen_by_malloc) {
+        errno = ENOMEM;
+        record_failure_and_make_room(Kind::kFailedMalloc, caller, size);
+    }
     if (real.address == nullptr) return nullptr;
     void* block = reinterpret_cast<void* (*)(size_t, Extra...)>(past_patch(real.address))(size, extra...);
-    const bool seen_by_malloc = real.module != find_definition("malloc").module;
-    return seen_by_malloc ? block : allocate_block(caller, size, [=] { return block; });
+    return seen_by_malloc ? block : try_allocate_block(caller, size, [=] { return block; });
 }
 
 template <class... Extra>
@@ -73,7 +78,7 @@ MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
         return next(size, extra...);
     }
     const Caller caller = Caller::here();
-    void* block = allocate_block(caller, size, [&] { return allocate(size, extra...); });
+    void* block = try_allocate_block(caller, size, [&] { return allocate(size, extra...); });
     if (block == nullptr) [[unlikely]] {
         block = retry<Extra...>(next.name(), caller, size, extra...);
     }

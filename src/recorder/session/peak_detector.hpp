@@ -6,6 +6,7 @@
 #include "recorder/session/channel/channel.hpp"
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
+#include "recorder/session/spike_meter.hpp"
 
 namespace memreel::recorder {
 
@@ -14,6 +15,10 @@ namespace memreel::recorder {
 class LargeBlocks {
 public:
     static constexpr uint64_t kUnit = 16 << 10;
+
+    // What take() gives for a block of this size, and the middle of all the sizes for which it gives that.
+    static uint64_t rounded(uint64_t size) { return std::min(size / kUnit, kMaxUnits) * kUnit; }
+    static uint64_t likely_size(uint64_t rounded) { return rounded + kUnit / 2; }
 
     void add(uint64_t address, uint64_t size) {
         entries_[index_of(address)].store(tag_of(address) | std::min(size / kUnit, kMaxUnits),
@@ -41,24 +46,34 @@ private:
 };
 
 // One thread's side of ring::PeakWatch. It estimates how much more the thread has freed than allocated,
-// and at the collector's limit pauses the thread until resident memory is scanned. Lives in zeroed memory.
+// and at the collector's limit pauses the thread until resident memory is scanned. It also feeds the
+// thread's SpikeMeter, which needs the same sizes. Lives in zeroed memory.
 class PeakDetector {
 public:
     void open(Channel& channel, LargeBlocks& large) {
         channel_ = &channel;
         control_ = &channel.control();
         large_ = &large;
+        spike_.open(channel);
     }
 
     MEMREEL_INLINE void allocated(uint64_t address, uint64_t size) {
         if (size >= LargeBlocks::kUnit) [[unlikely]] {
             large_->add(address, size);
+            spike_.allocated_large(LargeBlocks::likely_size(LargeBlocks::rounded(size)));
             return gained(size);
         }
+        spike_.allocated_small(size);
         gained(usual_block());
     }
     MEMREEL_INLINE void before_freeing(uint64_t address) {
-        if (limit() != ring::PeakWatch::kOff) before_losing(std::max(large_->take(address), usual_block()));
+        const uint64_t size = large_->take(address);
+        size == 0 ? spike_.freed_small() : spike_.freed_large(LargeBlocks::likely_size(size));
+        if (limit() != ring::PeakWatch::kOff) before_losing(std::max(size, usual_block()));
+    }
+    // realloc has ended a block, and its pages may live on in the new one.
+    MEMREEL_INLINE void replaced(uint64_t address) {
+        if (const uint64_t size = large_->take(address); size != 0) spike_.freed_large(LargeBlocks::likely_size(size));
     }
 
     MEMREEL_INLINE void gained(uint64_t bytes) { fallen_ -= std::min(fallen_, bytes); }
@@ -78,6 +93,7 @@ private:
     LargeBlocks* large_;
     uint64_t fallen_;
     Channel* channel_;
+    SpikeMeter spike_;
 };
 
 }  // namespace memreel::recorder

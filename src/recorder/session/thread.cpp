@@ -128,7 +128,7 @@ bool Thread::grow_table() {
 }
 
 uint32_t Thread::add_stack(uint64_t hash) {
-    if (stacks_.is_out_of_ids() || (stacks_.is_full() && !grow_table())) clear_table();
+    if (stacks_.is_out_of_ids(options_.max_stack_ids) || (stacks_.is_full() && !grow_table())) clear_table();
     return stacks_.add(hash);
 }
 

@@ -21,7 +21,7 @@ public:
 
     // In either case nothing may be added.
     bool is_full() const { return count_ > mask_ / 2; }
-    bool is_out_of_ids() const { return count_ == ring::kMaxStackId; }
+    bool is_out_of_ids(uint32_t most = ring::kMaxStackId) const { return count_ >= most; }
     uint32_t add(uint64_t hash);
 
     size_t bytes() const { return (mask_ + 1) * sizeof(Slot); }

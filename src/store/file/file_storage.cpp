@@ -55,6 +55,10 @@ public:
     const std::string& path() const override { return file_.path(); }
     std::span<const SectionEntry> sections() const override { return sections_; }
     const Tail& tail() const override { return tail_; }
+
+    // Under `record --keep-size` the writer may have replaced the file and let go of it just as it was opened.
+    // It would then look cut short.
+    bool was_just_replaced() const { return !tail_.has_writer && is_cut(*this) && file_.was_replaced(); }
     std::unique_ptr<SectionStream> open(const SectionEntry& section) const override {
         return std::make_unique<FileStream>(std::shared_ptr<const File>(shared_from_this(), &file_),
                                             section.body_offset());
@@ -166,14 +170,20 @@ private:
     Tail tail_;
 };
 
+std::shared_ptr<const Storage> open_current(const std::string& path, FileStorage::Extent extent) {
+    auto storage = std::make_shared<FileStorage>(path, extent);
+    while (storage->was_just_replaced()) storage = std::make_shared<FileStorage>(path, extent);
+    return storage;
+}
+
 }  // namespace
 
 std::shared_ptr<const Storage> open_storage(const std::string& path) {
-    return std::make_shared<FileStorage>(path, FileStorage::Extent::kWhole);
+    return open_current(path, FileStorage::Extent::kWhole);
 }
 
 std::shared_ptr<const Storage> open_first_section(const std::string& path) {
-    return std::make_shared<FileStorage>(path, FileStorage::Extent::kFirstSection);
+    return open_current(path, FileStorage::Extent::kFirstSection);
 }
 
 }  // namespace memreel::store

@@ -21,7 +21,10 @@
 
 namespace memreel::store {
 
-inline constexpr uint32_t kFormatVersion = 1;
+// A trace has version 2 only if its start was dropped. A reader of version 1 would take the survivors for all
+// that happened before, and can read any other trace.
+inline constexpr uint32_t kFirstFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 inline constexpr size_t kMaxPartBytes = 16 << 20;
 inline constexpr size_t kMaxSummaryBytes = 8 << 20;
 // A writer of a long list starts another part when the current one reaches this size.
@@ -53,8 +56,8 @@ struct FileHeader {
     static constexpr std::array<char, 8> kMagic = {'\x89', 'R', 'E', 'E', 'L', '\r', '\n', '\x1a'};
 
     std::array<char, 8> magic = kMagic;
-    uint32_t version = kFormatVersion;
-    uint32_t inverse_version = ~kFormatVersion;  // tells damage from a newer version
+    uint32_t version = kFirstFormatVersion;
+    uint32_t inverse_version = ~version;  // tells damage from a newer version
 };
 
 struct SectionHeader {

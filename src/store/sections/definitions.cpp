@@ -70,17 +70,17 @@ std::vector<std::string> DefinitionEncoder::encode_new(CatalogBuilder& definitio
            [&](const Frame& frame, FrameId) { out.put(frame); });
     // A new stack usually adds several frames at once, each called by the entry before. So the caller is
     // stored as a distance, which is mostly 1.
-    encode(Table::kStacks, take_new<StackId>(next_stack_, catalog.stacks),
-           [&](const StackNode& node, StackId id) {
-               out.put(index_of(id) - index_of(node.caller), node.frame);
-           });
+    encode(Table::kStacks, definitions.stack_ids.take_unwritten(), [&](const StackNode& node, StackId id) {
+        out.put(index_of(definitions.stored(id)) - index_of(definitions.stored(node.caller)), node.frame);
+    });
     encode(Table::kScopes, definitions.scope_ids.take_unwritten(), [&](const ScopeNode& node, ScopeId) {
         out.put(scope(node.outer), string(node.kind), string(node.text));
     });
     encode(Table::kHeaps, take_new<HeapId>(next_heap_, catalog.heaps),
            [&](const Heap& heap, HeapId) { out.put(string(heap.name), heap.kind); });
     encode(Table::kSites, definitions.site_ids.take_unwritten(), [&](const Site& site, SiteId) {
-        const size_t gain = index_of(site.stack) - index_of(std::exchange(last_site_stack_, site.stack));
+        const StackId stack = definitions.stored(site.stack);
+        const size_t gain = index_of(stack) - index_of(std::exchange(last_site_stack_, stack));
         out.put(site.heap, zigzag(gain), scope(site.scope), string(site.thread_name),
                 string(site.class_name));
     });

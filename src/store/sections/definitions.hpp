@@ -15,7 +15,6 @@ public:
 
 private:
     size_t next_frame_ = index_of(FrameId::kFirstReal);
-    size_t next_stack_ = 1;
     size_t next_heap_ = 1;
     StackId last_site_stack_{};
 };

@@ -134,6 +134,35 @@ std::vector<std::string> encode_snapshot(const Snapshot& snapshot) {
     return std::move(out.parts);
 }
 
+void renumber_snapshot_sites(std::vector<std::string>& parts, const std::function<SiteId(SiteId)>& renumbered) {
+    auto part = parts.begin();
+    size_t blocks = 0;
+    size_t roots = 0;
+    size_t modules = 0;
+    size_t classes = 0;
+    size_t contents = 0;
+    ByteReader(*part++).get(blocks, roots, modules, classes, contents);
+    // Encodes the next column again, with `changed(value)` for each of its values.
+    const auto rewrite = [&]<class Value>(std::type_identity<Value>, size_t count, auto changed) {
+        for (; count != 0; ++part) {
+            ByteWriter out;
+            for (ByteReader in(*part); !in.done(); --count) out.put(changed(in.read<Value>()));
+            *part = out.take();
+        }
+    };
+    rewrite(std::type_identity<SiteContents>(), contents, [&](SiteContents entry) {
+        entry.site = renumbered(entry.site);
+        return entry;
+    });
+    const auto same = [](auto value) { return value; };
+    rewrite(std::type_identity<SnapshotModule>(), modules, same);
+    rewrite(std::type_identity<std::string>(), classes, same);
+    rewrite(std::type_identity<Root>(), roots, same);
+    // The sizes and the addresses come before the sites.
+    part += static_cast<ptrdiff_t>(2 * ((blocks + kNumbersPerPart - 1) / kNumbersPerPart));
+    rewrite(std::type_identity<SiteId>(), blocks, renumbered);
+}
+
 Snapshot decode_snapshot(SectionReader<SectionKind::kSnapshot> reader, size_t sites) {
     uint32_t blocks = 0;
     uint32_t roots = 0;

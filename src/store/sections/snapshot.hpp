@@ -3,6 +3,7 @@
 #include "model/snapshot.hpp"
 #include "store/file/bytes.hpp"
 #include "store/file/section_reader.hpp"
+#include <functional>
 
 namespace memreel::store {
 
@@ -16,6 +17,8 @@ inline constexpr auto kLayout<SnapshotSummary> = std::tuple(&SnapshotSummary::st
 
 // The parts of a snapshot section.
 std::vector<std::string> encode_snapshot(const Snapshot& snapshot);
+// Replaces each site in those parts by `renumbered(site)`.
+void renumber_snapshot_sites(std::vector<std::string>& parts, const std::function<SiteId(SiteId)>& renumbered);
 // Every id in the result is valid, given that the trace has `sites` sites.
 Snapshot decode_snapshot(SectionReader<SectionKind::kSnapshot> reader, size_t sites);
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "query/seek/heap_selection.hpp"
+#include "query/sites/stacks.hpp"
+
+namespace memreel::query {
+
+// The failed allocations of one heap and stack.
+struct FailureGroup {
+    Note last;
+    uint64_t count = 0;
+    uint64_t largest = 0;                  // of the sizes asked for
+    std::vector<store::Location> callers;  // the innermost few, wrappers skipped
+};
+
+struct Failures {
+    std::vector<FailureGroup> groups;  // the latest first
+    // The first group's last failure is what the run ended with: the program crashed or exited with an error
+    // before that thread had done much else, or the recorder had to leave to make room.
+    bool is_fatal = false;
+};
+
+// Those in the rows from `since` up to `until`. If no heap is chosen, those of mmap are included.
+Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names, Step since = 0, Step until = UINT64_MAX);
+
+// `1.50 GiB`. A size that no address space has is most likely a negative number or an overflow, and says so.
+std::string describe_request(uint64_t bytes);
+
+}  // namespace memreel::query
