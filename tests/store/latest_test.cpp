@@ -144,6 +144,20 @@ TEST(Latest, NeitherTheFileNorTheCatalogGrowsWithEverNewDefinitions) {
     EXPECT_TRUE(trace->caveats().empty());
 }
 
+TEST(Latest, BlocksFromBeforeAnAttachStayNoAllocations) {
+    TraceBuilder builder({}, {}, {.time = 100});
+    ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
+    for (uint64_t block = 1; block <= 3; ++block) builder.ADOPT(heap, block << 20, 8, builder.site(heap.id(), {"old"}));
+    builder.note({.kind = NoteKind::kOldBlocks});
+    churn(builder, heap, 1, 1000);
+    builder.free(heap, 2 << 20);
+
+    const std::unique_ptr<store::Trace> trace = builder.finish();
+    EXPECT_EQ(allocations_in(*trace) + trace->dropped().value().allocations, 999);
+    EXPECT_EQ(all_notes(*trace).front().step, 3);
+    EXPECT_EQ(Spelling(*trace).live_after(trace->steps()).size(), 2);
+}
+
 TEST(Latest, AReaderKeepsItsTraceWhileThatIsDropped) {
     TraceBuilder builder({}, {}, {.time = 100});
     ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);

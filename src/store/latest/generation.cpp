@@ -32,19 +32,17 @@ void Generation::write_prologue(const Cut& cut) {
     writer_.write_dropped(dropped, sites_before(cut, kept_by_site));
 
     births_.reserve(dropped.first_step);
+    std::optional<Note> old_blocks = cut.old_blocks;
+    const auto complete_old_blocks = [&](Step before) {
+        if (!old_blocks || old_blocks->step >= before) return;
+        births_.push_back(old_blocks->step);
+        add(*std::exchange(old_blocks, std::nullopt));
+    };
     cut.survivors.for_each([&](const Survivor& block) {
-        const Step step = births_.size();
-        births_.push_back(block.birth);
-        if (block.placed != block.birth) moved_[block.placed] = step;
-        // The further pieces of a mapping are what remains of the first.
-        const bool is_further_piece = step != 0 && births_[step - 1] == block.birth;
-        const SiteId site = copier_(block.site);
-        make_room();
-        writer_.stamp(block.time, block.thread);
-        writer_.begin(is_further_piece ? RowKind::kRemain : RowKind::kAllocate, writer_.definitions().catalog()[site].heap,
-                      block.address, block.size, site,
-                      is_further_piece ? static_cast<uint64_t>(births_.end() - std::ranges::lower_bound(births_, block.birth)) - 1 : 0);
+        complete_old_blocks(block.birth);
+        add_survivor(block);
     });
+    complete_old_blocks(UINT64_MAX);
     // No chunk then spans the long time before the cut and the events after it.
     writer_.close_chunk();
     for (Note note : cut.standing_notes) {
@@ -60,16 +58,30 @@ void Generation::write_prologue(const Cut& cut) {
     prologue_bytes_ = bytes_;
 }
 
+void Generation::add_survivor(const Survivor& block) {
+    // The further pieces of a mapping are what remains of the first, and have its birth.
+    uint64_t age = 0;
+    if (!births_.empty() && births_.back() == block.birth)
+        age = static_cast<uint64_t>(births_.end() - std::ranges::lower_bound(births_, block.birth));
+    if (block.placed != block.birth) moved_[block.placed] = births_.size();
+    births_.push_back(block.birth);
+    const SiteId site = copier_(block.site);
+    make_room();
+    writer_.stamp(block.time, block.thread);
+    writer_.begin(block.was_allocated && age == 0 ? RowKind::kAllocate : RowKind::kRemain,
+                  writer_.definitions().catalog()[site].heap, block.address, block.size, site, age);
+}
+
 // The rows of the prologue count as events and as allocations, so only the others have been dropped.
 Dropped Generation::figures_before(const Cut& cut, std::vector<RunFigures::Amount>& kept_by_site) const {
     Dropped dropped = cut.figures.run();
     dropped.first_time = cut.time;
-    dropped.first_step = cut.standing_notes.size() + 1;
+    dropped.first_step = cut.standing_notes.size() + (cut.old_blocks ? 2 : 1);
     uint64_t kept_events = dropped.first_step;
     std::optional<Step> last_birth;
     cut.survivors.for_each([&](const Survivor& survivor) {
         ++dropped.first_step;
-        if (std::exchange(last_birth, survivor.birth) == survivor.birth) return;
+        if (std::exchange(last_birth, survivor.birth) == survivor.birth || !survivor.was_allocated) return;
         ++kept_events;
         Block block{.size = survivor.size, .birth = survivor.birth, .site = survivor.site};
         weigh(block, run_catalog_, sample_gap_);

@@ -16,6 +16,7 @@ struct Cut {
     Survivors& survivors;
     const RunFigures& figures;
     std::vector<Note> standing_notes;
+    std::optional<Note> old_blocks;  // it stays in its place among the survivors
     size_t named_sites = 0;  // how many each list of DroppedSites names
 };
 
@@ -58,6 +59,7 @@ public:
 private:
     Dropped figures_before(const Cut& cut, std::vector<RunFigures::Amount>& kept_by_site) const;
     DroppedSites sites_before(const Cut& cut, const std::vector<RunFigures::Amount>& kept_by_site);
+    void add_survivor(const Survivor& block);
     void make_room();
     Step step_in_file(Step step) const;
     Block in_file(Block block);

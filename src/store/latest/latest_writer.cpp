@@ -96,7 +96,7 @@ void LatestWriter::begin_next() {
     draft_ = std::make_unique<OutputFile>(options_.path);
     next_ = std::make_unique<Generation>(std::make_unique<FileSink>(File(draft_->draft_path(), O_RDWR)), process_, tuning_, definitions_);
     for (const auto& [text, kind] : caveats_) next_->writer().write_caveat(text, kind);
-    next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(), policy_.named_sites()});
+    next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(), standing_notes_.old_blocks(), policy_.named_sites()});
     policy_.rest_after(time_, next_->writer().live_blocks());
     ++cuts_;
 }

@@ -11,6 +11,8 @@ void StandingNotes::apply(const Note& note) {
         case NoteKind::kModuleUnload: modules_.erase(key); return;
         case NoteKind::kCodeLoad: methods_[key] = note; return;
         case NoteKind::kCodeUnload: methods_.erase(key); return;
+        case NoteKind::kAllocator: allocators_[note.text] = note; return;
+        case NoteKind::kOldBlocks: old_blocks_ = note; return;
         case NoteKind::kInheritedFree:
             if (is_forked_) inherited_frees_.emplace(note.heap, note.address);
             return;
@@ -23,6 +25,7 @@ std::vector<Note> StandingNotes::restate() const {
     for (const auto* loaded : {&modules_, &methods_}) {
         for (const auto& [key, note] : *loaded) notes.push_back(note);
     }
+    for (const auto& [name, note] : allocators_) notes.push_back(note);
     for (const auto& [instance, core] : declared_.cores) {
         for (const auto& entry : core.ranges.entries())
             notes.push_back({NoteKind::kCoreAdd, core.heap, {}, entry.range.begin, entry.range.size(), instance});

@@ -16,7 +16,7 @@ void Survivors::apply(std::span<const Row> rows) {
         const Row& row = rows[index];
         const Block& block = row.block;
         if (begins_block(row.kind)) {
-            origins_[index] = block.birth == block.placed ? Origin{row.time, row.thread} : released_;
+            origins_[index] = block.birth == block.placed ? Origin{row.time, row.thread, is_allocation(row.kind)} : released_;
             is_live_[index] = 1;
         } else if (ends_block(row.kind)) {
             const auto may_live_on = [&] {
@@ -33,7 +33,7 @@ void Survivors::apply(std::span<const Row> rows) {
     for (size_t index = 0; index < rows.size(); ++index) {
         if (is_live_[index] == 0) continue;
         const Block& block = rows[index].block;
-        listed_.push_back({block.address, block.size, block.placed, block.birth, origins_[index].time, block.site,
+        listed_.push_back({block.address, block.size, block.placed, block.birth, origins_[index].time, origins_[index].was_allocated, block.site,
                            origins_[index].thread});
     }
     next_step_ += rows.size();
@@ -43,7 +43,7 @@ void Survivors::apply(std::span<const Row> rows) {
 Survivors::Origin Survivors::origin_of(Step placed) const {
     if (placed >= next_step_) return origins_[placed - next_step_];
     const Survivor& found = *std::ranges::lower_bound(listed_, placed, {}, &Survivor::placed);
-    return {found.time, found.thread};
+    return {found.time, found.thread, found.was_allocated};
 }
 
 void Survivors::sweep() {

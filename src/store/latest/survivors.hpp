@@ -15,7 +15,8 @@ struct Survivor {
     uint64_t size = 0;
     Step placed = 0;
     Step birth = 0;
-    Ticks time = 0;
+    Ticks time : 63 = 0;
+    bool was_allocated : 1 = true;  // or else a kRemain row began it, as for a block from before an attach
     SiteId site{};
     ThreadId thread{};
 };
@@ -37,6 +38,7 @@ private:
     struct Origin {
         Ticks time = 0;
         ThreadId thread{};
+        bool was_allocated = true;
     };
 
     Origin origin_of(Step placed) const;

@@ -11,8 +11,8 @@
 #include "memreel/memreel.h"
 #include "target.h"
 
-static void* kept[100];
-static void* recent[64];
+void* kept[100];
+void* recent[64];
 
 FRAME void keep_from_start(void) {
     for (int index = 0; index < 100; ++index) kept[index] = malloc(1000);
