@@ -58,10 +58,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "endless")
         include = f"-I{WORKLOADS.parents[1] / 'include'}"
-        subprocess.run(["g++", "-std=c++20", "-O2", "-g", "-pthread", include, WORKLOADS / "endless.cpp", "-o", program], check=True)
+        subprocess.run(
+            ["g++", "-std=c++20", "-O2", "-g", "-pthread", include, WORKLOADS / "endless.cpp", "-o", program],
+            check=True,
+        )
         folder = Path(scratch, "traces").resolve()
         folder.mkdir()
-        limit = ["--keep-time", args.keep_time] if args.keep_time else ["--keep-size", str(args.keep_mib * MIB)]
+        limit = (
+            ["--keep-time", args.keep_time] if args.keep_time else ["--keep-size", str(args.keep_mib * MIB)]
+        )
         record = [args.memreel, "record", "-o", "t.reel", "--snapshot", "every:2s,exit", *limit, "--"]
         readings = follow([*record, str(program), str(int(args.live)), str(int(args.events))], folder)
         for part in range(PARTS):
@@ -69,12 +74,22 @@ def main() -> None:
                 disk, memory = map(max, zip(*some))
                 print_row(f"tenth {part + 1}", {"disk_mib": disk / MIB, "collector_mib": memory / MIB})
         info = query(args.memreel, folder, "info", "t.reel")
-        if not info["complete"] or info["events"] < args.events or not query(args.memreel, folder, "verify", "t.reel")["sound"]:
+        if (
+            not info["complete"]
+            or info["events"] < args.events
+            or not query(args.memreel, folder, "verify", "t.reel")["sound"]
+        ):
             sys.exit(f"the trace is incomplete or unsound: it has {info['events']} events")
-        kept = {"events": info["events"], "seconds": info["seconds"], "kept_seconds": info["seconds"] - info["first_seconds"]}
+        kept = {
+            "events": info["events"],
+            "seconds": info["seconds"],
+            "kept_seconds": info["seconds"] - info["first_seconds"],
+        }
         print_row("trace", {**kept, "mib": info["trace_bytes"] / MIB})
         if not args.keep_time:
-            print(f"most disk: {max(disk for disk, _ in readings) / (args.keep_mib * MIB):.2f} times the size")
+            print(
+                f"most disk: {max(disk for disk, _ in readings) / (args.keep_mib * MIB):.2f} times the size"
+            )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
-// Serves requests until it has made EVENTS events, with LIVE blocks held meanwhile. Each request has a stack, a scope
-// and a mark that no earlier one had, and some have a thread with a new name.
+// Serves requests until it has made EVENTS events, with LIVE blocks held meanwhile. Each request has a stack,
+// a scope and a mark that no earlier one had, and some have a thread with a new name.
 //
 //   endless LIVE EVENTS
 #include <sys/prctl.h>

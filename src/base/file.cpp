@@ -26,7 +26,8 @@ uint64_t File::size() const {
 bool File::was_replaced() const {
     struct stat own {};
     struct stat named {};
-    return ::fstat(descriptor(), &own) == 0 && own.st_nlink == 0 && ::stat(path_.c_str(), &named) == 0 && named.st_nlink != 0;
+    return ::fstat(descriptor(), &own) == 0 && own.st_nlink == 0 && ::stat(path_.c_str(), &named) == 0 &&
+           named.st_nlink != 0;
 }
 
 std::string File::read_at(uint64_t offset, size_t size) const {

@@ -43,7 +43,7 @@ struct RecordOptions {
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     std::optional<uint64_t> sample_seed;
     std::optional<uint64_t> max_bytes;  // of each trace
-    store::KeepLimits keep;             // of each trace, which must then be a file; the time is in microseconds
+    store::KeepLimits keep;  // of each trace, which must then be a file; the time is in microseconds
     SnapshotOptions snapshots;
     std::vector<PoolSpec> pools;
     // A running process to record in place of `command`, and for how long; by default until a signal.

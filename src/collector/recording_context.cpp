@@ -3,15 +3,16 @@
 #include <filesystem>
 #include <random>
 
+#include "base/format.hpp"
 #include "collector/image/child_caveats.hpp"
 #include "collector/launch/unrecordable.hpp"
-#include "base/format.hpp"
 
 namespace memreel::collector {
 namespace {
 
 constexpr size_t kMaxWarnings = 20;
-// No stack can be retired while a thread has an id for it. A thread with more stacks sends some of them again.
+// No stack can be retired while a thread has an id for it. A thread with more stacks sends some of them
+// again.
 constexpr uint32_t kStackIdsWhenKeeping = 1 << 15;
 
 uint64_t random_word() {
@@ -22,7 +23,9 @@ uint64_t random_word() {
 std::vector<std::pair<std::string, std::string>> properties_of(const RecordOptions& options) {
     const auto& [time, bytes] = options.keep;
     if (!options.keep.any()) return {};
-    return {{std::string(kKeepProperty), fmt::format("the latest {}{}{}", time ? format_seconds(static_cast<double>(*time) / 1e6) : "", time && bytes ? " or " : "", bytes ? format_bytes(*bytes) : "")}};
+    return {{std::string(kKeepProperty),
+             fmt::format("the latest {}{}{}", time ? format_seconds(static_cast<double>(*time) / 1e6) : "",
+                         time && bytes ? " or " : "", bytes ? format_bytes(*bytes) : "")}};
 }
 
 }  // namespace

@@ -7,9 +7,9 @@
 
 #include <filesystem>
 
+#include <absl/strings/str_replace.h>
 #include "base/error.hpp"
 #include "store/trace.hpp"
-#include <absl/strings/str_replace.h>
 
 namespace memreel::collector {
 namespace {
@@ -127,7 +127,8 @@ Destination::Output TraceFiles::open(const Process& process) {
     return {path, std::make_unique<store::FileSink>(File(path, O_RDWR | O_CREAT | O_EXCL))};
 }
 
-TraceFilesByPid::TraceFilesByPid(std::string folder, std::string name) : folder_(std::move(folder)), name_(std::move(name)) {
+TraceFilesByPid::TraceFilesByPid(std::string folder, std::string name)
+    : folder_(std::move(folder)), name_(std::move(name)) {
     // A part of the path that has the pid in it can be made only once the program runs.
     make_folder(folder_.substr(0, folder_.rfind('/', folder_.find(kPidPlaceholder)) + 1));
 }
@@ -135,13 +136,15 @@ TraceFilesByPid::TraceFilesByPid(std::string folder, std::string name) : folder_
 Destination::Output TraceFilesByPid::open(const Process& process) {
     const std::lock_guard lock(mutex_);
     // Relatives find each other only within one folder, so that is named by the first process.
-    if (folder_.find(kPidPlaceholder) != std::string::npos) make_folder(folder_ = with_pid(folder_, process.pid));
+    if (folder_.find(kPidPlaceholder) != std::string::npos)
+        make_folder(folder_ = with_pid(folder_, process.pid));
     std::string name = with_pid(name_, process.pid);
     if (name.empty()) {
         name = fmt::format("{}.{}.reel", file_name_for(process.executable), process.pid);
     } else if (name == name_ && process.start != StartKind::kLaunch) {
         // Only the folder has the pid, so this name is the first trace's alone.
-        name = fmt::format("{}.{}.{}.reel", std::string(absl::StripSuffix(name, ".reel")), file_name_for(process.executable), process.pid);
+        name = fmt::format("{}.{}.{}.reel", std::string(absl::StripSuffix(name, ".reel")),
+                           file_name_for(process.executable), process.pid);
     }
     // A process that runs another program keeps its pid, and so does a container that is started again.
     const std::string ending = name.ends_with(".reel") ? ".reel" : "";

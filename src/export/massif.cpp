@@ -76,8 +76,10 @@ void write_massif(const ExportRequest& request, OutputFile& out) {
     const query::Moment start = query::start_of(trace);
     add(start, Detail::kEmpty);
     for (uint64_t part = 1; part < kIntervals; ++part) {
-        add(timed ? query::at_time(trace, start.time + part_of(trace.duration() - start.time, part, kIntervals))
-                  : query::after_events(trace, start.events + part_of(trace.events() - start.events, part, kIntervals)),
+        add(timed
+                ? query::at_time(trace, start.time + part_of(trace.duration() - start.time, part, kIntervals))
+                : query::after_events(
+                      trace, start.events + part_of(trace.events() - start.events, part, kIntervals)),
             part % kDetailedEvery == 0 ? Detail::kDetailed : Detail::kEmpty);
     }
     add(query::end_of(trace), Detail::kDetailed);

@@ -47,7 +47,8 @@ public:
         threads_ = &open("threads", fmt::format("site_id,thread,{}", kFigureColumns));
         scopes_ = &open("scopes", fmt::format("site_id,kind,text,{}", kFigureColumns));
         for (uint64_t point = 1; point <= options_.points; ++point) {
-            const Ticks time = trace_.first_time() + part_of(trace_.duration() - trace_.first_time(), point, options_.points + 1);
+            const Ticks time = trace_.first_time() +
+                               part_of(trace_.duration() - trace_.first_time(), point, options_.points + 1);
             add_totals(totals, fmt::format("time{}", point), query::at_time(trace_, time).step, time);
             query::report_progress(request_.progress, point, options_.points);
         }

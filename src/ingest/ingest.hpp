@@ -7,11 +7,11 @@
 #include <string_view>
 #include <variant>
 
+#include <memory>
 #include "ingest/live_table.hpp"
 #include "model/range_map.hpp"
-#include "store/trace_writer.hpp"
-#include <memory>
 #include "store/latest/keep_options.hpp"
+#include "store/trace_writer.hpp"
 
 namespace memreel::store {
 class LatestWriter;
@@ -58,7 +58,8 @@ class Ingest {
 public:
     Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
     // If `keep` has a limit, the trace holds only the latest events, and `sink` must be the file at its path.
-    Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning, store::KeepOptions keep);
+    Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning,
+           store::KeepOptions keep);
     ~Ingest();
 
     CatalogBuilder& definitions() { return writer_.definitions(); }

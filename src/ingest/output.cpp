@@ -8,10 +8,13 @@ namespace memreel::ingest {
 Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning)
     : Ingest(std::move(sink), process, tuning, {}) {}
 
-Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning, store::KeepOptions keep)
-    : writer_(keep.limits.any() ? nullptr : std::exchange(sink, nullptr), process, tuning), free_stacks_(process.free_stacks) {
+Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning,
+               store::KeepOptions keep)
+    : writer_(keep.limits.any() ? nullptr : std::exchange(sink, nullptr), process, tuning),
+      free_stacks_(process.free_stacks) {
     if (sink != nullptr)
-        latest_ = std::make_unique<store::LatestWriter>(std::move(sink), process, tuning, std::move(keep), writer_);
+        latest_ =
+            std::make_unique<store::LatestWriter>(std::move(sink), process, tuning, std::move(keep), writer_);
 }
 
 Ingest::~Ingest() = default;
@@ -35,8 +38,11 @@ void Ingest::write_symbols(store::SymbolBatch batch) {
     if (!batch.empty()) with_output([&](auto& output) { output.write_symbols(std::move(batch)); });
 }
 
-ResidencySummary Ingest::write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes, std::optional<PageStates> states) {
-    return with_output([&](auto& output) { return output.write_residency(time, std::move(areas), most_resident_bytes, states); });
+ResidencySummary Ingest::write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                         uint64_t most_resident_bytes, std::optional<PageStates> states) {
+    return with_output([&](auto& output) {
+        return output.write_residency(time, std::move(areas), most_resident_bytes, states);
+    });
 }
 
 void Ingest::write_resident_levels(const std::vector<ResidentLevel>& levels) {
@@ -62,7 +68,8 @@ void Ingest::confirm() {
 void Ingest::flush() {
     writer_.close_chunk();
     // A census visits every heap, even an empty one, so very many of them make it wait for as many rows.
-    if (with_output([](auto& output) { return output.census_due(); }) && next_step() >= last_census_step_ + heaps_.size())
+    if (with_output([](auto& output) { return output.census_due(); }) &&
+        next_step() >= last_census_step_ + heaps_.size())
         take_census();
 }
 

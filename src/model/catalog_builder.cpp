@@ -1,7 +1,7 @@
 #include "model/catalog_builder.hpp"
 
-#include <functional>
 #include <algorithm>
+#include <functional>
 
 namespace memreel::inline model {
 namespace {
@@ -30,7 +30,9 @@ StringId CatalogBuilder::intern_string(std::string_view text, Tenure tenure) {
 
 StringId CatalogBuilder::string(std::string_view text) { return intern_string(text, Tenure::kLasting); }
 
-StringId CatalogBuilder::passing_string(std::string_view text) { return intern_string(text, Tenure::kPassing); }
+StringId CatalogBuilder::passing_string(std::string_view text) {
+    return intern_string(text, Tenure::kPassing);
+}
 
 ModuleId CatalogBuilder::module(const Module& module) {
     return intern(module_ids_, std::pair(module.path, module.build_id), modules_, module);

@@ -61,7 +61,10 @@ private:
 // Some of the entries of a catalog, as a flag for each id.
 struct DefinitionSet {
     explicit DefinitionSet(const Catalog& catalog)
-        : strings(catalog.strings.size()), stacks(catalog.stacks.size()), scopes(catalog.scopes.size()), sites(catalog.sites.size()) {}
+        : strings(catalog.strings.size()),
+          stacks(catalog.stacks.size()),
+          scopes(catalog.scopes.size()),
+          sites(catalog.sites.size()) {}
 
     void add(StringId id) { strings[index_of(id)] = true; }
     void add(StackId id) { stacks[index_of(id)] = true; }
@@ -93,8 +96,8 @@ public:
     // of each text that is retired.
     std::vector<size_t> retire_scopes(std::span<const ScopeId> open,
                                       const std::function<bool(SiteId)>& retire_site);
-    // Adds to `used` all that its entries refer to, and forgets every other string, stack, scope and site. All
-    // entries must have been written.
+    // Adds to `used` all that its entries refer to, and forgets every other string, stack, scope and site.
+    // All entries must have been written.
     void retire_unused(DefinitionSet& used);
     // For a catalog that is not written to a file as it is. Its stored ids are then the ids themselves.
     void discard_unwritten();

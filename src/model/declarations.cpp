@@ -8,9 +8,7 @@ void Declarations::apply(const Note& note) {
     using enum NoteKind;
     const Range range = Range::sized(note.address, note.size);
     switch (note.kind) {
-        case kCoreAdd:
-            cores[note.value].heap = note.heap;
-            return cores[note.value].ranges.assign(range, {});
+        case kCoreAdd: cores[note.value].heap = note.heap; return cores[note.value].ranges.assign(range, {});
         case kCoreRemove: cores[note.value].ranges.erase(range); return;
         case kHeapDestroy: cores.erase(note.value); return;
         case kReserve:

@@ -13,7 +13,8 @@ enum class StartKind : uint8_t { kLaunch, kFork, kExec, kImport };
 
 inline constexpr uint64_t kMaxSampleGap = uint64_t{1} << 40;
 
-// The property of a Process that is recorded with --keep-time or --keep-size. Its file is replaced as it grows.
+// The property of a Process that is recorded with --keep-time or --keep-size. Its file is replaced as it
+// grows.
 inline constexpr std::string_view kKeepProperty = "Keeps";
 
 // Describes what a trace records: one process image, which is a process from its start, fork or exec up to

@@ -64,8 +64,8 @@ enum class Kind : uint8_t {
     kPythonReallocate,  // address, size, old address
     kPythonStack,       // as kStack, with a MixedFrame for each frame
     kPythonEvent,       // see python.hpp
-    kFailedMalloc,   // size, errno
-    kFailedMap,      // size, errno
+    kFailedMalloc,      // size, errno
+    kFailedMap,         // size, errno
 };
 
 // The traits of a mapping.

@@ -36,7 +36,7 @@ struct Options {
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
     uint64_t sample_seed = 0;
     uint32_t max_stack_ids = kMaxStackId;  // of one ring; the collector must remember that many stacks
-    bool mono = true;  // whether to load the Mono module
+    bool mono = true;                      // whether to load the Mono module
     bool python = true;
     bool check_python = false;
 };

@@ -8,8 +8,8 @@ namespace memreel::ring {
 // Keeps a growing heap from getting far ahead of the trace's file. A container's memory limit kills the
 // collector together with the program, and what is still in the rings then is the spike that caused it.
 //
-// Threads add what they allocate and free to `level`, in large steps. It is an estimate that may drift, so only
-// its change since the collector's last look means anything.
+// Threads add what they allocate and free to `level`, in large steps. It is an estimate that may drift, so
+// only its change since the collector's last look means anything.
 //
 //   thread                                          collector
 //   publishes records, adds to `level`              reads `level`, runs a round

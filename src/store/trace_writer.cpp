@@ -1,11 +1,11 @@
 #include "store/trace_writer.hpp"
 
 #include "model/sampling.hpp"
+#include "store/sample_weights.hpp"
+#include "store/sections/dropped.hpp"
 #include "store/sections/layouts.hpp"
 #include "store/sections/residency.hpp"
 #include "store/sections/snapshot.hpp"
-#include "store/sections/dropped.hpp"
-#include "store/sample_weights.hpp"
 
 namespace memreel::store {
 namespace {

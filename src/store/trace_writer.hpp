@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "model/catalog_builder.hpp"
+#include "model/dropped.hpp"
 #include "model/process.hpp"
 #include "model/residency.hpp"
 #include "store/file/write_queue.hpp"
@@ -14,7 +15,6 @@
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
 #include "store/sections/totals_encoder.hpp"
-#include "model/dropped.hpp"
 
 namespace memreel::inline model {
 struct SnapshotSummary;

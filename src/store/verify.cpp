@@ -1,6 +1,5 @@
 #include "store/verify.hpp"
 
-
 #include <algorithm>
 
 #include "store/snapshots.hpp"

@@ -45,17 +45,27 @@ class Keep(MemreelTest):
 
         # The blocks from the start are as old as they were, and the last snapshot knows them.
         until = f"{info['peak_seconds']}s"
-        self.assertEqual(self.query("tree", "t.reel", "--at", "end", "--until", until, "--focus", "keep_from_start")["bytes"], 100_000)
+        self.assertEqual(
+            self.query("tree", "t.reel", "--at", "end", "--until", until, "--focus", "keep_from_start")[
+                "bytes"
+            ],
+            100_000,
+        )
         self.assertEqual(self.query("leaks", "t.reel")["lost_bytes"], 0)
         self.assertIn("kept", self.memreel("holders", "t.reel").stdout)
         self.memreel("rss", "t.reel")
         self.ask_all()
 
         report = self.query("report", "t.reel")
-        self.assertEqual((report["peak_bytes"], report["allocations"]), (whole["peak_bytes"], whole["allocations"]))
+        self.assertEqual(
+            (report["peak_bytes"], report["allocations"]), (whole["peak_bytes"], whole["allocations"])
+        )
         self.assertEqual(report["at_peak"]["sites"][0]["function"], "early_peak")
         for heap in [[], ["--heap", "malloc"]]:
-            self.assertIn("early_peak", self.memreel("check", "t.reel", "--max-peak", str(EARLY_PEAK), *heap, status=1).stdout)
+            self.assertIn(
+                "early_peak",
+                self.memreel("check", "t.reel", "--max-peak", str(EARLY_PEAK), *heap, status=1).stdout,
+            )
         limits = ["--max-peak", str(whole["peak_bytes"]), "--max-allocations"]
         self.memreel("check", "t.reel", *limits, str(whole["allocations"]))
         self.memreel("check", "t.reel", *limits, str(whole["allocations"] - 1), status=1)
@@ -63,16 +73,22 @@ class Keep(MemreelTest):
     def test_a_budget_sees_the_dropped_peak_of_a_child(self):
         self.record("sh", "-c", f"{self.program} 10000; true", flags=["--keep-size", "64k"])
         self.assertTrue(any(self.info(trace)["first_seconds"] > 0 for trace in self.traces()))
-        self.assertIn("early_peak", self.memreel("check", "t.reel", "--max-peak", str(EARLY_PEAK), status=1).stdout)
+        self.assertIn(
+            "early_peak", self.memreel("check", "t.reel", "--max-peak", str(EARLY_PEAK), status=1).stdout
+        )
 
     def test_queries_work_while_the_start_is_dropped_and_after_a_kill(self):
-        with self.recording(self.program, flags=["--keep-time", "50ms", "--snapshot", "every:30ms"]) as recording:
+        with self.recording(
+            self.program, flags=["--keep-time", "50ms", "--snapshot", "every:30ms"]
+        ) as recording:
             wait_until(lambda: self.info()["first_seconds"] > 0, "the start has been dropped")
             first = self.info()["first_seconds"]
             self.ask_all()
             self.memreel("mark", "t.reel", "from outside")
             wait_until(lambda: self.info()["first_seconds"] > first, "more has been dropped")
-            wait_until(lambda: bytes_under(self.live_stacks(), "keep_from_start") == 100_000, "the symbols are there")
+            wait_until(
+                lambda: bytes_under(self.live_stacks(), "keep_from_start") == 100_000, "the symbols are there"
+            )
             os.killpg(recording.pid, signal.SIGKILL)
             finish(recording)
         info = self.info()
@@ -82,11 +98,16 @@ class Keep(MemreelTest):
 
     def test_it_says_so_when_the_live_blocks_alone_need_more(self):
         script = "import random; kept = [bytes(random.randrange(600, 2000)) for _ in range(40000)]"
-        result = self.record("/usr/bin/python3", "-c", script, flags=["--keep-size", "32k", "--snapshot", "none"])
+        result = self.record(
+            "/usr/bin/python3", "-c", script, flags=["--keep-size", "32k", "--snapshot", "none"]
+        )
         self.assertIn("needs more than its --keep-size", result.stderr)
         self.assertIn("needs more than its --keep-size", "".join(self.info()["caveats"]))
 
     def test_flags_that_contradict_it_are_refused(self):
         for flags in ["--keep-size 1k", "--keep-time 0s", "--keep-time soon", "--keep-time 1s --max-size 1M"]:
             self.record("true", flags=flags.split(), status=2)
-        self.assertIn("--connect", self.memreel("record", "--keep-size", "1M", "--connect", "127.0.0.1:1", "true", status=2).stderr)
+        self.assertIn(
+            "--connect",
+            self.memreel("record", "--keep-size", "1M", "--connect", "127.0.0.1:1", "true", status=2).stderr,
+        )

@@ -26,7 +26,11 @@ class OutOfMemory(MemreelTest):
     def test_each_kind_of_request_is_recorded_once_with_its_size_and_stack(self):
         self.record(self.program, "survive")
         found = [
-            (next(name for name in failure["stack"] if "by_" in name).removesuffix("()"), failure["heap"], failure["bytes"])
+            (
+                next(name for name in failure["stack"] if "by_" in name).removesuffix("()"),
+                failure["heap"],
+                failure["bytes"],
+            )
             for failure in reversed(self.failures())
         ]
         expected = [
@@ -42,7 +46,11 @@ class OutOfMemory(MemreelTest):
         self.assert_sound()
 
     def test_the_report_leads_with_the_request_that_the_program_died_of(self):
-        for way, flags, site in [("bad_alloc", [], "read_table"), ("bad_alloc", ["--sample", "512k"], "read_table"), ("limit", [], "fill_up")]:
+        for way, flags, site in [
+            ("bad_alloc", [], "read_table"),
+            ("bad_alloc", ["--sample", "512k"], "read_table"),
+            ("limit", [], "fill_up"),
+        ]:
             with self.subTest(way=way, flags=flags):
                 self.record(self.program, way, flags=flags, status=128 + signal.SIGABRT)
                 lines = self.memreel("report", "t.reel").stdout.splitlines()

@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "store/random_events.hpp"
-#include "store/snapshots.hpp"
 #include "store/sections/snapshot.hpp"
+#include "store/snapshots.hpp"
 #include "store/verify.hpp"
 
 namespace memreel::test {
@@ -18,7 +18,8 @@ std::string spelled(const store::Trace& trace, StackId stack) {
 }
 
 std::string spelled(const store::Trace& trace, SiteId site) {
-    return trace.catalog().name_of(trace.catalog()[site].heap) + ": " + spelled(trace, trace.catalog()[site].stack);
+    return trace.catalog().name_of(trace.catalog()[site].heap) + ": " +
+           spelled(trace, trace.catalog()[site].stack);
 }
 
 // A trace's rows and live blocks without its own steps and ids.
@@ -29,8 +30,9 @@ public:
     std::vector<std::string> rows_from(Step first) const {
         std::vector<std::string> texts;
         for (const Row& row : std::span(rows_).subspan(first)) {
-            texts.push_back(fmt::format("{} at {} on {} by {}{}", index_of(row.kind), row.time, index_of(row.thread),
-                                        spelled(trace_, row.stack), row.kind == RowKind::kNote ? "" : of(row.block)));
+            texts.push_back(fmt::format("{} at {} on {} by {}{}", index_of(row.kind), row.time,
+                                        index_of(row.thread), spelled(trace_, row.stack),
+                                        row.kind == RowKind::kNote ? "" : of(row.block)));
         }
         return texts;
     }
@@ -49,8 +51,8 @@ public:
 private:
     std::string of(const Block& block) const {
         const Row& birth = rows_[block.birth];
-        return fmt::format("{:#x}+{} of {}born at {} on {}", block.address, block.size, spelled(trace_, block.site),
-                           birth.time, index_of(birth.thread));
+        return fmt::format("{:#x}+{} of {}born at {} on {}", block.address, block.size,
+                           spelled(trace_, block.site), birth.time, index_of(birth.thread));
     }
 
     const store::Trace& trace_;
@@ -72,14 +74,17 @@ void expect_same_as_tail(const store::Trace& kept, const store::Trace& whole) {
 
     const Dropped dropped = kept.dropped().value_or(Dropped{});
     EXPECT_EQ(allocations_in(kept) + dropped.allocations, allocations_in(whole));
-    EXPECT_EQ(kept.count_notes({NoteKind::kAnomaly}) + dropped.anomalies, whole.count_notes({NoteKind::kAnomaly}));
+    EXPECT_EQ(kept.count_notes({NoteKind::kAnomaly}) + dropped.anomalies,
+              whole.count_notes({NoteKind::kAnomaly}));
     EXPECT_EQ(kept.events(), whole.events());
     uint64_t listed = 0;
     for (const DroppedSites::Amount& amount : kept.dropped_sites().at_peak)
         listed += kept.catalog()[kept.catalog()[amount.site].heap].counts_in_totals() ? amount.bytes : 0;
     EXPECT_EQ(listed, dropped.peak_bytes);
     const auto peak_of = [](const store::Trace& trace) {
-        return std::ranges::max(trace.chunks(), {}, [](const store::ChunkRef& chunk) { return chunk.total.most; }).total.most;
+        return std::ranges::max(trace.chunks(), {},
+                                [](const store::ChunkRef& chunk) { return chunk.total.most; })
+            .total.most;
     };
     EXPECT_EQ(std::max(peak_of(kept), dropped.peak_bytes), peak_of(whole));
 }
@@ -87,8 +92,12 @@ void expect_same_as_tail(const store::Trace& kept, const store::Trace& whole) {
 TEST(Latest, IsTheTailOfTheWholeTraceAfterTheBlocksThatSurvived) {
     for (uint64_t seed = 0; seed < 12 && !HasFailure(); ++seed) {
         SCOPED_TRACE(seed);
-        const store::StoreTuning tuning{.chunk_rows = 2 + seed * seed % 97, .chunks_per_totals = 1 + seed % 4, .census_page_blocks = 5, .smallest_census = 8};
-        const store::KeepLimits limits = seed % 2 == 0 ? store::KeepLimits{.bytes = 4096 * (1 + seed)} : store::KeepLimits{.time = seed << 34};
+        const store::StoreTuning tuning{.chunk_rows = 2 + seed * seed % 97,
+                                        .chunks_per_totals = 1 + seed % 4,
+                                        .census_page_blocks = 5,
+                                        .smallest_census = 8};
+        const store::KeepLimits limits = seed % 2 == 0 ? store::KeepLimits{.bytes = 4096 * (1 + seed)}
+                                                       : store::KeepLimits{.time = seed << 34};
         TraceBuilder whole(tuning, kWithFreeStacks);
         TraceBuilder kept(tuning, kWithFreeStacks, limits);
         RandomEvents(whole, seed).add(3000);
@@ -108,9 +117,11 @@ void churn(TraceBuilder& builder, ingest::LiveHeap& heap, Ticks from, Ticks to) 
     for (Ticks time = from; time < to; ++time) {
         builder.at(time, {});
         std::vector<std::string> functions;
-        for (Ticks bits = time; bits != 0; bits /= 2) functions.emplace_back(bits % 2 == 0 ? "left" : "right");
+        for (Ticks bits = time; bits != 0; bits /= 2)
+            functions.emplace_back(bits % 2 == 0 ? "left" : "right");
         const ScopeId scope = builder.definitions().scope({}, "request", std::to_string(time * 7919));
-        builder.allocate(heap, 0x9000, 1 + time % 100, builder.definitions().site({heap.id(), builder.stack(functions), scope}));
+        builder.allocate(heap, 0x9000, 1 + time % 100,
+                         builder.definitions().site({heap.id(), builder.stack(functions), scope}));
         builder.free(heap, 0x9000);
     }
 }
@@ -147,7 +158,8 @@ TEST(Latest, NeitherTheFileNorTheCatalogGrowsWithEverNewDefinitions) {
 TEST(Latest, BlocksFromBeforeAnAttachStayNoAllocations) {
     TraceBuilder builder({}, {}, {.time = 100});
     ingest::LiveHeap& heap = builder.open_heap("malloc", HeapKind::kMalloc);
-    for (uint64_t block = 1; block <= 3; ++block) builder.ADOPT(heap, block << 20, 8, builder.site(heap.id(), {"old"}));
+    for (uint64_t block = 1; block <= 3; ++block)
+        builder.adopt(heap, block << 20, 8, builder.site(heap.id(), {"old"}));
     builder.note({.kind = NoteKind::kOldBlocks});
     churn(builder, heap, 1, 1000);
     builder.free(heap, 2 << 20);
@@ -176,7 +188,8 @@ TEST(Latest, ASnapshotNamesTheSitesOfItsOwnFile) {
     const SiteId site = builder.site(heap.id(), {"main", "hold"});
     builder.allocate(heap, 0x1000, 8, site);
     const ingest::Ingest::SitePin pin = builder.pin_live_sites();
-    const Snapshot graph{.addresses = {0x1000}, .sizes = {8}, .sites = {site}, .classes = {0}, .first_edges = {0, 0}};
+    const Snapshot graph{
+        .addresses = {0x1000}, .sizes = {8}, .sites = {site}, .classes = {0}, .first_edges = {0, 0}};
     const SnapshotSummary summary{.step = builder.next_step(), .time = 1000};
     // The graph is built in the background, while the block is freed and its id could be given out again.
     builder.free(heap, 0x1000);
@@ -203,7 +216,8 @@ TEST(Latest, RepeatsWhatDroppedNotesDeclaredIfItStillHolds) {
     std::vector<std::pair<NoteKind, uint64_t>> notes;
     for (const Note& note : all_notes(*builder.finish())) notes.emplace_back(note.kind, note.address);
     using enum NoteKind;
-    EXPECT_EQ(notes, (decltype(notes){{kModuleLoad, 0x6000}, {kCoreAdd, 0x1000}, {kCoreAdd, 0x3000}, {kFirstKept, 0}}));
+    EXPECT_EQ(notes, (decltype(notes){
+                         {kModuleLoad, 0x6000}, {kCoreAdd, 0x1000}, {kCoreAdd, 0x3000}, {kFirstKept, 0}}));
 }
 
 }  // namespace

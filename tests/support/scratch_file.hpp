@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "base/file.hpp"
-#include <filesystem>
 #include <unistd.h>
+#include <filesystem>
+#include "base/file.hpp"
 
 namespace memreel::test {
 

@@ -18,7 +18,8 @@ public:
         : ingest::Ingest(store::FileSink::create(path()), process, tuning) {}
     // Keeps only the latest events.
     TraceBuilder(const store::StoreTuning& tuning, const Process& process, const store::KeepLimits& limits)
-        : ScratchFile(OnDisk()), ingest::Ingest(store::FileSink::create(path()), process, tuning, {limits, path()}) {}
+        : ScratchFile(OnDisk()),
+          ingest::Ingest(store::FileSink::create(path()), process, tuning, {limits, path()}) {}
 
     using ScratchFile::path;
     using ScratchFile::read;

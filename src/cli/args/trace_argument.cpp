@@ -3,14 +3,14 @@
 #include <filesystem>
 #include <mutex>
 
+#include <set>
 #include "cli/malloc_tuning.hpp"
 #include "cli/text/format.hpp"
 #include "cli/text/terminal.hpp"
 #include "memtrace/import.hpp"
-#include "query/summary/coverage.hpp"
 #include "query/processes/relatives.hpp"
 #include "query/seek/dropped.hpp"
-#include <set>
+#include "query/summary/coverage.hpp"
 
 namespace memreel::cli {
 
@@ -20,7 +20,8 @@ std::string TraceArgument::file_path() const {
     const query::FolderChoice chosen = query::first_trace_in(path);
     static std::set<std::string> explained;
     if (chosen.recordings > 1 && explained.insert(path).second)
-        warn(fmt::format("{} holds {} recordings; this is the latest, {}", path, chosen.recordings, chosen.path));
+        warn(fmt::format("{} holds {} recordings; this is the latest, {}", path, chosen.recordings,
+                         chosen.path));
     return chosen.path;
 }
 
@@ -45,7 +46,8 @@ OpenedTrace::OpenedTrace(const TraceArgument& argument) : store::Trace(argument.
     if (const std::string why = query::why_incomplete(*this); !why.empty()) {
         warn(fmt::format("{} is incomplete: {}", path(), why));
     }
-    if (dropped()) warn(fmt::format("{} keeps only the latest events: {}", path(), query::describe_dropped(*this)));
+    if (dropped())
+        warn(fmt::format("{} keeps only the latest events: {}", path(), query::describe_dropped(*this)));
     for (const std::string& caveat : query::caveats_of(*this, CaveatKind::kMallocNotSeen))
         warn(fmt::format("{}: {}", path(), caveat));
     if (process().sample_gap != 0)

@@ -89,7 +89,8 @@ void print_origin(const store::Trace& trace) {
     }
     print_field("Duration", format_seconds(trace.seconds(trace.duration())));
     if (trace.dropped()) {
-        print_field("Kept", fmt::format("from {} on, with the last {}", format_seconds(trace.seconds(trace.first_time())),
+        print_field("Kept", fmt::format("from {} on, with the last {}",
+                                        format_seconds(trace.seconds(trace.first_time())),
                                         counted(trace.events() - query::start_of(trace).events, "event")));
     }
     print_field("Ending", query::describe_ending(trace));

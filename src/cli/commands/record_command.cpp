@@ -16,7 +16,6 @@
 #include "collector/proc.hpp"
 #include "collector/trace_files.hpp"
 #include "net/remote_traces.hpp"
-#include "base/duration.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -71,11 +70,14 @@ store::KeepLimits parse_keep_limits(const RecordArguments& options) {
     if (options.keep_time) keep.time = parse_duration(*options.keep_time).count();
     if (options.keep_size) keep.bytes = parse_size(*options.keep_size);
     if (keep.time && *keep.time < kMinKeptMicroseconds) throw Error("--keep-time must be at least 10ms");
-    if (keep.bytes && *keep.bytes < kMinSizeLimit) throw Error("--keep-size must be at least {}", format_bytes(kMinSizeLimit));
+    if (keep.bytes && *keep.bytes < kMinSizeLimit)
+        throw Error("--keep-size must be at least {}", format_bytes(kMinSizeLimit));
     if (keep.any() && options.max_size)
-        throw Error("--max-size keeps the start of a run, and --keep-time and --keep-size keep its end: choose one");
+        throw Error(
+            "--max-size keeps the start of a run, and --keep-time and --keep-size keep its end: choose one");
     if (keep.any() && options.connect)
-        throw Error("--keep-time and --keep-size cannot go with --connect: a listener keeps all that it is sent");
+        throw Error(
+            "--keep-time and --keep-size cannot go with --connect: a listener keeps all that it is sent");
     return keep;
 }
 
@@ -208,7 +210,8 @@ Command record_command() {
         .parameters =
             {
                 option("-o,--output", "FILE",
-                       "The first trace; those of other processes go beside it. %p stands for the pid, and FOLDER/ takes them all (default: PROGRAM.reel)",
+                       "The first trace; those of other processes go beside it. %p stands for the pid, and "
+                       "FOLDER/ takes them all (default: PROGRAM.reel)",
                        options->output),
                 option("-p,--pid", "PID", "Attach to a running process, and detach at Ctrl-C", options->pid),
                 option("--for", "DURATION", "With -p, detach after this long, such as 30s or 10min",
@@ -242,8 +245,12 @@ Command record_command() {
                        options->record.sample_seed),
                 option("--max-size", "SIZE", "End a trace at this size, and let its program run on",
                        options->max_size),
-                option("--keep-time", "DURATION", "Keep only the latest events, of at least this long, and every live block", options->keep_time),
-                option("--keep-size", "SIZE", "Keep only the latest events that fit this size, and every live block", options->keep_size),
+                option("--keep-time", "DURATION",
+                       "Keep only the latest events, of at least this long, and every live block",
+                       options->keep_time),
+                option("--keep-size", "SIZE",
+                       "Keep only the latest events that fit this size, and every live block",
+                       options->keep_size),
                 flag("--check-unwinder", "Compare every stack with libgcc's, slowly; exit 1 if any differs",
                      options->record.check_unwinder),
                 flag("--check-python",

@@ -11,8 +11,10 @@ constexpr size_t kFailureIndent = 6;
 Lines failure_site(const Page& page, const query::FailureGroup& group) {
     if (group.callers.empty()) return {};
     std::vector<store::NameId> outer;
-    for (const store::Location& caller : std::span(group.callers).subspan(1)) outer.push_back(caller.function);
-    return {std::string(kFailureIndent, ' ') + site_line(page.trace.frames(), group.callers.front(), outer, page.width - kFailureIndent)};
+    for (const store::Location& caller : std::span(group.callers).subspan(1))
+        outer.push_back(caller.function);
+    return {std::string(kFailureIndent, ' ') +
+            site_line(page.trace.frames(), group.callers.front(), outer, page.width - kFailureIndent)};
 }
 
 }  // namespace
@@ -21,8 +23,9 @@ Lines fatal_failure_lines(const Page& page) {
     if (!page.report.failures.is_fatal) return {};
     const query::FailureGroup& group = page.report.failures.groups.front();
     const bool has_stopped = page.trace.ending()->kind == EndKind::kStopped;
-    Lines lines = wrap(fmt::format("Out of memory: a request to {} for {} failed at {}, and the {} ended", page.heap_name(group.last.heap),
-                                   query::describe_request(group.last.size), page.when(group.last.time), has_stopped ? "recording" : "program"),
+    Lines lines = wrap(fmt::format("Out of memory: a request to {} for {} failed at {}, and the {} ended",
+                                   page.heap_name(group.last.heap), query::describe_request(group.last.size),
+                                   page.when(group.last.time), has_stopped ? "recording" : "program"),
                        page.width);
     for (std::string& line : lines) line = styled(Style::kRed, line);
     return lines + failure_site(page, group);
@@ -34,11 +37,14 @@ Lines failure_lines(const Page& page) {
     for (const query::FailureGroup& group : failures.groups) left += group.count;
     if (left == (failures.is_fatal ? 1 : 0)) return {};
     Lines lines = page.title("Failed allocations", fmt::format(": {}", format_count(left)));
-    for (const query::FailureGroup& group : std::span(failures.groups).first(std::min(failures.groups.size(), page.listed))) {
+    for (const query::FailureGroup& group :
+         std::span(failures.groups).first(std::min(failures.groups.size(), page.listed))) {
         const bool is_one = group.count == 1;
-        lines.push_back(fit(fmt::format("  {}× {}{} from {}, {}at {}", format_count(group.count), is_one ? "" : "up to ",
-                                        query::describe_request(group.largest), page.heap_name(group.last.heap), is_one ? "" : "last ", page.when(group.last.time)),
-                            page.width));
+        lines.push_back(
+            fit(fmt::format("  {}× {}{} from {}, {}at {}", format_count(group.count), is_one ? "" : "up to ",
+                            query::describe_request(group.largest), page.heap_name(group.last.heap),
+                            is_one ? "" : "last ", page.when(group.last.time)),
+                page.width));
         lines = lines + failure_site(page, group);
         left -= group.count;
     }

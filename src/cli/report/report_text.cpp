@@ -63,10 +63,10 @@ Lines heading(const Page& page, const std::string& filters) {
     const std::string resident = page.report.heaps.is_total() && !page.report.is_limited
                                      ? resident_line(page.trace, page.report.resident, page.width)
                                      : "";
-    return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} + fatal_failure_lines(page) +
-           (filters.empty() ? Lines() : wrap(filters, page.width)) + wrap(figures, page.width) +
-           (resident.empty() ? Lines() : wrap(resident, page.width)) + reachability_lines(page) +
-           launcher_lines(page);
+    return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
+           fatal_failure_lines(page) + (filters.empty() ? Lines() : wrap(filters, page.width)) +
+           wrap(figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
+           reachability_lines(page) + launcher_lines(page);
 }
 
 Lines lines_of_report(const store::Trace& trace, const query::Report& report, const ReportLayout& layout,
@@ -78,8 +78,8 @@ Lines lines_of_report(const store::Trace& trace, const query::Report& report, co
     // After a crash, an anomaly is most likely its cause.
     const bool has_crashed = trace.ending() && trace.ending()->kind == EndKind::kSignal;
     return heading(page, layout.filters) +
-           (has_crashed ? anomaly_lines(page) + figures : figures + anomaly_lines(page)) + failure_lines(page) + gap_lines(page) +
-           next_command_lines(page);
+           (has_crashed ? anomaly_lines(page) + figures : figures + anomaly_lines(page)) +
+           failure_lines(page) + gap_lines(page) + next_command_lines(page);
 }
 
 }  // namespace

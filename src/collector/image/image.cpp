@@ -139,7 +139,8 @@ bool Image::open_trace() {
     ingest_ = std::make_unique<ingest::Ingest>(
         std::move(output.sink), process,
         store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)},
-        store::KeepOptions{context_.options.keep, output.name, std::bind_front(&RecordingContext::warn_once, &context_)});
+        store::KeepOptions{context_.options.keep, output.name,
+                           std::bind_front(&RecordingContext::warn_once, &context_)});
     recording_ = std::make_unique<ImageRecording>(context_, rings_, clock_, *ingest_, process,
                                                   std::move(*access_), std::move(inherited), lineage_);
     access_.reset();

@@ -119,7 +119,9 @@ void ImageRecording::publish_fork(uint64_t serial, ForkPoint point) {
 }
 
 // A trace that has begun anew has no residency sample yet, so a cut is worth a scan as a mark is.
-void ImageRecording::count_marks() { residency_.count_marks(drain_.translator().marks() + signalled_marks_ + ingest_.cuts()); }
+void ImageRecording::count_marks() {
+    residency_.count_marks(drain_.translator().marks() + signalled_marks_ + ingest_.cuts());
+}
 
 // The workers of a server differ in nothing but the titles that they take.
 void ImageRecording::retitle(std::vector<std::string> title) {

@@ -5,11 +5,11 @@
 #include "collector/image/child_caveats.hpp"
 #include "collector/image/drain.hpp"
 #include "collector/image/pauses.hpp"
+#include "collector/image/spike_guard.hpp"
 #include "collector/image/turn_schedule.hpp"
 #include "collector/recording_context.hpp"
 #include "collector/residency/residency_monitor.hpp"
 #include "collector/snapshot/snapshotter.hpp"
-#include "collector/image/spike_guard.hpp"
 
 namespace memreel::collector {
 

@@ -53,7 +53,9 @@ bool SpikeGuard::is_rising(Ticks now, uint64_t live_bytes, uint64_t resident_byt
 }
 
 void SpikeGuard::answer() {
-    const auto bounded = [](uint64_t bytes) { return static_cast<int64_t>(std::min<uint64_t>(bytes, kMaxSpikeLevel >> kMaxFalseAlarms)); };
+    const auto bounded = [](uint64_t bytes) {
+        return static_cast<int64_t>(std::min<uint64_t>(bytes, kMaxSpikeLevel >> kMaxFalseAlarms));
+    };
     const int64_t step = bounded(heap_.step());
     const int64_t distance = step << false_alarms_;
     const int64_t wake_at = std::min(level_, kMaxSpikeLevel) + bounded(heap_.headroom()) - step + distance;

@@ -7,7 +7,8 @@
 
 namespace memreel::collector {
 
-// Follows one figure, such as the live bytes, and says when it has risen far enough above what the file has seen.
+// Follows one figure, such as the live bytes, and says when it has risen far enough above what the file has
+// seen.
 //
 // A step is a thirty-second of the rise so far, so a spike costs a number of writes that grows only with the
 // logarithm of its height. A heap that goes up and down below its recent top costs none.
@@ -32,7 +33,8 @@ private:
 class SpikeGuard {
 public:
     // With `may_pause` off, threads wake the collector but never wait for it.
-    SpikeGuard(const SharedRings& rings, bool may_pause) : watch_(rings.control().spike), may_pause_(may_pause) {}
+    SpikeGuard(const SharedRings& rings, bool may_pause)
+        : watch_(rings.control().spike), may_pause_(may_pause) {}
     SpikeGuard(const SpikeGuard&) = delete;
     SpikeGuard& operator=(const SpikeGuard&) = delete;
     ~SpikeGuard() { stop(); }

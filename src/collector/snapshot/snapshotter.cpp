@@ -245,8 +245,8 @@ void Snapshotter::take(SnapshotTrigger trigger, uint64_t request, const std::str
     // If there is no thread to be had, the second policy builds it when it is collected.
     building_ = std::async(
         is_large ? std::launch::async | std::launch::deferred : std::launch::deferred,
-        [summary = std::move(summary), capture = std::move(capture),
-         pin = parts_.ingest.pin_live_sites(), stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
+        [summary = std::move(summary), capture = std::move(capture), pin = parts_.ingest.pin_live_sites(),
+         stored = stored_sites(parts_.ingest.definitions()), &cache = parts_.context.data_symbols]() mutable {
             Snapshot graph = build_graph(std::move(capture.scan), [&](const SnapshotModule& module) {
                 return cache.symbols_of(module, capture.root);
             });

@@ -53,7 +53,9 @@ private:
 class DefinitionRetirement {
 public:
     bool is_due(const CatalogBuilder& definitions) const { return weight_of(definitions) >= max_weight_; }
-    void done(const CatalogBuilder& definitions) { max_weight_ = std::max(kMinWeight, 2 * weight_of(definitions)); }
+    void done(const CatalogBuilder& definitions) {
+        max_weight_ = std::max(kMinWeight, 2 * weight_of(definitions));
+    }
 
 private:
     static constexpr size_t kMinWeight = 128 << 10;

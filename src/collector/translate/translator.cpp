@@ -46,7 +46,11 @@ void Translator::translate(std::span<const RecordView> batch) {
 }
 
 void Translator::note_failure(HeapId heap, const RecordView& record, ThreadState& thread) {
-    ingest_.note({.kind = NoteKind::kFailedAllocation, .heap = heap, .stack = thread.stack(record.stack()), .size = record[0], .value = record[1]});
+    ingest_.note({.kind = NoteKind::kFailedAllocation,
+                  .heap = heap,
+                  .stack = thread.stack(record.stack()),
+                  .size = record[0],
+                  .value = record[1]});
 }
 
 // Whatever remembers the id of a stack, scope, site or thread name must either add it here or forget it.

@@ -6,8 +6,9 @@ namespace memreel::query {
 DeclaredRanges::DeclaredRanges(const store::Trace& trace, Step step) {
     using enum NoteKind;
     Declarations declared;
-    trace.for_each_note({kCoreAdd, kCoreRemove, kHeapDestroy, kReserve, kUnreserve, kCommit, kDecommit, kUnmap},
-                        [&](const Note& note) { declared.apply(note); }, 0, step);
+    trace.for_each_note(
+        {kCoreAdd, kCoreRemove, kHeapDestroy, kReserve, kUnreserve, kCommit, kDecommit, kUnmap},
+        [&](const Note& note) { declared.apply(note); }, 0, step);
     committed = std::move(declared.committed);
 
     for (const auto& [instance, core] : declared.cores) {

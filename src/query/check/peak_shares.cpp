@@ -34,7 +34,8 @@ std::vector<SiteTotal> PeakShare::totals(const store::Trace& trace, const HeapSe
     return step ? selected_totals(trace, heaps, *step) : std::vector<SiteTotal>();
 }
 
-PeakShares shares_of_combined_peak(const ProcessFamily& family, const std::string& heap, const Progress& progress) {
+PeakShares shares_of_combined_peak(const ProcessFamily& family, const std::string& heap,
+                                   const Progress& progress) {
     const CombinedPeak combined = combined_peak(family, progress, heap);
     PeakShares kept{std::vector<PeakShare>(family.images.size())};
     for (const CombinedPeak::Share& share : combined.running) kept.by_image[share.image].step = share.step;
@@ -52,7 +53,8 @@ PeakShares shares_of_combined_peak(const ProcessFamily& family, const std::strin
         const std::optional<HeapSelection> heaps = find_heaps(trace, heap);
         if (!heaps) continue;
         const Ticks own_time = *time - image.process.start_ticks;
-        const PeakShare& share = dropped.by_image[index] = {at_time(trace, own_time).step, trace.dropped() && own_time <= trace.first_time()};
+        const PeakShare& share = dropped.by_image[index] = {
+            at_time(trace, own_time).step, trace.dropped() && own_time <= trace.first_time()};
         for (const SiteTotal& site : share.totals(trace, *heaps)) bytes += site.live_bytes;
     }
     dropped.is_upper_bound = std::ranges::count_if(dropped.by_image, &PeakShare::is_dropped) > 1;

@@ -23,6 +23,7 @@ struct PeakShares {
 };
 
 // The shares of the peak of all processes together, also if that lies in a start that some have dropped.
-PeakShares shares_of_combined_peak(const ProcessFamily& family, const std::string& heap, const Progress& progress);
+PeakShares shares_of_combined_peak(const ProcessFamily& family, const std::string& heap,
+                                   const Progress& progress);
 
 }  // namespace memreel::query

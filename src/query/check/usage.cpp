@@ -7,17 +7,17 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "query/check/peak_shares.hpp"
 #include "query/graph/leaks.hpp"
 #include "query/processes/processes.hpp"
 #include "query/resident/resident_samples.hpp"
 #include "query/resident/uncounted.hpp"
+#include "query/seek/dropped.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/anomalies.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/summary/ending.hpp"
-#include "query/check/peak_shares.hpp"
-#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -114,7 +114,8 @@ void add_blind_spots(Usage& usage, const store::Trace& trace, const UsageQuestio
         usage.remarks.push_back({std::move(sentence), trace.path()});
     }
     if (trace.dropped())
-        usage.remarks.push_back({"The start was dropped, but its peak and its allocations are counted", trace.path()});
+        usage.remarks.push_back(
+            {"The start was dropped, but its peak and its allocations are counted", trace.path()});
     if (end_kind(trace) == EndKind::kSignal)
         usage.remarks.push_back({"The program was " + describe_ending(trace), trace.path()});
 }
@@ -156,7 +157,8 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     if (has_combined_peak) {
         peak = shares_of_combined_peak(family, question.heap, progress);
         if (peak.is_upper_bound)
-            usage.remarks.push_back({"The peak is the sum of several that were dropped, and may be too high", usage.path});
+            usage.remarks.push_back(
+                {"The peak is the sum of several that were dropped, and may be too high", usage.path});
     } else if (traces == 1 && has_children(first) && family.missing == 0) {
         usage.remarks.push_back({question.no_children
                                      ? "The processes or programs that it started are not counted"
@@ -169,7 +171,8 @@ Usage usage_of(const store::Trace& first, const UsageQuestion& question, const P
     bool has_resident = false;
     for (size_t index = 0; index < traces; ++index) {
         std::optional<store::Trace> other;
-        if (traces > 1 && family.images[index].path != first.path()) other.emplace(family.images[index].open());
+        if (traces > 1 && family.images[index].path != first.path())
+            other.emplace(family.images[index].open());
         const store::Trace& trace = other ? *other : first;
         add_blind_spots(usage, trace, question);
         usage.processes.emplace_back().label = ProcessLabel::of(trace);

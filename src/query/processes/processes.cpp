@@ -30,7 +30,8 @@ ProcessImage image_of(const store::Trace& trace) {
     image.running = is_being_recorded(trace);
     image.has_dropped_start = trace.dropped().has_value();
     const auto is_keep = [](const auto& property) { return property.first == kKeepProperty; };
-    if (image.running && std::ranges::any_of(process.properties, is_keep)) image.held = trace.storage().shared_from_this();
+    if (image.running && std::ranges::any_of(process.properties, is_keep))
+        image.held = trace.storage().shared_from_this();
     for (const store::ResidencyRef& sample : trace.residency()) {
         if (const std::optional<PageStates> states = trace.page_states(sample)) {
             image.sharing.push_back({process.start_ticks + sample.time,

@@ -36,7 +36,9 @@ struct ProcessImage {
     // Held only while the recording may replace the file, whose rows would then have other steps.
     std::shared_ptr<const store::Storage> held;
 
-    std::shared_ptr<const store::Storage> open() const { return held != nullptr ? held : store::open_storage(path); }
+    std::shared_ptr<const store::Storage> open() const {
+        return held != nullptr ? held : store::open_storage(path);
+    }
 };
 
 struct ProcessFamily {

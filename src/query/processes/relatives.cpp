@@ -4,8 +4,8 @@
 #include <absl/strings/strip.h>
 
 #include <filesystem>
-#include <utility>
 #include <map>
+#include <utility>
 
 namespace memreel::query {
 namespace {
@@ -88,11 +88,13 @@ FolderChoice first_trace_in(const std::string& folder) {
         const uint64_t id = trace.process.recording;
         const Relatives::Found*& first = firsts[{id, id == 0 ? trace.path : ""}];
         const auto order = [](const Relatives::Found& found) {
-            return std::tuple(found.process.start != StartKind::kLaunch, found.process.start_ticks, found.path);
+            return std::tuple(found.process.start != StartKind::kLaunch, found.process.start_ticks,
+                              found.path);
         };
         if (first == nullptr || order(trace) < order(*first)) first = &trace;
     }
-    const auto latest = std::ranges::max_element(firsts, {}, [](const auto& entry) { return entry.second->process.start_unix_microseconds; });
+    const auto latest = std::ranges::max_element(
+        firsts, {}, [](const auto& entry) { return entry.second->process.start_unix_microseconds; });
     return {latest->second->path, firsts.size()};
 }
 

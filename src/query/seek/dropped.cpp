@@ -12,7 +12,8 @@ std::optional<DroppedPeak> dropped_peak(const store::Trace& trace, const HeapSel
     if (!trace.dropped()) return std::nullopt;
     const Catalog& catalog = trace.catalog();
     const DroppedSites sites = trace.dropped_sites();
-    DroppedPeak peak{trace.dropped()->peak_bytes, trace.dropped()->peak_time, std::vector<SiteTotal>(catalog.sites.size())};
+    DroppedPeak peak{trace.dropped()->peak_bytes, trace.dropped()->peak_time,
+                     std::vector<SiteTotal>(catalog.sites.size())};
     uint64_t named_bytes = 0;
     for (const DroppedSites::Amount& amount : sites.at_peak) {
         if (!heaps.contains(catalog[amount.site].heap)) continue;
@@ -41,7 +42,8 @@ std::optional<DroppedPeak> higher_dropped_peak(const store::Trace& trace, const 
     return peak->bytes > kept_bytes ? peak : std::nullopt;
 }
 
-void add_dropped_allocations(const store::Trace& trace, const HeapSelection& heaps, std::span<SiteTotal> totals) {
+void add_dropped_allocations(const store::Trace& trace, const HeapSelection& heaps,
+                             std::span<SiteTotal> totals) {
     for (const DroppedSites::Amount& amount : trace.dropped_sites().allocated) {
         if (heaps.contains(trace.catalog()[amount.site].heap))
             totals[index_of(amount.site)] += {0, 0, amount.bytes, amount.count};
@@ -51,12 +53,16 @@ void add_dropped_allocations(const store::Trace& trace, const HeapSelection& hea
 std::string describe_dropped(const store::Trace& trace) {
     const std::optional<Dropped>& dropped = trace.dropped();
     if (!dropped) return "";
-    std::string text = fmt::format("it starts at {}, and of the time before has only the blocks that were still live then",
-                                   format_seconds(trace.seconds(trace.first_time())));
-    const auto is_lower = [&](const store::ChunkRef& chunk) { return chunk.total.most < dropped->peak_bytes; };
+    std::string text =
+        fmt::format("it starts at {}, and of the time before has only the blocks that were still live then",
+                    format_seconds(trace.seconds(trace.first_time())));
+    const auto is_lower = [&](const store::ChunkRef& chunk) {
+        return chunk.total.most < dropped->peak_bytes;
+    };
     if (std::ranges::all_of(trace.chunks(), is_lower)) {
-        text += fmt::format(". The peak of the whole run, {} at {}, was earlier", format_bytes(dropped->peak_bytes),
-                            format_seconds(trace.seconds(dropped->peak_time)));
+        text +=
+            fmt::format(". The peak of the whole run, {} at {}, was earlier",
+                        format_bytes(dropped->peak_bytes), format_seconds(trace.seconds(dropped->peak_time)));
     }
     return text;
 }

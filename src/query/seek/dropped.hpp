@@ -22,7 +22,8 @@ std::optional<DroppedPeak> dropped_peak(const store::Trace& trace, const HeapSel
 std::optional<DroppedPeak> higher_dropped_peak(const store::Trace& trace, const HeapSelection& heaps);
 
 // Adds the allocations that are in no row to `totals`, which is indexed by SiteId.
-void add_dropped_allocations(const store::Trace& trace, const HeapSelection& heaps, std::span<SiteTotal> totals);
+void add_dropped_allocations(const store::Trace& trace, const HeapSelection& heaps,
+                             std::span<SiteTotal> totals);
 
 // What it means for an answer that the start is dropped, as a clause. Empty if it is not.
 std::string describe_dropped(const store::Trace& trace);

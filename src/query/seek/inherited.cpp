@@ -28,7 +28,8 @@ Inheritance inheritance_of(const store::Trace& trace, Step step, const Progress&
         try {
             if (events == 0) throw Error("the moment of the fork is not known");
             ancestor = open_parent(*child);
-            if (events < start_of(*ancestor).events) throw Error("the fork is in the dropped start of {}", ancestor->path());
+            if (events < start_of(*ancestor).events)
+                throw Error("the fork is in the dropped start of {}", ancestor->path());
         } catch (const Error& error) {
             found.problem = error.what();
             break;

@@ -50,7 +50,8 @@ Moment not_before_start(const store::Trace& trace, const Moment& moment) {
 Moment end_of(const store::Trace& trace) { return after_events(trace, trace.events()); }
 
 Moment peak_of(const store::Trace& trace, const HeapSelection& heaps) {
-    if (!heaps.is_total() && heaps.heaps().size() > 1) return not_before_start(trace, at_step(trace, replayed_peak(trace, heaps)));
+    if (!heaps.is_total() && heaps.heaps().size() > 1)
+        return not_before_start(trace, at_step(trace, replayed_peak(trace, heaps)));
     store::Level highest;
     const auto consider = [&](const store::Level& level) {
         if (level.most > highest.most) highest = level;
@@ -64,7 +65,8 @@ Moment peak_of(const store::Trace& trace, const HeapSelection& heaps) {
             if (heaps.contains(heap.heap)) consider(heap.level);
         }
     }
-    return highest.most == 0 ? start_of(trace) : not_before_start(trace, at_step(trace, highest.most_step + 1));
+    return highest.most == 0 ? start_of(trace)
+                             : not_before_start(trace, at_step(trace, highest.most_step + 1));
 }
 
 Moment after_events(const store::Trace& trace, uint64_t events) {

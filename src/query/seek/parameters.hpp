@@ -41,7 +41,8 @@ inline Moment time_parameter(const store::Trace& trace, std::string_view time, c
     return resolve_parameter(name, [&] { return resolve_time(trace, time, heaps); });
 }
 
-inline Moment bound_parameter(const store::Trace& trace, std::string_view time, const HeapSelection& heaps, std::string_view name) {
+inline Moment bound_parameter(const store::Trace& trace, std::string_view time, const HeapSelection& heaps,
+                              std::string_view name) {
     return resolve_parameter(name, [&] { return resolve_bound(trace, time, heaps); });
 }
 

@@ -64,7 +64,8 @@ std::optional<Ticks> parse_offset_from(const store::Trace& trace, std::string_vi
     NearestNames nearest(name);
     trace.for_each_note({NoteKind::kMark}, [&](const Note& mark) { nearest.offer(mark.text); });
     if (trace.dropped()) {
-        throw Error("there is no mark '{}' since {}, where the trace starts{}", name, format_seconds(trace.seconds(trace.first_time())),
+        throw Error("there is no mark '{}' since {}, where the trace starts{}", name,
+                    format_seconds(trace.seconds(trace.first_time())),
                     nearest.empty() ? "" : "; the nearest are " + nearest.list());
     }
     if (nearest.empty()) throw Error("there is no mark '{}': the trace has no marks", name);

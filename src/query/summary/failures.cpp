@@ -21,7 +21,8 @@ constexpr double kSecondsBeforeEnd = 30;
 // How many allocations may follow a failure that this ending is due to. Nothing if no failure causes it.
 std::optional<uint64_t> allowed_allocations(const Ending& ending) {
     constexpr int kCrashes[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGTRAP};
-    if (ending.kind == EndKind::kSignal && std::ranges::count(kCrashes, static_cast<int>(ending.status)) != 0) return kAllocationsBeforeCrash;
+    if (ending.kind == EndKind::kSignal && std::ranges::count(kCrashes, static_cast<int>(ending.status)) != 0)
+        return kAllocationsBeforeCrash;
     if (ending.kind == EndKind::kExit && ending.status != 0) return kAllocationsBeforeExit;
     return ending.kind == EndKind::kStopped ? std::optional<uint64_t>(0) : std::nullopt;
 }
@@ -37,7 +38,8 @@ bool ends_the_run(const store::Trace& trace, const Note& failure) {
         for (; step < chunk.end_step(); ++step) {
             const Row& row = (*rows)[step - chunk.first_step];
             if (!is_allocation(row.kind) || row.thread != failure.thread) continue;
-            const bool was_retried = row.block.size >= failure.size && catalog[row.block.site].stack == failure.stack;
+            const bool was_retried =
+                row.block.size >= failure.size && catalog[row.block.site].stack == failure.stack;
             if (was_retried || (*allowed)-- == 0) return false;
         }
     }
@@ -46,12 +48,14 @@ bool ends_the_run(const store::Trace& trace, const Note& failure) {
 
 }  // namespace
 
-Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names, Step since, Step until) {
+Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names, Step since,
+                       Step until) {
     Failures failures;
     absl::flat_hash_map<std::pair<HeapId, StackId>, size_t> positions;
     const auto add = [&](const Note& note) {
         if (!heaps.is_total() && !heaps.contains(note.heap)) return;
-        const auto [position, is_new] = positions.try_emplace({note.heap, note.stack}, failures.groups.size());
+        const auto [position, is_new] =
+            positions.try_emplace({note.heap, note.stack}, failures.groups.size());
         if (is_new) failures.groups.push_back({.callers = names.callers(note.stack, kMaxFailureCallers)});
         FailureGroup& group = failures.groups[position->second];
         group.last = note;
@@ -59,7 +63,8 @@ Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, Si
         group.largest = std::max(group.largest, note.size);
     };
     trace.for_each_note({NoteKind::kFailedAllocation}, add, since, until);
-    std::ranges::sort(failures.groups, std::greater(), [](const FailureGroup& group) { return group.last.step; });
+    std::ranges::sort(failures.groups, std::greater(),
+                      [](const FailureGroup& group) { return group.last.step; });
     failures.is_fatal = !failures.groups.empty() && ends_the_run(trace, failures.groups.front().last);
     return failures;
 }
@@ -67,7 +72,8 @@ Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, Si
 std::string describe_request(uint64_t bytes) {
     if (bytes == UINT64_MAX) return "more bytes than 64 bits can count";
     const auto as_signed = static_cast<int64_t>(bytes);
-    return as_signed < 0 ? fmt::format("{} ({} as a signed number)", format_bytes(bytes), as_signed) : format_bytes(bytes);
+    return as_signed < 0 ? fmt::format("{} ({} as a signed number)", format_bytes(bytes), as_signed)
+                         : format_bytes(bytes);
 }
 
 }  // namespace memreel::query

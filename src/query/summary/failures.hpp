@@ -24,7 +24,8 @@ struct Failures {
 };
 
 // Those in the rows from `since` up to `until`. If no heap is chosen, those of mmap are included.
-Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names, Step since = 0, Step until = UINT64_MAX);
+Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
+                       Step since = 0, Step until = UINT64_MAX);
 
 // `1.50 GiB`. A size that no address space has is most likely a negative number or an overflow, and says so.
 std::string describe_request(uint64_t bytes);

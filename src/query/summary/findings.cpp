@@ -25,8 +25,10 @@ std::vector<Finding> findings_of(const store::Trace& trace, const Report& report
     std::vector<Finding> findings;
     if (report.failures.is_fatal) {
         const Note& last = report.failures.groups.front().last;
-        findings.push_back({kOutOfMemory, fmt::format("The run ended when a request for {} failed", describe_request(last.size)),
-                            Moment{last.step + 1, last.event + 1, last.time}});
+        findings.push_back(
+            {kOutOfMemory,
+             fmt::format("The run ended when a request for {} failed", describe_request(last.size)),
+             Moment{last.step + 1, last.event + 1, last.time}});
     }
     if (!report.anomalies.empty()) {
         const Note& first = report.anomalies.front().first;

@@ -11,11 +11,11 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "query/seek/dropped.hpp"
 #include "query/sites/python_origins.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 #include "symbols/distribution/packages.hpp"
-#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -144,8 +144,9 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
     if (const std::optional<Dropped>& dropped = trace.dropped()) {
         sentences.push_back("The trace keeps only the latest events: " + describe_dropped(trace));
         if (dropped->anomalies + dropped->failed_allocations != 0) {
-            sentences.push_back(fmt::format("Dropped with the start were anomalies: {}, and failed allocations: {}",
-                                            format_count(dropped->anomalies), format_count(dropped->failed_allocations)));
+            sentences.push_back(
+                fmt::format("Dropped with the start were anomalies: {}, and failed allocations: {}",
+                            format_count(dropped->anomalies), format_count(dropped->failed_allocations)));
         }
     }
     absl::flat_hash_set<std::string_view> said;

@@ -42,7 +42,8 @@ uint64_t anomalies_of(const store::Trace& trace) {
 }
 
 uint64_t failed_allocations_of(const store::Trace& trace) {
-    return trace.count_notes({NoteKind::kFailedAllocation}) + trace.dropped().value_or(Dropped{}).failed_allocations;
+    return trace.count_notes({NoteKind::kFailedAllocation}) +
+           trace.dropped().value_or(Dropped{}).failed_allocations;
 }
 
 std::vector<std::string> heap_names(const store::Trace& trace) {

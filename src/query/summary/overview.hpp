@@ -8,7 +8,8 @@
 
 namespace memreel::query {
 
-// The headline figures of all heaps that count in totals. They come from the chunks' summaries, and are of the whole run even if its start was dropped.
+// The headline figures of all heaps that count in totals. They come from the chunks' summaries, and are of
+// the whole run even if its start was dropped.
 struct Overview {
     Moment peak;
     uint64_t peak_bytes = 0;

@@ -6,11 +6,11 @@
 
 #include "query/resident/resident_samples.hpp"
 #include "query/resident/uncounted.hpp"
+#include "query/seek/dropped.hpp"
 #include "query/seek/site_totals.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/summary/selected_levels.hpp"
-#include "query/seek/dropped.hpp"
 
 namespace memreel::query {
 namespace {
@@ -148,7 +148,8 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question, cons
     }
 
     SiteNames names(trace, question.wrappers);
-    std::vector<SiteTotal> end_totals = site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
+    std::vector<SiteTotal> end_totals =
+        site_totals(trace, trace.ending() ? trace.steps() : end_of(trace).step);
     add_dropped_allocations(trace, heaps, end_totals);
     const std::optional<DroppedPeak> dropped = higher_dropped_peak(trace, heaps);
     add_sites(trace, question, {heaps}, names, dropped ? dropped->totals : summed.get(), end_totals, report);

@@ -11,11 +11,11 @@
 #include "query/sites/hot_sites.hpp"
 #include "query/sites/suppressions.hpp"
 #include "query/summary/anomalies.hpp"
+#include "query/summary/failures.hpp"
 #include "query/summary/gaps.hpp"
 #include "query/summary/heap_summaries.hpp"
 #include "query/timeline/timeline.hpp"
 #include "query/tree/block_selection.hpp"
-#include "query/summary/failures.hpp"
 
 namespace memreel::query {
 
@@ -40,7 +40,7 @@ struct ReportQuestion {
 struct Report {
     HeapSelection heaps;
     bool is_limited = false;  // to some of the blocks of those heaps
-    Moment peak;  // if it was dropped, it has its own time and is otherwise the start
+    Moment peak;              // if it was dropped, it has its own time and is otherwise the start
     TimeColumns columns;
     std::vector<uint64_t> levels;  // the most live bytes in each of the columns
     Ranking at_peak;

@@ -5,10 +5,10 @@
 //
 // Guards and lookups are not const here, because gcc keeps a const object in memory rather than in registers.
 
+#include "recorder/hooks/failures.hpp"
 #include "recorder/linking/libc.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/session/sampling.hpp"
-#include "recorder/hooks/failures.hpp"
 
 namespace memreel::recorder {
 
@@ -97,7 +97,8 @@ MEMREEL_INLINE void* reallocate_block(const Caller& caller, void* old, size_t si
     if (block != nullptr) [[likely]] {
         return block;
     }
-    return size != 0 && record_failure_and_make_room(Kind::kFailedMalloc, caller, size) ? reallocate() : nullptr;
+    return size != 0 && record_failure_and_make_room(Kind::kFailedMalloc, caller, size) ? reallocate()
+                                                                                        : nullptr;
 }
 
 }  // namespace memreel::recorder

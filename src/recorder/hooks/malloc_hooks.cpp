@@ -3,10 +3,10 @@
 
 #include <cstdlib>
 
+#include <bit>
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/linking/libc_redirect.hpp"
 #include "recorder/linking/module_finder.hpp"
-#include <bit>
 
 using namespace memreel::recorder;
 
@@ -64,7 +64,8 @@ MEMREEL_INLINE size_t saturated_product(size_t count, size_t each) {
 }
 
 [[gnu::noinline]] void* record_calloc(size_t count, size_t size) {
-    return allocate_block(Caller::here(), saturated_product(count, size), [=] { return allocator.calloc(count, size); });
+    return allocate_block(Caller::here(), saturated_product(count, size),
+                          [=] { return allocator.calloc(count, size); });
 }
 
 [[gnu::noinline]] void* record_realloc(void* old, size_t size) {
@@ -88,7 +89,8 @@ MEMREEL_EXPORT void* malloc(size_t size) noexcept {
 
 MEMREEL_EXPORT void* calloc(size_t count, size_t size) noexcept {
     notice_dlopen();
-    return skip_by_sampling(saturated_product(count, size)) ? allocator.calloc(count, size) : record_calloc(count, size);
+    return skip_by_sampling(saturated_product(count, size)) ? allocator.calloc(count, size)
+                                                            : record_calloc(count, size);
 }
 
 MEMREEL_EXPORT void free(void* block) noexcept {
@@ -128,7 +130,8 @@ MEMREEL_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
 
 MEMREEL_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
     // It sets no errno for a bad alignment, so that failure would pass for a lack of memory.
-    if (!std::has_single_bit(alignment) || alignment < sizeof(void*)) return allocator.posix_memalign(block, alignment, size);
+    if (!std::has_single_bit(alignment) || alignment < sizeof(void*))
+        return allocator.posix_memalign(block, alignment, size);
     int error = 0;
     allocate_block(Caller::here(), size, [&] {
         error = allocator.posix_memalign(block, alignment, size);

@@ -51,7 +51,8 @@ void before_losing(size_t bytes) {
 
 MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, int file, off_t offset) {
     void* address = next_mmap(wanted, size, protection, flags, file, offset);
-    if (address == MAP_FAILED && errno == ENOMEM && record_failure_and_make_room(Kind::kFailedMap, Caller::here(), size))
+    if (address == MAP_FAILED && errno == ENOMEM &&
+        record_failure_and_make_room(Kind::kFailedMap, Caller::here(), size))
         address = next_mmap(wanted, size, protection, flags, file, offset);
     if (address != MAP_FAILED) {
         if ((flags & MAP_FIXED) != 0 && (protection & PROT_READ) == 0)
@@ -142,7 +143,8 @@ MEMREEL_EXPORT int mprotect(void* address, size_t size, int protection) noexcept
 MEMREEL_EXPORT void* sbrk(intptr_t increment) noexcept {
     void* before = next_sbrk(increment);
     if (before != MAP_FAILED) moved_break(before, static_cast<char*>(before) + increment);
-    if (before == MAP_FAILED && increment > 0) record_failure(Kind::kFailedMap, Caller::here(), static_cast<size_t>(increment));
+    if (before == MAP_FAILED && increment > 0)
+        record_failure(Kind::kFailedMap, Caller::here(), static_cast<size_t>(increment));
     return before;
 }
 

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "recorder/session/channel/channel.hpp"
+#include "recorder/session/spike_meter.hpp"
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
-#include "recorder/session/spike_meter.hpp"
 
 namespace memreel::recorder {
 
@@ -73,7 +73,8 @@ public:
     }
     // realloc has ended a block, and its pages may live on in the new one.
     MEMREEL_INLINE void replaced(uint64_t address) {
-        if (const uint64_t size = large_->take(address); size != 0) spike_.freed_large(LargeBlocks::likely_size(size));
+        if (const uint64_t size = large_->take(address); size != 0)
+            spike_.freed_large(LargeBlocks::likely_size(size));
     }
 
     MEMREEL_INLINE void gained(uint64_t bytes) { fallen_ -= std::min(fallen_, bytes); }

@@ -7,7 +7,8 @@ namespace memreel::recorder {
 // One thread's side of ring::SpikeWatch. Lives in zeroed memory.
 //
 // `free` is told no size. Large blocks are looked up. Small ones are counted, and those that the thread has
-// gained are taken to have the mean size of its latest, so a thread that frees what it allocates adds nothing.
+// gained are taken to have the mean size of its latest, so a thread that frees what it allocates adds
+// nothing.
 class SpikeMeter {
 public:
     void open(Channel& channel) {

@@ -56,8 +56,8 @@ public:
     std::span<const SectionEntry> sections() const override { return sections_; }
     const Tail& tail() const override { return tail_; }
 
-    // Under `record --keep-size` the writer may have replaced the file and let go of it just as it was opened.
-    // It would then look cut short.
+    // Under `record --keep-size` the writer may have replaced the file and let go of it just as it was
+    // opened. It would then look cut short.
     bool was_just_replaced() const { return !tail_.has_writer && is_cut(*this) && file_.was_replaced(); }
     std::unique_ptr<SectionStream> open(const SectionEntry& section) const override {
         return std::make_unique<FileStream>(std::shared_ptr<const File>(shared_from_this(), &file_),

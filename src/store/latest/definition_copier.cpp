@@ -65,8 +65,9 @@ SiteId DefinitionCopier::copy(SiteId site) {
     const Site& run = catalog_[site];
     // It takes room in the totals too.
     bytes_ += 2 * kDefinitionBytes;
-    return sites_[index_of(site)] = file_.definitions().site(
-               {(*this)(run.heap), copy(run.stack), copy(run.scope), copy(run.thread_name), copy(run.class_name)});
+    return sites_[index_of(site)] =
+               file_.definitions().site({(*this)(run.heap), copy(run.stack), copy(run.scope),
+                                         copy(run.thread_name), copy(run.class_name)});
 }
 
 StackId DefinitionCopier::copy(StackId stack) {
@@ -115,7 +116,8 @@ void DefinitionCopier::add_symbols(const SymbolBatch& batch) {
     for (const auto& [frame, chain] : batch.frames) {
         if (const FrameId copy = place_of(frames_, frame); copy != FrameId{}) add_symbol(copy, chain);
     }
-    unwritten_symbols_.problems.insert(unwritten_symbols_.problems.end(), batch.problems.begin(), batch.problems.end());
+    unwritten_symbols_.problems.insert(unwritten_symbols_.problems.end(), batch.problems.begin(),
+                                       batch.problems.end());
 }
 
 void DefinitionCopier::keep_only(const DefinitionSet& used) {

@@ -20,7 +20,8 @@ RunFigures::Amount less_by(RunFigures::Amount whole, RunFigures::Amount part) {
 
 }  // namespace
 
-Generation::Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning, const RunDefinitions& definitions)
+Generation::Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
+                       const RunDefinitions& definitions)
     : run_catalog_(definitions.builder.catalog()),
       sample_gap_(process.sample_gap),
       writer_(std::move(sink), process, tuning),
@@ -117,7 +118,8 @@ DroppedSites Generation::sites_before(const Cut& cut, const std::vector<RunFigur
     }
 
     DroppedSites sites;
-    const auto name = [&](std::vector<DroppedSites::Amount>& list, std::vector<Amount>& rests, SiteId site, Amount amount) {
+    const auto name = [&](std::vector<DroppedSites::Amount>& list, std::vector<Amount>& rests, SiteId site,
+                          Amount amount) {
         if (amount.count == 0) return;
         list.push_back({copier_(site), amount.bytes, amount.count});
         rests[heap_of(site)] = less_by(rests[heap_of(site)], amount);
@@ -132,7 +134,8 @@ DroppedSites Generation::sites_before(const Cut& cut, const std::vector<RunFigur
     // A program may have a heap for each request. The smaller ones then share one name.
     std::vector<size_t> heaps(figures.heaps().size());
     std::iota(heaps.begin(), heaps.end(), 0);
-    std::ranges::stable_sort(heaps, std::greater(), [&](size_t heap) { return figures.heaps()[heap].most.bytes; });
+    std::ranges::stable_sort(heaps, std::greater(),
+                             [&](size_t heap) { return figures.heaps()[heap].most.bytes; });
     CatalogBuilder& definitions = writer_.definitions();
     const auto add = [](std::vector<DroppedSites::Amount>& list, SiteId site, Amount amount) {
         if (amount.count == 0) return;
@@ -145,8 +148,9 @@ DroppedSites Generation::sites_before(const Cut& cut, const std::vector<RunFigur
         const RunFigures::HeapShare& share = figures.heaps()[heap];
         if (share.total.allocations == 0 && share.most.bytes == 0) continue;
         const bool is_named = rank < cut.named_sites || run_catalog_.heaps[heap].kind != HeapKind::kCustom;
-        const SiteId site = definitions.site(
-            {is_named ? copier_(static_cast<HeapId>(heap)) : definitions.heap("[dropped heaps]", HeapKind::kCustom)});
+        const SiteId site =
+            definitions.site({is_named ? copier_(static_cast<HeapId>(heap))
+                                       : definitions.heap("[dropped heaps]", HeapKind::kCustom)});
         add(sites.at_peak, site, rest_at_peak[heap]);
         add(sites.allocated, site, rest_allocated[heap]);
         if (is_named) sites.heap_peaks.push_back({site, share.most.bytes, share.most.count, share.most_time});
@@ -218,7 +222,8 @@ bool Generation::write_snapshot(SnapshotSummary summary, std::vector<std::string
     if (!holds(summary)) return false;
     summary.step = step_in_file(summary.step);
     if (!parts.empty())
-        renumber_snapshot_sites(parts, [&](SiteId site) { return writer_.definitions().stored(copier_(site)); });
+        renumber_snapshot_sites(parts,
+                                [&](SiteId site) { return writer_.definitions().stored(copier_(site)); });
     writer_.write_snapshot(summary, std::move(parts));
     measure();
     return true;

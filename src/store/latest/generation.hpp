@@ -17,7 +17,7 @@ struct Cut {
     const RunFigures& figures;
     std::vector<Note> standing_notes;
     std::optional<Note> old_blocks;  // it stays in its place among the survivors
-    size_t named_sites = 0;  // how many each list of DroppedSites names
+    size_t named_sites = 0;          // how many each list of DroppedSites names
 };
 
 // One trace file that holds a run from some cut on. It is given rows with the run's steps and ids, and writes
@@ -27,7 +27,8 @@ struct Cut {
 //   file            0  1  2  3  |  4  5  6 ...      row 3 is the note that ends the prologue
 class Generation {
 public:
-    Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning, const RunDefinitions& definitions);
+    Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
+               const RunDefinitions& definitions);
 
     // Comes first, unless the file holds the run from its start.
     void write_prologue(const Cut& cut);
@@ -38,7 +39,9 @@ public:
     // Must follow close_chunk(). `for_each_block` gives the live blocks in the order of a census.
     using BlockLister = std::function<void(const std::function<void(const Block&)>&)>;
     void write_census(const BlockLister& for_each_block);
-    bool holds(const SnapshotSummary& summary) const { return summary.step >= cut_step_ && summary.time >= first_time_; }
+    bool holds(const SnapshotSummary& summary) const {
+        return summary.step >= cut_step_ && summary.time >= first_time_;
+    }
     // A snapshot from before the cut is left out, and the result is false.
     bool write_snapshot(SnapshotSummary summary, std::vector<std::string> parts);
 
@@ -72,8 +75,9 @@ private:
     Step cut_step_ = 0;    // in the run
     Step first_step_ = 0;  // the same place in the file
     Ticks first_time_ = 0;
-    std::vector<Step> births_;               // in the run, of the block of each row of the prologue
-    absl::flat_hash_map<Step, Step> moved_;  // the rows of those that were placed later than born, by `placed`
+    std::vector<Step> births_;  // in the run, of the block of each row of the prologue
+    absl::flat_hash_map<Step, Step>
+        moved_;  // the rows of those that were placed later than born, by `placed`
 
     uint64_t bytes_ = 0;
     uint64_t unmeasured_bytes_ = 0;

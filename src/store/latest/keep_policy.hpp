@@ -22,17 +22,21 @@ public:
     // The time from which the next of those two steps is due.
     Ticks due_time(const File& shown, const std::optional<File>& next) const {
         if (!limits_.time) return UINT64_MAX;
-        return next ? next->first_time + *limits_.time : std::max(shown.first_time + *limits_.time, rested_time_);
+        return next ? next->first_time + *limits_.time
+                    : std::max(shown.first_time + *limits_.time, rested_time_);
     }
     bool is_due_by_size(const File& shown, const std::optional<File>& next) const {
         if (!limits_.bytes) return false;
         // The next file starts at a third of the room, so it has another third when the two fill the room.
         if (!next) return shown.bytes >= room() / 3 && has_repaid_prologue(shown);
-        return (shown.bytes + next->bytes >= room() || shown.bytes >= *limits_.bytes) && has_repaid_prologue(*next);
+        return (shown.bytes + next->bytes >= room() || shown.bytes >= *limits_.bytes) &&
+               has_repaid_prologue(*next);
     }
 
     // A prologue has been written. The next must wait long enough to keep their cost near 5% of the time.
-    void rest_after(Ticks now, uint64_t live_blocks) { rested_time_ = now + live_blocks * kMicrosecondsPerSurvivor; }
+    void rest_after(Ticks now, uint64_t live_blocks) {
+        rested_time_ = now + live_blocks * kMicrosecondsPerSurvivor;
+    }
 
     // Whether both files together may take this much before the next step.
     bool has_room_for(uint64_t bytes) const { return !limits_.bytes || bytes <= room(); }
@@ -41,7 +45,9 @@ public:
     // A file is measured whenever this much may have been added to it.
     uint64_t measuring_step() const { return limits_.bytes ? *limits_.bytes / 32 : UINT64_MAX; }
     // How many sites each list of DroppedSites names. Each brings its stack and symbols.
-    size_t named_sites() const { return std::clamp<uint64_t>(limits_.bytes.value_or(UINT64_MAX) >> 14, 8, 256); }
+    size_t named_sites() const {
+        return std::clamp<uint64_t>(limits_.bytes.value_or(UINT64_MAX) >> 14, 8, 256);
+    }
 
 private:
     static constexpr Ticks kMicrosecondsPerSurvivor = 1;
@@ -52,7 +58,8 @@ private:
     // Without this rule, a heap that alone fills the room would be written again after every few events.
     bool has_repaid_prologue(const File& file) const {
         const bool can_fit = 2 * file.prologue_bytes < room();
-        return file.bytes - file.prologue_bytes >= std::max(room() / 32, file.prologue_bytes / (can_fit ? 8 : 2));
+        return file.bytes - file.prologue_bytes >=
+               std::max(room() / 32, file.prologue_bytes / (can_fit ? 8 : 2));
     }
 
     KeepLimits limits_;

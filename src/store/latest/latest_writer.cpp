@@ -13,7 +13,9 @@ constexpr size_t kMaxRepeatedCaveats = 256;
 constexpr uint64_t kGenerousCensusBlockBytes = 8;
 constexpr uint64_t kGenerousSectionBytes = 96;
 
-KeepPolicy::File state_of(const Generation& file) { return {file.first_time(), file.bytes(), file.prologue_bytes()}; }
+KeepPolicy::File state_of(const Generation& file) {
+    return {file.first_time(), file.bytes(), file.prologue_bytes()};
+}
 
 std::optional<KeepPolicy::File> state_of(const std::unique_ptr<Generation>& file) {
     return file ? std::optional(state_of(*file)) : std::nullopt;
@@ -21,7 +23,8 @@ std::optional<KeepPolicy::File> state_of(const std::unique_ptr<Generation>& file
 
 }  // namespace
 
-LatestWriter::LatestWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning, KeepOptions options, TraceWriter& run)
+LatestWriter::LatestWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
+                           KeepOptions options, TraceWriter& run)
     : process_(process),
       tuning_(tuning),
       options_(std::move(options)),
@@ -94,9 +97,11 @@ void LatestWriter::advance(Ticks now) {
 
 void LatestWriter::begin_next() {
     draft_ = std::make_unique<OutputFile>(options_.path);
-    next_ = std::make_unique<Generation>(std::make_unique<FileSink>(File(draft_->draft_path(), O_RDWR)), process_, tuning_, definitions_);
+    next_ = std::make_unique<Generation>(std::make_unique<FileSink>(File(draft_->draft_path(), O_RDWR)),
+                                         process_, tuning_, definitions_);
     for (const auto& [text, kind] : caveats_) next_->writer().write_caveat(text, kind);
-    next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(), standing_notes_.old_blocks(), policy_.named_sites()});
+    next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(),
+                           standing_notes_.old_blocks(), policy_.named_sites()});
     policy_.rest_after(time_, next_->writer().live_blocks());
     ++cuts_;
 }
@@ -115,16 +120,19 @@ void LatestWriter::check_promise() {
     if (has_broken_promise_ || !policy_.is_broken_by(disk_bytes())) return;
     has_broken_promise_ = true;
     const std::string text = fmt::format(
-        "The trace needs more than its --keep-size of {}: the {} that are live, with their stacks and any snapshot, "
+        "The trace needs more than its --keep-size of {}: the {} that are live, with their stacks and any "
+        "snapshot, "
         "leave too little room. It took {} on disk, and will grow with them.",
-        format_bytes(options_.limits.bytes.value_or(0)), counted(shown_->writer().live_blocks(), "block"), format_bytes(disk_bytes()));
+        format_bytes(options_.limits.bytes.value_or(0)), counted(shown_->writer().live_blocks(), "block"),
+        format_bytes(disk_bytes()));
     write_caveat(text, CaveatKind::kOther);
     if (options_.warn) options_.warn(text);
 }
 
 // Only the shown file gets one. By the time that the next is shown, a later census serves its first half too.
 void LatestWriter::write_census(const Generation::BlockLister& for_each_block) {
-    if (!policy_.has_room_for(disk_bytes() + shown_->writer().live_blocks() * kGenerousCensusBlockBytes)) return;
+    if (!policy_.has_room_for(disk_bytes() + shown_->writer().live_blocks() * kGenerousCensusBlockBytes))
+        return;
     shown_->write_census(for_each_block);
 }
 
@@ -139,7 +147,8 @@ void LatestWriter::write_process(const Process& process) {
 void LatestWriter::write_caveat(std::string_view text, CaveatKind kind) {
     const auto is_same = [&](const auto& caveat) { return caveat.first == text; };
     // One of each kind is always repeated, as `check` goes by the kinds.
-    const bool is_new_kind = std::ranges::count(caveats_, kind, &std::pair<std::string, CaveatKind>::second) == 0;
+    const bool is_new_kind =
+        std::ranges::count(caveats_, kind, &std::pair<std::string, CaveatKind>::second) == 0;
     if ((caveats_.size() < kMaxRepeatedCaveats || is_new_kind) && std::ranges::none_of(caveats_, is_same))
         caveats_.emplace_back(text, kind);
     for_each_file([&](Generation& file) {
@@ -148,12 +157,15 @@ void LatestWriter::write_caveat(std::string_view text, CaveatKind kind) {
     });
 }
 
-ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes, std::optional<PageStates> states) {
+ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                               uint64_t most_resident_bytes,
+                                               std::optional<PageStates> states) {
     uint64_t bytes = kGenerousSectionBytes;
     for (const ResidentArea& area : areas) bytes += area.name.size() + 4 * (area.runs.size() + 2);
     for_each_file([&](Generation& file) { file.count_unmeasured(bytes); });
     if (next_) next_->writer().write_residency(time, areas, most_resident_bytes, states);
-    ResidencySummary summary = shown_->writer().write_residency(time, std::move(areas), most_resident_bytes, states);
+    ResidencySummary summary =
+        shown_->writer().write_residency(time, std::move(areas), most_resident_bytes, states);
     summary.step = step_;
     figures_.saw_resident(summary.program_bytes());
     advance(time_);
@@ -172,7 +184,11 @@ void LatestWriter::write_resident_levels(const std::vector<ResidentLevel>& level
 
 void LatestWriter::write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts) {
     if (!shown_->write_snapshot(summary, parts) && !parts.empty()) {
-        shown_->write_snapshot({.step = step_, .time = time_, .trigger = summary.trigger, .failure = "it was taken in the part that has been dropped"}, {});
+        shown_->write_snapshot({.step = step_,
+                                .time = time_,
+                                .trigger = summary.trigger,
+                                .failure = "it was taken in the part that has been dropped"},
+                               {});
     }
     // A large snapshot may have filled the room, which the old file gives back before the next needs as much.
     if (next_ && next_->holds(summary) && policy_.is_due_by_size(state_of(*shown_), state_of(next_))) {

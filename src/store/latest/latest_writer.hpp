@@ -11,9 +11,9 @@ namespace memreel::store {
 
 // Writes a trace that keeps only the latest events, and every block that is still live.
 //
-// Nothing is ever cut out of a file. Each row goes to two ordinary traces that began at different times: the one
-// at the path, and the next, which has no name yet. Once the next holds enough, it is renamed over the first,
-// and a third begins.
+// Nothing is ever cut out of a file. Each row goes to two ordinary traces that began at different times: the
+// one at the path, and the next, which has no name yet. Once the next holds enough, it is renamed over the
+// first, and a third begins.
 //
 //   time    ------------------------------------------------------------>
 //   file 1  [===========shown===========]
@@ -27,7 +27,8 @@ namespace memreel::store {
 class LatestWriter final : public RowConsumer {
 public:
     // `sink` is the file at the path. `run` is the writer whose rows are diverted to this one.
-    LatestWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning, KeepOptions options, TraceWriter& run);
+    LatestWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
+                 KeepOptions options, TraceWriter& run);
 
     void take(std::span<const Row> rows, std::span<const Note> notes) override;
     void close_chunk() override;
@@ -36,7 +37,8 @@ public:
     void write_census(const Generation::BlockLister& for_each_block);
     void write_process(const Process& process);
     void write_caveat(std::string_view text, CaveatKind kind);
-    ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas, uint64_t most_resident_bytes, std::optional<PageStates> states);
+    ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
+                                     uint64_t most_resident_bytes, std::optional<PageStates> states);
     void write_resident_levels(const std::vector<ResidentLevel>& levels);
     void write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts);
     void write_symbols(SymbolBatch batch);

@@ -4,13 +4,15 @@ namespace memreel::store {
 namespace {
 
 template <class Weight>
-std::vector<SiteId> heaviest_sites(const std::vector<RunFigures::Share>& shares, size_t count, Weight weight) {
+std::vector<SiteId> heaviest_sites(const std::vector<RunFigures::Share>& shares, size_t count,
+                                   Weight weight) {
     std::vector<SiteId> sites;
     for (size_t site = 0; site < shares.size(); ++site) {
         if (weight(shares[site]) != 0) sites.push_back(static_cast<SiteId>(site));
     }
     const auto last = sites.begin() + static_cast<ptrdiff_t>(std::min(count, sites.size()));
-    std::ranges::partial_sort(sites, last, std::greater(), [&](SiteId site) { return weight(shares[index_of(site)]); });
+    std::ranges::partial_sort(sites, last, std::greater(),
+                              [&](SiteId site) { return weight(shares[index_of(site)]); });
     sites.erase(last, sites.end());
     return sites;
 }

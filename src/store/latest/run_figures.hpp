@@ -24,7 +24,7 @@ public:
     // What a site or a heap adds to the figures.
     struct Share {
         SiteTotal total;
-        Amount saved;       // what it had at the peak numbered `peak`
+        Amount saved;  // what it had at the peak numbered `peak`
         uint64_t peak = 0;
     };
     struct HeapShare : Share {
@@ -36,7 +36,9 @@ public:
 
     void apply(const Row& row);
     void apply(const Note& note);
-    void saw_resident(uint64_t bytes) { run_.peak_resident_bytes = std::max(run_.peak_resident_bytes, bytes); }
+    void saw_resident(uint64_t bytes) {
+        run_.peak_resident_bytes = std::max(run_.peak_resident_bytes, bytes);
+    }
 
     // The figures of all rows so far, as if none of them were kept.
     const Dropped& run() const { return run_; }

@@ -28,13 +28,15 @@ std::vector<Note> StandingNotes::restate() const {
     for (const auto& [name, note] : allocators_) notes.push_back(note);
     for (const auto& [instance, core] : declared_.cores) {
         for (const auto& entry : core.ranges.entries())
-            notes.push_back({NoteKind::kCoreAdd, core.heap, {}, entry.range.begin, entry.range.size(), instance});
+            notes.push_back(
+                {NoteKind::kCoreAdd, core.heap, {}, entry.range.begin, entry.range.size(), instance});
     }
     // A reservation takes back what was committed in it, so it comes first.
     for (const Note* reservation : declared_.reservations_by_age()) notes.push_back(*reservation);
     for (const auto& entry : declared_.committed.entries())
         notes.push_back({NoteKind::kCommit, address_space_, {}, entry.range.begin, entry.range.size()});
-    for (const auto& [heap, address] : inherited_frees_) notes.push_back({NoteKind::kInheritedFree, heap, {}, address});
+    for (const auto& [heap, address] : inherited_frees_)
+        notes.push_back({NoteKind::kInheritedFree, heap, {}, address});
     for (Note& note : notes) note.stack = StackId::kEmpty;
     return notes;
 }

@@ -10,8 +10,8 @@
 
 namespace memreel::store {
 
-// Follows the notes of a run, and keeps what they say that still holds: which modules, allocators and methods are loaded,
-// which ranges are declared, and what a forked child has freed of its parent's.
+// Follows the notes of a run, and keeps what they say that still holds: which modules, allocators and methods
+// are loaded, which ranges are declared, and what a forked child has freed of its parent's.
 class StandingNotes {
 public:
     explicit StandingNotes(const Process& process) : is_forked_(process.start == StartKind::kFork) {}

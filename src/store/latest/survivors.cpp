@@ -16,7 +16,9 @@ void Survivors::apply(std::span<const Row> rows) {
         const Row& row = rows[index];
         const Block& block = row.block;
         if (begins_block(row.kind)) {
-            origins_[index] = block.birth == block.placed ? Origin{row.time, row.thread, is_allocation(row.kind)} : released_;
+            origins_[index] = block.birth == block.placed
+                                  ? Origin{row.time, row.thread, is_allocation(row.kind)}
+                                  : released_;
             is_live_[index] = 1;
         } else if (ends_block(row.kind)) {
             const auto may_live_on = [&] {
@@ -33,8 +35,8 @@ void Survivors::apply(std::span<const Row> rows) {
     for (size_t index = 0; index < rows.size(); ++index) {
         if (is_live_[index] == 0) continue;
         const Block& block = rows[index].block;
-        listed_.push_back({block.address, block.size, block.placed, block.birth, origins_[index].time, origins_[index].was_allocated, block.site,
-                           origins_[index].thread});
+        listed_.push_back({block.address, block.size, block.placed, block.birth, origins_[index].time,
+                           origins_[index].was_allocated, block.site, origins_[index].thread});
     }
     next_step_ += rows.size();
     if (ended_.size() >= std::max(kMinEndsPerSweep, listed_.size() / 4)) sweep();

@@ -23,9 +23,9 @@ struct Survivor {
 
 // Follows the rows of a run, and knows its live blocks in the order of their allocation.
 //
-// Most blocks end within the batch of rows that began them, and are never listed. The others are appended to a
-// list. A search of that list for each end would miss the cache, so ends are only noted, and are swept out of
-// the list many at a time.
+// Most blocks end within the batch of rows that began them, and are never listed. The others are appended to
+// a list. A search of that list for each end would miss the cache, so ends are only noted, and are swept out
+// of the list many at a time.
 class Survivors {
 public:
     // The rows must follow those of the last call.
@@ -45,9 +45,9 @@ private:
     void sweep();
 
     Step next_step_ = 0;
-    std::deque<Survivor> listed_;  // by `placed`
-    std::vector<Step> ended_;      // the `placed` of those that are still listed
-    std::vector<Origin> origins_;  // by row of the batch
+    std::deque<Survivor> listed_;   // by `placed`
+    std::vector<Step> ended_;       // the `placed` of those that are still listed
+    std::vector<Origin> origins_;   // by row of the batch
     std::vector<uint8_t> is_live_;  // by row of the batch
     Origin released_;               // of the block that the next rows may move or split
 };

@@ -134,7 +134,8 @@ std::vector<std::string> encode_snapshot(const Snapshot& snapshot) {
     return std::move(out.parts);
 }
 
-void renumber_snapshot_sites(std::vector<std::string>& parts, const std::function<SiteId(SiteId)>& renumbered) {
+void renumber_snapshot_sites(std::vector<std::string>& parts,
+                             const std::function<SiteId(SiteId)>& renumbered) {
     auto part = parts.begin();
     size_t blocks = 0;
     size_t roots = 0;

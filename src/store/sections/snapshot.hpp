@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include "model/snapshot.hpp"
 #include "store/file/bytes.hpp"
 #include "store/file/section_reader.hpp"
-#include <functional>
 
 namespace memreel::store {
 
@@ -18,7 +18,8 @@ inline constexpr auto kLayout<SnapshotSummary> = std::tuple(&SnapshotSummary::st
 // The parts of a snapshot section.
 std::vector<std::string> encode_snapshot(const Snapshot& snapshot);
 // Replaces each site in those parts by `renumbered(site)`.
-void renumber_snapshot_sites(std::vector<std::string>& parts, const std::function<SiteId(SiteId)>& renumbered);
+void renumber_snapshot_sites(std::vector<std::string>& parts,
+                             const std::function<SiteId(SiteId)>& renumbered);
 // Every id in the result is valid, given that the trace has `sites` sites.
 Snapshot decode_snapshot(SectionReader<SectionKind::kSnapshot> reader, size_t sites);
 

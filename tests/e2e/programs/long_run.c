@@ -1,5 +1,5 @@
-// A server in small: blocks that it keeps from its start, an early peak, and then requests without end, each with
-// a stack, a scope, a mark and now and then a thread that no earlier one had.
+// A server in small: blocks that it keeps from its start, an early peak, and then requests without end, each
+// with a stack, a scope, a mark and now and then a thread that no earlier one had.
 //
 //   long_run REQUESTS    with 0, it serves until the file `stop` exists
 #include <pthread.h>

@@ -15,7 +15,8 @@ void* volatile sink;
 
 FRAME void innocent() { sink = malloc(3 << 20); }
 
-// As a container's limit does, this kills memreel too. The test has given the two a process group of their own.
+// As a container's limit does, this kills memreel too. The test has given the two a process group of their
+// own.
 FRAME void spike(size_t block_bytes, size_t blocks) {
     for (size_t block = 0; block < blocks; ++block) sink = malloc(block_bytes);
     kill(0, SIGKILL);
