@@ -179,6 +179,9 @@ struct Control {
     SnapshotMailbox snapshots{};
     CodeMailbox code{};
     ModuleMailbox modules{};
+    // A futex. While an attach holds this at 1, a thread waits before its first event, and so outside the
+    // allocator. That lets the collector find the heap at rest however busy the threads are.
+    std::atomic<uint32_t> gate_is_closed{0};
 };
 static_assert(sizeof(Control) <= kPageBytes);
 

@@ -12,10 +12,13 @@ from pathlib import Path
 
 from support import BUILD_ENV, MEMREEL, PROGRAMS, SANITIZER_ENV, MemreelTest, finish, run, started, wait_until
 
-# All but `pause`, which waits for signals, and the three that would take a whole processor.
+# All but `pause`, which waits for signals, and those that would take a whole processor.
 JOBS = "epoll malloc malloc dlopen fork threads sleep sigwait write recv sendfile".split()
 
 PR_SET_PTRACER = 0x59616D61
+
+# These threads are hardly ever outside the allocator or the loader.
+RESTLESS_JOBS = ["sleep", *["calloc_only"] * 6, *["dlopen_only"] * 2, "fork"]
 
 Counts = namedtuple("Counts", "rounds interruptions faults")
 

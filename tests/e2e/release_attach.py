@@ -11,7 +11,7 @@ import signal
 import socket
 import threading
 
-from attach_support import JOBS, AttachTest, children_of, running
+from attach_support import JOBS, RESTLESS_JOBS, AttachTest, children_of, running
 from support import bytes_under, finish, parse_folded, run, wait_until
 
 ROUNDS = int(os.environ.get("MEMREEL_ROUNDS", 1000))
@@ -58,6 +58,11 @@ class Endurance(AttachTest):
     def test_attaches_under_load(self):
         with self.busy(*JOBS, "churn") as busy:
             self.attach_in_rounds(busy, ROUNDS)
+
+    def test_threads_that_never_rest(self):
+        with self.busy(*RESTLESS_JOBS) as busy:
+            self.attach_in_rounds(busy, max(ROUNDS // 10, 3))
+        self.kill_at_seeded_calls(RESTLESS_JOBS, range(max(ROUNDS // 50, 2)))
 
     def test_each_kind_of_thread_alone(self):
         for job in sorted({*JOBS, "churn", "registers", "device"}):

@@ -3,7 +3,7 @@ import os
 import signal
 from pathlib import Path
 
-from attach_support import JOBS, AttachTest, status_field
+from attach_support import JOBS, RESTLESS_JOBS, AttachTest, status_field
 from support import MEMREEL, finish, started, wait_until
 
 
@@ -11,6 +11,12 @@ class Harm(AttachTest):
     def test_many_threads_at_once(self):
         with self.busy(*JOBS) as busy:
             self.attach_in_rounds(busy, 3)
+
+    def test_threads_that_never_rest(self):
+        with self.busy(*RESTLESS_JOBS) as busy:
+            self.assertIn("listing the blocks", self.attach_briefly(busy.pid, "--no-children").stderr)
+            self.assertEqual(self.info()["anomalies"], 0)
+            self.assert_unharmed(busy)
 
     def test_each_kind_of_thread_can_be_the_borrowed_one(self):
         for job in "registers", "churn", "sleep", "epoll", "write", "recv", "sendfile", "device":

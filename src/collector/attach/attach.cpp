@@ -25,7 +25,6 @@ constexpr int kMinAttachAttempts = 8;
 constexpr int kRestPerAttempt = 3;
 constexpr auto kMinRestBetweenAttempts = std::chrono::milliseconds(50);
 constexpr auto kMaxRestBetweenAttempts = std::chrono::milliseconds(500);
-constexpr int kRoundsAfterRelease = 10;
 
 std::string time_since(Stopwatch::time_point start) {
     return format_seconds(std::chrono::duration<double>(Stopwatch::now() - start).count());
@@ -60,17 +59,14 @@ public:
 
         const std::shared_ptr<Image> image = plan_.image.get();
         absl::Cleanup resume = [&] { image->resume(); };
-        const bool is_heap_at_rest = threads_ || stop_again();
-        std::vector<ThreadContext> contexts = threads_->contexts();
-        std::erase_if(contexts, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
+        if (!threads_) stop_again();
         EntryHooks hooks(target_, report.address);
-        const std::vector<std::string> unhooked = bind(hooks, report.address, contexts);
+        const std::vector<std::string> unhooked = bind(hooks, report.address);
 
-        contexts.push_back(borrowed);
         const Stopwatch::time_point hooked = Stopwatch::now();
-        const std::string listing = list_old_blocks(*image, why_not_listed(hooks, is_heap_at_rest), contexts,
-                                                    {report.memory_begin, report.memory_end});
+        const std::string listing = list_old_blocks(*image, why_not_listed(hooks), borrowed, {report.memory_begin, report.memory_end});
         const Stopwatch::duration listing_time = Stopwatch::now() - hooked;
+        image->open_gate();
         errand_.reset();
         threads_.reset();
         const std::string hooking_pause = time_since(stopped + listing_time);
@@ -94,11 +90,7 @@ private:
     std::optional<std::string> stop_at_safe_points() {
         target_.stop(threads_, waits_);
         if (threads_->contexts().empty()) throw Error("it has ended");
-        if (threads_->refused() != 0) {
-            return fmt::format("{} cannot be stopped, as when it waits for a disk or for a child of vfork",
-                               counted(threads_->refused(), "thread"));
-        }
-        if (!safe_points_.reach(*threads_)) return safe_points_.obstacle();
+        if (std::optional<std::string> obstacle = safe_points_.prepare_for_errand(*threads_)) return obstacle;
         if (!target_.is_current())
             return "it keeps changing its program, or another memreel is attaching to it";
         errand_->briefing().forbidden_calls = check_seccomp(target_, plan_.options.ignore_seccomp);
@@ -117,19 +109,22 @@ private:
         return std::nullopt;
     }
 
-    // The errand has needed a lock that one of the others held. Returns whether they are at safe points
-    // again; patches need only that they are stopped.
-    bool stop_again() {
-        target_.stop(threads_, waits_);
-        bool is_safe = false;
-        for (int round = 0; round < kRoundsAfterRelease && !is_safe && threads_->refused() == 0; ++round)
-            is_safe = safe_points_.reach(*threads_, borrowed_);
+    // The errand has needed a lock that one of the others held, so they were let go.
+    void stop_again() {
+        target_.stop(threads_, waits_, Patience::kLong);
         if (threads_->refused() != 0) throw Error("one of its threads cannot be stopped; try again");
-        return is_safe;
     }
 
-    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state,
-                                  const std::vector<ThreadContext>& others) {
+    // All but the borrowed one.
+    std::vector<ThreadContext> other_threads() const {
+        std::vector<ThreadContext> threads = threads_->contexts();
+        std::erase_if(threads, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
+        return threads;
+    }
+
+    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state) {
+        const std::vector<ThreadContext> others = other_threads();
+        const std::vector<uint64_t> unmovable = safe_points_.interrupted_addresses(*threads_);
         // What is left from an earlier sampled session would make a thread skip blocks.
         for (const ThreadContext& thread : others) {
             uint64_t gap = 0;
@@ -145,13 +140,13 @@ private:
                 if (patch.moved(address) != address) move_thread(thread.id, patch.moved(address));
             }
         };
-        std::vector<std::string> unhooked = hooks.patch(move_threads, safe_points_.interrupted_addresses());
-        linked_.patch(state, move_threads, safe_points_.interrupted_addresses());
+        std::vector<std::string> unhooked = hooks.patch(move_threads, unmovable);
+        linked_.patch(state, move_threads, unmovable);
         return unhooked;
     }
 
     // Empty if they are to be listed.
-    std::string why_not_listed(const EntryHooks& hooks, bool is_heap_at_rest) const {
+    std::string why_not_listed(const EntryHooks& hooks) const {
         if (plan_.options.sample_gap != 0) return "--sample does not list them";
         if (plan_.options.snapshots.is_off) return "--snapshot none does not list them";
         const uint64_t malloc = hooks.malloc_address();
@@ -159,19 +154,20 @@ private:
             malloc != 0 ? malloc == target_.libc_function("malloc") : !safe_points_.has_other_allocator();
         if (!is_libc || safe_points_.has_own_malloc() || linked_.has_malloc_heap())
             return "only those of glibc's malloc can be listed";
-        return is_heap_at_rest ? "" : "a thread stayed inside the allocator; attach again to list them";
+        return "";
     }
 
     // Returns a sentence for the user.
-    static std::string list_old_blocks(Image& image, std::string why_not,
-                                       const std::vector<ThreadContext>& threads, Range errand_memory) {
+    std::string list_old_blocks(Image& image, std::string why_not, const ThreadContext& borrowed, Range errand_memory) {
         const Stopwatch::time_point began = Stopwatch::now();
+        if (why_not.empty() && !safe_points_.empty_allocator(*threads_, borrowed_))
+            why_not = "a thread stayed inside the allocator; attach again to list them";
+        std::vector<ThreadContext> threads = other_threads();
+        threads.push_back(borrowed);
         if (why_not.empty()) {
             try {
-                image
-                    .call(
-                        [&](ImageRecording& recording) { recording.list_old_blocks(threads, errand_memory); })
-                    .get();
+                const auto list = [&](ImageRecording& recording) { recording.list_old_blocks(threads, errand_memory); };
+                image.call(list).get();
                 return fmt::format("listing the blocks from before the attach paused it for {}",
                                    time_since(began));
             } catch (const std::exception& error) {

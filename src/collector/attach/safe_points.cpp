@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "base/format.hpp"
 #include "collector/attach/borrowed_thread.hpp"
 #include "collector/launch/preload.hpp"
 #include "collector/proc.hpp"
@@ -10,8 +11,9 @@
 namespace memreel::collector {
 namespace {
 
-constexpr char kInAllocator[] = "the allocator";
-constexpr char kInLoader[] = "the dynamic loader";
+// A thread that does little else may never be caught outside the allocator.
+constexpr int kChancesToLeave = 2;
+constexpr int kTriesToEmptyAllocator = 10;
 
 constexpr auto kLoaderFunctions = std::to_array<std::string_view>(
     {"dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "dladdr", "dladdr1", "dl_iterate_phdr"});
@@ -33,23 +35,22 @@ bool holds(Range range, uint64_t address) { return address >= range.begin && add
 }  // namespace
 
 SafePoints::SafePoints(Target& target) : target_(target) {
-    hazards_.assign(target.loader, {kInLoader});
-    // The errand of a memreel that was killed may not be over yet.
-    hazards_.assign(target.errand, {"an earlier attach"});
-    add_libc_hazards();
+    places_.assign(target.loader, kLoader);
+    places_.assign(target.errand, kEarlierErrand);
+    add_libc_places();
     add_other_allocators();
     target.modules.prepare_walks();
 }
 
-void SafePoints::add_libc_hazards() {
+void SafePoints::add_libc_places() {
     // The allocator's inner functions have no symbols. They lie between its own and those of the file before.
     Range allocator{target_.libc.begin, target_.libc_malloc.end};
     for (const auto& [name, range] : target_.libc_functions) {
         if (range.end <= target_.libc_malloc.begin) allocator.begin = std::max(allocator.begin, range.end);
-        if (std::ranges::count(kLoaderFunctions, name) != 0) hazards_.assign(range, {kInLoader});
-        if (std::ranges::count(kForkFunctions, name) != 0) hazards_.assign(range, {"fork"});
+        if (std::ranges::count(kLoaderFunctions, name) != 0) places_.assign(range, kLoader);
+        if (std::ranges::count(kForkFunctions, name) != 0) places_.assign(range, kFork);
     }
-    hazards_.assign(allocator, {kInAllocator});
+    places_.assign(allocator, kLibcAllocator);
 }
 
 void SafePoints::add_other_allocators() {
@@ -62,38 +63,36 @@ void SafePoints::add_other_allocators() {
             has_own_malloc_ = true;
         } else {
             has_other_allocator_ = true;
-            hazards_.assign(module.range, {kInAllocator, true});
+            places_.assign(module.range, kOtherAllocator);
         }
     }
 }
 
-SafePoints::Verdict SafePoints::judge(uint32_t thread, bool has_signal) {
+SafePoints::Verdict SafePoints::judge(uint32_t thread) {
     const std::vector<uint64_t> registers = dwarf_registers_of(thread);
+    Verdict verdict{.waits = is_waiting_in_call(thread)};
     // The finisher's copy has no unwind table. The thread is in the middle of a long transfer.
-    if (holds(target_.finisher, registers.back()))
-        return {.fitness = has_signal || (target_.has_shadow_stack && !is_waiting_in_call(thread)) ? 0 : 1};
+    if (holds(target_.finisher, registers.back())) {
+        verdict.fitness = verdict.waits || !target_.has_shadow_stack ? 1 : 0;
+        return verdict;
+    }
     const TargetModules::Stack stack = target_.modules.walk(registers);
-    const bool waits = is_waiting_in_call(thread);
-    Verdict verdict;
-    bool is_in_allocator = false;
+    bool has_passed_program = false;
     for (const TargetModules::Frame& frame : stack.frames) {
         if (frame.is_interrupted && &frame != stack.frames.data()) verdict.interrupted.push_back(frame.pc);
+        const bool is_recorder = target_.recorder && holds(*target_.recorder, frame.pc);
         // The recorder's frames further out are those of hooks that may last, such as that of `system`.
-        if (frame.is_interrupted && !waits && target_.recorder && holds(*target_.recorder, frame.pc))
-            verdict.hazard = "the recorder";
-        const auto* found = hazards_.containing(frame.is_interrupted ? frame.pc : frame.pc - 1);
-        if (found == nullptr) continue;
-        if (waits && found->value.is_harmless_while_waiting) {
-            is_in_allocator = true;
-        } else {
-            verdict.hazard = found->value.name;
+        if (is_recorder && frame.is_interrupted && !holds(target_.own_finisher(), frame.pc)) verdict.places |= kRecorder;
+        if (const auto* found = places_.containing(frame.is_interrupted ? frame.pc : frame.pc - 1)) {
+            verdict.places |= found->value;
+            if (found->value == kLoader && has_passed_program) verdict.places |= kLoaderCallback;
+        } else if (!is_recorder && !holds(target_.libc, frame.pc)) {
+            has_passed_program = true;
         }
     }
-    if (verdict.hazard == nullptr && !has_signal && !stack.frames.empty()) {
-        verdict.fitness = fitness_of(thread, stack);
-        // A sanitizer's library is the allocator, but also wraps every call that waits for work.
-        if (is_in_allocator) verdict.fitness = verdict.fitness >= kIdle ? 1 : 0;
-    }
+    if (verdict.places == 0 && !stack.frames.empty()) verdict.fitness = fitness_of(thread, stack);
+    // A sanitizer's library is the allocator, but also wraps every call that waits for work.
+    if (verdict.places == kOtherAllocator && fitness_of(thread, stack) >= kIdle) verdict.fitness = 1;
     return verdict;
 }
 
@@ -119,49 +118,80 @@ int SafePoints::fitness_of(uint32_t thread, const TargetModules::Stack& stack) c
     return kWorking + bonus;
 }
 
-bool SafePoints::reach(StoppedThreads& threads, std::optional<uint32_t> borrowed) {
-    verdicts_.clear();
-    bool has_fit_thread = borrowed.has_value();
-    const auto verdict_on = [&](const ThreadContext& thread) -> const Verdict& {
-        Verdict& verdict = verdicts_[thread.id];
-        const bool has_signal = threads.has_signal(thread.id);
-        if (verdict.registers != thread.registers || verdict.has_signal != has_signal) {
-            verdict = judge(thread.id, has_signal);
-            verdict.registers = thread.registers;
-            verdict.has_signal = has_signal;
-        }
-        has_fit_thread = has_fit_thread || verdict.fitness != 0;
-        return verdict;
-    };
-    if (!borrowed) std::ranges::for_each(threads.contexts(), verdict_on);
-    const bool is_reached = threads.run_until_none([&](const ThreadContext& thread) {
-        return thread.id != borrowed && (verdict_on(thread).hazard != nullptr || !has_fit_thread);
-    });
-    // Some may have ended meanwhile.
-    const std::vector<ThreadContext> left = threads.contexts();
-    std::erase_if(verdicts_, [&](const auto& entry) {
-        return !std::ranges::binary_search(left, entry.first, {}, &ThreadContext::id);
-    });
-    return is_reached && threads.refused() == 0 &&
-           (borrowed ||
-            std::ranges::any_of(verdicts_, [](const auto& entry) { return entry.second.fitness != 0; }));
-}
-
-uint32_t SafePoints::best_to_borrow() const {
-    return std::ranges::max_element(verdicts_, {}, [](const auto& entry) { return entry.second.fitness; })
-        ->first;
-}
-
-std::string SafePoints::obstacle() const {
-    for (const auto& [thread, verdict] : verdicts_) {
-        if (verdict.hazard != nullptr)
-            return fmt::format("its thread {} ({}) stays inside {}", thread, name_of_thread(thread),
-                               verdict.hazard);
+const SafePoints::Verdict& SafePoints::verdict_on(const StoppedThreads& threads, const ThreadContext& thread) {
+    Verdict& verdict = verdicts_[thread.id];
+    const bool has_signal = threads.has_signal(thread.id);
+    if (verdict.registers != thread.registers || verdict.has_signal != has_signal) {
+        verdict = judge(thread.id);
+        verdict.registers = thread.registers;
+        verdict.has_signal = has_signal;
+        if (has_signal) verdict.fitness = 0;
     }
+    return verdict;
+}
+
+void SafePoints::survey(const StoppedThreads& threads) {
+    const std::vector<ThreadContext> contexts = threads.contexts();
+    std::erase_if(verdicts_, [&](const auto& entry) {
+        return !std::ranges::binary_search(contexts, entry.first, {}, &ThreadContext::id);
+    });
+    for (const ThreadContext& thread : contexts) verdict_on(threads, thread);
+}
+
+std::optional<std::string> SafePoints::prepare_for_errand(StoppedThreads& threads) {
+    const auto is_fit = [](const auto& entry) { return entry.second.fitness != 0; };
+    const auto why_stuck = [&]() -> std::optional<std::string> {
+        if (threads.refused() == 0) return std::nullopt;
+        return fmt::format("{} cannot be stopped, as when it waits for a disk or for a child of vfork",
+                           counted(threads.refused(), "thread"));
+    };
+    if (why_stuck()) return why_stuck();
+    survey(threads);
+    bool has_fit_thread = std::ranges::any_of(verdicts_, is_fit);
+    std::map<uint32_t, int> chances;
+    threads.run_until_none([&](const ThreadContext& thread) {
+        const Verdict& verdict = verdict_on(threads, thread);
+        has_fit_thread = has_fit_thread || verdict.fitness != 0;
+        if (!has_fit_thread || (verdict.places & (kLoaderCallback | kEarlierErrand)) != 0) return true;
+        // An allocator's own threads wait in it for ever.
+        const bool is_at_home = verdict.places == kOtherAllocator && (verdict.waits || verdict.fitness != 0);
+        return verdict.places != 0 && !is_at_home && ++chances[thread.id] <= kChancesToLeave;
+    });
+    if (why_stuck()) return why_stuck();
+    survey(threads);
+    for (const auto& [thread, verdict] : verdicts_) {
+        if ((verdict.places & (kLoaderCallback | kEarlierErrand)) == 0) continue;
+        return fmt::format("its thread {} ({}) stays inside {}", thread, name_of_thread(thread),
+                           (verdict.places & kEarlierErrand) != 0
+                               ? "an earlier attach"
+                               : "code that the dynamic loader has called, such as a library's constructor");
+    }
+    if (std::ranges::any_of(verdicts_, is_fit)) return std::nullopt;
     return "none of its threads comes to a point where it is sure to hold no lock of malloc or libc";
 }
 
-std::vector<uint64_t> SafePoints::interrupted_addresses() const {
+uint32_t SafePoints::best_to_borrow() const {
+    return std::ranges::max_element(verdicts_, {}, [](const auto& entry) { return entry.second.fitness; })->first;
+}
+
+bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed) {
+    const auto waits_for_arena = [](const auto& entry) {
+        return (entry.second.places & kLibcAllocator) != 0 && entry.second.waits;
+    };
+    const auto must_run = [&](const ThreadContext& thread) {
+        if (thread.id == borrowed) return false;
+        const unsigned places = verdict_on(threads, thread).places;
+        // fork holds the locks of all arenas for a while.
+        return (places & kLibcAllocator) != 0 || (places == kFork && std::ranges::any_of(verdicts_, waits_for_arena));
+    };
+    for (int tries = 0; tries < kTriesToEmptyAllocator; ++tries) {
+        if (threads.run_until_none(must_run)) return threads.refused() == 0;
+    }
+    return false;
+}
+
+std::vector<uint64_t> SafePoints::interrupted_addresses(const StoppedThreads& threads) {
+    survey(threads);
     std::vector<uint64_t> addresses;
     for (const auto& [thread, verdict] : verdicts_)
         addresses.insert(addresses.end(), verdict.interrupted.begin(), verdict.interrupted.end());

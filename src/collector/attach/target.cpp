@@ -137,12 +137,10 @@ bool Target::is_current() const {
     return !memory.read_bytes(libc.begin, 1).empty() && count_recorder_mappings(pid) == recorder_mappings;
 }
 
-void Target::stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits) const {
-    // All the other threads are paused while one waits for a disk.
-    constexpr auto kDiskPatience = std::chrono::milliseconds(30);
+void Target::stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits, Patience patience) const {
     // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
     waits.clear();
-    threads.emplace(pid, finisher.begin + file.finisher.entry, waits, kDiskPatience);
+    threads.emplace(pid, finisher.begin + file.finisher.entry, waits, std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000));
 }
 
 Range Target::own_finisher() const {

@@ -8,6 +8,9 @@
 
 namespace memreel::collector {
 
+// With a thread that waits for a disk, or for a child of vfork. All the others are paused meanwhile.
+enum class Patience : bool { kShort, kLong };
+
 // A process that is about to be attached to or detached from, with all that can be learnt and prepared while
 // it still runs. That includes the code for a borrowed thread, which is put into spare bytes of the process's
 // own code and stays there.
@@ -18,7 +21,7 @@ struct Target {
     // False if a recorder has been loaded or unloaded since this was made.
     bool is_current() const;
     // Stops all its threads, with the copy of the finisher. `waits` must outlive `threads`.
-    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits) const;
+    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits, Patience patience = Patience::kShort) const;
     // 0 if libc lacks it.
     uint64_t libc_function(std::string_view name) const;
 

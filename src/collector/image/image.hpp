@@ -46,6 +46,8 @@ public:
     // The image of a process that is being attached to does nothing but such calls until this one, as the
     // process is stopped meanwhile.
     void resume();
+    // Lets its threads past their first hook, which resume() does too.
+    void open_gate() const { rings_.open_gate(); }
     // Ends the trace with what has been recorded up to now.
     void detach() const { rings_.detach(); }
 

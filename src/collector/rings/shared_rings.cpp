@@ -107,6 +107,10 @@ void SharedRings::detach() const {
     ring_doorbell();
 }
 
+void SharedRings::open_gate() const {
+    if (control().gate_is_closed.exchange(0) != 0) wake_futex(&control().gate_is_closed);
+}
+
 void SharedRings::stop() {
     control().stopped = true;
     rings_.clear();

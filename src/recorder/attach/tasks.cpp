@@ -1,5 +1,5 @@
 // What the recorder does on a borrowed thread: see ring/errand.hpp. No handler can run, and the other
-// threads are usually stopped, outside the allocator and the loader.
+// threads are usually stopped.
 
 #include <algorithm>
 
@@ -46,6 +46,7 @@ Outcome begin_attached(const ring::Briefing& briefing) {
 
 extern "C" MEMREEL_EXPORT void memreel_do_task(const ring::Briefing* briefing, ring::Report* report) {
     *report = {Outcome::kDone, reinterpret_cast<uint64_t>(&attach_state)};
+    local.is_borrowed = true;
     if (local.activity != Activity::kProgram) {
         report->outcome = Outcome::kInRecorder;
     } else if (briefing->task == ring::Task::kBegin) {
@@ -53,6 +54,7 @@ extern "C" MEMREEL_EXPORT void memreel_do_task(const ring::Briefing* briefing, r
     } else {
         end_attached();
     }
+    local.is_borrowed = false;
 }
 
 }  // namespace memreel::recorder

@@ -13,6 +13,7 @@ namespace memreel::recorder {
 namespace {
 
 constexpr int kMaxLevels = 32;
+constexpr int kMaxWaitsAtGate = 40;
 constexpr size_t kSpareBytesInSandbox = 4 << 20;
 
 // glibc's allocator never calls its own entry points, so with it every nested call is a signal handler's.
@@ -41,6 +42,16 @@ int owner_of_storage() {
     return system_call(SYS_tgkill, session.pid(), id, 0) == 0 ? id : session.pid();
 }
 
+// Not for long, since the thread may hold a lock that the attach needs.
+void wait_at_gate() {
+    const timespec look_again{0, 50'000'000};
+    for (int waits = 0; waits < kMaxWaitsAtGate && !local.is_borrowed; ++waits) {
+        ring::Control* control = session.control();
+        if (control == nullptr || control->gate_is_closed == 0 || !session.channel().collector_listens()) return;
+        system_call(SYS_futex, &control->gate_is_closed, FUTEX_WAIT, 1, &look_again);
+    }
+}
+
 void join_session(bool is_mid_event) {
     // Without a system call, as the image may have been left out because of a sandbox.
     if (SessionAddress::get().variable == nullptr) return look_up_once(), session.connect(0, false);
@@ -50,6 +61,7 @@ void join_session(bool is_mid_event) {
         look_up_once();
         session.connect(std::exchange(local.fork_serial, 0), is_mid_event);
     }
+    wait_at_gate();
     if (const uint32_t generation = session.generation();
         session.control() != nullptr && std::exchange(local.generation, generation) != generation) {
         local.claimed = session.threads().claim(owner_of_storage(), local.activity);

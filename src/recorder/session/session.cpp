@@ -176,6 +176,7 @@ void Session::detach() {
     SessionAddress::replace(nullptr);
     if (holds_memory_) channel().close(ring::Departure::kCollectorGone);
     advance_epoch();
+    has_waited_for_threads_ = false;
     if (!release_memory()) return;
     lineage.nearest_recorded = nullptr;
     // One mapped page would keep the whole shared file in memory. Zeroed, these say that no one listens.

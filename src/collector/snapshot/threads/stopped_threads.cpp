@@ -25,6 +25,7 @@ namespace {
 constexpr auto kStopTimeout = std::chrono::seconds(2);
 constexpr auto kBusyTimeout = std::chrono::milliseconds(20);
 constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
+constexpr auto kMaxRunTime = std::chrono::microseconds(4000);
 // The kernel's ERESTARTNOHAND: restart the call, unless a signal handler runs, which makes it EINTR.
 constexpr int64_t kRestartUnlessHandled = -514;
 // The finisher and the loop that it calls lie within this distance of each other.
@@ -225,20 +226,25 @@ void StoppedThreads::leave_alone(Thread& thread) {
 
 bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext&)>& is_busy) {
     const auto deadline = std::chrono::steady_clock::now() + kBusyTimeout;
-    while (true) {
+    for (auto run_time = kStopPollPeriod;;) {
         std::vector<uint32_t> busy;
         for (const auto& [id, thread] : threads_) {
             if (thread.is_stopped && is_busy(thread.context)) busy.push_back(id);
         }
         if (busy.empty()) return true;
         if (std::chrono::steady_clock::now() > deadline) return false;
+        const std::vector<uint64_t> before = threads_[busy.front()].context.registers;
         for (const uint32_t id : busy) {
             threads_[id].is_stopped = false;
             ptrace(PTRACE_CONT, id, nullptr, threads_[id].signal);
         }
-        std::this_thread::sleep_for(kStopPollPeriod);
+        std::this_thread::sleep_for(run_time);
         for (const uint32_t id : busy) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         await_stops();
+        // On a busy machine a thread may not even have been given a processor.
+        const auto first = threads_.find(busy.front());
+        if (first != threads_.end() && first->second.context.registers == before)
+            run_time = std::min(4 * run_time, kMaxRunTime);
         // One of them may have come as far as to start a thread.
         stop_new_threads();
     }

@@ -61,10 +61,23 @@ static void allocate(Counts* counts) {
     usleep(300);
 }
 
-static void load_library(Counts* counts) {
+// Nearly all its time is spent inside the allocator.
+static void allocate_only(Counts* counts) {
+    for (int i = 0; i < 1000; ++i) {
+        void* block = calloc(1, 5000);
+        counts->faults += block == NULL;
+        free(block);
+    }
+}
+
+static void load_only(Counts* counts) {
     void* library = dlopen("libm.so.6", RTLD_NOW);
     double (*root)(double) = library != NULL ? dlsym(library, "cbrt") : NULL;
     if (root == NULL || root(8) != 2 || dlclose(library) != 0) ++counts->faults;
+}
+
+static void load_library(Counts* counts) {
+    load_only(counts);
     usleep(1000);
 }
 
@@ -213,7 +226,7 @@ static const struct {
     {"epoll", wait_in_epoll},   {"sigwait", wait_for_no_signal},
     {"pause", wait_for_signal}, {"write", send_much},
     {"recv", receive_much},     {"sendfile", send_file},
-    {"device", read_device},    {"registers", keep_registers},
+    {"device", read_device},    {"registers", keep_registers}, {"calloc_only", allocate_only}, {"dlopen_only", load_only},
 };
 
 static Counts* all_counts;
