@@ -64,7 +64,8 @@ public:
         const std::vector<std::string> unhooked = bind(hooks, report.address);
 
         const Stopwatch::time_point hooked = Stopwatch::now();
-        const std::string listing = list_old_blocks(*image, why_not_listed(hooks), borrowed, {report.memory_begin, report.memory_end});
+        const std::string listing = list_old_blocks(*image, why_not_listed(hooks), borrowed,
+                                                    {report.memory_begin, report.memory_end});
         const Stopwatch::duration listing_time = Stopwatch::now() - hooked;
         image->open_gate();
         errand_.reset();
@@ -158,7 +159,8 @@ private:
     }
 
     // Returns a sentence for the user.
-    std::string list_old_blocks(Image& image, std::string why_not, const ThreadContext& borrowed, Range errand_memory) {
+    std::string list_old_blocks(Image& image, std::string why_not, const ThreadContext& borrowed,
+                                Range errand_memory) {
         const Stopwatch::time_point began = Stopwatch::now();
         if (why_not.empty() && !safe_points_.empty_allocator(*threads_, borrowed_))
             why_not = "a thread stayed inside the allocator; attach again to list them";
@@ -166,7 +168,9 @@ private:
         threads.push_back(borrowed);
         if (why_not.empty()) {
             try {
-                const auto list = [&](ImageRecording& recording) { recording.list_old_blocks(threads, errand_memory); };
+                const auto list = [&](ImageRecording& recording) {
+                    recording.list_old_blocks(threads, errand_memory);
+                };
                 image.call(list).get();
                 return fmt::format("listing the blocks from before the attach paused it for {}",
                                    time_since(began));

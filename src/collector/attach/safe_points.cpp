@@ -13,7 +13,7 @@ namespace {
 
 // A thread that does little else may never be caught outside the allocator.
 constexpr int kChancesToLeave = 2;
-constexpr int kTriesToEmptyAllocator = 10;
+constexpr int kTriesToEmptyAllocator = 15;
 
 constexpr auto kLoaderFunctions = std::to_array<std::string_view>(
     {"dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "dladdr", "dladdr1", "dl_iterate_phdr"});
@@ -82,7 +82,8 @@ SafePoints::Verdict SafePoints::judge(uint32_t thread) {
         if (frame.is_interrupted && &frame != stack.frames.data()) verdict.interrupted.push_back(frame.pc);
         const bool is_recorder = target_.recorder && holds(*target_.recorder, frame.pc);
         // The recorder's frames further out are those of hooks that may last, such as that of `system`.
-        if (is_recorder && frame.is_interrupted && !holds(target_.own_finisher(), frame.pc)) verdict.places |= kRecorder;
+        if (is_recorder && frame.is_interrupted && !holds(target_.own_finisher(), frame.pc))
+            verdict.places |= kRecorder;
         if (const auto* found = places_.containing(frame.is_interrupted ? frame.pc : frame.pc - 1)) {
             verdict.places |= found->value;
             if (found->value == kLoader && has_passed_program) verdict.places |= kLoaderCallback;
@@ -118,7 +119,8 @@ int SafePoints::fitness_of(uint32_t thread, const TargetModules::Stack& stack) c
     return kWorking + bonus;
 }
 
-const SafePoints::Verdict& SafePoints::verdict_on(const StoppedThreads& threads, const ThreadContext& thread) {
+const SafePoints::Verdict& SafePoints::verdict_on(const StoppedThreads& threads,
+                                                  const ThreadContext& thread) {
     Verdict& verdict = verdicts_[thread.id];
     const bool has_signal = threads.has_signal(thread.id);
     if (verdict.registers != thread.registers || verdict.has_signal != has_signal) {
@@ -171,7 +173,8 @@ std::optional<std::string> SafePoints::prepare_for_errand(StoppedThreads& thread
 }
 
 uint32_t SafePoints::best_to_borrow() const {
-    return std::ranges::max_element(verdicts_, {}, [](const auto& entry) { return entry.second.fitness; })->first;
+    return std::ranges::max_element(verdicts_, {}, [](const auto& entry) { return entry.second.fitness; })
+        ->first;
 }
 
 bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed) {
@@ -182,7 +185,8 @@ bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed) {
         if (thread.id == borrowed) return false;
         const unsigned places = verdict_on(threads, thread).places;
         // fork holds the locks of all arenas for a while.
-        return (places & kLibcAllocator) != 0 || (places == kFork && std::ranges::any_of(verdicts_, waits_for_arena));
+        return (places & kLibcAllocator) != 0 ||
+               (places == kFork && std::ranges::any_of(verdicts_, waits_for_arena));
     };
     for (int tries = 0; tries < kTriesToEmptyAllocator; ++tries) {
         if (threads.run_until_none(must_run)) return threads.refused() == 0;

@@ -9,12 +9,13 @@
 namespace memreel::collector {
 
 // Judges where the stopped threads of a process are, and lets some run until they are where an attach needs
-// them. Threads are judged by their whole stacks, as a signal handler or a library's constructor can be anywhere.
+// them. Threads are judged by their whole stacks, as a signal handler or a library's constructor can be
+// anywhere.
 //
 // To load the recorder, a thread takes the locks of the loader and the allocator. So the borrowed one must be
-// outside both, and no other may be in program code that the loader has called, where it could hold the loader's
-// lock for ever. It is only better if the others are outside the allocator, the loader and fork: the errand then
-// needs none of them to run, and no child is forked with a half-loaded library.
+// outside both, and no other may be in program code that the loader has called, where it could hold the
+// loader's lock for ever. It is only better if the others are outside the allocator, the loader and fork: the
+// errand then needs none of them to run, and no child is forked with a half-loaded library.
 class SafePoints {
 public:
     // It takes its time, so make it before the threads are stopped.
@@ -25,8 +26,9 @@ public:
     // After that: the thread that is least likely to hold a lock of the program.
     uint32_t best_to_borrow() const;
 
-    // Lets threads run until none is inside glibc's allocator, so that its heap is consistent. False if that takes
-    // too long. The hooks must be bound and their gate closed, which keeps a thread from going in again.
+    // Lets threads run until none is inside glibc's allocator, so that its heap is consistent. False if that
+    // takes too long. The hooks must be bound and their gate closed, which keeps a thread from going in
+    // again.
     bool empty_allocator(StoppedThreads& threads, uint32_t borrowed);
 
     // Where the threads go on when their signal handlers return.

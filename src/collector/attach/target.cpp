@@ -140,7 +140,8 @@ bool Target::is_current() const {
 void Target::stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits, Patience patience) const {
     // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
     waits.clear();
-    threads.emplace(pid, finisher.begin + file.finisher.entry, waits, std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000));
+    threads.emplace(pid, finisher.begin + file.finisher.entry, waits,
+                    std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000));
 }
 
 Range Target::own_finisher() const {

@@ -21,7 +21,8 @@ struct Target {
     // False if a recorder has been loaded or unloaded since this was made.
     bool is_current() const;
     // Stops all its threads, with the copy of the finisher. `waits` must outlive `threads`.
-    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits, Patience patience = Patience::kShort) const;
+    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits,
+              Patience patience = Patience::kShort) const;
     // 0 if libc lacks it.
     uint64_t libc_function(std::string_view name) const;
 

@@ -47,7 +47,8 @@ void wait_at_gate() {
     const timespec look_again{0, 50'000'000};
     for (int waits = 0; waits < kMaxWaitsAtGate && !local.is_borrowed; ++waits) {
         ring::Control* control = session.control();
-        if (control == nullptr || control->gate_is_closed == 0 || !session.channel().collector_listens()) return;
+        if (control == nullptr || control->gate_is_closed == 0 || !session.channel().collector_listens())
+            return;
         system_call(SYS_futex, &control->gate_is_closed, FUTEX_WAIT, 1, &look_again);
     }
 }

@@ -25,7 +25,7 @@ namespace {
 constexpr auto kStopTimeout = std::chrono::seconds(2);
 constexpr auto kBusyTimeout = std::chrono::milliseconds(20);
 constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
-constexpr auto kMaxRunTime = std::chrono::microseconds(4000);
+constexpr auto kMaxRunTime = std::chrono::microseconds(10000);
 // The kernel's ERESTARTNOHAND: restart the call, unless a signal handler runs, which makes it EINTR.
 constexpr int64_t kRestartUnlessHandled = -514;
 // The finisher and the loop that it calls lie within this distance of each other.
@@ -226,25 +226,30 @@ void StoppedThreads::leave_alone(Thread& thread) {
 
 bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext&)>& is_busy) {
     const auto deadline = std::chrono::steady_clock::now() + kBusyTimeout;
-    for (auto run_time = kStopPollPeriod;;) {
-        std::vector<uint32_t> busy;
+    while (true) {
+        std::map<uint32_t, std::vector<uint64_t>> busy;  // with their registers
         for (const auto& [id, thread] : threads_) {
-            if (thread.is_stopped && is_busy(thread.context)) busy.push_back(id);
+            if (thread.is_stopped && is_busy(thread.context)) busy[id] = thread.context.registers;
         }
-        if (busy.empty()) return true;
+        if (busy.empty()) return run_time_ = {}, true;
         if (std::chrono::steady_clock::now() > deadline) return false;
-        const std::vector<uint64_t> before = threads_[busy.front()].context.registers;
-        for (const uint32_t id : busy) {
+        for (const auto& [id, registers] : busy) {
             threads_[id].is_stopped = false;
             ptrace(PTRACE_CONT, id, nullptr, threads_[id].signal);
         }
-        std::this_thread::sleep_for(run_time);
-        for (const uint32_t id : busy) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+        run_time_ = std::clamp(run_time_, kStopPollPeriod, kMaxRunTime);
+        std::this_thread::sleep_for(run_time_);
+        // One that a signal has stopped would keep the request, and stop again as soon as it is resumed.
+        for (const auto& [id, registers] : busy) {
+            if (!ThreadRegisters::of(id)) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+        }
         await_stops();
-        // On a busy machine a thread may not even have been given a processor.
-        const auto first = threads_.find(busy.front());
-        if (first != threads_.end() && first->second.context.registers == before)
-            run_time = std::min(4 * run_time, kMaxRunTime);
+        // A thread may not have been given a processor, or be in a fork, which starts anew after each stop.
+        const auto has_stood_still = [&](const auto& before) {
+            const auto now = threads_.find(before.first);
+            return now != threads_.end() && now->second.context.registers == before.second;
+        };
+        if (std::ranges::any_of(busy, has_stood_still)) run_time_ *= 4;
         // One of them may have come as far as to start a thread.
         stop_new_threads();
     }

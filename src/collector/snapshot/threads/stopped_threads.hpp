@@ -78,6 +78,7 @@ private:
     std::chrono::milliseconds disk_patience_;
     std::map<uint32_t, Thread> threads_;
     size_t refused_ = 0;
+    std::chrono::microseconds run_time_{};  // that run_until_none gives busy threads
 };
 
 std::string name_of_thread(uint32_t thread);

@@ -220,13 +220,14 @@ static const struct {
     const char* name;
     void (*round)(Counts*);
 } kJobs[] = {
-    {"malloc", allocate},       {"churn", churn},
-    {"dlopen", load_library},   {"fork", fork_child},
-    {"threads", start_thread},  {"sleep", sleep_fully},
-    {"epoll", wait_in_epoll},   {"sigwait", wait_for_no_signal},
-    {"pause", wait_for_signal}, {"write", send_much},
-    {"recv", receive_much},     {"sendfile", send_file},
-    {"device", read_device},    {"registers", keep_registers}, {"calloc_only", allocate_only}, {"dlopen_only", load_only},
+    {"malloc", allocate},           {"churn", churn},
+    {"dlopen", load_library},       {"fork", fork_child},
+    {"threads", start_thread},      {"sleep", sleep_fully},
+    {"epoll", wait_in_epoll},       {"sigwait", wait_for_no_signal},
+    {"pause", wait_for_signal},     {"write", send_much},
+    {"recv", receive_much},         {"sendfile", send_file},
+    {"device", read_device},        {"registers", keep_registers},
+    {"calloc_only", allocate_only}, {"dlopen_only", load_only},
 };
 
 static Counts* all_counts;
