@@ -102,6 +102,25 @@ class ControlTest(DrivenTest):
             self.assertEqual(self.grown("t.reel", "--until", "mark:two"), {"remember": 2000})
             self.assert_status(finish(process), 7)
 
+    def test_a_trace_that_is_replaced_to_drop_its_start(self):
+        with self.serving("--keep-time", "1s") as process:
+            drive(process, "rr")
+
+            def has_dropped():
+                drive(process, "c" * 50)
+                return self.info()["first_seconds"] > 0
+
+            wait_until(has_dropped, "the start is dropped", pause=0.1)
+            # A slow machine may drop a mark before it is queried, so only what stays is checked.
+            self.memreel("mark", "t.reel", "late")
+            self.assertEqual(self.query("snapshot", "t.reel")["traces"][0]["bytes"], 52000)
+            drive(process, "r")
+            self.memreel("stop", "t.reel")
+            self.assertEqual(self.query("growth", "t.reel")["live_bytes"], 53000)
+            self.assertLessEqual(self.grown("t.reel").get("remember", 0), 1000)
+            self.assertIn("was dropped", self.memreel("growth", "t.reel", "--since", "0s").stderr)
+            self.assert_status(finish(process), 7)
+
     def test_a_listener_has_the_mark_when_the_command_returns(self):
         with listener(self.folder) as (address, _), self.serving(output=["--connect", address]) as process:
             drive(process, "r")

@@ -16,7 +16,8 @@ class Terminal:
 
     def __init__(self, folder, command):
         self.folder = folder
-        script = f"trap : INT; {shlex.join(map(str, command))}; echo status $?; stty -a | grep -o ' -*echo '; read line"
+        afterwards = "echo status $?; stty -a | grep -o ' -*echo '; read line"
+        script = f"trap : INT; {shlex.join(map(str, command))}; {afterwards}"
         self.tmux("new-session", "-d", "-x", "100", "-y", "20", "sh", "-c", script)
 
     def tmux(self, *arguments):

@@ -36,6 +36,7 @@ std::vector<std::string> record_flags_of(const TopArguments& options) {
     if (options.output) return flags;
     // A temporary trace must not fill its disk. Nor is it worth a pause for a last snapshot, though the old
     // blocks are, which `none` would skip too.
+    flags.insert(flags.end(), {"--keep-size", "256MiB"});
     if (options.snapshots.empty() && !options.sample) flags.insert(flags.end(), {"--snapshot", "every:365d"});
     return flags;
 }
