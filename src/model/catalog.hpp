@@ -56,6 +56,9 @@ inline bool labels_old_blocks(std::string_view module) {
     return module == kBeforeAttach || module == kOldLoaderBlocks;
 }
 
+// The one frame, and its module, of what a trace knows only as a sum: see DroppedSites.
+inline constexpr std::string_view kDroppedSites = "[dropped sites]";
+
 // Where a block comes from: everything that queries group blocks by, except size. A block stores only its
 // SiteId, and totals are kept for each site.
 struct Site {

@@ -32,7 +32,7 @@ struct Dropped {
 };
 
 // Who made the figures of Dropped. Each list of sites names the largest, and gives the rest of each heap to a
-// site without a stack.
+// site whose one frame is kDroppedSites.
 struct DroppedSites {
     struct Amount {
         SiteId site{};
@@ -40,7 +40,7 @@ struct DroppedSites {
         uint64_t count = 0;
     };
     struct HeapPeak {
-        SiteId site{};  // the heap's site without a stack
+        SiteId site{};  // the heap's site of kDroppedSites
         uint64_t bytes = 0;
         uint64_t count = 0;
         Ticks time = 0;

@@ -4,7 +4,8 @@ import json
 from support import ROOT, MemreelTest
 
 FIXTURES = ROOT / "tests/fixtures"
-SECTION_KINDS = {1: set(range(1, 15))}
+# Version 2 adds the section of a dropped start. Its fixture has no managed code and no caveat.
+SECTION_KINDS = {1: set(range(1, 15)), 2: {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 15, 16}}
 
 
 def cut_to(answer, expected):

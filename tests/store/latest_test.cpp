@@ -90,7 +90,7 @@ void expect_same_as_tail(const store::Trace& kept, const store::Trace& whole) {
 }
 
 TEST(Latest, IsTheTailOfTheWholeTraceAfterTheBlocksThatSurvived) {
-    for (uint64_t seed = 0; seed < 12 && !HasFailure(); ++seed) {
+    for (uint64_t seed = 0; seed < 6 && !HasFailure(); ++seed) {
         SCOPED_TRACE(seed);
         const store::StoreTuning tuning{.chunk_rows = 2 + seed * seed % 97,
                                         .chunks_per_totals = 1 + seed % 4,

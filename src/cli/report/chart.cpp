@@ -45,7 +45,7 @@ std::string time_axis(const store::Trace& trace, const query::Report& report) {
         report.columns.column_of(std::clamp(report.peak.time, report.columns.begin, report.columns.end));
     std::string axis = fmt::format("{:>{}} └", fit(begin, kLabelWidth), kLabelWidth);
     for (size_t column = 0; column < report.columns.count; ++column)
-        axis += column == peak ? styled(Style::kYellow, "▲") : "─";
+        axis += column == peak && report.peak.time >= trace.first_time() ? styled(Style::kYellow, "▲") : "─";
     return axis + end;
 }
 
@@ -70,7 +70,10 @@ Lines chart_lines(const Page& page) {
         draw(lines, "RSS", query::resident_curve(trace, report.columns),
              std::max<uint64_t>(query::peak_resident_bytes(trace), 1), kResidentRows, Style::kDim);
     }
-    draw(lines, "heap", report.levels, peak, kHeapRows, Style::kCyan);
+    // A peak that was dropped would flatten all that is drawn.
+    const bool has_peak = report.peak.time >= trace.first_time();
+    draw(lines, "heap", report.levels,
+         has_peak ? peak : std::max<uint64_t>(std::ranges::max(report.levels), 1), kHeapRows, Style::kCyan);
     lines.push_back(time_axis(trace, report));
     return lines;
 }

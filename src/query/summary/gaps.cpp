@@ -60,6 +60,9 @@ std::vector<OuterEnd> roots_of(const Catalog& catalog) {
     return roots;
 }
 
+// Such a frame stands for a stack that is not known, and has no source to miss.
+bool is_label(const std::string& module) { return labels_old_blocks(module) || module == kDroppedSites; }
+
 GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
                       std::span<const SiteTotal> peak_totals, std::span<const SiteTotal> end_totals) {
     const Catalog& catalog = trace.catalog();
@@ -84,8 +87,7 @@ GapShares tally_sites(const store::Trace& trace, const HeapSelection& heaps, Sit
         } else if (const std::optional<FrameId> unnamed = names.unnamed_frame(catalog.sites[site].stack)) {
             tally.without_name[catalog[*unnamed].module] += share;
         } else if (frames.locations(*frame).back().file == store::NameId::kNone &&
-                   !is_python_frame(trace, *frame) &&
-                   !labels_old_blocks(frames.module_name(catalog[*frame].module))) {
+                   !is_python_frame(trace, *frame) && !is_label(frames.module_name(catalog[*frame].module))) {
             tally.without_line[catalog[*frame].module] += share;
         }
     }

@@ -32,6 +32,7 @@ public:
         return is_known ? sites_[index_of(site)] : copy(site);
     }
     StackId operator()(StackId stack) { return stack == StackId::kEmpty ? stack : copy(stack); }
+    FrameId operator()(FrameId frame) { return copy(frame); }
     HeapId operator()(HeapId heap);
 
     // Symbols have arrived for these frames and modules of the run.

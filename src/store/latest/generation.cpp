@@ -150,7 +150,8 @@ DroppedSites Generation::sites_before(const Cut& cut, const std::vector<RunFigur
         const bool is_named = rank < cut.named_sites || run_catalog_.heaps[heap].kind != HeapKind::kCustom;
         const SiteId site =
             definitions.site({is_named ? copier_(static_cast<HeapId>(heap))
-                                       : definitions.heap("[dropped heaps]", HeapKind::kCustom)});
+                                       : definitions.heap("[dropped heaps]", HeapKind::kCustom),
+                              definitions.stack(StackId::kEmpty, copier_(cut.other_sites))});
         add(sites.at_peak, site, rest_at_peak[heap]);
         add(sites.allocated, site, rest_allocated[heap]);
         if (is_named) sites.heap_peaks.push_back({site, share.most.bytes, share.most.count, share.most_time});

@@ -18,6 +18,7 @@ struct Cut {
     std::vector<Note> standing_notes;
     std::optional<Note> old_blocks;  // it stays in its place among the survivors
     size_t named_sites = 0;          // how many each list of DroppedSites names
+    FrameId other_sites{};           // the frame that stands for the rest
 };
 
 // One trace file that holds a run from some cut on. It is given rows with the run's steps and ids, and writes

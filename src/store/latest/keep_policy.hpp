@@ -42,8 +42,16 @@ public:
     bool has_room_for(uint64_t bytes) const { return !limits_.bytes || bytes <= room(); }
     // Whether they have passed the promise to the user, which is one and a half times the limit.
     bool is_broken_by(uint64_t bytes) const { return limits_.bytes && bytes - bytes / 3 > *limits_.bytes; }
-    // A file is measured whenever this much may have been added to it.
-    uint64_t measuring_step() const { return limits_.bytes ? *limits_.bytes / 32 : UINT64_MAX; }
+    // How much a file may grow before it is measured again. That ends a chunk, so it is done often only when
+    // the next step is near.
+    uint64_t measuring_step(const File& shown, const std::optional<File>& next) const {
+        if (!limits_.bytes) return UINT64_MAX;
+        const auto left = [](uint64_t limit, uint64_t bytes) { return limit - std::min(limit, bytes); };
+        const uint64_t until_due =
+            next ? std::min(left(room(), shown.bytes + next->bytes) / 2, left(*limits_.bytes, shown.bytes))
+                 : left(room() / 3, shown.bytes);
+        return std::max(until_due, *limits_.bytes / 32);
+    }
     // How many sites each list of DroppedSites names. Each brings its stack and symbols.
     size_t named_sites() const {
         return std::clamp<uint64_t>(limits_.bytes.value_or(UINT64_MAX) >> 14, 8, 256);
@@ -52,7 +60,7 @@ public:
 private:
     static constexpr Ticks kMicrosecondsPerSurvivor = 1;
 
-    // What is left of the promise when each file has grown by a measuring step, and a little more.
+    // What is left of the promise when each file has grown by the least measuring step, and a little more.
     uint64_t room() const { return std::min(*limits_.bytes, UINT64_MAX / 2) / 5 * 7; }
 
     // Without this rule, a heap that alone fills the room would be written again after every few events.

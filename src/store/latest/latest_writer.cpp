@@ -32,9 +32,13 @@ LatestWriter::LatestWriter(std::unique_ptr<Sink> sink, const Process& process, c
       definitions_{run.definitions(), run.managed_code()},
       figures_(run.definitions().catalog()),
       standing_notes_(process),
-      shown_(std::make_unique<Generation>(std::move(sink), process, tuning, definitions_)),
-      due_time_(policy_.due_time(state_of(*shown_), {})) {
+      shown_(std::make_unique<Generation>(std::move(sink), process, tuning, definitions_)) {
     run.divert_to(*this);
+    plan();
+    const std::string name(kDroppedSites);
+    other_sites_ = run.definitions().frame(
+        run.definitions().module({.path = name, .kind = ModuleKind::kGeneratedCode}), 1);
+    write_symbols({.frames = {{other_sites_, {{name}}}}});
 }
 
 void LatestWriter::take(std::span<const Row> rows, std::span<const Note> notes) {
@@ -72,8 +76,8 @@ void LatestWriter::close_chunk() {
 }
 
 bool LatestWriter::needs_measuring() {
-    const uint64_t step = policy_.measuring_step();
-    return shown_->unmeasured_bytes() >= step || (next_ && next_->unmeasured_bytes() >= step);
+    return shown_->unmeasured_bytes() >= measuring_step_ ||
+           (next_ && next_->unmeasured_bytes() >= measuring_step_);
 }
 
 // No event before `now` is still to come.
@@ -92,6 +96,11 @@ void LatestWriter::advance(Ticks now) {
         begin_next();
         check_promise();
     }
+    plan();
+}
+
+void LatestWriter::plan() {
+    measuring_step_ = policy_.measuring_step(state_of(*shown_), state_of(next_));
     due_time_ = policy_.due_time(state_of(*shown_), state_of(next_));
 }
 
@@ -101,7 +110,7 @@ void LatestWriter::begin_next() {
                                          process_, tuning_, definitions_);
     for (const auto& [text, kind] : caveats_) next_->writer().write_caveat(text, kind);
     next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(),
-                           standing_notes_.old_blocks(), policy_.named_sites()});
+                           standing_notes_.old_blocks(), policy_.named_sites(), other_sites_});
     policy_.rest_after(time_, next_->writer().live_blocks());
     ++cuts_;
 }
@@ -134,6 +143,7 @@ void LatestWriter::write_census(const Generation::BlockLister& for_each_block) {
     if (!policy_.has_room_for(disk_bytes() + shown_->writer().live_blocks() * kGenerousCensusBlockBytes))
         return;
     shown_->write_census(for_each_block);
+    plan();
 }
 
 void LatestWriter::write_process(const Process& process) {
@@ -198,6 +208,7 @@ void LatestWriter::write_snapshot(const SnapshotSummary& summary, std::vector<st
     } else if (next_) {
         next_->write_snapshot(summary, std::move(parts));
     }
+    plan();
     check_promise();
 }
 

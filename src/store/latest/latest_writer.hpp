@@ -68,6 +68,8 @@ private:
     uint64_t disk_bytes() const { return shown_->bytes() + (next_ ? next_->bytes() : 0); }
     bool needs_measuring();
     void advance(Ticks now);
+    // Call this whenever a file has been measured, begun or replaced.
+    void plan();
     void begin_next();
     void show_next();
     void check_promise();
@@ -78,6 +80,7 @@ private:
     KeepPolicy policy_;
 
     RunDefinitions definitions_;
+    FrameId other_sites_{};
     Survivors survivors_;
     RunFigures figures_;
     StandingNotes standing_notes_;
@@ -90,6 +93,7 @@ private:
     std::unique_ptr<OutputFile> draft_;  // where the next file lies
     std::unique_ptr<Generation> next_;
     Ticks due_time_ = 0;
+    uint64_t measuring_step_ = 0;
     uint64_t cuts_ = 0;
     bool has_ended_ = false;
     bool has_broken_promise_ = false;
