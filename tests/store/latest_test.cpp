@@ -41,7 +41,9 @@ public:
         std::map<Step, Block> live;
         for (const Row& row : std::span(rows_).first(step)) {
             if (begins_block(row.kind)) live[row.block.placed] = row.block;
-            if (ends_block(row.kind)) EXPECT_EQ(live.extract(row.block.placed).mapped(), row.block);
+            if (ends_block(row.kind)) {
+                EXPECT_EQ(live.extract(row.block.placed).mapped(), row.block);
+            }
         }
         std::multiset<std::string> texts;
         for (const auto& [placed, block] : live) texts.insert(of(block));

@@ -133,6 +133,10 @@ private:
 
 }  // namespace
 
+void Landmarks::add_stack(Range stack) {
+    stacks.assign({stack.begin & -kPageSize, (stack.end | (kPageSize - 1)) + 1}, true);
+}
+
 bool is_recorders_shared_memory(const ScannedMapping& mapping) {
     return mapping.name.starts_with(std::string("/memfd:") + ring::kMemoryName);
 }

@@ -19,9 +19,7 @@ struct Landmarks {
     RangeMap<bool> stacks;  // of the threads that have called a hook; the values mean nothing
 
     // `stack` ends at the thread's control block, whose page belongs to it too.
-    void add_stack(Range stack) {
-        stacks.assign({stack.begin & -kPageSize, (stack.end | (kPageSize - 1)) + 1}, true);
-    }
+    void add_stack(Range stack);
 };
 
 struct RecorderMemory {
