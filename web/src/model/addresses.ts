@@ -18,6 +18,8 @@ export const parseAddress = (text: string) => parseSpan(`${text}+1`)?.address;
 export const contains = ({ address, size }: AddressSpan, other: bigint) =>
   other >= address && other - address < BigInt(size);
 
+export const overlap = (a: AddressSpan, b: AddressSpan) => contains(a, b.address) || contains(b, a.address);
+
 export const formatSpan = ({ address, size }: AddressSpan) => `${formatAddress(address)}+${BigInt(size)}`;
 export const spanParameters = ({ address, size }: AddressSpan) => ({
   address: formatAddress(address),

@@ -69,16 +69,18 @@ const DEFAULTS = {
 export type ViewState = typeof DEFAULTS;
 export type Change = Partial<ViewState>;
 type Name = keyof ViewState;
+/** A piece of the state, or something that follows from it. */
+type Source = Name | ((state: ViewState) => unknown);
 
 const FILTERS = ["thread", "minSize", "maxSize", "minLifetime", "maxLifetime", "focus"] as const;
 /** When one of these changes, the same path means another node. */
-const SHAPE: Name[] = ["heap", "by", "wrappers", "hide"];
+const SHAPE: Source[] = ["heap", "by", "wrappers", "hide", ({ view }) => view === "holders"];
 
 /**
  * Each piece on the left means something only as long as those on the right stay the same. It goes back to its
  * default when one of them changes. A piece comes after all that it depends on.
  */
-const DEPENDS_ON: Partial<Record<Name, Name[]>> = {
+const DEPENDS_ON: Partial<Record<Name, Source[]>> = {
   root: SHAPE,
   selected: SHAPE,
   line: ["selected", "side"],
@@ -111,8 +113,9 @@ const DEPENDS_ON: Partial<Record<Name, Name[]>> = {
 /** The state after a change, in which what depended on the old values is reset unless the change sets it. */
 export function changed(before: ViewState, change: Change): ViewState {
   const after = { ...before, ...change };
-  const differs = (name: Name) => String(after[name]) !== String(before[name]);
-  for (const [name, sources] of Object.entries(DEPENDS_ON) as [Name, Name[]][]) {
+  const differs = (source: Source) =>
+    typeof source === "function" ? source(after) !== source(before) : String(after[source]) !== String(before[source]);
+  for (const [name, sources] of Object.entries(DEPENDS_ON) as [Name, Source[]][]) {
     if (!(name in change) && sources.some(differs)) Object.assign(after, { [name]: DEFAULTS[name] });
   }
   return after;

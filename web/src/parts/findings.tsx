@@ -4,7 +4,7 @@ import { counted, formatBytes, formatPercent, formatSeconds } from "../model/for
 import { type Change, NO_RANGE, WHOLE_TREE, formatState } from "../model/state";
 import { afterEvent, atSeconds } from "../model/time";
 import type { Weight } from "../model/tree";
-import { Link, Meter, SiteName, Sum } from "./controls";
+import { Link, Meter, Sum } from "./controls";
 import { useSums } from "./session";
 
 /** The flame graphs that the rankings are evidence of. */

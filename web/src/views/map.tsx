@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef } from "react";
-import { contains, parseAddress, parseSpan, spanParameters } from "../model/addresses";
+import { contains, overlap, parseAddress, parseSpan, spanParameters } from "../model/addresses";
 import type { MapRange } from "../model/api";
-import { formatBytes, formatPercent } from "../model/format";
+import { formatAddress, formatBytes, formatPercent } from "../model/format";
 import { colourOfHeap } from "../model/layers";
 import { pageOf } from "../model/state";
 import { useAnswer } from "../parts/answers";
@@ -19,6 +19,9 @@ const STRIP = { width: 256, height: 10 };
 
 const spanOf = (range: MapRange) => ({ address: BigInt(range.address), size: Math.max(1, range.size) });
 
+/** An inferred range begins at its first block, and so its start is the likeliest part of it to go. */
+const anchorOf = ({ address, size, inferred }: MapRange) => formatAddress(BigInt(address) + (inferred ? BigInt(size) / 2n : 0n));
+
 export function MapView() {
   const { state, go, info } = useSession();
   const answer = useAnswer("map", { heap: state.heap, at: state.at, page: pageOf(state) });
@@ -29,12 +32,14 @@ export function MapView() {
 
   // A pool that was made anew lies elsewhere. The heap's largest range then stands in for the chosen one, whose
   // window and pick no longer apply. On a list of several pages, the chosen one may merely be on another.
-  const anchor = parseAddress(state.range) ?? parseSpan(state.window)?.address;
-  const chosen = own.find((range) => anchor !== undefined && contains(spanOf(range), anchor));
+  const [anchor, zoom] = [parseAddress(state.range), parseSpan(state.window)];
+  const chosen =
+    own.find((range) => anchor !== undefined && contains(spanOf(range), anchor)) ??
+    own.find((range) => zoom && (range.inferred || anchor === undefined) && overlap(spanOf(range), zoom));
   const applies = chosen !== undefined || (state.window !== "" && ranges.length < (answer.value?.count ?? 0));
   const shown = applies ? chosen : own[0];
-  const window = (applies ? parseSpan(state.window) : undefined) ?? (shown && spanOf(shown));
-  const place = { windowHeap: heap, range: applies ? state.range : (shown?.address ?? "") };
+  const window = (applies ? zoom : undefined) ?? (shown && spanOf(shown));
+  const place = { windowHeap: heap, range: (applies && state.range) || (shown ? anchorOf(shown) : "") };
   useKeys({ Escape: () => go({ picked: "" }) });
 
   return (
@@ -49,7 +54,7 @@ export function MapView() {
                     key={i}
                     role="option"
                     {...selectable(range === shown, () =>
-                      go({ windowHeap: heapOf(range), range: range.address, window: "", picked: "" }),
+                      go({ windowHeap: heapOf(range), range: anchorOf(range), window: "", picked: "" }),
                     )}
                   >
                     <RangeCard range={range} />
