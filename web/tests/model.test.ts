@@ -79,7 +79,10 @@ test("a change resets what depended on the old value, unless it sets that too", 
   const state = parseState("#root=a&selected=a.b&line=f:1&opened=1&page=2&row=7&scroll=90&range=0x10&at=1s");
   assert.equal(formatState(changed(state, { heap: "pool" })), "#heap=pool&at=1s");
   assert.equal(formatState(changed(state, { heap: "pool", root: "c" })), "#heap=pool&at=1s&root=c");
-  assert.deepEqual(["table", "holders"].map((view) => changed(state, { view }).selected), ["a.b", ""]);
+  assert.deepEqual(
+    ["table", "holders"].map((view) => changed(state, { view }).selected),
+    ["a.b", ""],
+  );
   assert.deepEqual(changed(state, { at: "2s", heap: "" }), { ...state, at: "2s" });
 });
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
-#include "base/format.hpp"
 #include "query/resident/resident_curve.hpp"
 #include "query/seek/cursor.hpp"
 #include "query/seek/parameters.hpp"
+#include "query/summary/failures.hpp"
 
 namespace memreel::query {
 namespace {
@@ -25,7 +25,7 @@ std::vector<std::vector<HeapId>> series_of(std::span<const HeapId> largest_first
 
 std::string mark_name(const Note& note) {
     if (note.kind == NoteKind::kFailedAllocation)
-        return fmt::format("A request for {} failed", format_bytes(note.size));
+        return fmt::format("A request for {} failed", describe_request(note.size));
     if (note.kind != NoteKind::kCollection) return note.text;
     return fmt::format("Collection of generation {}: {} objects dead", note.value, note.count);
 }

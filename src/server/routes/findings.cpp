@@ -16,6 +16,7 @@ Json ranking_json(const store::Trace& trace, const query::Ranking& ranking) {
             {{"function", function_json(trace, site.location.function)},
              {"place", place_text(trace, site.location)},
              {"caller", site.callers.empty() ? "" : brief(trace.frames()[site.callers.front()])},
+             {"library_call", brief(site.library_call)},
              {"caller_share", site.caller_shares.empty() ? 0.0 : site.caller_shares.front()},
              {"bytes", site.amount.bytes},
              {"count", site.amount.count}});
@@ -41,6 +42,7 @@ Json resident_finding_json(const store::Trace& trace, const query::ResidentMemor
 std::string_view kind_of_finding(const query::Finding& finding) {
     using enum query::Finding::Kind;
     switch (finding.kind) {
+        case kOutOfMemory: return "failed";
         case kAnomaly: return "anomaly";
         case kLargerProcess: return "process";
         case kPeak: return "peak";
@@ -73,9 +75,18 @@ Json findings_route(const Request& request) {
                                                    .dated_heaps = 0},
                                                   request.progress());
 
+    query::SiteNames names = request.site_names();
+    const auto failure_json = [&](const query::FailureGroup& group) {
+        return Json::object(
+            {{"count", group.count},
+             {"largest", query::describe_request(group.largest)},
+             {"last", moment_json(trace, {.events = group.last.event + 1, .time = group.last.time})},
+             {"site", site_json(trace, names, group.last.stack)}});
+    };
     const auto headline = [&](const query::Finding& finding) { return headline_json(trace, finding); };
     return Json::object({
         {"headlines", Json::array(query::findings_of(trace, report), headline)},
+        {"failures", Json::array(page_of(report.failures.groups, 0, kListedFindings), failure_json)},
         {"peak", moment_json(trace, report.peak)},
         {"at_peak", ranking_json(trace, report.at_peak)},
         {"at_end", report.end_is_like_peak ? Json() : ranking_json(trace, report.at_end)},

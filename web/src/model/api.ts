@@ -320,7 +320,13 @@ export interface WasteList {
 export interface Ranking extends Tally {
   site_count: number;
   /** `caller` is the one through which over half of it came, if there is one. */
-  sites: ({ function: FunctionName; place: string; caller: string; caller_share: number } & Tally)[];
+  sites: ({
+    function: FunctionName;
+    place: string;
+    caller: string;
+    caller_share: number;
+    library_call: string;
+  } & Tally)[];
 }
 
 export interface Headline {
@@ -344,6 +350,7 @@ export type SiteGrowth = Growth & { site: Site; heap: number };
 
 export interface Findings {
   headlines: Headline[];
+  failures: { count: number; largest: string; last: Instant; site: Site }[];
   peak: Instant;
   at_peak: Ranking;
   /** Null if it would repeat the peak. */

@@ -114,7 +114,9 @@ const DEPENDS_ON: Partial<Record<Name, Source[]>> = {
 export function changed(before: ViewState, change: Change): ViewState {
   const after = { ...before, ...change };
   const differs = (source: Source) =>
-    typeof source === "function" ? source(after) !== source(before) : String(after[source]) !== String(before[source]);
+    typeof source === "function"
+      ? source(after) !== source(before)
+      : String(after[source]) !== String(before[source]);
   for (const [name, sources] of Object.entries(DEPENDS_ON) as [Name, Source[]][]) {
     if (!(name in change) && sources.some(differs)) Object.assign(after, { [name]: DEFAULTS[name] });
   }

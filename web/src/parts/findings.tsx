@@ -4,28 +4,42 @@ import { counted, formatBytes, formatPercent, formatSeconds } from "../model/for
 import { type Change, NO_RANGE, WHOLE_TREE, formatState } from "../model/state";
 import { afterEvent, atSeconds } from "../model/time";
 import type { Weight } from "../model/tree";
-import { Link, Meter, Sum } from "./controls";
-import { useSums } from "./session";
+import { Link, Meter, SiteName, Sum } from "./controls";
+import { useSession, useSums } from "./session";
 
 /** The flame graphs that the rankings are evidence of. */
 export type Graph = "peak" | "end" | "allocations";
 
 /** Where a page keeps the evidence. What it lacks is shown without a link. */
 export interface Evidence {
-  graph: (graph: Graph, site?: FunctionName) => Change;
+  graph: (graph: Graph, site?: FunctionName) => Change | undefined;
   view: (change: Change) => Change | undefined;
   hasTrace: (name: string) => boolean;
 }
 
 const ALARMS: Headline["kind"][] = ["failed", "anomaly", "lost"];
 
-function MaybeLink({ to, children }: { to?: Change; children: ReactNode }) {
-  return to ? <Link to={to}>{children}</Link> : children;
+function MaybeLink({
+  to,
+  ...rest
+}: {
+  to?: Change;
+  children: ReactNode;
+  className?: string;
+  title?: string;
+}) {
+  return to ? <Link to={to} {...rest} /> : <a {...rest} />;
 }
 
 /** What `memreel report` says: first what is wrong, then where the memory is. */
-export function FindingsSheet({ findings, evidence }: { findings: Findings; evidence: Evidence }) {
-  const { headlines, peak, at_peak, at_end, by_allocations, resident, not_seen } = findings;
+export function FindingsSheet({ findings, evidence: kept }: { findings: Findings; evidence: Evidence }) {
+  const { headlines, failures, peak, at_peak, at_end, by_allocations, resident, not_seen } = findings;
+  // The sites of a peak outlast the dropping of its events, but a flame graph would be of a lower peak.
+  const peakIsDropped = peak.seconds < useSession().info.summary.first_seconds && at_peak.bytes > 0;
+  const evidence: Evidence = {
+    ...kept,
+    graph: (graph, site) => (graph === "peak" && peakIsDropped ? undefined : kept.graph(graph, site)),
+  };
   const sums = useSums();
   return (
     <div className="sheet findings">
@@ -36,8 +50,22 @@ export function FindingsSheet({ findings, evidence }: { findings: Findings; evid
           </li>
         ))}
       </ul>
+      {failures.length > 0 && (
+        <section aria-label="Failed allocations">
+          <h2>Allocations that failed</h2>
+          {failures.map(({ count, largest, last, site }, i) => (
+            <div key={i} className="row">
+              <MaybeLink to={evidence.view({ ...WHOLE_TREE, view: "flame", at: afterEvent(last) })}>
+                {count > 1 ? `${counted(count, "request")} for up to ${largest}` : largest}
+              </MaybeLink>
+              <SiteName site={site} />
+            </div>
+          ))}
+        </section>
+      )}
       <Sites ranking={at_peak} graph="peak" weight="bytes" evidence={evidence}>
         The peak is <Sum value={at_peak.bytes} />, at {formatSeconds(peak.seconds)}
+        {peakIsDropped && ", before the part that is kept"}
         {!at_end && ", and the end is much the same"}
       </Sites>
       {at_end && (
@@ -95,7 +123,7 @@ function HeadlineLink({ headline, evidence }: { headline: Headline; evidence: Ev
     held: evidence.view({ view: "holders", snapshot: "end", search: "" }),
     other: undefined,
   }[kind];
-  return to ? <Link to={to}>{sentence}</Link> : <a>{sentence}</a>;
+  return <MaybeLink to={to}>{sentence}</MaybeLink>;
 }
 
 interface SitesProps {
@@ -114,18 +142,19 @@ function Sites({ ranking, graph, weight, evidence, children }: SitesProps) {
   return (
     <section data-finding={graph}>
       <h2>
-        <Link to={evidence.graph(graph)}>{children}</Link>
+        <MaybeLink to={evidence.graph(graph)}>{children}</MaybeLink>
       </h2>
       {ranking.sites.map((site, i) => (
         <Line key={i} figure={format(site[weight])} part={site[weight]} whole={ranking[weight]}>
-          <Link
+          <MaybeLink
             className="clip"
             title={site.function.whole}
             to={evidence.graph(graph, site.function.whole ? site.function : undefined)}
           >
             {site.function.name}
-          </Link>
+          </MaybeLink>
           <span className="dim">{site.place}</span>
+          {site.library_call && <span className="clip">→ {site.library_call}</span>}
           {site.caller && (
             <span className="dim clip caller">
               {site.caller_share < 1 && `${Math.floor(100 * site.caller_share)}% `}from {site.caller}

@@ -20,7 +20,8 @@ const STRIP = { width: 256, height: 10 };
 const spanOf = (range: MapRange) => ({ address: BigInt(range.address), size: Math.max(1, range.size) });
 
 /** An inferred range begins at its first block, and so its start is the likeliest part of it to go. */
-const anchorOf = ({ address, size, inferred }: MapRange) => formatAddress(BigInt(address) + (inferred ? BigInt(size) / 2n : 0n));
+const anchorOf = ({ address, size, inferred }: MapRange) =>
+  formatAddress(BigInt(address) + (inferred ? BigInt(size) / 2n : 0n));
 
 export function MapView() {
   const { state, go, info } = useSession();

@@ -1,13 +1,20 @@
 // The findings, and the views that each stand for one command.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { settled } from "../../tools/viewer";
 import {
   type CliTree,
   back,
   check,
   click,
+  bytesOfTree,
+  compiled,
+  corners,
   cornersProgram,
+  press,
   figureIn,
+  folder,
   game,
   json,
   open,
@@ -92,4 +99,44 @@ check("processes can be sorted, the largest is marked, and a child leads to the 
   assert.match(await page.locator("tbody tr").first().innerText(), /viewer_corners\s+largest/);
   await click(page.getByRole("link", { name: "First process" }));
   assert.equal(await page.locator("h1").innerText(), "family.reel");
+});
+
+check("a failed allocation is among the findings and on the timeline", async () => {
+  const page = await open(corners());
+  assert.match(await page.getByLabel("Failed allocations").innerText(), /128 TiB.*ask_too_much/s);
+  await click(page.getByRole("button", { name: "A request for 128 TiB" }));
+  assert.match(await page.locator(".event").innerText(), /fail.*128 TiB.*ask_too_much/s);
+});
+
+check("a trace whose start is dropped begins where it is kept", async () => {
+  const kept = record("kept", ["--keep-size", "64k"], compiled("gcc", "long_run.c")(), "10000");
+  const page = await open(kept);
+  assert.match(
+    await page.locator("[data-finding=peak]").innerText(),
+    /before the part that is kept.*early_peak/s,
+  );
+  assert.equal(await page.locator("[data-finding=peak] a[href]").count(), 0);
+  await press(page, "1", "Home");
+  assert.equal(await totalOf(page), bytesOfTree(kept, "--at", "start"));
+  const cursor = page.getByRole("slider");
+  const { first_seconds } = json<{ first_seconds: number }>("info", kept);
+  assert.equal(Number(await cursor.getAttribute("aria-valuemin")), first_seconds);
+  assert.ok(((await cursor.boundingBox())?.x ?? 0) < 70);
+  for (const one of await page.getByRole("tab").all()) {
+    await click(one);
+    assert.equal(await page.getByRole("alert").count(), 0);
+  }
+});
+
+check("a Python site leads to its line of the script", async () => {
+  const script = join(folder, "script.py");
+  writeFileSync(script, "def load():\n    return bytearray(30_000_000)\n\nkept = load()\n");
+  const page = await open(
+    record("python", ["--snapshot", "none"], "/usr/bin/python3", "-S", script),
+    "",
+    "--source-root",
+    folder,
+  );
+  await click(page.locator("[data-finding=peak] .finding a").first());
+  assert.match(await page.locator(".source .current").innerText(), /28\.6 MiB\s*return bytearray/);
 });

@@ -31,10 +31,17 @@ function once<Value>(make: () => Value) {
   return Object.assign(() => (made ??= { value: make() }).value, { ifMade: () => made?.value });
 }
 
-const compiled = (compiler: string, source: string) =>
+export const compiled = (compiler: string, source: string) =>
   once(() => {
     const program = join(folder, source.replace(/\..*/, ""));
-    execFileSync(compiler, ["-g", "-Iinclude", `tests/e2e/programs/${source}`, "-o", program]);
+    execFileSync(compiler, [
+      "-g",
+      "-Iinclude",
+      "-Itests/targets",
+      `tests/e2e/programs/${source}`,
+      "-o",
+      program,
+    ]);
     return program;
   });
 
