@@ -129,6 +129,7 @@ class Cases:
             [name.rpartition(".")[2] for name in names(1005)],
             ["<module>", "called_back", "native_call", "<lambda>", "native_call", "<lambda>", *allocates],
         )
+        self.assertEqual({frames[0] for frames, _ in matching(self.stacks(), "[interpreter]")}, {"[interpreter]"})
         self.assertEqual(names(1011)[-3:], ["start_thread", "native_thread", "native_block"])
 
     def test_totals_by_line_are_those_of_tracemalloc(self):
@@ -190,6 +191,8 @@ class Cases:
     def test_embedded(self):
         library = Path(self.setting("sysconfig.get_config_var('LIBDIR')"))
         library /= "libpython" + self.setting("sysconfig.get_python_version()") + ".so.1.0"
+        if not library.exists():
+            self.skipTest("this build of Python has no shared library")
         env = {"PYTHONHOME": self.setting("sysconfig.get_config_var('prefix')")}
         for flags, loaded in (f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} {library}", ""), (
             "",

@@ -8,7 +8,7 @@ namespace {
 std::string main_library_call(SiteNames& names, const absl::flat_hash_map<StackId, uint64_t>& weights,
                               uint64_t total) {
     absl::flat_hash_map<std::string, uint64_t> shares;
-    for (const auto& [stack, weight] : weights) shares[names.python_library_call(stack)] += weight;
+    for (const auto& [stack, weight] : weights) shares[names.library_call_name(stack)] += weight;
     const auto main =
         std::ranges::find_if(shares, [&](const auto& share) { return share.second > total / 2; });
     return main != shares.end() ? main->first : "";

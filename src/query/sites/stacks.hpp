@@ -36,8 +36,8 @@ public:
     std::optional<FrameId> unnamed_frame(StackId stack);
     // The function of a library that the allocation site called, or an empty Location if it called a wrapper.
     store::Location library_call(StackId stack);
-    // The same as text, for a site in Python: `read_csv`, or `import json`. Empty for any other site.
-    std::string python_library_call(StackId stack);
+    // The same as text, for a report. For a site in Python it may also be like `import json`.
+    std::string library_call_name(StackId stack);
     // How many functions of the stack lie inside the allocation site, inlined ones included.
     size_t calls_inside_site(StackId stack);
 

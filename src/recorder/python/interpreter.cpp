@@ -61,6 +61,7 @@ void locate_code(Interpreter& found, const ModuleLocation& location, const Elf64
     found.is_in_host = is_executable(*location.map) && !is_python;
     found.launcher = is_python ? extent_at(reinterpret_cast<uint64_t>(_r_debug.r_map->l_ld)) : Extent{};
     found.libc = extent_at(reinterpret_cast<uint64_t>(&getauxval));
+    found.recorder = extent_at(reinterpret_cast<uint64_t>(&examine_module));
     const uint64_t begin = location.map->l_addr + loop.st_value;
     found.loop = {begin, begin + loop.st_size};
     if (found.layout.minor_version >= kFirstWithThreadLocalState && !is_executable(*location.map))

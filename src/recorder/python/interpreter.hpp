@@ -26,6 +26,7 @@ struct Interpreter {
     bool is_in_host;
     Extent launcher;  // a `python` that only calls libpython
     Extent libc;
+    Extent recorder;
     Extent loop;  // _PyEval_EvalFrameDefault
     // The loader, if asking for a thread's state may call it, and so must not be done on its behalf.
     Extent reentered_loader;

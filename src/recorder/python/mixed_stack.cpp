@@ -147,6 +147,7 @@ void MixedStack::merge(const Interpreter& interpreter, const Unwinder& native, c
     const auto add_native_up_to = [&](uint64_t anchor, bool is_last) {
         for (; left != 0 && frames[left - 1].at.sp <= anchor; --left) {
             const uint64_t pc = frames[left - 1].at.pc;
+            if (interpreter.recorder.contains(pc)) continue;
             if (!interpreter.owns(pc)) {
                 add_outer({pc, 0});
             } else if (is_last && !std::exchange(has_python, true)) {

@@ -1,4 +1,4 @@
-// What a line of Python called when it allocated.
+// What a site called when it allocated. Python's decorators and imports need more care than native calls.
 
 #include <algorithm>
 #include <filesystem>
@@ -20,10 +20,11 @@ std::string module_of_python_file(std::string_view file) {
 
 }  // namespace
 
-std::string SiteNames::python_library_call(StackId stack) {
+std::string SiteNames::library_call_name(StackId stack) {
     const FrameFilter::Call site = filter_.allocation_site(stack);
-    if (site.stack == StackId::kEmpty || !is_python_frame(trace_, catalog_[site.stack].frame)) return "";
     const store::FrameConverter& frames = trace_.frames();
+    if (site.stack == StackId::kEmpty || !is_python_frame(trace_, catalog_[site.stack].frame))
+        return frames[library_call(stack).function];
     // The outermost of each, inside the site. A decorator's `wrapper` says less than the function that it
     // wraps.
     std::string_view function;
