@@ -129,7 +129,9 @@ class Cases:
             [name.rpartition(".")[2] for name in names(1005)],
             ["<module>", "called_back", "native_call", "<lambda>", "native_call", "<lambda>", *allocates],
         )
-        self.assertEqual({frames[0] for frames, _ in matching(self.stacks(), "[interpreter]")}, {"[interpreter]"})
+        self.assertEqual(
+            {frames[0] for frames, _ in matching(self.stacks(), "[interpreter]")}, {"[interpreter]"}
+        )
         self.assertEqual(names(1011)[-3:], ["start_thread", "native_thread", "native_block"])
 
     def test_totals_by_line_are_those_of_tracemalloc(self):
@@ -193,15 +195,15 @@ class Cases:
         library /= "libpython" + self.setting("sysconfig.get_python_version()") + ".so.1.0"
         if not library.exists():
             self.skipTest("this build of Python has no shared library")
+        # The texts make the second interpreter the larger, so that it has the peak.
+        script = HOLD + "kept = hold(), [str(number) for number in range(30000)]"
         env = {"PYTHONHOME": self.setting("sysconfig.get_config_var('prefix')")}
         for flags, loaded in (f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} {library}", ""), (
             "",
             library,
         ):
             with self.subTest(loaded):
-                self.record(
-                    self.build("python/host.c", flags), loaded, "pass", HOLD + "kept = hold()", env=env
-                )
+                self.record(self.build("python/host.c", flags), loaded, "pass", script, env=env)
                 self.assert_sound()
                 self.assert_holds("main", "host_runs", "<module>")
                 self.assertFalse(matching(self.stacks(), "PyEval"))

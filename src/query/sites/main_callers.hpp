@@ -13,7 +13,8 @@ namespace memreel::query {
 struct MainCallers {
     std::vector<store::NameId> callers;
     std::vector<double> caller_shares;  // of that weight, through each caller and all before it; 1 is all
-    // The library's function that the site called for over half of that weight, such as `read_csv` or `import json`.
+    // The library's function that the site called for over half of that weight, such as `read_csv` or `import
+    // json`.
     std::string library_call;
 };
 

@@ -34,7 +34,9 @@ PythonOrigins::PythonOrigins(const store::Trace& trace) {
     const std::span<const Module> modules = trace.frames().modules();
     has_python_ = std::ranges::count(modules, ModuleKind::kPython, &Module::kind) != 0;
     if (!has_python_) return;
-    runs_command_ = std::ranges::count(trace.process().command, "-c") != 0;
+    const bool is_embedded =
+        !std::filesystem::path(trace.process().executable).filename().native().starts_with("python");
+    runs_strings_ = is_embedded || std::ranges::count(trace.process().command, "-c") != 0;
     for (const Module& module : modules) {
         // The interpreter is PREFIX/bin/python3, or PREFIX/lib/libpython3.so.
         const std::filesystem::path path = std::filesystem::path(module.path).lexically_normal();
@@ -47,8 +49,8 @@ PythonOrigins::PythonOrigins(const store::Trace& trace) {
 names::Origin PythonOrigins::of_source(std::string_view file) const {
     if (lies_in(kPythonPackageFolders, file)) return names::Origin::kDependency;
     if (lies_in(kPythonStandardFolders, file)) return names::Origin::kFoundation;
-    // Other than for -c, `<string>` is generated code, such as the methods of a dataclass.
-    if (file == "<string>") return runs_command_ ? names::Origin::kOwn : names::Origin::kFoundation;
+    // Otherwise `<string>` is generated code, such as the methods of a dataclass.
+    if (file == "<string>") return runs_strings_ ? names::Origin::kOwn : names::Origin::kFoundation;
     // Only `[interpreter]` has no file.
     return file.empty() || is_launcher_script(file) ? names::Origin::kDependency : names::Origin::kOwn;
 }

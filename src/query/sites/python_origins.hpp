@@ -26,7 +26,7 @@ public:
 
 private:
     bool has_python_ = false;
-    bool runs_command_ = false;   // python -c
+    bool runs_strings_ = false;   // its code may have no file, as with `python -c` or in a host
     std::string library_folder_;  // PREFIX/lib/, where conda keeps the libraries that packages need
 };
 

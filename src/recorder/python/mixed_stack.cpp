@@ -143,29 +143,34 @@ void MixedStack::merge(const Interpreter& interpreter, const Unwinder& native, c
     end_ = chain.is_cut() ? ring::StackEnd::kTruncated : native.end();
     const NativeFrames frames = native.frames();
     size_t left = frames.size();
-    bool has_python = false;
-    const auto add_native_up_to = [&](uint64_t anchor, bool is_last) {
+    const auto add_native_up_to = [&](uint64_t anchor) {
         for (; left != 0 && frames[left - 1].at.sp <= anchor; --left) {
             const uint64_t pc = frames[left - 1].at.pc;
-            if (interpreter.recorder.contains(pc)) continue;
-            if (!interpreter.owns(pc)) {
-                add_outer({pc, 0});
-            } else if (is_last && !std::exchange(has_python, true)) {
-                add_outer(MixedFrame::interpreter());
-            }
+            if (!interpreter.owns(pc) && !interpreter.recorder.contains(pc)) add_outer({pc, 0});
         }
     };
 
+    bool has_python = false;
     AnchorFinder anchors(interpreter, frames, chain.frames(), thread, loop_frame_bytes_);
     for (size_t position = chain.frames().size(); position-- != 0;) {
         const uint64_t anchor = anchors.anchor_of(position);
         const std::optional<MixedFrame> frame = visible_frame(interpreter, chain.frames()[position]);
         if (!frame) continue;
-        add_native_up_to(anchor, false);
+        add_native_up_to(anchor);
         add_outer(*frame);
         has_python = true;
     }
-    if (!chain.is_cut()) add_native_up_to(UINT64_MAX, true);
+    if (!has_python && !interpreter.is_in_host) {
+        // The outermost frame is `_start`, which `python` has like any other program.
+        const NativeFrames inner = frames.subspan(std::min<size_t>(frames.size(), 1));
+        const auto entry = std::ranges::find_if(
+            inner, [&](const Unwinder::Frame& frame) { return interpreter.module.contains(frame.at.pc); });
+        if (entry != inner.end()) {
+            add_native_up_to(entry->at.sp);
+            add_outer(MixedFrame::interpreter());
+        }
+    }
+    if (!chain.is_cut()) add_native_up_to(UINT64_MAX);
     drop_start_of_thread(interpreter);
 }
 
