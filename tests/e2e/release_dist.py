@@ -1,6 +1,7 @@
 """Uses the archive and the .deb as an ordinary user, on three releases of Debian and on an empty system.
 
-MEMREEL_DIST names a folder that has both already. MEMREEL_SYSTEMS names one that keeps the systems between runs.
+MEMREEL_DIST names a folder that has both already.
+MEMREEL_SYSTEMS names one that keeps the systems between runs.
 """
 import contextlib
 import fcntl
