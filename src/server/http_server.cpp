@@ -11,7 +11,8 @@
 namespace memreel::server {
 namespace {
 
-constexpr unsigned kMaxConnections = 64;
+// A browser keeps up to six open. One that only waits for its turn costs little.
+constexpr unsigned kMaxConnections = 512;
 constexpr unsigned kIdleSeconds = 60;
 constexpr size_t kMaxRequestBytes = size_t{256} << 10;
 
