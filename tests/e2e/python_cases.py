@@ -1,4 +1,4 @@
-"""What must hold for each version of CPython. test_python.py and release_python.py choose the interpreters."""
+"""What must hold for each CPython. test_python.py and release_python.py choose the interpreters."""
 import json
 import re
 import shutil
