@@ -50,7 +50,7 @@ class Limits(MemreelTest):
     def test_trace(self):
         self.record("true")
         header = (self.folder / "t.reel").read_bytes()[:16]
-        self.assert_refused("version 2", "info", self.endless(header[:8] + struct.pack("<ii", 2, ~2)))
+        self.assert_refused("version 3", "info", self.endless(header[:8] + struct.pack("<ii", 3, ~3)))
         self.assert_refused(
             "damaged", "info", self.endless(header + struct.pack("<IIQ", 3, 1 << 30, 1 << 35)), status=0
         )

@@ -103,7 +103,8 @@ TEST_F(Sections, NewerVersionIsRefusedByName) {
     bytes = store::bytes_of(store::FileHeader{.version = store::kFormatVersion + 1,
                                               .inverse_version = ~(store::kFormatVersion + 1)});
     EXPECT_THAT([&] { open(); }, fails_with(fmt::format("format version {}", store::kFormatVersion + 1)));
-    bytes = store::bytes_of(store::FileHeader{.version = store::kFormatVersion + 1});
+    bytes = store::bytes_of(
+        store::FileHeader{.version = store::kFormatVersion + 1, .inverse_version = ~store::kFormatVersion});
     EXPECT_THAT([&] { open(); }, fails_with("damaged in its file header"));
 }
 

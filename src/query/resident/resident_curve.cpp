@@ -26,8 +26,9 @@ std::vector<ResidentLevel> resident_points(const store::Trace& trace, const Time
 std::vector<uint64_t> resident_curve(const store::Trace& trace, const TimeColumns& columns) {
     std::vector<uint64_t> levels(columns.count);
     size_t from = 0;
-    // A process that was attached to did not begin empty.
-    const bool is_old = trace.count_notes({NoteKind::kOldBlocks}) != 0 && !trace.resident_levels().empty();
+    // A process that was attached to did not begin empty, and nor does a trace whose start was dropped.
+    const bool is_old = (trace.dropped() || trace.count_notes({NoteKind::kOldBlocks}) != 0) &&
+                        !trace.resident_levels().empty();
     if (is_old) levels.front() = trace.resident_levels().front().bytes;
     double before = is_old ? static_cast<double>(levels.front()) : 0;
     for (const auto& [time, bytes] : trace.resident_levels()) {
