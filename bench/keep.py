@@ -1,7 +1,7 @@
 """Shows that `--keep-size` and `--keep-time` bound the disk and the collector's memory.
 
-The workload makes new stacks, scopes, marks and thread names without end, and is snapshotted all along. Each row
-gives the highest figures in one tenth of the run, so the later rows should be no higher than the earlier ones.
+The workload makes new stacks, scopes, marks and thread names without end, and is snapshotted all along.
+Each row gives the highest figures in one tenth of the run, which should level off.
 """
 import contextlib
 import re
@@ -19,7 +19,7 @@ MIB = 2**20
 
 
 def disk_bytes(pid: int, folder: Path) -> int:
-    """The files that the collector has open in the folder. The next trace has no name, so `du` would miss it."""
+    """The collector's open files in the folder. The next trace has no name, so `du` would miss it."""
     sizes = {}
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(OSError):

@@ -8,10 +8,24 @@ from support import ROOT, MemreelTest, bytes_under, finish, wait_until
 EARLY_PEAK = 50_000_000
 # Each of these must answer from any trace.
 QUERIES = [
-    "info", "report", "verify", "processes", "lifetimes", "growth", "map --at end", "events --at start", "events --at end --backward",
-    "tree --at start", "tree --at 0s", "tree --at peak --by age", "tree --since start --at end", "tree --allocated",
-    "export --format massif", "export --format speedscope", "export --format pprof -o out",
-]  # fmt: skip
+    "info",
+    "report",
+    "verify",
+    "processes",
+    "lifetimes",
+    "growth",
+    "map --at end",
+    "events --at start",
+    "events --at end --backward",
+    "tree --at start",
+    "tree --at 0s",
+    "tree --at peak --by age",
+    "tree --since start --at end",
+    "tree --allocated",
+    "export --format massif",
+    "export --format speedscope",
+    "export --format pprof -o out",
+]
 
 
 class Keep(MemreelTest):

@@ -24,8 +24,21 @@ class TraceNames(MemreelTest):
         self.assertEqual(self.info("new/folder")["arguments"], TREE)
         processes = json.loads(self.memreel("processes", "new/folder/", "--json").stdout)["processes"]
         self.assertEqual(len(processes), len(self.names("new/folder")))
-        for query in ["report", "tree", "events", "map", "lifetimes", "growth", "verify", "rss", "symbolize", "who 0x1000",
-                      "check --max-peak 1G", "diff new/folder", "export --format folded"]:  # fmt: skip
+        for query in [
+            "report",
+            "tree",
+            "events",
+            "map",
+            "lifetimes",
+            "growth",
+            "verify",
+            "rss",
+            "symbolize",
+            "who 0x1000",
+            "check --max-peak 1G",
+            "diff new/folder",
+            "export --format folded",
+        ]:
             command, *options = query.split()
             self.memreel(command, "new/folder", *options)
 
