@@ -2,6 +2,7 @@
 import json
 
 from attach_support import AttachTest, running
+from support import wait_until
 
 OLD = "[before attach]"
 
@@ -45,6 +46,20 @@ class OldHeapTest(OldHeapCase):
     def test_a_main_arena_that_sbrk_has_failed(self):
         self.check_sums(self.program("old_heap"), "blocked")
 
+    def test_a_peak_of_rss_from_before_the_attach_is_not_the_recordings(self):
+        def status_of(*command):
+            return self.memreel(*command, "t.reel", status=None).returncode
+
+        with self.obedient() as target:
+            target.do("spike 40000000")
+            with self.attached(target.pid):
+                wait_until(lambda: status_of("rss") == 0, "there is a sample")
+            self.memreel("check", "t.reel", "--max-rss", "20M")
+            with self.attached(target.pid):
+                wait_until(lambda: status_of("rss") == 0, "there is a sample")
+                target.do("spike 60000000")
+                wait_until(lambda: status_of("check", "--max-rss", "50M") == 1, "the new peak is seen")
+
     def test_old_blocks_have_types_and_holders(self):
         with running([self.build("attach/old_objects.cpp")], self.folder) as process:
             process.stdout.readline()
@@ -58,6 +73,7 @@ class OldHeapTest(OldHeapCase):
         self.assertEqual(held["photo: Photo"], 300)
         self.assertEqual(self.query("growth")["sites"], [])
         self.assertEqual(self.info()["allocations"], 0)
+        self.assertEqual(self.query("lifetimes")["sizes"], [])
         self.assertNotIn("No debug information", self.memreel("report", "t.reel").stdout)
         self.assertIn(OLD, self.memreel("rss", "t.reel", "--at", "end").stdout)
         self.memreel("map", "t.reel")

@@ -93,8 +93,9 @@ public:
                   when(largest.time));
         }
         if (query::samples_miss_peak(trace_))
-            print("The kernel saw a peak of {}, between two samples.\n",
-                  format_bytes(query::peak_resident_bytes(trace_)));
+            print("The kernel saw a peak of {}, between two samples{}.\n",
+                  format_bytes(query::peak_resident_bytes(trace_)),
+                  trace_.dropped() ? " or in the part that was dropped" : "");
         print("\n");
     }
 

@@ -33,14 +33,25 @@ std::optional<PageStates> programs_states(const ResidencyMonitor::Scan& scan,
 
 }  // namespace
 
-ResidencyMonitor::ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages)
-    : ingest_(ingest), pages_(std::move(pages)) {}
+ResidencyMonitor::ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, bool is_attached)
+    : ingest_(ingest), pages_(std::move(pages)) {
+    if (!is_attached) earlier_peak_ = 0;
+}
 
 void ResidencyMonitor::read_level(Ticks now) {
     // A turn may come a little early, so half the polling period counts as a whole one.
     if (!pages_ || now < resident_.time + Ticks{500} * ScanSchedule::poll_milliseconds(now)) return;
     resident_ = {now, pages_->resident_bytes()};
     if (resident_.bytes != 0) levels_.add(resident_);
+    highest_level_ = std::max(highest_level_, resident_.bytes);
+}
+
+// The kernel's high-water mark covers the whole life of a process. After an attach it therefore says nothing
+// about the recording until it rises, and the highest level stands in for it.
+uint64_t ResidencyMonitor::read_recorded_peak() {
+    const uint64_t high_water = pages_->most_resident_bytes();
+    if (!earlier_peak_) earlier_peak_ = high_water;
+    return high_water > *earlier_peak_ ? high_water : highest_level_;
 }
 
 std::optional<ResidencyMonitor::Scan> ResidencyMonitor::scan() {
@@ -48,7 +59,7 @@ std::optional<ResidencyMonitor::Scan> ResidencyMonitor::scan() {
     try {
         const Ticks began = thread_time();
         // Read first, so that a scan that succeeds shows that this was still the same image.
-        Scan scan{.most_resident_bytes = pages_->most_resident_bytes(), .step = ingest_.next_step()};
+        Scan scan{.most_resident_bytes = read_recorded_peak(), .step = ingest_.next_step()};
         scan.mappings = pages_->scan();
         scan.cost = thread_time() - began;
         if (!scan.mappings.empty()) return scan;

@@ -23,7 +23,7 @@ public:
         Ticks states_cost = 0;
     };
 
-    ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages);
+    ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, bool is_attached);
 
     // A mark is worth a scan, so the schedule is told how many there have been.
     void count_marks(uint64_t marks) { marks_ = marks; }
@@ -58,6 +58,7 @@ private:
     ScanSchedule::State state(Ticks now) const {
         return {now, ingest_.next_step(), ingest_.live_bytes(), resident_.bytes, marks_};
     }
+    uint64_t read_recorded_peak();
 
     ingest::Ingest& ingest_;
     std::optional<PageScanner> pages_;
@@ -65,6 +66,8 @@ private:
     LevelLog levels_;
     ResidentLevel resident_;
     std::optional<uint64_t> peak_bytes_;
+    uint64_t highest_level_ = 0;
+    std::optional<uint64_t> earlier_peak_;  // from before an attach, and known from the first scan on
     uint64_t marks_ = 0;
 };
 

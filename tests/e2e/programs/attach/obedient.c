@@ -130,6 +130,7 @@ static int spawn_self(char* program) {
 static int obey(const char* command, size_t number, char* program) {
     pthread_t thread;
     if (strcmp(command, "hold") == 0) return hold_block(number), 1;
+    if (strcmp(command, "spike") == 0) return saved_free(memset(saved_malloc(number), 1, number)), 1;
     if (strcmp(command, "each") == 0) return use_each_function(), 1;
     if (strcmp(command, "extensions") == 0) return use_extensions(), 1;
     if (strcmp(command, "many") == 0) return hold_many(), 1;
