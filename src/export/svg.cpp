@@ -4,12 +4,14 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "names/short_name.hpp"
+#include "query/seek/dropped.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/tree/tree_search.hpp"
 
@@ -92,10 +94,27 @@ std::string graph_caption(const ExportRequest& request, const std::string& total
         fmt::format("{} {} {}", total, what, format_seconds(trace.seconds(request.at.time)));
     if (!request.heaps.is_total()) caption += " in the heap " + request.heaps.name();
     if (!request.selection.has_whole_heaps()) caption += ", of the filtered blocks only";
-    if (trace.process().sample_gap != 0) caption += ". All figures are estimates from a sample";
-    if (const std::string why = query::why_incomplete(trace); !why.empty())
-        caption += ". The trace is incomplete: " + why;
     return caption;
+}
+
+// A picture travels without the warnings that its command printed.
+std::vector<std::string> graph_warnings(const store::Trace& trace) {
+    std::vector<std::string> lines;
+    if (trace.process().sample_gap != 0) lines.emplace_back("All figures are estimates from a sample");
+    if (const std::string why = query::why_incomplete(trace); !why.empty())
+        lines.push_back("The trace is incomplete: " + why);
+    if (trace.dropped())
+        lines.push_back("The trace keeps only the latest events: " + query::describe_dropped(trace));
+    if (query::has_children(trace))
+        lines.emplace_back("The processes or programs that it started are not counted");
+    return lines;
+}
+
+// An imported trace has no command.
+std::string graph_title(const store::Trace& trace) {
+    const std::vector<std::string>& command = trace.process().command;
+    return command.empty() ? std::filesystem::path(trace.path()).filename().string()
+                           : absl::StrJoin(command, " ");
 }
 
 }  // namespace
@@ -107,6 +126,8 @@ void write_svg(const ExportRequest& request, OutputFile& out) {
     };
     const uint64_t whole = boxes.front().weight;
     const size_t rows = std::ranges::max(boxes, {}, &FlameBox::depth).depth + 1;
+    const std::vector<std::string> warnings = graph_warnings(request.trace);
+    const size_t top = kGraphTop + warnings.size() * kBoxHeight;
     const auto fitted = [](const std::string& text, double pixels) {
         return xml_text(fit(printable(text), static_cast<size_t>(pixels / kLetterWidth)));
     };
@@ -121,14 +142,20 @@ void write_svg(const ExportRequest& request, OutputFile& out) {
         "\n"
         R"(<text x="{2}" y="40">{4}</text>)"
         "\n",
-        static_cast<size_t>(kGraphWidth) + 2 * kGraphMargin, kGraphTop + rows * kBoxHeight + kGraphMargin,
-        kGraphMargin, fitted(absl::StrJoin(request.trace.process().command, " "), kGraphWidth * 11 / 14),
+        static_cast<size_t>(kGraphWidth) + 2 * kGraphMargin, top + rows * kBoxHeight + kGraphMargin,
+        kGraphMargin, fitted(graph_title(request.trace), kGraphWidth * 11 / 14),
         fitted(graph_caption(request, format(whole)), kGraphWidth)));
+    for (size_t line = 0; line < warnings.size(); ++line) {
+        out.write(fmt::format(R"(<text x="{}" y="{}" font-size="10" fill="#9a4a00">{}</text>)"
+                              "\n",
+                              kGraphMargin, kGraphTop + line * kBoxHeight + 5,
+                              fitted(warnings[line], kGraphWidth * 11 / 10)));
+    }
     const double scale = kGraphWidth / static_cast<double>(std::max<uint64_t>(whole, 1));
     for (const FlameBox& box : boxes) {
         const double x = kGraphMargin + static_cast<double>(box.before) * scale;
         const double width = static_cast<double>(box.weight) * scale;
-        const size_t y = kGraphTop + box.depth * kBoxHeight;
+        const size_t y = top + box.depth * kBoxHeight;
         const std::string below = box.pruned_children == 0 ? ""
                                                            : fmt::format("; {} below it not drawn",
                                                                          format_count(box.pruned_children));

@@ -35,6 +35,11 @@ class Budgets(BudgetTest):
         self.assertNotIn("load_table", text)
         self.memreel("check", old, "--baseline", new)
 
+    def test_a_sampled_baseline_is_named(self):
+        self.record("./budget", flags=["--sample", "64k"])
+        text = self.memreel("check", self.trace("new.reel"), "--baseline", "t.reel", status=None).stdout
+        self.assertIn("The baseline is sampled, so its figures are estimates: t.reel", text)
+
     def test_tolerance_is_exact(self):
         old = self.trace("old.reel", "./budget", 1000 - LEAKED)
         for leaked, status in [(1290, 0), (1291, 1)]:

@@ -83,6 +83,12 @@ class Keep(MemreelTest):
         limits = ["--max-peak", str(whole["peak_bytes"]), "--max-allocations"]
         self.memreel("check", "t.reel", *limits, str(whole["allocations"]))
         self.memreel("check", "t.reel", *limits, str(whole["allocations"] - 1), status=1)
+        diff = self.query("diff", "t.reel", "t.reel", "--metric", "allocations")
+        self.assertEqual(diff["new_count"], whole["allocations"])
+        self.assertEqual(self.query("lifetimes", "t.reel", "--focus", "keep_from_start")["sizes"], [])
+        self.assertGreaterEqual(self.query("lifetimes", "t.reel")["never_freed"]["count"], 64)
+        picture = self.memreel("export", "t.reel", "--format", "svg").stdout
+        self.assertIn(">The trace keeps only the latest events", picture)
 
     def test_a_budget_sees_the_dropped_peak_of_a_child(self):
         self.record("sh", "-c", f"{self.program} 10000; true", flags=["--keep-size", "64k"])

@@ -220,6 +220,12 @@ class ViewTest(MemreelTest):
         widths = {box.findtext("{*}title"): float(box.find("{*}rect").get("width")) + 1 for box in boxes}
         self.assertEqual(widths["flood: 4.00 KiB, 50.0%"], widths["Everything: 8.00 KiB, 100.0%"] / 2)
 
+    def test_a_flame_graph_says_that_it_leaves_out_children(self):
+        for script, has_children in [("/bin/true; /bin/true", True), (":", False)]:
+            self.record("sh", "-c", script)
+            picture = self.memreel("export", "t.reel", "--format", "svg").stdout
+            self.assertEqual("that it started are not counted" in picture, has_children)
+
     def test_a_running_recording_takes_a_mark_and_stops(self):
         stream, live = random_stream(1, 200)
         with self.view("traces", "--listen", "--listen-port", "0") as client:

@@ -192,6 +192,10 @@ Verdict check_budgets(const store::Trace& trace, const store::Trace* baseline, c
     if (!verdict.usage.heap_problem.empty() && (!before || !before->heap_problem.empty()))
         throw Error("{}", verdict.usage.heap_problem);
 
+    if (baseline != nullptr && baseline->process().sample_gap != 0)
+        verdict.usage.remarks.push_back(
+            {"The baseline is sampled, so its figures are estimates", before->path});
+
     const Usage* compared = before ? &*before : nullptr;
     verdict.budgets = asked.each_process ? budgets_of_each(verdict.usage, compared, question.limits)
                                          : budgets_of(verdict.usage, compared, question.limits);

@@ -12,7 +12,6 @@
 #include "query/processes/processes.hpp"
 #include "query/resident/resident_samples.hpp"
 #include "query/resident/uncounted.hpp"
-#include "query/seek/dropped.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/runtime_blocks.hpp"
 #include "query/summary/anomalies.hpp"
@@ -29,7 +28,6 @@ void add_usage(Usage& usage, const store::Trace& trace, const HeapSelection& hea
                const PeakShare& peak) {
     usage.processes.back().peak.add(trace, peak.totals(trace, heaps), &SiteTotal::live_bytes, frames);
     std::vector<SiteTotal> at_end = selected_totals(trace, heaps, end_of(trace).step);
-    add_dropped_allocations(trace, heaps, at_end);
     usage.processes.back().allocations.add(trace, at_end, &SiteTotal::allocations, frames);
     // No program frees its memory before an exec, and LeakSanitizer does not look then either.
     if (end_kind(trace) == EndKind::kExec) return;

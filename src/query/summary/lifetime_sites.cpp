@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "query/seek/moment.hpp"
 #include "query/seek/parameters.hpp"
 #include "query/tree/node_blocks.hpp"
 
@@ -73,11 +74,13 @@ LifetimeReport lifetimes_of(const store::Trace& trace, const LifetimesQuestion& 
         if (options.sites.empty()) return report;
     }
     const HeapSelection heaps = heap_parameter(trace, question.heap);
+    // Of the blocks from before the start, only the survivors are known, and they would skew every share.
+    std::optional<std::string> since = question.since;
+    if (!since && !question.until && start_of(trace).step != 0) since = "start";
     std::optional<BlockSelection> selection;
-    if (question.since || question.until || !question.focus.empty() || !criteria.empty()) {
-        options.selection =
-            &selection.emplace(trace, allocated_between(trace, heaps, question.since, question.until),
-                               criteria, question.focus, std::nullopt, progress);
+    if (since || question.until || !question.focus.empty() || !criteria.empty()) {
+        options.selection = &selection.emplace(trace, allocated_between(trace, heaps, since, question.until),
+                                               criteria, question.focus, std::nullopt, progress);
     }
     report.lifetimes = measure_lifetimes(trace, heaps, options, progress);
     if (question.limit == 0) return report;

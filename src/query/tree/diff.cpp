@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "query/seek/dropped.hpp"
 #include "query/seek/site_totals.hpp"
 #include "query/sites/stable_names.hpp"
 
@@ -96,6 +97,7 @@ std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSele
     for (size_t site = 0; site < totals.size(); ++site) {
         if (!heaps.contains(catalog.sites[site].heap)) totals[site] = {};
     }
+    add_dropped_allocations(trace, heaps, totals);
     return totals;
 }
 

@@ -73,7 +73,7 @@ struct Diff {
 
 Diff diff_traces(const store::Trace& before, const store::Trace& after, const DiffQuestion& question);
 
-// site_totals(), with nothing for the sites of other heaps.
+// site_totals(), with nothing for the sites of other heaps, and with the allocations of a dropped start.
 std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step);
 
 // Nothing if the trace has no such heap, which among several traces need not be a mistake.

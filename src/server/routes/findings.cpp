@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <vector>
 
 #include "query/summary/findings.hpp"
@@ -10,11 +12,15 @@ namespace {
 
 constexpr size_t kListedFindings = 6;
 
+// One line that allocates in several heaps has a row for each, which only the heap tells apart.
 Json ranking_json(const store::Trace& trace, const query::Ranking& ranking) {
+    const bool has_several_heaps = std::ranges::adjacent_find(ranking.top, std::not_equal_to(),
+                                                              &query::HotSite::heap) != ranking.top.end();
     const auto row_json = [&](const query::HotSite& site) {
         return Json::object(
             {{"function", function_json(trace, site.location.function)},
              {"place", place_text(trace, site.location)},
+             {"heap", has_several_heaps ? clipped(trace.catalog().name_of(site.heap)) : ""},
              {"caller", site.callers.empty() ? "" : brief(trace.frames()[site.callers.front()])},
              {"library_call", brief(site.library_call)},
              {"caller_share", site.caller_shares.empty() ? 0.0 : site.caller_shares.front()},

@@ -323,6 +323,8 @@ export interface Ranking extends Tally {
   sites: ({
     function: FunctionName;
     place: string;
+    /** Empty if all the listed sites are of one heap. */
+    heap: string;
     caller: string;
     caller_share: number;
     library_call: string;

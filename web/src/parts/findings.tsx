@@ -154,6 +154,7 @@ function Sites({ ranking, graph, weight, evidence, children }: SitesProps) {
             {site.function.name}
           </MaybeLink>
           <span className="dim">{site.place}</span>
+          {site.heap && <span className="dim clip">in {site.heap}</span>}
           {site.library_call && <span className="clip">→ {site.library_call}</span>}
           {site.caller && (
             <span className="dim clip caller">

@@ -28,6 +28,7 @@ check("the first page has the report's findings, each a link to its evidence", a
   const page = await open(game());
   const report = json<{ peak_bytes: number; at_peak: { sites: [{ bytes: number }] } }>("report", game());
   assert.equal(await figureIn(page.locator("[data-finding=peak] h2")), report.peak_bytes);
+  assert.match(await page.locator("[data-finding=peak] .finding").first().innerText(), /in malloc/);
   await click(page.locator("[data-finding=peak] .finding a").first());
   assert.equal(await page.getByLabel("Selected site").locator("h2").innerText(), "load_asset");
   assert.ok((await totalOf(page)) >= report.at_peak.sites[0].bytes);
