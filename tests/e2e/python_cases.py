@@ -189,6 +189,10 @@ class Cases:
                 self.assert_sound()
                 self.assert_holds("<module>")
                 self.assertEqual(self.query("leaks", "t.reel")["lost_bytes"], 0)
+            for command, key in ("report", "not_seen"), ("growth", "caveats"), ("rss", "caveats"):
+                self.assertIn(
+                    "the heap python lacks its blocks", " ".join(self.query(command, "t.reel")[key])
+                )
 
     def test_embedded(self):
         library = Path(self.setting("sysconfig.get_config_var('LIBDIR')"))

@@ -65,6 +65,39 @@ class Recording(AttachTest):
                 self.assertNotIn("could not be hooked", self.said)
                 self.assertTrue(program.ask("intact"))
 
+    def test_old_blocks_that_are_not_listed_do_not_pass_for_free_memory(self):
+        with self.obedient() as program:
+            program.do("many")
+            with self.attached(program.pid, "--snapshot", "none"):
+                program.do("hold 10")
+                self.assertIn("`memreel snapshot`", self.memreel("leaks", "t.reel", status=2).stderr)
+        result = self.memreel("rss", "t.reel", "--json")
+        self.assertIn("only the blocks that were allocated after the attach", result.stderr)
+        memory = json.loads(result.stdout)
+        parts = {part["name"]: part["bytes"] for part in memory["parts"]}
+        self.assertGreaterEqual(parts.pop("the heap, live and free"), 6_400_000)
+        self.assertNotIn("free", " ".join(parts))
+        self.assertEqual((memory["remedies"], memory["pinning"]), ([], []))
+        self.assertIn("heap (live and free)", self.memreel("report", "t.reel").stdout)
+        self.assertIn("A cache seems to grow", self.memreel("growth", "t.reel").stdout)
+
+    def test_lifetimes_leaves_out_the_old_blocks_whose_age_is_not_known(self):
+        with self.obedient() as program:
+            with self.attached(program.pid):
+                program.do("hold 12345")
+        sizes = json.loads(self.memreel("lifetimes", "t.reel", "--json").stdout)["sizes"]
+        self.assertEqual(sum(size["bytes"] for size in sizes), 2 * 12345)  # one is freed, one kept
+
+    def test_a_child_that_has_ended_is_not_suggested_for_an_attach(self):
+        script = (
+            "import os; os.waitid(os.P_PID, os.fork() or os._exit(0), os.WEXITED | os.WNOWAIT);"
+            "print(flush=True); input()"
+        )
+        with running([sys.executable, "-S", "-c", script], self.folder) as process:
+            process.stdout.readline()
+            self.assertEqual(len(children_of(process.pid)), 1)
+            self.assertNotIn("child process", self.attach_briefly(process.pid, "--snapshot", "none").stderr)
+
     def test_sampling_is_unbiased_and_leaves_nothing_for_the_next_attach(self):
         with self.obedient() as program:
             with self.attached(program.pid, "--sample", "4k", "--sample-seed", "1"):

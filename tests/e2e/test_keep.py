@@ -44,6 +44,7 @@ class Keep(MemreelTest):
     def test_a_finished_trace_has_the_latest_events_the_live_blocks_and_the_figures_of_the_whole_run(self):
         self.record(self.program, "30000")
         whole = self.info()
+        whole_trace = (self.folder / "t.reel").read_bytes()
         self.record(self.program, "30000", flags=["--keep-size", "128k"])
         info = self.info()
         self.assertGreater(whole["trace_bytes"], 3 * info["trace_bytes"])
@@ -89,6 +90,14 @@ class Keep(MemreelTest):
         self.assertGreaterEqual(self.query("lifetimes", "t.reel")["never_freed"]["count"], 64)
         picture = self.memreel("export", "t.reel", "--format", "svg").stdout
         self.assertIn(">The trace keeps only the latest events", picture)
+
+        (self.folder / "whole.reel").write_bytes(whole_trace)
+        for flags in [], ["--children"]:
+            diff = self.query("diff", "whole.reel", "t.reel", *flags)
+            self.assertEqual((diff["old_bytes"], diff["new_bytes"]), (whole["peak_bytes"],) * 2)
+            diff = self.query("diff", "whole.reel", "t.reel", "--metric", "allocations", *flags)
+            self.assertEqual((diff["old_count"], diff["new_count"]), (whole["allocations"],) * 2)
+        self.assertIn("the peak of what is kept", self.memreel("processes", "t.reel").stdout)
 
     def test_a_budget_sees_the_dropped_peak_of_a_child(self):
         self.record("sh", "-c", f"{self.program} 10000; true", flags=["--keep-size", "64k"])

@@ -57,6 +57,16 @@ class OutOfMemory(MemreelTest):
                 self.assertTrue(lines[1].startswith("Out of memory: a request to malloc for 1"), lines[:4])
                 self.assertIn(site, "".join(lines[2:4]))
 
+    def test_the_report_leads_with_a_child_that_died_of_a_request(self):
+        self.record("sh", "-c", f"{self.program} crash; {self.program} bad_alloc; true")
+        lines = self.memreel("report", "t.reel").stdout.splitlines()
+        self.assertRegex(lines[1], "^Out of memory: another process ended when a request for 1.00 EiB failed")
+        child = json.loads(self.memreel("report", "t.reel", "--json").stdout)["failed_trace"]
+        self.assertEqual(self.info(child)["arguments"][1], "bad_alloc")
+        lines = self.memreel("report", child).stdout.splitlines()
+        self.assertTrue(lines[1].startswith("Out of memory: a request to malloc for 1"), lines[:4])
+        self.assertIn("read_table", "".join(lines[2:4]))
+
     def test_a_failure_that_the_program_got_over_is_not_blamed_for_its_crash(self):
         self.record(self.program, "crash", status=128 + signal.SIGABRT)
         self.assertEqual([failure["fatal"] for failure in self.failures()], [False] * 6)

@@ -10,6 +10,7 @@
 #include "memtrace/import.hpp"
 #include "query/processes/relatives.hpp"
 #include "query/seek/dropped.hpp"
+#include "query/summary/attached.hpp"
 #include "query/summary/coverage.hpp"
 
 namespace memreel::cli {
@@ -50,6 +51,8 @@ OpenedTrace::OpenedTrace(const TraceArgument& argument) : store::Trace(argument.
         warn(fmt::format("{} keeps only the latest events: {}", path(), query::describe_dropped(*this)));
     for (const std::string& caveat : query::caveats_of(*this, CaveatKind::kMallocNotSeen))
         warn(fmt::format("{}: {}", path(), caveat));
+    if (query::lacks_old_blocks(*this))
+        warn(fmt::format("{} has only the blocks that were allocated after the attach", path()));
     if (process().sample_gap != 0)
         warn(fmt::format("{} is sampled: {}", path(), query::describe_sampling(*this)));
 }

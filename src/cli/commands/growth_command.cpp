@@ -100,6 +100,9 @@ void print_growth_verdict(const query::Growth& growth, std::string_view noun) {
             "Choose a --since at which {} has stopped shrinking.\n",
             format_bytes(growth.freed_old_bytes), kBeforeAttach);
     }
+    for (const std::string& caveat : growth.caveats) {
+        for (const std::string& line : wrap(printable(caveat), terminal_width())) print("{}\n", line);
+    }
     if (query::has_fallen_since_peak(growth))
         print(
             "The heap was far larger in between. If the program cleaned up as it ended, add --until peak.\n");

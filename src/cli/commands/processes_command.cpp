@@ -48,6 +48,10 @@ Json exit_status(const query::ProcessImage& image) {
                                              : Json();
 }
 
+bool has_dropped_start(const query::ProcessFamily& family) {
+    return std::ranges::any_of(family.images, &query::ProcessImage::has_dropped_start);
+}
+
 void print_as_json(const store::Trace& trace, const query::ProcessFamily& family,
                    const query::CombinedPeak& peak) {
     Json processes = Json::array();
@@ -78,6 +82,7 @@ void print_as_json(const store::Trace& trace, const query::ProcessFamily& family
     const std::optional<query::CombinedResident> resident = query::combined_resident(family);
     const Json answer = Json::object({{"combined_peak_bytes", peak.bytes},
                                       {"combined_peak_seconds", trace.seconds(peak.time)},
+                                      {"has_dropped_start", has_dropped_start(family)},
                                       {"combined_resident_bytes", resident ? Json(resident->bytes) : Json()},
                                       {"running_at_peak", running},
                                       {"processes", processes},
@@ -129,6 +134,8 @@ void print_peak(const store::Trace& trace, const query::ProcessFamily& family,
     }
     if (peak.running.size() > kPeakSharesShown)
         print("  and {} more; --json lists all\n", format_count(peak.running.size() - kPeakSharesShown));
+    if (has_dropped_start(family))
+        print("That is the peak of what is kept. `memreel check` also counts the peaks that were dropped.\n");
     if (family.missing != 0)
         print("{}, so the combined peak may be too low.\n", query::describe_missing(family));
     for (const std::string& problem :

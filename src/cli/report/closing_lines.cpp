@@ -46,7 +46,9 @@ Lines next_command_lines(const Page& page) {
         using enum query::Finding::Kind;
         if (finding.kind == kLargerProcess) {
             // What this process lacks is of no interest if it only launched the one that matters.
-            commands = commands + Lines{"report " + shell_word(finding.trace), "processes " + file};
+            const std::string report = "report " + shell_word(finding.trace);
+            if (std::ranges::count(commands, report) == 0) commands.push_back(report);
+            commands.push_back("processes " + file);
             break;
         }
         switch (finding.kind) {
@@ -57,6 +59,7 @@ Lines next_command_lines(const Page& page) {
                                        : fmt::format("events {} --at @{} --backward", file,
                                                      finding.at.value_or(query::Moment{}).events));
                 break;
+            case kFailedProcess: commands.push_back("report " + shell_word(finding.trace)); break;
             case kPeak:
                 commands.push_back(
                     fmt::format("tree {}{} --at {} --by callers{}", file, flags,

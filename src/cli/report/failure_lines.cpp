@@ -2,6 +2,7 @@
 
 #include "cli/report/page.hpp"
 #include "cli/report/site_line.hpp"
+#include "cli/text/format.hpp"
 
 namespace memreel::cli {
 namespace {
@@ -17,10 +18,16 @@ Lines failure_site(const Page& page, const query::FailureGroup& group) {
             site_line(page.trace.frames(), group.callers.front(), outer, page.width - kFailureIndent)};
 }
 
+Lines failed_process_lines(const Page& page) {
+    const std::optional<query::FailedProcess>& process = page.report.failed_process;
+    if (!process) return {};
+    return {styled(Style::kRed, fit(printable(query::describe_failure(*process)), page.width))};
+}
+
 }  // namespace
 
 Lines fatal_failure_lines(const Page& page) {
-    if (!page.report.failures.is_fatal) return {};
+    if (!page.report.failures.is_fatal) return failed_process_lines(page);
     const query::FailureGroup& group = page.report.failures.groups.front();
     const bool has_stopped = page.trace.ending()->kind == EndKind::kStopped;
     Lines lines = wrap(fmt::format("Out of memory: a request to {} for {} failed at {}, and the {} ended",
@@ -28,7 +35,7 @@ Lines fatal_failure_lines(const Page& page) {
                                    page.when(group.last.time), has_stopped ? "recording" : "program"),
                        page.width);
     for (std::string& line : lines) line = styled(Style::kRed, line);
-    return lines + failure_site(page, group);
+    return lines + failure_site(page, group) + failed_process_lines(page);
 }
 
 Lines failure_lines(const Page& page) {

@@ -95,6 +95,7 @@ void print_report_json(const store::Trace& trace, const query::Report& report) {
         {"reachable_bytes", report.lost ? Json(report.lost->reachable_bytes) : Json()},
         {"peak_resident_bytes", trace.residency().empty() ? Json() : Json(query::peak_resident_bytes(trace))},
         {"larger_trace", report.larger ? Json(report.larger->path) : Json()},
+        {"failed_trace", report.failed_process ? Json(report.failed_process->image.path) : Json()},
         {"heaps", heaps_json(trace, report)},
         {"at_peak", sites_json(trace, report.at_peak)},
         {"at_end", sites_json(trace, report.at_end)},

@@ -13,8 +13,8 @@ std::string resident_line(const store::Trace& trace, const std::optional<query::
     std::string line = fmt::format("Resident {} at most", format_bytes(query::peak_resident_bytes(trace)));
     if (!memory) return line + (query::why_no_residency(trace).empty() ? "; `memreel rss` says where" : "");
 
-    const bool is_sampled = trace.process().sample_gap != 0;
-    const query::PartKind heap = is_sampled ? query::PartKind::kSampledHeap : query::PartKind::kLiveBlocks;
+    const bool is_divided = query::can_divide_heap(trace);
+    const query::PartKind heap = is_divided ? query::PartKind::kLiveBlocks : query::PartKind::kSampledHeap;
     std::vector<std::pair<uint64_t, std::string_view>> others{{memory->unexplained_bytes, "unexplained"}};
     for (const query::ResidentMemory::Part& part : memory->parts) {
         if (part.kind != heap && part.kind != query::PartKind::kRecorder)
@@ -31,7 +31,7 @@ std::string resident_line(const store::Trace& trace, const std::optional<query::
         line += fmt::format(", at {}", format_seconds(trace.seconds(sample.time)));
     }
     line += fmt::format(": {} heap{}", format_bytes(memory->bytes_of(heap)),
-                        is_sampled ? " (live and free)" : "");
+                        is_divided ? "" : " (live and free)");
     const size_t bare = line.size();
     for (const auto& [bytes, name] : others) {
         const std::string more = fmt::format(", {} {}", format_bytes(bytes), name);

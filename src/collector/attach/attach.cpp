@@ -12,6 +12,7 @@
 #include "collector/attach/safe_points.hpp"
 #include "collector/attach/seccomp_check.hpp"
 #include "collector/proc.hpp"
+#include "query/summary/attached.hpp"
 
 namespace memreel::collector {
 namespace {
@@ -178,7 +179,7 @@ private:
                 why_not = error.what();
             }
         }
-        const std::string caveat = fmt::format("The blocks from before the attach are unknown: {}.", why_not);
+        const std::string caveat = fmt::format("{}: {}.", query::kOldBlocksUnknown, why_not);
         image.call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
         return caveat;
     }

@@ -35,7 +35,10 @@ void block_suspension() {
 
 // In a server that forks its workers at the start, they are what grows.
 void mention_earlier_children(const RecordOptions& options, std::vector<std::string> children) {
-    std::erase_if(children, [](const std::string& child) { return !status_of(std::stoul(child)); });
+    std::erase_if(children, [](const std::string& child) {
+        const std::optional<ProcessStatus> status = status_of(std::stoul(child));
+        return !status || status->state == 'Z';
+    });
     if (children.empty() || !options.follow_children) return;
     options.warn(
         fmt::format("it has {} from before, not recorded here; attach to one as in `memreel record -p {}`",

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "query/seek/moment.hpp"
+#include "query/summary/coverage.hpp"
 #include "query/summary/overview.hpp"
 
 namespace memreel::query {
@@ -16,6 +17,12 @@ uint64_t gap_between(uint64_t one, uint64_t other) { return std::max(one, other)
 
 std::string why_no_snapshot(const store::Trace& trace, const store::SnapshotList& list) {
     if (trace.process().sample_gap != 0) return "the recording is sampled. Record again without --sample";
+    if (is_being_recorded(trace)) {
+        return fmt::format(
+            "none has been taken {}. Take one now with `memreel snapshot`, or record with --snapshot peak, "
+            "marks or every:DURATION",
+            trace.dropped() ? "in the part that is kept" : "yet");
+    }
     if (!list.failed.empty()) {
         const std::string& failure = list.failed.back().failure;
         if (failure.ends_with("--snapshot none")) return failure + ". Record again with --snapshot exit";

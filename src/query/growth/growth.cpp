@@ -9,6 +9,7 @@
 #include "query/seek/parameters.hpp"
 #include "query/seek/site_totals.hpp"
 #include "query/sites/old_blocks.hpp"
+#include "query/summary/attached.hpp"
 
 namespace memreel::query {
 namespace {
@@ -91,6 +92,12 @@ public:
         draw_curves(before, after);
         rank();
         for (SiteGrowth& row : growth_.sites) row.stack = main_stack(row, before, after);
+        if (const std::string heaps = describe_unlisted_heaps(trace_); !heaps.empty()) {
+            growth_.caveats.push_back(
+                fmt::format("A cache seems to grow until it has replaced its old blocks, as {}. Leave that "
+                            "time out with --since.",
+                            heaps));
+        }
         return std::move(growth_);
     }
 
@@ -254,6 +261,7 @@ Json to_json(const store::Trace& trace, const Growth& growth) {
                                                 {"until_seconds", trace.seconds(growth.until.time)}}));
     json.add({{"steady_bytes_per_second", growth.steady_bytes_per_second},
               {"unlisted_sites", growth.unlisted_sites},
+              {"caveats", growth.caveats},
               {"sites", Json::array(growth.sites, site_json)}});
     return json;
 }

@@ -61,6 +61,7 @@ struct Growth {
     double steady_bytes_per_second = 0;
     // Of the blocks from before an attach. A site that has only replaced those seems to have grown.
     uint64_t freed_old_bytes = 0;
+    std::vector<std::string> caveats;
 };
 
 Growth growth_of(const store::Trace& trace, const GrowthQuestion& question, const Progress& progress = {});

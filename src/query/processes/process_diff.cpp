@@ -48,15 +48,15 @@ TreeTotals measure_tree(const store::Trace& first, const DiffQuestion& question,
         const std::optional<HeapSelection> heaps = find_heaps(trace, question.heap);
         if (!heaps) continue;
         tree.has_heap = true;
-        Step step = 0;
         try {
-            step = resolve_time(trace, question.at, *heaps).step;
+            resolve_time(trace, question.at, *heaps);
         } catch (const Error& error) {
             if (!no_instant) no_instant = fmt::format("in {}: {}", trace.path(), error.what());
             continue;
         }
         FunctionTotals& totals = tree.processes.emplace_back(ProcessTotals{ProcessLabel::of(trace)}).totals;
-        totals.add(trace, selected_totals(trace, *heaps, step), question.figure, question.frames);
+        totals.add(trace, totals_to_compare(trace, *heaps, question).second, question.figure,
+                   question.frames);
         tree.sum += totals;
     }
     if (tree.processes.empty() && no_instant) throw Error("{}", *no_instant);

@@ -10,6 +10,7 @@
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
 #include "query/seek/parameters.hpp"
+#include "query/summary/attached.hpp"
 
 namespace memreel::query {
 namespace {
@@ -59,6 +60,7 @@ public:
           classes_(classes),
           progress_(progress),
           is_sampled_(trace.process().sample_gap != 0),
+          divides_heap_(can_divide_heap(trace)),
           inherited_(inheritance_of(trace, sample.step, progress)),
           result_{sample} {
         if (!inherited_.problem.empty()) {
@@ -70,6 +72,14 @@ public:
                 "estimates, "
                 "its live pages cannot be told from free ones, and a large block that was left out is "
                 "unexplained.");
+        }
+        if (lacks_old_blocks(trace)) {
+            result_.caveats.push_back(
+                fmt::format("{}. So the heap's live pages cannot be told from free ones, and what was mapped "
+                            "before is unexplained.",
+                            kOldBlocksUnknown));
+        } else if (const std::string heaps = describe_unlisted_heaps(trace); !heaps.empty()) {
+            result_.caveats.push_back(fmt::format("Some of the free space may be in use, as {}.", heaps));
         }
         result_.states = trace.page_states(sample);
         for (size_t kind = 0; kind < kPartKinds; ++kind)
@@ -84,7 +94,7 @@ public:
 
 private:
     ResidentMemory::Part& part(PartKind kind) {
-        return result_.parts[index_of(is_sampled_ && is_of_heap(kind) ? kSampledHeap : kind)];
+        return result_.parts[index_of(!divides_heap_ && is_of_heap(kind) ? kSampledHeap : kind)];
     }
 
     size_t index_for(const Owner& owner) {
@@ -117,7 +127,7 @@ private:
         for (const ResidentArea& area : areas) {
             const size_t owner = index_for(owner_of(area));
             if (area.kind == AreaKind::kStack) part(kStacks).count += area.count;
-            if (area.kind == AreaKind::kArena && !is_sampled_) part(kKeptByThreadArenas).count += area.count;
+            if (area.kind == AreaKind::kArena && divides_heap_) part(kKeptByThreadArenas).count += area.count;
             uint64_t unlocated = area.bytes;
             for (Range run : area.runs) {
                 unlocated -= std::min(unlocated, run.size());
@@ -191,9 +201,11 @@ private:
                                                          holding.absent_bytes / kept);
             if (holding.resident_bytes != 0) add_detail(kLiveBlocks, site.live_bytes - site.untouched_bytes);
         } else {
-            site.pinned_bytes = holding.pinned_bytes;
             site.untouched_bytes = holding.absent_bytes;
             add_detail(kLiveBlocks, holding.resident_bytes);
+        }
+        if (divides_heap_) {
+            site.pinned_bytes = holding.pinned_bytes;
             add_detail(kRounding, holding.rounding_bytes);
         }
         result_.untouched_bytes += site.untouched_bytes;
@@ -216,6 +228,7 @@ private:
     const AllocatorClasses& classes_;
     const Progress& progress_;
     bool is_sampled_;
+    bool divides_heap_;
     Inheritance inherited_;
     std::map<Owner, size_t> owner_indexes_;
     std::vector<std::pair<Owner, uint64_t>> owners_;  // with the bytes that are in no run
@@ -241,6 +254,10 @@ std::string_view name_of(PartKind kind) {
         "the heap, live and free",
     };
     return kNames[index_of(kind)];
+}
+
+bool can_divide_heap(const store::Trace& trace) {
+    return trace.process().sample_gap == 0 && !lacks_old_blocks(trace);
 }
 
 uint64_t ResidentMemory::bytes_of(PartKind kind) const {

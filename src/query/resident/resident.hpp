@@ -25,11 +25,14 @@ enum class PartKind : uint8_t {
     kStacks,
     kRecorder,
     kRounding,
-    kSampledHeap,  // a sampled trace lacks most blocks, and so cannot tell a heap's live pages from its free
-                   // ones
+    kSampledHeap,  // stands for the parts of a heap where can_divide_heap() is false
 };
 inline constexpr size_t kPartKinds = index_of(PartKind::kSampledHeap) + 1;
 std::string_view name_of(PartKind kind);
+
+// Whether a heap's live pages can be told from its free ones. That takes every block, which a trace lacks if
+// it is sampled, or began with an attach that listed none.
+bool can_divide_heap(const store::Trace& trace);
 
 // Each list is largest first.
 struct ResidentMemory {

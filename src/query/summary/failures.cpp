@@ -1,10 +1,12 @@
 #include "query/summary/failures.hpp"
 
+#include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 
 namespace memreel::query {
@@ -23,13 +25,14 @@ std::optional<uint64_t> allowed_allocations(const Ending& ending) {
     constexpr int kCrashes[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGTRAP};
     if (ending.kind == EndKind::kSignal && std::ranges::count(kCrashes, static_cast<int>(ending.status)) != 0)
         return kAllocationsBeforeCrash;
+    // A child's exit is seen, but only its parent learns of a signal.
+    if (ending.kind == EndKind::kUnknown) return kAllocationsBeforeCrash;
     if (ending.kind == EndKind::kExit && ending.status != 0) return kAllocationsBeforeExit;
     return ending.kind == EndKind::kStopped ? std::optional<uint64_t>(0) : std::nullopt;
 }
 
 bool ends_the_run(const store::Trace& trace, const Note& failure) {
-    const Ending ending = trace.ending().value_or(Ending{});
-    std::optional<uint64_t> allowed = allowed_allocations(ending);
+    std::optional<uint64_t> allowed = trace.ending() ? allowed_allocations(*trace.ending()) : std::nullopt;
     if (!allowed || trace.seconds(trace.duration() - failure.time) > kSecondsBeforeEnd) return false;
     const Catalog& catalog = trace.catalog();
     for (Step step = failure.step + 1; step < trace.steps();) {
@@ -67,6 +70,29 @@ Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, Si
                       [](const FailureGroup& group) { return group.last.step; });
     failures.is_fatal = !failures.groups.empty() && ends_the_run(trace, failures.groups.front().last);
     return failures;
+}
+
+std::optional<FailedProcess> find_failed_process(const store::Trace& trace, const ProcessFamily& family) {
+    std::optional<FailedProcess> first;
+    for (const ProcessImage& image : family.images) {
+        const bool is_later = first && first->image.end_ticks <= image.end_ticks;
+        if (image.path == trace.path() || is_later || !image.ending || !allowed_allocations(*image.ending))
+            continue;
+        try {
+            const store::Trace other(image.open());
+            std::optional<Note> last;
+            other.for_each_note({NoteKind::kFailedAllocation}, [&](const Note& note) { last = note; });
+            if (last && ends_the_run(other, *last)) first = {image, last->size};
+        } catch (const Error&) {
+            // A relative's damage is for its own report to tell, and must not cost this one.
+        }
+    }
+    return first;
+}
+
+std::string describe_failure(const FailedProcess& process) {
+    return fmt::format("Out of memory: another process ended when a request for {} failed: {}",
+                       describe_request(process.bytes), absl::StrJoin(process.image.process.command, " "));
 }
 
 std::string describe_request(uint64_t bytes) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "query/processes/processes.hpp"
 #include "query/seek/heap_selection.hpp"
 #include "query/sites/stacks.hpp"
 
@@ -26,6 +27,16 @@ struct Failures {
 // Those in the rows from `since` up to `until`. If no heap is chosen, those of mmap are included.
 Failures find_failures(const store::Trace& trace, const HeapSelection& heaps, SiteNames& names,
                        Step since = 0, Step until = UINT64_MAX);
+
+struct FailedProcess {
+    ProcessImage image;
+    uint64_t bytes = 0;  // that it asked for
+};
+
+// The first of the trace's relatives that ended with a failed allocation, as under a shell or `make`.
+std::optional<FailedProcess> find_failed_process(const store::Trace& trace, const ProcessFamily& family);
+
+std::string describe_failure(const FailedProcess& process);
 
 // `1.50 GiB`. A size that no address space has is most likely a negative number or an overflow, and says so.
 std::string describe_request(uint64_t bytes);

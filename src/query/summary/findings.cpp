@@ -30,6 +30,10 @@ std::vector<Finding> findings_of(const store::Trace& trace, const Report& report
              fmt::format("The run ended when a request for {} failed", describe_request(last.size)),
              Moment{last.step + 1, last.event + 1, last.time}});
     }
+    if (const std::optional<FailedProcess>& failed = report.failed_process) {
+        findings.push_back(
+            {.kind = kFailedProcess, .sentence = describe_failure(*failed), .trace = failed->image.path});
+    }
     if (!report.anomalies.empty()) {
         const Note& first = report.anomalies.front().first;
         findings.push_back({.kind = kAnomaly,

@@ -12,6 +12,7 @@ namespace memreel::query {
 struct Finding {
     enum class Kind : uint8_t {
         kOutOfMemory,    // `at`
+        kFailedProcess,  // `trace`
         kAnomaly,        // `address`, `at`
         kLargerProcess,  // `trace`
         kPeak,           // `site`, `at`

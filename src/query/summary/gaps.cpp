@@ -14,6 +14,7 @@
 #include "query/seek/dropped.hpp"
 #include "query/sites/python_origins.hpp"
 #include "query/sites/runtime_blocks.hpp"
+#include "query/summary/attached.hpp"
 #include "query/summary/coverage.hpp"
 #include "symbols/distribution/packages.hpp"
 
@@ -145,16 +146,19 @@ void add_recording_gaps(const store::Trace& trace, std::vector<std::string>& sen
     }
     if (const std::optional<Dropped>& dropped = trace.dropped()) {
         sentences.push_back("The trace keeps only the latest events: " + describe_dropped(trace));
-        if (dropped->anomalies + dropped->failed_allocations != 0) {
-            sentences.push_back(
-                fmt::format("Dropped with the start were anomalies: {}, and failed allocations: {}",
-                            format_count(dropped->anomalies), format_count(dropped->failed_allocations)));
-        }
+        std::vector<std::string> notes;
+        if (dropped->anomalies != 0) notes.push_back(counted(dropped->anomalies, "anomaly", "anomalies"));
+        if (dropped->failed_allocations != 0)
+            notes.push_back(counted(dropped->failed_allocations, "failed allocation"));
+        if (!notes.empty())
+            sentences.push_back("The start that was dropped had " + absl::StrJoin(notes, " and "));
     }
     absl::flat_hash_set<std::string_view> said;
     for (const std::string& caveat : trace.caveats()) {
         if (said.insert(caveat).second) sentences.push_back(caveat);
     }
+    if (const std::string heaps = describe_unlisted_heaps(trace); !heaps.empty() && !lacks_old_blocks(trace))
+        sentences.push_back("Only malloc's old blocks can be listed, so " + heaps);
     if (process.sample_gap != 0) {
         sentences.push_back("Blocks were sampled: " + describe_sampling(trace));
     }

@@ -169,6 +169,7 @@ Report report_on(const store::Trace& trace, const ReportQuestion& question, cons
         if (may_have_descendants(trace)) {
             ProcessFamily family = family_of(trace);
             if (family.missing != 0) not_counted.push_back(describe_missing(family));
+            report.failed_process = find_failed_process(trace, family);
             report.larger = larger_process(trace, std::move(family.images));
         }
         report.resident = explained.get();

@@ -57,6 +57,7 @@ struct Report {
     std::optional<ResidentMemory> resident;
     // The process of the same recording that says more, as when this one only launched others.
     std::optional<ProcessImage> larger;
+    std::optional<FailedProcess> failed_process;
     std::optional<SnapshotSummary> snapshot;  // the last
     std::optional<LostTotals> lost;           // in that snapshot, unless dividing it would take long
 };

@@ -1,5 +1,7 @@
 #include "query/tree/diff.hpp"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -77,8 +79,8 @@ Diff diff_traces(const store::Trace& before, const store::Trace& after, const Di
         const std::optional<HeapSelection> heaps = find_heaps(trace, question.heap);
         if (!heaps) return totals;
         try {
-            const Moment at = resolve_time(trace, question.at, *heaps);
-            totals.add(trace, selected_totals(trace, *heaps, at.step), question.figure, question.frames);
+            const auto [at, sites] = totals_to_compare(trace, *heaps, question);
+            totals.add(trace, sites, question.figure, question.frames);
             side = {at, totals.total};
         } catch (const Error& error) {
             throw Error("in {}: {}", trace.path(), error.what());
@@ -89,6 +91,22 @@ Diff diff_traces(const store::Trace& before, const store::Trace& after, const Di
     const FunctionTotals old_totals = measure(before, diff.before);
     diff.changes = diff_functions(old_totals, measure(after, diff.after));
     return diff;
+}
+
+std::pair<Moment, std::vector<SiteTotal>> totals_to_compare(const store::Trace& trace,
+                                                            const HeapSelection& heaps,
+                                                            const DiffQuestion& question) {
+    const bool is_live =
+        question.figure == &SiteTotal::live_bytes || question.figure == &SiteTotal::live_blocks;
+    if (is_live && absl::EqualsIgnoreCase(question.at, "peak")) {
+        if (std::optional<DroppedPeak> peak = higher_dropped_peak(trace, heaps)) {
+            Moment at = start_of(trace);
+            at.time = peak->time;
+            return {at, std::move(peak->totals)};
+        }
+    }
+    const Moment at = resolve_time(trace, question.at, heaps);
+    return {at, selected_totals(trace, heaps, at.step)};
 }
 
 std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step) {

@@ -73,6 +73,12 @@ struct Diff {
 
 Diff diff_traces(const store::Trace& before, const store::Trace& after, const DiffQuestion& question);
 
+// The instant that the question names, and the figures of that instant by SiteId. As in a budget, the peak
+// and the allocations are those of the whole run, also if the trace has dropped its start.
+std::pair<Moment, std::vector<SiteTotal>> totals_to_compare(const store::Trace& trace,
+                                                            const HeapSelection& heaps,
+                                                            const DiffQuestion& question);
+
 // site_totals(), with nothing for the sites of other heaps, and with the allocations of a dropped start.
 std::vector<SiteTotal> selected_totals(const store::Trace& trace, const HeapSelection& heaps, Step step);
 

@@ -50,6 +50,7 @@ std::string_view kind_of_finding(const query::Finding& finding) {
     switch (finding.kind) {
         case kOutOfMemory: return "failed";
         case kAnomaly: return "anomaly";
+        case kFailedProcess:
         case kLargerProcess: return "process";
         case kPeak: return "peak";
         case kResident: return "resident";
