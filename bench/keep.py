@@ -71,7 +71,7 @@ def main() -> None:
         readings = follow([*record, str(program), str(int(args.live)), str(int(args.events))], folder)
         for part in range(PARTS):
             if some := readings[len(readings) * part // PARTS : len(readings) * (part + 1) // PARTS]:
-                disk, memory = map(max, zip(*some))
+                disk, memory = max(reading[0] for reading in some), max(reading[1] for reading in some)
                 print_row(f"tenth {part + 1}", {"disk_mib": disk / MIB, "collector_mib": memory / MIB})
         info = query(args.memreel, folder, "info", "t.reel")
         if (

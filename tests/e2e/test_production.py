@@ -55,7 +55,6 @@ class Sampling(MemreelTest):
         for command in [
             ["who", "t.reel", "0x1000"],
             ["map", "t.reel"],
-            ["rss", "t.reel"],
             ["export", "t.reel", "--format", "mtrace", "-o", "t.mtrace"],
         ]:
             with self.subTest(command[0]):

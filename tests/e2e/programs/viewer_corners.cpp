@@ -18,11 +18,13 @@ void keep(void* block) { g_kept[g_count++] = block; }
         for (int i = 0; i < (blocks); ++i) keep(malloc(size)); \
     }
 #define CALL(name, blocks, size) name();
-#define TEN(X, prefix)                                                                          \
-    X(prefix##0, 1, 90000)                                                                      \
-    X(prefix##1, 1, 90001)                                                                      \
-    X(prefix##2, 1, 90002) X(prefix##3, 1, 90003) X(prefix##4, 1, 90004) X(prefix##5, 1, 90005) \
-        X(prefix##6, 1, 90006) X(prefix##7, 1, 90007) X(prefix##8, 1, 90008) X(prefix##9, 1, 90009)
+// clang-format off
+#define TEN(X, prefix)                                                   \
+    X(prefix##0, 1, 90000) X(prefix##1, 1, 90001) X(prefix##2, 1, 90002) \
+    X(prefix##3, 1, 90003) X(prefix##4, 1, 90004) X(prefix##5, 1, 90005) \
+    X(prefix##6, 1, 90006) X(prefix##7, 1, 90007) X(prefix##8, 1, 90008) \
+    X(prefix##9, 1, 90009)
+// clang-format on
 // The sites with the most blocks have the fewest bytes.
 #define SITES(X) TEN(X, large_a) TEN(X, large_b) TEN(X, large_c) X(most_blocks, 300, 1) X(many_blocks, 200, 1)
 SITES(SITE)
