@@ -49,6 +49,16 @@ TEST_F(Reporting, SiteIsItsAllocationSiteWithTheCallersOfMostOfIt) {
     EXPECT_THAT(text_of(*trace, {.wrappers = {"parse"}}), HasSubstr("1×  load app.c:2"));
 }
 
+TEST_F(Reporting, SaysWhenAFilterLeavesNothing) {
+    allocate(heap, 0x100, 70, {"main", "load"});
+    const auto trace = in.finish();
+    query::ReportQuestion question;
+    question.focus = {"save"};
+    EXPECT_THAT(text_of(*trace, question), HasSubstr("No block matches."));
+    question.focus = {"load"};
+    EXPECT_THAT(text_of(*trace, question), HasSubstr("Peak 70 B"));
+}
+
 TEST_F(Reporting, AFunctionIsNamedOnceInARowOfCallers) {
     allocate(heap, 0x100, 70, {"main", "walk", "walk", "visit", "visit"});
     const auto trace = in.finish();

@@ -1,5 +1,6 @@
 # The parts of the recorder that need no hooks and no global session.
-set(session_sources channel/arena.cpp channel/channel.cpp clock.cpp peak_detector.cpp channel/ring_writer.cpp sampled_blocks.cpp)
+set(session_sources channel/arena.cpp channel/channel.cpp clock.cpp peak_detector.cpp channel/ring_writer.cpp sampled_blocks.cpp
+    spike_meter.cpp)
 list(TRANSFORM session_sources PREPEND ${PROJECT_SOURCE_DIR}/src/recorder/session/)
 # The recorder is no unity build, so its files may repeat each other's private names.
 set_source_files_properties(${session_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

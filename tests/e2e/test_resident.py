@@ -85,6 +85,7 @@ class Resident(MemreelTest):
         self.record(self.build("resident.c"), "workers")
         tree = json.loads(self.memreel("processes", "t.reel", "--json").stdout)
         reader, writer = (self.rss(trace=process["trace"]) for process in tree["processes"][1:])
+        self.assertIn("memreel processes", " ".join(self.rss()["caveats"]))
         self.assertGreater(reader["shared_bytes"], 40 * MIB)
         self.assertLess(reader["private_bytes"], 2 * MIB)
         self.assertAlmostEqual(writer["private_bytes"], 40 * MIB, delta=2 * MIB)

@@ -63,9 +63,11 @@ Lines heading(const Page& page, const std::string& filters) {
     const std::string resident = page.report.heaps.is_total() && !page.report.is_limited
                                      ? resident_line(page.trace, page.report.resident, page.width)
                                      : "";
+    const bool matches_nothing = page.report.is_limited && page.report.at_peak.total.count == 0 &&
+                                 page.report.by_allocations.total.count == 0;
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
            fatal_failure_lines(page) + (filters.empty() ? Lines() : wrap(filters, page.width)) +
-           wrap(figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
+           wrap(matches_nothing ? "No block matches." : figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
            reachability_lines(page) + launcher_lines(page);
 }
 

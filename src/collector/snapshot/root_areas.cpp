@@ -87,7 +87,7 @@ private:
             if (std::ranges::count(process_.threads, 0, &ThreadContext::stack_pointer) != 0)
                 paint(mapping.range, RootKind::kStack);
         } else if (!layout_.has_all_blocks) {
-            return paint(mapping.range, RootKind::kMapping, {}, "inherited memory");
+            return paint(mapping.range, RootKind::kMapping, {}, "memory that is older than the trace");
         } else if (mapping.name != "[heap]" && !has_small_malloc_block(mapping.range)) {
             paint(mapping.range, RootKind::kMapping, {}, mapping.name);
             erase_glibc_heaps(mapping.range);

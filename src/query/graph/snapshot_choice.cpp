@@ -87,8 +87,9 @@ std::string small_snapshot_caveat(const store::Trace& trace, const SnapshotSumma
     const uint64_t peak = peak_bytes_of(trace);
     if (2 * snapshot.bytes >= peak) return "";
     return fmt::format(
-        "This snapshot has {}, under half of the peak of {}. For the peak, record with --snapshot peak.",
-        format_bytes(snapshot.bytes), format_bytes(peak));
+        "This snapshot has {}, under half of the peak of {}. For the peak, record with --snapshot peak.{}",
+        format_bytes(snapshot.bytes), format_bytes(peak),
+        trace.dropped() ? " This trace keeps only its latest events, and the snapshots among those." : "");
 }
 
 std::string describe_trigger(const SnapshotSummary& snapshot) {

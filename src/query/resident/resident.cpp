@@ -10,6 +10,7 @@
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
 #include "query/seek/parameters.hpp"
+#include "query/summary/coverage.hpp"
 #include "query/summary/attached.hpp"
 
 namespace memreel::query {
@@ -294,6 +295,11 @@ ResidentMemory resident_memory_of(const store::Trace& trace, const ResidentQuest
         resolve_parameter("at", [&] { return choose_sample(trace, question.at, heaps); });
     ResidentMemory memory = explain_resident(trace, chosen.sample, progress);
     memory.asked = chosen.asked;
+    if (has_children(trace)) {
+        memory.caveats.emplace_back(
+            "The processes or programs that this one started have traces of their own. `memreel processes` "
+            "lists them, with their resident sizes.");
+    }
     return memory;
 }
 

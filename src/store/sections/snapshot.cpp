@@ -144,7 +144,7 @@ void renumber_snapshot_sites(std::vector<std::string>& parts,
     size_t contents = 0;
     ByteReader(*part++).get(blocks, roots, modules, classes, contents);
     // Encodes the next column again, with `changed(value)` for each of its values.
-    const auto rewrite = [&]<class Value>(std::type_identity<Value>, size_t count, auto changed) {
+    const auto rewrite = [&]<class Value>(std::type_identity<Value>, size_t count, const auto& changed) {
         for (; count != 0; ++part) {
             ByteWriter out;
             for (ByteReader in(*part); !in.done(); --count) out.put(changed(in.read<Value>()));
