@@ -216,7 +216,8 @@ const sqlite3_module kModule = {
         [](sqlite3_vtab_cursor* cursor, sqlite3_int64* id) {
             // One to one for any key that a trace can have, as long as there are under 2^16 processes.
             constexpr int kKeyBits = 48;
-            const uint64_t key = (cursor_of(cursor).source->process() << kKeyBits) + cursor_of(cursor).scan->key();
+            const uint64_t key =
+                (cursor_of(cursor).source->process() << kKeyBits) + cursor_of(cursor).scan->key();
             *id = static_cast<sqlite3_int64>(key);
             return SQLITE_OK;
         },

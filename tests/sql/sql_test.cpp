@@ -44,7 +44,7 @@ struct Term {
 // A figure that is missing is null, for which no comparison holds.
 template <class Item>
 Term<Item> any_comparison(const Case& test, std::string_view column, uint64_t bound, double unit,
-                          std::function<std::optional<uint64_t>(const Item&)> figure) {
+                          const std::function<std::optional<uint64_t>(const Item&)>& figure) {
     const size_t which = test.below(5);
     return {
         fmt::format("{} {} {}", column, std::array{"<", "<=", "=", ">=", ">"}[which],

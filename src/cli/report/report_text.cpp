@@ -67,8 +67,9 @@ Lines heading(const Page& page, const std::string& filters) {
                                  page.report.by_allocations.total.count == 0;
     return Lines{styled(Style::kBold, fit(name, page.width - width_of(status))) + status} +
            fatal_failure_lines(page) + (filters.empty() ? Lines() : wrap(filters, page.width)) +
-           wrap(matches_nothing ? "No block matches." : figures, page.width) + (resident.empty() ? Lines() : wrap(resident, page.width)) +
-           reachability_lines(page) + launcher_lines(page);
+           wrap(matches_nothing ? "No block matches." : figures, page.width) +
+           (resident.empty() ? Lines() : wrap(resident, page.width)) + reachability_lines(page) +
+           launcher_lines(page);
 }
 
 Lines lines_of_report(const store::Trace& trace, const query::Report& report, const ReportLayout& layout,

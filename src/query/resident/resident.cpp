@@ -10,8 +10,8 @@
 #include "query/seek/inherited.hpp"
 #include "query/seek/live_blocks.hpp"
 #include "query/seek/parameters.hpp"
-#include "query/summary/coverage.hpp"
 #include "query/summary/attached.hpp"
+#include "query/summary/coverage.hpp"
 
 namespace memreel::query {
 namespace {
