@@ -11,14 +11,12 @@ namespace {
 // A trace that is opened through its directory uses the directory's copies of the headers and summaries. So
 // this compares those with the originals, and then reads every part.
 void check_bytes(const Storage& storage, const SectionEntry& section) {
-    // The path may name another file by now, so the header is reached through the section's own stream.
-    const std::unique_ptr<SectionStream> stream = storage.open(section);
-    stream->seek(-static_cast<int64_t>(sizeof(SectionHeader)));
     const SectionHeader header =
         SectionHeader::make(section.offset, section.kind, section.body_size, section.summary);
-    if (stream->read(sizeof header) != bytes_of(header)) throw Error("its header is damaged");
-    stream->seek(static_cast<int64_t>(section.body_size));
-    if (stream->read(section.summary.size()) != section.summary) {
+    if (storage.read_framing(section.offset, sizeof header) != bytes_of(header))
+        throw Error("its header is damaged");
+    if (storage.read_framing(section.end() - section.summary.size(), section.summary.size()) !=
+        section.summary) {
         throw Error("its summary is damaged");
     }
     for (RawSectionReader reader(storage.open(section), section); !reader.done();) reader.read_part();

@@ -55,6 +55,9 @@ public:
     const std::string& path() const override { return file_.path(); }
     std::span<const SectionEntry> sections() const override { return sections_; }
     const Tail& tail() const override { return tail_; }
+    std::string read_framing(uint64_t offset, size_t size) const override {
+        return file_.read_at(offset, size);
+    }
 
     // Under `record --keep-size` the writer may have replaced the file and let go of it just as it was
     // opened. It would then look cut short.

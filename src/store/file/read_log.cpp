@@ -32,6 +32,9 @@ public:
     const std::string& path() const override { return inner_->path(); }
     std::span<const SectionEntry> sections() const override { return inner_->sections(); }
     const Tail& tail() const override { return inner_->tail(); }
+    std::string read_framing(uint64_t offset, size_t size) const override {
+        return inner_->read_framing(offset, size);
+    }
     std::unique_ptr<SectionStream> open(const SectionEntry& section) const override {
         return std::make_unique<Stream>(std::static_pointer_cast<const LoggedStorage>(shared_from_this()),
                                         section);
