@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,10 +24,11 @@ PROGRAMS = (
     "bench/",
     "examples/fleet/",
 )
-# This one needs the header of mimalloc 3, which Debian 12 lacks.
-UNCHECKED = "tests/e2e/programs/mimalloc_3.c"
+# These need the header of mimalloc 3, which Debian 12 lacks, and Qt's, which take too long to install.
+UNCHECKED = ("tests/e2e/programs/mimalloc_3.c", "tests/e2e/programs/sites/containers.cpp")
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
 PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", "-isystem/usr/lib/x86_64-linux-gnu/glib-2.0/include"]
+PROGRAM_OPTIONS += [f"-isystem{sysconfig.get_path('include')}"]
 
 
 def find_batches() -> dict[Path, Path]:
@@ -55,7 +57,7 @@ def passes(command: tuple[str, ...]) -> bool:
 
 def main() -> int:
     batches = find_batches()
-    commands = {command_for(file, batches) for file in sys.argv[1:] if file != UNCHECKED}
+    commands = {command_for(file, batches) for file in sys.argv[1:] if file not in UNCHECKED}
     # The batches take longest, so they go first.
     ordered = sorted(commands, key=lambda command: ("/Unity/" not in command[len(TIDY)], command))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
