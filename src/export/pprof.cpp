@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "export/gzip_writer.hpp"
 #include "export/pprof_drops.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 
 namespace memreel::exports {
 namespace {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/error.hpp"
-#include "store/sections/chunk.hpp"
+#include "store/sections/chunk/chunk.hpp"
 
 namespace memreel::net {
 

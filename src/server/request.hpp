@@ -10,7 +10,7 @@
 #include "query/graph/typed_snapshot.hpp"
 #include "query/sites/stacks.hpp"
 #include "query/tree/block_selection.hpp"
-#include "server/http.hpp"
+#include "server/http/http.hpp"
 #include "server/source_roots.hpp"
 #include "server/trace_cache.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "query/processes/processes.hpp"
 #include "query/timeline/instant.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 #include "server/describe.hpp"
 #include "server/excerpt.hpp"
 #include "server/page.hpp"

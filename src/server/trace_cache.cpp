@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/text.hpp"
-#include "server/http.hpp"
+#include "server/http/http.hpp"
 
 namespace memreel::server {
 namespace {

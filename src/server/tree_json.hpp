@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "query/tree/compared_tree.hpp"
+#include "query/diff/compared_tree.hpp"
 
 namespace memreel::server {
 

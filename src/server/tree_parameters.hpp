@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "query/tree/baseline.hpp"
+#include "query/diff/baseline.hpp"
 #include "server/request.hpp"
 
 namespace memreel::server {

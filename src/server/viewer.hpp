@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/authorization.hpp"
-#include "server/http_server.hpp"
+#include "server/http/authorization.hpp"
+#include "server/http/http_server.hpp"
 #include "server/recent_answers.hpp"
 #include "server/routes.hpp"
 #include "server/work_slots.hpp"

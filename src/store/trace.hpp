@@ -10,7 +10,7 @@
 #include "model/dropped.hpp"
 #include "model/process.hpp"
 #include "store/sections/census.hpp"
-#include "store/sections/chunk.hpp"
+#include "store/sections/chunk/chunk.hpp"
 #include "store/sections/frame_converter.hpp"
 #include "store/sections/notes.hpp"
 #include "store/sections/residency.hpp"

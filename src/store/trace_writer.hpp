@@ -8,7 +8,7 @@
 #include "model/residency.hpp"
 #include "store/file/write_queue.hpp"
 #include "store/sections/census.hpp"
-#include "store/sections/chunk_encoder.hpp"
+#include "store/sections/chunk/chunk_encoder.hpp"
 #include "store/sections/definitions.hpp"
 #include "store/sections/managed_section.hpp"
 #include "store/sections/notes.hpp"

@@ -10,7 +10,7 @@
 #include "query/processes/comparable_heap.hpp"
 #include "query/processes/process_diff.hpp"
 #include "query/summary/coverage.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "query/seek/dropped.hpp"
 #include "query/seek/moment.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 
 namespace memreel::query {
 namespace {

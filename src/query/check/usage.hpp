@@ -6,7 +6,7 @@
 #include "query/processes/process_diff.hpp"
 #include "query/seek/progress.hpp"
 #include "query/sites/suppressions.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 
 namespace memreel::query {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "query/seek/progress.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 
 namespace memreel::query {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "query/tree/baseline.hpp"
+#include "query/diff/baseline.hpp"
 
 namespace memreel::query {
 

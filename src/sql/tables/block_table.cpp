@@ -3,7 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "query/seek/stay_scan.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 #include "sql/conditions.hpp"
 #include "sql/tables/tables.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "query/seek/chunk_filter.hpp"
 #include "query/summary/events.hpp"
-#include "query/tree/diff.hpp"
+#include "query/diff/diff.hpp"
 #include "sql/conditions.hpp"
 #include "sql/tables/tables.hpp"
 

@@ -9,7 +9,7 @@
 
 #include "model/row.hpp"
 #include "store/file/section_reader.hpp"
-#include "store/sections/prediction.hpp"
+#include "store/sections/chunk/prediction.hpp"
 
 namespace memreel::store {
 

@@ -12,8 +12,8 @@ import { ProcessTable } from "../parts/process_table";
 import { Scrolling } from "../parts/scroll";
 import { InfoContext, usePage } from "../parts/session";
 import { Tabs, type View } from "../parts/tabs";
-import { Cursor, Marks, Ruler, placedOn, xOf } from "../parts/time_axis";
-import { TimelinePlots } from "../parts/timeline_plots";
+import { Cursor, Marks, Ruler, placedOn, xOf } from "../parts/timeline/time_axis";
+import { TimelinePlots } from "../parts/timeline/timeline_plots";
 import { SavedContext, toGraph, useSaved } from "./context";
 import { SavedGraphView } from "./graph";
 

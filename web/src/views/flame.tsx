@@ -1,10 +1,10 @@
 import { useRef } from "react";
 import { treeParameters } from "../model/state";
 import { useAnswer } from "../parts/answers";
-import { Flame } from "../parts/flame";
+import { Flame } from "../parts/tree/flame";
 import { useSize } from "../parts/hooks";
 import { usePage } from "../parts/session";
-import { TreeFrame } from "../parts/tree_frame";
+import { TreeFrame } from "../parts/tree/tree_frame";
 
 export function FlameView() {
   const { state } = usePage();

@@ -20,7 +20,7 @@ import { SearchField } from "../parts/search";
 import { useSession } from "../parts/session";
 import { SnapshotFrame, SnapshotOptions, useSnapshot } from "../parts/snapshots";
 import { StackSection } from "../parts/stack";
-import { TreeTable } from "../parts/tree_table";
+import { TreeTable } from "../parts/tree/tree_table";
 
 const SHARE_THAT_OPENS = 0.05;
 

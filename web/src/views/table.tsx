@@ -1,8 +1,8 @@
 import { sortOf, treeParameters } from "../model/state";
 import { useAnswer } from "../parts/answers";
 import { usePage, useWeight } from "../parts/session";
-import { TreeFrame } from "../parts/tree_frame";
-import { TreeTable } from "../parts/tree_table";
+import { TreeFrame } from "../parts/tree/tree_frame";
+import { TreeTable } from "../parts/tree/tree_table";
 
 /** The server has sent the children of just those nodes that are open. */
 const isListed = () => true;

@@ -6,14 +6,14 @@ import { type Span, clamp, secondsIn, suitsResident, wholeSpan } from "../model/
 import { useAnswer } from "../parts/answers";
 import { Swatch } from "../parts/controls";
 import { useKeys, useLast, useSettled, useSize } from "../parts/hooks";
-import { Legend, SiteLegend } from "../parts/legend";
-import { type Moves, useMoves } from "../parts/moves";
+import { Legend, SiteLegend } from "../parts/timeline/legend";
+import { type Moves, useMoves } from "../parts/timeline/moves";
 import { Busy, Failure } from "../parts/notices";
 import { useSession, useSums } from "../parts/session";
 import { useFollowing, useTime, useVisibleSpan } from "../parts/time";
-import { type Stacked, TimelinePlots } from "../parts/timeline_plots";
-import { Tracks } from "../parts/tracks";
-import { Transport } from "../parts/transport";
+import { type Stacked, TimelinePlots } from "../parts/timeline/timeline_plots";
+import { Tracks } from "../parts/timeline/tracks";
+import { Transport } from "../parts/timeline/transport";
 
 /** A quick answer first, and then a finer one if the quick one left chunks unread. */
 function useTimeline(width: number) {
