@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "query/diff/diff.hpp"
 #include "query/processes/processes.hpp"
 #include "query/timeline/instant.hpp"
-#include "query/diff/diff.hpp"
 #include "server/describe.hpp"
 #include "server/excerpt.hpp"
 #include "server/page.hpp"

@@ -50,6 +50,24 @@ class Recording(AttachTest):
                 self.assertNotIn("memreel-rings", Path(f"/proc/{program.pid}/maps").read_text())
                 self.assertEqual(os.listdir(f"/proc/{program.pid}/fd"), descriptors)
 
+    def test_libraries_that_are_mapped_only_to_be_read_are_left_alone(self):
+        script = """
+import mmap, os, re, sys
+paths = set(re.findall(r"/.*/(?:libc[.]so|ld-linux).*", open("/proc/self/maps").read()))
+copies = [mmap.mmap(os.open(path, os.O_RDONLY), 0, prot=mmap.PROT_READ) for path in paths]
+print(len(copies), flush=True)
+for line in sys.stdin:
+    kept = bytearray(1234567)
+    print(len(kept), flush=True)
+"""
+        with running([sys.executable, "-c", script], self.folder, bufsize=0) as program:
+            self.assertEqual(program.stdout.readline(), b"2\n")
+            with self.attached(program.pid, "--snapshot", "none"):
+                program.stdin.write(b"\n")
+                self.assertEqual(program.stdout.readline(), b"1234567\n")
+            self.assertGreater(self.info()["end_bytes"], 1234567)
+            self.assertIsNone(program.poll())
+
     def test_other_allocators(self):
         for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2":
             with self.subTest(library), self.obedient(env={"LD_PRELOAD": library}) as program:

@@ -7,10 +7,10 @@
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
 #include "names/short_name.hpp"
+#include "query/diff/diff.hpp"
 #include "query/processes/comparable_heap.hpp"
 #include "query/processes/process_diff.hpp"
 #include "query/summary/coverage.hpp"
-#include "query/diff/diff.hpp"
 
 namespace memreel::cli {
 namespace {

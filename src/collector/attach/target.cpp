@@ -1,6 +1,7 @@
 #include "collector/attach/target.hpp"
 
 #include <elf.h>
+#include <unistd.h>
 
 #include "collector/launch/preload.hpp"
 #include "collector/proc.hpp"
@@ -97,13 +98,14 @@ Target::Target(uint32_t process, const RecorderFile& recorder_file)
       memory(process),
       recorder_mappings(count_recorder_mappings(process)),
       modules(process, memory) {
+    const auto own_header = std::string_view(file.contents).substr(0, ring::kPageBytes);
+    Elf64_Ehdr header{};
+    if (pread(open_proc(pid, "exe").get(), &header, sizeof header, 0) == sizeof header &&
+        (header.e_ident[EI_CLASS] != ELFCLASS64 ||
+         header.e_machine != reinterpret_cast<const Elf64_Ehdr*>(own_header.data())->e_machine))
+        throw Error("it is a 32-bit program, or one for another processor");
     const TargetModule& loader_module = find_loader(modules);
     loader = loader_module.range;
-    const auto own_header = std::string_view(file.contents).substr(0, ring::kPageBytes);
-    const auto header = memory.get<Elf64_Ehdr>(loader.begin);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_machine != reinterpret_cast<const Elf64_Ehdr*>(own_header.data())->e_machine)
-        throw Error("it is a 32-bit program, or one for another processor");
     const TargetModule* libc_module = find_libc(modules, loader_module);
     if (libc_module != nullptr) libc_functions = modules.functions_of(*libc_module);
     if (libc_module == nullptr || libc_function("__errno_location") == 0)

@@ -1,11 +1,11 @@
 #include "collector/attach/target_modules.hpp"
 
-#include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <cstring>
 
+#include "collector/snapshot/mapped_modules.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {
@@ -20,21 +20,33 @@ int find_no_debug_info(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char
     return -1;
 }
 
+// libdw's own reading of the map takes every mapped file for a module. But a program may map libc just to
+// read its symbols, and a thread that is sent to run that copy would crash.
+void report_loaded_modules(Dwfl* session, uint32_t pid) {
+    const ProcessMemory memory(pid, ProcessMemory::Pages::kUnlisted);
+    const auto report = [&](const std::string& name, Range range) {
+        dwfl_report_module(session, name.c_str(), range.begin, (range.end + kPageSize - 1) & -kPageSize);
+    };
+    for (const MappedModule& module : find_mapped_modules(memory, "")) report(module.path, module.extent);
+    for (const ScannedMapping& mapping : memory.mappings()) {
+        if (mapping.name == "[vdso]") report(fmt::format("[vdso: {}]", pid), mapping.range);
+    }
+}
+
 }  // namespace
 
 TargetModules::TargetModules(uint32_t pid, const TargetMemory& memory)
     : pid_(pid), memory_(memory), session_(nullptr, dwfl_end) {
     static const Dwfl_Callbacks kCallbacks{.find_elf = find_elf, .find_debuginfo = find_no_debug_info};
     session_.reset(dwfl_begin(&kCallbacks));
-    if (session_ == nullptr || dwfl_linux_proc_report(session_.get(), static_cast<pid_t>(pid)) != 0)
-        throw Error("its memory map cannot be read");
+    if (session_ == nullptr) throw Error("its memory map cannot be read");
+    report_loaded_modules(session_.get(), pid);
     dwfl_report_end(session_.get(), nullptr, nullptr);
     const auto add = [](Dwfl_Module* handle, void** owner, const char* name, Dwarf_Addr start,
                         void* self) -> int {
         Dwarf_Addr end = 0;
         dwfl_module_info(handle, nullptr, nullptr, &end, nullptr, nullptr, nullptr, nullptr);
-        const std::string path(absl::StripSuffix(name, " (deleted)"));
-        static_cast<TargetModules*>(*owner = self)->modules_.push_back({handle, path, {start, end}});
+        static_cast<TargetModules*>(*owner = self)->modules_.push_back({handle, name, {start, end}});
         return DWARF_CB_OK;
     };
     dwfl_getmodules(session_.get(), add, this, 0);

@@ -318,9 +318,13 @@ void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) co
     if (pages_left != 0 || present_bytes > mapping.bytes) mapping.bytes = present_bytes;
 }
 
+std::vector<ScannedMapping> list_mappings(uint32_t pid) {
+    return parse_maps(read_all(open_proc(pid, "maps")));
+}
+
 std::vector<ScannedMapping> scan_populated_pages(uint32_t pid, PageScanner::Method method) {
     const Descriptor pagemap = open_proc(pid, "pagemap");
-    std::vector<ScannedMapping> mappings = parse_maps(read_all(open_proc(pid, "maps")));
+    std::vector<ScannedMapping> mappings = list_mappings(pid);
     if (mappings.empty() ||
         (method == PageScanner::Method::kScan && find_runs(pagemap, mappings, kIsPresent | kIsSwapped)))
         return mappings;

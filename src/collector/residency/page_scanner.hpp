@@ -78,6 +78,9 @@ private:
 // Reads the text of /proc/PID/smaps_rollup.
 PageStates parse_page_states(std::string_view rollup);
 
+// The mappings of a process, without their pages. Empty if the process has ended.
+std::vector<ScannedMapping> list_mappings(uint32_t pid);
+
 // The mappings of a process, with the runs of their pages that are resident or swapped.
 // Empty if the process has ended.
 std::vector<ScannedMapping> scan_populated_pages(uint32_t pid,

@@ -14,7 +14,7 @@ constexpr size_t kWindowBytes = 128 << 10;
 
 }  // namespace
 
-ProcessMemory::ProcessMemory(uint32_t thread) : memory_(open_proc(thread, "mem")) {
+ProcessMemory::ProcessMemory(uint32_t thread, Pages pages) : memory_(open_proc(thread, "mem")) {
     if (!memory_ && (errno == EACCES || errno == EPERM)) {
         throw Error(
             "memreel may not read the program's memory: it has changed its user or made itself undumpable, "
@@ -22,7 +22,7 @@ ProcessMemory::ProcessMemory(uint32_t thread) : memory_(open_proc(thread, "mem")
             "kernel.yama.ptrace_scope is above 1");
     }
     if (!memory_) throw errno_error("the program's memory cannot be opened");
-    mappings_ = scan_populated_pages(thread);
+    mappings_ = pages == Pages::kListed ? scan_populated_pages(thread) : list_mappings(thread);
     if (mappings_.empty()) throw Error(kEndedFirst);
 }
 

@@ -17,8 +17,11 @@ inline constexpr char kEndedFirst[] = "the program ended first";
 // so makes a forked process copy those that it shares.
 class ProcessMemory {
 public:
+    // Finding the populated pages takes long in a large process. If they are not listed, no mapping has runs.
+    enum class Pages : bool { kUnlisted, kListed };
+
     // `thread` is any live thread of the process. Throws an Error that gives the reason.
-    explicit ProcessMemory(uint32_t thread);
+    explicit ProcessMemory(uint32_t thread, Pages pages = Pages::kListed);
 
     // In address order. Their runs are the pages that are resident or swapped: any other page is zero, or is
     // as its file has it, and so points to no block.

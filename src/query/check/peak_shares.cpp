@@ -1,8 +1,8 @@
 #include "query/check/peak_shares.hpp"
 
+#include "query/diff/diff.hpp"
 #include "query/seek/dropped.hpp"
 #include "query/seek/moment.hpp"
-#include "query/diff/diff.hpp"
 
 namespace memreel::query {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "query/diff/diff.hpp"
 #include "query/processes/process_diff.hpp"
 #include "query/seek/progress.hpp"
 #include "query/sites/suppressions.hpp"
-#include "query/diff/diff.hpp"
 
 namespace memreel::query {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "query/seek/parameters.hpp"
 #include "query/diff/diff.hpp"
+#include "query/seek/parameters.hpp"
 
 namespace memreel::query {
 namespace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "query/diff/line_matching.hpp"
 #include "query/seek/heap_selection.hpp"
 #include "query/seek/moment.hpp"
 #include "query/sites/frame_filter.hpp"
-#include "query/diff/line_matching.hpp"
 
 namespace memreel::query {
 

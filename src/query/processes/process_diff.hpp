@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "query/seek/progress.hpp"
 #include "query/diff/diff.hpp"
+#include "query/seek/progress.hpp"
 
 namespace memreel::query {
 

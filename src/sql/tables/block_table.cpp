@@ -2,8 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "query/seek/stay_scan.hpp"
 #include "query/diff/diff.hpp"
+#include "query/seek/stay_scan.hpp"
 #include "sql/conditions.hpp"
 #include "sql/tables/tables.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "query/diff/diff.hpp"
 #include "query/seek/chunk_filter.hpp"
 #include "query/summary/events.hpp"
-#include "query/diff/diff.hpp"
 #include "sql/conditions.hpp"
 #include "sql/tables/tables.hpp"
 
