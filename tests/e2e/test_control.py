@@ -70,6 +70,8 @@ class ControlTest(DrivenTest):
     def test_stop_finishes_all_traces_and_the_program_runs_on(self):
         with self.serving() as process:
             drive(process, "rwr")
+            # The worker's trace may not be on disk before a mark has reached it.
+            self.assertEqual(len(self.query("mark", "t.reel", "forked")["traces"]), 2)
             self.assertEqual(len(self.query("stop", self.traces()[1])["traces"]), 2)
             finished = [trace.read_bytes() for trace in self.traces()]
             drive(process, "rwr")
