@@ -166,7 +166,11 @@ class Cases:
     def test_children_of_multiprocessing(self):
         self.record_script(WORKERS)
         self.assert_sound()
-        workers = [trace for trace in self.traces() if matching(self.stacks(trace=trace), "hold")]
+        workers = [
+            trace
+            for trace in self.traces()
+            if any("hold" in frames for frames, _ in self.stacks(trace=trace))
+        ]
         self.assertEqual(len(workers), 2)
         for trace in workers:
             self.assert_holds("BaseProcess.run", trace=trace)

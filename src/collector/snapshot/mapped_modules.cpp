@@ -91,9 +91,13 @@ std::vector<MappedModule> find_mapped_modules(const ProcessMemory& memory, const
     std::vector<MappedModule> modules;
     for (const ScannedMapping& mapping : memory.mappings()) {
         // Some linkers put several segments in the file's first page.
-        if (!modules.empty() && mapping.range.begin < modules.back().extent.end) continue;
+        const bool is_inside_last = !modules.empty() && mapping.range.begin < modules.back().extent.end;
+        if (is_inside_last && mapping.name.starts_with(modules.back().path)) continue;
         if (mapping.file_offset != 0 || !with_code.contains(mapping.name)) continue;
         if (std::optional<MappedModule> module = read_module(memory, mapping)) {
+            // The kernel leaves a gap between the segments of an older loader, and small libraries land in
+            // it.
+            if (is_inside_last) modules.back().extent.end = mapping.range.begin;
             module->is_executable = module->path == executable;
             modules.push_back(std::move(*module));
         }
