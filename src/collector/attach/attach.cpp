@@ -143,6 +143,10 @@ private:
             }
         };
         std::vector<std::string> unhooked = hooks.patch(move_threads, unmovable);
+        for (const ring::EntryHook& hook : hooks.all()) {
+            if (hook.slot != 0)
+                safe_points_.add_trampoline(hook.function, Range::sized(hook.slot, kPatchSlotBytes));
+        }
         linked_.patch(state, move_threads, unmovable);
         return unhooked;
     }

@@ -24,6 +24,7 @@ public:
                                    const std::vector<uint64_t>& unmovable);
     void unpatch() const;
 
+    const std::vector<ring::EntryHook>& all() const { return hooks_; }
     // The address of the malloc that is hooked, or 0 if the recorder was preloaded.
     uint64_t malloc_address() const { return hooks_.empty() ? 0 : hooks_.front().function; }
     // From a thread pointer: see ring::AttachState.

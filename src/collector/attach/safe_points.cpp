@@ -177,6 +177,15 @@ uint32_t SafePoints::best_to_borrow() const {
         ->first;
 }
 
+void SafePoints::add_trampoline(uint64_t function, Range slot) {
+    const auto* found = places_.containing(function);
+    if (found == nullptr) return;
+    const Place place = found->value;
+    places_.assign(slot, place);
+    std::erase_if(verdicts_,
+                  [](const auto& entry) { return entry.second.places == 0 && !entry.second.waits; });
+}
+
 bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed) {
     const auto waits_for_arena = [](const auto& entry) {
         return (entry.second.places & kLibcAllocator) != 0 && entry.second.waits;

@@ -26,6 +26,9 @@ public:
     // After that: the thread that is least likely to hold a lock of the program.
     uint32_t best_to_borrow() const;
 
+    // A function's first instructions have moved to `slot`, so a thread that is there is inside the function.
+    void add_trampoline(uint64_t function, Range slot);
+
     // Lets threads run until none is inside glibc's allocator, so that its heap is consistent. False if that
     // takes too long. The hooks must be bound and their gate closed, which keeps a thread from going in
     // again.
