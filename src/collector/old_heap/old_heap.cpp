@@ -168,11 +168,11 @@ private:
                 {variable - kCacheToArenaBytes, variable + kCacheToArenaBytes + 1},
                 [&](uint64_t, uint64_t address) {
                     const size_t cache = block_beginning_at(address);
-                    if (cache == SIZE_MAX || is_cached_[cache]) return;
+                    if (cache == SIZE_MAX) return;
                     const Range block = heap_.blocks[cache];
                     if (block.size() < kThreadCacheSizes.begin || block.size() >= kThreadCacheSizes.end)
                         return;
-                    is_cached_[cache] = true;
+                    caches_.push_back(cache);
                     memory_.for_each_word(lists_of_cache(block),
                                           [&](uint64_t, uint64_t first) { cache_list(first, 0); });
                 });
@@ -194,6 +194,9 @@ private:
             for (const uint64_t first : arena.fast_bins) cache_list(first, kChunkHeaderBytes);
         }
         for (const uint64_t thread_pointer : process_.thread_pointers) cache_lists_of_thread(thread_pointer);
+        // Only now, as a stale word on a stack can make a free block pass for a cache. Its list would end
+        // there.
+        for (const size_t cache : caches_) is_cached_[cache] = true;
         size_t kept = 0;
         for (size_t block = 0; block < is_cached_.size(); ++block) {
             if (!is_cached_[block]) heap_.blocks[kept++] = heap_.blocks[block];
@@ -273,6 +276,7 @@ private:
     OldHeap heap_;
     RangeMap<std::monostate> malloc_memory_;
     std::vector<bool> is_cached_;  // by block
+    std::vector<size_t> caches_;   // the blocks that are threads' caches
     uint64_t mapped_bytes_ = 0;
     bool has_main_top_ = false;
     std::optional<uint64_t> damage_;  // the first address at which a row broke off
