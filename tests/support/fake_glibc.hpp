@@ -89,10 +89,10 @@ private:
     void add_block(uint64_t size) { blocks_.push_back(Range::sized(add_chunk(size), size - 8)); }
 
     // Makes a list of two freed blocks, and returns the pointer to it.
-    uint64_t add_list(uint64_t header_bytes) {
+    uint64_t add_list(uint64_t header_bytes, uint64_t chunk_bytes = 48) {
         uint64_t first = 0;
         for (int count = 0; count < 2; ++count) {
-            const uint64_t block = add_chunk(48);
+            const uint64_t block = add_chunk(chunk_bytes);
             at(block) = first ^ (release_.has_safe_linking ? block >> 12 : 0);
             first = block - header_bytes;
             add_block(32);
@@ -120,6 +120,9 @@ private:
         at(cache + 256) = add_list(0);
         at(kThreadPointer - 0x48) = cache;
         at(kThreadPointer - 0x38) = arena;
+        // Stale words at the top of the stack make a cached block look like a cache.
+        at(kThreadPointer - 0x200) = at(cache + 264) = add_list(0, 704);
+        at(kThreadPointer - 0x1f0) = arena;
         // A thread-local variable of the program points to a block of the same size.
         add_block(release_.cache_chunk_bytes);
         at(kThreadPointer - 8) = blocks_.back().begin;
