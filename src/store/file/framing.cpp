@@ -67,14 +67,17 @@ bool SectionHeader::matches(std::string_view summary) const {
     return summary_checksum == checksum_of(summary, 0);
 }
 
-void append_part(std::string& out, uint64_t offset, std::string_view bytes) {
+PackedPart pack_part(std::string_view bytes) {
     if (bytes.size() > kMaxPartBytes) throw Error("a part of {} bytes is too large to store", bytes.size());
     const std::string packed = bytes.size() < kMinCompressedBytes ? std::string() : compress(bytes);
-    const std::string_view stored = !packed.empty() && packed.size() < bytes.size() ? packed : bytes;
-    const auto size = static_cast<uint32_t>(bytes.size());
-    out +=
-        bytes_of(PartHeader{static_cast<uint32_t>(stored.size()), size, part_checksum(offset, size, stored)});
-    out += stored;
+    return {std::string(!packed.empty() && packed.size() < bytes.size() ? packed : bytes),
+            static_cast<uint32_t>(bytes.size())};
+}
+
+void append_part(std::string& out, uint64_t offset, const PackedPart& part) {
+    out += bytes_of(PartHeader{static_cast<uint32_t>(part.stored.size()), part.size,
+                               part_checksum(offset, part.size, part.stored)});
+    out += part.stored;
 }
 
 std::string unpack_part(uint64_t offset, const PartHeader& header, std::string stored) {

@@ -92,9 +92,16 @@ std::optional<Header> header_from(std::string_view bytes) {
     return header;
 }
 
+// A part that is ready for the file. Packing is the slow half of writing, and may be done on any thread.
+struct PackedPart {
+    std::string stored;
+    uint32_t size = 0;  // when unpacked
+};
+PackedPart pack_part(std::string_view bytes);
+
 // These write and read a part whose header is at `offset` in the file. The checksum is seeded with that
 // offset, so that good bytes in the wrong place fail too.
-void append_part(std::string& out, uint64_t offset, std::string_view bytes);
+void append_part(std::string& out, uint64_t offset, const PackedPart& part);
 std::string unpack_part(uint64_t offset, const PartHeader& header, std::string stored);
 
 }  // namespace memreel::store

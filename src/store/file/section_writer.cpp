@@ -54,8 +54,10 @@ RawSectionWriter::~RawSectionWriter() {
     }
 }
 
-void RawSectionWriter::write_part(std::string_view bytes) {
-    append_part(pending_, file_.end_ + spilled_ + pending_.size(), bytes);
+void RawSectionWriter::write_part(std::string_view bytes) { write_part(pack_part(bytes)); }
+
+void RawSectionWriter::write_part(const PackedPart& part) {
+    append_part(pending_, file_.end_ + spilled_ + pending_.size(), part);
     if (pending_.size() >= kDefaultPartBytes) spill();
 }
 

@@ -56,6 +56,7 @@ public:
     ~RawSectionWriter();
 
     void write_part(std::string_view bytes);
+    void write_part(const PackedPart& part);
     void close(std::string_view summary = {});
 
 protected:

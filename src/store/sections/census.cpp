@@ -7,27 +7,43 @@ CensusSummary CensusSummary::decode(std::string_view bytes) {
     return {in.varint(), in.varint(), CensusOffset::read(in)};
 }
 
+EncodedCensusPage encode_census_page(std::span<const Block> blocks) {
+    EncodedCensusPage encoded{.page = {.blocks = blocks.size()}};
+    CensusPage& page = encoded.page;
+    BlockColumns columns(blocks.size());
+    for (const Block& block : blocks) {
+        columns.add(block);
+        page.addresses = {std::min(page.addresses.begin, block.address),
+                          std::max(page.addresses.end, block.end())};
+        page.least_placed = std::min(page.least_placed, block.placed);
+        page.least_birth = std::min(page.least_birth, block.birth);
+        page.most_birth = std::max(page.most_birth, block.birth);
+    }
+    for (const std::string& column : columns.take()) encoded.parts.push_back(pack_part(column));
+    return encoded;
+}
+
 void CensusWriter::add(const Block& block) {
-    columns_.add(block);
-    page_.addresses = {std::min(page_.addresses.begin, block.address),
-                       std::max(page_.addresses.end, block.end())};
-    page_.least_placed = std::min(page_.least_placed, block.placed);
-    page_.least_birth = std::min(page_.least_birth, block.birth);
-    page_.most_birth = std::max(page_.most_birth, block.birth);
-    if (++page_.blocks == page_blocks_) write_page();
+    open_page_.push_back(block);
+    if (open_page_.size() == page_blocks_) write_page();
+}
+
+void CensusWriter::add(const EncodedCensusPage& encoded) {
+    const CensusPage& page = encoded.page;
+    out_.offset().write(index_);
+    index_.put(page.blocks, page.addresses.begin, page.addresses.end, page.least_placed, page.least_birth,
+               page.most_birth);
+    for (const PackedPart& part : encoded.parts) out_.write_part(part);
+    summary_.blocks += page.blocks;
 }
 
 void CensusWriter::write_page() {
-    out_.offset().write(index_);
-    index_.put(page_.blocks, page_.addresses.begin, page_.addresses.end, page_.least_placed,
-               page_.least_birth, page_.most_birth);
-    for (const std::string& column : columns_.take()) out_.write_part(column);
-    summary_.blocks += page_.blocks;
-    page_ = {};
+    add(encode_census_page(open_page_));
+    open_page_.clear();
 }
 
 void CensusWriter::close() {
-    if (page_.blocks != 0) write_page();
+    if (!open_page_.empty()) write_page();
     ByteWriter summary;
     summary.put(summary_.step, summary_.blocks);
     out_.offset().write(summary);

@@ -35,12 +35,23 @@ struct CensusPage {
     Step most_birth = 0;
 };
 
+struct EncodedCensusPage {
+    CensusPage page;  // all but its offset
+    std::vector<PackedPart> parts;
+};
+
+// Encodes and compresses 1 to kMaxCensusPageBlocks blocks, on any thread.
+inline constexpr size_t kMaxCensusPageBlocks = 65536;
+EncodedCensusPage encode_census_page(std::span<const Block> blocks);
+
+// Takes either single blocks, which it cuts into pages of `page_blocks`, or whole pages.
 class CensusWriter {
 public:
     CensusWriter(SectionFile& file, Step step, size_t page_blocks)
-        : out_(file), summary_{.step = step}, page_blocks_(page_blocks), columns_(page_blocks) {}
+        : out_(file), summary_{.step = step}, page_blocks_(page_blocks) {}
 
     void add(const Block& block);
+    void add(const EncodedCensusPage& page);
     void close();
 
 private:
@@ -49,8 +60,7 @@ private:
     SectionWriter<SectionKind::kCensus> out_;
     CensusSummary summary_;
     size_t page_blocks_;
-    BlockColumns columns_;
-    CensusPage page_;
+    std::vector<Block> open_page_;
     ByteWriter index_;
 };
 

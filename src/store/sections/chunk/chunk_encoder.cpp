@@ -4,9 +4,9 @@ namespace memreel::store {
 
 void EncodedChunk::write(SectionFile& file) {
     SectionWriter<SectionKind::kChunk> out(file);
-    for (const std::string& column : columns) out.write_part(column);
+    for (const PackedPart& column : columns) out.write_part(column);
     summary.deaths_offset = out.offset();
-    for (const std::string& column : deaths) out.write_part(column);
+    for (const PackedPart& column : deaths) out.write_part(column);
     out.close(encode_chunk_summary(summary, detail));
 }
 
@@ -26,10 +26,12 @@ EncodedChunk ChunkEncoder::take() {
                                    .last_time = time_,
                                    .deaths = deaths_.count(),
                                    .oldest_death = std::min(oldest_death_, first_step_)},
-                       .detail = {.regions = regions_.take()},
-                       .columns = {tags_.take(), times_.take(), ticks_.take(), threads_.take(), sites_.take(),
-                                   sizes_.take(), addresses_.take(), links_.take(), extras_.take()},
-                       .deaths = deaths_.take()};
+                       .detail = {.regions = regions_.take()}};
+    for (Column* column :
+         {&tags_, &times_, &ticks_, &threads_, &sites_, &sizes_, &addresses_, &links_, &extras_}) {
+        chunk.columns.push_back(pack_part(column->take()));
+    }
+    for (const std::string& column : deaths_.take()) chunk.deaths.push_back(pack_part(column));
     first_step_ += rows_;
     first_time_ = time_;
     thread_ = ThreadId::kUnknown;
@@ -38,6 +40,24 @@ EncodedChunk ChunkEncoder::take() {
     size_prediction_ = {};
     address_prediction_ = {};
     return chunk;
+}
+
+EncodedChunk encode_chunk(Step first_step, std::span<const Row> rows) {
+    ChunkEncoder encoder;
+    encoder.start_at(first_step);
+    encoder.reserve(rows.size());
+    for (const Row& row : rows) {
+        const Block& block = row.block;
+        encoder.stamp(row.time, row.thread);
+        if (begins_block(row.kind)) {
+            encoder.begin(row.kind, block.address, block.size, block.site, block.placed - block.birth);
+        } else if (ends_block(row.kind)) {
+            encoder.end(row.kind, block, block.site, row.stack);
+        } else {
+            encoder.note();
+        }
+    }
+    return encoder.take();
 }
 
 }  // namespace memreel::store

@@ -7,15 +7,19 @@
 
 namespace memreel::store {
 
-// A chunk's columns before compression.
+// A chunk that is ready for the file.
 struct EncodedChunk {
     ChunkSummary summary;
     ChunkDetail detail;
-    std::array<std::string, 9> columns;
-    BlockColumns::Parts deaths;
+    std::vector<PackedPart> columns;
+    std::vector<PackedPart> deaths;
 
     void write(SectionFile& file);
 };
+
+// Encodes and compresses 1 to kMaxChunkRows rows, on any thread. Their ids are those of the file, and their
+// times do not decrease. Of the summary it fills in the steps, the times, the deaths and the regions.
+EncodedChunk encode_chunk(Step first_step, std::span<const Row> rows);
 
 // Encodes rows as they come, in the layout that chunk.hpp draws.
 class ChunkEncoder {
@@ -23,6 +27,7 @@ public:
     // Sets how many rows there is room for, which the caller keeps to. The rows so far must fit, and none of
     // them may end a block of an earlier chunk.
     void reserve(size_t rows);
+    void start_at(Step step) { first_step_ = step; }
 
     // Sets the time and thread of the rows that follow. Time must not decrease.
     void stamp(Ticks time, ThreadId thread) {
