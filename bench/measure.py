@@ -34,6 +34,11 @@ def workloads() -> Any:
     return json.loads((WORKLOADS / "workloads.json").read_text())
 
 
+def command_of(workload: dict[str, Any], tool: Sequence[str]) -> list[str]:
+    """Runs a workload under a tool. A server has a driver, which starts it and sends it requests."""
+    return [*workload.get("driver", []), *tool, *workload["run"]]
+
+
 def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> tuple[float, str]:
     """The wall time and output of a command, which must succeed."""
     start = time.perf_counter()

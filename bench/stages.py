@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from measure import SAMPLE_NS, parser_for, print_row, profiled, query, workload_folder, workloads
+from measure import SAMPLE_NS, command_of, parser_for, print_row, profiled, query, workload_folder, workloads
 
 STAGES = {
     "unwinding": r"recorder/(unwinder|slow_unwinder|stack_|rule_cache|eh_frame|dwarf_|modules|string_)",
@@ -59,7 +59,7 @@ def main() -> None:
     for name, workload in workloads().items():
         with workload_folder() as folder:
             subprocess.run(workload.get("build", ""), shell=True, cwd=folder, check=True)
-            record = [memreel, "record", "--no-python", "-o", "t.reel", "--", *workload["run"]]
+            record = command_of(workload, [memreel, "record", "--no-python", "-o", "t.reel", "--"])
             stages = count_samples(profiled(record, folder, workload.get("env")))
             events = query(memreel, folder, "info", "t.reel")["events"]
             print_row(name, {stage: count * SAMPLE_NS / events for stage, count in stages.items()})
