@@ -5,10 +5,16 @@ set(MEMREEL_SANITIZE "" CACHE STRING "Sanitizers for all but the recorder, as -f
 set(MEMREEL_SANITIZE_OPTIONS "" CACHE STRING "Further compiler options for what is sanitized")
 set(MEMREEL_TEST_OPTIONS "" CACHE STRING "Further compiler options for the unit tests' own code")
 option(MEMREEL_TESTS "Build the tests" ON)
+option(MEMREEL_RECORDER_ONLY "Build only what runs inside the user's program, which needs no library" OFF)
 # Off by default, since each new compiler brings new warnings.
 option(MEMREEL_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/settings.cmake)
+if(MEMREEL_RECORDER_ONLY)
+    add_subdirectory(src/recorder)
+    add_subdirectory(src/mono_module)
+    return()
+endif()
 include(cmake/dependencies.cmake)
 
 memreel_precompile(memreel_headers)

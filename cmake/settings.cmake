@@ -1,6 +1,9 @@
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    message(FATAL_ERROR "memreel needs Linux on x86-64: its unwinder knows no other processor")
+# A folder with one of these names, at any depth, is built only for that processor.
+set(MEMREEL_OTHER_PROCESSORS x86_64 aarch64)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR IN_LIST MEMREEL_OTHER_PROCESSORS)
+    message(FATAL_ERROR "memreel needs Linux on x86-64 or AArch64: its unwinder knows no other processor")
 endif()
+list(REMOVE_ITEM MEMREEL_OTHER_PROCESSORS ${CMAKE_SYSTEM_PROCESSOR})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,6 +22,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${MEMREEL_WERROR}>:-Werror> -Wno-missing-field-initializers)
 # GCC 12 sees an overlap in assignments to std::string that it happens to inline (its bug 105329).
 add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-restrict>)
+# On AArch64, GCC notes each argument that releases before its tenth passed in another way.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
 
 # What every target outside the recorded program is built with.
 add_library(memreel_settings INTERFACE)
@@ -58,9 +63,14 @@ function(memreel_use_precompiled target name)
     endif()
 endfunction()
 
-# memreel_sources(VARIABLE) lists the C++ sources of the current folder and its subfolders.
+# memreel_sources(VARIABLE) lists the C++ sources of the current folder and its subfolders, without those
+# of other processors.
 function(memreel_sources variable)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+    file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+    foreach(processor IN LISTS MEMREEL_OTHER_PROCESSORS)
+        list(FILTER sources EXCLUDE REGEX "(^|/)${processor}/")
+    endforeach()
+    list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
     set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
