@@ -184,6 +184,11 @@ std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
     });
 }
 
+std::vector<Ticks> Trace::times(const ChunkRef& chunk) const {
+    return read<SectionKind::kChunk>(*chunk.section,
+                                     [&](auto reader) { return read_times(std::move(reader), chunk); });
+}
+
 void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {
     read<SectionKind::kTotals>(*table.section,
                                [&](auto reader) { store::add_totals(std::move(reader), sums); });

@@ -80,6 +80,8 @@ public:
     std::shared_ptr<const std::vector<Row>> rows(const ChunkRef& chunk) const;
     // Returns the blocks of earlier chunks that this chunk ends, in order. It is much quicker than rows().
     std::vector<Block> deaths(const ChunkRef& chunk) const;
+    // Returns the time of each row, which is quicker still.
+    std::vector<Ticks> times(const ChunkRef& chunk) const;
 
     std::span<const TotalsRef> totals() const { return totals_; }
     void add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const;

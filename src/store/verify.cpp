@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/read_ahead.hpp"
 #include "store/snapshots.hpp"
 #include "store/trace.hpp"
 
@@ -43,11 +44,12 @@ void check_meaning(const Trace& trace) {
     trace.for_each_note(NoteKinds::all(), [](const Note&) {});
     std::vector<SiteTotal> replayed(trace.catalog().sites.size());
     std::vector<SiteTotal> stored(replayed.size());
+    ReadAhead reader(trace, trace.steps());
     auto table = trace.totals().begin();
     auto census = trace.censuses().begin();
     for (const ChunkRef& chunk : trace.chunks()) {
         trace.detail(chunk);
-        const auto rows = trace.rows(chunk);
+        const auto rows = reader.rows(chunk);
         for (const Row& row : *rows) {
             if (row.kind != RowKind::kNote) replayed[index_of(row.block.site)].apply(row.kind, row.block);
         }

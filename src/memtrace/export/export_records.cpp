@@ -1,6 +1,7 @@
 #include "memtrace/export/export_records.hpp"
 
 #include "memtrace/export/exported_heaps.hpp"
+#include "store/read_ahead.hpp"
 
 namespace memreel::memtrace {
 namespace {
@@ -108,8 +109,9 @@ private:
 void write_records(const store::Trace& trace, ExportTables& tables, ByteOutput& out,
                    const query::Progress& progress) {
     RowExporter exporter(trace, tables, out);
+    store::ReadAhead reader(trace, trace.steps());
     for (const store::ChunkRef& chunk : trace.chunks()) {
-        const auto rows = trace.rows(chunk);
+        const auto rows = reader.rows(chunk);
         Step next = chunk.first_step;
         const auto add_rows_before = [&](Step end) {
             for (; next < end; ++next) {

@@ -8,6 +8,7 @@
 #include "query/seek/parameters.hpp"
 #include "query/summary/coverage.hpp"
 #include "query/tree/block_selection.hpp"
+#include "store/read_ahead.hpp"
 
 namespace memreel::query {
 namespace {
@@ -49,7 +50,7 @@ private:
     }
 
     void read(const store::ChunkRef& chunk, Step end) {
-        const auto rows = trace_.rows(chunk);
+        const auto rows = reader_.rows(chunk);
         uint64_t event = chunk.first_event + 1;
         for (Step step = chunk.first_step; step < std::min(end, chunk.end_step()); ++step) {
             const Row& row = (*rows)[step - chunk.first_step];
@@ -100,6 +101,7 @@ private:
     const BlockFilter& filter_;
     size_t most_;
     NoteFinder notes_;
+    store::ReadAhead reader_{trace_};
     AddressHistory history_;
     absl::btree_map<Step, size_t> open_;  // by `placed`, the lifetimes that have not ended
     std::vector<size_t> ending_;          // those ended by an event whose last row is still to come

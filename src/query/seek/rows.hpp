@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "query/seek/progress.hpp"
-#include "store/trace.hpp"
+#include "store/read_ahead.hpp"
 
 namespace memreel::query {
 
@@ -11,9 +11,10 @@ namespace memreel::query {
 template <class Visit>
 void for_each_row(const store::Trace& trace, Step begin, Step end, Visit visit,
                   const Progress& progress = {}) {
+    store::ReadAhead reader(trace, end);
     for (Step step = begin; step < end;) {
         const store::ChunkRef& chunk = trace.chunk_at(step);
-        const auto rows = trace.rows(chunk);
+        const auto rows = reader.rows(chunk);
         for (const Step stop = std::min(end, chunk.end_step()); step < stop; ++step) {
             visit((*rows)[step - chunk.first_step], step);
         }

@@ -127,7 +127,7 @@ void StayScan::skip_to_census() {
 }
 
 void StayScan::read_beginnings(const store::ChunkRef& chunk) {
-    const auto rows = trace_.rows(chunk);
+    const auto rows = reader_.rows(chunk);
     for (Step step = next_row_, stop = std::min(end_row_, chunk.end_step()); step < stop; ++step) {
         const Row& row = (*rows)[step - chunk.first_step];
         if (begins_block(row.kind) && wants(row.block)) batch_.push_back({row.block, row.time});
@@ -135,7 +135,7 @@ void StayScan::read_beginnings(const store::ChunkRef& chunk) {
 }
 
 void StayScan::read_ends(const store::ChunkRef& chunk) {
-    const auto rows = trace_.rows(chunk);
+    const auto rows = reader_.rows(chunk);
     if (filter_.needs_begin_time) births_.enter(chunk);
     uint64_t open = open_.value_or(0);
     for (Step step = next_row_, stop = std::min(end_row_, chunk.end_step()); step < stop; ++step) {

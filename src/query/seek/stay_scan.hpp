@@ -7,6 +7,7 @@
 
 #include "query/seek/birth_times.hpp"
 #include "query/seek/live_scan.hpp"
+#include "store/read_ahead.hpp"
 
 namespace memreel::query {
 
@@ -76,6 +77,7 @@ private:
     bool read_live_blocks();
 
     const store::Trace& trace_;
+    store::ReadAhead reader_{trace_};
     StayFilter filter_;
     Progress progress_;
     std::vector<uint8_t> wanted_sites_;

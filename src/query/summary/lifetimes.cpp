@@ -2,120 +2,105 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "query/seek/birth_times.hpp"
+#include "base/parallel.hpp"
 #include "query/seek/moment.hpp"
+#include "query/summary/lifetime_counter.hpp"
+
+// The trace is cut into runs of chunks, which are counted on all processors at once. One thread adds up the
+// results in order, and follows the chains of reallocations through them.
+//
+// A cut may fall inside an event, such as between the two rows of a reallocation. So each run leaves out a
+// few rows at either end, and the thread that adds up counts the rows from both sides of a cut together.
+//
+//   ... run ][ head | counted by the run's own thread | tail ][ head | ...
 
 namespace memreel::query {
 namespace {
 
-class LifetimeReplay {
+constexpr Step kMaxRunRows = 1 << 20;
+// With this many runs for each processor, none waits long for the last.
+constexpr Step kRunsPerProcessor = 8;
+
+using Chunks = std::span<const store::ChunkRef>;
+
+struct CountedRun {
+    std::vector<Row> head;
+    PartialLifetimes middle;
+    std::vector<Row> tail;  // empty only if all rows are in the head
+};
+
+std::vector<Chunks> cut_into_runs(Chunks chunks, Step end) {
+    const Step rows = std::min(kMaxRunRows, end / (kRunsPerProcessor * usable_processors()));
+    std::vector<Chunks> runs;
+    while (!chunks.empty() && chunks.front().first_step < end) {
+        const auto stop =
+            std::ranges::lower_bound(chunks.subspan(1), std::min(end, chunks.front().first_step + rows), {},
+                                     &store::ChunkRef::first_step);
+        chunks = chunks.subspan(runs.emplace_back(chunks.begin(), stop).size());
+    }
+    return runs;
+}
+
+CountedRun count_run(const store::Trace& trace, const LifetimeRules& rules, Chunks chunks, Step end) {
+    CountedRun run;
+    LifetimeCounter counter(trace, rules);
+    for (const store::ChunkRef& chunk : chunks) {
+        const auto decoded = trace.rows(chunk);
+        const std::span<const Row> rows =
+            std::span(*decoded).first(std::min(chunk.rows, end - chunk.first_step));
+        const auto first = std::ranges::find_if_not(rows, LifetimeCounter::is_sequel);
+        std::vector<Row>& before = run.tail.empty() ? run.head : run.tail;
+        before.insert(before.end(), rows.begin(), first);
+        if (first == rows.end()) continue;
+        const auto last = std::find_if_not(rows.rbegin(), rows.rend(), LifetimeCounter::is_sequel).base() - 1;
+        counter.read(run.tail);
+        counter.read({first, last}, rows, chunk.first_step);
+        run.tail.assign(last, rows.end());
+    }
+    run.middle = counter.finish();
+    return run;
+}
+
+class LifetimeSum {
 public:
-    LifetimeReplay(const store::Trace& trace, const HeapSelection& heaps, const LifetimeOptions& options)
-        : threshold_(options.threshold),
-          selection_(options.selection),
-          counted_(trace.catalog().sites.size(), options.sites.empty()),
-          class_limits_(lifetime_class_limits(trace)) {
-        for (const SiteId site : options.sites) counted_.at(index_of(site)) = 1;
-        for (size_t site = 0; site < counted_.size(); ++site) {
-            if (!heaps.contains(trace.catalog().sites[site].heap)) counted_[site] = 0;
-        }
-        result_.by_site.resize(counted_.size());
-    }
+    explicit LifetimeSum(size_t sites) : chains_by_site_(sites) { sum_.by_site.resize(sites); }
 
-    void read(const store::ChunkRef& chunk, std::span<const Row> rows) {
-        births_.enter(chunk);
-        for (const Row& row : rows) {
-            if (begins_block(row.kind)) begin(row);
-            if (released_) settle(row);
-            if (row.kind == RowKind::kFree) count_end(end(row));
-            if (row.kind == RowKind::kRelease) released_ = end(row);
+    void add(const PartialLifetimes& part) {
+        const Lifetimes& figures = part.figures;
+        sum_.never_ended += figures.never_ended;
+        for (size_t at = 0; at < kLifetimeClasses; ++at) sum_.by_lifetime[at] += figures.by_lifetime[at];
+        for (size_t at = 0; at < kSizeClasses; ++at) sum_.by_size[at] += figures.by_size[at];
+        for (size_t at = 0; at < part.sites.size(); ++at)
+            sum_.by_site[index_of(part.sites[at])] += figures.by_site[at];
+        for (const ChainLink& link : part.links) {
+            uint64_t& chains = chains_by_site_[index_of(link.from_site)];
+            if (link.kind != ChainLink::Kind::kEnd) {
+                follow(link);
+            } else if (chains != 0) {
+                chains -= chain_lengths_.erase(link.from);
+            }
         }
     }
 
-    Lifetimes finish() {
-        if (released_) count_end(*released_);
-        return std::move(result_);
-    }
+    Lifetimes take() { return std::move(sum_); }
 
 private:
-    struct Ended {
-        Block block;
-        Ticks birth = 0;
-        Ticks death = 0;
-        uint64_t chain = 0;  // the reallocations that led to it
-        bool lives_on = false;
-    };
-
-    bool counts(const Block& block) const {
-        return counted_[index_of(block.site)] != 0 && (selection_ == nullptr || selection_->contains(block));
+    void follow(const ChainLink& link) {
+        const auto before = chain_lengths_.find(link.from);
+        const uint64_t length = (before == chain_lengths_.end() ? 0 : before->second) +
+                                (link.kind == ChainLink::Kind::kMove ? 0 : 1);
+        if (length == 0) return;
+        chain_lengths_[link.to] = length;
+        ++chains_by_site_[index_of(link.to_site)];
+        if (link.kind == ChainLink::Kind::kCountedReallocation)
+            sum_.by_site[index_of(link.to_site)] +=
+                {.chains = length == 1 ? 1U : 0U, .longest_chain = length};
     }
 
-    Ended end(const Row& row) {
-        Ended ended{row.block, births_.take(row.block.placed), row.time};
-        if (chains_.empty()) return ended;
-        if (const auto link = chains_.extract(row.block.placed)) ended.chain = link.mapped();
-        return ended;
-    }
-
-    bool continues_released(const Row& row) const {
-        return released_ && begins_block(row.kind) && row.block.birth == released_->block.birth;
-    }
-
-    void begin(const Row& row) {
-        const Block& block = row.block;
-        const bool continues = continues_released(row);
-        births_.add(block.placed, continues ? released_->birth : row.time);
-        const bool reallocates = row.kind == RowKind::kReallocate && released_;
-        const uint64_t chain = reallocates ? released_->chain + 1 : continues ? released_->chain : 0;
-        if (chain != 0) chains_[block.placed] = chain;
-
-        if (!counts(block)) return;
-        result_.never_ended.add(block);
-        if (continues) return;
-        SiteLifetimes& site = result_.by_site[index_of(block.site)];
-        site.allocated.add(block);
-        result_.by_size[size_class_of(block.size)].add(block);
-        // Sampling keeps only some of a chain's reallocations, and no weight can make up for that. So only
-        // blocks that were certain to be kept count.
-        if (!reallocates || block.weight != 1 || released_->block.weight != 1) return;
-        const Block& old = released_->block;
-        site += {.reallocations = 1,
-                 .copied = old.address == block.address ? Tally{} : Tally{1, std::min(old.size, block.size)},
-                 .chains = chain == 1 ? 1U : 0U,
-                 .longest_chain = chain,
-                 .largest_reallocation = block.size};
-    }
-
-    // Only the rows after a release tell whether the block is gone, or was moved or split.
-    void settle(const Row& row) {
-        if (continues_released(row)) {
-            released_->lives_on = true;
-        } else {
-            count_end(*released_);
-            released_.reset();
-        }
-    }
-
-    void count_end(const Ended& ended) {
-        const Block& block = ended.block;
-        if (!counts(block)) return;
-        result_.never_ended += {0 - block.count(), 0 - block.bytes()};
-        if (ended.lives_on) return;
-        const Ticks lifetime = ended.death - ended.birth;
-        size_t index = 0;
-        for (const Ticks limit : class_limits_) index += lifetime >= limit ? 1 : 0;
-        result_.by_lifetime[index].add(block);
-        if (lifetime <= threshold_) result_.by_site[index_of(block.site)].short_lived.add(block);
-    }
-
-    Ticks threshold_;
-    const BlockSelection* selection_;
-    std::vector<uint8_t> counted_;
-    std::array<Ticks, kLifetimeClasses - 1> class_limits_;
-    BirthTimes births_;
-    absl::flat_hash_map<Step, uint64_t> chains_;  // by `placed`, of the blocks that a reallocation made
-    std::optional<Ended> released_;
-    Lifetimes result_;
+    Lifetimes sum_;
+    absl::flat_hash_map<Step, uint64_t>
+        chain_lengths_;                     // by `placed`, of live blocks that a reallocation led to
+    std::vector<uint64_t> chains_by_site_;  // spares most ends the lookup
 };
 
 }  // namespace
@@ -133,15 +118,25 @@ SiteLifetimes& SiteLifetimes::operator+=(const SiteLifetimes& other) {
 
 Lifetimes measure_lifetimes(const store::Trace& trace, const HeapSelection& heaps,
                             const LifetimeOptions& options, const Progress& progress) {
-    LifetimeReplay replay(trace, heaps, options);
+    const LifetimeRules rules(trace, heaps, options);
     const Step end = end_of(trace).step;
-    for (const store::ChunkRef& chunk : trace.chunks()) {
-        if (chunk.first_step >= end) break;
-        const auto rows = trace.rows(chunk);
-        replay.read(chunk, std::span(*rows).first(std::min(chunk.rows, end - chunk.first_step)));
-        report_progress(progress, std::min(chunk.end_step(), end), end);
+    const std::vector<Chunks> runs = cut_into_runs(trace.chunks(), end);
+    OrderedTasks<CountedRun> counted(runs.size(),
+                                     [&](size_t at) { return count_run(trace, rules, runs[at], end); });
+    LifetimeSum sum(rules.counted_sites.size());
+    LifetimeCounter cuts(trace, rules);
+    for (const Chunks chunks : runs) {
+        const CountedRun run = counted.next();
+        cuts.read(run.head);
+        if (!run.tail.empty()) {
+            sum.add(cuts.finish());
+            sum.add(run.middle);
+            cuts.read(run.tail);
+        }
+        report_progress(progress, std::min(chunks.back().end_step(), end), end);
     }
-    return replay.finish();
+    sum.add(cuts.finish());
+    return sum.take();
 }
 
 }  // namespace memreel::query

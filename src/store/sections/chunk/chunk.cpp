@@ -152,4 +152,20 @@ std::vector<Block> read_deaths(ChunkReader reader, const ChunkSummary& summary, 
     return read_block_columns(reader, summary.deaths, {sites, summary.first_step});
 }
 
+std::vector<Ticks> read_times(ChunkReader reader, const ChunkSummary& summary) {
+    reader.read_part();
+    ColumnReader runs(reader.read_part());
+    ColumnReader ticks(reader.read_part());
+    std::vector<Ticks> times;
+    times.reserve(summary.rows);
+    Ticks time = summary.first_time;
+    for (; !runs.done(); time += ticks.varint()) {
+        const uint64_t rows = runs.varint();
+        if (rows > summary.rows - times.size()) ByteReader::malformed();
+        times.insert(times.end(), rows, time);
+    }
+    times.resize(summary.rows, time);
+    return times;
+}
+
 }  // namespace memreel::store

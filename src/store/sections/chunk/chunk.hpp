@@ -91,5 +91,6 @@ ChunkSummary decode_chunk_summary(std::string_view bytes, ChunkDetail* detail = 
 using ChunkReader = SectionReader<SectionKind::kChunk>;
 std::vector<Row> read_rows(ChunkReader reader, const ChunkSummary& summary, size_t sites, size_t stacks);
 std::vector<Block> read_deaths(ChunkReader reader, const ChunkSummary& summary, size_t sites);
+std::vector<Ticks> read_times(ChunkReader reader, const ChunkSummary& summary);
 
 }  // namespace memreel::store
