@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "collector/snapshot/threads/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_layout.hpp"
 
 namespace memreel::collector {
 namespace {

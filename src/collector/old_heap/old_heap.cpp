@@ -9,7 +9,7 @@
 #include "collector/old_heap/loader_blocks.hpp"
 #include "collector/residency/resident_areas.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
-#include "collector/snapshot/threads/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_layout.hpp"
 
 namespace memreel::collector {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "collector/snapshot/class_names.hpp"
 #include "collector/snapshot/python_objects.hpp"
-#include "collector/snapshot/threads/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_layout.hpp"
 #include "symbols/demangle.hpp"
 
 namespace memreel::collector {

@@ -2,7 +2,7 @@
 
 #include "collector/launch/preload.hpp"
 #include "collector/residency/resident_areas.hpp"
-#include "collector/snapshot/threads/thread_registers.hpp"
+#include "collector/snapshot/threads/thread_layout.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {

@@ -13,14 +13,6 @@
 namespace memreel::collector {
 namespace {
 
-// What an interrupted system call returns inside the kernel.
-enum KernelRestart : int64_t {
-    kRestartSys = -512,
-    kRestartNoInterrupt = -513,
-    kRestartNoHandler = -514,
-    kRestartBlock = -516,  // by restart_syscall, which knows how much of a timeout is left
-};
-
 user_regs_struct registers_of(uint32_t thread) {
     user_regs_struct registers{};
     if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers) != 0) throw Error("it has ended");

@@ -26,8 +26,6 @@ constexpr auto kStopTimeout = std::chrono::seconds(2);
 constexpr auto kBusyTimeout = std::chrono::milliseconds(20);
 constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
 constexpr auto kMaxRunTime = std::chrono::microseconds(10000);
-// The kernel's ERESTARTNOHAND: restart the call, unless a signal handler runs, which makes it EINTR.
-constexpr int64_t kRestartUnlessHandled = -514;
 // The finisher and the loop that it calls lie within this distance of each other.
 constexpr uint64_t kFinisherReach = 4096;
 
@@ -67,8 +65,10 @@ bool survives_ptrace() {
 
 bool waits_for_ever(const ThreadRegisters& registers) {
     const int64_t call = registers.system_call();
-    return ((call == SYS_epoll_wait || call == SYS_epoll_pwait) &&
-            static_cast<int>(registers.argument(3)) < 0) ||
+#ifdef SYS_epoll_wait
+    if (call == SYS_epoll_wait) return static_cast<int>(registers.argument(3)) < 0;
+#endif
+    return (call == SYS_epoll_pwait && static_cast<int>(registers.argument(3)) < 0) ||
            (call == SYS_rt_sigtimedwait && registers.argument(2) == 0);
 }
 
@@ -163,7 +163,7 @@ void StoppedThreads::seize(uint32_t id) {
     }
     static const bool kMayTrace = survives_ptrace();
     if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
-        threads_[id] = {.context = {id}, .is_traced = true};
+        threads_[id] = {.context = {id}, .is_traced = true, .witness = StopWitness(id)};
     } else if (!has_ended(id)) {
         leave_alone(threads_[id] = {.context = {id}});
     }
@@ -196,18 +196,18 @@ void StoppedThreads::await_stops() {
 
 void StoppedThreads::note_stop(Thread& thread, ThreadRegisters registers) {
     const uint32_t id = thread.context.id;
+    const bool is_in_call = registers.system_call() >= 0 && thread.witness.confirms_call(id, registers);
     const bool was_interrupted =
-        registers.system_call() >= 0 && registers.result() == -EINTR && registers.system_call() != SYS_close;
+        is_in_call && registers.result() == -EINTR && registers.system_call() != SYS_close;
     if (was_interrupted) {
-        registers.set_result(kRestartUnlessHandled);
-    } else if (may_be_cut_short(id, registers) && transfer_finisher_ != 0 &&
+        registers.restart_call();
+    } else if (is_in_call && may_be_cut_short(id, registers) && transfer_finisher_ != 0 &&
                registers.instruction_pointer() - (transfer_finisher_ - kFinisherReach) > 2 * kFinisherReach) {
         registers.return_through(transfer_finisher_);
     }
 
     siginfo_t cause{};
-    const bool has_signal =
-        ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && cause.si_code >> 8 != PTRACE_EVENT_STOP;
+    const bool has_signal = ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && is_signal_stop(cause);
     thread = {registers.context(), true, true, has_signal ? cause.si_signo : 0};
     thread.context.name = name_of_thread(id);
     if (was_interrupted && !waits_for_ever(registers)) waits_[id] = {thread.context, fingerprint_of(id, 1)};
@@ -241,6 +241,7 @@ bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext
         std::this_thread::sleep_for(run_time_);
         // One that a signal has stopped would keep the request, and stop again as soon as it is resumed.
         for (const auto& [id, registers] : busy) {
+            threads_[id].witness = StopWitness(id);
             if (!ThreadRegisters::of(id)) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         }
         await_stops();

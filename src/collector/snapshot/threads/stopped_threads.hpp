@@ -64,6 +64,7 @@ private:
         bool is_stopped = false;
         int signal = 0;           // that it was about to get
         std::string fingerprint;  // of one that is not stopped; empty if it was running
+        StopWitness witness;
     };
 
     void stop_new_threads();

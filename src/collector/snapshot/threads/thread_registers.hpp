@@ -1,31 +1,34 @@
 #pragma once
 
-// All that snapshots need to know of the processor. This is the x86-64 version.
+// What stopping a thread needs to know of the processor. Each has a folder that implements this.
 
+#include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include <csignal>
 #include <optional>
 
 #include "collector/snapshot/threads/thread_context.hpp"
-#include "model/range_map.hpp"
 
 namespace memreel::collector {
 
-// A function may use this much below its stack pointer.
+// A function may use this much below its stack pointer. On AArch64 only Go does, and less of it.
 inline constexpr uint64_t kRedZoneBytes = 128;
 
-// The modules' thread-local variables lie below the thread pointer, the executable's nearest to it. The C
-// library's record of the thread lies above.
-inline Range thread_storage_around(uint64_t thread_pointer, uint64_t variable_bytes) {
-    constexpr uint64_t kThreadRecordBytes = 2560;
-    return {thread_pointer - std::min(variable_bytes, thread_pointer), thread_pointer + kThreadRecordBytes};
-}
+// What an interrupted system call returns inside the kernel.
+enum KernelRestart : int64_t {
+    kRestartSys = -512,
+    kRestartNoInterrupt = -513,
+    kRestartNoHandler = -514,  // restart the call, unless a signal handler runs, which makes it EINTR
+    kRestartBlock = -516,      // by restart_syscall, which knows how much of a timeout is left
+};
 
-// glibc's record of a thread begins with its own address, that of its table of storage (dtv), and its own
-// again.
-inline uint64_t storage_table_pointer(uint64_t thread_pointer) { return thread_pointer + 8; }
-inline bool is_thread_record(uint64_t address, uint64_t first_word, uint64_t third_word) {
-    return first_word == address && third_word == address;
+// These take what PTRACE_GETSIGINFO gives for a stopped thread.
+inline bool is_system_call_stop(const siginfo_t& cause) {
+    return cause.si_signo == SIGTRAP && cause.si_code == (SIGTRAP | 0x80);
+}
+inline bool is_signal_stop(const siginfo_t& cause) {
+    return cause.si_code >> 8 != PTRACE_EVENT_STOP && !is_system_call_stop(cause);
 }
 
 // The registers of a thread that ptrace has stopped. Only its tracer may use this.
@@ -35,15 +38,18 @@ public:
     static std::optional<ThreadRegisters> of(uint32_t thread);
 
     ThreadContext context() const;
-    uint64_t instruction_pointer() const { return values_.rip; }
+    uint64_t instruction_pointer() const;
+    const user_regs_struct& values() const { return values_; }
 
     // The system call that the thread was leaving, or -1.
-    int64_t system_call() const { return static_cast<int64_t>(values_.orig_rax); }
+    int64_t system_call() const { return system_call_; }
     uint64_t argument(size_t index) const;
-    int64_t result() const { return static_cast<int64_t>(values_.rax); }
+    // A KernelRestart if the call is not over.
+    int64_t result() const { return result_; }
 
-    // These two change the thread.
-    void set_result(int64_t result);
+    // These two change the thread, unless they find that they cannot.
+    // The call has failed with EINTR. It is made again, unless a signal handler runs first.
+    void restart_call();
     // The thread leaves its system call through the recorder's transfer finisher, at `address`.
     void return_through(uint64_t address);
 
@@ -52,6 +58,24 @@ private:
 
     uint32_t thread_;
     user_regs_struct values_{};
+    int64_t system_call_ = -1;
+    int64_t result_ = 0;
+};
+
+// Looks at a thread that is traced, before it is asked to stop. A thread that has just come back from a
+// signal handler has the registers of one that is leaving the interrupted call, and on AArch64 the kernel
+// does not tell the two apart.
+class StopWitness {
+public:
+    StopWitness() = default;
+    explicit StopWitness(uint32_t thread);
+
+    // Whether the thread was really in the system call that its registers show.
+    bool confirms_call(uint32_t thread, const ThreadRegisters& registers) const;
+
+private:
+    [[maybe_unused]] uint64_t blocked_stack_pointer_ = 0;  // 0 if it was running
+    [[maybe_unused]] uint64_t signal_mask_ = 0;            // of one that was running
 };
 
 }  // namespace memreel::collector

@@ -1,14 +1,9 @@
 #pragma once
 
-// For code that the collector copies into a process where the recorder is not loaded. Such code must lie in
-// one section, and refer to nothing outside it: no constant, no variable and no function, not even memcpy. It
-// also runs between two instructions of the program, so it keeps off the vector registers.
-
 #define MEMREEL_DETACHED(name) __attribute__((target("general-regs-only"), section(name)))
 
 namespace memreel::recorder {
 
-// Returns the call's result, or minus the error number.
 __attribute__((always_inline, target("general-regs-only"))) inline long call_kernel(
     long number, long first, const void* second = nullptr, long third = 0, long fourth = 0, long fifth = 0) {
     register long r10 asm("r10") = fourth;

@@ -1,11 +1,6 @@
 // A snapshot stops threads as a signal would, so a write that has blocked half-way returns early. The
-// collector then sends the thread here instead of to the instruction after its `syscall`, with
-//
-//   rax   the bytes transferred so far        rcx   where to go on
-//   r11   the number of the call              the call's six arguments, unchanged
-//
-// This transfers the rest, and goes on with the total in rax. To the program it is still inside the kernel,
-// so it must leave the red zone, the flags and all other registers as they are.
+// collector then sends the thread to its processor's finisher_entry.cpp, which calls this to transfer the
+// rest.
 
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -13,22 +8,20 @@
 
 #include <cstddef>
 
-#include "recorder/arch/x86_64/detached_code.hpp"
+#include "recorder/arch/detached_code.hpp"
 #include "recorder/system.hpp"
 
 // One section, because the collector recognises the loop's own calls by their distance from the entry. For an
-// attach it also copies the section to where the recorder is not loaded yet, and then sets the byte below.
+// attach it also copies the section to where the recorder is not loaded yet, and then sets a byte in it.
 #define MEMREEL_FINISHER MEMREEL_DETACHED("memreel_finisher")
-
-extern "C" MEMREEL_HIDDEN const volatile bool memreel_runs_as_copy;
 
 namespace {
 
 using memreel::recorder::call_kernel;
 
-MEMREEL_FINISHER bool is_stream(long socket) {
+MEMREEL_FINISHER bool is_stream(long socket, bool is_copy) {
     // Read plainly, since the atomic's functions may be compiled with vector registers.
-    if (!memreel_runs_as_copy &&
+    if (!is_copy &&
         reinterpret_cast<const volatile bool*>(&memreel::recorder::forbidden_calls)[SYS_getsockopt])
         return false;
     int type = 0;
@@ -55,10 +48,11 @@ MEMREEL_FINISHER long transfer_piece(long number, const long* arguments, iovec p
 
 }  // namespace
 
+// Returns the total. `done` is what the call itself has returned.
 extern "C" [[gnu::used]] MEMREEL_FINISHER long memreel_finish_transfer(const long* arguments, long number,
-                                                                       long done) {
+                                                                       long done, bool is_copy) {
     // A datagram is whole however short it is.
-    if ((number == SYS_recvfrom || number == SYS_recvmsg) && !is_stream(arguments[0])) return done;
+    if ((number == SYS_recvfrom || number == SYS_recvmsg) && !is_stream(arguments[0], is_copy)) return done;
     // The kernel keeps the position in the file.
     while (number == SYS_sendfile) {
         const long more = call_kernel(number, arguments[0], reinterpret_cast<void*>(arguments[1]),
@@ -90,61 +84,3 @@ extern "C" [[gnu::used]] MEMREEL_FINISHER long memreel_finish_transfer(const lon
     }
     return done;
 }
-
-// The unwind information lets pthread_cancel and debuggers through.
-asm(R"(
-    .pushsection memreel_finisher, "ax", @progbits
-    .globl memreel_finisher_is_copy, memreel_runs_as_copy, memreel_finisher_entry, memreel_transfer_finisher
-    .hidden memreel_runs_as_copy, memreel_transfer_finisher
-memreel_finisher_is_copy:
-memreel_runs_as_copy:
-    .byte 0
-    .type memreel_transfer_finisher, @function
-memreel_finisher_entry:
-memreel_transfer_finisher:
-    .cfi_startproc
-    .cfi_def_cfa %rsp, 0
-    .cfi_register %rip, %rcx
-    leaq -128(%rsp), %rsp
-    .cfi_adjust_cfa_offset 128
-    pushq %rcx
-    .cfi_adjust_cfa_offset 8
-    .cfi_offset %rip, -136
-    pushq %rbp
-    .cfi_adjust_cfa_offset 8
-    .cfi_offset %rbp, -144
-    movq %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    pushfq
-    pushq %r9
-    pushq %r8
-    pushq %r10
-    pushq %rdx
-    pushq %rsi
-    pushq %rdi
-    movq %rsp, %rdi
-    movq %r11, %rsi
-    movq %rax, %rdx
-    andq $-16, %rsp
-    call memreel_finish_transfer
-    leaq -56(%rbp), %rsp
-    popq %rdi
-    popq %rsi
-    popq %rdx
-    popq %r10
-    popq %r8
-    popq %r9
-    popfq
-    popq %rbp
-    .cfi_def_cfa %rsp, 136
-    .cfi_restore %rbp
-    popq %rcx
-    .cfi_adjust_cfa_offset -8
-    .cfi_register %rip, %rcx
-    leaq 128(%rsp), %rsp
-    .cfi_adjust_cfa_offset -128
-    notrack jmp *%rcx
-    .cfi_endproc
-    .size memreel_transfer_finisher, . - memreel_transfer_finisher
-    .popsection
-)");

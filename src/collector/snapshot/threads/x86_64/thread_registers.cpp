@@ -5,14 +5,19 @@
 #include <sys/uio.h>
 
 #include <array>
+#include <utility>
 
 namespace memreel::collector {
 
 std::optional<ThreadRegisters> ThreadRegisters::of(uint32_t thread) {
     ThreadRegisters registers(thread);
     if (ptrace(PTRACE_GETREGS, thread, nullptr, &registers.values_) != 0) return std::nullopt;
+    registers.system_call_ = static_cast<int64_t>(registers.values_.orig_rax);
+    registers.result_ = static_cast<int64_t>(registers.values_.rax);
     return registers;
 }
+
+uint64_t ThreadRegisters::instruction_pointer() const { return values_.rip; }
 
 ThreadContext ThreadRegisters::context() const {
     const user_regs_struct& r = values_;
@@ -35,16 +40,21 @@ uint64_t ThreadRegisters::argument(size_t index) const {
     return std::array{values_.rdi, values_.rsi, values_.rdx, values_.r10, values_.r8, values_.r9}.at(index);
 }
 
-void ThreadRegisters::set_result(int64_t result) {
-    values_.rax = result;
+void ThreadRegisters::restart_call() {
+    values_.rax = result_ = kRestartNoHandler;
     ptrace(PTRACE_SETREGS, thread_, nullptr, &values_);
 }
 
 // The syscall instruction overwrites rcx and r11, so they are free to carry the finisher's arguments.
 void ThreadRegisters::return_through(uint64_t address) {
     values_.rcx = std::exchange(values_.rip, address);
-    values_.r11 = std::exchange(values_.orig_rax, -1);
+    values_.r11 = std::exchange(values_.orig_rax, system_call_ = -1);
     ptrace(PTRACE_SETREGS, thread_, nullptr, &values_);
 }
+
+StopWitness::StopWitness(uint32_t) {}
+
+// A return from a handler shows as no system call.
+bool StopWitness::confirms_call(uint32_t, const ThreadRegisters&) const { return true; }
 
 }  // namespace memreel::collector
