@@ -36,7 +36,7 @@ RecordingContext::RecordingContext(const RecordOptions& record_options, Destinat
       destination(trace_destination),
       recorder(recorder_path),
       recorder_file(std::filesystem::weakly_canonical(recorder_path)),
-      ring_options{.use_tsc = tsc_is_reliable(),
+      ring_options{.use_counter = counter_is_reliable(),
                    .free_stacks = options.free_stacks,
                    .check_unwinder = options.check_unwinder,
                    .sample_gap = options.sample_gap,

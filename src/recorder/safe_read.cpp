@@ -4,13 +4,9 @@
 #include <sys/uio.h>
 
 #include "recorder/system.hpp"
+#include "ring/page.hpp"
 
 namespace memreel::recorder {
-namespace {
-
-constexpr uint64_t kProbedPageBytes = 4096;
-
-}  // namespace
 
 bool has_unknown_filter() {
     static const bool kFiltered = system_call(SYS_prctl, PR_GET_SECCOMP) != 0;
@@ -32,7 +28,7 @@ bool copy_safely(void* to, uint64_t from, size_t bytes) {
         if (result >= 0 || result == -EFAULT) return result == static_cast<long>(bytes);
     }
     if (from + bytes < from) return false;
-    for (uint64_t at = from; at < from + bytes; at = (at | (kProbedPageBytes - 1)) + 1) {
+    for (uint64_t at = from; at < from + bytes; at = (at | (ring::kMinPageBytes - 1)) + 1) {
         if (!is_readable(at & -8)) return false;
     }
     copy_bytes(to, reinterpret_cast<const void*>(from), bytes);

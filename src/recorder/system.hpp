@@ -3,6 +3,7 @@
 // System calls made directly. libc's wrappers would change errno, act on pthread_cancel, and may be
 // interposed by the program's allocator or by this library.
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -43,6 +44,24 @@ inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 512> forbidden_cal
 template <class... Arguments>
 long system_call(uint16_t number, Arguments... arguments) {
     return forbidden_calls[number] ? -EPERM : raw_system_call(number, arguments...);
+}
+
+// Each makes the call that libc would, as that is the one which a seccomp filter is likely to allow. AArch64
+// has only the newer forms.
+inline long check_access(const char* path, int mode) {
+#ifdef SYS_access
+    return system_call(SYS_access, path, mode);
+#else
+    return system_call(SYS_faccessat, AT_FDCWD, path, mode);
+#endif
+}
+
+inline long read_link(const char* path, char* buffer, size_t size) {
+#ifdef SYS_readlink
+    return system_call(SYS_readlink, path, buffer, size);
+#else
+    return system_call(SYS_readlinkat, AT_FDCWD, path, buffer, size);
+#endif
 }
 
 inline void* mapped_or_null(long result) { return result < 0 ? nullptr : reinterpret_cast<void*>(result); }

@@ -36,7 +36,13 @@ inline constexpr int64_t kReadWrite = PROT_READ | PROT_WRITE;
 
 // Every use of system_call() must be listed here, and so must the calls that libc may make for the recorder.
 inline constexpr auto kOwnCalls = std::to_array<OwnCall>({
+#ifdef SYS_access
     {SYS_access, {kAny, R_OK}},
+    {SYS_readlink, {kAny, kAny, kAny}},
+#else
+    {SYS_faccessat, {AT_FDCWD, kAny, R_OK}},
+    {SYS_readlinkat, {AT_FDCWD, kAny, kAny, kAny}},
+#endif
     {SYS_clock_gettime, {CLOCK_MONOTONIC, kAny}, Need::kOptional},
     {SYS_close, {kAny}},
     {SYS_connect, {kAny, kAny, kAny}},
@@ -67,7 +73,6 @@ inline constexpr auto kOwnCalls = std::to_array<OwnCall>({
     {SYS_prctl, {PR_GET_SECCOMP}},
     {SYS_process_vm_readv, {kAny, kAny, 1, kAny}, Need::kOptional},
     {SYS_prlimit64, {0, RLIMIT_AS, 0, kAny}, Need::kOptional},
-    {SYS_readlink, {kAny, kAny, kAny}},
     {SYS_recvmsg, {kAny, kAny, MSG_CMSG_CLOEXEC}},
     {SYS_rt_sigaction, {SIGCHLD, 0, kAny, 8}, Need::kOptional},
     {SYS_rt_sigprocmask, {-1, kAny, 0, 8}},

@@ -20,6 +20,7 @@
 #include "ring/code_request.hpp"
 #include "ring/handshake.hpp"
 #include "ring/linked_allocators.hpp"
+#include "ring/page.hpp"
 #include "ring/record.hpp"
 #include "ring/snapshot_request.hpp"
 #include "ring/spike_watch.hpp"
@@ -27,10 +28,9 @@
 namespace memreel::ring {
 
 inline constexpr char kMemoryName[] = "memreel-rings";
-inline constexpr size_t kPageBytes = 4096;
 
 struct Options {
-    bool use_tsc = false;
+    bool use_counter = false;
     bool free_stacks = false;
     bool check_unwinder = false;
     uint64_t sample_gap = 0;  // mean bytes between samples; 0 to record every block
@@ -183,7 +183,7 @@ struct Control {
     // allocator. That lets the collector find the heap at rest however busy the threads are.
     std::atomic<uint32_t> gate_is_closed{0};
 };
-static_assert(sizeof(Control) <= kPageBytes);
+static_assert(sizeof(Control) <= kMinPageBytes);
 
 // The doorbell of a recording. Any image can wake a thread of the collector with it, and the image's own
 // Control::rung tells that thread where the work is.
@@ -214,6 +214,6 @@ struct Bell {
         return owner != 0 && (owner & FUTEX_OWNER_DIED) == 0;
     }
 };
-static_assert(sizeof(Bell) <= kPageBytes);
+static_assert(sizeof(Bell) <= kMinPageBytes);
 
 }  // namespace memreel::ring

@@ -98,7 +98,7 @@ Target::Target(uint32_t process, const RecorderFile& recorder_file)
       memory(process),
       recorder_mappings(count_recorder_mappings(process)),
       modules(process, memory) {
-    const auto own_header = std::string_view(file.contents).substr(0, ring::kPageBytes);
+    const auto own_header = std::string_view(file.contents).substr(0, ring::kMinPageBytes);
     Elf64_Ehdr header{};
     if (pread(open_proc(pid, "exe").get(), &header, sizeof header, 0) == sizeof header &&
         (header.e_ident[EI_CLASS] != ELFCLASS64 ||

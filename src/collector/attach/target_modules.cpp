@@ -121,7 +121,7 @@ Range TargetModules::spare_code_of(const Module& module) const {
         const Range range = Range::sized(bias + segment.p_vaddr, segment.p_memsz);
         if (range.begin < spare.end) spare = {};
         if ((segment.p_flags & PF_X) != 0)
-            spare = {range.end, (range.end + ring::kPageBytes - 1) & -ring::kPageBytes};
+            spare = {range.end, ring::round_up_to_page(range.end)};
     }
     return spare.end <= module.range.end ? spare : Range{};
 }
@@ -133,7 +133,7 @@ void TargetModules::prepare_walks() const {
 
 bool TargetModules::read_word(uint64_t address, uint64_t& word) {
     if (address < page_address_ || address - page_address_ + sizeof word > page_.size())
-        page_ = memory_.read_bytes(page_address_ = address & -uint64_t{256}, ring::kPageBytes);
+        page_ = memory_.read_bytes(page_address_ = address & -uint64_t{256}, ring::kMinPageBytes);
     if (address - page_address_ + sizeof word > page_.size()) return false;
     std::memcpy(&word, &page_[address - page_address_], sizeof word);
     return true;

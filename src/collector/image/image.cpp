@@ -18,7 +18,7 @@ Image::Image(RecordingContext& context, Lineage& lineage, const Origin& origin, 
     : context_(context),
       lineage_(lineage),
       hello_(origin.greeting.hello),
-      clock_(context.ring_options.use_tsc, start_),
+      clock_(context.ring_options.use_counter, start_),
       rings_(context.doorbell, lineage.image(), context.ring_options),
       result_{.process = context.new_process(start_)} {
     const uint32_t pid = origin.greeting.pid;

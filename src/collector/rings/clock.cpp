@@ -1,6 +1,8 @@
 #include "collector/rings/clock.hpp"
 
+#if defined(__x86_64__)
 #include <cpuid.h>
+#endif
 
 #include <ctime>
 #include <fstream>
@@ -24,7 +26,8 @@ std::chrono::nanoseconds time_suspended(Clock::Instant now) {
 
 }  // namespace
 
-bool tsc_is_reliable() {
+bool counter_is_reliable() {
+#if defined(__x86_64__)
     // A kernel that uses the counter has tested it. A virtual machine often uses its host's clock instead,
     // and then the processor's own promise must do, unless the kernel has fallen back to a slow clock.
     std::string source;
@@ -32,17 +35,21 @@ bool tsc_is_reliable() {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // NOLINT(readability-isolate-declaration)
     const bool invariant = __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) != 0 && (edx & 1 << 8) != 0;
     return source == "tsc" || (invariant && source != "hpet" && source != "acpi_pm");
+#else
+    // The architecture promises it. Where a processor breaks the promise, the kernel traps and repairs each read.
+    return true;
+#endif
 }
 
-Clock::Clock(bool use_tsc, Instant start)
-    : use_tsc_(use_tsc),
+Clock::Clock(bool use_counter, Instant start)
+    : use_counter_(use_counter),
       start_(start),
-      raw_first_(ring::read_clock(use_tsc)),
+      raw_first_(ring::read_clock(use_counter)),
       suspended_(time_suspended(first_)) {}
 
 void Clock::synchronise() {
     const Instant now = std::chrono::steady_clock::now();
-    const uint64_t raw = ring::read_clock(use_tsc_);
+    const uint64_t raw = ring::read_clock(use_counter_);
     now_ = microseconds_in(now - start_);
     raw_now_ = ring::second_word(raw, 0);
     // In a suspend the counter runs on or starts again, so the rate is measured anew from here.

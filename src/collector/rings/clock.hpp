@@ -8,15 +8,15 @@
 
 namespace memreel::collector {
 
-// Whether the time-stamp counter runs evenly and agrees between processors.
-bool tsc_is_reliable();
+// Whether the processor's counter runs evenly and agrees between processors.
+bool counter_is_reliable();
 
 // Turns the recorder's clock into microseconds since an image began.
 class Clock {
 public:
     using Instant = std::chrono::steady_clock::time_point;
 
-    Clock(bool use_tsc, Instant start);
+    Clock(bool use_counter, Instant start);
 
     // Reads both clocks. Call it after a record is visible and before asking for its time.
     void synchronise();
@@ -30,7 +30,7 @@ public:
     }
 
 private:
-    bool use_tsc_;
+    bool use_counter_;
     Instant start_;
     // The reading of both clocks from which the rate is measured.
     Instant first_ = std::chrono::steady_clock::now();

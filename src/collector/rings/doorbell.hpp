@@ -31,7 +31,7 @@ public:
 private:
     void wake(int sleepers) const;
 
-    SharedFile file_{ring::kPageBytes};
+    SharedFile file_{ring::page_bytes()};
     // The kernel follows these when the thread dies. They are private, so the program cannot misdirect it.
     robust_list_head robust_head_{};
     robust_list robust_entry_{};

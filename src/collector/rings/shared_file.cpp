@@ -34,8 +34,8 @@ SharedFile::SharedFile(size_t bytes)
         throw errno_error("cannot create shared memory");
     }
     views_.push_back(checked_view(
-        mmap(nullptr, ring::kPageBytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_.get(), 0),
-        ring::kPageBytes));
+        mmap(nullptr, ring::page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_.get(), 0),
+        ring::page_bytes()));
 }
 
 SharedFile::~SharedFile() {

@@ -14,7 +14,7 @@ namespace {
 size_t largest_file(size_t max_bytes) {
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);
-    const size_t bytes = std::min<size_t>(limit.rlim_cur, max_bytes) & -ring::kPageBytes;
+    const size_t bytes = ring::round_down_to_page(std::min<size_t>(limit.rlim_cur, max_bytes));
     if (bytes < 2 * ring::kMaxOverrunBytes)
         throw Error(
             "cannot create shared memory: the limit on the size of files (ulimit -f) is below 256 KiB");

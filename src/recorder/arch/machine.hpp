@@ -5,6 +5,8 @@
 
 #if defined(__x86_64__)
 #include "recorder/arch/x86_64/machine.hpp"
+#elif defined(__aarch64__)
+#include "recorder/arch/aarch64/machine.hpp"
 #else
 #error "The recorder does not know this processor."
 #endif

@@ -109,8 +109,8 @@ std::optional<MappedElf> first_library_with(std::string_view name) {
 
 // Before all other constructors, which look up the functions that their hooks go on to.
 [[gnu::constructor(101)]] void list_entry_hooks() {
-    attach_state.activity_offset = reinterpret_cast<uint64_t>(&local.activity) - thread_control_block();
-    attach_state.gap_offset = reinterpret_cast<uint64_t>(&local.gap) - thread_control_block();
+    attach_state.activity_offset = reinterpret_cast<uint64_t>(&local.activity) - thread_pointer();
+    attach_state.gap_offset = reinterpret_cast<uint64_t>(&local.gap) - thread_pointer();
     if (!was_loaded_late()) return;
     std::optional<MappedElf> recorder;
     for_each_module([&](const MappedElf& module) {

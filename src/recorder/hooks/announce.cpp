@@ -32,7 +32,7 @@ bool announce_if_executable(std::string_view folder, std::string_view file, Laun
     end = std::ranges::copy(folder, end).out;
     if (!folder.empty()) *end++ = '/';
     *std::ranges::copy(file, end).out = '\0';
-    if (system_call(SYS_access, path.data(), X_OK) != 0) return false;
+    if (check_access(path.data(), X_OK) != 0) return false;
     if (const ReentrancyGuard guard; guard)
         guard->ring.write_with_text(Kind::kExec, 0, {static_cast<Word>(find_skip_reason(launch))},
                                     {path.data()});

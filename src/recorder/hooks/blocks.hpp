@@ -12,7 +12,7 @@
 
 namespace memreel::recorder {
 
-inline Word address_of(const void* block) { return reinterpret_cast<Word>(block); }
+inline Word address_of(const void* block) { return without_tag(reinterpret_cast<Word>(block)); }
 
 template <class Allocate>
 MEMREEL_INLINE void* try_allocate_block(const Caller& caller, size_t size, Allocate allocate) {

@@ -16,10 +16,6 @@ using namespace memreel::recorder;
 
 namespace {
 
-// The stack that glibc's start-up and exit take together is under 400 bytes. If main is still there, and has
-// called a function of libc that exits, such as err or error, it is over 600.
-constexpr uint64_t kMaxStackWithoutMain = 512;
-
 constinit Next<void(int)> next_exit{"exit"};
 // The frames of exit lie where the program's dead frames lay, and their gaps still have its old pointers. So
 // a snapshot begins with the frame that called exit.

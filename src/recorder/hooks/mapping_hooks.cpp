@@ -12,6 +12,7 @@
 
 using namespace memreel::recorder;
 namespace ring = memreel::ring;
+using ring::round_up_to_page;
 
 namespace {
 
@@ -35,8 +36,6 @@ constinit Next<int(const void*)> next_shmdt{"shmdt"};
                                                        next_shmdt);
 }
 
-size_t whole_pages(size_t bytes) { return (bytes + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1); }
-
 MEMREEL_INLINE Word traits(bool accessible) {
     const uint64_t caller = Caller::here().pc;
     const bool by_allocator = local.activity == Activity::kAllocator || allocator.has_code_at(caller) ||
@@ -57,7 +56,7 @@ MEMREEL_INLINE void* map(void* wanted, size_t size, int protection, int flags, i
     if (address != MAP_FAILED) {
         if ((flags & MAP_FIXED) != 0 && (protection & PROT_READ) == 0)
             note_unreadable(address_of(address), size);
-        record(Kind::kMap, address_of(address), whole_pages(size),
+        record(Kind::kMap, address_of(address), round_up_to_page(size),
                traits(protection != PROT_NONE) | ((protection & PROT_EXEC) != 0 ? ring::kMapExecutable : 0));
         if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord); guard) guard->peak.gained(size);
     }
@@ -87,18 +86,18 @@ MEMREEL_EXPORT void* mmap64(void* wanted, size_t size, int protection, int flags
 
 MEMREEL_EXPORT int munmap(void* address, size_t size) noexcept {
     const Word begin = address_of(address);
-    const bool is_valid = begin % ring::kPageBytes == 0 && size != 0;
+    const bool is_valid = begin % ring::page_bytes() == 0 && size != 0;
     // With valid arguments it can fail only for addresses that this machine lacks. A call that may do so is
     // recorded once it has succeeded.
     const bool will_succeed = is_valid && begin < kUsualAddressLimit && size <= kUsualAddressLimit - begin;
     if (will_succeed) {
         before_losing(size);
-        record(Kind::kUnmap, begin, whole_pages(size));
+        record(Kind::kUnmap, begin, round_up_to_page(size));
     }
     const int result = next_munmap(address, size);
     if (result != 0) return result;
     note_unreadable(begin, size);
-    if (!will_succeed) record(Kind::kUnmap, begin, whole_pages(size));
+    if (!will_succeed) record(Kind::kUnmap, begin, round_up_to_page(size));
     return 0;
 }
 
@@ -114,8 +113,8 @@ MEMREEL_EXPORT void* mremap(void* old, size_t old_size, size_t size, int flags, 
         record_failure(Kind::kFailedMap, Caller::here(), size);
     if (address != MAP_FAILED) {
         note_unreadable(address_of(old), old_size);
-        record(Kind::kRemap, address_of(address), whole_pages(size), traits(true), address_of(old),
-               (flags & MREMAP_DONTUNMAP) != 0 ? 0 : whole_pages(old_size));
+        record(Kind::kRemap, address_of(address), round_up_to_page(size), traits(true), address_of(old),
+               (flags & MREMAP_DONTUNMAP) != 0 ? 0 : round_up_to_page(old_size));
     }
     return address;
 }
@@ -125,7 +124,7 @@ MEMREEL_EXPORT int madvise(void* address, size_t size, int advice) noexcept {
     if (discards) before_losing(size);
     const int result = next_madvise(address, size, advice);
     if (advice == kInstallGuard) note_unreadable(address_of(address), size);
-    if (result == 0 && discards) record(Kind::kDecommit, address_of(address), whole_pages(size));
+    if (result == 0 && discards) record(Kind::kDecommit, address_of(address), round_up_to_page(size));
     return result;
 }
 
@@ -135,7 +134,7 @@ MEMREEL_EXPORT int mprotect(void* address, size_t size, int protection) noexcept
     // Other changes come from JIT compilers and garbage collectors, and can be very frequent.
     if (result == 0 && (protection == PROT_NONE || protection == (PROT_READ | PROT_WRITE))) {
         record(protection == PROT_NONE ? Kind::kDecommit : Kind::kCommit, address_of(address),
-               whole_pages(size));
+               round_up_to_page(size));
     }
     return result;
 }
@@ -159,7 +158,7 @@ MEMREEL_EXPORT void* shmat(int segment, const void* wanted, int flags) noexcept 
     void* address = next_shmat(segment, wanted, flags);
     shmid_ds status{};
     if (address != MAP_FAILED && system_call(SYS_shmctl, segment, IPC_STAT, &status) == 0)
-        record(Kind::kSegmentAttach, address_of(address), whole_pages(status.shm_segsz));
+        record(Kind::kSegmentAttach, address_of(address), round_up_to_page(status.shm_segsz));
     return address;
 }
 

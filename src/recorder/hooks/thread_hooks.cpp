@@ -1,20 +1,17 @@
 // Starting and joining threads. libc maps their stacks without going through mmap's hook, so these hooks
-// work out where the stacks are. A pthread_t is the address of the thread's control block, which glibc puts
-// in the top page of the stack.
+// work out where the stacks are. A pthread_t is the address of the thread's descriptor, which glibc puts
+// above the stack, in the same memory.
 
 #include <pthread.h>
 
 #include "recorder/linking/next.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
+#include "recorder/unwind/own_stack.hpp"
 
 using namespace memreel::recorder;
-using memreel::ring::kPageBytes;
 
 namespace {
-
-// No glibc has a smaller control block, and none has one of over a page.
-constexpr uint64_t kMinControlBlockBytes = 2048;
 
 constinit Next<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)> next_create{"pthread_create"};
 constinit Next<int(pthread_t, void**)> next_join{"pthread_join"};
@@ -42,14 +39,10 @@ bool provides_stack(const pthread_attr_t* attributes) {
            reinterpret_cast<uint64_t>(bottom) + size != 0;
 }
 
-// Returns 0 if it cannot be known. The new thread may already have freed the memory that holds its id, so
-// the id is believed only if it leads to a control block, which begins with its own address.
+// Returns 0 if it cannot be known. The new thread may already have freed the memory that holds its id.
 uint64_t top_of_stack(const pthread_t* thread) {
-    uint64_t block = 0;
-    uint64_t self = 0;
-    if (!read_safely(reinterpret_cast<uint64_t>(thread), block) || !read_safely(block, self) || self != block)
-        return 0;
-    return (block + kMinControlBlockBytes + kPageBytes - 1) & -kPageBytes;
+    uint64_t id = 0;
+    return read_safely(reinterpret_cast<uint64_t>(thread), id) ? find_end_of_stack_memory(id) : 0;
 }
 
 }  // namespace
@@ -68,7 +61,7 @@ MEMREEL_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attri
         error = next_create(thread, attributes, run, argument);
     if (error != 0 || is_provided) return error;
     if (const ReentrancyGuard guard; guard) {
-        const uint64_t bytes = size & -kPageBytes;
+        const uint64_t bytes = memreel::ring::round_down_to_page(size);
         if (const uint64_t top = top_of_stack(thread); top > bytes)
             guard->ring.write(Kind::kStackMapped, guard->stack_of(Caller::here()), top - bytes, bytes);
     }

@@ -24,11 +24,11 @@ uint64_t try_mapping(uint64_t wanted, uint64_t near, size_t bytes) {
 }  // namespace
 
 uint64_t map_code_near(uint64_t address, size_t bytes) {
-    const uint64_t page = address & ~(ring::kPageBytes - 1);
+    const uint64_t page = ring::round_down_to_page(address);
     // Below comes first, because the heap of brk grows upwards from the executable.
     for (const bool is_below : {true, false}) {
         for (uint64_t distance = 64 << 10; distance < kReach; distance += distance / 4) {
-            const uint64_t step = distance & ~(ring::kPageBytes - 1);
+            const uint64_t step = ring::round_down_to_page(distance);
             if (is_below && step + kLowestAddress > page) break;
             if (const uint64_t found =
                     try_mapping(is_below ? page - step : page + kReach - step, page, bytes))
@@ -39,7 +39,7 @@ uint64_t map_code_near(uint64_t address, size_t bytes) {
 }
 
 bool write_code(uint64_t address, std::span<const uint8_t> bytes) {
-    const uint64_t page = address & ~(ring::kPageBytes - 1);
+    const uint64_t page = ring::round_down_to_page(address);
     const size_t size = address + bytes.size() - page;
     // The pages stay executable, as other code in them may be running.
     if (system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;

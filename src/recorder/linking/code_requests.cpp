@@ -36,7 +36,7 @@ uint64_t find_last_map(uint64_t start, link_map& entry) {
 
 // Empty if it cannot be read, or is too long.
 std::string_view copy_path(uint64_t address, std::span<char> buffer) {
-    const size_t in_page = std::min(buffer.size(), ring::kPageBytes - address % ring::kPageBytes);
+    const size_t in_page = std::min(buffer.size(), ring::kMinPageBytes - address % ring::kMinPageBytes);
     for (const size_t size : {in_page, buffer.size()}) {
         if (!copy_safely(buffer.data(), address, size)) break;
         const char* end = std::find(buffer.data(), buffer.data() + size, '\0');

@@ -12,8 +12,6 @@ void point(const T*& pointer, const Elf64_Dyn& entry, uint64_t bias) {
     pointer = reinterpret_cast<const T*>(entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0));
 }
 
-uint64_t page_of(uint64_t address) { return address & ~(ring::kPageBytes - 1); }
-
 }  // namespace
 
 MappedElf::MappedElf(const dl_phdr_info& module)
@@ -114,8 +112,8 @@ std::pair<uint64_t, uint64_t> MappedElf::code_around(uint64_t address) const {
 int MappedElf::protection_at(uint64_t address) const {
     for (const Elf64_Phdr& segment : segments_) {
         const uint64_t begin = bias_ + segment.p_vaddr;
-        if (segment.p_type == PT_GNU_RELRO && address >= page_of(begin) &&
-            address < page_of(begin + segment.p_memsz))
+        if (segment.p_type == PT_GNU_RELRO && address >= ring::round_down_to_page(begin) &&
+            address < ring::round_down_to_page(begin + segment.p_memsz))
             return PROT_READ;
     }
     const uint32_t flags = segment_at(address)->p_flags;
@@ -126,10 +124,10 @@ bool MappedElf::overwrite(const uint64_t* word, uint64_t value) const {
     const auto address = reinterpret_cast<uint64_t>(word);
     if (!contains(address) || address % sizeof value != 0) return false;
     const int protection = protection_at(address);
-    if (system_call(SYS_mprotect, page_of(address), ring::kPageBytes, protection | PROT_WRITE) != 0)
+    if (system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(), protection | PROT_WRITE) != 0)
         return false;
     __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
-    system_call(SYS_mprotect, page_of(address), ring::kPageBytes, protection);
+    system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(), protection);
     return true;
 }
 

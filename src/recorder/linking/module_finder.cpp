@@ -19,7 +19,7 @@ using Segments = std::span<const Elf64_Phdr>;
 constexpr size_t kMaxListedModules = 1 << 16;
 
 // The most that page alignment puts between two segments.
-constexpr uint64_t kMaxPadding = 2 * ring::kPageBytes;
+uint64_t max_padding() { return 2 * ring::page_bytes(); }
 
 bool is_elf(const Elf64_Ehdr& header) { return std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0; }
 
@@ -41,9 +41,9 @@ ModuleLocation locate(const link_map* map, uint64_t bias, Segments segments, Rea
         const uint64_t begin = bias + segment.p_vaddr;
         if (segment.p_type == PT_GNU_EH_FRAME) found.eh_frame_header = begin;
         if (segment.p_type != PT_LOAD) continue;
-        // Older loaders have 2 MiB between their code and their data. The kernel, which maps the loader,
+        // A loader may have up to 2 MiB between its code and its data. The kernel, which maps the loader,
         // leaves that gap free, so other libraries come to lie in it.
-        if (bias == _r_debug.r_ldbase && found.extent.end != 0 && begin - found.extent.end > kMaxPadding)
+        if (bias == _r_debug.r_ldbase && found.extent.end != 0 && begin - found.extent.end > max_padding())
             continue;
         found.extent = {std::min(found.extent.begin, begin),
                         std::max(found.extent.end, begin + segment.p_memsz)};

@@ -40,10 +40,10 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
     std::array<char, 64> link{};
     const uint64_t begin = map.l_addr + first->p_vaddr;
     char* end =
-        std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40], begin & ~0xfffUL, 16).ptr;
+        std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40], ring::round_down_to_page(begin), 16).ptr;
     *end++ = '-';
-    std::to_chars(end, &link.back(), (begin + first->p_filesz + 0xfff) & ~0xfffUL, 16);
-    const long size = system_call(SYS_readlink, link.data(), buffer.data(), buffer.size());
+    std::to_chars(end, &link.back(), ring::round_up_to_page(begin + first->p_filesz), 16);
+    const long size = read_link(link.data(), buffer.data(), buffer.size());
     return size > 0 ? std::string_view(buffer.data(), size) : map.l_name;
 }
 

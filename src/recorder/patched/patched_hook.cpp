@@ -63,7 +63,7 @@ MEMREEL_INLINE auto run_as_allocator(OpenCall open, Call call) {
 // Nothing tells how many arguments there are, so this may reach past the top of a fiber's stack.
 [[gnu::noinline]] void call_with_stack_arguments(CallRegisters& registers, const PatchedFrame& frame) {
     const uint64_t first = frame.caller().sp;
-    const uint64_t next_page = (first + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1);
+    const uint64_t next_page = (first + ring::kMinPageBytes - 1) & ~(ring::kMinPageBytes - 1);
     if (next_page - first >= sizeof(StackArguments) || is_readable(next_page))
         return memreel_call_patched(registers, frame.function->original,
                                     reinterpret_cast<StackArguments*>(first));

@@ -86,7 +86,7 @@ uint64_t key_of(const link_map& map) {
     }
     // The executable has no name here. This tells it from a stripped copy.
     if (const uint64_t segments = getauxval(AT_PHDR);
-        is_executable(map) && segments % ring::kPageBytes == sizeof(Elf64_Ehdr))
+        is_executable(map) && segments % ring::kMinPageBytes == sizeof(Elf64_Ehdr))
         add(reinterpret_cast<const Elf64_Ehdr*>(segments)[-1].e_shoff);
     return hash;
 }
@@ -144,7 +144,7 @@ private:
 
     // False if the kernel refuses, or the code is not what the collector has found in the file.
     bool patch(uint32_t functions) {
-        const size_t bytes = (functions * sizeof(PatchSlot) + ring::kPageBytes - 1) & ~(ring::kPageBytes - 1);
+        const size_t bytes = ring::round_up_to_page(functions * sizeof(PatchSlot));
         if (patching.reply_bytes < bytes) {
             patching.reply = session.channel().memory().take(bytes, Demand::kOptional);
             patching.reply_bytes = patching.reply.address != nullptr ? bytes : 0;

@@ -40,7 +40,7 @@ Extent extent_at(uint64_t address) {
 
 bool executable_is_python() {
     std::array<char, 1024> buffer;
-    const long size = system_call(SYS_readlink, "/proc/self/exe", buffer.data(), buffer.size());
+    const long size = read_link("/proc/self/exe", buffer.data(), buffer.size());
     std::string_view name(buffer.data(), std::max(size, 0L));
     name.remove_prefix(name.rfind('/') + 1);
     return name.starts_with("python") || name.starts_with("platform-python");

@@ -58,7 +58,7 @@ char* joined(std::initializer_list<std::string_view> parts) {
 bool program_is_mono() {
     if (find_definition("mono_main", Among::kBeforeRecorder).address == nullptr) return false;
     std::array<char, PATH_MAX> path{};
-    system_call(SYS_readlink, "/proc/self/exe", path.data(), path.size() - 1);
+    read_link("/proc/self/exe", path.data(), path.size() - 1);
     const char* slash = std::strrchr(path.data(), '/');
     return slash != nullptr && std::string_view(slash).starts_with("/mono");
 }

@@ -21,7 +21,7 @@ uint64_t perf_map_state(long pid) {
     std::ranges::copy(".map", std::to_chars(&path[10], &path[24], pid).ptr);
     struct stat status {};
     // Nearly always there is no file, and more sandboxes allow the first call than the second.
-    if (system_call(SYS_access, path.data(), R_OK) != 0 ||
+    if (check_access(path.data(), R_OK) != 0 ||
         system_call(SYS_newfstatat, AT_FDCWD, path.data(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
         !S_ISREG(status.st_mode)) {
         return 0;

@@ -11,7 +11,7 @@ namespace memreel::recorder {
 inline MEMREEL_HIDDEN constinit std::atomic<bool> counter_may_fault{false};
 
 // ring::read_clock, which works in such a thread too.
-uint64_t read_clock_safely(bool use_tsc);
+uint64_t read_clock_safely(bool use_counter);
 
 inline uint64_t monotonic_nanoseconds() { return read_clock_safely(false); }
 

@@ -78,7 +78,7 @@ const SessionAddress& SessionAddress::inherited() {
 void SessionAddress::replace(const char* value) { replaced_address = &attached_address.assign(value); }
 
 bool SessionAddress::recorder_is_unreadable() const {
-    const long result = system_call(SYS_access, recorder, R_OK);
+    const long result = check_access(recorder, R_OK);
     return result == -ENOENT || result == -EACCES;
 }
 

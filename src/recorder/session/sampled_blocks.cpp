@@ -1,6 +1,26 @@
 #include "recorder/session/sampled_blocks.hpp"
 
+#include <bit>
+#include <numbers>
+
 namespace memreel::recorder {
+namespace {
+
+// Of a positive, normal value. libm may not be loaded.
+double natural_log(double value) {
+    // value = 2^exponent * fraction, with the fraction between sqrt(1/2) and sqrt(2).
+    const auto bits = std::bit_cast<int64_t>(value);
+    const int64_t exponent = (bits - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> 52;
+    const auto fraction = std::bit_cast<double>(bits - (exponent << 52));
+    // log(fraction) = 2 atanh(ratio), and seven terms of that series leave an error below 1e-12.
+    const double ratio = (fraction - 1) / (fraction + 1);
+    double series = 0;
+    for (const double factor : {1. / 13, 1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1.})
+        series = series * (ratio * ratio) + factor;
+    return static_cast<double>(exponent) * std::numbers::ln2 + 2 * ratio * series;
+}
+
+}  // namespace
 
 SampledBlocks::Bucket& SampledBlocks::bucket_of(uint64_t key, size_t level) const {
     // Each level mixes the key anew, so that keys which crowd a bucket of one spread out in the next.

@@ -40,9 +40,9 @@ void prepare_for_forks() {
         return;
     }
     // gVisor refuses that, and so does Linux before 4.14.
-    lineage.canary = static_cast<uintptr_t*>(map_private(ring::kPageBytes));
+    lineage.canary = static_cast<uintptr_t*>(map_private(ring::page_bytes()));
     const bool works = lineage.canary != nullptr &&
-                       system_call(SYS_madvise, lineage.canary, ring::kPageBytes, MADV_DONTFORK) == 0;
+                       system_call(SYS_madvise, lineage.canary, ring::page_bytes(), MADV_DONTFORK) == 0;
     if (works) *lineage.canary = ~reinterpret_cast<uintptr_t>(lineage.canary);
     lineage.fork_detection = works ? ForkDetection::kByCanary : ForkDetection::kNone;
 }
@@ -118,7 +118,7 @@ bool Session::open(const ring::Hello& hello) {
     sampling_ = control.options.sample_gap != 0;
     holds_memory_ = true;
     has_waited_for_threads_ = gave_way_ = false;
-    channel().open({reinterpret_cast<std::byte*>(&control), ring::kPageBytes}, *lineage.pages.bell, [] {
+    channel().open({reinterpret_cast<std::byte*>(&control), ring::page_bytes()}, *lineage.pages.bell, [] {
         session.control_ = nullptr;
         session.advance_epoch();
     });
@@ -182,7 +182,7 @@ void Session::detach() {
     // One mapped page would keep the whole shared file in memory. Zeroed, these say that no one listens.
     for (void* page : std::array<void*, 2>{lineage.pages.control, lineage.pages.bell}) {
         if (page == nullptr) continue;
-        system_call(SYS_mmap, page, ring::kPageBytes, PROT_READ | PROT_WRITE,
+        system_call(SYS_mmap, page, ring::page_bytes(), PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     }
 }

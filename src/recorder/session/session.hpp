@@ -20,7 +20,7 @@ namespace memreel::recorder {
 //
 // The kernel zeroes this object in a forked child, however the child was made, and zeroed means
 // unconnected. So a child never writes to its parent's rings. globals.hpp lists what a child does inherit.
-class alignas(ring::kPageBytes) Session {
+class alignas(ring::kMaxPageBytes) Session {
 public:
     // Changes whenever threads have something to catch up with; 0 until connected. The acquire pairs with
     // the release in advance_epoch().
@@ -102,7 +102,7 @@ private:
 
 public:
     // All from here on is zeroed when the memory is given back.
-    alignas(ring::kPageBytes) LargeBlocks large_blocks;
+    alignas(ring::kMaxPageBytes) LargeBlocks large_blocks;
     SampledBlocks sampled;
     Modules modules;
     CodeRequests code_requests;

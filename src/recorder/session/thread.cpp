@@ -57,11 +57,11 @@ void Thread::start(int id) {
     ring.choose_clock();
     name_ = current_name({});
     ring.write_with_text(Kind::kThreadStart, 0,
-                         {static_cast<Word>(id), id == session.pid() ? 0 : thread_control_block()},
+                         {static_cast<Word>(id), id == session.pid() ? 0 : thread_pointer()},
                          {name_.data()});
     if (id == session.pid()) return;
     const StackBounds stack = find_own_stack();
-    if (stack.top == thread_control_block()) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);
+    if (stack.top == thread_pointer()) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);
 }
 
 void Thread::refresh(uint32_t epoch, uint32_t unloads) {

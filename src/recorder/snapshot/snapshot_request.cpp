@@ -16,11 +16,11 @@ constexpr uint64_t kAcceptTimeoutNanoseconds = 20'000'000'000;
 
 void prepare_for_snapshots(SnapshotMailbox& mailbox) {
     mailbox.transfer_finisher = reinterpret_cast<uint64_t>(&memreel_transfer_finisher);
-    mailbox.realloc_flag_offset = reinterpret_cast<uint64_t>(&local.is_reallocating) - thread_control_block();
+    mailbox.realloc_flag_offset = reinterpret_cast<uint64_t>(&local.is_reallocating) - thread_pointer();
 }
 
 PendingSnapshot::PendingSnapshot(ring::SnapshotCause cause, uint64_t stack_pointer, std::string_view name)
-    : request_{stack_pointer, thread_control_block(), reinterpret_cast<uint64_t>(name.data()), name.size()} {
+    : request_{stack_pointer, thread_pointer(), reinterpret_cast<uint64_t>(name.data()), name.size()} {
     ring::Control* control = session.control();
     // After vfork, this memory is the parent's.
     if (control == nullptr || !control->snapshots.wants(cause) || system_call(SYS_getpid) != session.pid())

@@ -29,6 +29,8 @@ enum Operation : uint8_t {
     kValueOffset,
     kValueOffsetSigned,
     kValueExpression,
+    kNegateSigningWithPc = 0x2c,
+    kNegateSigning = 0x2d,
     kArgumentsSize = 0x2e,
     kNegativeOffset = 0x2f,
     // These three hold an operand in their low six bits.
@@ -121,7 +123,17 @@ bool CallFrameTable::find_in_copy(uint64_t offset, uint64_t entry,
 bool CallFrameTable::run_function(DwarfReader in, uint64_t start, uint64_t address) {
     const uint64_t size = in.pointer(common_.pointer_encoding & 0x0f);
     if (common_.has_augmentation) in.skip(in.unsigned_leb());
-    return address - start < size && run(in, start, address) && row_.cfa.kind != Kind::kUnchanged;
+    if (address - start >= size || !run(in, start, address)) return false;
+    if (common_.return_column != kReturnAddress) move_return_address();
+    return row_.cfa.kind != Kind::kUnchanged;
+}
+
+// The column is that of a link register. The call has overwritten that, so the caller's value is unknown.
+void CallFrameTable::move_return_address() {
+    RegisterRule& link = row_.registers[common_.return_column];
+    row_.registers[kReturnAddress] =
+        link.kind == Kind::kUnchanged ? RegisterRule{Kind::kInRegister, common_.return_column} : link;
+    link = {Kind::kInRegister, kRegisters};
 }
 
 bool CommonEntry::read(DwarfReader& in) {
@@ -132,7 +144,9 @@ bool CommonEntry::read(DwarfReader& in) {
     }
     code_alignment = in.unsigned_leb();
     data_alignment = in.signed_leb();
-    if ((version == 1 ? in.byte() : in.unsigned_leb()) != kReturnAddress) return false;
+    const uint64_t column = version == 1 ? in.byte() : in.unsigned_leb();
+    if (column >= kRegisters) return false;
+    return_column = column;
 
     pointer_encoding = 0;
     is_signal_frame = has_augmentation = false;
@@ -185,6 +199,9 @@ void CallFrameTable::restore(uint64_t number) {
 void CallFrameTable::run_extended(uint8_t operation, DwarfReader& in) {
     RegisterRule& cfa = row_.cfa;
     switch (operation) {
+        // The signature is taken off every return address, whether or not it has one.
+        case kNegateSigningWithPc:
+        case kNegateSigning:
         case kNop: return;
         case kArgumentsSize: in.unsigned_leb(); return;
         case kRestoreExtended: return restore(in.unsigned_leb());

@@ -15,7 +15,7 @@ struct RegisterRule {
         kUndefined,
         kAtOffset,      // *(CFA + offset)
         kIsOffset,      // CFA + offset
-        kInRegister,    // source + offset
+        kInRegister,    // source + offset; unknown if the source is kRegisters
         kAtExpression,  // *expression()
         kIsExpression,  // expression()
     };
@@ -39,6 +39,7 @@ struct CallFrameRow {
 struct CommonEntry {
     uint64_t code_alignment;
     uint64_t data_alignment;
+    uint8_t return_column;  // the register that has the return address
     uint8_t pointer_encoding;
     bool has_augmentation;
     bool is_signal_frame;
@@ -59,6 +60,13 @@ public:
     // counts from the start of its function.
     bool find_in_copy(uint64_t offset, uint64_t entry, bool (*copy)(void* to, uint64_t from, size_t bytes));
 
+    // Makes up a row, for code that has no table.
+    void assign(const CallFrameRow& row, bool is_signal_frame) {
+        row_ = row;
+        common_.is_signal_frame = is_signal_frame;
+    }
+
+    // The rule of kReturnAddress leads to the caller's program counter, whichever column the table uses.
     const CallFrameRow& row() const { return row_; }
     // Whether the caller was interrupted by a signal, so that its address does not follow a call.
     bool is_signal_frame() const { return common_.is_signal_frame; }
@@ -71,6 +79,7 @@ private:
     void run_extended(uint8_t operation, DwarfReader& in);
     RegisterRule& rule_of(uint64_t number) { return number < kRegisters ? row_.registers[number] : ignored_; }
     void restore(uint64_t number);
+    void move_return_address();
     int32_t factored(uint64_t value) const { return static_cast<int32_t>(value * common_.data_alignment); }
 
     const uint8_t* begin_;

@@ -29,7 +29,7 @@ public:
     void clear();
 
 private:
-    // With the 47 bits of a user address, the tag fills the rest of the entry exactly. The rules of
+    // With the bits of a usual address, 47 or 48, the tag fills the rest of the entry exactly. The rules of
     // code at higher addresses are not cached.
     static constexpr int kSetBits = 14;
 

@@ -40,7 +40,9 @@ bool move_to_caller(const CallFrameRow& row, Registers& registers, StackMemory& 
         caller[i] =
             recover(row.registers[i], i == kStackPointer ? cfa : registers[i], *cfa, registers, memory);
     registers = caller;
-    return registers[kReturnAddress] && registers[kStackPointer];
+    if (!registers[kReturnAddress] || !registers[kStackPointer]) return false;
+    registers[kReturnAddress] = strip_signature(*registers[kReturnAddress]);
+    return true;
 }
 
 bool follow_rule(UnwindRule rule, Caller at, Registers& registers, StackMemory& memory) {
@@ -63,9 +65,9 @@ uint64_t as_return_address(uint64_t pc, const CallFrameTable& callee) {
 // row needs other registers too.
 bool Unwinder::step_by_row(Step* step) {
     Registers registers;
-    registers[kStackPointer] = step->at.sp;
+    registers[kStackPointer] = step->at.sp & ~kEstimated;
     registers[kFramePointer] = step->at.bp;
-    if (!sources_.find_row(sources_.context, step->at.pc, table_) ||
+    if (!load_row(step->at.pc) ||
         !move_to_caller(table_.row(), registers, memory_) || !registers[kFramePointer]) {
         return false;
     }
@@ -92,7 +94,9 @@ uint64_t Unwinder::walk_slowly(const Caller& caller) {
         const uint64_t sp = *registers[kStackPointer];
         if (steps != 0 || sp == caller.sp)
             steps_[steps++] = {{pc, sp}, UnwindRule(UnwindRule::Kind::kComplex)};
-        if (!sources_.find_row(sources_.context, pc, table_)) {
+        // A rule can set an estimated stack pointer right, and a row cannot.
+        if (!load_row(pc) ||
+            ((sp & kEstimated) != 0 && UnwindRule::simplify(table_).kind() != UnwindRule::Kind::kComplex)) {
             const Caller at{pc, sp, registers[kFramePointer].value_or(0)};
             UnwindRule rule = sources_.rules->find(pc);
             if (rule.kind() == UnwindRule::Kind::kUnknown) rule = learn_rule(at);
@@ -101,6 +105,7 @@ uint64_t Unwinder::walk_slowly(const Caller& caller) {
             pc = *registers[kReturnAddress];
             continue;
         }
+        registers[kStackPointer] = sp & ~kEstimated;
         const bool outermost = table_.row().registers[kReturnAddress].kind == Saved::kUndefined;
         if (!outermost && !move_to_caller(table_.row(), registers, memory_)) break;
         if (outermost || registers[kReturnAddress] == uint64_t{0}) {

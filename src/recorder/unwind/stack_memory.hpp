@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "recorder/attributes.hpp"
+#include "ring/page.hpp"
 
 namespace memreel::recorder {
 
@@ -38,7 +39,8 @@ struct MemoryAccess {
 // costs a system call but fails cleanly. Zeroed is valid, and open() comes first.
 class StackMemory {
 public:
-    static constexpr uint64_t kPage = 4096;
+    // The kernel's pages may be larger, which only makes some probes needless.
+    static constexpr uint64_t kPage = ring::kMinPageBytes;
 
     void open(const MemoryAccess& access) { access_ = access; }
 

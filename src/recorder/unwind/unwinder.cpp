@@ -38,7 +38,7 @@ void Unwinder::forget() {
 [[gnu::noinline]] UnwindRule Unwinder::learn_rule(const Caller& at) {
     const uint64_t pc = at.pc;
     UnwindRule rule;
-    if (sources_.find_row(sources_.context, pc, table_)) {
+    if (load_row(pc)) {
         rule = UnwindRule::simplify(table_);
     } else if (sources_.find_row(sources_.context, pc + 1, table_)) {
         // No call returns to the start of a function: makecontext put it there to end a fiber.
@@ -76,7 +76,8 @@ void Unwinder::follow_fiber(const Step& step) {
     if (!known.has(site) || !known.has(pages)) {
         Caller caller = step.at;
         const auto peek = [&](uint64_t address, uint64_t& value) { return memory_.peek(address, value); };
-        if (!step.rule.apply(caller, peek) || caller.pc == 0) return;
+        // The return address need not be the frame's highest word.
+        if (uint64_t top = 0; !step.rule.apply(caller, peek) || caller.pc == 0 || !peek(cfa - 8, top)) return;
         const UnwindRule::Kind kind = rule_for(caller.pc, caller).kind();
         if (kind == UnwindRule::Kind::kGuessed || kind == UnwindRule::Kind::kNoInfo) return;
         known.add(site);

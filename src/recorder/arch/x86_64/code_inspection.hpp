@@ -22,6 +22,15 @@ std::optional<UnwindRule> rule_from_epilogue(uint64_t return_address);
 // The address of the nearest `mov rbp, rsp` before the return address. It may be an earlier function's.
 std::optional<uint64_t> find_prologue(uint64_t return_address);
 
+// The rule for a function that seems to keep a frame pointer.
+inline UnwindRule guess_rule(uint64_t /*return_address*/) { return UnwindRule::guessed(); }
+
+// Returns whether the table has the row for an address, after the search for it. Here the tables cover signal
+// frames and the PLT too, so there is nothing to add.
+inline bool complete_row(uint64_t /*return_address*/, bool was_found, CallFrameTable& /*table*/) {
+    return was_found;
+}
+
 // What a frame pointer points to.
 struct FrameRecord {
     uint64_t caller_bp;

@@ -18,6 +18,13 @@ inline constexpr uint32_t kAuditArch = AUDIT_ARCH_X86_64;
 // Every kernel gives programs the addresses below this. With five levels of page tables there are more.
 inline constexpr uint64_t kUsualAddressLimit = uint64_t{1} << 47;
 
+// Pointers have no tags here.
+constexpr uint64_t without_tag(uint64_t pointer) { return pointer; }
+
+// The stack that glibc's start-up and exit take together is under 400 bytes. If main is still there, and has
+// called a function of libc that exits, such as err or error, it is over 600.
+inline constexpr uint64_t kMaxStackWithoutMain = 512;
+
 // Whether a relocation fills a slot of the PLT, which is used only for calls.
 constexpr bool is_call_relocation(uint32_t type) { return type == R_X86_64_JUMP_SLOT; }
 // Whether a relocation stores the address of a symbol, which the code may also compare or pass on.
@@ -58,13 +65,6 @@ MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, 
 // The code to which a signal handler returns, which only calls rt_sigreturn.
 inline constexpr std::array<uint8_t, 9> kReturnFromSignal = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
-// The processor's own logarithm, as libm may not be loaded.
-inline double natural_log(double value) {
-    long double result = 0;
-    asm("fldln2; fxch; fyl2x" : "=t"(result) : "0"(static_cast<long double>(value)) : "st(1)");
-    return static_cast<double>(result);
-}
-
 // Copies from the lowest byte to the highest.
 MEMREEL_INLINE void copy_bytes(void* to, const void* from, size_t size) {
     asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
@@ -74,8 +74,10 @@ MEMREEL_INLINE void fill_bytes(void* to, int byte, size_t size) {
     asm volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
 }
 
-// The address of the calling thread's control block, which is glibc's `struct pthread`.
-MEMREEL_INLINE uint64_t thread_control_block() {
+// glibc's descriptor of a thread, `struct pthread`, begins at the thread pointer. Thread storage lies below.
+inline constexpr bool kDescriptorIsBelowThreadPointer = false;
+
+MEMREEL_INLINE uint64_t thread_pointer() {
     return reinterpret_cast<uint64_t>(__builtin_thread_pointer());
 }
 

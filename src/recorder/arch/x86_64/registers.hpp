@@ -19,6 +19,13 @@ inline constexpr size_t kRegisters = 17;
 // By DWARF number. A register may be unknown.
 using Registers = std::array<std::optional<uint64_t>, kRegisters>;
 
+// Return addresses are not signed here.
+constexpr uint64_t strip_signature(uint64_t return_address) { return return_address; }
+// A walk always knows the stack pointer exactly.
+inline constexpr uint64_t kEstimated = 0;
+// Of a register beyond those of Registers, which no table asks for here.
+inline std::optional<uint64_t> read_special_register(uint64_t /*number*/) { return std::nullopt; }
+
 // The registers that calls preserve, as the function that this is inlined into has them. The others are 0.
 MEMREEL_INLINE Registers capture_registers() {
     std::array<uint64_t, kRegisters> values{};

@@ -39,6 +39,7 @@ public:
     Kind kind() const { return static_cast<Kind>(bits_ & 7); }
     uint64_t offset() const { return uint64_t{bits_ >> 11} * 8; }
     uint64_t bp_offset() const { return bits_ & 0x7f8; }
+    bool restores_bp() const { return bp_offset() != 0; }
 
     // Moves `at` to its caller, for the kinds up to kGuessed. `read(address, value)` loads a slot. If that
     // returns false, so does this, and `at` is unchanged.

@@ -27,7 +27,7 @@ bool is_small_share_of_limits(size_t bytes) {
 }  // namespace
 
 void zero_memory(void* memory, size_t bytes) {
-    if (bytes % ring::kPageBytes != 0 || system_call(SYS_madvise, memory, bytes, MADV_DONTNEED) != 0)
+    if (bytes % ring::page_bytes() != 0 || system_call(SYS_madvise, memory, bytes, MADV_DONTNEED) != 0)
         std::memset(memory, 0, bytes);
 }
 
@@ -38,14 +38,14 @@ void Arena::open_private(std::span<ring::Area, ring::kMaxAreas> areas) {
 
 void Arena::open_shared(Chunk mapped, uint64_t usable_bytes) {
     const size_t ready = std::min(mapped.size(), usable_bytes);
-    room_ = {mapped.data() + ring::kPageBytes, ring::kPageBytes, ready - ring::kPageBytes};
+    room_ = Room{mapped.data(), 0, ready}.without(ring::page_bytes());
     end_ = {mapped.data() + ready, ready, usable_bytes - ready};
 }
 
 Arena::Piece Arena::take(size_t bytes, Demand demand) {
     bytes = round_up(bytes, kAlignment);
     const MutexLock lock(mutex_);
-    const size_t padding = bytes % ring::kPageBytes == 0 ? -room_.offset % ring::kPageBytes : 0;
+    const size_t padding = bytes % ring::page_bytes() == 0 ? -room_.offset % ring::page_bytes() : 0;
     if (padding + bytes <= room_.bytes) {
         room_ = room_.without(padding);
     } else {
@@ -67,12 +67,12 @@ void Arena::keep_spare(size_t bytes) {
 }
 
 Arena::Room Arena::map_chunk(size_t bytes, Demand demand) {
-    const size_t least = round_up(bytes, ring::kPageBytes);
+    const size_t least = ring::round_up_to_page(bytes);
     // Half of a file that a limit keeps small is saved for the threads to come.
     const size_t most = demand == Demand::kRequired ? end_.bytes : end_.bytes / 2;
     if (least > most || count_ == chunks_.size()) return {};
-    const size_t usual = round_up(std::max(kMinChunkBytes, mapped_bytes_ / 4), ring::kPageBytes);
-    const size_t size = std::max(least, std::min(usual, most & -ring::kPageBytes));
+    const size_t usual = ring::round_up_to_page(std::max(kMinChunkBytes, mapped_bytes_ / 4));
+    const size_t size = std::max(least, std::min(usual, ring::round_down_to_page(most)));
     if (demand == Demand::kOptional && !is_small_share_of_limits(mapped_bytes_ + size)) return {};
     auto* address = static_cast<std::byte*>(areas_ != nullptr ? map_private(size) : map_next_in_file(size));
     if (address == nullptr) return {};
@@ -91,11 +91,11 @@ Arena::Room Arena::map_chunk(size_t bytes, Demand demand) {
 // The descriptor is closed. But with an old size of 0, mremap maps the same file again from a page that is
 // mapped, and as far as it is asked to.
 void* Arena::map_next_in_file(size_t bytes) const {
-    void* both = mapped_or_null(system_call(SYS_mremap, end_.address - ring::kPageBytes, 0,
-                                            ring::kPageBytes + bytes, MREMAP_MAYMOVE));
+    const size_t page = ring::page_bytes();
+    void* both = mapped_or_null(system_call(SYS_mremap, end_.address - page, 0, page + bytes, MREMAP_MAYMOVE));
     if (both == nullptr) return nullptr;
-    unmap(both, ring::kPageBytes);
-    void* chunk = static_cast<std::byte*>(both) + ring::kPageBytes;
+    unmap(both, page);
+    void* chunk = static_cast<std::byte*>(both) + page;
     system_call(SYS_madvise, chunk, bytes, MADV_DONTFORK);
     system_call(SYS_madvise, chunk, bytes, MADV_DONTDUMP);
     return chunk;

@@ -46,7 +46,7 @@ template <class Page>
 bool receive_page(long socket, Page*& page) {
     const long memory = receive_descriptor(socket);
     if (memory < 0) return false;
-    void* mapped = mapped_or_null(system_call(SYS_mmap, page, ring::kPageBytes, PROT_READ | PROT_WRITE,
+    void* mapped = mapped_or_null(system_call(SYS_mmap, page, ring::page_bytes(), PROT_READ | PROT_WRITE,
                                               MAP_SHARED | (page != nullptr ? MAP_FIXED : 0), memory, 0));
     system_call(SYS_close, memory);
     if (mapped != nullptr) page = static_cast<Page*>(mapped);

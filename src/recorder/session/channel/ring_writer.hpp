@@ -27,7 +27,7 @@ public:
     // From now on a record of this many fields needs no more memory. False if there is none for that.
     bool grow_for(size_t fields);
     // Catches up with `counter_may_fault`.
-    void choose_clock() { reads_counter_ = control_->options.use_tsc && !counter_may_fault; }
+    void choose_clock() { reads_counter_ = control_->options.use_counter && !counter_may_fault; }
     // In a forked child: the writer must not turn to the channel again, which is about to be the child's.
     void disown() { is_disowned_ = true; }
 
@@ -40,7 +40,7 @@ public:
         if (reads_counter_) [[likely]] {
             return ring::read_clock(true);
         }
-        return read_clock_safely(control_->options.use_tsc);
+        return read_clock_safely(control_->options.use_counter);
     }
 
     template <class... Fields>

@@ -20,6 +20,7 @@ bool chain_leads_to_call(Caller at, const RuleCache& rules) {
     for (size_t frames = 0; frames < kFramesThatConvince; ++frames) {
         FrameRecord record{};
         if (at.bp - at.sp > kMaxFrameBytes || at.bp % 8 != 0 || !read_safely(at.bp, record)) return false;
+        record.return_address = strip_signature(record.return_address);
         if (rules.find(record.return_address).kind() == UnwindRule::Kind::kGuessed) return true;
         if (find_module(record.return_address)) return follows_call(record.return_address);
         if (!is_readable(record.return_address & -8)) return false;
@@ -35,7 +36,8 @@ bool chain_leads_to_call(Caller at, const RuleCache& rules) {
 bool is_prologue_of_another(uint64_t prologue, const Caller& at) {
     std::array<uint64_t, 64> slots{};
     if (!copy_safely(slots.data(), at.sp, std::min(at.bp - at.sp, sizeof slots))) return false;
-    return std::ranges::any_of(slots, [&](uint64_t slot) {
+    return std::ranges::any_of(slots, [&](uint64_t word) {
+        const uint64_t slot = strip_signature(word);
         if (slot == 0 || slot - at.pc + kCallReach > 2 * kCallReach) return false;
         const std::optional<uint64_t> callee = direct_callee(slot);
         return callee && *callee > prologue && *callee < at.pc;
@@ -44,14 +46,15 @@ bool is_prologue_of_another(uint64_t prologue, const Caller& at) {
 
 }  // namespace
 
-bool shows_frame_pointer(const Caller& at, const RuleCache& rules) {
+bool shows_frame_pointer(Caller at, const RuleCache& rules) {
+    at.sp &= ~kEstimated;
     if (!chain_leads_to_call(at, rules)) return false;
     if (!find_module(at.pc)) {
         // An interpreter's prologue may be anywhere. But a frame that was entered by a call of a module's
         // function is that function's, unless it has jumped here.
         FrameRecord record{};
         const std::optional<uint64_t> callee =
-            read_safely(at.bp, record) ? direct_callee(record.return_address) : std::nullopt;
+            read_safely(at.bp, record) ? direct_callee(strip_signature(record.return_address)) : std::nullopt;
         if (!callee || !find_module(*callee)) return true;
     }
     const std::optional<uint64_t> prologue = find_prologue(at.pc);

@@ -8,6 +8,6 @@ namespace memreel::recorder {
 // Whether a function without an unwind table can be seen to keep a frame pointer. Following the register of
 // one that does not would lead to garbage or, worse, silently skip its caller. `rules` has the earlier
 // verdicts.
-bool shows_frame_pointer(const Caller& at, const RuleCache& rules);
+bool shows_frame_pointer(Caller at, const RuleCache& rules);
 
 }  // namespace memreel::recorder
