@@ -86,9 +86,9 @@ inline constexpr size_t kMaxFrames = 8192;
 inline constexpr size_t kMaxTextBytes = 4096;
 inline constexpr uint32_t kMaxStackId = (1 << 20) - 1;
 inline constexpr Word kTicketStep = Word{1} << 20;
-// The clock is stored without its lowest bits. What is left must resolve a microsecond, and must not wrap while
-// a record waits for a stopped collector. AArch64's counter runs at anything from 19 MHz to 1 GHz, which
-// gives steps of at most 0.9 microseconds, and differences of at least 39 hours.
+// The clock is stored without its lowest bits. What is left must resolve a microsecond, and must not wrap
+// while a record waits for a stopped collector. AArch64's counter runs at anything from 19 MHz to 1 GHz,
+// which gives steps of at most 0.9 microseconds, and differences of at least 39 hours.
 #if defined(__x86_64__)
 inline constexpr int kClockDroppedBits = 8;
 #else

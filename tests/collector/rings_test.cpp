@@ -191,7 +191,8 @@ TEST(Doorbell, WakesOneSleeperForAnyImage) {
     const collector::SharedRings first(doorbell, 1, {});
     const collector::SharedRings second(doorbell, 2, {});
     recorder::Channel channel{};
-    channel.open({reinterpret_cast<std::byte*>(&second.control()), ring::page_bytes()}, doorbell.bell(), [] {});
+    channel.open({reinterpret_cast<std::byte*>(&second.control()), ring::page_bytes()}, doorbell.bell(),
+                 [] {});
     const uint32_t heard = doorbell.listen();
     const std::jthread program([&] {
         while (doorbell.bell().sleepers == 0) std::this_thread::yield();

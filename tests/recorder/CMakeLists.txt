@@ -1,6 +1,7 @@
 set(recorder ${PROJECT_SOURCE_DIR}/src/recorder)
 set(parts
-    arch/${CMAKE_SYSTEM_PROCESSOR}/unwind_rule.cpp linking/module_finder.cpp safe_read.cpp
+    arch/${CMAKE_SYSTEM_PROCESSOR}/code_inspection.cpp arch/${CMAKE_SYSTEM_PROCESSOR}/unwind_rule.cpp
+    linking/module_finder.cpp safe_read.cpp
     unwind/dwarf_expression.cpp unwind/eh_frame.cpp unwind/own_stack.cpp unwind/rule_cache.cpp
     unwind/slow_unwinder.cpp unwind/stack_memory.cpp unwind/unwinder.cpp)
 list(TRANSFORM parts PREPEND ${recorder}/)

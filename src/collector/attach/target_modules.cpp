@@ -120,8 +120,7 @@ Range TargetModules::spare_code_of(const Module& module) const {
         if (segment.p_type != PT_LOAD) continue;
         const Range range = Range::sized(bias + segment.p_vaddr, segment.p_memsz);
         if (range.begin < spare.end) spare = {};
-        if ((segment.p_flags & PF_X) != 0)
-            spare = {range.end, ring::round_up_to_page(range.end)};
+        if ((segment.p_flags & PF_X) != 0) spare = {range.end, ring::round_up_to_page(range.end)};
     }
     return spare.end <= module.range.end ? spare : Range{};
 }

@@ -36,7 +36,8 @@ bool counter_is_reliable() {
     const bool invariant = __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) != 0 && (edx & 1 << 8) != 0;
     return source == "tsc" || (invariant && source != "hpet" && source != "acpi_pm");
 #else
-    // The architecture promises it. Where a processor breaks the promise, the kernel traps and repairs each read.
+    // The architecture promises it. Where a processor breaks the promise, the kernel traps and repairs each
+    // read.
     return true;
 #endif
 }

@@ -124,7 +124,8 @@ bool MappedElf::overwrite(const uint64_t* word, uint64_t value) const {
     const auto address = reinterpret_cast<uint64_t>(word);
     if (!contains(address) || address % sizeof value != 0) return false;
     const int protection = protection_at(address);
-    if (system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(), protection | PROT_WRITE) != 0)
+    if (system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(),
+                    protection | PROT_WRITE) != 0)
         return false;
     __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
     system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(), protection);

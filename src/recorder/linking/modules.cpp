@@ -39,8 +39,9 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
     constexpr std::string_view kFolder = "/proc/self/map_files/";
     std::array<char, 64> link{};
     const uint64_t begin = map.l_addr + first->p_vaddr;
-    char* end =
-        std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40], ring::round_down_to_page(begin), 16).ptr;
+    char* end = std::to_chars(std::ranges::copy(kFolder, link.data()).out, &link[40],
+                              ring::round_down_to_page(begin), 16)
+                    .ptr;
     *end++ = '-';
     std::to_chars(end, &link.back(), ring::round_up_to_page(begin + first->p_filesz), 16);
     const long size = read_link(link.data(), buffer.data(), buffer.size());

@@ -57,8 +57,7 @@ void Thread::start(int id) {
     ring.choose_clock();
     name_ = current_name({});
     ring.write_with_text(Kind::kThreadStart, 0,
-                         {static_cast<Word>(id), id == session.pid() ? 0 : thread_pointer()},
-                         {name_.data()});
+                         {static_cast<Word>(id), id == session.pid() ? 0 : thread_pointer()}, {name_.data()});
     if (id == session.pid()) return;
     const StackBounds stack = find_own_stack();
     if (stack.top == thread_pointer()) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);

@@ -9,8 +9,10 @@ std::optional<uint64_t> constant(uint8_t operation, DwarfReader& code, const Reg
     constexpr uint8_t kAnyBaseRegister = 0x92;
     if (operation >= kLiteral0 && operation < kLiteral0 + 32) return operation - kLiteral0;
     if ((operation >= kBaseRegister0 && operation < kBaseRegister0 + 32) || operation == kAnyBaseRegister) {
-        const uint64_t number = operation == kAnyBaseRegister ? code.unsigned_leb() : operation - kBaseRegister0;
-        const std::optional<uint64_t> base = number < kRegisters ? registers[number] : read_special_register(number);
+        const uint64_t number =
+            operation == kAnyBaseRegister ? code.unsigned_leb() : operation - kBaseRegister0;
+        const std::optional<uint64_t> base =
+            number < kRegisters ? registers[number] : read_special_register(number);
         return base ? std::optional(*base + code.signed_leb()) : std::nullopt;
     }
     switch (operation) {

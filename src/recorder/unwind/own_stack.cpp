@@ -22,11 +22,12 @@ constexpr uint64_t kMaxFirstStackBytes = uint64_t{1} << 30;
 using DescriptorWords = std::array<uint64_t, kMinDescriptorBytes / 8>;
 
 // pthread_getattr_np would tell, but it allocates while it holds the thread's lock, and so cannot be called
-// from malloc. glibc puts a thread's descriptor above its stack, in the same memory, and notes the address and
-// size of that memory side by side in the descriptor. Their place differs between versions, but they are easy
-// to know: no later two words describe a range that ends a little above the descriptor. `words` were at
+// from malloc. glibc puts a thread's descriptor above its stack, in the same memory, and notes the address
+// and size of that memory side by side in the descriptor. Their place differs between versions, but they are
+// easy to know: no later two words describe a range that ends a little above the descriptor. `words` were at
 // `address`.
-[[gnu::no_sanitize_address]] std::optional<StackBounds> find_stack_memory(const uint64_t* words, uint64_t address) {
+[[gnu::no_sanitize_address]] std::optional<StackBounds> find_stack_memory(const uint64_t* words,
+                                                                          uint64_t address) {
     for (size_t i = kMinDescriptorBytes / 8 - 1; i != 0; --i) {
         const uint64_t begin = words[i - 1];
         const uint64_t size = words[i];
@@ -49,7 +50,8 @@ StackBounds find_own_stack() {
 
 uint64_t find_end_of_stack_memory(uint64_t thread) {
     DescriptorWords words;
-    return read_safely(thread, words) ? find_stack_memory(words.data(), thread).value_or(StackBounds{}).top : 0;
+    return read_safely(thread, words) ? find_stack_memory(words.data(), thread).value_or(StackBounds{}).top
+                                      : 0;
 }
 
 }  // namespace memreel::recorder

@@ -40,8 +40,8 @@ UnwindRule choose_rule_without_row(void* /*ring*/, const Caller& at) {
     // and the stack pointer that a walk has worked out is then not the one that the epilogue will see.
     const std::optional<UnwindRule> epilogue = is_after_call ? rule_from_epilogue(at.pc) : std::nullopt;
     if (epilogue && !epilogue->restores_bp()) return *epilogue;
-    if (session.trusts_frame_pointers() || shows_frame_pointer(at, session.rules))
-        return guess_rule(at.pc);
+    if (session.trusts_frame_pointers()) return UnwindRule::guessed();
+    if (shows_frame_pointer(at, session.rules)) return guess_rule(at.pc);
     return epilogue.value_or(UnwindRule(RuleKind::kNoInfo));
 }
 

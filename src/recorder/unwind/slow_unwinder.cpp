@@ -67,8 +67,8 @@ bool Unwinder::step_by_row(Step* step) {
     Registers registers;
     registers[kStackPointer] = step->at.sp & ~kEstimated;
     registers[kFramePointer] = step->at.bp;
-    if (!load_row(step->at.pc) ||
-        !move_to_caller(table_.row(), registers, memory_) || !registers[kFramePointer]) {
+    if (!load_row(step->at.pc) || !move_to_caller(table_.row(), registers, memory_) ||
+        !registers[kFramePointer]) {
         return false;
     }
     step[1].at = {as_return_address(*registers[kReturnAddress], table_), *registers[kStackPointer],

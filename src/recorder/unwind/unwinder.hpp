@@ -123,7 +123,9 @@ private:
         ++generation_;
     }
 
-    bool load_row(uint64_t pc) { return complete_row(pc, sources_.find_row(sources_.context, pc, table_), table_); }
+    bool load_row(uint64_t pc) {
+        return complete_row(pc, sources_.find_row(sources_.context, pc, table_), table_);
+    }
     UnwindRule learn_rule(const Caller& at);
     UnwindRule rule_for(uint64_t pc, const Caller& at);
     void follow_fiber(const Step& step);

@@ -54,7 +54,8 @@ struct WayOut {
 };
 
 // Follows the code from an address to a return, on the path that takes no conditional branch. All paths agree
-// on where the caller's frame is. It gives up at a call, which may never return, and wherever the frame grows.
+// on where the caller's frame is. It gives up at a call, which may never return, and wherever the frame
+// grows.
 std::optional<WayOut> find_way_out(uint64_t address) {
     CodeReader code;
     WayOut way;
@@ -92,7 +93,8 @@ int64_t bytes_pushed_before(uint64_t address, CodeReader& code) {
             before->jump_distance() || before->is_trap() || before->offset_from_sp(kFramePointer))
             break;
         const auto access = before->stack_access();
-        const int64_t sp_change = access ? access->sp_change : before->offset_from_sp(kStackPointer).value_or(0);
+        const int64_t sp_change =
+            access ? access->sp_change : before->offset_from_sp(kStackPointer).value_or(0);
         if (sp_change > 0) break;
         pushed -= sp_change;
     }
@@ -120,8 +122,8 @@ void assign_signal_frame(CallFrameTable& table) {
 
 void assign_way_out(const WayOut& way, CallFrameTable& table) {
     CallFrameRow row{.cfa = {Saved::kInRegister, kStackPointer, static_cast<int32_t>(way.cfa)}};
-    row.registers[kReturnAddress] =
-        way.return_address ? saved_at(*way.return_address - way.cfa) : RegisterRule{Saved::kInRegister, kLinkRegister};
+    row.registers[kReturnAddress] = way.return_address ? saved_at(*way.return_address - way.cfa)
+                                                       : RegisterRule{Saved::kInRegister, kLinkRegister};
     row.registers[kLinkRegister] = {Saved::kInRegister, kRegisters};
     if (way.saved_bp) row.registers[kFramePointer] = saved_at(*way.saved_bp - way.cfa);
     table.assign(row, false);
@@ -163,13 +165,15 @@ UnwindRule guess_rule(uint64_t return_address) {
     CodeReader code;
     const std::optional<Instruction> setting = prologue ? code.at(*prologue) : std::nullopt;
     if (!setting) return UnwindRule::guessed();
-    const int64_t cfa = bytes_pushed_before(*prologue, code) - setting->offset_from_sp(kFramePointer).value_or(0);
+    const int64_t cfa =
+        bytes_pushed_before(*prologue, code) - setting->offset_from_sp(kFramePointer).value_or(0);
     return UnwindRule::of(UnwindRule::Kind::kGuessed, {cfa, 8, 0}).value_or(UnwindRule::guessed());
 }
 
 bool complete_row(uint64_t return_address, bool was_found, CallFrameTable& table) {
     const RegisterRule& rule = table.row().registers[kReturnAddress];
-    const bool is_in_link_register = was_found && rule.kind == Saved::kInRegister && rule.source == kLinkRegister;
+    const bool is_in_link_register =
+        was_found && rule.kind == Saved::kInRegister && rule.source == kLinkRegister;
     // No function makes a call with its own return address still in x30. The address is then the start of the
     // next function, such as the one that ends a fiber.
     const bool is_valid = was_found && (!is_in_link_register || is_interrupted(return_address));

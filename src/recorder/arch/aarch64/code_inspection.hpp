@@ -19,8 +19,8 @@ std::optional<uint64_t> direct_callee(uint64_t return_address);
 // The exact rule, if the function makes no other call before it takes down its frame and returns.
 std::optional<UnwindRule> rule_from_epilogue(uint64_t return_address);
 
-// The address of the nearest instruction before the return address that sets x29 from sp. It may be an earlier
-// function's.
+// The address of the nearest instruction before the return address that sets x29 from sp. It may be an
+// earlier function's.
 std::optional<uint64_t> find_prologue(uint64_t return_address);
 
 // The rule for a function that seems to keep a frame record. Its prologue tells the size of the frame.

@@ -56,11 +56,13 @@ public:
         if (matches(0x3a000000, 0x28000000)) {
             const int64_t offset = signed_field(15, 7) * (4 << (is_vector ? field(30, 2) : field(31, 1)));
             const bool is_general = !is_vector && field(30, 2) == 2;
-            return access(is_general ? field(0, 5) : kNoRegister, is_general ? field(10, 5) : kNoRegister, offset,
-                          field(23, 2));
+            return access(is_general ? field(0, 5) : kNoRegister, is_general ? field(10, 5) : kNoRegister,
+                          offset, field(23, 2));
         }
-        const uint32_t first = !is_vector && field(30, 2) == 3 && field(23, 1) == 0 ? field(0, 5) : kNoRegister;
-        if (matches(0x3b200000, 0x38000000)) return access(first, kNoRegister, signed_field(12, 9), field(10, 2));
+        const uint32_t first =
+            !is_vector && field(30, 2) == 3 && field(23, 1) == 0 ? field(0, 5) : kNoRegister;
+        if (matches(0x3b200000, 0x38000000))
+            return access(first, kNoRegister, signed_field(12, 9), field(10, 2));
         if (matches(0x3b000000, 0x39000000)) return access(first, kNoRegister, int64_t{field(10, 12)} * 8, 0);
         return std::nullopt;
     }
@@ -68,9 +70,11 @@ public:
     // For any other instruction: whether it may change sp, x29 or x30. It errs towards yes.
     bool may_change_frame() const {
         const bool is_branch_or_system = matches(0x1c000000, 0x14000000);
-        if (is_branch_or_system) return matches(0xfff00000, 0xd5300000) && is_frame_register(field(0, 5));  // mrs
-        if (matches(0x0a000000, 0x08000000))  // loads and stores
-            return is_frame_register(field(0, 5)) || (matches(0x3a000000, 0x28000000) && is_frame_register(field(10, 5)));
+        if (is_branch_or_system)
+            return matches(0xfff00000, 0xd5300000) && is_frame_register(field(0, 5));  // mrs
+        if (matches(0x0a000000, 0x08000000))                                           // loads and stores
+            return is_frame_register(field(0, 5)) ||
+                   (matches(0x3a000000, 0x28000000) && is_frame_register(field(10, 5)));
         // To a comparison, register 31 is no register at all.
         const bool only_sets_flags = matches(0x3f80001f, 0x3100001f) || matches(0x3f00001f, 0x2b00001f) ||
                                      matches(0x7f80001f, 0x7200001f) || matches(0x7f00001f, 0x6a00001f);
@@ -78,7 +82,9 @@ public:
     }
 
 private:
-    static bool is_frame_register(uint32_t number) { return number == kFramePointer || number == kLinkRegister; }
+    static bool is_frame_register(uint32_t number) {
+        return number == kFramePointer || number == kLinkRegister;
+    }
 
     bool matches(uint32_t mask, uint32_t value) const { return (bits_ & mask) == value; }
     uint32_t field(int low, int bits) const { return bits_ >> low & ((1U << bits) - 1); }

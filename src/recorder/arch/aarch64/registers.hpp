@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -33,7 +35,14 @@ MEMREEL_INLINE uint64_t strip_signature(uint64_t return_address) {
 inline constexpr uint64_t kEstimated = 1;
 
 // Of a register beyond those of Registers. Tables ask for the length of SVE's vectors, by which frames grow.
-std::optional<uint64_t> read_special_register(uint64_t number);
+inline std::optional<uint64_t> read_special_register(uint64_t number) {
+    constexpr uint64_t kVectorGranules = 46;
+    if (number != kVectorGranules || (getauxval(AT_HWCAP) & HWCAP_SVE) == 0) return std::nullopt;
+    register uint64_t granules asm("x0");
+    // cntd x0. The length is the thread's, so all its frames have the same.
+    asm volatile(".inst 0x04e0e3e0" : "=r"(granules));
+    return uint64_t{granules};
+}
 
 // The registers that calls preserve, as the function that this is inlined into has them. The others are 0.
 MEMREEL_INLINE Registers capture_registers() {

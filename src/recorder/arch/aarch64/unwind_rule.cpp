@@ -31,7 +31,8 @@ UnwindRule UnwindRule::simplify(const CallFrameTable& table) {
 
     Layout layout{cfa.offset, int64_t{cfa.offset} + return_address.offset};
     if (bp.kind == Saved::kAtOffset) layout.saved_bp = layout.cfa + bp.offset;
-    return of(cfa.source == kStackPointer ? Kind::kFromSp : Kind::kFromBp, layout).value_or(UnwindRule(Kind::kComplex));
+    return of(cfa.source == kStackPointer ? Kind::kFromSp : Kind::kFromBp, layout)
+        .value_or(UnwindRule(Kind::kComplex));
 }
 
 }  // namespace memreel::recorder

@@ -10,10 +10,12 @@ namespace memreel::recorder {
 class CallFrameTable;
 
 // How to get from a frame to its caller, knowing only sp and x29: a row of .eh_frame, boiled down to 30 bits.
-// The CFA (canonical frame address) is the caller's sp. It lies `offset` above the *base*, which is sp or x29.
+// The CFA (canonical frame address) is the caller's sp. It lies `offset` above the *base*, which is sp or
+// x29.
 //
 // A function saves its return address where it likes, usually right above the caller's x29. The two words
-// are then a *frame record*, to which x29 points. GCC puts that at the bottom of a frame, and Clang near the top:
+// are then a *frame record*, to which x29 points. GCC puts that at the bottom of a frame, and Clang near the
+// top:
 //
 //   GCC     sp | arguments | x29 x30 | other registers | variables .............. | CFA
 //   Clang   sp | arguments | variables .............. | x29 x30 | other registers | CFA
@@ -26,8 +28,8 @@ class CallFrameTable;
 //   kind:3
 //
 // For the same reason a frame record does not tell the CFA. A frame without a table therefore yields only a
-// low estimate of its caller's sp, which is marked with kEstimated. If the caller has a frame record too, x29 tells
-// where that is, and its table tells how far above sp.
+// low estimate of its caller's sp, which is marked with kEstimated. If the caller has a frame record too, x29
+// tells where that is, and its table tells how far above sp.
 class UnwindRule {
 public:
     enum class Kind : uint8_t {

@@ -77,9 +77,7 @@ MEMREEL_INLINE void fill_bytes(void* to, int byte, size_t size) {
 // glibc's descriptor of a thread, `struct pthread`, begins at the thread pointer. Thread storage lies below.
 inline constexpr bool kDescriptorIsBelowThreadPointer = false;
 
-MEMREEL_INLINE uint64_t thread_pointer() {
-    return reinterpret_cast<uint64_t>(__builtin_thread_pointer());
-}
+MEMREEL_INLINE uint64_t thread_pointer() { return reinterpret_cast<uint64_t>(__builtin_thread_pointer()); }
 
 // For the function that this is inlined into: the address from which the stack is its caller's, together with
 // the caller's registers. It makes the function push all six that calls preserve, right below its return

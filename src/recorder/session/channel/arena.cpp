@@ -92,7 +92,8 @@ Arena::Room Arena::map_chunk(size_t bytes, Demand demand) {
 // mapped, and as far as it is asked to.
 void* Arena::map_next_in_file(size_t bytes) const {
     const size_t page = ring::page_bytes();
-    void* both = mapped_or_null(system_call(SYS_mremap, end_.address - page, 0, page + bytes, MREMAP_MAYMOVE));
+    void* both =
+        mapped_or_null(system_call(SYS_mremap, end_.address - page, 0, page + bytes, MREMAP_MAYMOVE));
     if (both == nullptr) return nullptr;
     unmap(both, page);
     void* chunk = static_cast<std::byte*>(both) + page;

@@ -88,7 +88,8 @@ private:
     static constexpr uint32_t kMaxEntryBytes = 1 << 20;
 
     bool can_read(uint64_t address, uint64_t bytes) {
-        for (uint64_t page = address & -ring::kMinPageBytes; page < address + bytes; page += ring::kMinPageBytes) {
+        for (uint64_t page = address & -ring::kMinPageBytes; page < address + bytes;
+             page += ring::kMinPageBytes) {
             if (page != last_page_ && !is_readable(page)) return false;
             last_page_ = page;
         }
