@@ -1,8 +1,8 @@
 #include "server/viewer.hpp"
 
 #include <algorithm>
-#include <thread>
 
+#include "base/parallel.hpp"
 #include "query/seek/parameters.hpp"
 #include "server/describe.hpp"
 #include "server/page.hpp"
@@ -28,7 +28,7 @@ Viewer::Viewer(const ViewerOptions& options)
     : workspace_{TraceCache(options.path), SourceRoots(options.source_roots),
                  options.baseline ? std::make_unique<TraceCache>(*options.baseline) : nullptr,
                  options.listener, options.wrappers},
-      seeks_(std::clamp(std::thread::hardware_concurrency(), 2U, 4U)),
+      seeks_(std::clamp(usable_processors(), 2U, 4U)),
       server_(options.port, [this](const HttpRequest& request) { return answer(request); }) {
     if (workspace_.baseline && workspace_.baseline->main_name().empty())
         throw Error("--baseline needs a trace, and {} is a folder", options.baseline.value_or(""));

@@ -1,4 +1,4 @@
-#include "query/summary/lifetimes.hpp"
+#include "query/lifetimes/lifetimes.hpp"
 
 #include "query/random_traces.hpp"
 

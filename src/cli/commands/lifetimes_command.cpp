@@ -6,7 +6,7 @@
 #include "cli/text/format.hpp"
 #include "cli/text/print_json.hpp"
 #include "cli/text/wording.hpp"
-#include "query/summary/lifetime_sites.hpp"
+#include "query/lifetimes/lifetime_sites.hpp"
 
 namespace memreel::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "query/summary/lifetime_sites.hpp"
+#include "query/lifetimes/lifetime_sites.hpp"
 #include "server/routes.hpp"
 #include "server/tree_parameters.hpp"
 
@@ -14,7 +14,7 @@ Json tallies_json(std::span<const query::Tally> tallies) {
 
 }  // namespace
 
-// All blocks that a node's sites ever allocated, by the classes of query/summary/lifetimes.hpp. The last
+// All blocks that a node's sites ever allocated, by the classes of query/lifetimes/lifetimes.hpp. The last
 // lifetime is that of the blocks that never ended.
 Json lifetimes_route(const Request& request) {
     const auto [trace, tree] = sided_question(request);

@@ -62,7 +62,7 @@ export const formatAddress = (address: bigint) => `0x${address.toString(16)}`;
 export const fileName = (path: string) =>
   path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
 
-/** The classes of src/query/summary/lifetimes.hpp, then the blocks that never ended. */
+/** The classes of src/query/lifetimes/lifetimes.hpp, then the blocks that never ended. */
 export const LIFETIME_NAMES = [
   ..."1 µs,10 µs,100 µs,1 ms,10 ms,100 ms,1 s,10 s,100 s,1000 s".split(",").map((limit) => `under ${limit}`),
   "longer",

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "query/seek/row_times.hpp"
-#include "query/summary/lifetimes.hpp"
+#include "query/lifetimes/lifetimes.hpp"
+#include "query/lifetimes/row_times.hpp"
 
 namespace memreel::query {
 
@@ -50,9 +50,9 @@ struct PartialLifetimes {
 };
 
 // Counts any stretch of rows without having seen those before it. A row that ends a block names the row of
-// its birth, and the times of that row's chunk nearly always settle the class. Only if a limit between
-// classes falls inside that chunk is the row's own time looked up, and at any instant that holds for few
-// chunks.
+// its birth. Most births are recent, and their times are at hand. For the others, the first and last time of
+// the birth's chunk nearly always settle the class. Only if a limit between classes falls inside that chunk
+// is the row's own time looked up, and at any instant that holds for few chunks.
 class LifetimeCounter {
 public:
     LifetimeCounter(const store::Trace& trace, const LifetimeRules& rules);
@@ -60,8 +60,9 @@ public:
     // Whether a row may belong with a kRelease before it. Rows may be cut into stretches only before others.
     static bool is_sequel(const Row& row) { return begins_block(row.kind) && row.kind != RowKind::kAllocate; }
 
-    // `chunk` has the rows from `first_step` on that are at hand. It may be empty, which is slower.
-    void read(std::span<const Row> rows, std::span<const Row> chunk = {}, Step first_step = 0);
+    // Keeps the times of the next chunk at hand, before its rows are read. Without that, reading is slower.
+    void enter(const store::ChunkRef& chunk, std::span<const Row> rows);
+    void read(std::span<const Row> rows);
     PartialLifetimes finish();
 
 private:
@@ -71,23 +72,29 @@ private:
         bool lives_on = false;
     };
 
+    struct SiteEntry {
+        uint32_t position = 0;  // in the result, plus one
+        bool has_links = false;
+    };
+
     SiteLifetimes& figures_of(SiteId site);
-    void count_allocation(const Block& block);
+    void read_batch(std::span<const Row> rows);
+    void read_rare(const Row& row);
     void read_sequel(const Row& row);
     void settle_release();
+    void add_link(const ChainLink& link);
+    void count_allocation(const Block& block);
     void count_end(const Block& block, Ticks time, bool lives_on);
     Ticks equivalent_lifetime(Step birth, Ticks death);
-    const Row* row_at_hand(Step step) const {
-        return step - first_step_ < chunk_.size() ? &chunk_[step - first_step_] : nullptr;
-    }
 
     const store::Trace& trace_;
     const LifetimeRules& rules_;
     RowTimes times_;
-    std::span<const Row> chunk_;
-    Step first_step_ = 0;
+    std::vector<Ticks> recent_times_;  // a ring, by step
+    Step recent_since_ = UINT64_MAX;
+    Step entered_since_ = UINT64_MAX;
     std::optional<Released> released_;
-    std::vector<uint32_t> entries_;  // by site: one more than its position in the result, or 0
+    std::vector<SiteEntry> entries_;
     PartialLifetimes result_;
 };
 

@@ -1,10 +1,10 @@
-#include "query/summary/lifetimes.hpp"
+#include "query/lifetimes/lifetimes.hpp"
 
 #include <absl/container/flat_hash_map.h>
 
 #include "base/parallel.hpp"
+#include "query/lifetimes/lifetime_counter.hpp"
 #include "query/seek/moment.hpp"
-#include "query/summary/lifetime_counter.hpp"
 
 // The trace is cut into runs of chunks, which are counted on all processors at once. One thread adds up the
 // results in order, and follows the chains of reallocations through them.
@@ -17,9 +17,9 @@
 namespace memreel::query {
 namespace {
 
-constexpr Step kMaxRunRows = 1 << 20;
+constexpr Step kMaxRunRows = 1 << 21;
 // With this many runs for each processor, none waits long for the last.
-constexpr Step kRunsPerProcessor = 8;
+constexpr Step kRunsPerProcessor = 4;
 
 using Chunks = std::span<const store::ChunkRef>;
 
@@ -48,13 +48,14 @@ CountedRun count_run(const store::Trace& trace, const LifetimeRules& rules, Chun
         const auto decoded = trace.rows(chunk);
         const std::span<const Row> rows =
             std::span(*decoded).first(std::min(chunk.rows, end - chunk.first_step));
+        counter.enter(chunk, rows);
         const auto first = std::ranges::find_if_not(rows, LifetimeCounter::is_sequel);
         std::vector<Row>& before = run.tail.empty() ? run.head : run.tail;
         before.insert(before.end(), rows.begin(), first);
         if (first == rows.end()) continue;
         const auto last = std::find_if_not(rows.rbegin(), rows.rend(), LifetimeCounter::is_sequel).base() - 1;
         counter.read(run.tail);
-        counter.read({first, last}, rows, chunk.first_step);
+        counter.read({first, last});
         run.tail.assign(last, rows.end());
     }
     run.middle = counter.finish();

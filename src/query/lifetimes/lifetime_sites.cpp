@@ -1,4 +1,4 @@
-#include "query/summary/lifetime_sites.hpp"
+#include "query/lifetimes/lifetime_sites.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "query/seek/row_times.hpp"
+#include "query/lifetimes/row_times.hpp"
 
 namespace memreel::query {
 namespace {

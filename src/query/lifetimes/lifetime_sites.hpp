@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "query/lifetimes/lifetimes.hpp"
 #include "query/sites/main_callers.hpp"
 #include "query/sites/stacks.hpp"
-#include "query/summary/lifetimes.hpp"
 #include "query/tree/tree_question.hpp"
 
 namespace memreel::query {

@@ -1,6 +1,13 @@
-#include "query/summary/lifetime_counter.hpp"
+#include "query/lifetimes/lifetime_counter.hpp"
 
 namespace memreel::query {
+namespace {
+
+constexpr size_t kRecentRows = 8 * store::kMaxChunkRows;
+constexpr size_t kBatchRows = 256;
+constexpr unsigned kRareKinds = ~(1U << index_of(RowKind::kAllocate) | 1U << index_of(RowKind::kFree));
+
+}  // namespace
 
 LifetimeRules::LifetimeRules(const store::Trace& trace, const HeapSelection& heaps,
                              const LifetimeOptions& options)
@@ -25,7 +32,7 @@ LifetimeCounter::LifetimeCounter(const store::Trace& trace, const LifetimeRules&
     : trace_(trace), rules_(rules), times_(trace), entries_(rules.counted_sites.size()) {}
 
 inline SiteLifetimes& LifetimeCounter::figures_of(SiteId site) {
-    uint32_t& entry = entries_[index_of(site)];
+    uint32_t& entry = entries_[index_of(site)].position;
     if (entry == 0) [[unlikely]] {
         result_.sites.push_back(site);
         result_.figures.by_site.emplace_back();
@@ -34,7 +41,7 @@ inline SiteLifetimes& LifetimeCounter::figures_of(SiteId site) {
     return result_.figures.by_site[entry - 1];
 }
 
-inline void LifetimeCounter::count_allocation(const Block& block) {
+[[gnu::always_inline]] inline void LifetimeCounter::count_allocation(const Block& block) {
     if (!rules_.counts(block)) return;
     const Tally tally{block.count(), block.bytes()};
     result_.figures.never_ended += tally;
@@ -43,8 +50,7 @@ inline void LifetimeCounter::count_allocation(const Block& block) {
 }
 
 // Returns a lifetime in the same class, and on the same side of the threshold, as the true one.
-inline Ticks LifetimeCounter::equivalent_lifetime(Step birth, Ticks death) {
-    if (const Row* row = row_at_hand(birth)) return death - row->time;
+Ticks LifetimeCounter::equivalent_lifetime(Step birth, Ticks death) {
     const size_t index = rules_.chunks.chunk_of(birth);
     const store::ChunkRef& chunk = trace_.chunks()[index];
     const Ticks least = death - std::min(death, chunk.last_time);
@@ -55,24 +61,30 @@ inline Ticks LifetimeCounter::equivalent_lifetime(Step birth, Ticks death) {
     return death - times_.time_of(index, birth);
 }
 
-inline void LifetimeCounter::count_end(const Block& block, Ticks time, bool lives_on) {
-    const Row* const placing = row_at_hand(block.placed);
-    if (placing == nullptr || placing->kind != RowKind::kAllocate)
+[[gnu::always_inline]] inline void LifetimeCounter::count_end(const Block& block, Ticks time, bool lives_on) {
+    if (block.placed < entered_since_ || entries_[index_of(block.site)].has_links)
         result_.links.push_back(
             {.from = block.placed, .from_site = block.site, .kind = ChainLink::Kind::kEnd});
     if (!rules_.counts(block)) return;
     const Tally tally{block.count(), block.bytes()};
     result_.figures.never_ended += {0 - tally.count, 0 - tally.bytes};
     if (lives_on) return;
-    const Ticks lifetime = equivalent_lifetime(block.birth, time);
+    const Ticks lifetime = block.birth >= recent_since_ ? time - recent_times_[block.birth % kRecentRows]
+                                                        : equivalent_lifetime(block.birth, time);
     result_.figures.by_lifetime[rules_.class_of(lifetime)] += tally;
-    if (lifetime <= rules_.threshold) figures_of(block.site).short_lived += tally;
+    const uint64_t is_short = lifetime <= rules_.threshold ? 1 : 0;
+    figures_of(block.site).short_lived += {is_short * tally.count, is_short * tally.bytes};
 }
 
 // Only the rows after a release tell whether the block is gone, or was moved or split.
 void LifetimeCounter::settle_release() {
     if (released_) count_end(released_->block, released_->time, released_->lives_on);
     released_.reset();
+}
+
+void LifetimeCounter::add_link(const ChainLink& link) {
+    result_.links.push_back(link);
+    entries_[index_of(link.to_site)].has_links = true;
 }
 
 void LifetimeCounter::read_sequel(const Row& row) {
@@ -82,7 +94,7 @@ void LifetimeCounter::read_sequel(const Row& row) {
     ChainLink link{old.placed, block.placed, old.site, block.site, ChainLink::Kind::kMove};
     if (block.birth == old.birth) {
         released_->lives_on = true;
-        result_.links.push_back(link);
+        add_link(link);
         if (rules_.counts(block)) result_.figures.never_ended.add(block);
         return;
     }
@@ -92,7 +104,7 @@ void LifetimeCounter::read_sequel(const Row& row) {
         // blocks that were certain to be kept count.
         const bool counts = rules_.counts(block) && block.weight == 1 && old.weight == 1;
         link.kind = counts ? ChainLink::Kind::kCountedReallocation : ChainLink::Kind::kReallocation;
-        result_.links.push_back(link);
+        add_link(link);
         if (counts) {
             figures_of(block.site) +=
                 {.reallocations = 1,
@@ -103,29 +115,52 @@ void LifetimeCounter::read_sequel(const Row& row) {
     settle_release();
 }
 
-void LifetimeCounter::read(std::span<const Row> rows, std::span<const Row> chunk, Step first_step) {
-    chunk_ = chunk;
-    first_step_ = first_step;
+void LifetimeCounter::read_rare(const Row& row) {
+    if (is_sequel(row)) return read_sequel(row);
+    settle_release();
+    if (row.kind == RowKind::kRelease) released_ = {row.block, row.time};
+}
+
+// The kinds of rows come in no order that a processor could predict, so they are first sorted without a
+// branch.
+void LifetimeCounter::read_batch(std::span<const Row> rows) {
+    std::array<const Row*, kBatchRows> allocations, frees, others;
+    size_t allocation_count = 0, free_count = 0, other_count = 0;
+    RowKind previous = RowKind::kRelease;
     for (const Row& row : rows) {
-        if (is_sequel(row)) {
-            read_sequel(row);
-            continue;
-        }
-        if (released_) settle_release();
-        if (row.kind == RowKind::kAllocate) {
-            count_allocation(row.block);
-        } else if (row.kind == RowKind::kFree) {
-            count_end(row.block, row.time, false);
-        } else if (row.kind == RowKind::kRelease) {
-            released_ = {row.block, row.time};
-        }
+        allocations[allocation_count] = frees[free_count] = others[other_count] = &row;
+        allocation_count += row.kind == RowKind::kAllocate ? 1 : 0;
+        free_count += row.kind == RowKind::kFree ? 1 : 0;
+        // The row after a rare one may have to settle a release.
+        other_count += (kRareKinds >> index_of(row.kind) | kRareKinds >> index_of(previous)) & 1;
+        previous = row.kind;
     }
-    chunk_ = {};
+    // A birth is often far back, so all are fetched before the first is needed.
+    if (!recent_times_.empty()) {
+        for (const Row* row : std::span(frees).first(free_count))
+            __builtin_prefetch(&recent_times_[row->block.birth % kRecentRows]);
+    }
+    for (const Row* row : std::span(others).first(other_count)) read_rare(*row);
+    for (const Row* row : std::span(allocations).first(allocation_count)) count_allocation(row->block);
+    for (const Row* row : std::span(frees).first(free_count)) count_end(row->block, row->time, false);
+}
+
+void LifetimeCounter::enter(const store::ChunkRef& chunk, std::span<const Row> rows) {
+    recent_times_.resize(std::min(kRecentRows, trace_.steps()));
+    Step step = chunk.first_step;
+    for (const Row& row : rows) recent_times_[step++ % kRecentRows] = row.time;
+    entered_since_ = std::min(entered_since_, chunk.first_step);
+    recent_since_ = std::max(entered_since_, step - std::min(step, kRecentRows));
+}
+
+void LifetimeCounter::read(std::span<const Row> rows) {
+    for (size_t at = 0; at < rows.size(); at += kBatchRows)
+        read_batch(rows.subspan(at, std::min(kBatchRows, rows.size() - at)));
 }
 
 PartialLifetimes LifetimeCounter::finish() {
     settle_release();
-    for (const SiteId site : result_.sites) entries_[index_of(site)] = 0;
+    for (const SiteId site : result_.sites) entries_[index_of(site)] = {};
     return std::exchange(result_, {});
 }
 
