@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "collector/image/child_caveats.hpp"
 #include "collector/launch/unrecordable.hpp"
+#include "collector/machine.hpp"
 
 namespace memreel::collector {
 namespace {
@@ -54,7 +55,9 @@ Process RecordingContext::new_process(Clock::Instant begins) const {
             .start_ticks = microseconds_in(begins - start),
             .sample_gap = options.sample_gap,
             .free_stacks = options.free_stacks,
-            .properties = properties_of(options)};
+            .properties = properties_of(options),
+            .processor = std::string(kProcessor),
+            .page_size = page_size()};
 }
 
 std::string RecordingContext::why_not_recorded(const std::string& path, ring::SkipReason skip_reason) {

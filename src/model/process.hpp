@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/ids.hpp"
+#include "model/pages.hpp"
 
 namespace memreel::inline model {
 
@@ -16,6 +17,15 @@ inline constexpr uint64_t kMaxSampleGap = uint64_t{1} << 40;
 // The property of a Process that is recorded with --keep-time or --keep-size. Its file is replaced as it
 // grows.
 inline constexpr std::string_view kKeepProperty = "Keeps";
+
+// The processors that memreel records on.
+inline constexpr std::string_view kAmd64 = "x86-64";
+inline constexpr std::string_view kAArch64 = "AArch64";
+
+// The bits of a pointer that are its address. AArch64 ignores the top byte, so allocators keep tags there.
+constexpr uint64_t address_mask_of(std::string_view processor) {
+    return processor == kAArch64 ? UINT64_MAX >> 8 : UINT64_MAX;
+}
 
 // Describes what a trace records: one process image, which is a process from its start, fork or exec up to
 // its next exec or its exit.
@@ -46,6 +56,9 @@ struct Process {
     bool free_stacks = false;
     // Names and values that only some sources have, such as the address of a network client.
     std::vector<std::pair<std::string, std::string>> properties;
+
+    std::string processor;  // empty if the source does not say
+    uint64_t page_size = kMinPageSize;
 };
 
 enum class EndKind : uint8_t {

@@ -4,11 +4,10 @@
 #include <vector>
 
 #include "model/ids.hpp"
+#include "model/pages.hpp"
 #include "model/range_map.hpp"
 
 namespace memreel::inline model {
-
-inline constexpr uint64_t kPageSize = 4096;
 
 // What resident pages belong to, as far as /proc/PID/maps and the recorder can tell.
 enum class AreaKind : uint8_t {

@@ -48,7 +48,9 @@ void Trace::index(const SectionEntry& section) {
     switch (section.kind) {
         case SectionKind::kProcess: {
             ColumnReader in(SectionReader<SectionKind::kProcess>(*storage_, section).read_part());
-            read_extended(in, process_, process_.image, process_.parent_image);
+            read_extended(in, process_, process_.image, process_.parent_image, process_.processor,
+                          process_.page_size);
+            expect(is_page_size(process_.page_size));
             return expect(process_.ticks_per_second != 0 && process_.sample_gap <= kMaxSampleGap);
         }
         case SectionKind::kChunk: {

@@ -200,7 +200,8 @@ void TraceWriter::write_census(const std::function<void(CensusWriter&)>& list_bl
 }
 
 void TraceWriter::write_process(const Process& process) {
-    write_section(SectionKind::kProcess, {to_bytes(process, process.image, process.parent_image)});
+    write_section(SectionKind::kProcess, {to_bytes(process, process.image, process.parent_image,
+                                                   process.processor, process.page_size)});
 }
 
 void TraceWriter::write_dropped(const Dropped& dropped, const DroppedSites& sites) {

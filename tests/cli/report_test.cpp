@@ -67,10 +67,10 @@ TEST_F(Reporting, AFunctionIsNamedOnceInARowOfCallers) {
 
 TEST_F(Reporting, ResidentLineSaysWhenItIsNotAboutTheHeapsPeak) {
     const auto sample = [&](Ticks time, uint64_t pages) {
-        const Range range = Range::sized(0x10000, pages * kPageSize);
+        const Range range = Range::sized(0x10000, pages * kMinPageSize);
         in.write_residency(time, {{AreaKind::kBreak, "", range.size(), 0, {range}}});
     };
-    allocate(heap, 0x10000, 8 * kPageSize, {"main"});
+    allocate(heap, 0x10000, 8 * kMinPageSize, {"main"});
     sample(1'000'000, 8);
     in.free(heap, 0x10000);
     sample(2'000'000, 9);

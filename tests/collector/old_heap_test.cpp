@@ -31,7 +31,7 @@ TEST(OldHeap, AnOverflowIsNamedAndSparesTheOtherArenas) {
 
 TEST(OldHeap, DataThatLooksLikeAMappedChunkIsDoubted) {
     FakeGlibc glibc(kGlibcReleases[2]);
-    glibc.at(FakeGlibc::kBase + (80 << 10) + 8) = kPageSize | 2;
+    glibc.at(FakeGlibc::kBase + (80 << 10) + 8) = kMinPageSize | 2;
     EXPECT_THAT(glibc.list().caveats, testing::ElementsAre(testing::HasSubstr("do not add up")));
 }
 

@@ -4,30 +4,34 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "collector/machine.hpp"
+
 namespace memreel {
 namespace {
+
+using collector::page_size;
 
 class PageScannerMethods : public testing::TestWithParam<collector::PageScanner::Method> {};
 
 TEST_P(PageScannerMethods, FindWrittenPagesButNotThoseOnlyRead) {
     // Inaccessible ends keep the kernel from joining it to a neighbour.
     auto* const outer =
-        static_cast<char*>(mmap(nullptr, 34 * kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    ASSERT_EQ(mprotect(outer + kPageSize, 32 * kPageSize, PROT_READ | PROT_WRITE), 0);
-    volatile char* const pages = outer + kPageSize;
-    for (const size_t page : {1, 2, 9}) pages[page * kPageSize] = 1;
-    EXPECT_EQ(pages[20 * kPageSize], 0);
+        static_cast<char*>(mmap(nullptr, 34 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    ASSERT_EQ(mprotect(outer + page_size(), 32 * page_size(), PROT_READ | PROT_WRITE), 0);
+    volatile char* const pages = outer + page_size();
+    for (const size_t page : {1, 2, 9}) pages[page * page_size()] = 1;
+    EXPECT_EQ(pages[20 * page_size()], 0);
 
-    const auto address = [&](size_t page) { return reinterpret_cast<uint64_t>(pages) + page * kPageSize; };
+    const auto address = [&](size_t page) { return reinterpret_cast<uint64_t>(pages) + page * page_size(); };
     const std::vector<collector::ScannedMapping> mappings =
         collector::PageScanner(getpid(), GetParam()).scan();
     const auto found =
         std::ranges::find(mappings, Range{address(0), address(32)}, &collector::ScannedMapping::range);
     ASSERT_NE(found, mappings.end());
-    EXPECT_EQ(found->bytes, 3 * kPageSize);
+    EXPECT_EQ(found->bytes, 3 * page_size());
     EXPECT_THAT(found->runs,
                 testing::ElementsAre(Range{address(1), address(3)}, Range{address(9), address(10)}));
-    munmap(outer, 34 * kPageSize);
+    munmap(outer, 34 * page_size());
 }
 
 TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
@@ -39,7 +43,7 @@ TEST_P(PageScannerMethods, FindWhatTheLoaderHasRelocated) {
         std::ranges::find_if(mappings, [&](const auto& one) { return one.range.overlaps(place); });
     ASSERT_NE(found, mappings.end());
     EXPECT_FALSE(found->writable);
-    EXPECT_GE(found->relocated_bytes, kPageSize);
+    EXPECT_GE(found->relocated_bytes, page_size());
 }
 
 TEST(PageStates, AreReadFromTheRollup) {

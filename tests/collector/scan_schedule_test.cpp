@@ -63,10 +63,10 @@ TEST(ScanSchedule, NeverPausesALargeProcess) {
 
 TEST(LevelLog, KeepsOnlyTheEndsOfAPlateau) {
     collector::LevelLog log;
-    for (Ticks time = 1; time <= 100; ++time) log.add({time, 10 * kMiB + time % 2 * kPageSize});
+    for (Ticks time = 1; time <= 100; ++time) log.add({time, 10 * kMiB + time % 2 * kMinPageSize});
     log.add({101, 50 * kMiB});
     EXPECT_EQ(log.waiting_since(), 1U);
-    EXPECT_THAT(log.take(), ElementsAre(ResidentLevel{1, 10 * kMiB + kPageSize},
+    EXPECT_THAT(log.take(), ElementsAre(ResidentLevel{1, 10 * kMiB + kMinPageSize},
                                         ResidentLevel{100, 10 * kMiB}, ResidentLevel{101, 50 * kMiB}));
     EXPECT_EQ(log.waiting_since(), std::nullopt);
 }

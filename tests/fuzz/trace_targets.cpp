@@ -105,8 +105,8 @@ std::string sample_trace() {
     test::RandomEvents(builder, 1).add(50);
     builder.note({.kind = NoteKind::kMark, .text = "loaded"});
     builder.write_caveat("Something was missed.");
-    builder.write_residency(1, {{AreaKind::kBreak, "", 2 * kPageSize, 0, {{0, 2 * kPageSize}}}});
-    builder.write_resident_levels({{0, kPageSize}, {2, 3 * kPageSize}});
+    builder.write_residency(1, {{AreaKind::kBreak, "", 2 * kMinPageSize, 0, {{0, 2 * kMinPageSize}}}});
+    builder.write_resident_levels({{0, kMinPageSize}, {2, 3 * kMinPageSize}});
     builder.write_snapshot({.blocks = 3, .bytes = 72},
                            store::encode_snapshot({.addresses = {16, 48, 80},
                                                    .sizes = {24, 24, 24},

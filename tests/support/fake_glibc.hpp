@@ -41,17 +41,17 @@ public:
 
         // The program has called sbrk itself, between two rows of the main arena.
         next_ = kBreak;
-        add_block(kPageSize - 32);
+        add_block(kMinPageSize - 32);
         add_chunk(16);
         add_chunk(16);
         at(next_ + 24) = 0x51;
-        next_ += kPageSize;
+        next_ += kMinPageSize;
         fill_arena(kMainArena, arena, kBase + kBytes - kBreak);
         end_arena(kMainArena, kBase + kBytes);
 
         add_mapped_block(kMappings, 0);
-        add_mapped_block(kMappings + 4 * kPageSize, kPageSize - 16);
-        at(kLibcData) = 8 * kPageSize;
+        add_mapped_block(kMappings + 4 * kMinPageSize, kMinPageSize - 16);
+        at(kLibcData) = 8 * kMinPageSize;
         std::ranges::sort(blocks_, {}, &Range::begin);
     }
 
@@ -67,14 +67,15 @@ public:
             std::memcpy(out, &words_[(address - kBase) / sizeof(uint64_t)], size);
             return size;
         });
-        return list_old_heap(memory, {mappings, {{kLibcData, kLibcData + kPageSize}}, {}, {kThreadPointer}});
+        return list_old_heap(memory,
+                             {mappings, {{kLibcData, kLibcData + kMinPageSize}}, {}, {kThreadPointer}});
     }
 
 private:
     static constexpr uint64_t kMappings = kBase + (32 << 10);
     static constexpr uint64_t kLibcData = kBase + (96 << 10);
     static constexpr uint64_t kMainArena = kLibcData + 256;
-    static constexpr uint64_t kThreadPointer = kLibcData + 3 * kPageSize;
+    static constexpr uint64_t kThreadPointer = kLibcData + 3 * kMinPageSize;
     static constexpr uint64_t kBreak = kBase + (112 << 10);
 
     static collector::ScannedMapping mapping(Range range, const char* name) {
@@ -134,12 +135,12 @@ private:
     }
 
     void add_mapped_block(uint64_t mapping, uint64_t lead) {
-        const uint64_t size = 4 * kPageSize - (release_.has_fast_bins() ? 0 : 16);
+        const uint64_t size = 4 * kMinPageSize - (release_.has_fast_bins() ? 0 : 16);
         at(mapping + 8) = size | 2;
         at(mapping + lead) = lead;
         at(mapping + lead + 8) = (size - lead) | 2;
         blocks_.push_back(
-            {mapping + lead + 16, mapping + 4 * kPageSize - (release_.has_fast_bins() ? 0 : 8)});
+            {mapping + lead + 16, mapping + 4 * kMinPageSize - (release_.has_fast_bins() ? 0 : 8)});
     }
 
     GlibcRelease release_;

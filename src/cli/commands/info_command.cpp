@@ -42,6 +42,8 @@ void print_as_json(const store::Trace& trace, const query::Overview& overview) {
         {"arguments", process.command},
         {"executable", process.executable},
         {"platform", process.platform},
+        {"processor", process.processor},
+        {"page_size", process.page_size},
         {"pid", process.pid},
         {"parent_pid", process.parent_pid},
         {"complete", trace.complete()},
@@ -80,6 +82,10 @@ void print_origin(const store::Trace& trace) {
     print_field("Command", shell_words(process.command));
     print_field("Executable", process.executable);
     print_field("Platform", process.platform);
+    if (!process.processor.empty()) {
+        print_field("Processor",
+                    fmt::format("{}, with pages of {} KiB", process.processor, process.page_size >> 10));
+    }
     if (process.pid != 0)
         print_field("Process", fmt::format("{}, child of {}", process.pid, process.parent_pid));
     print_field(process.start == StartKind::kFork ? "Forked from" : "Started by", process.parent_trace);

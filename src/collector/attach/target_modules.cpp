@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "collector/machine.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
 #include "ring/shared_memory.hpp"
 
@@ -25,7 +26,7 @@ int find_no_debug_info(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char
 void report_loaded_modules(Dwfl* session, uint32_t pid) {
     const ProcessMemory memory(pid, ProcessMemory::Pages::kUnlisted);
     const auto report = [&](const std::string& name, Range range) {
-        dwfl_report_module(session, name.c_str(), range.begin, (range.end + kPageSize - 1) & -kPageSize);
+        dwfl_report_module(session, name.c_str(), range.begin, own_pages_around(range).end);
     };
     for (const MappedModule& module : find_mapped_modules(memory, "")) report(module.path, module.extent);
     for (const ScannedMapping& mapping : memory.mappings()) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "collector/machine.hpp"
 #include "symbols/elf/elf_file.hpp"
 
 namespace memreel::collector {
@@ -53,8 +54,9 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
     if (!loader && path.find("ld-linux") == std::string::npos && !path.ends_with("/ld.so")) {
         return unrecordable(path, "is statically linked", "Link it dynamically (without -static)");
     }
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64) {
-        return unrecordable(path, "is not an x86-64 program", "Build it for x86-64", true);
+    if (header.e_machine != kElfMachine || header.e_ident[EI_CLASS] != ELFCLASS64) {
+        return unrecordable(path, fmt::format("is not an {} program", kProcessor),
+                            fmt::format("Build it for {}", kProcessor), true);
     }
     if (loader && loader->find("ld-musl") != std::string::npos)
         return unrecordable(path, "uses musl", "Build it for glibc", true);

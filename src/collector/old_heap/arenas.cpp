@@ -46,7 +46,7 @@ std::vector<Range> heaps_of_arena(WordReader& memory, const GlibcArena& arena, u
     const auto* alignment = std::ranges::find_if(
         kHeapAlignments, [&](uint64_t bytes) { return memory.at(arena.top & -bytes) == arena.address; });
     if (alignment == kHeapAlignments.end()) return {};
-    const uint64_t header_bytes = arena.address % kPageSize;
+    const uint64_t header_bytes = arena.address % kMinPageSize;
     std::vector<Range> heaps;
     absl::flat_hash_set<uint64_t> seen;
     for (uint64_t heap = arena.top & -*alignment;

@@ -18,9 +18,9 @@ std::optional<MappedChunk> mapped_chunk_with_lead(WordReader& memory, Range page
         return std::nullopt;
     }
     const uint64_t block = chunk + kChunkHeaderBytes;
-    if ((chunk + size) % kPageSize == 0) return MappedChunk{{block, chunk + size}, chunk + size};
+    if ((chunk + size) % kMinPageSize == 0) return MappedChunk{{block, chunk + size}, chunk + size};
     // From glibc 2.43 the mapping ends with room for a next header, as if the chunk were in a row.
-    if ((block + size) % kPageSize == 0) return MappedChunk{{block, chunk + size + 8}, block + size};
+    if ((block + size) % kMinPageSize == 0) return MappedChunk{{block, chunk + size + 8}, block + size};
     return std::nullopt;
 }
 
@@ -40,7 +40,7 @@ ChunkRow walk_chunks(WordReader& memory, Range memory_range, uint64_t top, std::
         head = memory.at(next + 8);
         // A fence takes up the last two or three headers of a page.
         if (size < kMinChunkBytes || (size == kMinChunkBytes && head == kPrevInUse)) {
-            const uint64_t page_end = (chunk | (kPageSize - 1)) + 1;
+            const uint64_t page_end = (chunk | (kMinPageSize - 1)) + 1;
             if (page_end - chunk > 3 * kChunkHeaderBytes) break;
             return {page_end, row.chunks, true, false};
         }

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "collector/machine.hpp"
 #include "collector/snapshot/threads/thread_layout.hpp"
 
 namespace memreel::collector {
@@ -14,6 +15,7 @@ constexpr uint64_t kLinkMapBytes = 1100;
 // The loader aligns some of its blocks, and points to a thread's table of storage behind its first entry.
 constexpr uint64_t kMaxLoaderOffset = 128;
 constexpr uint64_t kStorageEntryBytes = 16;
+constexpr uint64_t kMaxStorageEntries = 4096;
 
 // Only what the loader's own records point to counts. Going further would follow the stale pointers that any
 // block may have in bytes that were never written.
@@ -31,28 +33,40 @@ public:
 
     // The table (dtv) has a length, a version, and then the address of each library's thread-local variables.
     void add_thread(uint64_t thread_pointer) {
-        const uint64_t table = memory_.at(storage_table_pointer(thread_pointer));
+        const uint64_t table = table_of(thread_pointer);
         if (table == 0 || !seen_.insert(table).second) return;
         add(table, kStorageEntryBytes);
-        const uint64_t entries = std::min<uint64_t>(memory_.at(table - kStorageEntryBytes), kPageSize);
+        const uint64_t entries =
+            std::min<uint64_t>(memory_.at(table - kStorageEntryBytes), kMaxStorageEntries);
         memory_.for_each_word(Range::sized(table + kStorageEntryBytes, entries * kStorageEntryBytes),
                               [&](uint64_t, uint64_t word) { add(word, 0); });
     }
 
-    // glibc keeps the stack of a thread that has ended, and its table with it. The thread's record is on the
-    // stack's last page.
-    void add_ended_thread(const ScannedMapping& stack) {
-        memory_.for_each_word({stack.range.end - kPageSize, stack.range.end},
-                              [&](uint64_t address, uint64_t word) {
-                                  if (is_thread_record(address, word, memory_.at(address + 16)))
-                                      add_thread(address);
-                              });
+    // glibc keeps the stack of a thread that has ended, and its table with it.
+    void add_ended_thread(const ScannedMapping& stack, uint64_t storage_bytes) {
+        const Range candidates =
+            thread_pointers_below(stack.range.end, storage_bytes).clipped_to(stack.range);
+        memory_.for_each_word(candidates, [&](uint64_t address, uint64_t) {
+            if (begins_block(table_of(address) - kStorageEntryBytes) &&
+                may_be_thread_pointer(memory_, address))
+                add_thread(address);
+        });
     }
 
     std::vector<bool> take() { return std::move(found_); }
 
 private:
-    void add(uint64_t address, uint64_t max_offset) {
+    uint64_t table_of(uint64_t thread_pointer) {
+        return without_tag(memory_.at(storage_table_pointer(thread_pointer)));
+    }
+
+    bool begins_block(uint64_t address) const {
+        const size_t block = old_block_at(blocks_, address);
+        return block != SIZE_MAX && blocks_[block].begin == address;
+    }
+
+    void add(uint64_t pointer, uint64_t max_offset) {
+        const uint64_t address = without_tag(pointer);
         const size_t block = old_block_at(blocks_, address);
         if (block != SIZE_MAX && address - blocks_[block].begin <= max_offset) found_[block] = true;
     }
@@ -60,7 +74,7 @@ private:
     void add_link_maps(uint64_t map) {
         for (; map != 0 && memory_.at(map + kRealMapOffset) == map && seen_.insert(map).second;
              map = memory_.at(map + kNextMapOffset)) {
-            memory_.for_each_word(Range::sized(map, kLinkMapBytes),
+            memory_.for_each_word(Range::sized(without_tag(map), kLinkMapBytes),
                                   [&](uint64_t, uint64_t word) { add(word, 0); });
         }
     }
@@ -82,7 +96,7 @@ std::vector<bool> find_loader_blocks(WordReader& memory, const OldProcess& proce
     for (const ScannedMapping& mapping : process.mappings) {
         const bool has_guard =
             below != nullptr && !below->accessible && below->range.end == mapping.range.begin;
-        if (has_guard && !mapping.is_file()) finder.add_ended_thread(mapping);
+        if (has_guard && !mapping.is_file()) finder.add_ended_thread(mapping, process.storage_bytes);
         below = &mapping;
     }
     return finder.take();

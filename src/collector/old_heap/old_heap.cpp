@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "base/format.hpp"
+#include "collector/machine.hpp"
 #include "collector/old_heap/arenas.hpp"
 #include "collector/old_heap/chunks.hpp"
 #include "collector/old_heap/loader_blocks.hpp"
@@ -18,8 +19,6 @@ namespace {
 constexpr Range kThreadCacheSizes{584, 1024};
 // libc's thread-local variables `tcache` and `thread_arena` are at most this far apart.
 constexpr uint64_t kCacheToArenaBytes = 24;
-// The loader keeps this much room for the thread-local variables of libraries that come later.
-constexpr uint64_t kSpareStorageBytes = 4096;
 constexpr uint64_t kMaxOldGuardBytes = 1 << 20;
 constexpr uint64_t kHeapWritableSizeOffset = 24;
 // A row of this many sound chunks is no accident.
@@ -37,10 +36,6 @@ std::vector<Range> anonymous_spans(std::span<const ScannedMapping> mappings) {
         spans.back().end = mapping.range.end;
     }
     return spans;
-}
-
-Range pages_around(Range range) {
-    return {range.begin & -kPageSize, (range.end + kPageSize - 1) & -kPageSize};
 }
 
 class OldHeapLister {
@@ -67,7 +62,8 @@ private:
 
     ChunkRow walk(Range range, const GlibcArena& arena) {
         const ChunkRow row = walk_chunks(memory_, range, arena.top, &heap_.blocks);
-        if (row.end > range.begin) malloc_memory_.assign(pages_around({range.begin, row.end}), {});
+        if (row.end > range.begin)
+            malloc_memory_.assign(pages_around({range.begin, row.end}, kMinPageSize), {});
         if (!row.is_whole && !damage_) damage_ = row.end;
         has_main_top_ = has_main_top_ || (row.ends_at_top && &arena == &main_arena());
         return row;
@@ -105,7 +101,7 @@ private:
             if (heap.empty() || malloc_memory_.containing(heap.begin) != nullptr) continue;
             walk(heap, arena);
             heap_.arena_heaps.push_back(heap);
-            malloc_memory_.assign(pages_around(heap), {});
+            malloc_memory_.assign(pages_around(heap, kMinPageSize), {});
         }
     }
 
@@ -122,9 +118,9 @@ private:
                 mapped_bytes_ += end - rest.begin;
                 malloc_memory_.assign({rest.begin, end}, {});
             } else if (!main_arena().is_contiguous) {
-                end = try_main_row(rest) & -kPageSize;
+                end = try_main_row(rest) & -kMinPageSize;
             }
-            rest.begin = std::max(end, rest.begin + kPageSize);
+            rest.begin = std::max(end, rest.begin + kMinPageSize);
         }
     }
 
@@ -139,7 +135,8 @@ private:
         });
     }
 
-    size_t block_beginning_at(uint64_t address) const {
+    size_t block_beginning_at(uint64_t pointer) const {
+        const uint64_t address = without_tag(pointer);
         const size_t block = old_block_at(heap_.blocks, address);
         return block != SIZE_MAX && heap_.blocks[block].begin == address ? block : SIZE_MAX;
     }
@@ -214,7 +211,8 @@ private:
         }
         stack.end = mapping.range.end;
         for (const uint64_t pointer : process_.thread_pointers) {
-            if (pointer >= stack.begin && pointer < stack.end) stack.end = (pointer | (kPageSize - 1)) + 1;
+            if (pointer >= stack.begin && pointer < stack.end)
+                stack.end = own_pages_around(Range::sized(near_top_of_stack(pointer), 1)).end;
         }
         return stack;
     }
@@ -230,11 +228,11 @@ private:
         for (const auto& taken : malloc_memory_.entries()) own.erase(taken.range);
         // A heap that has shrunk stays writable beyond its end.
         for (const Range& heap : heap_.arena_heaps) {
-            const uint64_t begin = heap.begin & -kPageSize;
+            const uint64_t begin = heap.begin & -kMinPageSize;
             own.erase(
                 Range::sized(begin, std::min(memory_.at(begin + kHeapWritableSizeOffset), kArenaWindow)));
         }
-        for (const Range& taken : process_.other_memory) own.erase(pages_around(taken));
+        for (const Range& taken : process_.other_memory) own.erase(own_pages_around(taken));
         for (const auto& mapping : own.entries()) heap_.mappings.push_back(mapping.range);
     }
 
@@ -298,7 +296,7 @@ OldHeap list_old_heap(std::span<const ThreadContext> threads, std::vector<Range>
     OldProcess process{.mappings = memory.mappings(), .other_memory = std::move(recorder_areas)};
     for (const MappedModule& module : find_mapped_modules(memory, "")) {
         process.other_memory.push_back(module.extent);
-        process.storage_bytes += module.storage_bytes;
+        process.storage_bytes += module.storage.padded_bytes();
         if (is_libc_name(module.file_name()))
             process.libc_data.insert(process.libc_data.end(), module.data.begin(), module.data.end());
         if (is_loader_name(module.file_name())) process.loader_data = module.data;

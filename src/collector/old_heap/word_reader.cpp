@@ -32,8 +32,8 @@ bool WordReader::load(uint64_t address) {
     const auto run = std::ranges::upper_bound(runs_, address, {}, &Range::end);
     if (run == runs_.end() || address < run->begin) return false;
     // A free list is as likely to run backward as forward.
-    const bool is_near = address + kPageSize >= loaded_.begin && address < loaded_.end + kPageSize;
-    window_bytes_ = is_near ? std::min(2 * window_bytes_, kMaxReadAhead) : kPageSize;
+    const bool is_near = address + kMinPageSize >= loaded_.begin && address < loaded_.end + kMinPageSize;
+    window_bytes_ = is_near ? std::min(2 * window_bytes_, kMaxReadAhead) : kMinPageSize;
     const Range window = Range::sized(address & -window_bytes_, window_bytes_).clipped_to(*run);
     loaded_ =
         Range::sized(window.begin, read_(window.begin, words_.data(), window.size()) & -sizeof(uint64_t));

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "collector/machine.hpp"
 #include "collector/residency/page_scanner.hpp"
 
 namespace memreel::collector {
@@ -18,7 +19,8 @@ public:
     WordReader(std::span<const ScannedMapping> mappings, Read read);
 
     // 0 if the address is not aligned, not populated or not readable.
-    uint64_t at(uint64_t address) {
+    uint64_t at(uint64_t pointer) {
+        const uint64_t address = without_tag(pointer);
         if (address % sizeof(uint64_t) != 0) return 0;
         if (address - loaded_.begin >= loaded_.size() && !load(address)) [[unlikely]] {
             return 0;
@@ -38,7 +40,7 @@ private:
     std::vector<Range> runs_;
     std::vector<uint64_t> words_;
     Range loaded_;
-    uint64_t window_bytes_ = kPageSize;
+    uint64_t window_bytes_ = kMinPageSize;
 };
 
 }  // namespace memreel::collector

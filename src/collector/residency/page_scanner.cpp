@@ -11,6 +11,7 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "collector/machine.hpp"
 #include "collector/proc.hpp"
 
 namespace memreel::collector {
@@ -45,8 +46,7 @@ constexpr uint64_t kEntryPresent = uint64_t{1} << 63;
 constexpr uint64_t kEntrySwapped = uint64_t{1} << 62;
 constexpr uint64_t kEntryExclusive = uint64_t{1} << 56;
 // What lies further into vast, sparse mappings is counted but not located.
-constexpr uint64_t kMaxEntries = (uint64_t{256} << 30) / kPageSize;
-constexpr uint64_t kHugePageBytes = 2 << 20;
+constexpr uint64_t kMaxEntries = uint64_t{1} << 26;
 constexpr uint64_t kUserSpaceEnd = uint64_t{1} << 56;
 
 // Removes a number from the start of the text, with the separator that follows it.
@@ -150,15 +150,16 @@ bool find_runs(const Descriptor& pagemap, std::vector<ScannedMapping>& mappings,
 // Visits the pagemap entry of each page, for as long as `visit` returns true and `pages_left` lasts.
 template <class Visit>
 void for_each_entry(const Descriptor& pagemap, Range range, uint64_t& pages_left, Visit visit) {
-    std::vector<uint64_t> entries(std::min<uint64_t>(8192, range.size() / kPageSize));
+    const uint64_t page_bytes = page_size();
+    std::vector<uint64_t> entries(std::min<uint64_t>(8192, range.size() / page_bytes));
     for (uint64_t address = range.begin; address < range.end && pages_left != 0;) {
-        const size_t wanted = std::min({entries.size(), (range.end - address) / kPageSize, pages_left});
+        const size_t wanted = std::min({entries.size(), (range.end - address) / page_bytes, pages_left});
         const ssize_t size =
-            pread(pagemap.get(), entries.data(), wanted * 8, static_cast<off_t>(address / kPageSize * 8));
+            pread(pagemap.get(), entries.data(), wanted * 8, static_cast<off_t>(address / page_bytes * 8));
         if (size <= 0) return;
         pages_left -= wanted;
         for (const uint64_t entry : std::span(entries).first(size / 8)) {
-            if (!visit(Range::sized(std::exchange(address, address + kPageSize), kPageSize), entry)) return;
+            if (!visit(Range::sized(std::exchange(address, address + page_bytes), page_bytes), entry)) return;
         }
     }
 }
@@ -203,7 +204,7 @@ uint64_t PageScanner::resident_bytes() {
     const std::string text = closed_at_ ? read_all(open_proc(pid_, "statm")) : read_all(statm_);
     std::string_view fields = text;
     take_number(fields, 10);
-    const uint64_t bytes = take_number(fields, 10) * kPageSize;
+    const uint64_t bytes = take_number(fields, 10) * page_size();
     // After exec, statm is about the next image.
     const bool is_own = closed_at_ ? bytes == last_resident_bytes_ || is_same_image() : is_alive();
     return last_resident_bytes_ = is_own ? bytes : 0;
@@ -274,7 +275,9 @@ bool PageScanner::scan_all(std::vector<ScannedMapping>& mappings) const {
 bool PageScanner::is_too_much(const std::vector<ScannedMapping>& mappings) {
     uint64_t found = 0;
     for (const ScannedMapping& mapping : mappings) found += mapping.bytes;
-    const auto exceeds = [&](uint64_t bytes) { return found > bytes + bytes / 32 + kHugePageBytes; };
+    const auto exceeds = [&](uint64_t bytes) {
+        return found > bytes + bytes / 32 + huge_page_size(page_size());
+    };
     return exceeds(last_resident_bytes_) && exceeds(resident_bytes());
 }
 
@@ -301,10 +304,10 @@ void PageScanner::read_entries(ScannedMapping& mapping, uint64_t& pages_left) co
     for_each_entry(pagemap_, mapping.range, pages_left, [&](Range page, uint64_t entry) {
         if ((entry & kEntryPresent) == 0) return true;
         append_run(mapping.runs, page);
-        present_bytes += kPageSize;
+        present_bytes += page.size();
         if ((entry & kEntryExclusive) == 0) return true;
         append_run(exclusive, page);
-        exclusive_bytes += kPageSize;
+        exclusive_bytes += page.size();
         return exclusive_bytes < mapping.bytes;
     });
     const auto error = [&](uint64_t bytes) {
@@ -332,8 +335,9 @@ std::vector<ScannedMapping> scan_populated_pages(uint32_t pid, PageScanner::Meth
     for (ScannedMapping& mapping : mappings) {
         mapping.runs.clear();
         if (!mapping.accessible) continue;
-        if (mapping.range.size() / kPageSize > pages_left)
-            throw Error("the program has mapped over 256 GiB, which takes Linux 6.7 or later to search");
+        if (mapping.range.size() / page_size() > pages_left)
+            throw Error("the program has mapped over {} GiB, which takes Linux 6.7 or later to search",
+                        kMaxEntries * page_size() >> 30);
         for_each_entry(pagemap, mapping.range, pages_left, [&](Range page, uint64_t entry) {
             if ((entry & (kEntryPresent | kEntrySwapped)) != 0) append_run(mapping.runs, page);
             return true;

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "collector/launch/preload.hpp"
+#include "collector/machine.hpp"
+#include "collector/snapshot/threads/thread_layout.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::collector {
@@ -23,8 +25,7 @@ public:
             if (mapping.executable && mapping.is_file()) modules_.insert(mapping.name);
         }
         for (const Range& area : recorder.areas) {
-            known_.assign({area.begin & -kPageSize, (area.end + kPageSize - 1) & -kPageSize},
-                          {AreaKind::kRecorder});
+            known_.assign(own_pages_around(area), {AreaKind::kRecorder});
         }
     }
 
@@ -93,8 +94,8 @@ private:
         const bool has_thread = top != landmarks_.thread_pointers.end() && *top < mapping.range.end;
         if (adjoins(below, mapping) && !below->accessible && !below->is_file() &&
             below->range.size() <= kMaxGuardBytes) {
-            claim({mapping.range.begin, has_thread ? (*top + kPageSize) & -kPageSize : mapping.range.end},
-                  AreaKind::kStack);
+            const uint64_t end = has_thread ? near_top_of_stack(*top) + 1 : mapping.range.end;
+            claim(own_pages_around({mapping.range.begin, end}).clipped_to(mapping.range), AreaKind::kStack);
         }
         // From glibc 2.42 a guard is no mapping of its own, and so neighbouring stacks form one mapping.
         for (const auto& stack : landmarks_.stacks.overlapping(mapping.range)) {
@@ -134,7 +135,7 @@ private:
 }  // namespace
 
 void Landmarks::add_stack(Range stack) {
-    stacks.assign({stack.begin & -kPageSize, (stack.end | (kPageSize - 1)) + 1}, true);
+    stacks.assign(own_pages_around({stack.begin, stack.end + 1}), true);
 }
 
 bool is_recorders_shared_memory(const ScannedMapping& mapping) {

@@ -220,8 +220,8 @@ private:
         if (area.kind != RootKind::kThreadStorage || executable == scan_.modules.end()) return std::nullopt;
         const size_t module = executable - scan_.modules.begin();
         const uint64_t start =
-            thread_storage_around(scan_.threads[*area.owner].thread_pointer, executable->storage_bytes).begin;
-        if (address - start >= executable->storage_bytes) return std::nullopt;
+            executable_storage_at(scan_.threads[*area.owner].thread_pointer, executable->storage);
+        if (address - start >= executable->storage.bytes) return std::nullopt;
         const auto symbol = symbols_in(module).thread_local_at(address - start);
         return symbol ? std::optional(Variable{module, *symbol, start + symbol->address}) : std::nullopt;
     }

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <variant>
 
+#include "collector/machine.hpp"
 #include "collector/snapshot/class_names.hpp"
 
 namespace memreel::collector {
@@ -60,7 +61,7 @@ size_t sort_and_drop_unmapped(HeapLayout& layout, const ProcessMemory& memory) {
 std::vector<Range> ranges_to_read(const HeapScan& scan) {
     std::vector<Range> ranges;
     const auto add = [&](Range range) {
-        if (!ranges.empty() && range.begin <= ranges.back().end + kPageSize) {
+        if (!ranges.empty() && range.begin <= ranges.back().end + kMinPageSize) {
             ranges.back().end = std::max(ranges.back().end, range.end);
         } else {
             ranges.push_back(range);
@@ -145,6 +146,7 @@ private:
              at += kWordBytes) {
             uint64_t word = 0;
             std::memcpy(&word, &piece.bytes[at], kWordBytes);
+            word = without_tag(word);
             if (!index_.may_contain(word) || !keep(piece.address + at, word)) continue;
             scan_.words.push_back(word);
             scan_.word_offsets.push_back(
@@ -251,6 +253,11 @@ private:
 std::unique_ptr<HeapScan> scan_heap(const ProcessMemory& memory, HeapLayout layout,
                                     std::vector<ThreadContext> threads) {
     if (layout.addresses.size() > kMaxScannedBlocks) throw Error("more than 2^29 blocks are live");
+    for (ThreadContext& thread : threads) {
+        thread.stack_pointer = without_tag(thread.stack_pointer);
+        thread.thread_pointer = without_tag(thread.thread_pointer);
+        for (uint64_t& value : thread.registers) value = without_tag(value);
+    }
     auto scan =
         std::make_unique<HeapScan>(HeapScan{.layout = std::move(layout), .threads = std::move(threads)});
     if (const size_t dropped = sort_and_drop_unmapped(scan->layout, memory); dropped != 0) {

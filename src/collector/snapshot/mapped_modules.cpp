@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "collector/machine.hpp"
+
 namespace memreel::collector {
 namespace {
 
@@ -28,14 +30,14 @@ public:
 private:
     const ProcessMemory& memory_;
     uint64_t address_;
-    std::array<char, kPageSize> bytes_;
+    std::array<char, kMinPageSize> bytes_;
     size_t size_;
 };
 
 std::string build_id_in(const FirstPage& page, Range notes) {
     constexpr size_t kMaxBytes = 64;
     const auto padded = [](uint64_t size) { return (size + 3) & ~uint64_t{3}; };
-    notes.end = std::min(notes.end, notes.begin + kPageSize);
+    notes.end = std::min(notes.end, notes.begin + kMinPageSize);
     while (notes.begin + sizeof(Elf64_Nhdr) <= notes.end) {
         const auto note = page.get<Elf64_Nhdr>(notes.begin);
         const uint64_t name = notes.begin + sizeof note;
@@ -60,7 +62,7 @@ std::optional<MappedModule> read_module(const ProcessMemory& memory, const Scann
     if (lowest == segments.end()) return std::nullopt;
 
     MappedModule module{{std::string(absl::StripSuffix(first.name, " (deleted)"))},
-                        first.range.begin - (lowest->p_vaddr & -kPageSize),
+                        first.range.begin - (lowest->p_vaddr & -page_size()),
                         first.range};
     for (const Elf64_Phdr& segment : segments) {
         const Range range = Range::sized(module.bias + segment.p_vaddr, segment.p_memsz);
@@ -68,7 +70,7 @@ std::optional<MappedModule> read_module(const ProcessMemory& memory, const Scann
             module.build_id = build_id_in(page, Range::sized(range.begin - first.range.begin, range.size()));
         } else if (segment.p_type == PT_TLS) {
             const uint64_t alignment = std::max<uint64_t>(segment.p_align, 1);
-            module.storage_bytes = (segment.p_memsz + alignment - 1) / alignment * alignment;
+            module.storage = {(segment.p_memsz + alignment - 1) / alignment * alignment, alignment};
         } else if (segment.p_type == PT_LOAD) {
             // A program may also map a library just to read it.
             const ScannedMapping* mapping = memory.mapping_at(range.begin);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collector/snapshot/process_memory.hpp"
+#include "collector/snapshot/threads/thread_storage.hpp"
 #include "model/snapshot.hpp"
 
 namespace memreel::collector {
@@ -10,8 +11,8 @@ namespace memreel::collector {
 struct MappedModule : SnapshotModule {
     uint64_t bias = 0;  // what is added to the addresses in its file
     Range extent;
-    std::vector<Range> data;     // writable when it was loaded
-    uint64_t storage_bytes = 0;  // that it takes of each thread's storage
+    std::vector<Range> data;  // writable when it was loaded
+    StorageBlock storage;
     bool is_executable = false;
 
     std::string_view file_name() const { return std::string_view(path).substr(path.rfind('/') + 1); }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collector/machine.hpp"
 #include "collector/proc.hpp"
 
 namespace memreel::collector {
@@ -40,7 +41,7 @@ bool ProcessMemory::is_populated(uint64_t address) const {
 }
 
 size_t ProcessMemory::read(uint64_t address, void* out, size_t size) const {
-    return std::max<ssize_t>(pread(memory_.get(), out, size, static_cast<off_t>(address)), 0);
+    return std::max<ssize_t>(pread(memory_.get(), out, size, static_cast<off_t>(without_tag(address))), 0);
 }
 
 std::string ProcessMemory::read_text(uint64_t address, size_t max_size) const {
@@ -62,7 +63,8 @@ MemoryWindow::MemoryWindow(const ProcessMemory& memory, const std::vector<Range>
         for (const Range& run : mapping.runs) {
             while (first != wanted.end() && first->end <= run.begin) ++first;
             for (auto range = first; range != wanted.end() && range->begin < run.end; ++range) {
-                const Range pages{range->begin & -kPageSize, (range->end + kPageSize - 1) & -kPageSize};
+                const Range pages{range->begin & -kMinPageSize,
+                                  (range->end + kMinPageSize - 1) & -kMinPageSize};
                 const Range part = pages.clipped_to(run);
                 if (!runs_.empty() && part.begin <= runs_.back().end) {
                     runs_.back().end = std::max(runs_.back().end, part.end);
@@ -80,13 +82,13 @@ MemoryWindow::Piece MemoryWindow::load_first_in(Range range) {
         if (run == runs_.end()) return {};
         range.begin = std::max(range.begin, run->begin);
         if (range.empty()) return {};
-        const uint64_t page = range.begin & -kPageSize;
+        const uint64_t page = range.begin & -kMinPageSize;
         const size_t size = memory_.read(page, buffer_.get(), std::min(run->end - page, kWindowBytes));
         loaded_ = Range::sized(page, size);
         if (size != 0) break;
         if (!memory_.is_alive()) throw Error(kEndedFirst);
-        unreadable_bytes_ += kPageSize;
-        range.begin = page + kPageSize;
+        unreadable_bytes_ += kMinPageSize;
+        range.begin = page + kMinPageSize;
     }
     return {range.begin, {&buffer_[range.begin - loaded_.begin], range.clipped_to(loaded_).size()}};
 }

@@ -1,6 +1,7 @@
 #include "collector/snapshot/root_areas.hpp"
 
 #include "collector/launch/preload.hpp"
+#include "collector/machine.hpp"
 #include "collector/residency/resident_areas.hpp"
 #include "collector/snapshot/threads/thread_layout.hpp"
 #include "ring/shared_memory.hpp"
@@ -112,8 +113,8 @@ private:
              block < layout_.addresses.size() && layout_.addresses[block] < range.end; ++block) {
             // A small block keeps its own mapping if realloc has shrunk it, and then follows a bare header.
             if (layout_.owner_of(block) != HeapLayout::Owner::kCustom &&
-                layout_.sizes[block] < kMinOwnMappingBytes && layout_.addresses[block] % kPageSize != 16 &&
-                layout_.addresses[block] % kPageSize != 0) {
+                layout_.sizes[block] < kMinOwnMappingBytes && layout_.addresses[block] % kMinPageSize != 16 &&
+                layout_.addresses[block] % kMinPageSize != 0) {
                 return true;
             }
         }
@@ -149,7 +150,7 @@ private:
             for (const Range& data : module.data) {
                 if (is_recorder_mapping(module.path, layout_.recorder_file) ||
                     is_allocator_library(module.file_name())) {
-                    areas_.erase({data.begin & -kPageSize, (data.end + kPageSize - 1) & -kPageSize});
+                    areas_.erase(own_pages_around(data));
                 } else {
                     paint(data, RootKind::kVariable, index);
                     erase_blocks_in(data);
@@ -188,7 +189,7 @@ private:
         // The kernel may have joined the mappings of several stacks, so no thread's unused part may come
         // last.
         uint64_t storage_bytes = 0;
-        for (const MappedModule& module : process_.modules) storage_bytes += module.storage_bytes;
+        for (const MappedModule& module : process_.modules) storage_bytes += module.storage.padded_bytes();
         for (size_t thread = 0; thread < used.size(); ++thread) {
             paint(used[thread], RootKind::kStack, thread);
             const uint64_t pointer = process_.threads[thread].thread_pointer;

@@ -30,7 +30,7 @@ void MallocTranslator::prefetch(std::span<const RecordView> records) {
     // A page that one of the last few records was on is in the cache already.
     for (const RecordView& record : records) {
         const uint64_t address = addresses[count] = record.words[ring::kHeaderWords];
-        const uint64_t page = address / kPageSize;
+        const uint64_t page = address / kMinPageSize;
         count += std::exchange(recent_pages_[page % recent_pages_.size()], page) != page ? 1 : 0;
         threads_[record.ring].prefetch(record.stack());
     }

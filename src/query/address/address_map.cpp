@@ -1,22 +1,32 @@
 #include "query/address/address_map.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "model/pages.hpp"
 #include "query/address/declared_ranges.hpp"
 #include "query/summary/coverage.hpp"
 
 namespace memreel::query {
 namespace {
 
-constexpr uint64_t kPage = 4096;
 // glibc gives a thread's arena aligned mappings of this size, and a large block a mapping of its own.
 constexpr uint64_t kArenaBytes = uint64_t{64} << 20;
 constexpr uint64_t kMinMappedBlockBytes = uint64_t{128} << 10;
-constexpr uint64_t kMappingArea = 0x7000'0000'0000;
 constexpr uint64_t kMaxHoleBytes = uint64_t{16} << 30;
 
+// The kernel places mappings from the top of the address space down, and the heap of `brk` at two thirds of
+// it or near 0. That space has 47 bits on x86-64, and from 39 up on AArch64.
+bool is_among_mappings(uint64_t address) {
+    constexpr int kMinAddressBits = 39;
+    const auto bits = static_cast<int>(std::bit_width(address));
+    return bits >= kMinAddressBits && address >> (bits - 3) == 0b111;
+}
+
 // glibc puts a 16-byte header at the start of such a mapping.
-bool looks_mapped(Range block) { return block.size() >= kMinMappedBlockBytes && block.begin % kPage == 16; }
+bool looks_mapped(Range block) {
+    return block.size() >= kMinMappedBlockBytes && block.begin % kMinPageSize == 16;
+}
 
 // Sorts the blocks of one heap, which come in address order, into its ranges. A range is either declared by
 // the program, or inferred from a cluster of blocks that lie in no declared one.
@@ -112,9 +122,9 @@ bool separates_ranges(HeapKind kind, Range before, Range after) {
     if (kind == HeapKind::kAddressSpace) return true;
     if (kind != HeapKind::kMalloc) return gap >= kArenaBytes;
     // Below the mappings lies the heap of `brk`, where a hole of any likely size is malloc's own.
-    if (after.begin < kMappingArea) return gap >= kMaxHoleBytes;
+    if (!is_among_mappings(after.begin)) return gap >= kMaxHoleBytes;
     if (looks_mapped(before) || looks_mapped(after)) return true;
-    return gap >= 2 * kPage && before.end / kArenaBytes != after.begin / kArenaBytes;
+    return gap >= 2 * kMinPageSize && before.end / kArenaBytes != after.begin / kArenaBytes;
 }
 
 std::vector<MapRange> address_map(const store::Trace& trace, Step step, const HeapSelection& heaps,

@@ -194,7 +194,8 @@ uint64_t BlockTypes::size_asked_for(const Layout& layout, uint64_t offset, const
         start + layout.element->size > size || !is_before_attach(trace_, question.site)) {
         return size;
     }
-    const uint64_t rounding = size < kMinMappedBytes ? kMaxRounding : kPageSize + kMaxRounding;
+    const uint64_t rounding =
+        size < kMinMappedBytes ? kMaxRounding : trace_.process().page_size + kMaxRounding;
     if (size - start - layout.element->size <= rounding) return start + layout.element->size;
     const uint64_t rest = (size - start) % layout.element->size;
     return rest <= rounding ? size - rest : size;

@@ -4,8 +4,8 @@
 
 namespace memreel::query {
 
-PageLedger::PageLedger(std::vector<Run> runs, size_t owners, size_t holders)
-    : runs_(std::move(runs)), owners_(owners), holdings_(holders) {
+PageLedger::PageLedger(std::vector<Run> runs, size_t owners, size_t holders, uint64_t page_size)
+    : page_size_(page_size), runs_(std::move(runs)), owners_(owners), holdings_(holders) {
     for (const Run& run : runs_) owners_[run.owner] += run.pages.size();
 }
 
@@ -41,9 +41,9 @@ void PageLedger::enter_waiting(uint64_t next_block) {
 
 void PageLedger::add_resident(Range bytes, size_t owner, size_t holder) {
     while (!bytes.empty()) {
-        const uint64_t page = bytes.begin & -kPageSize;
-        if (page == bytes.begin && bytes.size() >= kPageSize) {
-            const uint64_t whole = bytes.size() & -kPageSize;
+        const uint64_t page = bytes.begin & -page_size_;
+        if (page == bytes.begin && bytes.size() >= page_size_) {
+            const uint64_t whole = bytes.size() & -page_size_;
             owners_[owner] -= whole;
             bytes.begin += whole;
             continue;
@@ -51,16 +51,16 @@ void PageLedger::add_resident(Range bytes, size_t owner, size_t holder) {
         if (page != open_page_) {
             close_page();
             open_page_ = page;
-            owners_[owner] -= kPageSize;
+            owners_[owner] -= page_size_;
         }
-        const uint64_t end = std::min(bytes.end, page + kPageSize);
+        const uint64_t end = std::min(bytes.end, page + page_size_);
         on_open_page_.emplace_back(holder, end - std::exchange(bytes.begin, end));
     }
 }
 
 // Any one of the blocks would keep the page, so they share its free space equally.
 void PageLedger::close_page() {
-    uint64_t free = kPageSize;
+    uint64_t free = page_size_;
     for (const auto& [holder, bytes] : on_open_page_) free -= bytes;
     for (size_t left = on_open_page_.size(); left != 0; --left) {
         const uint64_t share = free / left;

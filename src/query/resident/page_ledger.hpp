@@ -25,7 +25,7 @@ public:
     };
 
     // The runs are disjoint, whole pages, and in address order.
-    PageLedger(std::vector<Run> runs, size_t owners, size_t holders);
+    PageLedger(std::vector<Run> runs, size_t owners, size_t holders, uint64_t page_size);
 
     // In order of address. Bytes that an earlier block covers are not counted again.
     void add_block(Range block, size_t holder) { add_block(block, holder, block); }
@@ -50,6 +50,7 @@ private:
     void add_resident(Range bytes, size_t owner, size_t holder);
     void close_page();
 
+    uint64_t page_size_;
     std::vector<Run> runs_;
     size_t next_run_ = 0;
     std::vector<uint64_t> owners_;

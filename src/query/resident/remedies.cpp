@@ -17,7 +17,8 @@ std::string_view decay_setting_of(AllocatorClasses::Allocator allocator) {
 
 }  // namespace
 
-std::vector<std::string> remedies_for(const ResidentMemory& memory, AllocatorClasses::Allocator allocator) {
+std::vector<std::string> remedies_for(const ResidentMemory& memory, AllocatorClasses::Allocator allocator,
+                                      uint64_t page_size) {
     std::vector<std::string> remedies;
     const auto add_if_large = [&](uint64_t bytes, std::string remedy) {
         if (bytes >= (4 << 20) && bytes >= memory.sample.program_bytes() / 10)
@@ -26,10 +27,10 @@ std::vector<std::string> remedies_for(const ResidentMemory& memory, AllocatorCla
     const PageStates states = memory.states.value_or(PageStates{});
     add_if_large(
         states.huge_bytes,
-        fmt::format("{} is in transparent huge pages, where one written byte makes 2 MiB resident. If "
+        fmt::format("{} is in transparent huge pages, where one written byte makes {} MiB resident. If "
                     "that memory is used sparsely, call madvise(MADV_NOHUGEPAGE) on it, or turn them "
                     "off with prctl(PR_SET_THP_DISABLE).",
-                    format_bytes(states.huge_bytes)));
+                    format_bytes(states.huge_bytes), huge_page_size(page_size) >> 20));
     add_if_large(
         states.lazily_freed_bytes,
         fmt::format("{} was freed lazily, with MADV_FREE. It counts as resident only until the kernel "

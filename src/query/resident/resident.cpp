@@ -86,7 +86,7 @@ public:
         for (size_t kind = 0; kind < kPartKinds; ++kind)
             result_.parts.push_back({static_cast<PartKind>(kind)});
         const std::vector<PageLedger::Run> runs = owned_runs(trace.areas(sample));
-        PageLedger ledger(runs, owners_.size(), trace.catalog().sites.size() + 1);
+        PageLedger ledger(runs, owners_.size(), trace.catalog().sites.size() + 1, trace.process().page_size);
         add_blocks(ledger);
         add_owners(ledger.left_to_owners());
     }
@@ -114,7 +114,8 @@ private:
         const auto add = [&](std::span<const Block> mappings) {
             for (const Block& mapping : mappings) {
                 // sbrk hands out parts of pages.
-                const Range pages{mapping.address & -kPageSize, (mapping.end() + kPageSize - 1) & -kPageSize};
+                const Range pages =
+                    pages_around({mapping.address, mapping.end()}, trace_.process().page_size);
                 owners.assign(pages, index_for(owner_of(catalog, mapping)));
             }
         };
@@ -284,7 +285,7 @@ ResidentMemory explain_resident(const store::Trace& trace, const store::Residenc
     }
     std::ranges::stable_sort(memory.pinning, std::greater{}, &ResidentMemory::Site::pinned_bytes);
     std::ranges::stable_sort(memory.untouched, std::greater{}, &ResidentMemory::Site::untouched_bytes);
-    memory.remedies = remedies_for(memory, classes.allocator());
+    memory.remedies = remedies_for(memory, classes.allocator(), trace.process().page_size);
     return memory;
 }
 

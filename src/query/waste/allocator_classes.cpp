@@ -34,9 +34,9 @@ AllocatorClasses AllocatorClasses::of(const store::Trace& trace) {
         const std::string library = "/lib" + std::string(kAllocatorNames[allocator]);
         if (std::ranges::any_of(files,
                                 [&](const std::string& file) { return file.find(library) != file.npos; }))
-            return AllocatorClasses(static_cast<Allocator>(allocator));
+            return AllocatorClasses(static_cast<Allocator>(allocator), trace.process().page_size);
     }
-    return AllocatorClasses(Allocator::kGlibc);
+    return AllocatorClasses(Allocator::kGlibc, trace.process().page_size);
 }
 
 std::string_view AllocatorClasses::name() const { return kAllocatorNames[index_of(allocator_)]; }
@@ -49,7 +49,7 @@ uint64_t AllocatorClasses::usable_size(uint64_t size) const {
         case Allocator::kTcmalloc:
             return size <= 256 << 10 ? spaced_class(size, 8) : rounded_up(size, 8 << 10);
         case Allocator::kMimalloc:
-            return size <= 128 << 10 ? spaced_class(size, 4) : rounded_up(size, 4 << 10);
+            return size <= 128 << 10 ? spaced_class(size, 4) : rounded_up(size, page_size_);
     }
     return size;
 }
@@ -60,8 +60,8 @@ Range AllocatorClasses::slot_of(Range block) const {
     const uint64_t usable = usable_size(block.size());
     // To spread large blocks over the cache's sets, jemalloc begins each at a random place in a page of its
     // own.
-    const bool is_offset = allocator_ == Allocator::kJemalloc && usable >= 4 * kPageSize;
-    return {is_offset ? block.begin & -kPageSize : block.begin, Range::sized(block.begin, usable).end};
+    const bool is_offset = allocator_ == Allocator::kJemalloc && usable >= 4 * page_size_;
+    return {is_offset ? block.begin & -page_size_ : block.begin, Range::sized(block.begin, usable).end};
 }
 
 uint64_t AllocatorClasses::class_below(uint64_t size) const {

@@ -12,7 +12,8 @@ class AllocatorClasses {
 public:
     enum class Allocator : uint8_t { kGlibc, kJemalloc, kTcmalloc, kMimalloc };
 
-    explicit AllocatorClasses(Allocator allocator) : allocator_(allocator) {}
+    explicit AllocatorClasses(Allocator allocator, uint64_t page_size = kMinPageSize)
+        : allocator_(allocator), page_size_(page_size) {}
     // By the libraries that the process had loaded, or had linked in.
     static AllocatorClasses of(const store::Trace& trace);
 
@@ -27,6 +28,7 @@ public:
 
 private:
     Allocator allocator_;
+    uint64_t page_size_;
 };
 
 }  // namespace memreel::query

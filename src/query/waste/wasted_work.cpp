@@ -124,7 +124,7 @@ private:
         ++work_[index_of(row.block.site)].allocations;
         const auto& [old, chain] = released_;
         if (row.block.size <= old.size) return;
-        const bool is_remapped = old.size >= kMinRemappedBytes && old.address % kPageSize == 16;
+        const bool is_remapped = old.size >= kMinRemappedBytes && old.address % kMinPageSize == 16;
         link(old, chain, row.block, old.address == row.block.address || is_remapped ? 0 : old.size);
     }
 

@@ -3,8 +3,8 @@
 #include "store/sections/column.hpp"
 
 // Each area is stored as its kind, name, bytes and count. Its runs of resident pages follow, each as its
-// length and its distance from the run before, in pages. A length of 0 ends the area. A part may end between
-// any two runs.
+// length and its distance from the run before, in units of kMinPageSize. A length of 0 ends the area. A part
+// may end between any two runs.
 
 namespace memreel::store {
 
@@ -20,7 +20,7 @@ void write_residency(SectionFile& file, const ResidencySummary& summary, std::sp
         uint64_t end = 0;
         for (const Range& run : area.runs) {
             make_room();
-            out.put(run.size() / kPageSize, (run.begin - std::exchange(end, run.end)) / kPageSize);
+            out.put(run.size() / kMinPageSize, (run.begin - std::exchange(end, run.end)) / kMinPageSize);
         }
         out.put(0U);
         make_room();
@@ -53,7 +53,7 @@ std::vector<ResidentArea> read_residency(SectionReader<SectionKind::kResidency> 
                 const uint64_t distance = in.varint();
                 if (std::max({length, distance, page}) > kMaxPages) ByteReader::malformed();
                 page += distance + length;
-                areas.back().runs.push_back({(page - length) * kPageSize, page * kPageSize});
+                areas.back().runs.push_back({(page - length) * kMinPageSize, page * kMinPageSize});
             }
         }
     }
