@@ -20,7 +20,7 @@ void ArrivingTrace::write_at(uint64_t offset, std::string_view bytes) {
     if (whole_ == 0) {
         if (!bytes.starts_with(store::bytes_of(store::FileHeader{})))
             throw Error("it sends no trace of format {}: use the same memreel at both ends",
-                        store::kFirstFormatVersion);
+                        store::kFormatVersion);
         whole_ = sizeof(store::FileHeader);
     }
     // The size is updated first, so that the bytes of a write that fails halfway can still be truncated away.

@@ -63,9 +63,17 @@ void Trace::index(const SectionEntry& section) {
         case SectionKind::kTotals:
             totals_.push_back({from_bytes<TotalsSummary>(section.summary), &section});
             return expect(totals_.back().step == steps());
-        case SectionKind::kCensus:
-            censuses_.push_back({CensusSummary::decode(section.summary), &section});
-            return expect(censuses_.back().step == steps());
+        case SectionKind::kCensus: {
+            const CensusPiece piece = CensusPiece::of(section);
+            const Step step = piece.summary.step;
+            expect((step == 0 || std::ranges::binary_search(chunks_, step, {}, &ChunkRef::end_step)) &&
+                   (censuses_.empty() || step >= censuses_.back().step));
+            if (piece.continues) return;
+            CensusRef& census = censuses_.emplace_back(CensusRef{{.step = step}, &section});
+            for (const CensusPiece& each : census_pieces(*storage_, section))
+                census.blocks += each.summary.blocks;
+            return;
+        }
         case SectionKind::kNotes:
             return notes_.push_back({from_bytes<NotesSummary>(section.summary), &section});
         case SectionKind::kResidency:
@@ -197,13 +205,18 @@ void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const 
 }
 
 std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
-    return read<SectionKind::kCensus>(
-        *census.section, [&](auto reader) { return read_census_index(std::move(reader), census); });
+    std::vector<CensusPage> pages;
+    for (const CensusPiece& piece : census_pieces(*storage_, *census.section)) {
+        read<SectionKind::kCensus>(*piece.section, [&](auto reader) {
+            std::ranges::copy(read_census_index(std::move(reader), piece), std::back_inserter(pages));
+        });
+    }
+    return pages;
 }
 
 std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page) const {
     const BlockBounds bounds{catalog().sites.size(), census.step};
-    return read<SectionKind::kCensus>(*census.section, [&](auto reader) {
+    return read<SectionKind::kCensus>(*page.section, [&](auto reader) {
         return weighed(read_census_page(std::move(reader), page, bounds), catalog(), process_.sample_gap);
     });
 }

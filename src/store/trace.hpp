@@ -52,7 +52,7 @@ public:
     const std::optional<Dropped>& dropped() const { return dropped_; }
     // Empty unless the start was dropped.
     DroppedSites dropped_sites() const;
-    uint32_t format_version() const { return dropped_ ? kFormatVersion : kFirstFormatVersion; }
+    uint32_t format_version() const { return storage_->version(); }
     // The first instant that is kept: 0, unless the start was dropped.
     Step first_step() const { return dropped_ ? std::min(dropped_->first_step, steps()) : 0; }
     Ticks first_time() const { return dropped_ ? std::min(dropped_->first_time, duration()) : 0; }

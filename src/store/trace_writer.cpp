@@ -208,7 +208,6 @@ void TraceWriter::write_dropped(const Dropped& dropped, const DroppedSites& site
     // Events keep the numbers that they have in the whole run.
     consequences_ -= dropped.events;
     chunk_first_event_ = dropped.events;
-    queue_.drained().set_version(kFormatVersion);
     write_definitions();
     write_section(SectionKind::kDropped, {to_bytes(sites)}, to_bytes(dropped));
 }

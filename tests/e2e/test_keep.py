@@ -50,7 +50,7 @@ class Keep(MemreelTest):
         self.assertGreater(whole["trace_bytes"], 3 * info["trace_bytes"])
         self.assertLessEqual((self.folder / "t.reel").stat().st_size, 1.5 * 128 * 1024)
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["long_run", "t.reel"])
-        self.assertEqual((whole["first_seconds"], whole["format_version"], info["format_version"]), (0, 1, 2))
+        self.assertEqual((whole["first_seconds"], whole["format_version"], info["format_version"]), (0, 2, 2))
         self.assertGreater(info["first_seconds"], info["peak_seconds"])
         for key in ["complete", "allocations", "peak_bytes", "end_bytes", "anomalies", "caveats"]:
             self.assertEqual(info[key], whole[key], key)

@@ -76,7 +76,7 @@ private:
             throw Error("{} is not a memreel trace", path());
         const std::optional<FileHeader> header = header_from<FileHeader>(bytes);
         if (!header) return stop(Tail::Kind::kCut, "the file ends inside its header");
-        if (header->version != ~header->inverse_version)
+        if (header->version != ~header->inverse_version || header->version < kFirstFormatVersion)
             throw Error("{} is damaged in its file header", path());
         if (header->version > kFormatVersion) {
             throw Error(
@@ -180,6 +180,10 @@ std::shared_ptr<const Storage> open_current(const std::string& path, FileStorage
 }
 
 }  // namespace
+
+uint32_t Storage::version() const {
+    return header_from<FileHeader>(read_framing(0, sizeof(FileHeader))).value_or(FileHeader{}).version;
+}
 
 std::shared_ptr<const Storage> open_storage(const std::string& path) {
     return open_current(path, FileStorage::Extent::kWhole);

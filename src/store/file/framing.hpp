@@ -21,8 +21,7 @@
 
 namespace memreel::store {
 
-// A trace has version 2 only if its start was dropped. A reader of version 1 would take the survivors for all
-// that happened before, and can read any other trace.
+// Traces are written in the latest version, and read in any.
 inline constexpr uint32_t kFirstFormatVersion = 1;
 inline constexpr uint32_t kFormatVersion = 2;
 inline constexpr size_t kMaxPartBytes = 16 << 20;
@@ -56,7 +55,7 @@ struct FileHeader {
     static constexpr std::array<char, 8> kMagic = {'\x89', 'R', 'E', 'E', 'L', '\r', '\n', '\x1a'};
 
     std::array<char, 8> magic = kMagic;
-    uint32_t version = kFirstFormatVersion;
+    uint32_t version = kFormatVersion;
     uint32_t inverse_version = ~version;  // tells damage from a newer version
 };
 

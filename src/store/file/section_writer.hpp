@@ -19,8 +19,6 @@ public:
     // Continues an existing trace after its whole sections, and drops whatever follows those.
     SectionFile(std::unique_ptr<Sink> sink, std::span<const SectionEntry> existing);
 
-    void set_version(uint32_t version) { sink_->write_at(0, bytes_of(FileHeader{.version = version})); }
-
     // Writes a list of all sections so far, which makes the file quick to open. More sections may follow it.
     void write_directory();
     // Says that every event up to `time` is in the sections so far. The mark is the header of an uncommitted

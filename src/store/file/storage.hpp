@@ -51,6 +51,8 @@ public:
     virtual std::unique_ptr<SectionStream> open(const SectionEntry& section) const = 0;
     // Reads what lies outside the bodies, such as a header. The path may name another file by now.
     virtual std::string read_framing(uint64_t offset, size_t size) const = 0;
+    // The format version in the file's header.
+    uint32_t version() const;
 
     // Runs `work`, and rewords any Error from it as damage in this section.
     template <class Work>

@@ -1,10 +1,12 @@
 #include "store/sections/census.hpp"
 
+#include <algorithm>
+
 namespace memreel::store {
 
-CensusSummary CensusSummary::decode(std::string_view bytes) {
-    ByteReader in(bytes);
-    return {in.varint(), in.varint(), CensusOffset::read(in)};
+CensusPiece CensusPiece::of(const SectionEntry& section) {
+    ByteReader in(section.summary);
+    return {{in.varint(), in.varint(), CensusOffset::read(in)}, !in.done() && in.read<bool>(), &section};
 }
 
 EncodedCensusPage encode_census_page(std::span<const Block> blocks) {
@@ -23,39 +25,58 @@ EncodedCensusPage encode_census_page(std::span<const Block> blocks) {
     return encoded;
 }
 
+void write_census_piece(SectionFile& file, Step step, std::span<const EncodedCensusPage> pages,
+                        bool is_last) {
+    SectionWriter<SectionKind::kCensus> out(file);
+    ByteWriter index;
+    uint64_t blocks = 0;
+    for (const auto& [page, parts] : pages) {
+        out.offset().write(index);
+        index.put(page.blocks, page.addresses.begin, page.addresses.end, page.least_placed, page.least_birth,
+                  page.most_birth);
+        for (const PackedPart& part : parts) out.write_part(part);
+        blocks += page.blocks;
+    }
+    ByteWriter summary;
+    summary.put(step, blocks);
+    out.offset().write(summary);
+    summary.put(!is_last);
+    out.write_part(index.take());
+    out.close(summary.take());
+}
+
 void CensusWriter::add(const Block& block) {
+    constexpr size_t kPagesPerPiece = 16;
     open_page_.push_back(block);
-    if (open_page_.size() == page_blocks_) write_page();
-}
-
-void CensusWriter::add(const EncodedCensusPage& encoded) {
-    const CensusPage& page = encoded.page;
-    out_.offset().write(index_);
-    index_.put(page.blocks, page.addresses.begin, page.addresses.end, page.least_placed, page.least_birth,
-               page.most_birth);
-    for (const PackedPart& part : encoded.parts) out_.write_part(part);
-    summary_.blocks += page.blocks;
-}
-
-void CensusWriter::write_page() {
-    add(encode_census_page(open_page_));
+    if (open_page_.size() < page_blocks_) return;
+    pages_.push_back(encode_census_page(open_page_));
     open_page_.clear();
+    if (pages_.size() == kPagesPerPiece) write_census_piece(file_, step_, std::exchange(pages_, {}), false);
 }
 
 void CensusWriter::close() {
-    if (!open_page_.empty()) write_page();
-    ByteWriter summary;
-    summary.put(summary_.step, summary_.blocks);
-    out_.offset().write(summary);
-    out_.write_part(index_.take());
-    out_.close(summary.take());
+    if (!open_page_.empty()) pages_.push_back(encode_census_page(open_page_));
+    write_census_piece(file_, step_, pages_, true);
 }
 
-std::vector<CensusPage> read_census_index(CensusReader reader, const CensusSummary& summary) {
-    reader.seek(summary.index);
+std::vector<CensusPiece> census_pieces(const Storage& storage, const SectionEntry& last) {
+    std::vector<CensusPiece> pieces{CensusPiece::of(last)};
+    for (size_t index = last.index; index-- > 0;) {
+        const SectionEntry& section = storage.sections()[index];
+        if (section.kind != SectionKind::kCensus) continue;
+        const CensusPiece piece = CensusPiece::of(section);
+        if (!piece.continues || piece.summary.step != pieces.back().summary.step) break;
+        pieces.push_back(piece);
+    }
+    std::ranges::reverse(pieces);
+    return pieces;
+}
+
+std::vector<CensusPage> read_census_index(CensusReader reader, const CensusPiece& piece) {
+    reader.seek(piece.summary.index);
     std::vector<CensusPage> pages;
     for (ColumnReader in(reader.read_part()); !in.done();) {
-        CensusPage& page = pages.emplace_back(CensusPage{.offset = CensusOffset::read(in)});
+        CensusPage& page = pages.emplace_back(CensusPage{piece.section, CensusOffset::read(in)});
         in.get(page.blocks, page.addresses.begin, page.addresses.end, page.least_placed, page.least_birth,
                page.most_birth);
     }

@@ -4,9 +4,11 @@
 // video: a query for the live blocks starts from a census nearby, and not from the start of the trace.
 // query/seek/live_scan.hpp does that.
 //
-// The blocks come allocator by allocator, each in address order, and are cut into pages of BlockColumns. The
-// last part is an index with each page's range of addresses and births, so that a query about one address or
-// one span of time can skip most pages.
+// The blocks are cut into pages, each of them a block list. An index has each page's range of addresses and
+// births, so that a query about one address or one span of time can skip most pages.
+//
+// Listing a large heap takes long, and later chunks cannot wait for it. So a census is written in *pieces*,
+// each a section with some pages and their index, and counts only once its last piece is there.
 
 #include <vector>
 
@@ -22,11 +24,18 @@ struct CensusSummary {
     Step step = 0;  // the blocks are those live after all rows before it
     uint64_t blocks = 0;
     CensusOffset index;
+};
 
-    static CensusSummary decode(std::string_view bytes);
+struct CensusPiece {
+    CensusSummary summary;
+    bool continues = false;  // it is not the last
+    const SectionEntry* section = nullptr;
+
+    static CensusPiece of(const SectionEntry& section);
 };
 
 struct CensusPage {
+    const SectionEntry* section = nullptr;
     CensusOffset offset;
     uint64_t blocks = 0;
     Range addresses{UINT64_MAX, 0};
@@ -36,36 +45,40 @@ struct CensusPage {
 };
 
 struct EncodedCensusPage {
-    CensusPage page;  // all but its offset
+    CensusPage page;  // all but where it is
     std::vector<PackedPart> parts;
 };
 
-// Encodes and compresses 1 to kMaxCensusPageBlocks blocks, on any thread.
+// Encodes and compresses 1 to kMaxCensusPageBlocks blocks, on any thread. Address order compresses best.
 inline constexpr size_t kMaxCensusPageBlocks = 65536;
 EncodedCensusPage encode_census_page(std::span<const Block> blocks);
 
-// Takes either single blocks, which it cuts into pages of `page_blocks`, or whole pages.
+// `step` is the end of a chunk in the file, and not before that of an earlier census. A census is abandoned
+// by leaving out its last piece, and the next must then have a later step.
+void write_census_piece(SectionFile& file, Step step, std::span<const EncodedCensusPage> pages, bool is_last);
+
+// Cuts blocks into pages, and writes those as one census.
 class CensusWriter {
 public:
     CensusWriter(SectionFile& file, Step step, size_t page_blocks)
-        : out_(file), summary_{.step = step}, page_blocks_(page_blocks) {}
+        : file_(file), step_(step), page_blocks_(page_blocks) {}
 
     void add(const Block& block);
-    void add(const EncodedCensusPage& page);
     void close();
 
 private:
-    void write_page();
-
-    SectionWriter<SectionKind::kCensus> out_;
-    CensusSummary summary_;
+    SectionFile& file_;
+    Step step_;
     size_t page_blocks_;
     std::vector<Block> open_page_;
-    ByteWriter index_;
+    std::vector<EncodedCensusPage> pages_;
 };
 
+// Returns all pieces of the census that `last` completes, in order.
+std::vector<CensusPiece> census_pieces(const Storage& storage, const SectionEntry& last);
+
 using CensusReader = SectionReader<SectionKind::kCensus>;
-std::vector<CensusPage> read_census_index(CensusReader reader, const CensusSummary& summary);
+std::vector<CensusPage> read_census_index(CensusReader reader, const CensusPiece& piece);
 std::vector<Block> read_census_page(CensusReader reader, const CensusPage& page, BlockBounds bounds);
 
 }  // namespace memreel::store
