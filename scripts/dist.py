@@ -13,17 +13,22 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from private_apt import PrivateApt, debian_mirrors
+from sysroot import MANIFESTS, SYSROOT
+
 ROOT = Path(__file__).resolve().parents[1]
 # The date of every file. It is not the commit's, so that a copy without the history gives the same bytes.
 EPOCH = os.environ.get("SOURCE_DATE_EPOCH", "946684800")
 
 # src/dist/self_contained.cpp reads these.
-LOCALE = Path("/usr/lib/locale/C.utf8/LC_CTYPE")
+LOCALE = "usr/lib/locale/C.utf8/LC_CTYPE"
 TERMINALS = "linux screen screen-256color tmux tmux-256color vt100 xterm xterm-256color".split()
 # What the linker's list of inputs cannot show: libraries that are compiled from headers, and the data above.
 UNLINKED = "libcli11-dev libfmt-dev libprotozero-dev nlohmann-json3-dev libc-bin ncurses-base".split()
 # The source packages under the LGPL.
 COPYLEFT = ["elfutils", "glibc", "libiberty", "libmicrohttpd"]
+
+DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 CONTROL = """\
 Package: memreel
@@ -47,6 +52,19 @@ class Source(NamedTuple):
     version: str
 
 
+class Build:
+    """A build folder. Its libraries are the machine's, or in a cross build mostly the sysroot's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        settings = dict(re.findall(r"^(\w+):\w+=(.*)$", (folder / "CMakeCache.txt").read_text(), re.M))
+        self.version = settings["CMAKE_PROJECT_VERSION"]
+        self.strip = settings["CMAKE_STRIP"]
+        self.is_cross = "CMAKE_TOOLCHAIN_FILE" in settings
+        self.processor = "aarch64" if self.is_cross else platform.machine()
+        self.system = SYSROOT if self.is_cross else Path("/")
+
+
 def run(*command: str | Path, cwd: Path = ROOT) -> str:
     env = {**os.environ, "SOURCE_DATE_EPOCH": EPOCH, "LC_ALL": "C"}
     return subprocess.run(command, cwd=cwd, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -57,17 +75,34 @@ def copy(source: Path, destination: Path) -> None:
     shutil.copy(source, destination)
 
 
-def linked_sources(build: Path) -> dict[Source, Path]:
-    """Each source package that has a part in the static memreel, with its copyright file."""
-    inputs = re.findall(r"^(/usr/\S+\.a):$", (build / "static/inputs.d").read_text(), re.M)
-    libraries = {Path(name).resolve() for name in inputs}
-    owners = run("dpkg-query", "--search", *(path for path in libraries if not path.is_relative_to(build)))
-    packages = {line.partition(": ")[0] for line in owners.splitlines()} | set(UNLINKED)
+def installed_sources(files: set[Path], packages: list[str]) -> dict[Source, Path]:
+    """The sources of some packages of the machine, and of those that have the files."""
+    owners = {line.partition(": ")[0] for line in run("dpkg-query", "--search", *files).splitlines()}
     fields = "${source:Package} ${source:Version} ${Package}\n"
-    rows = sorted(map(str.split, run("dpkg-query", "--show", "--showformat", fields, *packages).splitlines()))
+    rows = run("dpkg-query", "--show", "--showformat", fields, *owners, *packages).splitlines()
     return {
-        Source(name, version): Path("/usr/share/doc", package, "copyright") for name, version, package in rows
+        Source(name, version): Path("/usr/share/doc", package, "copyright")
+        for name, version, package in sorted(map(str.split, rows))
     }
+
+
+def unpacked_sources(files: set[Path], packages: list[str]) -> dict[Source, Path]:
+    """The same for the sysroot."""
+    return {
+        Source(*path.with_suffix(".source").read_text().split()): SYSROOT / f"usr/share/doc/{path.stem}/copyright"
+        for path in sorted(MANIFESTS.glob("*.list"))
+        if path.stem in packages or not files.isdisjoint(map(Path, path.read_text().splitlines()))
+    }
+
+
+def linked_sources(build: Build) -> dict[Source, Path]:
+    """Each source package that has a part in the static memreel, with its copyright file."""
+    inputs = re.findall(r"^(/\S+\.a):$", (build.folder / "static/inputs.d").read_text(), re.M)
+    libraries = {Path(name).resolve() for name in inputs}
+    installed = {path for path in libraries if path.is_relative_to("/usr") and not path.is_relative_to(build.folder)}
+    if not build.is_cross:
+        return dict(sorted(installed_sources(installed, UNLINKED).items()))
+    return dict(sorted((installed_sources(installed, []) | unpacked_sources(libraries, UNLINKED)).items()))
 
 
 def add_licences(build: Path, folder: Path, sources: dict[Source, Path]) -> None:
@@ -82,15 +117,17 @@ def add_licences(build: Path, folder: Path, sources: dict[Source, Path]) -> None
     (folder / "NOTICE").write_text(notice.format(sources=table, copyleft=", ".join(COPYLEFT)))
 
 
-def install(build: Path, prefix: Path) -> None:
-    run("cmake", "--install", build, "--prefix", prefix, "--strip")
-    copy(build / "static/memreel", prefix / "bin/memreel")
+def install(build: Build, prefix: Path) -> None:
+    run("cmake", "--install", build.folder, "--prefix", prefix, "--strip")
+    copy(build.folder / "static/memreel", prefix / "bin/memreel")
     for library in prefix.rglob("*.a"):
-        run("strip", "--strip-debug", "--enable-deterministic-archives", library)
-    copy(LOCALE, prefix / "lib/memreel/locale/C.utf8/LC_CTYPE")
-    for path in map(Path, run("dpkg-query", "--listfiles", "ncurses-base").splitlines()):
-        if path.name in TERMINALS and path.parents[1].name == "terminfo":
-            copy(path, prefix / "lib/memreel/terminfo" / path.parent.name / path.name)
+        run(build.strip, "--strip-debug", "--enable-deterministic-archives", library)
+    copy(build.system / LOCALE, prefix / "lib/memreel/locale/C.utf8/LC_CTYPE")
+    for terminal in TERMINALS:
+        name = f"terminfo/{terminal[0]}/{terminal}"
+        # Debian 13 has moved them.
+        source = next(path for top in ("lib", "usr/share") if (path := build.system / top / name).exists())
+        copy(source, prefix / "lib/memreel" / name)
 
 
 def normalize(folder: Path) -> None:
@@ -108,12 +145,12 @@ def write_archive(folder: Path, output: Path) -> None:
     print(archive)
 
 
-def write_deb(prefix: Path, output: Path, version: str, sources: list[Source]) -> None:
+def write_deb(prefix: Path, build: Build, sources: list[Source]) -> None:
     root = prefix.with_name("deb")
     shutil.copytree(prefix, root / "usr")
-    architecture = run("dpkg", "--print-architecture").strip()
+    architecture = DEBIAN_ARCHITECTURES[build.processor]
     control = CONTROL.format(
-        version=version,
+        version=build.version,
         architecture=architecture,
         kibibytes=sum(path.stat().st_size for path in prefix.rglob("*") if path.is_file()) // 1024,
         sources=", ".join(f"{source.name} (= {source.version})" for source in sources),
@@ -121,55 +158,44 @@ def write_deb(prefix: Path, output: Path, version: str, sources: list[Source]) -
     (root / "DEBIAN").mkdir()
     (root / "DEBIAN/control").write_text(control)
     normalize(root)
-    package = output / f"memreel_{version}_{architecture}.deb"
+    package = build.folder / f"dist/memreel_{build.version}_{architecture}.deb"
     # Older versions of dpkg cannot read zstd.
     run("dpkg-deb", "--root-owner-group", "-Zxz", "--threads-max=1", "--build", root, package)
     print(package)
 
 
-def pack_binaries(build: Path, version: str, scratch: Path) -> None:
-    prefix = scratch / f"memreel-{version}-linux-{platform.machine()}"
+def pack_binaries(build: Build, scratch: Path) -> None:
+    prefix = scratch / f"memreel-{build.version}-linux-{build.processor}"
     sources = linked_sources(build)
     install(build, prefix)
-    add_licences(build, prefix / "share/doc/memreel/licences", sources)
-    write_archive(prefix, build / "dist")
-    write_deb(prefix, build / "dist", version, list(sources))
+    add_licences(build.folder, prefix / "share/doc/memreel/licences", sources)
+    write_archive(prefix, build.folder / "dist")
+    write_deb(prefix, build, list(sources))
 
 
 def download_sources(sources: list[Source], folder: Path, state: Path) -> None:
-    """Asks the machine's Debian mirrors, with lists of its own, so that apt's settings need no change."""
-    mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)", "Origin: Debian")
-    lines = (f"deb-src {mirror} main\n" for mirror in sorted(set(mirrors.splitlines())))
-    (state / "lists/partial").mkdir(parents=True)
-    (state / "sources.list").write_text("".join(lines))
-    settings = [
-        f"Dir::Etc::SourceList={state}/sources.list",
-        "Dir::Etc::SourceParts=-",
-        f"Dir::Cache={state}",
-    ]
-    apt = ["apt-get", "-qq", *(f"-o{setting}" for setting in [*settings, f"Dir::State::Lists={state}/lists"])]
-    run(*apt, "update")
+    lines = [f"deb-src {address} {suite} main" for address, suite in debian_mirrors()]
+    apt = PrivateApt(state, lines, DEBIAN_ARCHITECTURES[platform.machine()])
     folder.mkdir()
-    run(*apt, "source", "--download-only", "--only-source", *map("=".join, sources), cwd=folder)
+    apt.get("source", "--download-only", "--only-source", *map("=".join, sources), cwd=folder)
 
 
-def pack_sources(build: Path, version: str, scratch: Path) -> None:
-    folder = scratch / f"memreel-{version}-sources"
+def pack_sources(build: Build, scratch: Path) -> None:
+    folder = scratch / f"memreel-{build.version}-sources"
     for name in run("git", "ls-files", "-z").split("\0"):
         if (ROOT / name).is_file():
             copy(ROOT / name, folder / "memreel" / name)
     sources = [source for source in linked_sources(build) if source.name in COPYLEFT]
     download_sources(sources, folder / "libraries", scratch / "apt")
-    write_archive(folder, build / "dist")
+    write_archive(folder, build.folder / "dist")
 
 
 def main() -> None:
     pack = {"binaries": pack_binaries, "sources": pack_sources}[sys.argv[1]]
-    build = Path(sys.argv[2]).resolve()
-    version = run(build / "static/memreel", "--version").split()[-1]
-    (build / "dist").mkdir(exist_ok=True)
+    build = Build(Path(sys.argv[2]).resolve())
+    (build.folder / "dist").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="memreel-dist-") as scratch:
-        pack(build, version, Path(scratch))
+        pack(build, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ checked through its batch. Otherwise it is checked alone, which also finds a mis
 """
 import json
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -27,8 +28,12 @@ PROGRAMS = (
 # These need the header of mimalloc 3, which Debian 12 lacks, and Qt's, which take too long to install.
 UNCHECKED = ("tests/e2e/programs/mimalloc_3.c", "tests/e2e/programs/sites/containers.cpp")
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
-PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", "-isystem/usr/lib/x86_64-linux-gnu/glib-2.0/include"]
+PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", f"-isystem/usr/lib/{platform.machine()}-linux-gnu/glib-2.0/include"]
 PROGRAM_OPTIONS += [f"-isystem{sysconfig.get_path('include')}"]
+# The build has no command for a file in the folder of another processor. The headers for AArch64 are the cross
+# compiler's, and an AArch64 machine has none for x86-64.
+IS_AARCH64 = platform.machine() == "aarch64"
+CROSS_OPTIONS = "--target=aarch64-linux-gnu -Isrc -Itests -Iinclude".split()
 
 
 def find_batches() -> dict[Path, Path]:
@@ -43,9 +48,13 @@ def find_batches() -> dict[Path, Path]:
 
 
 def command_for(file: str, batches: dict[Path, Path]) -> tuple[str, ...]:
+    language = ["-std=c++20", "-fsized-deallocation"] if file.endswith("pp") else []
+    cross = CROSS_OPTIONS if "/aarch64/" in file and not IS_AARCH64 else []
     if file.startswith(PROGRAMS):
-        language = ["-std=c++20", "-fsized-deallocation"] if file.endswith("pp") else []
-        return (*TIDY, file, "--config-file=tests/targets/.clang-tidy", "--", *PROGRAM_OPTIONS, *language)
+        options = [*PROGRAM_OPTIONS, *language, *cross]
+        return (*TIDY, file, "--config-file=tests/targets/.clang-tidy", "--", *options)
+    if cross:
+        return (*TIDY, file, "--", *language, *cross)
     return (*TIDY, str(batches.get(Path(file).resolve(), file)), "-p", str(BUILD))
 
 
@@ -57,7 +66,8 @@ def passes(command: tuple[str, ...]) -> bool:
 
 def main() -> int:
     batches = find_batches()
-    commands = {command_for(file, batches) for file in sys.argv[1:] if file not in UNCHECKED}
+    files = [file for file in sys.argv[1:] if file not in UNCHECKED and not (IS_AARCH64 and "/x86_64/" in file)]
+    commands = {command_for(file, batches) for file in files}
     # The batches take longest, so they go first.
     ordered = sorted(commands, key=lambda command: ("/Unity/" not in command[len(TIDY)], command))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

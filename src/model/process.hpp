@@ -59,6 +59,10 @@ struct Process {
 
     std::string processor;  // empty if the source does not say
     uint64_t page_size = kMinPageSize;
+
+    // A trace has addresses without tags, but a user copies a pointer from a debugger with its tag.
+    uint64_t untagged(uint64_t pointer) const { return pointer & address_mask_of(processor); }
+    Range untagged(Range range) const { return Range::sized(untagged(range.begin), range.size()); }
 };
 
 enum class EndKind : uint8_t {

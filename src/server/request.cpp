@@ -46,7 +46,7 @@ uint64_t Request::address(std::string_view name) const {
     if (!absl::SimpleHexAtoi(text(name), &value)) {
         throw Error("{}: '{}' is not an address; write it in hex, such as 0x7f3a2c001040", name, text(name));
     }
-    return value;
+    return trace().process().untagged(value);
 }
 
 const std::shared_ptr<const query::IndexedTrace>& Request::shared_trace() const {

@@ -141,6 +141,7 @@ int run(const MapArguments& options) {
     }
 
     const OpenedTrace trace(options.trace);
+    if (options.address) question.options.window = trace.process().untagged(question.options.window);
     const query::AddressMap map = with_progress("Reading blocks", [&](const query::Progress& progress) {
         return query::map_of(trace, question, progress);
     });

@@ -142,8 +142,9 @@ void print_as_text(const store::Trace& trace, const query::Tree& tree, const Tre
 }
 
 int run(const TreeArguments& options) {
-    const query::TreeQuestion question = question_of(options);
+    query::TreeQuestion question = question_of(options);
     const OpenedTrace trace(options.trace);
+    if (options.address) question.addresses = trace.process().untagged(question.addresses);
     const query::Tree tree = with_progress("Reading blocks", [&](const query::Progress& progress) {
         return query::tree_of(trace, question, progress);
     });

@@ -111,12 +111,13 @@ void print_count(Range addresses, uint64_t shown, std::optional<uint64_t> count,
 }
 
 int run(const WhoArguments& options) {
-    const Range addresses = parse_addresses(options.address, options.size);
+    const Range pointers = parse_addresses(options.address, options.size);
     // Just after a crash under a debugger, the block in question is among the events that are still on their
     // way.
     if ((options.last || !options.json) && options.trace.storage()->tail().has_writer)
         query::wait_until_current(options.trace.file_path());
     const OpenedTrace trace(options.trace);
+    const Range addresses = trace.process().untagged(pointers);
     const query::HistoryQuestion question{options.heap, addresses, options.since, options.until,
                                           options.last};
     const uint64_t limit =

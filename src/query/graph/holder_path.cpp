@@ -88,7 +88,7 @@ std::string PathStep::name() const {
 
 HolderPath find_holder_path(const store::Trace& trace, const PathQuestion& question) {
     TypedSnapshot snapshot(trace, question, DefaultSnapshot::kLargest);
-    const NodeId block = block_at(snapshot.graph, question.address);
+    const NodeId block = block_at(snapshot.graph, trace.process().untagged(question.address));
     if (block == kNoNode) {
         throw Error(
             "no block was at {} in the snapshot {} ({}). `memreel who` lists the blocks that ever were",

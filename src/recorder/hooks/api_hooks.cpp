@@ -67,8 +67,14 @@ MEMREEL_INLINE bool is_block(memreel_heap heap, uintptr_t block) {
     return block != 0 || (heap & kOffsetsBit) != 0;
 }
 
+// An offset has no tag, and may use all its bits.
+MEMREEL_INLINE uintptr_t address_in(memreel_heap heap, uintptr_t pointer) {
+    return (heap & kOffsetsBit) != 0 ? pointer : without_tag(pointer);
+}
+
 // A free has its stack too, as only the collector can tell which one is an anomaly.
-MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t block) {
+MEMREEL_INLINE void deallocate(memreel_heap heap, uintptr_t pointer) {
+    const uintptr_t block = address_in(heap, pointer);
     if (!is_block(heap, block) || was_skipped_by_sampling(key_of(heap, block))) return;
     if (const ReentrancyGuard guard(ReentrancyGuard::Nested::kRecord);
         guard && forget_block(key_of(heap, block))) {
@@ -92,11 +98,11 @@ MEMREEL_INLINE void place(memreel_heap heap, bool replaces, uintptr_t old_block,
 }
 
 void allocate(memreel_heap heap, uintptr_t block, size_t size) {
-    if (is_block(heap, block)) place(heap, false, 0, block, size);
+    if (is_block(heap, block)) place(heap, false, 0, address_in(heap, block), size);
 }
 
 void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
-    if (is_block(heap, block)) return place(heap, is_block(heap, old_block), old_block, block, size);
+    if (is_block(heap, block)) return place(heap, is_block(heap, old_block), address_in(heap, old_block), address_in(heap, block), size);
     if (size == 0) deallocate(heap, old_block);
 }
 
@@ -135,9 +141,9 @@ constexpr memreel_recorder kInterface = {
     .heap_destroy = heap_destroy,
     .heap_reset = [](memreel_heap heap) { record(Kind::kHeapReset, heap); },
     .heap_add_core = [](memreel_heap heap, uintptr_t base,
-                        size_t size) { record(Kind::kCoreAdd, heap, base, size); },
+                        size_t size) { record(Kind::kCoreAdd, heap, address_in(heap, base), size); },
     .heap_remove_core = [](memreel_heap heap, uintptr_t base,
-                           size_t size) { record(Kind::kCoreRemove, heap, base, size); },
+                           size_t size) { record(Kind::kCoreRemove, heap, address_in(heap, base), size); },
     .allocate = allocate,
     .reallocate = reallocate,
     .deallocate = deallocate,

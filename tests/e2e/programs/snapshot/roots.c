@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "hiding.h"
@@ -51,17 +52,25 @@ FRAME void* lose_in_thread(void* unused) {
     return unused;
 }
 
+#if defined(__aarch64__)
+#define KEPT_REGISTER "x28"
+#define PAUSE_WITH(value)                                                                                  \
+    __asm__ volatile("mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, %1; svc 0" : "+r"(value) : "i"(SYS_ppoll) : "x0", "x1", "x2", "x3", "x8", "memory")
+#else
+#define KEPT_REGISTER "rbx"
+#define PAUSE_WITH(value) __asm__ volatile("mov %1, %%eax; syscall" : "+r"(value) : "i"(SYS_pause) : "rax", "rcx", "r11", "memory")
+#endif
+
 FRAME void* hold_in_thread(void* unused) {
     pthread_setname_np(pthread_self(), "keeper");
     t_storage = calloc(1, 3000);
     void* volatile on_stack = calloc(1, 4000);
-    register void* in_register __asm__("rbx") = calloc(1, 5100);
+    register void* in_register __asm__(KEPT_REGISTER) = calloc(1, 5100);
     __asm__ volatile("" : "+r"(in_register));
     wipe_stack();
     sem_post(&ready);
     for (;;) {
-        long number = 34;  // pause
-        __asm__ volatile("syscall" : "+a"(number), "+r"(in_register) : : "rcx", "r11", "memory");
+        PAUSE_WITH(in_register);
         KEEP(on_stack);
     }
     return unused;
