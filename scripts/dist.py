@@ -89,7 +89,8 @@ def installed_sources(files: set[Path], packages: list[str]) -> dict[Source, Pat
 def unpacked_sources(files: set[Path], packages: list[str]) -> dict[Source, Path]:
     """The same for the sysroot."""
     return {
-        Source(*path.with_suffix(".source").read_text().split()): SYSROOT / f"usr/share/doc/{path.stem}/copyright"
+        Source(*path.with_suffix(".source").read_text().split()): SYSROOT
+        / f"usr/share/doc/{path.stem}/copyright"
         for path in sorted(MANIFESTS.glob("*.list"))
         if path.stem in packages or not files.isdisjoint(map(Path, path.read_text().splitlines()))
     }
@@ -99,7 +100,9 @@ def linked_sources(build: Build) -> dict[Source, Path]:
     """Each source package that has a part in the static memreel, with its copyright file."""
     inputs = re.findall(r"^(/\S+\.a):$", (build.folder / "static/inputs.d").read_text(), re.M)
     libraries = {Path(name).resolve() for name in inputs}
-    installed = {path for path in libraries if path.is_relative_to("/usr") and not path.is_relative_to(build.folder)}
+    installed = {
+        path for path in libraries if path.is_relative_to("/usr") and not path.is_relative_to(build.folder)
+    }
     if not build.is_cross:
         return dict(sorted(installed_sources(installed, UNLINKED).items()))
     return dict(sorted((installed_sources(installed, []) | unpacked_sources(libraries, UNLINKED)).items()))

@@ -49,7 +49,13 @@ def build_kernel(source: Path, configuration: Path, scratch: Path) -> Path:
     tree = scratch / "linux"
     tree.mkdir()
     subprocess.run(["tar", "-xf", source, "--strip-components=1"], cwd=tree, check=True)
-    make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", "ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]
+    make = [
+        "make",
+        "-s",
+        f"-j{len(os.sched_getaffinity(0))}",
+        "ARCH=arm64",
+        "CROSS_COMPILE=aarch64-linux-gnu-",
+    ]
     subprocess.run([*make, f"KCONFIG_ALLCONFIG={configuration}", "allnoconfig"], cwd=tree, check=True)
     subprocess.run([*make, "Image"], cwd=tree, check=True)
     return tree / "arch/arm64/boot/Image"

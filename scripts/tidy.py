@@ -28,7 +28,10 @@ PROGRAMS = (
 # These need the header of mimalloc 3, which Debian 12 lacks, and Qt's, which take too long to install.
 UNCHECKED = ("tests/e2e/programs/mimalloc_3.c", "tests/e2e/programs/sites/containers.cpp")
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
-PROGRAM_OPTIONS += ["-isystem/usr/include/glib-2.0", f"-isystem/usr/lib/{platform.machine()}-linux-gnu/glib-2.0/include"]
+PROGRAM_OPTIONS += [
+    "-isystem/usr/include/glib-2.0",
+    f"-isystem/usr/lib/{platform.machine()}-linux-gnu/glib-2.0/include",
+]
 PROGRAM_OPTIONS += [f"-isystem{sysconfig.get_path('include')}"]
 # The build has no command for a file in the folder of another processor. The headers for AArch64 are the cross
 # compiler's, and an AArch64 machine has none for x86-64.
@@ -66,7 +69,9 @@ def passes(command: tuple[str, ...]) -> bool:
 
 def main() -> int:
     batches = find_batches()
-    files = [file for file in sys.argv[1:] if file not in UNCHECKED and not (IS_AARCH64 and "/x86_64/" in file)]
+    files = [
+        file for file in sys.argv[1:] if file not in UNCHECKED and not (IS_AARCH64 and "/x86_64/" in file)
+    ]
     commands = {command_for(file, batches) for file in files}
     # The batches take longest, so they go first.
     ordered = sorted(commands, key=lambda command: ("/Unity/" not in command[len(TIDY)], command))

@@ -26,9 +26,14 @@ PROCESSOR_MODULES = """test_attach test_attach_harm test_allocators test_generat
     test_old_heap test_recorder_library test_resident test_signals test_snapshots test_stack_reuse
     test_unwind_sources""".split()
 PAGE_TESTS = """aarch64_memory test_old_heap test_snapshots.Roots test_resident""".split()
-SHORT_TESTS = ["test_snapshots.Roots.test_each_kind_of_root_is_named", "test_old_heap.OldHeapTest.test_stop_detaches"]
+SHORT_TESTS = [
+    "test_snapshots.Roots.test_each_kind_of_root_is_named",
+    "test_old_heap.OldHeapTest.test_stop_detaches",
+]
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
-QUESTIONS = "info, report, tree --at end --by line, events --count 50, map, rss, leaks, holders, waste, verify"
+QUESTIONS = (
+    "info, report, tree --at end --by line, events --count 50, map, rss, leaks, holders, waste, verify"
+)
 # The guest has no Rust, Go or debugger, and its compiler runs outside. Only one machine has memory tags.
 LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging"
 
@@ -51,7 +56,13 @@ def tests_in(suite):
 
 def unit_tests(*names):
     found = tests_in(unittest.TestLoader().loadTestsFromNames(names))
-    return ["python3", "-m", "unittest", "--verbose", *(name for name in found if not re.search(LEFT_OUT, name))]
+    return [
+        "python3",
+        "-m",
+        "unittest",
+        "--verbose",
+        *(name for name in found if not re.search(LEFT_OUT, name)),
+    ]
 
 
 class Emulated(MemreelTest):
@@ -71,7 +82,9 @@ class Emulated(MemreelTest):
                 self.in_guest(f"--pages {pages}", [*targets, "--mode", "check_unwinder"])
 
     def test_what_depends_on_the_processor(self):
-        self.in_guest("--pages 4k", unit_tests(*(SHORT_TESTS if IS_SHORT else OWN_MODULES + PROCESSOR_MODULES)))
+        self.in_guest(
+            "--pages 4k", unit_tests(*(SHORT_TESTS if IS_SHORT else OWN_MODULES + PROCESSOR_MODULES))
+        )
 
     def test_larger_pages_and_wider_addresses(self):
         if IS_SHORT:

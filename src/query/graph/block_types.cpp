@@ -88,7 +88,9 @@ LinkId BlockTypes::of_root(size_t position) {
     const Root& root = snapshot_.roots[position];
     const bool is_thread_local = root.kind == RootKind::kThreadStorage;
     if (root.name.empty() || (root.kind != RootKind::kVariable && !is_thread_local)) return LinkId::kUnknown;
-    return intern("", {types_.variable(root.module, root.symbol_address, is_thread_local)}, false);
+    const auto* type = types_.variable(root.module, root.symbol_address, is_thread_local);
+    if (type == nullptr && is_thread_local) type = types_.variable_named(root.module, root.name);
+    return intern("", {type}, false);
 }
 
 LinkId BlockTypes::of_block(NodeId block) {

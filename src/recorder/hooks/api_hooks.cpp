@@ -102,7 +102,9 @@ void allocate(memreel_heap heap, uintptr_t block, size_t size) {
 }
 
 void reallocate(memreel_heap heap, uintptr_t old_block, uintptr_t block, size_t size) {
-    if (is_block(heap, block)) return place(heap, is_block(heap, old_block), address_in(heap, old_block), address_in(heap, block), size);
+    if (is_block(heap, block))
+        return place(heap, is_block(heap, old_block), address_in(heap, old_block), address_in(heap, block),
+                     size);
     if (size == 0) deallocate(heap, old_block);
 }
 

@@ -3,8 +3,10 @@
 #include <absl/hash/hash.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
+#include "symbols/demangle.hpp"
 #include "symbols/types/dies.hpp"
 #include "symbols/types/type_names.hpp"
 
@@ -17,6 +19,11 @@ bool defines_record(Dwarf_Die die) {
     return is_record_tag(dwarf_tag(&die)) && dwarf_hasattr(&die, DW_AT_declaration) == 0;
 }
 
+bool lacks_location(Dwarf_Die variable) {
+    return std::ranges::none_of(std::array{DW_AT_location, DW_AT_declaration, DW_AT_const_value},
+                                [&](unsigned attribute) { return dwarf_hasattr(&variable, attribute) != 0; });
+}
+
 Dwarf_Die die_in_unit(Dwarf_CU* unit, void* position) { return {.addr = position, .cu = unit}; }
 
 }  // namespace
@@ -27,6 +34,25 @@ std::optional<Dwarf_Die> DieIndex::variable_at(uint64_t address, bool is_thread_
             return found->second;
     } while (walk_next_unit());
     return std::nullopt;
+}
+
+std::optional<Dwarf_Die> DieIndex::unlocated_variable(std::string_view name) {
+    while (walk_next_unit()) continue;
+    const auto namesakes = unlocated_.find(unqualified_identifier(name));
+    if (namesakes == unlocated_.end()) return std::nullopt;
+    std::vector<Dwarf_Die> unmangled;
+    for (Dwarf_Die die : namesakes->second) {
+        Dwarf_Attribute attribute;
+        const char* linkage_name =
+            dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+        if (linkage_name == nullptr) {
+            unmangled.push_back(die);
+        } else if (demangle(linkage_name) == name) {
+            return die;
+        }
+    }
+    // Several files may each have one of that name, and no type is better than a wrong one.
+    return unmangled.size() == 1 ? std::optional(unmangled.front()) : std::nullopt;
 }
 
 std::optional<Dwarf_Die> DieIndex::record_named(std::string_view name) {
@@ -92,8 +118,12 @@ const DieIndex::Scopes& DieIndex::walk_unit_of(Dwarf_Die die) {
 
 void DieIndex::walk(Scopes& scopes, Dwarf_Die parent, uint32_t scope, size_t scope_hash, int depth) {
     if (depth > kMaxScopeDepth) return;
+    const bool is_global = depth == 0 || dwarf_tag(&parent) == DW_TAG_namespace;
     for_each_child(parent, [&](Dwarf_Die die, int tag) {
-        if (tag == DW_TAG_variable) return add_variable(die);
+        if (tag == DW_TAG_variable) {
+            if (is_global && lacks_location(die)) unlocated_[die_name(die)].push_back(die);
+            return add_variable(die);
+        }
         if (tag == DW_TAG_lexical_block) return walk(scopes, die, scope, scope_hash, depth + 1);
         if (tag == DW_TAG_imported_unit) {
             const std::optional<Dwarf_Die> unit = die_reference(die, DW_AT_import);

@@ -21,6 +21,9 @@ public:
 
     // For a thread-local variable, `address` is its offset in the module's thread-local block.
     std::optional<Dwarf_Die> variable_at(uint64_t address, bool is_thread_local);
+    // A variable outside functions whose DWARF gives no location, by its demangled name. Compilers for
+    // AArch64 give none for thread-local variables.
+    std::optional<Dwarf_Die> unlocated_variable(std::string_view name);
     // The definition of a struct, class or union, by its qualified name in any spelling.
     std::optional<Dwarf_Die> record_named(std::string_view name);
     // The records that the unit of `die` defines under this name, in any namespace.
@@ -56,6 +59,7 @@ private:
     std::vector<Dwarf_Die> imported_units_;
     absl::node_hash_map<const Dwarf_CU*, Scopes> units_;
     absl::flat_hash_map<std::pair<uint64_t, bool>, Dwarf_Die> variables_;
+    absl::flat_hash_map<std::string_view, std::vector<Dwarf_Die>> unlocated_;  // by identifier
     absl::node_hash_map<std::string_view, Namesakes> records_;
     // Every unit repeats the classes of the headers that it includes. These hashes of names keep them out.
     absl::flat_hash_set<size_t> known_records_;

@@ -105,6 +105,12 @@ const Type* ProgramTypes::variable(size_t index, uint64_t address, bool is_threa
     return die ? defined_anywhere(type_of(index, *die)) : nullptr;
 }
 
+const Type* ProgramTypes::variable_named(size_t index, std::string_view name) {
+    Module* module = open(index);
+    const auto die = module != nullptr ? module->index->unlocated_variable(name) : std::nullopt;
+    return die ? defined_anywhere(type_of(index, *die)) : nullptr;
+}
+
 const Type* ProgramTypes::class_named(size_t index, std::string_view name) {
     const std::pair key(index, std::string(name));
     if (const auto known = by_name_.find(key); known != by_name_.end()) return known->second;

@@ -64,6 +64,8 @@ public:
 
     // `address` is an ELF virtual address, or the offset of a thread-local variable in its module's block.
     const Type* variable(size_t module, uint64_t address, bool is_thread_local);
+    // For a thread-local variable whose offset the DWARF lacks.
+    const Type* variable_named(size_t module, std::string_view name);
     // Never null: a class that the module does not define has its name and nothing else.
     const Type* class_named(size_t module, std::string_view name);
     // The function at `address`, then each call inlined there. `lines` has the current line of each.

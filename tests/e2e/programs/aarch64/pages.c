@@ -20,7 +20,8 @@ FRAME void pin_pages(size_t page) {
 
 FRAME void map_pages(size_t page) {
     // The kernel rounds both lengths up.
-    char* pages = mmap(NULL, kMappedPages * page + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char* pages =
+        mmap(NULL, kMappedPages * page + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(pages != MAP_FAILED && munmap(pages + kMappedPages * page, 1) == 0);
     for (int i = 0; i < kMappedPages; i += 2) pages[i * page] = 1;
 }

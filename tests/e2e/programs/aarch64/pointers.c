@@ -54,7 +54,8 @@ FRAME void* run_thread(void) {
     pthread_attr_setstack(&attributes, stack, kStackBytes);
     pthread_t thread;
     void* result = NULL;
-    CHECK(pthread_create(&thread, &attributes, on_heap_stack, NULL) == 0 && pthread_join(thread, &result) == 0);
+    CHECK(pthread_create(&thread, &attributes, on_heap_stack, NULL) == 0 &&
+          pthread_join(thread, &result) == 0);
     return result;
 }
 

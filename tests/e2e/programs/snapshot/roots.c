@@ -54,11 +54,15 @@ FRAME void* lose_in_thread(void* unused) {
 
 #if defined(__aarch64__)
 #define KEPT_REGISTER "x28"
-#define PAUSE_WITH(value)                                                                                  \
-    __asm__ volatile("mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, %1; svc 0" : "+r"(value) : "i"(SYS_ppoll) : "x0", "x1", "x2", "x3", "x8", "memory")
+#define PAUSE_WITH(value)                                                            \
+    __asm__ volatile("mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, %1; svc 0" \
+                     : "+r"(value)                                                   \
+                     : "i"(SYS_ppoll)                                                \
+                     : "x0", "x1", "x2", "x3", "x8", "memory")
 #else
 #define KEPT_REGISTER "rbx"
-#define PAUSE_WITH(value) __asm__ volatile("mov %1, %%eax; syscall" : "+r"(value) : "i"(SYS_pause) : "rax", "rcx", "r11", "memory")
+#define PAUSE_WITH(value) \
+    __asm__ volatile("mov %1, %%eax; syscall" : "+r"(value) : "i"(SYS_pause) : "rax", "rcx", "r11", "memory")
 #endif
 
 FRAME void* hold_in_thread(void* unused) {
