@@ -9,7 +9,8 @@
 // to each other by their offsets in the file. Nothing here is a type of libc, as the two sides may have
 // different ones. The program can overwrite all of it, so the collector checks whatever it reads.
 //
-// Where a comment names no memory order, the access is sequentially consistent.
+// Where a comment names no memory order, the access is sequentially consistent. tests/protocols has a model of
+// each protocol, which must follow any change of an order.
 
 #include <linux/futex.h>
 
@@ -48,7 +49,8 @@ struct Area {
 
     void assign(const void* start, size_t size) {
         address.store(reinterpret_cast<uint64_t>(start), std::memory_order_relaxed);
-        bytes.store(size, std::memory_order_relaxed);
+        // Pairs with the collector, which loads `bytes` first.
+        bytes.store(size, std::memory_order_release);
     }
 };
 inline constexpr size_t kMaxAreas = 96;
@@ -133,12 +135,15 @@ enum class Departure : uint32_t {
 // gets its address next. A publishes before the real free, and B takes its ticket after the real malloc:
 //
 //   A: takes ticket 7, stores head (release), frees
-//   B:                                           allocates, takes ticket 8 (acq_rel), stores head
+//   B:                                           allocates, takes ticket 8 (release), stores head
 //   collector:                                      loads `ticket` = 9 (acquire), loads every head
 //
-// The collector's load pairs with B's increment, which came after A's store of its head. So whenever a
-// round of the collector may include ticket 8, it sees A's record too. A ticket that is taken but not
-// yet published is not waited for, because nothing can have depended on its record.
+// The allocator makes A's free happen before B's allocation, or the two could not share the block's bytes. So
+// A's increment happens before B's, and gets the lower ticket. The collector's load pairs with B's increment,
+// even if it reads a later one, as increments continue a release sequence. A's store of its head therefore
+// happens before the collector's load of it: whenever a round may include ticket 8, it sees A's record too.
+// This holds under the C++ memory model, and so on any processor. A ticket that is taken but not yet published
+// is not waited for, because nothing can have depended on its record.
 struct Control {
     // These two stay first in every version.
     uint32_t version = kVersion;
@@ -196,6 +201,9 @@ static_assert(sizeof(Control) <= kMinPageBytes);
 //
 // No ring is missed. One before `heard` is read has set `rung` for the search to find. One after it has
 // changed `count`, so the wait either does not begin or is seen in `sleepers`.
+//
+// Both sides change `rung` by exchanges. A thread that finds it set thereby releases its records to the collector,
+// which is yet to clear it. After a mere store, the collector could read the rings too early.
 struct Bell {
     std::atomic<uint32_t> count{0};  // a futex
     std::atomic<uint32_t> sleepers{0};

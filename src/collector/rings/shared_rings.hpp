@@ -43,7 +43,8 @@ public:
 
     bool has_rung() const { return control().rung; }
     // Call before looking at the rings.
-    void silence_doorbell() const { control().rung = false; }
+    // An exchange, to acquire the records of all who have rung: see ring::Bell.
+    void silence_doorbell() const { control().rung.exchange(false); }
     // From any thread.
     void ring_doorbell() const;
 

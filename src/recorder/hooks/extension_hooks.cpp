@@ -21,6 +21,7 @@ constinit std::array<std::optional<MappedElf>, kAllocatorMarkers.size()> allocat
 
 [[gnu::noinline]] Word serve(size_t index, const ring::Signature& signature, const Caller& caller,
                              const Arguments& arguments) {
+    on_entering_hook();
     Word result = 0;
     auto* real = reinterpret_cast<Function*>(bindings[index].real);
     record_allocator_call(signature, caller, arguments, Unwinding::kLeaksGuard,

@@ -50,6 +50,17 @@ MEMREEL_INLINE void notice_dlopen() {
     }
 }
 
+// Any thread may be the first to ask, so the answer and whether there is one are a single variable.
+bool program_has_realloc() {
+    enum class Owner : uint8_t { kUnknown, kProgram, kLibrary };
+    static constinit std::atomic<Owner> owner_of_realloc;
+    if (owner_of_realloc == Owner::kUnknown) {
+        const bool is_own = find_definition("realloc", Among::kBeforeRecorder).address != nullptr;
+        owner_of_realloc = is_own ? Owner::kProgram : Owner::kLibrary;
+    }
+    return owner_of_realloc == Owner::kProgram;
+}
+
 MEMREEL_INLINE size_t saturated_product(size_t count, size_t each) {
     size_t size = 0;
     return __builtin_mul_overflow(count, each, &size) ? SIZE_MAX : size;
@@ -112,8 +123,7 @@ MEMREEL_EXPORT void* reallocarray(void* old, size_t count, size_t each) noexcept
         return nullptr;
     }
     // A program with a realloc of its own expects it to be used, as libc would.
-    static const bool kOwnRealloc = find_definition("realloc", Among::kBeforeRecorder).address != nullptr;
-    if (kOwnRealloc) {
+    if (program_has_realloc()) {
         static constinit Next<void*(void*, size_t, size_t)> next{"reallocarray"};
         return next(old, count, each);
     }

@@ -127,6 +127,7 @@ bool MappedElf::overwrite(const uint64_t* word, uint64_t value) const {
     if (system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(),
                     protection | PROT_WRITE) != 0)
         return false;
+    // Pairs with on_entering_hook().
     __atomic_store_n(reinterpret_cast<uint64_t*>(address), value, __ATOMIC_RELEASE);
     system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(), protection);
     return true;

@@ -11,6 +11,7 @@ constinit Deallocator* deallocate_code = nullptr;
 
 // The death is counted first, as the deallocator may run Python code after it has freed the object.
 void on_code_death(void* code) {
+    on_entering_hook();
     code_deaths.by_slot[slot_of_code(reinterpret_cast<uint64_t>(code))].fetch_add(1,
                                                                                   std::memory_order_relaxed);
     code_deaths.total.fetch_add(1, std::memory_order_relaxed);
@@ -25,6 +26,7 @@ void watch_code_objects(uint64_t code_type) {
     std::atomic_ref slot(*reinterpret_cast<Deallocator**>(code_type + kTypeDeallocator));
     if (slot == on_code_death) return;
     deallocate_code = slot;
+    before_installing_hook();
     slot = on_code_death;
 }
 

@@ -41,7 +41,12 @@ constinit struct {
     bool checks_frames = false;
 } pymalloc;
 
-Word word_of(const void* block) { return reinterpret_cast<Word>(block); }
+MEMREEL_INLINE const BlockAllocator& next_allocator(Domain domain) {
+    on_entering_hook();
+    return pymalloc.next[domain];
+}
+
+Word word_of(const void* block) { return without_tag(reinterpret_cast<Word>(block)); }
 // In a sampled recording, a large object's free must not take its block out of the sample before malloc's.
 Word key_of(const void* block) { return ~word_of(block); }
 
@@ -84,7 +89,7 @@ MEMREEL_INLINE void record_object(const Caller& caller, const void* block, size_
 template <Domain kDomain>
 void* allocate_object(void* context, size_t size) {
     const ObjectCall call;
-    void* block = call.run([=] { return pymalloc.next[kDomain].allocate(context, size); });
+    void* block = call.run([=] { return next_allocator(kDomain).allocate(context, size); });
     record_object(Caller::here(), block, size);
     return block;
 }
@@ -92,7 +97,7 @@ void* allocate_object(void* context, size_t size) {
 template <Domain kDomain>
 void* allocate_zeroed_object(void* context, size_t count, size_t each) {
     const ObjectCall call;
-    void* block = call.run([=] { return pymalloc.next[kDomain].allocate_zeroed(context, count, each); });
+    void* block = call.run([=] { return next_allocator(kDomain).allocate_zeroed(context, count, each); });
     record_object(Caller::here(), block, count * each);
     return block;
 }
@@ -101,7 +106,7 @@ void* allocate_zeroed_object(void* context, size_t count, size_t each) {
 template <Domain kDomain>
 void* reallocate_object(void* context, void* old, size_t size) {
     const ObjectCall call;
-    void* block = call.run([=] { return pymalloc.next[kDomain].reallocate(context, old, size); });
+    void* block = call.run([=] { return next_allocator(kDomain).reallocate(context, old, size); });
     if (block == nullptr || (ObjectCall::is_raw(block) && in_allocator.is_raw_resized)) return block;
     if (old == nullptr || was_skipped_by_sampling(key_of(old))) {
         record_object(Caller::here(), block, size);
@@ -134,7 +139,7 @@ void free_object(void* context, void* block) {
                               word_of(block));
         }
     }
-    pymalloc.next[kDomain].free(context, block);
+    next_allocator(kDomain).free(context, block);
 }
 
 void* note_raw(void* block) {
@@ -143,21 +148,22 @@ void* note_raw(void* block) {
 }
 
 void* allocate_raw(void* context, size_t size) {
-    return note_raw(pymalloc.next[kRaw].allocate(context, size));
+    return note_raw(next_allocator(kRaw).allocate(context, size));
 }
 
 void* allocate_zeroed_raw(void* context, size_t count, size_t each) {
-    return note_raw(pymalloc.next[kRaw].allocate_zeroed(context, count, each));
+    return note_raw(next_allocator(kRaw).allocate_zeroed(context, count, each));
 }
 
 void* reallocate_raw(void* context, void* old, size_t size) {
     in_allocator.is_raw_resized = true;
-    return note_raw(pymalloc.next[kRaw].reallocate(context, old, size));
+    return note_raw(next_allocator(kRaw).reallocate(context, old, size));
 }
 
 // A snapshot does not scan what an allocator has mapped, so an arena counts as that only if the hooks see all
 // its objects.
 void* allocate_arena(void* context, size_t size) {
+    on_entering_hook();
     const bool was_hooked = pymalloc.is_hooked && in_allocator.has_gil;
     hook_objects();
     const auto allocate = [=] { return pymalloc.next_arenas.allocate(context, size); };
@@ -167,6 +173,7 @@ void* allocate_arena(void* context, size_t size) {
 }
 
 void free_arena(void* context, void* arena, size_t size) {
+    on_entering_hook();
     if (const Interpreter* interpreter = known_interpreter();
         interpreter != nullptr && interpreter->is_finalizing() != 0)
         wait_for_readers();
@@ -179,6 +186,7 @@ void install(Domain domain, BlockAllocator hooks) {
     pymalloc.get(domain, &pymalloc.next[domain]);
     hooks.context = pymalloc.next[domain].context;
     if (hooks.free == nullptr) hooks.free = pymalloc.next[domain].free;
+    before_installing_hook();
     pymalloc.set(domain, &hooks);
 }
 
@@ -199,6 +207,7 @@ void install_all_domains() {
 
 void install_arena_hooks() {
     ArenaAllocator hooks{pymalloc.next_arenas.context, allocate_arena, free_arena};
+    before_installing_hook();
     pymalloc.set_arenas(&hooks);
 }
 

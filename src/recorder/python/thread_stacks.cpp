@@ -30,6 +30,8 @@ bool may_run_python(const Interpreter& interpreter, const Unwinder& unwinder) {
 //   ++readers                            sets "finalizing"
 //   gives up if "finalizing"             waits until readers == 0
 //   reads its frames, --readers          frees them
+//
+// Python's own accesses of "finalizing" are relaxed, so each side has a fence between its first two steps.
 class Reading {
 public:
     MEMREEL_INLINE Reading(const Interpreter& interpreter, bool is_allowed) {
@@ -39,6 +41,7 @@ public:
             return;
         }
         if ((is_counted_ = !is_single_threaded())) ++session.python.readers;
+        fence_after_change();
         if (interpreter.is_finalizing() != 0) return;
         thread_ = interpreter.own_thread();
         if (thread_ == 0 && interpreter.is_initialized() == 0) restore_arena_hooks();
@@ -64,6 +67,7 @@ private:
 }  // namespace
 
 void wait_for_readers() {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
     const timespec pause{0, 1'000'000};
     for (int pauses = 0; pauses < 1000; ++pauses) {
         const uint32_t readers = session.python.readers;

@@ -28,6 +28,7 @@
 //   attached_address, replaced_address            the collector that has attached
 //   patching, pool_arguments, enclosed_function,  what has been patched, and the calls of it that are open
 //   open_call, pool_call, paused_gap
+//   has_atomic_instructions, owner_of_realloc     the processor, and the program
 //   may_not_write_code                            seccomp filters
 //   started, has_changed_variable, original_value the Mono module
 //   cpython, pymalloc, in_allocator,              the Python interpreter, and the hooks in it

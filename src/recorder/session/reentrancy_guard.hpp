@@ -57,7 +57,11 @@ public:
     }
     ReentrancyGuard(const ReentrancyGuard&) = delete;
     MEMREEL_INLINE ~ReentrancyGuard() {
-        if (thread_ != nullptr) set(*thread_->busy_flag, outer_);
+        if (thread_ == nullptr) return;
+        // Pairs with whoever has the Thread next: a task on the same thread storage, in take_free_level(), or
+        // ThreadPool::wait_until_unused().
+        std::atomic_ref(*thread_->busy_flag).store(outer_, std::memory_order_release);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
     }
 
     MEMREEL_INLINE explicit operator bool() const { return thread_ != nullptr; }

@@ -91,6 +91,8 @@ bool ThreadPool::wait_until_unused(uint64_t nanoseconds) {
             system_call(SYS_futex, &never_woken, FUTEX_WAIT, 0, &pause);
         }
     }
+    // Pairs with the end of a ReentrancyGuard, whose flag the kernel has read.
+    std::atomic_thread_fence(std::memory_order_acquire);
     return true;
 }
 

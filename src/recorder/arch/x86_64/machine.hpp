@@ -55,6 +55,14 @@ MEMREEL_INLINE void prefetch_for_write(const void* address) {
     asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
 }
 
+// An addition that releases, to a counter that many processors fight over.
+MEMREEL_INLINE uint64_t fetch_add_contended(std::atomic<uint64_t>& counter, uint64_t amount) {
+    return counter.fetch_add(amount, std::memory_order_release);
+}
+
+// Makes an atomic change and what follows it sequentially consistent. Here every such change is a fence.
+MEMREEL_INLINE void fence_after_change() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+
 // An addition that a signal handler cannot split, but another processor can. It releases, as every store
 // does.
 MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, uint64_t amount) {

@@ -85,10 +85,10 @@ public:
 private:
     static constexpr size_t kPrefetchWords = 64;
 
-    // Pairs with other threads' increments, and with the acquire in SharedRings::start_round.
+    // It releases, and pairs with the acquire in SharedRings::start_round.
     MEMREEL_INLINE Word take_ticket() {
         if (is_single_threaded()) return fetch_add_in_one_thread(control_->ticket, ring::kTicketStep);
-        return control_->ticket.fetch_add(ring::kTicketStep, std::memory_order_acq_rel);
+        return fetch_add_contended(control_->ticket, ring::kTicketStep);
     }
 
     size_t buffer_words() const { return mask_ + 1; }
