@@ -26,7 +26,9 @@ PROGRAMS = (
     "examples/fleet/",
 )
 # These need the header of mimalloc 3, which Debian 12 lacks, and Qt's, which take too long to install.
-UNCHECKED = ("tests/e2e/programs/mimalloc_3.c", "tests/e2e/programs/sites/containers.cpp")
+UNCHECKED: tuple[str, ...] = ("tests/e2e/programs/mimalloc_3.c", "tests/e2e/programs/sites/containers.cpp")
+# Relacy redefines parts of the language.
+UNCHECKED += ("tests/protocols/models.cpp",)
 PROGRAM_OPTIONS = "-Itests/targets -Iinclude -D_GNU_SOURCE -isystem /usr/include/mono-2.0".split()
 PROGRAM_OPTIONS += [
     "-isystem/usr/include/glib-2.0",

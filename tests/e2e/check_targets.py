@@ -25,6 +25,7 @@ DEFAULTS = {
     "anomalies": 0,
     "no_unwinder_check": None,
     "not_sanitized": None,
+    "skip_unless": None,
     "racy": False,
     "same_as": None,
 }
@@ -59,6 +60,10 @@ class Target(MemreelTest):
     def setUp(self):
         super().setUp()
         self.assertEqual(set(self.case) - set(DEFAULTS), REQUIRED)
+        if self.case["skip_unless"]:
+            condition, reason = self.case["skip_unless"]
+            if run(["sh", "-c", condition], self.folder).returncode != 0:
+                self.skipTest(reason)
         for name in filter(None, [self.case["same_as"], self.name]):
             shutil.copytree(TARGETS / name, self.folder, dirs_exist_ok=True)
         self.shell(self.case["build"])
@@ -153,8 +158,10 @@ class Target(MemreelTest):
 def check(name, modes):
     """Runs one target, prints the outcome in one piece, and returns whether it passed."""
     output = io.StringIO()
-    passed = unittest.TextTestRunner(output).run(Target(name, modes)).wasSuccessful()
-    print(f"{name}: passed\n" if passed else f"{name}: FAILED\n{output.getvalue()}", end="", flush=True)
+    result = unittest.TextTestRunner(output).run(Target(name, modes))
+    passed = result.wasSuccessful()
+    verdict = f"does not apply: {result.skipped[0][1]}" if result.skipped else "passed"
+    print(f"{name}: {verdict}\n" if passed else f"{name}: FAILED\n{output.getvalue()}", end="", flush=True)
     return passed
 
 

@@ -22,6 +22,7 @@ TIMEOUT = 120
 
 # Optimised and without frame pointers, but with every call and allocation of the source kept.
 FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -fno-optimize-sibling-calls -pthread -D_GNU_SOURCE"
+FLAGS = f"{FLAGS} {os.environ.get('MEMREEL_CFLAGS', '')}".strip()
 BUILD_ENV = {
     "CC": f"gcc {FLAGS}",
     "CXX": f"g++ -std=c++17 {FLAGS} -fno-allocation-dce",

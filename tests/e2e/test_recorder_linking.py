@@ -1,11 +1,15 @@
 """How the recorder fits in among the other libraries of a program."""
+import platform
 import re
 import signal
 
 from support import MEMREEL, MemreelTest, bytes_under, shell_status
 
 LIBRARIES = [MEMREEL.parents[1] / f"lib/memreel/libmemreel-{name}.so" for name in ("recorder", "mono")]
-LOADER = "/lib64/ld-linux-x86-64.so.2"
+LOADER, PROTECTIONS = {
+    "x86_64": ("/lib64/ld-linux-x86-64.so.2", "x86 feature: IBT, SHSTK"),
+    "aarch64": ("/lib/ld-linux-aarch64.so.1", "AArch64 feature: BTI, PAC"),
+}[platform.machine()]
 
 
 class RecorderLinking(MemreelTest):
@@ -19,9 +23,9 @@ class RecorderLinking(MemreelTest):
                     version = re.fullmatch(r"\w+@GLIBC_2\.(\d+)(\.\d+)?", symbol)
                     self.assertTrue(version and int(version[1]) <= 17)
 
-    def test_lets_the_program_keep_its_shadow_stack(self):
+    def test_lets_the_program_keep_its_protection_of_branches(self):
         for library in LIBRARIES:
-            self.assertIn("x86 feature: IBT, SHSTK", self.shell(f"readelf -n '{library}'").stdout)
+            self.assertIn(PROTECTIONS, self.shell(f"readelf -n '{library}'").stdout)
 
     def test_glibcs_own_checks_still_work(self):
         checked = ["env", "LD_PRELOAD=libc_malloc_debug.so.0", "MALLOC_CHECK_=3", self.build("overflow.c")]

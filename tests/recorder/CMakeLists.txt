@@ -8,6 +8,7 @@ list(TRANSFORM parts PREPEND ${recorder}/)
 # The recorder is no unity build, so its files may repeat each other's private names.
 set_source_files_properties(${parts} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+file(GLOB processor_tests CONFIGURE_DEPENDS ${CMAKE_SYSTEM_PROCESSOR}/*.cpp)
 memreel_test(unwind
-    SOURCES process_memory_test.cpp stack_memory_test.cpp unwinder_test.cpp ${parts}
+    SOURCES process_memory_test.cpp stack_memory_test.cpp unwinder_test.cpp ${processor_tests} ${parts}
     USES memreel_settings)

@@ -40,7 +40,9 @@ TEST(OwnStack, IsThatWhichLibcReports) {
         pthread_attr_getguardsize(&attributes, &guard);
         pthread_attr_destroy(&attributes);
         const StackBounds own = find_own_stack();
-        EXPECT_EQ(own.floor, reinterpret_cast<uint64_t>(low) - guard);
+        // The guard is at least as large as the processor's largest page, whatever libc reports.
+        EXPECT_EQ(own.floor, reinterpret_cast<uint64_t>(low) - std::max(guard, ring::kMaxPageBytes));
+        EXPECT_EQ(find_end_of_stack_memory(pthread_self()), reinterpret_cast<uint64_t>(low) + size);
         EXPECT_LT(own.top, reinterpret_cast<uint64_t>(low) + size);
         EXPECT_GT(own.top, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
     }).join();
@@ -57,7 +59,7 @@ TEST(ModuleFinder, AgreesWithTheLoaderOnEveryModule) {
     for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next, ++modules) {
         dl_find_object expected;
         ASSERT_EQ(_dl_find_object(map->l_ld, &expected), 0) << map->l_name;
-        const std::optional<ModuleLocation> found = find_module(reinterpret_cast<uint64_t>(map->l_ld));
+        const std::optional<ModuleLocation> found = find_module(reinterpret_cast<uint64_t>(expected.dlfo_map_start));
         ASSERT_TRUE(found) << map->l_name;
         EXPECT_EQ(found->map, map);
         EXPECT_EQ(found->eh_frame_header, reinterpret_cast<uint64_t>(expected.dlfo_eh_frame)) << map->l_name;

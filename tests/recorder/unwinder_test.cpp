@@ -21,21 +21,30 @@ using Pcs = std::vector<uint64_t>;
 // The return addresses of made-up functions. Each stands for 16 of them, which share its rule.
 constexpr uint64_t kStart = 0x100000;    // the outermost
 constexpr uint64_t kPlain = 0x100010;    // 32 bytes, found from sp
-constexpr uint64_t kLarge = 0x100020;    // 5,000 bytes, found from sp
+constexpr uint64_t kLarge = 0x100020;    // 5,008 bytes, found from sp
 constexpr uint64_t kFramed = 0x100030;   // found from bp, which it saves
 constexpr uint64_t kScratch = 0x100040;  // 32 bytes, found from sp; saves bp and keeps any value in it
 constexpr uint64_t kJitted = 0x100050;   // laid out as kFramed, but has no table
 constexpr uint64_t kData = 0x200000;     // no code at all
+
+// The frame has its return address at the top, and perhaps the caller's bp below that.
+UnwindRule rule_for_frame(RuleKind kind, int bytes, bool saves_bp) {
+#if defined(__x86_64__)
+    return UnwindRule(kind, bytes / 8, saves_bp ? 2 : 0);
+#else
+    return UnwindRule::of(kind, {bytes, bytes - 8, saves_bp ? std::optional(bytes - 16) : std::nullopt}).value();
+#endif
+}
 
 class UnwinderTest : public testing::Test, public FakeStacks {
 protected:
     UnwinderTest() {
         for (uint64_t i = 0; i < 16; ++i) {
             rules->add(kStart + i, UnwindRule(RuleKind::kOutermost));
-            rules->add(kPlain + i, UnwindRule(RuleKind::kFromSp, 4));
-            rules->add(kLarge + i, UnwindRule(RuleKind::kFromSp, 625));
-            rules->add(kFramed + i, UnwindRule(RuleKind::kFromBp, 2, 2));
-            rules->add(kScratch + i, UnwindRule(RuleKind::kFromSp, 4, 2));
+            rules->add(kPlain + i, rule_for_frame(RuleKind::kFromSp, 32, false));
+            rules->add(kLarge + i, rule_for_frame(RuleKind::kFromSp, 5008, false));
+            rules->add(kFramed + i, rule_for_frame(RuleKind::kFromBp, 16, true));
+            rules->add(kScratch + i, rule_for_frame(RuleKind::kFromSp, 32, true));
         }
         unwinder->open({.rules = rules.get(),
                         .fibers = fibers.get(),
@@ -61,7 +70,7 @@ protected:
     void call(uint64_t pc, uint64_t value = 0) {
         const Caller outer = calls.back();
         const uint64_t function = pc & -16;
-        Caller at{pc, outer.sp - (function == kLarge ? 5000 : 32), outer.bp};
+        Caller at{pc, outer.sp - (function == kLarge ? 5008 : 32), outer.bp};
         store(outer.sp - 8, outer.pc);
         if (function >= kFramed) {
             store(outer.sp - 16, outer.bp);
@@ -123,7 +132,7 @@ TEST_F(UnwinderTest, ReusesOuterFramesWithoutTheirRules) {
     walk();
     unwinder->take_unchanged();
     rules->clear();
-    rules->add(kPlain + 2, UnwindRule(RuleKind::kFromSp, 4));
+    rules->add(kPlain + 2, rule_for_frame(RuleKind::kFromSp, 32, false));
     calls.back().pc = kPlain + 2;
     EXPECT_EQ(walk(), all());
     EXPECT_EQ(unwinder->take_unchanged(), 4U);

@@ -7,25 +7,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static long raw(long number, long first, long second, long third) {
-    register long fourth __asm__("r10") = 0;
-    long result = 0;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(first), "S"(second), "d"(third), "r"(fourth)
-                     : "rcx", "r11", "memory");
-    return result;
-}
+#include "target.h"
 
 int main(int argc, char** argv) {
     char* empty[] = {NULL};
     if (argc < 3) return 2;
-    if (strcmp(argv[1], "replace") == 0 || raw(SYS_clone, SIGCHLD, 0, 0) == 0) {
-        if (strcmp(argv[1], "helper") == 0) raw(SYS_exit_group, 0, 0, 0);
-        raw(SYS_execve, (long)argv[2], (long)(argv + 2),
+    if (strcmp(argv[1], "replace") == 0 || raw_system_call(SYS_clone, SIGCHLD, 0, 0) == 0) {
+        if (strcmp(argv[1], "helper") == 0) raw_system_call(SYS_exit_group, 0, 0, 0);
+        raw_system_call(SYS_execve, (long)argv[2], (long)(argv + 2),
             (long)(strcmp(argv[1], "inherit") == 0 ? environ : empty));
-        raw(SYS_exit_group, 127, 0, 0);
+        raw_system_call(SYS_exit_group, 127, 0, 0);
     }
     int status = 0;
-    raw(SYS_exit_group, wait(&status) > 0 && status == 0 ? 0 : 1, 0, 0);
+    raw_system_call(SYS_exit_group, wait(&status) > 0 && status == 0 ? 0 : 1, 0, 0);
 }

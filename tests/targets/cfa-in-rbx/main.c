@@ -6,7 +6,11 @@ FRAME void direct_keeps(size_t size) { KEEP(malloc(size)); }
 
 // The unwinder must fetch rbx from where this frame saved it.
 FRAME void clobbers_rbx(size_t size) {
+#if defined(__x86_64__)
     __asm__ volatile("xor %%ebx, %%ebx" : : : "rbx");
+#else
+    __asm__ volatile("mov x19, #0" : : : "x19");
+#endif
     direct_keeps(size);
 }
 

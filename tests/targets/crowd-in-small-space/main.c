@@ -4,7 +4,12 @@
 
 #include "target.h"
 
-enum { THREADS = 1000 };
+// AArch64 allows no smaller stack, and its guard has 64 KiB.
+#if defined(__x86_64__)
+enum { THREADS = 1000, STACK = 64 << 10, SPACE = 128 << 20 };
+#else
+enum { THREADS = 1000, STACK = 128 << 10, SPACE = 256 << 20 };
+#endif
 
 static pthread_barrier_t everyone;
 
@@ -29,10 +34,10 @@ static int count_mappings(void) {
 
 int main(void) {
     mallopt(M_ARENA_MAX, 1);
-    CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){128 << 20, 128 << 20}));
+    CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){SPACE, SPACE}));
     pthread_t threads[THREADS];
     pthread_attr_t attributes;
-    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, 1 << 16));
+    CHECK(!pthread_attr_init(&attributes) && !pthread_attr_setstacksize(&attributes, STACK));
     CHECK(!pthread_barrier_init(&everyone, NULL, THREADS + 1));
     for (int i = 0; i < THREADS; i++) CHECK(!pthread_create(&threads[i], &attributes, run_thread, NULL));
     const int before = count_mappings();

@@ -8,7 +8,7 @@
 
 #include "target.h"
 
-enum { STACK = 16 * 1024, TURNS = 20, RACING_TURNS = 20000 };
+enum { STACK = 4 * MAX_PAGE, TURNS = 20, RACING_TURNS = 20000 };
 
 static ucontext_t scheduler, creator, worker;
 // The creator's stack lies directly above the worker's.
@@ -24,8 +24,14 @@ FRAME void work(void) {
     }
 }
 
+// alloca makes the compiler describe this frame by its frame pointer.
 FRAME void spawn(void) {
+    KEEP(__builtin_alloca(racing + 1));
+#if defined(__x86_64__)
     __asm__ volatile("mov %0, %%rsp; call *%1" : : "r"(worker_stack + STACK), "r"(work) : "memory");
+#else
+    __asm__ volatile("mov sp, %0; blr %1" : : "r"(worker_stack + STACK), "r"(work) : "x30", "memory");
+#endif
 }
 
 FRAME void create(void) { spawn(); }
@@ -45,13 +51,8 @@ static void start_worker(void) {
     run_worker(TURNS - 1);
 }
 
-// No hook can see this call.
 static void call_directly(long number, long protection) {
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(creator_stack), "S"(STACK), "d"(protection)
-                     : "rcx", "r11", "memory");
-    CHECK(number == 0);
+    CHECK(raw_system_call(number, (long)creator_stack, STACK, protection) == 0);
 }
 
 static void* flicker(void* unused) {

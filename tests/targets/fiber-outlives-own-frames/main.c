@@ -5,7 +5,7 @@
 
 #include "target.h"
 
-enum { PAGE = 4096, STACK = 16 * PAGE };
+enum { PAGE = MAX_PAGE, STACK = 16 * PAGE };
 
 static ucontext_t scheduler, fiber;
 static char* top_page;
@@ -43,8 +43,8 @@ static void run_on(char* stack) {
 int main(void) {
     for (way = 0; way < 3; way++)
         run_on(mmap(NULL, STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    _Alignas(PAGE) char carved[STACK];
-    run_on(carved);
+    char carved[STACK + PAGE];
+    run_on(carved + -(size_t)carved % PAGE);
     CHECK(mprotect(top_page, PAGE, PROT_READ | PROT_WRITE) == 0);
     puts("ok");
 }

@@ -3,7 +3,7 @@
 
 #include "target.h"
 
-enum { FIBERS = 4, GENERATIONS = 3, STEPS = 50, GUARD = 4096, STACK = 64 * 1024 };
+enum { FIBERS = 4, GENERATIONS = 3, STEPS = 50, GUARD = MAX_PAGE, STACK = 64 * 1024 };
 
 static ucontext_t scheduler, fibers[FIBERS];
 static int current;

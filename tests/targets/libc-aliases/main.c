@@ -9,7 +9,11 @@ void* __libc_pvalloc(size_t size);
 void __libc_free(void* block);
 // Only programs that were linked before glibc 2.26 have it.
 void old_cfree(void* block);
+#if defined(__x86_64__)
 __asm__(".symver old_cfree, cfree@GLIBC_2.2.5");
+#else
+__asm__(".symver old_cfree, cfree@GLIBC_2.17");
+#endif
 
 FRAME void kept_by_aliases(void) {
     KEEP(__libc_malloc(100));

@@ -6,7 +6,7 @@
 #include "target.h"
 #include "workers.h"
 
-static _Alignas(4096) char ballast[3 << 20];
+static char ballast[3 << 20];
 
 int main(void) {
     mallopt(M_ARENA_MAX, 1);
@@ -16,7 +16,7 @@ int main(void) {
     for (int i = 0; i < 200000; i++) thread_scratch();
     CHECK(!mlockall(MCL_CURRENT | MCL_FUTURE));
     // Locked memory cannot be discarded.
-    CHECK(madvise(ballast, sizeof ballast, MADV_DONTNEED) != 0);
+    CHECK(madvise(ballast + -(size_t)ballast % MAX_PAGE, MAX_PAGE, MADV_DONTNEED) != 0);
     run_threads();
     CHECK(!seteuid(getuid()));
     puts("ok");

@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <unistd.h>
 #include <new>
 
 #include "target.h"
@@ -22,7 +23,7 @@ static size_t mapped_bytes() {
     size_t pages = 0;
     FILE* file = fopen("/proc/self/statm", "r");
     CHECK(file && fscanf(file, "%zu", &pages) == 1 && !fclose(file));
-    return pages * 4096;
+    return pages * getpagesize();
 }
 
 int main() {

@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <sys/auxv.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 
 #include "sandbox.h"
@@ -15,8 +16,12 @@ static long word_at(pid_t child, const long* address) {
 // stack.
 static void hide_vdso(pid_t child) {
     struct user_regs_struct registers;
-    CHECK(ptrace(PTRACE_GETREGS, child, NULL, &registers) == 0);
+    CHECK(ptrace(PTRACE_GETREGSET, child, (void*)NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0);
+#if defined(__x86_64__)
     const long* at = (const long*)registers.rsp;
+#else
+    const long* at = (const long*)registers.sp;
+#endif
     at += word_at(child, at) + 2;
     while (word_at(child, at++) != 0) {
     }

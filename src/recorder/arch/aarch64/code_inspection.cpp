@@ -46,37 +46,37 @@ struct WayOut {
     int64_t cfa = 0;
     std::optional<int64_t> return_address;  // none if it is in x30
     std::optional<int64_t> saved_bp;
+    // A register that is yet to be saved still has the value that will be loaded.
+    uint64_t yet_to_be_saved = 0;
 
-    void load(uint32_t number, int64_t offset) {
+    void follow(bool is_load, uint32_t number, int64_t offset) {
+        if (!is_load) yet_to_be_saved |= uint64_t{1} << number;
+        if (!is_load || (yet_to_be_saved >> number & 1) != 0) return;
         if (number == kLinkRegister) return_address = cfa + offset;
         if (number == kFramePointer) saved_bp = cfa + offset;
     }
 };
 
 // Follows the code from an address to a return, on the path that takes no conditional branch. All paths agree
-// on where the caller's frame is. It gives up at a call, which may never return, and wherever the frame
-// grows.
+// on where the caller's frame is. It gives up at a call, which may never return.
 std::optional<WayOut> find_way_out(uint64_t address) {
     CodeReader code;
     WayOut way;
     for (int count = 0; count < kMaxInstructionsToReturn; ++count) {
         const std::optional<Instruction> next = code.at(address);
         if (!next) break;
-        if (next->is_return() || next->is_tail_call()) return way;
+        if (next->is_return() || next->is_tail_call()) return way.cfa >= 0 ? std::optional(way) : std::nullopt;
         if (next->is_call() || next->is_indirect_jump() || next->is_trap()) break;
         int64_t sp_change = 0;
         if (const auto access = next->stack_access()) {
-            if (access->is_load) {
-                way.load(access->first, access->offset);
-                way.load(access->second, access->offset + 8);
-            }
+            way.follow(access->is_load, access->first, access->offset);
+            way.follow(access->is_load, access->second, access->offset + 8);
             sp_change = access->sp_change;
         } else if (const auto offset = next->offset_from_sp(kStackPointer)) {
             sp_change = *offset;
-        } else if (next->may_change_frame()) {
+        } else if (next->may_change_frame() && !next->offset_from_sp(kFramePointer)) {
             break;
         }
-        if (sp_change < 0) break;
         way.cfa += sp_change;
         address += next->jump_distance().value_or(kStep);
     }
