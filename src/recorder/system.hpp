@@ -74,9 +74,9 @@ inline void* map_private(size_t bytes) {
 
 inline void unmap(void* memory, size_t bytes) { system_call(SYS_munmap, memory, bytes); }
 
-// For a hook that is installed while other threads run. They find it by a plain load in the program's code, which
-// does not make them see what the hook needs, such as the function beneath it. So that is written before the first
-// of these, and read after the second.
+// For a hook that is installed while other threads run. They find it by a plain load in the program's code,
+// which does not make them see what the hook needs, such as the function beneath it. So that is written
+// before the first of these, and read after the second.
 inline void before_installing_hook() { std::atomic_thread_fence(std::memory_order_release); }
 MEMREEL_INLINE void on_entering_hook() { std::atomic_thread_fence(std::memory_order_acquire); }
 

@@ -9,8 +9,8 @@
 // to each other by their offsets in the file. Nothing here is a type of libc, as the two sides may have
 // different ones. The program can overwrite all of it, so the collector checks whatever it reads.
 //
-// Where a comment names no memory order, the access is sequentially consistent. tests/protocols has a model of
-// each protocol, which must follow any change of an order.
+// Where a comment names no memory order, the access is sequentially consistent. tests/protocols has a model
+// of each protocol, which must follow any change of an order.
 
 #include <linux/futex.h>
 
@@ -142,8 +142,8 @@ enum class Departure : uint32_t {
 // A's increment happens before B's, and gets the lower ticket. The collector's load pairs with B's increment,
 // even if it reads a later one, as increments continue a release sequence. A's store of its head therefore
 // happens before the collector's load of it: whenever a round may include ticket 8, it sees A's record too.
-// This holds under the C++ memory model, and so on any processor. A ticket that is taken but not yet published
-// is not waited for, because nothing can have depended on its record.
+// This holds under the C++ memory model, and so on any processor. A ticket that is taken but not yet
+// published is not waited for, because nothing can have depended on its record.
 struct Control {
     // These two stay first in every version.
     uint32_t version = kVersion;
@@ -202,8 +202,8 @@ static_assert(sizeof(Control) <= kMinPageBytes);
 // No ring is missed. One before `heard` is read has set `rung` for the search to find. One after it has
 // changed `count`, so the wait either does not begin or is seen in `sleepers`.
 //
-// Both sides change `rung` by exchanges. A thread that finds it set thereby releases its records to the collector,
-// which is yet to clear it. After a mere store, the collector could read the rings too early.
+// Both sides change `rung` by exchanges. A thread that finds it set thereby releases its records to the
+// collector, which is yet to clear it. After a mere store, the collector could read the rings too early.
 struct Bell {
     std::atomic<uint32_t> count{0};  // a futex
     std::atomic<uint32_t> sleepers{0};

@@ -1,6 +1,6 @@
 // Models of the lock-free protocols, for the model checker Relacy. It runs every interleaving of a model's
-// threads, lets each load return the older values that the C++ memory model allows, and reports failed assertions
-// and data races. An x86-64 processor could not show those faults, and nor can an emulator on one.
+// threads, lets each load return the older values that the C++ memory model allows, and reports failed
+// assertions and data races. An x86-64 processor could not show those faults, and nor can an emulator on one.
 //
 // A model has the memory orders of the code that it names. Each must pass, and must fail with any one of its
 // Faults, which shows that the order is needed and that the model can tell.
@@ -47,7 +47,8 @@ struct Plain : rl::var<int> {
     Plain() : rl::var<int>(0) {}
 };
 
-// A futex with one sleeper, whose thread ends when it falls asleep. The kernel compares and queues in one step.
+// A futex with one sleeper, whose thread ends when it falls asleep. The kernel compares and queues in one
+// step.
 class Futex {
 public:
     void wait(const Atomic& word, int expected) {
@@ -67,7 +68,8 @@ private:
     bool is_asleep_ = false;
 };
 
-// ring::Control. A round that has an allocation also has the earlier free of its address, with a lower ticket.
+// ring::Control. A round that has an allocation also has the earlier free of its address, with a lower
+// ticket.
 struct Tickets : rl::test_suite<Tickets, 3> {
     enum Thread : unsigned { kFreer, kAllocator, kCollector };
 
@@ -77,9 +79,11 @@ struct Tickets : rl::test_suite<Tickets, 3> {
     }
 
     void run_round() {
-        const bool saw_free_early = fault == Fault::kHeadsBeforeTicket && head[kFreer].load(mo_acquire, $) != 0;
+        const bool saw_free_early =
+            fault == Fault::kHeadsBeforeTicket && head[kFreer].load(mo_acquire, $) != 0;
         const int limit = ticket.load(mo_acquire, $);
-        const bool has_free = fault == Fault::kHeadsBeforeTicket ? saw_free_early : head[kFreer].load(mo_acquire, $) != 0;
+        const bool has_free =
+            fault == Fault::kHeadsBeforeTicket ? saw_free_early : head[kFreer].load(mo_acquire, $) != 0;
         if (head[kAllocator].load(mo_acquire, $) == 0) return;
         const int allocation = record[kAllocator]($);
         if (allocation < limit) RL_ASSERT(has_free && record[kFreer]($) < allocation);
@@ -102,7 +106,8 @@ struct Tickets : rl::test_suite<Tickets, 3> {
     Plain record[2];
 };
 
-// ring::RingHeader, with buffers of one record. The writer reuses its buffer if there is room, and else grows.
+// ring::RingHeader, with buffers of one record. The writer reuses its buffer if there is room, and else
+// grows.
 struct Ring : rl::test_suite<Ring, 2> {
     static constexpr int kRecords = 3;
 
@@ -175,7 +180,8 @@ struct Bell : rl::test_suite<Bell, 2> {
     void collect() {
         const int heard = count.load(mo_seq_cst, $);
         if (rung.load(mo_seq_cst, $) != 0) {
-            fault == Fault::kBellClearedByStore ? rung.store(0, mo_seq_cst, $) : void(rung.exchange(0, mo_seq_cst, $));
+            fault == Fault::kBellClearedByStore ? rung.store(0, mo_seq_cst, $)
+                                                : void(rung.exchange(0, mo_seq_cst, $));
             read = head.load(mo_acquire, $);
         }
         sleepers.fetch_add(1, mo_seq_cst, $);
@@ -281,7 +287,8 @@ bool check(const char* name, std::initializer_list<Fault> faults) {
         run.output_stream = run.progress_stream = &log;
         const bool passed = rl::simulate<Model>(run);
         std::printf("%s, fault %d: %s after %llu runs\n", name, static_cast<int>(which),
-                    rl::test_result_str(run.test_result), static_cast<unsigned long long>(run.stop_iteration));
+                    rl::test_result_str(run.test_result),
+                    static_cast<unsigned long long>(run.stop_iteration));
         if (!passed && which == Fault::kNone) std::puts(log.str().c_str());
         return passed == (which == Fault::kNone);
     };
@@ -293,7 +300,8 @@ bool check(const char* name, std::initializer_list<Fault> faults) {
 }  // namespace
 
 int main() {
-    bool all = check<Tickets>("tickets", {Fault::kRelaxedTicket, Fault::kRelaxedHead, Fault::kHeadsBeforeTicket});
+    bool all =
+        check<Tickets>("tickets", {Fault::kRelaxedTicket, Fault::kRelaxedHead, Fault::kHeadsBeforeTicket});
     all &= check<Ring>("ring", {Fault::kRelaxedHead, Fault::kRelaxedTail, Fault::kRelaxedBufferCount});
     all &= check<FullRing>("full ring", {Fault::kTailOnlyReleases});
     all &= check<Bell>("bell", {Fault::kBellClearedByStore, Fault::kSleepersOnlyAcquire});

@@ -32,7 +32,8 @@ UnwindRule rule_for_frame(RuleKind kind, int bytes, bool saves_bp) {
 #if defined(__x86_64__)
     return UnwindRule(kind, bytes / 8, saves_bp ? 2 : 0);
 #else
-    return UnwindRule::of(kind, {bytes, bytes - 8, saves_bp ? std::optional(bytes - 16) : std::nullopt}).value();
+    return UnwindRule::of(kind, {bytes, bytes - 8, saves_bp ? std::optional(bytes - 16) : std::nullopt})
+        .value();
 #endif
 }
 

@@ -30,7 +30,10 @@ enum { MAX_PAGE = 64 << 10 };
 static inline long raw_system_call(long number, long first, long second, long third) {
 #if defined(__x86_64__)
     register long fourth __asm__("r10") = 0;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third), "r"(fourth) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "rcx", "r11", "memory");
     return number;
 #else
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;

@@ -32,7 +32,8 @@ static const struct {
 };
 enum { kReturnColumn = 16 };
 
-// Gives the last shape a frame of this size, with the return address at its top, and writes the rules for that.
+// Gives the last shape a frame of this size, with the return address at its top, and writes the rules for
+// that.
 static void set_frame(unsigned char* code, unsigned char bytes, unsigned char* rules) {
     code[3] = code[11] = bytes - 8;
     memcpy(rules, (unsigned char[]){0x0c, 7, bytes, 0x80 + kReturnColumn, 1}, 5);
@@ -54,7 +55,8 @@ static const struct {
 };
 enum { kReturnColumn = 30 };
 
-// Gives the last shape a frame of this size, with the return address at its top, and writes the rules for that.
+// Gives the last shape a frame of this size, with the return address at its top, and writes the rules for
+// that.
 static void set_frame(uint32_t* code, unsigned char bytes, unsigned char* rules) {
     code[1] |= (bytes - 16) << 10;
     code[3] |= (bytes - 16) << 10;

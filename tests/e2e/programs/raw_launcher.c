@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "replace") == 0 || raw_system_call(SYS_clone, SIGCHLD, 0, 0) == 0) {
         if (strcmp(argv[1], "helper") == 0) raw_system_call(SYS_exit_group, 0, 0, 0);
         raw_system_call(SYS_execve, (long)argv[2], (long)(argv + 2),
-            (long)(strcmp(argv[1], "inherit") == 0 ? environ : empty));
+                        (long)(strcmp(argv[1], "inherit") == 0 ? environ : empty));
         raw_system_call(SYS_exit_group, 127, 0, 0);
     }
     int status = 0;

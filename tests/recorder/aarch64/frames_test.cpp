@@ -1,4 +1,5 @@
-// What is particular to AArch64's frames: on made-up stacks, and in functions that are written in assembly here.
+// What is particular to AArch64's frames: on made-up stacks, and in functions that are written in assembly
+// here.
 
 #include <gtest/gtest.h>
 #include <sys/auxv.h>
@@ -100,8 +101,8 @@ never_returns_back:
 
 using Calling = void(void (*callee)());
 extern "C" Calling signs_with_key_b, has_vectors, returns_by_x19, without_table;
-extern "C" const char signs_with_key_b_back[], has_vectors_back[], returns_by_x19_back[], without_table_back[],
-    never_returns_back[], like_plt[];
+extern "C" const char signs_with_key_b_back[], has_vectors_back[], returns_by_x19_back[],
+    without_table_back[], never_returns_back[], like_plt[];
 
 namespace memreel::recorder {
 namespace {
@@ -119,9 +120,11 @@ Caller leave(UnwindRule rule, Caller at) {
 
 TEST(ArmRule, HoldsAReturnAddressNearEitherEndOfAnyFrame) {
     for (const int64_t size : {32, 1024, 4096, 100'000, (2 << 20) - 16}) {
-        for (const int64_t slot : {int64_t{16}, std::min<int64_t>(size - 8, 1016), std::max<int64_t>(size - 1024, 16), size - 8}) {
+        for (const int64_t slot :
+             {int64_t{16}, std::min<int64_t>(size - 8, 1016), std::max<int64_t>(size - 1024, 16), size - 8}) {
             for (const int64_t gap : {8, 16}) {
-                const Caller outer = leave(UnwindRule::of(Kind::kFromSp, {size, slot, slot - gap}).value(), {0, 4096, 0});
+                const Caller outer =
+                    leave(UnwindRule::of(Kind::kFromSp, {size, slot, slot - gap}).value(), {0, 4096, 0});
                 EXPECT_EQ(Addresses({outer.sp, outer.pc, outer.bp}),
                           Addresses({4096UL + size, 4096UL + slot, 4096UL + slot - gap}));
             }
@@ -130,8 +133,13 @@ TEST(ArmRule, HoldsAReturnAddressNearEitherEndOfAnyFrame) {
 }
 
 TEST(ArmRule, RefusesWhatItCannotHold) {
-    for (const UnwindRule::Layout layout :
-         {UnwindRule::Layout{2 << 20, 8}, {8192, 4096}, {24, 8}, {16, 16}, {16, -8}, {64, 40, 0}, {32, 8, 16}})
+    for (const UnwindRule::Layout layout : {UnwindRule::Layout{2 << 20, 8},
+                                            {8192, 4096},
+                                            {24, 8},
+                                            {16, 16},
+                                            {16, -8},
+                                            {64, 40, 0},
+                                            {32, 8, 16}})
         EXPECT_FALSE(UnwindRule::of(Kind::kFromSp, layout)) << layout.cfa << " " << layout.return_address;
 }
 
@@ -149,10 +157,13 @@ TEST(ArmCode, AnEpilogueAndAPrologueTellTheSameFrame) {
     const Caller exact = leave(rule_from_epilogue(back).value(), {back, 8192, 8208});
     const Caller guessed = leave(guess_rule(back), {back, 8192, 8208});
     EXPECT_EQ(Addresses({exact.sp, exact.pc, exact.bp}), Addresses({8192 + 4160, 8216, 8208}));
-    EXPECT_EQ(Addresses({guessed.sp, guessed.pc, guessed.bp}), Addresses({exact.sp + kEstimated, 8216, 8208}));
+    EXPECT_EQ(Addresses({guessed.sp, guessed.pc, guessed.bp}),
+              Addresses({exact.sp + kEstimated, 8216, 8208}));
 }
 
-TEST(ArmCode, TheNextFunctionIsNotTakenForAnEpilogue) { EXPECT_FALSE(rule_from_epilogue(address(never_returns_back))); }
+TEST(ArmCode, TheNextFunctionIsNotTakenForAnEpilogue) {
+    EXPECT_FALSE(rule_from_epilogue(address(never_returns_back)));
+}
 
 TEST(ArmCode, KnowsCalls) {
     EXPECT_TRUE(follows_call(address(without_table_back)));
@@ -199,7 +210,8 @@ protected:
             ASSERT_GE(found.size(), outer.size() + 2);
             EXPECT_EQ(Addresses(found.begin(), found.begin() + std::ssize(outer)), outer);
             if (back != nullptr) {
-                EXPECT_EQ(Addresses(found.begin() + std::ssize(outer) + 1, found.end()), Addresses{address(back)});
+                EXPECT_EQ(Addresses(found.begin() + std::ssize(outer) + 1, found.end()),
+                          Addresses{address(back)});
             }
         }
     }
@@ -246,7 +258,9 @@ TEST_F(ArmStack, AFrameMayGrowWithTheVectors) {
     expect_walk_through(has_vectors, has_vectors_back);
 }
 
-TEST_F(ArmStack, AReturnAddressMayBeInAnotherRegister) { expect_walk_through(returns_by_x19, returns_by_x19_back); }
+TEST_F(ArmStack, AReturnAddressMayBeInAnotherRegister) {
+    expect_walk_through(returns_by_x19, returns_by_x19_back);
+}
 
 TEST_F(ArmStack, AFrameRecordLeadsBackToTheTables) { expect_walk_through(without_table, without_table_back); }
 

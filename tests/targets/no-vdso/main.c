@@ -16,7 +16,8 @@ static long word_at(pid_t child, const long* address) {
 // stack.
 static void hide_vdso(pid_t child) {
     struct user_regs_struct registers;
-    CHECK(ptrace(PTRACE_GETREGSET, child, (void*)NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0);
+    CHECK(ptrace(PTRACE_GETREGSET, child, (void*)NT_PRSTATUS,
+                 &(struct iovec){&registers, sizeof registers}) == 0);
 #if defined(__x86_64__)
     const long* at = (const long*)registers.rsp;
 #else

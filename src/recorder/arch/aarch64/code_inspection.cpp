@@ -65,7 +65,8 @@ std::optional<WayOut> find_way_out(uint64_t address) {
     for (int count = 0; count < kMaxInstructionsToReturn; ++count) {
         const std::optional<Instruction> next = code.at(address);
         if (!next) break;
-        if (next->is_return() || next->is_tail_call()) return way.cfa >= 0 ? std::optional(way) : std::nullopt;
+        if (next->is_return() || next->is_tail_call())
+            return way.cfa >= 0 ? std::optional(way) : std::nullopt;
         if (next->is_call() || next->is_indirect_jump() || next->is_trap()) break;
         int64_t sp_change = 0;
         if (const auto access = next->stack_access()) {

@@ -61,17 +61,21 @@ MEMREEL_INLINE long enter_kernel(long number, const long (&arguments)[6]) {
 // Starts to take a cache line away from the other processors. Any address will do.
 MEMREEL_INLINE void prefetch_for_write(const void* address) { __builtin_prefetch(address, 1); }
 
-// Whether the processor has the atomic instructions of Armv8.1. False until the recorder's constructors have run.
+// Whether the processor has the atomic instructions of Armv8.1. False until the recorder's constructors have
+// run.
 inline MEMREEL_HIDDEN constinit std::atomic<bool> has_atomic_instructions{false};
 
-// An addition that releases, to a counter that many processors fight over. The loop of exclusive accesses that
-// every processor understands would keep failing then.
+// An addition that releases, to a counter that many processors fight over. The loop of exclusive accesses
+// that every processor understands would keep failing then.
 MEMREEL_INLINE uint64_t fetch_add_contended(std::atomic<uint64_t>& counter, uint64_t amount) {
     if (!has_atomic_instructions.load(std::memory_order_relaxed)) [[unlikely]] {
         return counter.fetch_add(amount, std::memory_order_release);
     }
     uint64_t before = 0;
-    asm volatile(".arch_extension lse\nldaddl %2, %0, %1" : "=r"(before), "+Q"(counter) : "r"(amount) : "memory");
+    asm volatile(".arch_extension lse\nldaddl %2, %0, %1"
+                 : "=r"(before), "+Q"(counter)
+                 : "r"(amount)
+                 : "memory");
     return before;
 }
 
