@@ -84,6 +84,16 @@ inline constexpr size_t kMaxPools = 32;
 // So many words of a call's arguments on the stack are passed on.
 inline constexpr size_t kStackArgumentWords = 16;
 
+// Which hook serves a patched function. Their entries lie kRouteBytes apart, in this order.
+enum class Route : uint8_t {
+    // These three keep only the registers that the ABI has a callee keep.
+    kAllocation,  // of as many bytes as the first argument says
+    kFree,        // of the first argument
+    kByAbi,
+    kAllRegisters,
+};
+inline constexpr uint64_t kRouteBytes = 64;
+
 // What the hook must know of a patched function.
 struct PatchedFunction {
     static constexpr uint8_t kMallocHeap = UINT8_MAX;
@@ -96,8 +106,16 @@ struct PatchedFunction {
     bool may_throw = false;
     // Its blocks may come from the preloaded malloc, whose calls are then part of its own.
     bool may_wrap_malloc = false;
+    // It may call functions that its callers' compiler has not seen, so they expect no more than the ABI
+    // promises. It takes no floating-point number, and nothing on the stack.
+    bool is_called_by_abi = false;
     uint64_t original = 0;
 
+    Route route() const {
+        if (!is_called_by_abi) return Route::kAllRegisters;
+        if (signature == Signature::of(Effect::kAllocate, "s")) return Route::kAllocation;
+        return signature == Signature::of(Effect::kFree, "p") ? Route::kFree : Route::kByAbi;
+    }
     bool operator==(const PatchedFunction&) const = default;
 };
 

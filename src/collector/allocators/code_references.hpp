@@ -1,9 +1,10 @@
 #pragma once
 
-// What a function's machine code refers to. Each processor has a folder that implements this.
+// What a function's machine code refers to. Each processor has a folder that implements the decoding.
 
 #include <array>
 #include <optional>
+#include <span>
 
 #include "collector/allocators/module_code.hpp"
 #include "ring/signature.hpp"
@@ -18,6 +19,9 @@ struct Callee {
 
 // A function that only passes its arguments on to another, and returns that one's result.
 struct Thunk {
+    // `passed` has for each of the callee's arguments the thunk's that it is, or Signature::kNone.
+    static Thunk of(const Callee& callee, std::span<const int8_t, ring::kRegisterArguments> passed);
+
     Callee callee;
     // For each of the thunk's arguments, its position among the callee's, or Signature::kNone.
     std::array<int8_t, ring::kRegisterArguments> positions{};
@@ -38,8 +42,13 @@ public:
     std::vector<const FunctionSymbol*> callers_of(const FunctionSymbol& function) const;
 
 private:
+    static bool is_relative_relocation(uint64_t type);
     std::optional<Callee> callee_at(uint64_t address) const;
+    // An entry of the procedure linkage table has no symbol, and jumps through a slot.
+    std::optional<Callee> callee_of_stub(uint64_t address) const;
     std::optional<Callee> callee_through(uint64_t slot) const;
+    // In the global offset table. The function's own address if it has none.
+    uint64_t slot_of(const FunctionSymbol& function) const;
 
     const ModuleCode& module_;
     absl::flat_hash_map<uint64_t, Callee> slots_;  // of the global offset table

@@ -14,6 +14,7 @@ using symbols::die_reference;
 using ParameterKind = FunctionParameter::Kind;
 
 constexpr int kMaxDieDepth = 64;
+// AArch64 has more, but to expect too many arguments on the stack does no harm.
 constexpr size_t kIntegerRegisters = 6;
 constexpr size_t kFloatRegisters = 8;
 

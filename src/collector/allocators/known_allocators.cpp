@@ -100,8 +100,9 @@ std::vector<const FunctionSymbol*> functions_ending_in(const std::vector<Functio
 
 class AllocatorBuilder {
 public:
+    // A malloc of the program's own may be so simple that its callers keep values in registers across it.
     AllocatorBuilder(const ModuleCode& module, std::string_view name)
-        : module_(module), found_{std::string(name)} {}
+        : module_(module), found_{std::string(name)}, is_called_by_abi_(name != kOwnMallocName) {}
 
     void add(std::span<const Extension> groups, std::string_view prefix, std::string_view stem = {}) {
         for (const Extension& group : groups) {
@@ -112,7 +113,8 @@ public:
                 if (function == nullptr) continue;
                 const bool is_new = name.starts_with("_Zn") || name.find("_new") != name.npos;
                 add(*function, {.signature = ring::Signature::of(group.effect, group.parameters),
-                                .may_throw = is_new && group.effect == Effect::kAllocate});
+                                .may_throw = is_new && group.effect == Effect::kAllocate,
+ .is_called_by_abi = is_called_by_abi_});
             }
         }
     }
@@ -136,6 +138,7 @@ public:
 private:
     const ModuleCode& module_;
     FoundAllocator found_;
+    bool is_called_by_abi_;
 };
 
 // CPython has mimalloc compiled into its own allocator, where the calls of it are inlined.

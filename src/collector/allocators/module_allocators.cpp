@@ -108,11 +108,12 @@ ModuleAllocators::Plan ModuleAllocators::plan(const Placement& placement) const 
             return offset < function.code.size() ? copy_code(std::span(function.code).subspan(offset), out)
                                                  : 0;
         };
+        const auto route = static_cast<uint64_t>(function.hook.route());
         EntryPatch patch;
         try {
             patch = plan_entry_patch({.function = placement.bias + function.address,
                                       .slot = address,
-                                      .hook = placement.hook,
+                                      .hook = placement.hook + route * ring::kRouteBytes,
                                       .tag = address + offsetof(ring::PatchSlot, function),
                                       .has_shadow_stack = placement.has_shadow_stack,
                                       .shape = function.shape},

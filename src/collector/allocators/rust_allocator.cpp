@@ -80,7 +80,8 @@ public:
             function = thunk->callee.function;
             signature = moved;
         }
-        return {*function, {.signature = signature, .may_wrap_malloc = true}};
+        // rustc assumes nothing of the registers that a callee uses.
+        return {*function, {.signature = signature, .may_wrap_malloc = true, .is_called_by_abi = true}};
     }
 
     // Takes the function and its helpers as part of the allocator. Returns whether any frees through one that

@@ -31,10 +31,9 @@ std::optional<uint32_t> find_thread_outside_hooks(const Target& target, const En
         const std::optional<ThreadRegisters> registers = ThreadRegisters::of(thread.id);
         if (!registers || is_in_hook(thread) || threads.has_signal(thread.id)) return false;
         const Range here = Range::sized(registers->instruction_pointer(), 1);
-        if (here.overlaps(target.errand)) return false;
+        if (here.overlaps(target.errand) || !can_borrow(target, thread.id)) return false;
         // The recorder's transfer finisher may wait for ever, and holds nothing.
-        if (here.overlaps(*target.recorder)) return here.overlaps(target.own_finisher());
-        return !target.has_shadow_stack || registers->system_call() >= 0;
+        return !here.overlaps(*target.recorder) || here.overlaps(target.own_finisher());
     };
     std::optional<uint32_t> found;
     const auto consider = [&](const ThreadContext& thread) {

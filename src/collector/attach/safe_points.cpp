@@ -69,14 +69,14 @@ void SafePoints::add_other_allocators() {
 }
 
 SafePoints::Verdict SafePoints::judge(uint32_t thread) {
-    const std::vector<uint64_t> registers = dwarf_registers_of(thread);
+    const WalkStart start = WalkStart::of(thread);
     Verdict verdict{.waits = is_waiting_in_call(thread)};
     // The finisher's copy has no unwind table. The thread is in the middle of a long transfer.
-    if (holds(target_.finisher, registers.back())) {
-        verdict.fitness = verdict.waits || !target_.has_shadow_stack ? 1 : 0;
+    if (holds(target_.finisher, start.pc)) {
+        verdict.fitness = 1;
         return verdict;
     }
-    const TargetModules::Stack stack = target_.modules.walk(registers);
+    const TargetModules::Stack stack = target_.modules.walk(start);
     bool has_passed_program = false;
     for (const TargetModules::Frame& frame : stack.frames) {
         if (frame.is_interrupted && &frame != stack.frames.data()) verdict.interrupted.push_back(frame.pc);
@@ -114,8 +114,7 @@ int SafePoints::fitness_of(uint32_t thread, const TargetModules::Stack& stack) c
     if (std::ranges::all_of(stack.frames, is_in_libc)) return 0;
     if (std::ranges::count(kCallsWithoutLocks, call) != 0) return kWorking + bonus;
     // An allocator in the executable cannot be told from the rest of it.
-    if (is_in_libc(stack.frames.front()) || has_own_malloc_ || (target_.has_shadow_stack && call < 0))
-        return 0;
+    if (is_in_libc(stack.frames.front()) || has_own_malloc_) return 0;
     return kWorking + bonus;
 }
 
@@ -127,7 +126,7 @@ const SafePoints::Verdict& SafePoints::verdict_on(const StoppedThreads& threads,
         verdict = judge(thread.id);
         verdict.registers = thread.registers;
         verdict.has_signal = has_signal;
-        if (has_signal) verdict.fitness = 0;
+        if (verdict.fitness != 0 && (has_signal || !can_borrow(target_, thread.id))) verdict.fitness = 0;
     }
     return verdict;
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "collector/machine.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
@@ -51,6 +52,9 @@ TargetModules::TargetModules(uint32_t pid, const TargetMemory& memory)
         return DWARF_CB_OK;
     };
     dwfl_getmodules(session_.get(), add, this, 0);
+    for (const Module& module : modules_) {
+        if (module.path.starts_with("[vdso")) vdso_ = module.range;
+    }
 
     static const Dwfl_Thread_Callbacks kThread{
         .next_thread = [](Dwfl*, void*, void**) -> pid_t { return 0; },
@@ -65,9 +69,10 @@ TargetModules::TargetModules(uint32_t pid, const TargetMemory& memory)
             },
         .set_initial_registers =
             [](Dwfl_Thread* thread, void* self) {
-                const std::span<const uint64_t> values = static_cast<TargetModules*>(self)->registers_;
-                return dwfl_thread_state_registers(thread, 0, static_cast<unsigned>(values.size()),
-                                                   values.data());
+                const WalkStart& start = static_cast<TargetModules*>(self)->start_;
+                dwfl_thread_state_register_pc(thread, start.pc);
+                return dwfl_thread_state_registers(thread, 0, static_cast<unsigned>(start.registers.size()),
+                                                   start.registers.data());
             }};
     can_walk_ = dwfl_attach_state(session_.get(), nullptr, static_cast<pid_t>(pid), &kThread, this);
 }
@@ -136,23 +141,32 @@ bool TargetModules::read_word(uint64_t address, uint64_t& word) {
         page_ = memory_.read_bytes(page_address_ = address & -uint64_t{256}, ring::kMinPageBytes);
     if (address - page_address_ + sizeof word > page_.size()) return false;
     std::memcpy(&word, &page_[address - page_address_], sizeof word);
+    // libdw knows nothing of signatures, and no word that a walk needs has other use for those bits.
+    word &= ~start_.signature_bits;
     return true;
 }
 
-TargetModules::Stack TargetModules::walk(std::span<const uint64_t> registers) {
+// False ends this part of the walk.
+bool TargetModules::add_frame(Dwfl_Frame* state) {
+    Frame frame;
+    if (!dwfl_frame_pc(state, &frame.pc, &frame.is_interrupted)) return false;
+    stack_.frames.push_back(frame);
+    if (stack_.frames.size() >= kMaxWalkedFrames) return false;
+    if (vdso_.overlaps(Range::sized(frame.pc, 1))) next_start_ = start_.behind_signal(state, frame.pc, memory_);
+    return !next_start_;
+}
+
+TargetModules::Stack TargetModules::walk(const WalkStart& start) {
     if (!can_walk_) throw Error("the stacks of its threads cannot be read");
-    registers_ = registers;
     page_.clear();
-    Stack stack;
-    const auto add = [](Dwfl_Frame* state, void* out) -> int {
-        std::vector<Frame>& frames = static_cast<Stack*>(out)->frames;
-        Frame frame;
-        if (!dwfl_frame_pc(state, &frame.pc, &frame.is_interrupted)) return DWARF_CB_ABORT;
-        frames.push_back(frame);
-        return frames.size() < kMaxWalkedFrames ? DWARF_CB_OK : DWARF_CB_ABORT;
+    const auto add = [](Dwfl_Frame* state, void* self) -> int {
+        return static_cast<TargetModules*>(self)->add_frame(state) ? DWARF_CB_OK : DWARF_CB_ABORT;
     };
-    stack.is_whole = dwfl_getthread_frames(session_.get(), static_cast<pid_t>(pid_), add, &stack) == 0;
-    return stack;
+    for (next_start_ = start; next_start_;) {
+        start_ = *std::exchange(next_start_, std::nullopt);
+        stack_.is_whole = dwfl_getthread_frames(session_.get(), static_cast<pid_t>(pid_), add, this) == 0;
+    }
+    return std::exchange(stack_, {});
 }
 
 }  // namespace memreel::collector

@@ -5,11 +5,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "collector/attach/target_memory.hpp"
+#include "collector/attach/walk_start.hpp"
 #include "model/range_map.hpp"
 
 namespace memreel::collector {
@@ -49,22 +49,25 @@ public:
 
     // Opens all that a walk may need, so that walks are quick.
     void prepare_walks() const;
-    // `registers` are in DWARF's order, with the instruction pointer as the return address.
-    Stack walk(std::span<const uint64_t> registers);
+    Stack walk(const WalkStart& start);
 
 private:
     static int find_elf(Dwfl_Module* module, void** self, const char* path, Dwarf_Addr start, char** name,
                         Elf** elf);
     bool read_word(uint64_t address, uint64_t& word);
+    bool add_frame(Dwfl_Frame* state);
 
     uint32_t pid_;
     const TargetMemory& memory_;
     std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
     std::vector<Module> modules_;
+    Range vdso_;
     bool can_walk_ = false;
 
     // Of the walk that is under way.
-    std::span<const uint64_t> registers_;
+    WalkStart start_;
+    std::optional<WalkStart> next_start_;
+    Stack stack_;
     uint64_t page_address_ = 0;
     std::string page_;
 };

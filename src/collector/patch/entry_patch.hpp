@@ -1,7 +1,7 @@
 #pragma once
 
 // Redirects a function by overwriting its first instructions with a jump. Unlike binding by symbol, that
-// catches calls through pointers and from the function's own module.
+// catches calls through pointers and from the function's own module. On x86-64, and much the same in a64/:
 //
 //   function                      slot, within 2 GiB of it            hook, anywhere
 //   [endbr64]                     relay:    jmp *hook  ------------>  records the call, and
@@ -21,6 +21,7 @@
 //
 // No return address ever points into the slot, so exceptions and unwinders need no tables for it.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -44,9 +45,9 @@ struct PatchShape {
 struct PatchRequest {
     uint64_t function = 0;
     uint64_t size = 0;  // of the function, as its symbol gives it
-    uint64_t slot = 0;  // kPatchSlotBytes of executable memory, within 2 GiB of the function's module
+    uint64_t slot = 0;  // kPatchSlotBytes of executable memory, which a jump reaches from the function's module
     uint64_t hook = 0;
-    // If not 0, the relay pushes this, so that many functions can share a hook that is written in assembly.
+    // If not 0, the relay passes this on, so that many functions can share a hook that is written in assembly.
     uint64_t tag = 0;
     // A shadow stack lets no call be displaced.
     bool has_shadow_stack = false;
@@ -73,7 +74,10 @@ struct EntryPatch {
     PatchShape shape;
 
     // Where a thread that has stopped at `pc` must go on: `pc` itself, unless that instruction is displaced.
-    uint64_t moved(uint64_t pc) const;
+    uint64_t moved(uint64_t pc) const {
+        const auto move = std::ranges::find(moves, pc, &Move::from);
+        return move != moves.end() ? move->to : pc;
+    }
 };
 
 // Throws an Error that says why the function cannot be patched, such as "it is patched already".

@@ -1,13 +1,17 @@
 #include "recorder/linking/code_memory.hpp"
 
+#include <algorithm>
+
 #include "recorder/system.hpp"
 #include "ring/shared_memory.hpp"
 
 namespace memreel::recorder {
 namespace {
 
-// Half of what a displacement reaches. The other half is for the module's own size.
-constexpr uint64_t kReach = uint64_t{1} << 30;
+// The rest of what a jump reaches is for the module's own size.
+constexpr uint64_t kReach = kJumpReach / 4 * 3;
+// Stacks and arenas may leave only small gaps within that.
+constexpr uint64_t kMaxStride = kReach / 256;
 constexpr uint64_t kLowestAddress = 64 << 10;
 
 // `wanted` is only a hint. Where it is taken, the kernel picks a place of its own, which may do as well.
@@ -27,7 +31,7 @@ uint64_t map_code_near(uint64_t address, size_t bytes) {
     const uint64_t page = ring::round_down_to_page(address);
     // Below comes first, because the heap of brk grows upwards from the executable.
     for (const bool is_below : {true, false}) {
-        for (uint64_t distance = 64 << 10; distance < kReach; distance += distance / 4) {
+        for (uint64_t distance = 64 << 10; distance < kReach; distance += std::min(distance / 4, kMaxStride)) {
             const uint64_t step = ring::round_down_to_page(distance);
             if (is_below && step + kLowestAddress > page) break;
             if (const uint64_t found =
@@ -44,6 +48,7 @@ bool write_code(uint64_t address, std::span<const uint8_t> bytes) {
     // The pages stay executable, as other code in them may be running.
     if (system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
     copy_bytes(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
+    publish_code(address, bytes.size());
     system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
     return true;
 }

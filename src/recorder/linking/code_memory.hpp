@@ -8,7 +8,7 @@
 
 namespace memreel::recorder {
 
-// Maps executable memory that a 32-bit displacement reaches from the module at `address`. 0 on failure.
+// Maps executable memory that a jump reaches from the module which begins at `address`. 0 on failure.
 uint64_t map_code_near(uint64_t address, size_t bytes);
 
 // Overwrites code that is mapped to be read and run. False if the kernel refuses.

@@ -1,5 +1,7 @@
 #include "recorder/patched/patched_hook.hpp"
 
+#include <unwind.h>
+
 #include <utility>
 
 #include "recorder/hooks/allocator_call.hpp"
@@ -78,20 +80,22 @@ MEMREEL_INLINE Word call_original(CallRegisters& registers, const PatchedFrame& 
     } else {
         memreel_call_patched(registers, frame.function->original, nullptr);
     }
-    return registers.result;
+    return registers.result();
 }
 
-void serve_in_malloc_heap(CallRegisters& registers, const PatchedFrame& frame) {
-    const PatchedFunction& function = *frame.function;
-    const Arguments arguments = registers.arguments;
-    const OpenCall open{
-        .throwing_size = function.may_throw ? size_asked(function.signature, arguments.data()) : 0,
-        .may_wrap_malloc = function.may_wrap_malloc};
-    record_allocator_call(function.signature, frame.caller(), arguments, Unwinding::kReleasesGuard, [&] {
-        // A call that has failed may be tried again.
-        registers.arguments = arguments;
-        return run_as_allocator(open, [&] { return call_original(registers, frame); });
-    });
+MEMREEL_INLINE OpenCall open_call_of(const PatchedFunction& function, const Signature& signature,
+                                     const Arguments& arguments) {
+    return {.throwing_size = function.may_throw ? size_asked(signature, arguments.data()) : 0,
+            .may_wrap_malloc = function.may_wrap_malloc};
+}
+
+// `call_real` calls the original function and returns its result. A call that has failed may be tried again.
+template <class Call>
+MEMREEL_INLINE void record_in_malloc_heap(const Signature& signature, const Arguments& arguments,
+                                          const PatchedFrame& frame, Call call_real) {
+    const OpenCall open = open_call_of(*frame.function, signature, arguments);
+    record_allocator_call(signature, frame.caller(), arguments, Unwinding::kReleasesGuard,
+                          [&]() __attribute__((always_inline)) { return run_as_allocator(open, call_real); });
 }
 
 // An operator new that fails runs the program's handler, which frees memory, and then allocates an exception.
@@ -103,13 +107,60 @@ bool is_beside_failing_new(const Signature& signature, const Arguments& argument
             size_asked(signature, arguments.data()) < open_call.throwing_size);
 }
 
-[[gnu::noinline, gnu::cold]] void serve_beside_failing_new(CallRegisters& registers,
-                                                           const PatchedFrame& frame) {
-    const OpenCall failing = std::exchange(open_call, {});
-    local.activity = Activity::kProgram;
-    serve_in_malloc_heap(registers, frame);
+// For a call of any signature, by any caller. Returns false if it is part of an outer one, and is left to go on
+// by itself.
+template <class Call>
+MEMREEL_INLINE bool serve_in_malloc_heap(const Arguments& arguments, const PatchedFrame& frame, Call call_real) {
+    const Signature& signature = frame.function->signature;
+    const bool is_nested = open_call.has_called(frame.caller().sp);
+    if (is_nested && !is_beside_failing_new(signature, arguments)) return false;
+    OpenCall failing;
+    if (is_nested) [[unlikely]] {
+        failing = std::exchange(open_call, {});
+        local.activity = Activity::kProgram;
+    }
+    record_in_malloc_heap(signature, arguments, frame, call_real);
+    if (is_nested) [[unlikely]] {
+        local.activity = Activity::kAllocator;
+        open_call = failing;
+    }
+    return true;
+}
+
+MEMREEL_INLINE ResultPair call_by_abi(const PatchedFrame& frame, const Arguments& arguments) {
+    using Original = ResultPair(Word, Word, Word, Word, Word, Word);
+    return reinterpret_cast<Original*>(frame.function->original)(arguments[0], arguments[1], arguments[2],
+                                                                 arguments[3], arguments[4], arguments[5]);
+}
+
+constexpr Signature kAllocationSignature = Signature::of(Effect::kAllocate, "s");
+constexpr Signature kFreeSignature = Signature::of(Effect::kFree, "p");
+
+// Whether the program itself is the caller, and not an allocator, the recorder or a handler that interrupts them.
+MEMREEL_INLINE bool is_outermost_call() { return open_call.frame == 0 && local.activity == Activity::kProgram; }
+
+// Nearly all calls of a sampled program end here. It is run_as_allocator with no outer state to keep.
+MEMREEL_INLINE ResultPair pass_unsampled(const Signature& signature, const Arguments& arguments,
+                                         const PatchedFrame& frame) {
+    open_call = open_call_of(*frame.function, signature, arguments);
+    open_call.frame = address_of(&frame);
+    const bool has_paused = pause_sampling();
     local.activity = Activity::kAllocator;
-    open_call = failing;
+    const ResultPair result = call_by_abi(frame, arguments);
+    local.activity = Activity::kProgram;
+    if (has_paused) resume_sampling();
+    open_call = {};
+    return result;
+}
+
+// With a constant signature, the compiler leaves only what the preloaded hook would run.
+template <const Signature& Constant>
+[[gnu::noinline, gnu::flatten]] ResultPair record_outermost(Word a, Word b, Word c, Word d, Word e, Word f,
+                                                            const PatchedFrame& frame) {
+    const Arguments arguments{a, b, c, d, e, f};
+    ResultPair result{};
+    record_in_malloc_heap(Constant, arguments, frame, [&] { return (result = call_by_abi(frame, arguments)).first; });
+    return result;
 }
 
 // No block is as large as most addresses. Those of a program that is not position-independent are low.
@@ -223,17 +274,45 @@ void enclose() {
 
 }  // namespace
 
-bool memreel_serve_patched(CallRegisters& registers, const PatchedFrame& frame) {
-    const PatchedFunction& function = *frame.function;
-    if (function.pool != PatchedFunction::kMallocHeap) return !serve_in_pool(registers, frame);
-    if (!open_call.has_called(frame.caller().sp)) [[likely]] {
-        serve_in_malloc_heap(registers, frame);
-    } else if (is_beside_failing_new(function.signature, registers.arguments)) {
-        serve_beside_failing_new(registers, frame);
-    } else {
-        return true;
+ResultPair memreel_serve_allocation(Word size, Word b, Word c, Word d, Word e, Word f, const PatchedFrame& frame) {
+    if (!is_outermost_call()) [[unlikely]] {
+        return memreel_serve_by_abi(size, b, c, d, e, f, frame);
     }
-    return false;
+    if (skip_by_sampling(size)) return pass_unsampled(kAllocationSignature, {size, b, c, d, e, f}, frame);
+    return record_outermost<kAllocationSignature>(size, b, c, d, e, f, frame);
+}
+
+ResultPair memreel_serve_free(Word block, Word b, Word c, Word d, Word e, Word f, const PatchedFrame& frame) {
+    if (!is_outermost_call()) [[unlikely]] {
+        return memreel_serve_by_abi(block, b, c, d, e, f, frame);
+    }
+    if (was_skipped_by_sampling(address_of(block_at(block))))
+        return pass_unsampled(kFreeSignature, {block, b, c, d, e, f}, frame);
+    return record_outermost<kFreeSignature>(block, b, c, d, e, f, frame);
+}
+
+[[gnu::noinline]] ResultPair memreel_serve_by_abi(Word a, Word b, Word c, Word d, Word e, Word f,
+                                                  const PatchedFrame& frame) {
+    const Arguments arguments{a, b, c, d, e, f};
+    ResultPair result{};
+    const auto call_real = [&] { return (result = call_by_abi(frame, arguments)).first; };
+    if (!serve_in_malloc_heap(arguments, frame, call_real)) call_real();
+    return result;
+}
+
+bool memreel_serve_patched(CallRegisters& registers, const PatchedFrame& frame) {
+    if (frame.function->pool != PatchedFunction::kMallocHeap) return !serve_in_pool(registers, frame);
+    const Arguments arguments = registers.arguments;
+    return !serve_in_malloc_heap(arguments, frame, [&] {
+        registers.arguments = arguments;
+        return call_original(registers, frame);
+    });
+}
+
+// The unwinder calls a frame's personality routine as it passes. This one needs nothing of the C++ runtime.
+extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code memreel_patched_personality(int, _Unwind_Action actions) {
+    if ((actions & _UA_CLEANUP_PHASE) != 0) memreel_leave_patched();
+    return _URC_CONTINUE_UNWIND;
 }
 
 // The calls further out, if they catch the exception, put back their own state when they return.

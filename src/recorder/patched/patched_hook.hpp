@@ -1,6 +1,6 @@
 #pragma once
 
-// The one hook of all functions that are patched in the allocators inside a program.
+// The hooks of the functions that are patched in the allocators inside a program.
 
 #include "recorder/arch/patched_call.hpp"
 

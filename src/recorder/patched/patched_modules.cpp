@@ -12,6 +12,7 @@
 #include "recorder/hooks/extension_hooks.hpp"
 #include "recorder/linking/code_memory.hpp"
 #include "recorder/linking/mapped_elf.hpp"
+#include "recorder/linking/module_finder.hpp"
 #include "recorder/patched/patched_hook.hpp"
 #include "recorder/safe_read.hpp"
 
@@ -150,7 +151,8 @@ private:
             patching.reply_bytes = patching.reply.address != nullptr ? bytes : 0;
         }
         if (patching.reply_bytes == 0 || may_not_write_code) return false;
-        query_.slots = map_code_near(address_of(map_.l_ld), bytes);
+        const std::optional<ModuleLocation> module = find_module(address_of(map_.l_ld));
+        query_.slots = map_code_near(module ? module->extent.begin : address_of(map_.l_ld), bytes);
         if (query_.slots == 0) return false;
         query_.hook = attach_state.linked.hook = reinterpret_cast<uint64_t>(&memreel_patched_entry);
         query_.reply_offset = patching.reply.offset;

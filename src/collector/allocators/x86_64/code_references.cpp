@@ -51,36 +51,9 @@ std::vector<const FunctionSymbol*> functions_with_distance(const ModuleCode& mod
 
 }  // namespace
 
-CodeReferences::CodeReferences(const ModuleCode& module) : module_(module) {
-    Elf* elf = module.binary().elf();
-    const symbols::ElfSection* symbols = module.binary().section(".dynsym");
-    for (const symbols::ElfSection& section : module.binary().sections()) {
-        if (section.header.sh_type != SHT_RELA || symbols == nullptr) continue;
-        Elf_Data* entries = elf_getdata(section.handle, nullptr);
-        GElf_Rela relocation{};
-        for (int index = 0; gelf_getrela(entries, index, &relocation) != nullptr; ++index) {
-            GElf_Sym symbol{};
-            if (GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE) {
-                const FunctionSymbol* function = module.function_around(relocation.r_addend);
-                if (function != nullptr) slots_[relocation.r_offset] = {function, function->name};
-            } else if (gelf_getsym(elf_getdata(symbols->handle, nullptr), GELF_R_SYM(relocation.r_info),
-                                   &symbol) != nullptr) {
-                const char* name = elf_strptr(elf, symbols->header.sh_link, symbol.st_name);
-                if (name != nullptr) slots_[relocation.r_offset] = {module.function(name), name};
-            }
-        }
-    }
-}
+bool CodeReferences::is_relative_relocation(uint64_t type) { return type == R_X86_64_RELATIVE; }
 
-std::optional<Callee> CodeReferences::callee_through(uint64_t slot) const {
-    const auto found = slots_.find(slot);
-    return found != slots_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-std::optional<Callee> CodeReferences::callee_at(uint64_t address) const {
-    if (const FunctionSymbol* function = module_.function_around(address))
-        return function->address == address ? std::optional(Callee{function, function->name}) : std::nullopt;
-    // An entry of the procedure linkage table has no symbol, and jumps through a slot.
+std::optional<Callee> CodeReferences::callee_of_stub(uint64_t address) const {
     constexpr size_t kEntryBytes = 16;
     for (const Instruction& instruction : x86_64::decode(module_.bytes(address, kEntryBytes), address)) {
         if (instruction.flow == Instruction::Flow::kComputedJump) return callee_through(instruction.target);
@@ -136,14 +109,9 @@ std::optional<Thunk> CodeReferences::as_thunk(const FunctionSymbol& function) co
         }
     }
     if (!callee) return std::nullopt;
-    Thunk thunk{*callee};
-    thunk.positions.fill(ring::Signature::kNone);
-    // A later register may hold a leftover copy, which the callee does not take.
-    for (size_t position = kArgumentRegisters.size(); position-- != 0;) {
-        if (const int8_t argument = held[kArgumentRegisters[position]]; argument != ring::Signature::kNone)
-            thunk.positions[argument] = static_cast<int8_t>(position);
-    }
-    return thunk;
+    std::array<int8_t, ring::kRegisterArguments> passed{};
+    std::ranges::transform(kArgumentRegisters, passed.begin(), [&](int number) { return held[number]; });
+    return Thunk::of(*callee, passed);
 }
 
 std::optional<std::vector<const FunctionSymbol*>> CodeReferences::sharing_store_with(
@@ -160,13 +128,7 @@ std::optional<std::vector<const FunctionSymbol*>> CodeReferences::sharing_store_
 }
 
 std::vector<const FunctionSymbol*> CodeReferences::callers_of(const FunctionSymbol& function) const {
-    uint64_t own_slot = function.address;
-    const symbols::ElfSection* table = module_.binary().section(".got");
-    for (const auto& [slot, callee] : slots_) {
-        if (table != nullptr && slot - table->header.sh_addr < table->header.sh_size &&
-            callee.function != nullptr && callee.function->address == function.address)
-            own_slot = slot;
-    }
+    const uint64_t own_slot = slot_of(function);
     return functions_with_distance(module_, [&](uint64_t target, std::span<const uint8_t> before) {
         return target == function.address ? before.back() == kCallOpcode || before.back() == kLongJumpOpcode
                                           : target == own_slot;

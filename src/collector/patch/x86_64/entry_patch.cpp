@@ -170,11 +170,6 @@ private:
 }  // namespace
 }  // namespace x86_64
 
-uint64_t EntryPatch::moved(uint64_t pc) const {
-    const auto move = std::ranges::find(moves, pc, &Move::from);
-    return move != moves.end() ? move->to : pc;
-}
-
 EntryPatch plan_entry_patch(const PatchRequest& request, const ReadCode& read) {
     PatchRequest needed = request;
     if (request.shape) needed.size = request.shape->function_bytes;

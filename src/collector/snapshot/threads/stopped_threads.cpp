@@ -162,7 +162,7 @@ void StoppedThreads::seize(uint32_t id) {
         waits_.erase(wait);
     }
     static const bool kMayTrace = survives_ptrace();
-    if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, nullptr) == 0) {
+    if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, PTRACE_O_TRACESYSGOOD) == 0) {
         threads_[id] = {.context = {id}, .is_traced = true, .witness = StopWitness(id)};
     } else if (!has_ended(id)) {
         leave_alone(threads_[id] = {.context = {id}});

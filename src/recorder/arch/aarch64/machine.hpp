@@ -88,6 +88,21 @@ MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, 
     return fetch_add_contended(counter, amount);
 }
 
+// How far the jump of a patch can lead, either way.
+inline constexpr uint64_t kJumpReach = 128 << 20;
+
+// Has code that was just written be the code that runs: it goes out of the data cache, and the old code out of
+// all processors' instruction caches. No cache has lines of under 16 bytes.
+inline void publish_code(uint64_t address, size_t size) {
+    constexpr uint64_t kLineBytes = 16;
+    for (uint64_t line = address & -kLineBytes; line < address + size; line += kLineBytes)
+        asm volatile("dc cvau, %0" : : "r"(line) : "memory");
+    asm volatile("dsb ish" : : : "memory");
+    for (uint64_t line = address & -kLineBytes; line < address + size; line += kLineBytes)
+        asm volatile("ic ivau, %0" : : "r"(line) : "memory");
+    asm volatile("dsb ish; isb" : : : "memory");
+}
+
 // The code to which a signal handler returns, which only calls rt_sigreturn: `mov x8, #139` and `svc #0`.
 inline constexpr std::array<uint8_t, 8> kReturnFromSignal = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
 

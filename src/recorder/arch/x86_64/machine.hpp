@@ -70,6 +70,12 @@ MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, 
     return amount;
 }
 
+// How far the jump of a patch can lead, either way.
+inline constexpr uint64_t kJumpReach = uint64_t{2} << 30;
+
+// Has code that was just written be the code that runs. The processor sees to that itself.
+inline void publish_code(uint64_t, size_t) {}
+
 // The code to which a signal handler returns, which only calls rt_sigreturn.
 inline constexpr std::array<uint8_t, 9> kReturnFromSignal = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 

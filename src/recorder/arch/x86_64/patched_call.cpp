@@ -1,6 +1,4 @@
-#include "recorder/arch/x86_64/patched_call.hpp"
-
-#include <unwind.h>
+#include "recorder/arch/patched_call.hpp"
 
 #include <cstddef>
 
@@ -8,14 +6,7 @@ using memreel::recorder::CallRegisters;
 
 static_assert(sizeof(CallRegisters) == 336 && offsetof(CallRegisters, vectors) == 80);
 static_assert(offsetof(memreel::ring::PatchedFunction, original) == 24 &&
-              memreel::ring::kStackArgumentWords == 16);
-
-// The unwinder calls a frame's personality routine as it passes. This one needs nothing of the C++ runtime.
-extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code
-memreel_patched_personality(int, _Unwind_Action actions) {
-    if ((actions & _UA_CLEANUP_PHASE) != 0) memreel::recorder::memreel_leave_patched();
-    return _URC_CONTINUE_UNWIND;
-}
+              memreel::ring::kStackArgumentWords == 16 && memreel::ring::kRouteBytes == 64);
 
 // The macros leave out rdi, which holds the address.
 asm(R"(
@@ -46,8 +37,28 @@ asm(R"(
     .hidden memreel_patched_entry, memreel_call_patched
 
     .type memreel_patched_entry, @function
-    .balign 16
+    .balign 64
 memreel_patched_entry:
+    .irp hook, memreel_serve_allocation, memreel_serve_free, memreel_serve_by_abi
+    .cfi_startproc
+    .cfi_personality 0x1b, memreel_patched_personality
+    .cfi_def_cfa_offset 16
+    endbr64
+    pushq %rbp
+    .cfi_def_cfa_offset 24
+    .cfi_offset %rbp, -24
+    # The seventh argument is the PatchedFrame.
+    pushq %rsp
+    .cfi_def_cfa_offset 32
+    call \hook
+    addq $24, %rsp
+    .cfi_def_cfa_offset 8
+    .cfi_restore %rbp
+    ret
+    .cfi_endproc
+    .balign 64
+    .endr
+
     .cfi_startproc
     .cfi_def_cfa_offset 16
     endbr64
