@@ -114,7 +114,7 @@ public:
                 const bool is_new = name.starts_with("_Zn") || name.find("_new") != name.npos;
                 add(*function, {.signature = ring::Signature::of(group.effect, group.parameters),
                                 .may_throw = is_new && group.effect == Effect::kAllocate,
- .is_called_by_abi = is_called_by_abi_});
+                                .is_called_by_abi = is_called_by_abi_});
             }
         }
     }

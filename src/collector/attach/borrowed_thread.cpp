@@ -32,7 +32,8 @@ bool is_waiting_in_call(uint32_t thread) {
     return registers && restart_of(*registers) != ring::Restart::kNever;
 }
 
-ring::Errand BorrowedThread::errand_for(uint32_t thread, const ThreadRegisters& registers, ring::Errand errand) {
+ring::Errand BorrowedThread::errand_for(uint32_t thread, const ThreadRegisters& registers,
+                                        ring::Errand errand) {
     // In sigsuspend or ppoll, this is the mask from before the call, which sets its own again when restarted.
     if (ptrace(PTRACE_GETSIGMASK, thread, sizeof errand.signal_mask, &errand.signal_mask) != 0)
         throw errno_error("its signal mask cannot be read");

@@ -1,7 +1,7 @@
 #pragma once
 
-// Borrowing a thread, of which each processor has a part in its folder. Only the tracer of a stopped thread may
-// call these.
+// Borrowing a thread, of which each processor has a part in its folder. Only the tracer of a stopped thread
+// may call these.
 
 #include <cstdint>
 
@@ -19,8 +19,8 @@ uint32_t audit_architecture();
 // Throws an Error if the thread has ended.
 ThreadRegisters registers_of_stopped(uint32_t thread);
 
-// Whether the thread could get back from an errand to where it is now, with all its state. Throws an Error if it
-// never will.
+// Whether the thread could get back from an errand to where it is now, with all its state. Throws an Error if
+// it never will.
 bool can_borrow(const Target& target, uint32_t thread);
 
 // Whether the thread was blocked in a system call, which the kernel will restart.

@@ -152,7 +152,8 @@ bool TargetModules::add_frame(Dwfl_Frame* state) {
     if (!dwfl_frame_pc(state, &frame.pc, &frame.is_interrupted)) return false;
     stack_.frames.push_back(frame);
     if (stack_.frames.size() >= kMaxWalkedFrames) return false;
-    if (vdso_.overlaps(Range::sized(frame.pc, 1))) next_start_ = start_.behind_signal(state, frame.pc, memory_);
+    if (vdso_.overlaps(Range::sized(frame.pc, 1)))
+        next_start_ = start_.behind_signal(state, frame.pc, memory_);
     return !next_start_;
 }
 

@@ -16,9 +16,10 @@ struct WalkStart {
     // Of a thread that the caller has stopped.
     static WalkStart of(uint32_t thread);
 
-    // For a frame of the vDSO in this walk. If a signal handler returns there and libdw cannot go on, it is the
-    // start of the code that the signal has interrupted.
-    std::optional<WalkStart> behind_signal(Dwfl_Frame* frame, uint64_t frame_pc, const TargetMemory& memory) const;
+    // For a frame of the vDSO in this walk. If a signal handler returns there and libdw cannot go on, it is
+    // the start of the code that the signal has interrupted.
+    std::optional<WalkStart> behind_signal(Dwfl_Frame* frame, uint64_t frame_pc,
+                                           const TargetMemory& memory) const;
 
     std::vector<uint64_t> registers;  // in DWARF's order
     uint64_t pc = 0;

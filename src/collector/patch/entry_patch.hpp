@@ -45,9 +45,11 @@ struct PatchShape {
 struct PatchRequest {
     uint64_t function = 0;
     uint64_t size = 0;  // of the function, as its symbol gives it
-    uint64_t slot = 0;  // kPatchSlotBytes of executable memory, which a jump reaches from the function's module
+    uint64_t slot =
+        0;  // kPatchSlotBytes of executable memory, which a jump reaches from the function's module
     uint64_t hook = 0;
-    // If not 0, the relay passes this on, so that many functions can share a hook that is written in assembly.
+    // If not 0, the relay passes this on, so that many functions can share a hook that is written in
+    // assembly.
     uint64_t tag = 0;
     // A shadow stack lets no call be displaced.
     bool has_shadow_stack = false;

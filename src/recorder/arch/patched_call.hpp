@@ -2,9 +2,9 @@
 
 // How the hook of a patched function is entered, and calls the original.
 //
-// A compiler that sees both a function and its caller leaves values in any register that the function does not
-// use, and may skip aligning the stack. So unless a function is known to be called by the ABI, its hook keeps
-// all registers, in CallRegisters.
+// A compiler that sees both a function and its caller leaves values in any register that the function does
+// not use, and may skip aligning the stack. So unless a function is known to be called by the ABI, its hook
+// keeps all registers, in CallRegisters.
 
 #if defined(__x86_64__)
 #include "recorder/arch/x86_64/patched_call.hpp"

@@ -31,7 +31,8 @@ uint64_t map_code_near(uint64_t address, size_t bytes) {
     const uint64_t page = ring::round_down_to_page(address);
     // Below comes first, because the heap of brk grows upwards from the executable.
     for (const bool is_below : {true, false}) {
-        for (uint64_t distance = 64 << 10; distance < kReach; distance += std::min(distance / 4, kMaxStride)) {
+        for (uint64_t distance = 64 << 10; distance < kReach;
+             distance += std::min(distance / 4, kMaxStride)) {
             const uint64_t step = ring::round_down_to_page(distance);
             if (is_below && step + kLowestAddress > page) break;
             if (const uint64_t found =
@@ -42,15 +43,28 @@ uint64_t map_code_near(uint64_t address, size_t bytes) {
     return 0;
 }
 
-bool write_code(uint64_t address, std::span<const uint8_t> bytes) {
+bool write_code(uint64_t address, std::span<const uint8_t> bytes, int guard) {
     const uint64_t page = ring::round_down_to_page(address);
     const size_t size = address + bytes.size() - page;
     // The pages stay executable, as other code in them may be running.
     if (system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) return false;
     copy_bytes(reinterpret_cast<void*>(address), bytes.data(), bytes.size());
     publish_code(address, bytes.size());
-    system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
+    system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC | guard);
     return true;
+}
+
+// The segment is one note. Behind its header, each property has a word with its type and size, and then its
+// value.
+int guard_of_code(std::span<const Elf64_Phdr> segments, uint64_t bias) {
+    constexpr size_t kHeaderWords = 2;
+    const auto note = std::ranges::find(segments, uint32_t{PT_GNU_PROPERTY}, &Elf64_Phdr::p_type);
+    if (note == segments.end()) return 0;
+    const auto* words = reinterpret_cast<const uint64_t*>(bias + note->p_vaddr);
+    for (size_t index = kHeaderWords; index + 1 < note->p_memsz / sizeof *words; ++index) {
+        if (const int guard = guard_for_property(words[index], words[index + 1])) return guard;
+    }
+    return 0;
 }
 
 }  // namespace memreel::recorder

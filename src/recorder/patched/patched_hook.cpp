@@ -94,8 +94,11 @@ template <class Call>
 MEMREEL_INLINE void record_in_malloc_heap(const Signature& signature, const Arguments& arguments,
                                           const PatchedFrame& frame, Call call_real) {
     const OpenCall open = open_call_of(*frame.function, signature, arguments);
-    record_allocator_call(signature, frame.caller(), arguments, Unwinding::kReleasesGuard,
-                          [&]() __attribute__((always_inline)) { return run_as_allocator(open, call_real); });
+    record_allocator_call(
+        signature, frame.caller(), arguments,
+        Unwinding::kReleasesGuard, [&]() __attribute__((always_inline)) {
+            return run_as_allocator(open, call_real);
+        });
 }
 
 // An operator new that fails runs the program's handler, which frees memory, and then allocates an exception.
@@ -107,10 +110,11 @@ bool is_beside_failing_new(const Signature& signature, const Arguments& argument
             size_asked(signature, arguments.data()) < open_call.throwing_size);
 }
 
-// For a call of any signature, by any caller. Returns false if it is part of an outer one, and is left to go on
-// by itself.
+// For a call of any signature, by any caller. Returns false if it is part of an outer one, and is left to go
+// on by itself.
 template <class Call>
-MEMREEL_INLINE bool serve_in_malloc_heap(const Arguments& arguments, const PatchedFrame& frame, Call call_real) {
+MEMREEL_INLINE bool serve_in_malloc_heap(const Arguments& arguments, const PatchedFrame& frame,
+                                         Call call_real) {
     const Signature& signature = frame.function->signature;
     const bool is_nested = open_call.has_called(frame.caller().sp);
     if (is_nested && !is_beside_failing_new(signature, arguments)) return false;
@@ -136,8 +140,11 @@ MEMREEL_INLINE ResultPair call_by_abi(const PatchedFrame& frame, const Arguments
 constexpr Signature kAllocationSignature = Signature::of(Effect::kAllocate, "s");
 constexpr Signature kFreeSignature = Signature::of(Effect::kFree, "p");
 
-// Whether the program itself is the caller, and not an allocator, the recorder or a handler that interrupts them.
-MEMREEL_INLINE bool is_outermost_call() { return open_call.frame == 0 && local.activity == Activity::kProgram; }
+// Whether the program itself is the caller, and not an allocator, the recorder or a handler that interrupts
+// them.
+MEMREEL_INLINE bool is_outermost_call() {
+    return open_call.frame == 0 && local.activity == Activity::kProgram;
+}
 
 // Nearly all calls of a sampled program end here. It is run_as_allocator with no outer state to keep.
 MEMREEL_INLINE ResultPair pass_unsampled(const Signature& signature, const Arguments& arguments,
@@ -159,7 +166,8 @@ template <const Signature& Constant>
                                                             const PatchedFrame& frame) {
     const Arguments arguments{a, b, c, d, e, f};
     ResultPair result{};
-    record_in_malloc_heap(Constant, arguments, frame, [&] { return (result = call_by_abi(frame, arguments)).first; });
+    record_in_malloc_heap(Constant, arguments, frame,
+                          [&] { return (result = call_by_abi(frame, arguments)).first; });
     return result;
 }
 
@@ -226,7 +234,7 @@ bool serve_in_pool(CallRegisters& registers, const PatchedFrame& frame) {
     if (arguments == nullptr) return false;
 
     const Signature& signature = function.signature;
-    const Word old = signature.block != Signature::kNone ? arguments[signature.block] : 0;
+    const Word old = signature.block != Signature::kNone ? without_tag(arguments[signature.block]) : 0;
     auto* out = signature.effect == Effect::kAllocateOut ? reinterpret_cast<Word*>(arguments[signature.out])
                                                          : nullptr;
     const bool had_old = begin_pool_call(function, frame.caller(), old);
@@ -238,8 +246,8 @@ bool serve_in_pool(CallRegisters& registers, const PatchedFrame& frame) {
     pool_call = is_nested ? outer : PoolCall{};
 
     if (signature.effect != Effect::kFree) {
-        end_pool_call(function.pool, frame.caller(), had_old ? old : 0, out != nullptr ? *out : result,
-                      size_asked(signature, arguments));
+        end_pool_call(function.pool, frame.caller(), had_old ? old : 0,
+                      without_tag(out != nullptr ? *out : result), size_asked(signature, arguments));
     }
     return true;
 }
@@ -274,7 +282,8 @@ void enclose() {
 
 }  // namespace
 
-ResultPair memreel_serve_allocation(Word size, Word b, Word c, Word d, Word e, Word f, const PatchedFrame& frame) {
+ResultPair memreel_serve_allocation(Word size, Word b, Word c, Word d, Word e, Word f,
+                                    const PatchedFrame& frame) {
     if (!is_outermost_call()) [[unlikely]] {
         return memreel_serve_by_abi(size, b, c, d, e, f, frame);
     }
@@ -286,7 +295,7 @@ ResultPair memreel_serve_free(Word block, Word b, Word c, Word d, Word e, Word f
     if (!is_outermost_call()) [[unlikely]] {
         return memreel_serve_by_abi(block, b, c, d, e, f, frame);
     }
-    if (was_skipped_by_sampling(address_of(block_at(block))))
+    if (was_skipped_by_sampling(without_tag(block)))
         return pass_unsampled(kFreeSignature, {block, b, c, d, e, f}, frame);
     return record_outermost<kFreeSignature>(block, b, c, d, e, f, frame);
 }
@@ -310,7 +319,8 @@ bool memreel_serve_patched(CallRegisters& registers, const PatchedFrame& frame) 
 }
 
 // The unwinder calls a frame's personality routine as it passes. This one needs nothing of the C++ runtime.
-extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code memreel_patched_personality(int, _Unwind_Action actions) {
+extern "C" [[gnu::used]] MEMREEL_HIDDEN _Unwind_Reason_Code
+memreel_patched_personality(int, _Unwind_Action actions) {
     if ((actions & _UA_CLEANUP_PHASE) != 0) memreel_leave_patched();
     return _URC_CONTINUE_UNWIND;
 }

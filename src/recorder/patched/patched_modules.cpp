@@ -31,8 +31,8 @@ bool holds(const PatchSlot::Write& write) {
     return copy_safely(present.data(), write.address, write.size) && present == write.bytes;
 }
 
-bool apply(const PatchSlot::Write& write) {
-    return write.size == 0 || write_code(write.address, {write.bytes.data(), write.size});
+bool apply(const PatchSlot::Write& write, int guard) {
+    return write.size == 0 || write_code(write.address, {write.bytes.data(), write.size}, guard);
 }
 
 constinit struct {
@@ -172,9 +172,11 @@ private:
             vacant != modules.end())
             *vacant = {map_.l_addr, query_.slots, functions};
         expect_patched_calls_from_malloc();
+        const int guard = module ? guard_of_code(module->segments, map_.l_addr) : 0;
         const SignalsBlocked blocked;
-        return std::ranges::all_of(
-            slots, [](const PatchSlot& slot) { return apply(slot.padding) && apply(slot.entry); });
+        return std::ranges::all_of(slots, [=](const PatchSlot& slot) {
+            return apply(slot.padding, guard) && apply(slot.entry, guard);
+        });
     }
 
     RingWriter& ring_;

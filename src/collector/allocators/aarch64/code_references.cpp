@@ -15,8 +15,8 @@ constexpr std::string_view kAtomicHelperPrefix = "__aarch64_";
 
 // An instruction, and what it refers to. A64 builds an address in a register, by adrp and an offset.
 struct Referring : a64::Instruction {
-    uint64_t slot = 0;      // that it loads a word from, or that the address of its jump was loaded from
-    uint64_t variable = 0;  // that it changes
+    uint64_t slot = 0;       // that it loads a word from, or that the address of its jump was loaded from
+    uint64_t variable = 0;   // that it changes
     uint64_t operation = 0;  // tells one kind of change from another
 };
 
@@ -100,7 +100,8 @@ std::vector<Referring> references_in(const ModuleCode& module, uint64_t address,
     const std::span<const uint8_t> code = module.bytes(address, size);
     AddressTracker tracker(module);
     std::vector<Referring> instructions;
-    for (size_t offset = 0; offset + a64::kInstructionBytes <= code.size(); offset += a64::kInstructionBytes) {
+    for (size_t offset = 0; offset + a64::kInstructionBytes <= code.size();
+         offset += a64::kInstructionBytes) {
         uint32_t word = 0;
         std::memcpy(&word, &code[offset], sizeof word);
         instructions.push_back(tracker.follow(a64::decode(word, address + offset)));

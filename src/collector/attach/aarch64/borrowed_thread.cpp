@@ -48,7 +48,8 @@ bool is_using_sme(uint32_t thread) {
 // Returns the vector registers as they go on the stack, and fills in the rest of their state.
 std::string read_vectors(uint32_t thread, BorrowedFrame& frame) {
     user_fpsimd_struct floats{};
-    if (aarch64::get_register_set(thread, NT_PRFPREG, &floats, sizeof floats) == 0) throw Error("it has ended");
+    if (aarch64::get_register_set(thread, NT_PRFPREG, &floats, sizeof floats) == 0)
+        throw Error("it has ended");
     frame.float_status = floats.fpsr;
     frame.float_control = floats.fpcr;
     const ScalableHeader header = header_of(thread, NT_ARM_SVE);
@@ -56,13 +57,14 @@ std::string read_vectors(uint32_t thread, BorrowedFrame& frame) {
         return {reinterpret_cast<const char*>(floats.vregs), sizeof floats.vregs};
     frame.has_sve = 1;
     std::string set(header.size, '\0');
-    if (aarch64::get_register_set(thread, NT_ARM_SVE, set.data(), set.size()) == 0) throw Error("it has ended");
+    if (aarch64::get_register_set(thread, NT_ARM_SVE, set.data(), set.size()) == 0)
+        throw Error("it has ended");
     return set.substr(sizeof header);
 }
 
-// A thread at the `svc` of a sleep has nearly always been interrupted in it, but may be just about to begin it.
-// Only in the first case does restart_syscall know of this sleep. So this has the thread enter the call, and
-// interrupts it for certain.
+// A thread at the `svc` of a sleep has nearly always been interrupted in it, but may be just about to begin
+// it. Only in the first case does restart_syscall know of this sleep. So this has the thread enter the call,
+// and interrupts it for certain.
 void interrupt_sleep_anew(uint32_t thread) {
     if (!aarch64::step_to_system_call_stop(thread)) return;
     ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
@@ -89,7 +91,8 @@ BorrowedThread::BorrowedThread(uint32_t thread, const TargetMemory& memory, uint
                                ring::Errand errand)
     : memory_(memory) {
     const ThreadRegisters first = registers_of_stopped(thread);
-    if (first.result() == kRestartBlock && first.system_call() >= 0 && first.system_call() != SYS_restart_syscall)
+    if (first.result() == kRestartBlock && first.system_call() >= 0 &&
+        first.system_call() != SYS_restart_syscall)
         interrupt_sleep_anew(thread);
     const ThreadRegisters registers = registers_of_stopped(thread);
     user_regs_struct r = registers.values();
@@ -108,12 +111,15 @@ BorrowedThread::BorrowedThread(uint32_t thread, const TargetMemory& memory, uint
     r.sp = (frame_ - vectors.size()) & -uint64_t{16};
     memory.put(frame_, frame);
     memory.write(r.sp, vectors.data(), vectors.size());
-    // From an entry stop the thread still makes its call. With this for a descriptor or an address, that fails
-    // at once. To cancel the call instead would take two writes, and memreel may be killed between them.
+    // From an entry stop the thread still makes its call. With this for a descriptor or an address, that
+    // fails at once. To cancel the call instead would take two writes, and memreel may be killed between
+    // them.
     r.regs[0] = UINT64_MAX;
     aarch64::redirect(r, code);
     if (!aarch64::set_registers(thread, r)) throw Error("it has ended");
     block_for_errand(thread, frame.errand);
+    // One may have come during the steps above.
+    aarch64::pass_on_signal(thread);
 }
 
 uint64_t BorrowedThread::address_of_resumption() const {

@@ -65,8 +65,9 @@ bool may_name_x17(const Instruction& instruction) {
 Instruction decode(uint32_t word, uint64_t address) {
     Instruction instruction{address, word};
     const auto with_distance = [&](Kind kind, int first, int count) {
-        return Instruction{address, word, kind,
-                           address + sign_extended(instruction.bits(first, count), count) * kInstructionBytes};
+        return Instruction{
+            address, word, kind,
+            address + sign_extended(instruction.bits(first, count), count) * kInstructionBytes};
     };
     if (instruction.matches(0x7c000000, 0x14000000))
         return with_distance(word >> 31 != 0 ? Kind::kCall : Kind::kJump, 0, 26);

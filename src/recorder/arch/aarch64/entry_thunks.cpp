@@ -13,8 +13,8 @@ static_assert(offsetof(EntryHook, hook) == 0 && offsetof(EntryHook, original) ==
               offsetof(EntryHook, inner_begin) == 16 && offsetof(EntryHook, inner_bytes) == 24 &&
               offsetof(EntryHook, is_allocator) == 32);
 
-// Each thunk takes 16 bytes, and puts the address of its EntryHook in x17. That, x16 and x15 are free at a call.
-// A jump through x16 may land where a call may.
+// Each thunk takes 16 bytes, and puts the address of its EntryHook in x17. That, x16 and x15 are free at a
+// call. A jump through x16 may land where a call may.
 asm(R"(
     .macro thunks name, common
     .globl \name

@@ -24,8 +24,8 @@ extern "C" MEMREEL_ERRAND void memreel_settle_call(BorrowedFrame* frame) {
 }
 
 // The vector registers come back after the last system call, since each clears most of SVE's. That call also
-// clears the exclusive monitor, so a loop around ldxr that was cut tries again, as after any interrupt. The last
-// jump is a `ret`, which alone needs no landing pad.
+// clears the exclusive monitor, so a loop around ldxr that was cut tries again, as after any interrupt. The
+// last jump is a `ret`, which alone needs no landing pad.
 static_assert(offsetof(BorrowedFrame, flags) == 248 && offsetof(BorrowedFrame, float_status) == 256 &&
               offsetof(BorrowedFrame, has_sve) == 276 && offsetof(BorrowedFrame, errand.errand_mask) == 280 &&
               BorrowedFrame::kDistance == 512);

@@ -1,11 +1,11 @@
-// The way into snapshot/transfer_finisher.cpp. The collector sends a thread here instead of to the instruction
-// after its `svc`, with
+// The way into snapshot/transfer_finisher.cpp. The collector sends a thread here instead of to the
+// instruction after its `svc`, with
 //
 //   x0    what the call has returned          x17   where to go on
 //   x8    the number of the call              sp    lowered, and pointing to the call's first argument
 //
-// It goes on with the total in x0. To the program it is still inside the kernel, so it must leave the flags and
-// all other registers as they are. The unwind information lets pthread_cancel and debuggers through.
+// It goes on with the total in x0. To the program it is still inside the kernel, so it must leave the flags
+// and all other registers as they are. The unwind information lets pthread_cancel and debuggers through.
 
 #include "ring/aarch64/borrowed_frame.hpp"
 

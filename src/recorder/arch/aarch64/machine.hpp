@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <linux/audit.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <atomic>
@@ -91,8 +92,15 @@ MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, 
 // How far the jump of a patch can lead, either way.
 inline constexpr uint64_t kJumpReach = 128 << 20;
 
-// Has code that was just written be the code that runs: it goes out of the data cache, and the old code out of
-// all processors' instruction caches. No cache has lines of under 16 bytes.
+// The flag of mprotect that a module's GNU property asks for, if the processor has it.
+inline int guard_for_property(uint64_t type_and_size, uint64_t value) {
+    const bool asks = type_and_size == (uint64_t{4} << 32 | GNU_PROPERTY_AARCH64_FEATURE_1_AND) &&
+                      (value & GNU_PROPERTY_AARCH64_FEATURE_1_BTI) != 0;
+    return asks && (getauxval(AT_HWCAP2) & HWCAP2_BTI) != 0 ? PROT_BTI : 0;
+}
+
+// Has code that was just written be the code that runs: it goes out of the data cache, and the old code out
+// of all processors' instruction caches. No cache has lines of under 16 bytes.
 inline void publish_code(uint64_t address, size_t size) {
     constexpr uint64_t kLineBytes = 16;
     for (uint64_t line = address & -kLineBytes; line < address + size; line += kLineBytes)

@@ -73,6 +73,9 @@ MEMREEL_INLINE uint64_t fetch_add_in_one_thread(std::atomic<uint64_t>& counter, 
 // How far the jump of a patch can lead, either way.
 inline constexpr uint64_t kJumpReach = uint64_t{2} << 30;
 
+// The flag of mprotect that a module's GNU property asks for. None does here.
+inline int guard_for_property(uint64_t /*type_and_size*/, uint64_t /*value*/) { return 0; }
+
 // Has code that was just written be the code that runs. The processor sees to that itself.
 inline void publish_code(uint64_t, size_t) {}
 

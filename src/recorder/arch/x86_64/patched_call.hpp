@@ -10,7 +10,7 @@ namespace memreel::recorder {
 
 struct alignas(16) CallRegisters {
     std::array<uint64_t, ring::kRegisterArguments> arguments;  // rdi, rsi, rdx, rcx, r8, r9
-    std::array<uint64_t, 4> others;  // rax, r10, r11
+    std::array<uint64_t, 4> others;                            // rax, r10, r11
     // The recorder has no AVX instructions, and so leaves the upper parts alone.
     std::array<std::array<uint64_t, 2>, 16> vectors;
 

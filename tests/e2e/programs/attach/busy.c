@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -191,6 +192,55 @@ static void read_device(Counts* counts) {
     close(device);
 }
 
+#ifdef __aarch64__
+
+#define GENERAL "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,18,19,20,21,22,23,24,25,26,27"
+#define VECTORS "0,1,7,8,15,16,31"
+
+// Spins with known values in registers, the flags, the rounding mode and errno. No thread can be borrowed in
+// the first loop, which needs x17. With SVE, the whole vectors count, and the predicates.
+static void keep_registers(Counts* counts) {
+    register uint64_t changed __asm__("x0");
+    register uint64_t has_sve __asm__("x28") = getauxval(AT_HWCAP) & HWCAP_SVE;
+    errno = EDOM;
+    __asm__ volatile(
+        ".arch_extension sve\n"
+        "mov x1, 0xc00000\n msr fpcr, x1\n mov x1, 0xb0000000\n msr nzcv, x1\n"
+        ".irp n, " GENERAL
+        ",17\n mov x\\n, \\n\n .endr\n"
+        ".irp n, " VECTORS
+        "\n dup v\\n\\().2d, x5\n .endr\n"
+        "cbz x28, 1f\n"
+        ".irp n, " VECTORS
+        "\n dup z\\n\\().d, 5\n .endr\n"
+        "ptrue p0.d\n ptrue p15.b, vl7\n wrffr p15.b\n"
+        "1: mov x0, 0x80000\n 2: sub x0, x0, 1\n cbnz x0, 2b\n"
+        "sub x1, x17, 16\n"
+        "mov x0, 0x200000\n 3: sub x0, x0, 1\n cbnz x0, 3b\n"
+        "bl 4f\n 4:\n"
+        ".macro expect name, value\n mov x17, \\value\n eor \\name, \\name, x17\n orr x0, x0, \\name\n "
+        ".endm\n"
+        ".irp n, " GENERAL
+        "\n expect x\\n, \\n\n .endr\n"
+        "mrs x1, nzcv\n expect x1, 0xb0000000\n mrs x1, fpcr\n expect x1, 0xc00000\n msr fpcr, xzr\n"
+        ".irp n, " VECTORS
+        "\n mov x1, v\\n\\().d[1]\n expect x1, 5\n .endr\n"
+        "cbz x28, 5f\n"
+        ".irp n, " VECTORS
+        "\n lastb x1, p0, z\\n\\().d\n expect x1, 5\n .endr\n"
+        "cntp x1, p15, p15.b\n expect x1, 7\n rdffr p1.b\n cntp x1, p1, p1.b\n expect x1, 7\n"
+        "5: .purgem expect\n"
+        : "=&r"(changed)
+        : "r"(has_sve)
+        : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",
+          "x16", "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x30", "v0",
+          "v1", "v7", "v8", "v15", "v16", "v31", "cc", "memory");
+    const int has_changed = changed != 0;
+    counts->faults += has_changed || errno != EDOM;
+}
+
+#else
+
 // Spins with known values in registers, the carry and direction flags, the red zone and errno.
 static void keep_registers(Counts* counts) {
     uint64_t changed = 0;
@@ -215,6 +265,8 @@ static void keep_registers(Counts* counts) {
           "xmm1", "xmm7", "xmm15", "cc", "memory");
     counts->faults += changed != 0 || errno != EDOM;
 }
+
+#endif
 
 static const struct {
     const char* name;

@@ -19,17 +19,20 @@
 namespace memreel::collector::aarch64 {
 namespace {
 
+// Each signal that the program ignores takes a step of its own, and they may never cease.
+constexpr int kMaxSteps = 8;
 constexpr auto kStepTimeout = std::chrono::seconds(2);
 constexpr auto kStepPollPeriod = std::chrono::microseconds(10);
 
 // These return EINTR themselves, where others ask the kernel for a restart.
-constexpr auto kUnrestartedCalls = std::to_array<uint64_t>(
-    {SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop, SYS_semtimedop, SYS_io_getevents,
-     SYS_io_uring_enter});
+constexpr auto kUnrestartedCalls =
+    std::to_array<uint64_t>({SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+                             SYS_semtimedop, SYS_io_getevents, SYS_io_uring_enter});
 // These do so on a socket that has a timeout.
-constexpr auto kSocketCalls = std::to_array<uint64_t>(
-    {SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_recvfrom, SYS_sendto, SYS_recvmsg, SYS_sendmsg,
-     SYS_recvmmsg, SYS_sendmmsg, SYS_accept, SYS_accept4, SYS_connect, SYS_sendfile, SYS_splice});
+constexpr auto kSocketCalls =
+    std::to_array<uint64_t>({SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_preadv2, SYS_pwritev2,
+                             SYS_recvfrom, SYS_sendto, SYS_recvmsg, SYS_sendmsg, SYS_recvmmsg, SYS_sendmmsg,
+                             SYS_accept, SYS_accept4, SYS_connect, SYS_sendfile, SYS_splice});
 
 int64_t restart_of_futex(uint64_t operation, bool has_timeout) {
     switch (static_cast<int>(operation) & FUTEX_CMD_MASK) {
@@ -82,7 +85,7 @@ void redirect(user_regs_struct& registers, uint64_t address) {
 std::optional<uint32_t> peek_instruction(uint32_t thread, uint64_t address) {
     // A whole word might reach into the next page.
     errno = 0;
-    const auto word = static_cast<uint64_t>(ptrace(PTRACE_PEEKTEXT, thread, address & -uint64_t{8}, nullptr));
+    const auto word = static_cast<uint64_t>(ptrace(PTRACE_PEEKDATA, thread, address & -uint64_t{8}, nullptr));
     return errno == 0 ? std::optional(static_cast<uint32_t>(word >> (address & 4) * 8)) : std::nullopt;
 }
 
@@ -129,7 +132,8 @@ int64_t restart_of_call(const user_regs_struct& registers) {
         case SYS_tee:
         case SYS_vmsplice: return kRestartSys;
         case SYS_fcntl:
-            return registers.regs[1] == F_SETLKW || registers.regs[1] == F_OFD_SETLKW ? kRestartSys : int64_t{0};
+            return registers.regs[1] == F_SETLKW || registers.regs[1] == F_OFD_SETLKW ? kRestartSys
+                                                                                      : int64_t{0};
         default: return 0;
     }
 }
@@ -138,8 +142,8 @@ bool fails_when_stopped(uint64_t call) {
     return std::ranges::count(kUnrestartedCalls, call) != 0 || std::ranges::count(kSocketCalls, call) != 0;
 }
 
-// The kernel keeps a copy, which /proc shows while the thread has a call's number. Nothing comes of that number
-// if memreel dies before it has taken it back.
+// The kernel keeps a copy, which /proc shows while the thread has a call's number. Nothing comes of that
+// number if memreel dies before it has taken it back.
 std::optional<uint64_t> read_first_argument(uint32_t thread) {
     const auto set_number = [&](int number) {
         return set_register_set(thread, NT_ARM_SYSTEM_CALL, &number, sizeof number) != 0;
@@ -158,13 +162,14 @@ uint64_t signal_set_of(uint32_t thread, const char* name) {
 
 int handled_signal_of(uint32_t thread) {
     const std::optional<siginfo_t> cause = cause_of_stop(thread);
-    const bool is_handled =
-        cause && is_signal_stop(*cause) && (signal_set_of(thread, "SigCgt") >> (cause->si_signo - 1) & 1) != 0;
+    const bool is_handled = cause && is_signal_stop(*cause) &&
+                            (signal_set_of(thread, "SigCgt") >> (cause->si_signo - 1) & 1) != 0;
     return is_handled ? cause->si_signo : 0;
 }
 
 bool step_to_system_call_stop(uint32_t thread) {
-    for (std::optional<siginfo_t> cause = cause_of_stop(thread); cause && handled_signal_of(thread) == 0;) {
+    std::optional<siginfo_t> cause = cause_of_stop(thread);
+    for (int steps = 0; steps < kMaxSteps && cause && handled_signal_of(thread) == 0; ++steps) {
         const bool has_signal = is_signal_stop(*cause);
         if (!has_signal && cause->si_signo != SIGTRAP) return false;
         ptrace(PTRACE_SYSCALL, thread, nullptr, has_signal ? cause->si_signo : 0);
@@ -172,6 +177,14 @@ bool step_to_system_call_stop(uint32_t thread) {
         if (cause && is_system_call_stop(*cause)) return true;
     }
     return false;
+}
+
+void pass_on_signal(uint32_t thread) {
+    const std::optional<siginfo_t> cause = cause_of_stop(thread);
+    if (!cause || !is_signal_stop(*cause)) return;
+    ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+    ptrace(PTRACE_CONT, thread, nullptr, cause->si_signo);
+    await_stop(thread);
 }
 
 }  // namespace memreel::collector::aarch64

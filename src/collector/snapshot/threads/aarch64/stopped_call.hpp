@@ -8,8 +8,9 @@
 //   to be restarted stays in a local variable, and counts only if pc is still there after the stop;
 // - overwritten the first argument of any other call with its result.
 //
-// The stops of PTRACE_SYSCALL come earlier and hide none of that, but a thread must have stopped before a tracer
-// can ask for them. In those, x7 reads as 0 at the call's entry and 1 at its exit, and cannot be written.
+// The stops of PTRACE_SYSCALL come earlier and hide none of that, but a thread must have stopped before a
+// tracer can ask for them. In those, x7 reads as 0 at the call's entry and 1 at its exit, and cannot be
+// written.
 
 #include <sys/user.h>
 
@@ -40,9 +41,12 @@ bool fails_when_stopped(uint64_t call);
 // Of the thread's last system call.
 std::optional<uint64_t> read_first_argument(uint32_t thread);
 
-// Lets the thread go on to the next entry or exit of a system call. False if it does not get there, because it
-// has stopped for a signal that has a handler, or for job control.
+// Lets the thread go on to the next entry or exit of a system call. False if it does not get there, because
+// it has stopped for a signal that has a handler, for many others, or for job control.
 bool step_to_system_call_stop(uint32_t thread);
+// If the thread has stopped for a signal, gives it that, and has it stop again before it runs any code. A
+// signal that it blocks by now becomes pending again.
+void pass_on_signal(uint32_t thread);
 // The signal that the thread has stopped for, if that has a handler, and else 0.
 int handled_signal_of(uint32_t thread);
 // A line of /proc/ID/status, such as SigBlk.

@@ -41,14 +41,16 @@ std::optional<ThreadRegisters> ThreadRegisters::of(uint32_t thread) {
     constexpr uint64_t kCallNumbers = 1024;
     ThreadRegisters registers(thread);
     const user_regs_struct& r = registers.values_;
-    if (aarch64::get_register_set(thread, NT_PRSTATUS, &registers.values_, sizeof r) == 0) return std::nullopt;
+    if (aarch64::get_register_set(thread, NT_PRSTATUS, &registers.values_, sizeof r) == 0)
+        return std::nullopt;
     const uint64_t call = r.regs[aarch64::kCallNumberRegister];
     registers.result_ = static_cast<int64_t>(r.regs[0]);
     if (call >= kCallNumbers) return registers;
     if (aarch64::peek_instruction(thread, r.pc - a64::kInstructionBytes) == a64::kSystemCall) {
         // restart_call() has left it at the entry.
         if (r.regs[7] == 0 && aarch64::is_in_system_call_stop(thread)) registers.result_ = kRestartNoHandler;
-    } else if (aarch64::restart_of_call(r) != 0 && aarch64::peek_instruction(thread, r.pc) == a64::kSystemCall) {
+    } else if (aarch64::restart_of_call(r) != 0 &&
+               aarch64::peek_instruction(thread, r.pc) == a64::kSystemCall) {
         registers.result_ = aarch64::restart_of_call(r);
     } else {
         return registers;
