@@ -33,6 +33,8 @@ public:
     // Call this in a forked child. A free of an unknown block is then no anomaly, because the block may be
     // the parent's.
     void inherit() { inherits_ = true; }
+    // All the blocks from before have been adopted, so such a free is an anomaly again.
+    void stop_inheriting() { inherits_ = false; }
     // Its blocks lie in a buffer or a file, and not in the process's memory.
     void hold_offsets() { holds_offsets_ = true; }
 

@@ -18,6 +18,7 @@
 
 #include "recorder/arch/machine.hpp"
 #include "recorder/attributes.hpp"
+#include "recorder/linking/libc.hpp"
 
 namespace memreel::recorder {
 
@@ -80,20 +81,31 @@ inline void unmap(void* memory, size_t bytes) { system_call(SYS_munmap, memory, 
 inline void before_installing_hook() { std::atomic_thread_fence(std::memory_order_release); }
 MEMREEL_INLINE void on_entering_hook() { std::atomic_thread_fence(std::memory_order_acquire); }
 
+// Blocks all signals but those that the program ignores. The kernel drops one of those unless the thread that
+// it is addressed to blocks it. Then it goes to another thread, and makes that one's epoll_wait fail.
 class SignalsBlocked {
 public:
     SignalsBlocked() {
-        // Without a handler, SIGCHLD is dropped unless it is blocked. Then it would go to another thread, and
-        // make that one's epoll_wait fail. The kernel's record of an action begins with the handler.
-        std::array<uint64_t, 4> action{UINT64_MAX};
-        system_call(SYS_rt_sigaction, SIGCHLD, nullptr, action.data(), sizeof before_);
-        const uint64_t all = action[0] > 1 ? UINT64_MAX : ~(uint64_t{1} << (SIGCHLD - 1));
+        uint64_t all = UINT64_MAX;
+        // SIGCHLD is addressed to any thread that has a child, and the others to the first thread.
+        const bool is_first = !is_single_threaded() && system_call(SYS_gettid) == system_call(SYS_getpid);
+        for (int number = is_first ? 1 : SIGCHLD; number <= (is_first ? 64 : SIGCHLD); ++number) {
+            if (is_ignored(number)) all &= ~(uint64_t{1} << (number - 1));
+        }
         system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before_, sizeof all);
     }
     SignalsBlocked(const SignalsBlocked&) = delete;
     ~SignalsBlocked() { system_call(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_); }
 
 private:
+    static bool is_ignored(int number) {
+        // The kernel's record of an action begins with the handler.
+        std::array<sighandler_t, 4> action{SIG_ERR};
+        system_call(SYS_rt_sigaction, number, nullptr, action.data(), sizeof before_);
+        return action[0] == SIG_IGN || (action[0] == SIG_DFL && (number == SIGCHLD || number == SIGCONT ||
+                                                                 number == SIGURG || number == SIGWINCH));
+    }
+
     uint64_t before_ = 0;
 };
 

@@ -31,7 +31,6 @@ inline constexpr char kErrandSection[] = "memreel_errand";
 inline constexpr char kErrandSymbol[] = "memreel_errand_entry";
 inline constexpr char kFinisherSection[] = "memreel_finisher";
 inline constexpr char kFinisherSymbol[] = "memreel_finisher_entry";
-inline constexpr char kFinisherIsCopySymbol[] = "memreel_finisher_is_copy";
 inline constexpr char kTaskSymbol[] = "memreel_do_task";
 inline constexpr char kAttachStateSymbol[] = "memreel_attach_state";
 
@@ -99,6 +98,7 @@ struct Report {
     // The memory that the errand has mapped for itself.
     uint64_t memory_begin;
     uint64_t memory_end;
+    uint64_t errno_address;  // which shows where libc has its thread-local variables
 };
 
 // One function that is hooked by patching its entry.

@@ -209,6 +209,7 @@ struct Bell {
     std::atomic<uint32_t> sleepers{0};
     // A robust futex with the id of the collector's main thread, which the kernel marks if that thread dies.
     alignas(128) std::atomic<uint32_t> collector{0};
+    NetworkMailbox networks;
     PlainModules plain_modules;
 
     // Returns whether the caller must wake a sleeper on `count`.

@@ -39,8 +39,11 @@ struct SnapshotMailbox {
     std::atomic<uint64_t> request{0};
 
     // Set by the recorder, for a collector that stops its threads.
-    // The code that finishes a transfer which the stop has cut short.
-    std::atomic<uint64_t> transfer_finisher{0};
+    // The addresses of the code in transfer_finisher.hpp, and of a byte that forbids it to call getsockopt.
+    std::atomic<uint64_t> finisher_begin{0};
+    std::atomic<uint64_t> finisher_end{0};
+    std::atomic<uint64_t> finisher_entry{0};
+    std::atomic<uint64_t> forbids_socket_options{0};
     // From the thread pointer to a byte that is not 0 while the thread is inside realloc.
     std::atomic<uint64_t> realloc_flag_offset{0};
 };

@@ -15,6 +15,12 @@ from support import BUILD_ENV, MEMREEL, PROGRAMS, SANITIZER_ENV, MemreelTest, fi
 # All but `pause`, which waits for signals, and those that would take a whole processor.
 JOBS = "epoll malloc malloc dlopen fork threads sleep sigwait write recv sendfile".split()
 
+# The other calls that a signal cuts short or makes fail.
+RARER_JOBS = "splice sendmmsg recvmmsg datagrams lowat terminal socket aio uring".split()
+
+# Thousands of signals a second that the program ignores, beside threads whose waits any signal would end.
+STORMY_JOBS = "epoll storm sigchld epoll sigwait socket write malloc malloc threads".split()
+
 PR_SET_PTRACER = 0x59616D61
 
 # These threads are hardly ever outside the allocator or the loader.
@@ -163,8 +169,9 @@ class AttachTest(MemreelTest):
         return shutil.copy(MEMREEL, prefix / "bin")
 
     def assert_unharmed(self, busy):
-        for job, counts in zip(busy.jobs, busy.settle()):
-            self.assertEqual((counts.interruptions, counts.faults), (0, 0), job)
+        jobs = list(zip(busy.jobs, busy.settle()))
+        harmed = [job for job, counts in jobs if counts.interruptions or counts.faults]
+        self.assertEqual(harmed, [], "".join(f"\n{job}: {counts}" for job, counts in jobs))
 
     def attach_in_rounds(self, busy, rounds):
         modes = [(), ("--snapshot", "none"), ("--sample", "4k")]

@@ -11,7 +11,7 @@ import signal
 import socket
 import threading
 
-from attach_support import JOBS, RESTLESS_JOBS, AttachTest, children_of, running
+from attach_support import JOBS, RARER_JOBS, RESTLESS_JOBS, STORMY_JOBS, AttachTest, children_of, running
 from support import bytes_under, finish, parse_folded, run, wait_until
 
 ROUNDS = int(os.environ.get("MEMREEL_ROUNDS", 1000))
@@ -59,13 +59,21 @@ class Endurance(AttachTest):
         with self.busy(*JOBS, "churn") as busy:
             self.attach_in_rounds(busy, ROUNDS)
 
+    def test_ignored_signals_and_rarer_calls(self):
+        with self.busy(*STORMY_JOBS, *RARER_JOBS) as busy:
+            self.attach_in_rounds(busy, max(ROUNDS // 5, 3))
+            with self.attached(busy.pid, "--snapshot", "every:5ms"):
+                for _ in range(max(ROUNDS // 20, 3)):
+                    busy.settle()
+            self.assert_unharmed(busy)
+
     def test_threads_that_never_rest(self):
         with self.busy(*RESTLESS_JOBS) as busy:
             self.attach_in_rounds(busy, max(ROUNDS // 10, 3))
         self.kill_at_seeded_calls(RESTLESS_JOBS, range(max(ROUNDS // 50, 2)))
 
     def test_each_kind_of_thread_alone(self):
-        for job in sorted({*JOBS, "churn", "registers", "device"}):
+        for job in sorted({*JOBS, *RARER_JOBS, "churn", "registers", "device"}):
             with self.subTest(job), self.busy(job) as busy:
                 self.attach_in_rounds(busy, max(ROUNDS // 50, 1))
 

@@ -24,3 +24,9 @@ class OtherReleases(OldHeapCase):
         ):
             with self.subTest(tunable):
                 self.check_sums(program, env={"GLIBC_TUNABLES": f"glibc.malloc.{tunable}"})
+
+    def test_small_heaps_wherever_they_lie(self):
+        # One in eight begins where a large heap could.
+        program = self.build("attach/old_heap.c")
+        for _ in range(24):
+            self.check_sums(program, env={"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"})

@@ -3,7 +3,7 @@ import os
 import signal
 from pathlib import Path
 
-from attach_support import JOBS, RESTLESS_JOBS, AttachTest, status_field
+from attach_support import JOBS, RARER_JOBS, RESTLESS_JOBS, STORMY_JOBS, AttachTest, status_field
 from support import MEMREEL, finish, started, wait_until
 
 
@@ -11,6 +11,20 @@ class Harm(AttachTest):
     def test_many_threads_at_once(self):
         with self.busy(*JOBS) as busy:
             self.attach_in_rounds(busy, 3)
+
+    def test_calls_that_transfer_in_steps(self):
+        with self.busy(*RARER_JOBS) as busy:
+            self.attach_in_rounds(busy, 3)
+
+    def test_ignored_signals_wake_no_thread(self):
+        with self.busy(*STORMY_JOBS) as busy:
+            self.attach_in_rounds(busy, 3)
+
+    def test_frequent_snapshots_disturb_no_call_and_let_timeouts_pass(self):
+        jobs = STORMY_JOBS + RARER_JOBS
+        with self.busy(*jobs) as busy, self.attached(busy.pid, "--snapshot", "every:5ms"):
+            busy.settle()
+            self.assert_unharmed(busy)
 
     def test_threads_that_never_rest(self):
         with self.busy(*RESTLESS_JOBS) as busy:

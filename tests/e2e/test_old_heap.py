@@ -2,7 +2,7 @@
 import json
 
 from attach_support import AttachTest, running
-from support import wait_until
+from support import ROOT, wait_until
 
 OLD = "[before attach]"
 
@@ -80,6 +80,20 @@ class OldHeapTest(OldHeapCase):
         # The rest is the loader's, from before malloc could be called.
         mapped = self.query("tree", "--heap", "mmap", "--at", "start")["bytes"]
         self.assertEqual(mapped // (256 << 10), 12)
+
+    def test_a_double_free_is_an_anomaly(self):
+        with self.obedient() as program:
+            with self.attached(program.pid) as recording:
+                program.do("free_old")
+                program.tell("free_old")
+                recording.wait()
+        self.assertGreater(self.info()["anomalies"], 0)
+
+    def test_a_program_that_uses_the_header_is_told_that_it_is_not_seen(self):
+        with running([self.build("long_run.c", f"-I{ROOT}/include -ldl"), "0"], self.folder) as process:
+            wait_until((self.folder / "ready").exists, "it serves")
+            self.assertIn("long_run uses memreel.h", self.attach_briefly(process.pid).stderr)
+        self.assertIn("long_run uses memreel.h", "".join(self.info()["caveats"]))
 
     def test_stop_detaches(self):
         with self.obedient() as program, self.attached(program.pid) as recording:

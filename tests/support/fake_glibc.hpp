@@ -67,8 +67,11 @@ public:
             std::memcpy(out, &words_[(address - kBase) / sizeof(uint64_t)], size);
             return size;
         });
-        return list_old_heap(memory,
-                             {mappings, {{kLibcData, kLibcData + kMinPageSize}}, {}, {kThreadPointer}});
+        return list_old_heap(memory, {.mappings = mappings,
+                                      .libc_data = {{kLibcData, kLibcData + kMinPageSize}},
+                                      .thread_pointers = {kThreadPointer},
+                                      .libc_storage_bytes = 0x90,
+                                      .errno_offset = uint64_t{0} - 0x80});
     }
 
 private:
@@ -121,12 +124,12 @@ private:
         at(cache + 256) = add_list(0);
         at(kThreadPointer - 0x48) = cache;
         at(kThreadPointer - 0x38) = arena;
-        // Stale words at the top of the stack make a cached block look like a cache.
+        // Stale words at the top of the stack make a cached block look like a cache, and a live one too.
         at(kThreadPointer - 0x200) = at(cache + 264) = add_list(0, 704);
         at(kThreadPointer - 0x1f0) = arena;
         // A thread-local variable of the program points to a block of the same size.
         add_block(release_.cache_chunk_bytes);
-        at(kThreadPointer - 8) = blocks_.back().begin;
+        at(kThreadPointer - 8) = at(kThreadPointer - 0x1e8) = blocks_.back().begin;
     }
 
     void end_arena(uint64_t arena, uint64_t end) {

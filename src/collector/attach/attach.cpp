@@ -11,6 +11,7 @@
 #include "collector/attach/refusal.hpp"
 #include "collector/attach/safe_points.hpp"
 #include "collector/attach/seccomp_check.hpp"
+#include "collector/old_heap/old_heap.hpp"
 #include "collector/proc.hpp"
 #include "query/summary/attached.hpp"
 
@@ -31,7 +32,7 @@ std::string time_since(Stopwatch::time_point start) {
     return format_seconds(std::chrono::duration<double>(Stopwatch::now() - start).count());
 }
 
-// One try. Its object must live and die on one thread, which is the tracer.
+// One try.
 class AttachAttempt {
 public:
     explicit AttachAttempt(const AttachPlan& plan)
@@ -51,55 +52,90 @@ public:
     // Returns what stood in the way, if another attempt may do better.
     std::optional<std::string> run() {
         const Stopwatch::time_point stopped = Stopwatch::now();
-        if (std::optional<std::string> obstacle = stop_at_safe_points()) return obstacle;
-        borrowed_ = safe_points_.best_to_borrow();
-        const std::vector<ThreadContext> before = threads_->contexts();
-        const ThreadContext borrowed = *std::ranges::find(before, borrowed_, &ThreadContext::id);
-        const ring::Report report = errand_->run(threads_, borrowed_);
-        if (std::optional<std::string> obstacle = obstacle_in(report)) return obstacle;
-
-        const std::shared_ptr<Image> image = plan_.image.get();
-        absl::Cleanup resume = [&] { image->resume(); };
-        if (!threads_) stop_again();
-        EntryHooks hooks(target_, report.address);
-        const std::vector<std::string> unhooked = bind(hooks, report.address);
-
-        const Stopwatch::time_point hooked = Stopwatch::now();
-        const std::string listing = list_old_blocks(*image, why_not_listed(hooks), borrowed,
-                                                    {report.memory_begin, report.memory_end});
-        const Stopwatch::duration listing_time = Stopwatch::now() - hooked;
-        image->open_gate();
+        absl::Cleanup resume = [&] {
+            if (image_ != nullptr) image_->resume();
+        };
+        std::optional<std::string> obstacle;
+        std::optional<ring::Report> report;
+        target_.while_stopped([&](StoppedThreads& threads) {
+            obstacle = reach_safe_points(threads);
+            if (!obstacle) report = borrow_thread(threads);
+            if (report) obstacle = obstacle_in(*report);
+            if (report && !obstacle) hook_and_list(threads, *report);
+        });
+        // The errand needs a lock that one of the others holds.
+        if (!obstacle && !report) {
+            report = errand_->await_report();
+            obstacle = obstacle_in(*report);
+            const auto go_on = [&](StoppedThreads& threads) {
+                if (threads.refused() != 0) throw Error("one of its threads cannot be stopped; try again");
+                hook_and_list(threads, *report);
+            };
+            if (!obstacle) target_.while_stopped(go_on, Patience::kLong);
+        }
+        if (obstacle) return obstacle;
         errand_.reset();
-        threads_.reset();
-        const std::string hooking_pause = time_since(stopped + listing_time);
-        linked_.tell(*image);
-        std::move(resume).Invoke();
+        const std::string hooking_pause = time_since(stopped + listing_time_);
+        linked_.tell(*image_);
 
         const auto& say = plan_.options.warn;
         say(fmt::format("attached to {} ({}); hooking paused it for {}", target_.pid,
                         name_of_thread(target_.pid), hooking_pause));
-        say(listing);
-        if (unhooked.empty()) return std::nullopt;
-        const std::string caveat =
-            fmt::format("These functions could not be hooked, so their calls are not seen: {}.",
-                        absl::StrJoin(unhooked, ", "));
-        image->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
-        say(caveat);
+        say(listing_);
+        if (!unhooked_.empty()) {
+            add_caveat(fmt::format("These functions could not be hooked, so their calls are not seen: {}.",
+                                   absl::StrJoin(unhooked_, ", ")));
+        }
+        // Now that the image is no longer held, as this reads through each module.
+        std::move(resume).Invoke();
+        if (const std::string user = user_of_header(); !user.empty()) {
+            add_caveat(
+                fmt::format("{} uses memreel.h, whose heaps, marks and scopes are not seen after an attach. "
+                            "Start the program "
+                            "with `memreel record` to have them.",
+                            user));
+        }
         return std::nullopt;
     }
 
 private:
-    std::optional<std::string> stop_at_safe_points() {
-        target_.stop(threads_, waits_);
-        if (threads_->contexts().empty()) throw Error("it has ended");
-        if (std::optional<std::string> obstacle = safe_points_.prepare_for_errand(*threads_)) return obstacle;
-        if (!target_.is_current())
+    void add_caveat(const std::string& caveat) const {
+        image_->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+        plan_.options.warn(caveat);
+    }
+
+    // The header looks the recorder up once, by this name, and so has found none unless it was preloaded.
+    std::string user_of_header() const {
+        if (was_preloaded_) return {};
+        for (const TargetModules::Module& module : target_.modules.all()) {
+            if (module.path.find("libmemreel-") == std::string::npos &&
+                target_.modules.has_constant_text(module, "memreel_recorder_1"))
+                return std::string(module.file_name());
+        }
+        return {};
+    }
+
+    std::optional<std::string> reach_safe_points(StoppedThreads& threads) {
+        if (threads.contexts().empty()) throw Error("it has ended");
+        const auto why_outdated = [&]() -> std::optional<std::string> {
+            if (target_.is_current()) return std::nullopt;
             return "it keeps changing its program, or another memreel is attaching to it";
+        };
+        // The stacks of another program would make no sense.
+        if (target_.has_run_other_program()) return why_outdated();
+        if (std::optional<std::string> obstacle = safe_points_.prepare_for_errand(threads)) return obstacle;
+        if (std::optional<std::string> obstacle = why_outdated()) return obstacle;
         errand_->briefing().forbidden_calls = check_seccomp(target_, plan_.options.ignore_seccomp);
         return std::nullopt;
     }
 
-    std::optional<std::string> obstacle_in(const ring::Report& report) const {
+    std::optional<ring::Report> borrow_thread(StoppedThreads& threads) {
+        const std::vector<ThreadContext> all = threads.contexts();
+        borrowed_ = *std::ranges::find(all, safe_points_.best_to_borrow(), &ThreadContext::id);
+        return errand_->run(threads, borrowed_.id);
+    }
+
+    std::optional<std::string> obstacle_in(const ring::Report& report) {
         if (report.outcome == ring::Outcome::kRecordedAlready) {
             throw Error(
                 "another memreel is recording it; query that trace while it grows, or end that recording "
@@ -108,25 +144,30 @@ private:
         if (report.outcome != ring::Outcome::kDone) return "its recorder cannot begin a session";
         if (plan_.image.wait_for(kAttachPatience) != std::future_status::ready)
             throw Error("it has connected, but cannot be recorded");
+        image_ = plan_.image.get();
         return std::nullopt;
     }
 
-    // The errand has needed a lock that one of the others held, so they were let go.
-    void stop_again() {
-        target_.stop(threads_, waits_, Patience::kLong);
-        if (threads_->refused() != 0) throw Error("one of its threads cannot be stopped; try again");
+    void hook_and_list(StoppedThreads& threads, const ring::Report& report) {
+        EntryHooks hooks(target_, report.address);
+        was_preloaded_ = hooks.all().empty();
+        unhooked_ = bind(threads, hooks, report.address);
+        const Stopwatch::time_point hooked = Stopwatch::now();
+        listing_ = list_old_blocks(threads, why_not_listed(hooks), report);
+        listing_time_ = Stopwatch::now() - hooked;
+        image_->open_gate();
     }
 
     // All but the borrowed one.
-    std::vector<ThreadContext> other_threads() const {
-        std::vector<ThreadContext> threads = threads_->contexts();
-        std::erase_if(threads, [&](const ThreadContext& thread) { return thread.id == borrowed_; });
-        return threads;
+    std::vector<ThreadContext> other_threads(const StoppedThreads& threads) const {
+        std::vector<ThreadContext> others = threads.contexts();
+        std::erase_if(others, [&](const ThreadContext& thread) { return thread.id == borrowed_.id; });
+        return others;
     }
 
-    std::vector<std::string> bind(EntryHooks& hooks, uint64_t state) {
-        const std::vector<ThreadContext> others = other_threads();
-        const std::vector<uint64_t> unmovable = safe_points_.interrupted_addresses(*threads_);
+    std::vector<std::string> bind(const StoppedThreads& threads, EntryHooks& hooks, uint64_t state) {
+        const std::vector<ThreadContext> others = other_threads(threads);
+        const std::vector<uint64_t> unmovable = safe_points_.interrupted_addresses(threads);
         // What is left from an earlier sampled session would make a thread skip blocks.
         for (const ThreadContext& thread : others) {
             uint64_t gap = 0;
@@ -164,27 +205,28 @@ private:
     }
 
     // Returns a sentence for the user.
-    std::string list_old_blocks(Image& image, std::string why_not, const ThreadContext& borrowed,
-                                Range errand_memory) {
+    std::string list_old_blocks(StoppedThreads& stopped, std::string why_not, const ring::Report& report) {
         const Stopwatch::time_point began = Stopwatch::now();
-        if (why_not.empty() && !safe_points_.empty_allocator(*threads_, borrowed_))
+        // The recorder's code lies below its variables.
+        const Range recorder{report.address - plan_.file.attach_state, report.address};
+        if (why_not.empty() && !safe_points_.empty_allocator(stopped, borrowed_.id, recorder))
             why_not = "a thread stayed inside the allocator; attach again to list them";
-        std::vector<ThreadContext> threads = other_threads();
-        threads.push_back(borrowed);
+        AttachedProcess process{.threads = other_threads(stopped),
+                                .recorder_areas = {{report.memory_begin, report.memory_end}},
+                                .errno_offset = report.errno_address - borrowed_.thread_pointer};
+        process.threads.push_back(borrowed_);
         if (why_not.empty()) {
             try {
-                const auto list = [&](ImageRecording& recording) {
-                    recording.list_old_blocks(threads, errand_memory);
-                };
-                image.call(list).get();
+                image_->call([&](ImageRecording& recording) { recording.list_old_blocks(process); }).get();
                 return fmt::format("listing the blocks from before the attach paused it for {}",
                                    time_since(began));
             } catch (const std::exception& error) {
                 why_not = error.what();
             }
         }
-        const std::string caveat = fmt::format("{}: {}.", query::kOldBlocksUnknown, why_not);
-        image.call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+        const std::string caveat =
+            fmt::format("{}: {}. So a double free is not noticed.", query::kOldBlocksUnknown, why_not);
+        image_->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
         return caveat;
     }
 
@@ -193,9 +235,13 @@ private:
     SafePoints safe_points_;
     LinkedHooks linked_;
     std::optional<Errand> errand_;
-    RestartedWaits waits_;
-    std::optional<StoppedThreads> threads_;
-    uint32_t borrowed_ = 0;
+    ThreadContext borrowed_;
+    std::shared_ptr<Image> image_;  // once it has connected
+
+    bool was_preloaded_ = false;
+    std::vector<std::string> unhooked_;
+    std::string listing_;
+    Stopwatch::duration listing_time_{};
 };
 
 std::optional<std::string> try_to_attach(const AttachPlan& plan, int number) {
@@ -220,8 +266,7 @@ void attach_to_process(const AttachPlan& plan) {
         // Another memreel traces it only for a moment, as for a snapshot. A debugger stays.
         std::optional<std::string> obstacle = why_traced(pid);
         const bool is_traced = obstacle.has_value();
-        if (!is_traced)
-            obstacle = std::async(std::launch::async, try_to_attach, std::cref(plan), attempt).get();
+        if (!is_traced) obstacle = try_to_attach(plan, attempt);
         if (!obstacle) return;
         if (attempt >= kMinAttachAttempts && (is_traced || Stopwatch::now() > deadline))
             throw Error("{}{}", *obstacle, is_traced ? "" : "; try again later");

@@ -77,26 +77,26 @@ double unhook(uint32_t pid, Image& image, const RecordOptions& options, const Re
     try_step([&] { errand.emplace(target, ring::Task::kEnd, ""); });
 
     const auto stopped = std::chrono::steady_clock::now();
-    RestartedWaits waits;
-    std::optional<StoppedThreads> threads;
-    target.stop(threads, waits);
-    if (threads->refused() != 0 && !holds_all_threads(pid))
-        throw Error("{}", why_traced(pid).value_or("a thread cannot be stopped"));
-    // First, or a block that is freed unseen could be seen to be allocated again.
-    image.detach();
-    hooks.unpatch();
-    unpatch_linked_allocators(target, target.recorder->begin + file.attach_state);
+    bool awaits_report = false;
+    target.while_stopped([&](StoppedThreads& threads) {
+        if (threads.refused() != 0 && !holds_all_threads(pid))
+            throw Error("{}", why_traced(pid).value_or("a thread cannot be stopped"));
+        // First, or a block that is freed unseen could be seen to be allocated again.
+        image.detach();
+        hooks.unpatch();
+        unpatch_linked_allocators(target, target.recorder->begin + file.attach_state);
 
-    try_step([&] { check_seccomp(target, options.ignore_seccomp); });
-    const std::optional<uint32_t> thread =
-        why_kept.empty() ? find_thread_outside_hooks(target, hooks, *threads) : std::nullopt;
-    if (!thread && why_kept.empty()) {
-        why_kept = "none of its threads leaves the recorder";
-        if (!is_last) throw Error("{}", why_kept);
-    }
-    try_step([&] { errand->run(threads, *thread); });
+        try_step([&] { check_seccomp(target, options.ignore_seccomp); });
+        const std::optional<uint32_t> thread =
+            why_kept.empty() ? find_thread_outside_hooks(target, hooks, threads) : std::nullopt;
+        if (!thread && why_kept.empty()) {
+            why_kept = "none of its threads leaves the recorder";
+            if (!is_last) throw Error("{}", why_kept);
+        }
+        try_step([&] { awaits_report = !errand->run(threads, *thread); });
+    });
+    if (awaits_report) try_step([&] { errand->await_report(); });
     errand.reset();
-    threads.reset();
     const std::chrono::duration<double> pause = std::chrono::steady_clock::now() - stopped;
     if (!why_kept.empty() && target.is_current())
         options.warn(fmt::format("process {} keeps the recorder's buffers: {}", pid, why_kept));
@@ -111,9 +111,7 @@ double detach_from_process(uint32_t pid, Image& image, const RecordOptions& opti
     for (int attempt = 1; attempt <= kDetachAttempts; ++attempt, rest *= 2) {
         const bool is_last = attempt == kDetachAttempts;
         try {
-            const double pause = std::async(std::launch::async, [&] {
-                                     return unhook(pid, image, options, file, is_last);
-                                 }).get();
+            const double pause = unhook(pid, image, options, file, is_last);
             image.detach();
             return pause;
         } catch (const std::exception& error) {

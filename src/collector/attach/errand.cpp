@@ -72,20 +72,28 @@ Errand::Errand(const Target& target, ring::Task task, const std::string& recorde
     briefing.path_size = static_cast<uint32_t>(path.copy(briefing.path, sizeof briefing.path - 1));
 }
 
-ring::Report Errand::run(std::optional<StoppedThreads>& threads, uint32_t thread) {
+std::optional<ring::Report> Errand::run(StoppedThreads& threads, uint32_t thread) {
     ring::Errand errand{.token = briefing_->token, .address = {.family = AF_UNIX}};
     socket_.name().copy(&errand.address.path[1], ring::kSocketNameBytes);
     began_ = std::chrono::steady_clock::now();
     thread_.emplace(thread, target_.memory, target_.errand.begin + target_.file.errand.entry, errand);
-    threads->let_go(thread);
+    threads.let_go(thread_id_ = thread);
+    return converse(true);
+}
 
-    // Any process may connect to an abstract socket.
-    while (!connection_ || peer_of(connection_.get()) != target_.pid) {
-        await(socket_.descriptor(), threads, thread);
-        connection_ = socket_.accept();
+ring::Report Errand::await_report() { return *converse(false); }
+
+std::optional<ring::Report> Errand::converse(bool holds_others) {
+    while (!connection_) {
+        if (!await(socket_.descriptor(), holds_others)) return std::nullopt;
+        // Any process may connect to an abstract socket.
+        Descriptor connection = socket_.accept();
+        if (!connection) throw errno_error("its thread's connection cannot be accepted");
+        if (peer_of(connection.get()) != target_.pid) continue;
+        connection_ = std::move(connection);
+        send_briefing();
     }
-    send_briefing();
-    await(connection_.get(), threads, thread);
+    if (!await(connection_.get(), holds_others)) return std::nullopt;
     ring::Report report{};
     if (recv(connection_.get(), &report, sizeof report, 0) != sizeof report) throw Error("it has ended");
     if (report.outcome != ring::Outcome::kNotLoaded) return report;
@@ -96,18 +104,20 @@ ring::Report Errand::run(std::optional<StoppedThreads>& threads, uint32_t thread
                                : "it has no /proc, so it needs a /tmp that memreel can write to");
 }
 
-void Errand::await(int descriptor, std::optional<StoppedThreads>& threads, uint32_t thread) const {
+// Returns false if the other threads must be let go first.
+bool Errand::await(int descriptor, bool holds_others) const {
     for (pollfd wanted{descriptor, POLLIN}; poll(&wanted, 1, 1) != 1;) {
         const auto waited = std::chrono::steady_clock::now() - began_;
-        if (threads && (waited > kMaxHold || waits_for_lock(thread))) threads.reset();
+        if (holds_others && (waited > kMaxHold || waits_for_lock(thread_id_))) return false;
         if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
         if (waited > kErrandTimeout) {
             throw Error(
                 "its thread {} did not answer; it may be stopped, or at its limit of memory, or kept from "
                 "connecting by SELinux or AppArmor",
-                thread);
+                thread_id_);
         }
     }
+    return true;
 }
 
 void Errand::send_briefing() const {

@@ -13,7 +13,8 @@
 
 namespace memreel::collector {
 
-// One errand. The borrowed thread goes back to the program when this is destroyed.
+// One errand. The borrowed thread goes back to the program when this is destroyed, which must not be
+// while the others are stopped.
 class Errand {
 public:
     // Make it before the threads are stopped. Throws an Error if the process cannot run one.
@@ -24,16 +25,18 @@ public:
     // For the task's own fields.
     ring::Briefing& briefing() { return *briefing_; }
 
-    // Borrows one of the stopped threads, and returns when it has done its task and waits. The other threads
-    // stay stopped unless they seem to be in its way, and then `threads` is reset. Throws an Error if the
-    // recorder cannot be loaded, or the thread does not answer.
-    ring::Report run(std::optional<StoppedThreads>& threads, uint32_t thread);
+    // Borrows one of the stopped threads, and returns when it has done its task and waits. It returns nothing
+    // if the other threads seem to be in its way: let them go, and call await_report(). Both throw an Error
+    // if the recorder cannot be loaded, or the thread does not answer.
+    std::optional<ring::Report> run(StoppedThreads& threads, uint32_t thread);
+    ring::Report await_report();
 
     // After run().
     const BorrowedThread& thread() const { return *thread_; }
 
 private:
-    void await(int descriptor, std::optional<StoppedThreads>& threads, uint32_t thread) const;
+    std::optional<ring::Report> converse(bool holds_others);
+    bool await(int descriptor, bool holds_others) const;
     void send_briefing() const;
 
     const Target& target_;
@@ -41,6 +44,7 @@ private:
     std::unique_ptr<ring::Briefing> briefing_ = std::make_unique<ring::Briefing>();
     bool sends_library_ = false;
     std::chrono::steady_clock::time_point began_;
+    uint32_t thread_id_ = 0;
     std::optional<BorrowedThread> thread_;
     Descriptor connection_;
 };

@@ -56,7 +56,6 @@ RecorderFile::RecorderFile(const std::string& path)
     };
     errand = code_of(ring::kErrandSection, ring::kErrandSymbol);
     finisher = code_of(ring::kFinisherSection, ring::kFinisherSymbol);
-    finisher.bytes.at(offset_in(ring::kFinisherSection, ring::kFinisherIsCopySymbol)) = 1;
     do_task = exported_address(*elf, ring::kTaskSymbol);
     attach_state = exported_address(*elf, ring::kAttachStateSymbol);
 }

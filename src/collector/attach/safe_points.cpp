@@ -49,6 +49,7 @@ void SafePoints::add_libc_places() {
         if (range.end <= target_.libc_malloc.begin) allocator.begin = std::max(allocator.begin, range.end);
         if (std::ranges::count(kLoaderFunctions, name) != 0) places_.assign(range, kLoader);
         if (std::ranges::count(kForkFunctions, name) != 0) places_.assign(range, kFork);
+        if (name == "munmap") places_.assign(range, kUnmapping);
     }
     places_.assign(allocator, kLibcAllocator);
 }
@@ -125,6 +126,8 @@ const SafePoints::Verdict& SafePoints::verdict_on(const StoppedThreads& threads,
     if (verdict.registers != thread.registers || verdict.has_signal != has_signal) {
         verdict = judge(thread.id);
         verdict.registers = thread.registers;
+        if (const std::optional<ThreadRegisters> now = ThreadRegisters::of(thread.id))
+            verdict.instruction_pointer = now->instruction_pointer();
         verdict.has_signal = has_signal;
         if (verdict.fitness != 0 && (has_signal || !can_borrow(target_, thread.id))) verdict.fitness = 0;
     }
@@ -185,15 +188,18 @@ void SafePoints::add_trampoline(uint64_t function, Range slot) {
                   [](const auto& entry) { return entry.second.places == 0 && !entry.second.waits; });
 }
 
-bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed) {
+bool SafePoints::empty_allocator(StoppedThreads& threads, uint32_t borrowed, Range recorder) {
     const auto waits_for_arena = [](const auto& entry) {
         return (entry.second.places & kLibcAllocator) != 0 && entry.second.waits;
     };
     const auto must_run = [&](const ThreadContext& thread) {
         if (thread.id == borrowed) return false;
-        const unsigned places = verdict_on(threads, thread).places;
+        const Verdict& verdict = verdict_on(threads, thread);
+        const unsigned places = verdict.places;
+        // It may be on its way to munmap, or may have passed a hook just before the session began.
+        if (!verdict.waits && holds(recorder, verdict.instruction_pointer)) return true;
         // fork holds the locks of all arenas for a while.
-        return (places & kLibcAllocator) != 0 ||
+        return (places & (kLibcAllocator | kUnmapping)) != 0 ||
                (places == kFork && std::ranges::any_of(verdicts_, waits_for_arena));
     };
     for (int tries = 0; tries < kTriesToEmptyAllocator; ++tries) {

@@ -31,8 +31,8 @@ public:
 
     // Lets threads run until none is inside glibc's allocator, so that its heap is consistent. False if that
     // takes too long. The hooks must be bound and their gate closed, which keeps a thread from going in
-    // again.
-    bool empty_allocator(StoppedThreads& threads, uint32_t borrowed);
+    // again. `recorder` is where their code is.
+    bool empty_allocator(StoppedThreads& threads, uint32_t borrowed, Range recorder);
 
     // Where the threads go on when their signal handlers return.
     std::vector<uint64_t> interrupted_addresses(const StoppedThreads& threads);
@@ -50,12 +50,14 @@ private:
         kRecorder = 16,
         kLoaderCallback = 32,
         kEarlierErrand = 64,  // of a memreel that was killed
+        kUnmapping = 128,     // free jumps there, and so leaves no frame of its own
     };
     struct Verdict {
         // It holds while these two stay the same.
         std::vector<uint64_t> registers;
         bool has_signal = false;
 
+        uint64_t instruction_pointer = 0;
         unsigned places = 0;
         bool waits = false;
         int fitness = 0;  // to be borrowed; 0 if it cannot be

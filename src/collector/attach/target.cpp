@@ -134,16 +134,19 @@ Target::Target(uint32_t process, const RecorderFile& recorder_file)
     has_shadow_stack = status_field(pid, "x86_Thread_features").find("shstk") != std::string::npos;
 }
 
+// A read fails after exec, whatever the next program has at that address.
+bool Target::has_run_other_program() const { return memory.read_bytes(libc.begin, 1).empty(); }
+
 bool Target::is_current() const {
-    // A read fails after exec, whatever the next program has at that address.
-    return !memory.read_bytes(libc.begin, 1).empty() && count_recorder_mappings(pid) == recorder_mappings;
+    return !has_run_other_program() && count_recorder_mappings(pid) == recorder_mappings;
 }
 
-void Target::stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits, Patience patience) const {
-    // Each thread must really stop, so none is spared for a wait that an earlier stop has restarted.
-    waits.clear();
-    threads.emplace(pid, finisher.begin + file.finisher.entry, waits,
-                    std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000));
+void Target::while_stopped(const std::function<void(StoppedThreads&)>& work, Patience patience) const {
+    StoppedThreads::during(
+        {.pid = pid,
+         .finisher = {finisher, finisher.begin + file.finisher.entry},
+         .disk_patience = std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000)},
+        work);
 }
 
 Range Target::own_finisher() const {

@@ -18,11 +18,13 @@ struct Target {
     // Throws an Error that says why the process is not fit.
     Target(uint32_t process, const RecorderFile& recorder_file);
 
-    // False if a recorder has been loaded or unloaded since this was made.
+    // Since this was made. It is also true if the process has ended.
+    bool has_run_other_program() const;
+    // False after that, or if a recorder has been loaded or unloaded.
     bool is_current() const;
-    // Stops all its threads, with the copy of the finisher. `waits` must outlive `threads`.
-    void stop(std::optional<StoppedThreads>& threads, RestartedWaits& waits,
-              Patience patience = Patience::kShort) const;
+    // Runs `work` while all its threads are stopped, with the copy of the finisher.
+    void while_stopped(const std::function<void(StoppedThreads&)>& work,
+                       Patience patience = Patience::kShort) const;
     // 0 if libc lacks it.
     uint64_t libc_function(std::string_view name) const;
 

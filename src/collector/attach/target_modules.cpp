@@ -117,6 +117,22 @@ TargetModules::Functions TargetModules::functions_of(const Module& module, std::
     return functions;
 }
 
+bool TargetModules::has_constant_text(const Module& module, std::string_view text) const {
+    GElf_Addr bias = 0;
+    Elf* elf = dwfl_module_getelf(module.handle, &bias);
+    size_t names = 0;
+    if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return false;
+    GElf_Shdr header{};
+    for (Elf_Scn* section = nullptr; gelf_getshdr(section = elf_nextscn(elf, section), &header) != nullptr;) {
+        const char* name = elf_strptr(elf, names, header.sh_name);
+        if (name == nullptr || std::string_view(name) != ".rodata") continue;
+        const Elf_Data* data = elf_rawdata(section, nullptr);
+        return data != nullptr && data->d_buf != nullptr &&
+               memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+    }
+    return false;
+}
+
 Range TargetModules::spare_code_of(const Module& module) const {
     GElf_Addr bias = 0;
     Elf* elf = dwfl_module_getelf(module.handle, &bias);

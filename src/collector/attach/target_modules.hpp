@@ -44,6 +44,7 @@ public:
     const std::vector<Module>& all() const { return modules_; }
     // Its global functions. With `only`, just those of that name.
     Functions functions_of(const Module& module, std::string_view only = {}) const;
+    bool has_constant_text(const Module& module, std::string_view text) const;
     // The bytes from the end of its code to the end of that page, which can be run and are never used.
     Range spare_code_of(const Module& module) const;
 

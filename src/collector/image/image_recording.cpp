@@ -159,11 +159,10 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
     return receipt;
 }
 
-void ImageRecording::list_old_blocks(const std::vector<ThreadContext>& threads, Range errand_memory) {
-    std::vector<Range> recorder_areas = rings_.private_areas();
-    recorder_areas.push_back(errand_memory);
-    const OldHeap old = list_old_heap(threads, std::move(recorder_areas));
-    drain_.translator().add_old_heap(old, threads);
+void ImageRecording::list_old_blocks(AttachedProcess process) {
+    std::ranges::copy(rings_.private_areas(), std::back_inserter(process.recorder_areas));
+    const OldHeap old = list_old_heap(process);
+    drain_.translator().add_old_heap(old, process.threads);
     if (old.is_complete) snapshots_.count_on_old_blocks();
     for (const std::string& caveat : old.caveats) context_.warn_once(caveat);
 }

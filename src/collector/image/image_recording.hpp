@@ -36,7 +36,7 @@ public:
     void publish(Ticks turn_began);
     // After an attach, while all threads are stopped outside the allocator. Throws an Error that says why
     // not.
-    void list_old_blocks(const std::vector<ThreadContext>& threads, Range errand_memory);
+    void list_old_blocks(AttachedProcess process);
     // The result is that of Snapshotter::at_detach.
     std::future<SnapshotSummary> snapshot_at_detach() { return snapshots_.at_detach(); }
     void write_caveat(const std::string& text) { ingest_.write_caveat(text); }

@@ -22,7 +22,7 @@ constexpr uint64_t kNoncontiguousFlag = 2;
 // An arena has more bytes than this, and fewer threads.
 constexpr uint64_t kMinArenaBytes = 64 << 10;
 // A heap is aligned to its largest size. With huge pages, that is four of them.
-constexpr std::array<uint64_t, 3> kHeapAlignments = {kArenaWindow, uint64_t{8} << 20, uint64_t{4} << 30};
+constexpr std::array<uint64_t, 3> kHeapAlignments = {uint64_t{8} << 20, kArenaWindow, uint64_t{4} << 30};
 
 bool is_empty_bin(WordReader& memory, uint64_t bin) {
     return memory.at(bin) == bin - 16 && memory.at(bin + 8) == bin - 16;
@@ -43,18 +43,23 @@ std::vector<uint64_t> ring_of_arenas(WordReader& memory, uint64_t main, uint64_t
 
 // A heap begins with its arena, the heap before it and its size. The first heap then has the arena itself.
 std::vector<Range> heaps_of_arena(WordReader& memory, const GlibcArena& arena, uint64_t top_offset) {
-    const auto* alignment = std::ranges::find_if(
-        kHeapAlignments, [&](uint64_t bytes) { return memory.at(arena.top & -bytes) == arena.address; });
+    // A heap may happen to begin at a larger boundary, or its top lie below a smaller one. So this finds the
+    // last heap, but tells nothing of the others.
+    const auto* alignment = std::ranges::find_if(kHeapAlignments, [&](uint64_t bytes) {
+        const uint64_t heap = arena.top & -bytes;
+        return memory.at(heap) == arena.address && heap + memory.at(heap + 16) > arena.top;
+    });
     if (alignment == kHeapAlignments.end()) return {};
     const uint64_t header_bytes = arena.address % kMinPageSize;
     std::vector<Range> heaps;
     absl::flat_hash_set<uint64_t> seen;
     for (uint64_t heap = arena.top & -*alignment;
-         heap % *alignment == 0 && memory.at(heap) == arena.address && seen.insert(heap).second;
+         heap % kHeapAlignments.front() == 0 && memory.at(heap) == arena.address && seen.insert(heap).second;
          heap = memory.at(heap + 8)) {
         const uint64_t used =
             header_bytes + (heap + header_bytes == arena.address ? top_offset + kArenaEndOffset : 0);
-        heaps.push_back({(heap + used + 15) & -16, heap + std::min(memory.at(heap + 16), *alignment)});
+        heaps.push_back(
+            {(heap + used + 15) & -16, heap + std::min(memory.at(heap + 16), kHeapAlignments.back())});
     }
     return heaps;
 }

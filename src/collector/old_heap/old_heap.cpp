@@ -19,6 +19,7 @@ namespace {
 constexpr Range kThreadCacheSizes{584, 1024};
 // libc's thread-local variables `tcache` and `thread_arena` are at most this far apart.
 constexpr uint64_t kCacheToArenaBytes = 24;
+constexpr uint64_t kMaxArenaBytes = 4096;
 constexpr uint64_t kMaxOldGuardBytes = 1 << 20;
 constexpr uint64_t kHeapWritableSizeOffset = 24;
 // A row of this many sound chunks is no accident.
@@ -96,7 +97,10 @@ private:
     }
 
     void walk_heaps(const GlibcArena& arena) {
-        if (arena.heaps.empty() && !damage_) damage_ = arena.address;
+        // The chain of heaps ends with the one that holds the arena.
+        const bool has_all =
+            !arena.heaps.empty() && arena.heaps.back().begin - arena.address < kMaxArenaBytes;
+        if (!has_all && !damage_) damage_ = arena.address;
         for (const Range& heap : arena.heaps) {
             if (heap.empty() || malloc_memory_.containing(heap.begin) != nullptr) continue;
             walk(heap, arena);
@@ -156,9 +160,11 @@ private:
     }
 
     // A thread's cache is a block of counts, which are too small to pass for addresses, and of lists.
+    // Only libc's own variables are searched for it, as the stack beside them may hold any stale address.
     void cache_lists_of_thread(uint64_t thread_pointer) {
-        const Range storage =
-            thread_storage_around(thread_pointer, process_.storage_bytes + kSpareStorageBytes);
+        const uint64_t error_number = thread_pointer + process_.errno_offset;
+        const Range storage{error_number - process_.libc_storage_bytes,
+                            error_number + process_.libc_storage_bytes};
         memory_.for_each_word(storage, [&](uint64_t variable, uint64_t word) {
             if (std::ranges::count(arenas_, word, &GlibcArena::address) == 0) return;
             memory_.for_each_word(
@@ -191,8 +197,6 @@ private:
             for (const uint64_t first : arena.fast_bins) cache_list(first, kChunkHeaderBytes);
         }
         for (const uint64_t thread_pointer : process_.thread_pointers) cache_lists_of_thread(thread_pointer);
-        // Only now, as a stale word on a stack can make a free block pass for a cache. Its list would end
-        // there.
         for (const size_t cache : caches_) is_cached_[cache] = true;
         size_t kept = 0;
         for (size_t block = 0; block < is_cached_.size(); ++block) {
@@ -291,14 +295,19 @@ OldHeap list_old_heap(WordReader& memory, const OldProcess& process) {
     return OldHeapLister(memory, process).list();
 }
 
-OldHeap list_old_heap(std::span<const ThreadContext> threads, std::vector<Range> recorder_areas) {
+OldHeap list_old_heap(const AttachedProcess& attached) {
+    const std::vector<ThreadContext>& threads = attached.threads;
     const ProcessMemory memory(threads.front().id);
-    OldProcess process{.mappings = memory.mappings(), .other_memory = std::move(recorder_areas)};
+    OldProcess process{.mappings = memory.mappings(),
+                       .other_memory = attached.recorder_areas,
+                       .errno_offset = attached.errno_offset};
     for (const MappedModule& module : find_mapped_modules(memory, "")) {
         process.other_memory.push_back(module.extent);
         process.storage_bytes += module.storage.padded_bytes();
-        if (is_libc_name(module.file_name()))
+        if (is_libc_name(module.file_name())) {
             process.libc_data.insert(process.libc_data.end(), module.data.begin(), module.data.end());
+            process.libc_storage_bytes = module.storage.padded_bytes();
+        }
         if (is_loader_name(module.file_name())) process.loader_data = module.data;
     }
     for (const ThreadContext& thread : threads) process.thread_pointers.push_back(thread.thread_pointer);

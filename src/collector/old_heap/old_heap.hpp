@@ -24,6 +24,17 @@ struct OldProcess {
     std::vector<uint64_t> thread_pointers;
     uint64_t storage_bytes = 0;       // the most that a thread's static thread-local variables take
     std::vector<Range> other_memory;  // that the program has not mapped itself: modules, and the recorder's
+    // libc's thread-local variables lie within this many bytes of errno, which is so far from a thread
+    // pointer.
+    uint64_t libc_storage_bytes = 0;
+    uint64_t errno_offset = 0;
+};
+
+// What only the attach knows of it.
+struct AttachedProcess {
+    std::vector<ThreadContext> threads;  // at least one, and all stopped
+    std::vector<Range> recorder_areas;
+    uint64_t errno_offset = 0;
 };
 
 struct OldHeap {
@@ -38,8 +49,7 @@ struct OldHeap {
 
 // Throws if the process has no arena.
 OldHeap list_old_heap(WordReader& memory, const OldProcess& process);
-// For a process whose threads are all stopped. There must be at least one.
-OldHeap list_old_heap(std::span<const ThreadContext> threads, std::vector<Range> recorder_areas);
+OldHeap list_old_heap(const AttachedProcess& attached);
 
 // The position of the block that has this address, or SIZE_MAX.
 size_t old_block_at(std::span<const Range> blocks, uint64_t address);

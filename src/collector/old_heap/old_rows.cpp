@@ -23,6 +23,7 @@ void write_old_heap(const OldHeap& old, ingest::Ingest& ingest, ingest::LiveHeap
     ingest.note({.kind = NoteKind::kOldBlocks,
                  .heap = heap.id(),
                  .text = fmt::format("{} in {}", format_bytes(bytes), counted(old.blocks.size(), "block"))});
+    if (old.caveats.empty()) heap.stop_inheriting();
     for (const std::string& caveat : old.caveats) ingest.write_caveat(caveat);
 }
 

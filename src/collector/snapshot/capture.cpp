@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <future>
-
 #include "base/format.hpp"
 #include "ring/record.hpp"
 
@@ -60,9 +58,7 @@ bool leave_realloc(const CaptureSource& source, StoppedThreads& threads) {
 }
 
 // Nothing if another attempt may do better.
-std::optional<Capture> stop_and_read(const CaptureSource& source, bool is_last) {
-    if (is_last) source.waits.clear();
-    StoppedThreads threads(source.pid, source.mailbox.transfer_finisher, source.waits);
+std::optional<Capture> read_stopped(const CaptureSource& source, StoppedThreads& threads, bool is_last) {
     const bool left_realloc = leave_realloc(source, threads);
     if (!left_realloc && !is_last) {
         // It may be waiting for room on its ring.
@@ -72,7 +68,6 @@ std::optional<Capture> stop_and_read(const CaptureSource& source, bool is_last) 
     Capture capture = read_process(source, threads.contexts());
     if (!capture.scan) return capture;
     const bool stood_still = threads.all_stood_still();
-    if (!stood_still && !is_last && threads.refused() == 0) return std::nullopt;
 
     std::vector<std::string>& caveats = capture.scan->caveats;
     if (!left_realloc)
@@ -93,9 +88,17 @@ std::optional<Capture> stop_and_read(const CaptureSource& source, bool is_last) 
 Capture capture_heap(const CaptureSource& source) {
     if (source.request != 0 && has_one_thread(source.pid))
         return read_process(source, {{source.pid, name_of_thread(source.pid)}});
+    const ring::SnapshotMailbox& mailbox = source.mailbox;
+    const StopPlan plan{source.pid,
+                        {{mailbox.finisher_begin, mailbox.finisher_end},
+                         mailbox.finisher_entry,
+                         mailbox.forbids_socket_options},
+                        &source.waits};
     for (int attempt = 1;; ++attempt) {
-        std::optional<Capture> capture =
-            std::async(std::launch::async, stop_and_read, std::cref(source), attempt == kMaxAttempts).get();
+        std::optional<Capture> capture;
+        StoppedThreads::during(plan, [&](StoppedThreads& threads) {
+            capture = read_stopped(source, threads, attempt == kMaxAttempts);
+        });
         if (capture) return std::move(*capture);
     }
 }

@@ -46,6 +46,7 @@ Outcome begin_attached(const ring::Briefing& briefing) {
 
 extern "C" MEMREEL_EXPORT void memreel_do_task(const ring::Briefing* briefing, ring::Report* report) {
     *report = {Outcome::kDone, reinterpret_cast<uint64_t>(&attach_state)};
+    report->errno_address = reinterpret_cast<uint64_t>(&errno);
     local.is_borrowed = true;
     if (local.activity != Activity::kProgram) {
         report->outcome = Outcome::kInRecorder;

@@ -90,7 +90,9 @@ MEMREEL_EXPORT int munmap(void* address, size_t size) noexcept {
     // With valid arguments it can fail only for addresses that this machine lacks. A call that may do so is
     // recorded once it has succeeded.
     const bool will_succeed = is_valid && begin < kUsualAddressLimit && size <= kUsualAddressLimit - begin;
-    if (will_succeed) {
+    // An attach is about to list what is mapped. A free that began before it must not be held up half-way.
+    const ring::Control* control = session.control();
+    if (will_succeed && (control == nullptr || control->gate_is_closed == 0)) {
         before_losing(size);
         record(Kind::kUnmap, begin, round_up_to_page(size));
     }

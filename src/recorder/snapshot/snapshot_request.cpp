@@ -2,7 +2,11 @@
 
 #include "recorder/session/reentrancy_guard.hpp"
 
-extern "C" MEMREEL_HIDDEN void memreel_transfer_finisher();
+extern "C" {
+MEMREEL_HIDDEN void memreel_transfer_finisher();
+// The linker defines these for the section.
+extern MEMREEL_HIDDEN const char __start_memreel_finisher[], __stop_memreel_finisher[];
+}
 
 namespace memreel::recorder {
 namespace {
@@ -15,7 +19,10 @@ constexpr uint64_t kAcceptTimeoutNanoseconds = 20'000'000'000;
 }  // namespace
 
 void prepare_for_snapshots(SnapshotMailbox& mailbox) {
-    mailbox.transfer_finisher = reinterpret_cast<uint64_t>(&memreel_transfer_finisher);
+    mailbox.finisher_begin = reinterpret_cast<uint64_t>(__start_memreel_finisher);
+    mailbox.finisher_end = reinterpret_cast<uint64_t>(__stop_memreel_finisher);
+    mailbox.finisher_entry = reinterpret_cast<uint64_t>(&memreel_transfer_finisher);
+    mailbox.forbids_socket_options = reinterpret_cast<uint64_t>(&forbidden_calls[SYS_getsockopt]);
     mailbox.realloc_flag_offset = reinterpret_cast<uint64_t>(&local.is_reallocating) - thread_pointer();
 }
 

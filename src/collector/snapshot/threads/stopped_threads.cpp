@@ -3,17 +3,13 @@
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <fmt/core.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <filesystem>
 #include <thread>
 
 #include "collector/proc.hpp"
@@ -24,84 +20,46 @@ namespace {
 // A thread cannot stop while it waits for a disk, or for its vfork child.
 constexpr auto kStopTimeout = std::chrono::seconds(2);
 constexpr auto kBusyTimeout = std::chrono::milliseconds(20);
-constexpr auto kStopPollPeriod = std::chrono::microseconds(20);
+constexpr auto kStopPollPeriod = std::chrono::microseconds(50);
 constexpr auto kMaxRunTime = std::chrono::microseconds(10000);
-// The finisher and the loop that it calls lie within this distance of each other.
-constexpr uint64_t kFinisherReach = 4096;
+constexpr long kTraceOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACESYSGOOD;
 
 bool has_ended(uint32_t thread) {
     const std::string state = status_field(thread, "State");
     return state.empty() || state[0] == 'Z' || state[0] == 'X';
 }
 
-// NUMBER ARGUMENT... STACK_POINTER INSTRUCTION_POINTER, or empty if the thread is running.
-std::string blocked_call_of(uint32_t thread) {
+// How often a thread has blocked, and then NUMBER ARGUMENT... STACK_POINTER INSTRUCTION_POINTER of the call
+// that it is blocked in. Empty if it is running.
+std::string fingerprint_of(uint32_t thread) {
     const std::string call = read_all(open_proc(thread, "syscall"));
-    return call.starts_with("running") ? "" : call;
+    if (call.empty() || call.starts_with("running")) return {};
+    return fmt::format("{} {}", status_field(thread, "voluntary_ctxt_switches"), call);
 }
 
-// How often a thread has blocked, and where it is blocked now. `later` counts the times that are yet to come.
-std::string fingerprint_of(uint32_t thread, uint64_t later = 0) {
-    const std::string call = blocked_call_of(thread);
-    if (call.empty()) return {};
-    const uint64_t blocks =
-        std::strtoull(status_field(thread, "voluntary_ctxt_switches").c_str(), nullptr, 10);
-    return fmt::format("{} {}", blocks + later, call);
+// One of the sets of signals in a thread's status.
+uint64_t signals_in(uint32_t thread, std::string_view field) {
+    return std::strtoull(status_field(thread, field).c_str(), nullptr, 16);
 }
 
-// A seccomp filter on memreel itself, such as systemd's @system-service, may kill for ptrace. A child finds
-// out.
-bool survives_ptrace() {
-    if (status_field(getpid(), "Seccomp") != "2") return true;
-    const pid_t child = fork();
-    if (child == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
-        ptrace(PTRACE_SEIZE, 0, nullptr, nullptr);
-        _exit(0);
-    }
-    int status = 0;
-    return child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status);
+// Whether the thread is the one that the kernel would have woken for a signal that has a handler.
+bool has_handler_due(uint32_t pid, uint32_t thread) {
+    const uint64_t not_the_leaders = thread == pid ? UINT64_MAX : signals_in(pid, "SigBlk");
+    const uint64_t pending = signals_in(thread, "SigPnd") | (signals_in(thread, "ShdPnd") & not_the_leaders);
+    return pending != 0 && (pending & signals_in(thread, "SigCgt") & ~signals_in(thread, "SigBlk")) != 0;
 }
 
-bool waits_for_ever(const ThreadRegisters& registers) {
-    const int64_t call = registers.system_call();
-#ifdef SYS_epoll_wait
-    if (call == SYS_epoll_wait) return static_cast<int>(registers.argument(3)) < 0;
-#endif
-    return (call == SYS_epoll_pwait && static_cast<int>(registers.argument(3)) < 0) ||
-           (call == SYS_rt_sigtimedwait && registers.argument(2) == 0);
+bool has_ignored_signal_pending(uint32_t thread) {
+    const uint64_t pending = signals_in(thread, "ShdPnd");
+    return pending != 0 && (pending & ~signals_in(thread, "SigCgt")) != 0;
 }
 
-// These devices fill any buffer, unless a signal comes.
-bool is_endless_device(uint32_t thread, uint64_t descriptor) {
-    std::error_code ignored;
-    const auto path = std::filesystem::read_symlink(
-        fmt::format("/proc/{}/fd/{}", thread, static_cast<int>(descriptor)), ignored);
-    return path == "/dev/urandom" || path == "/dev/random" || path == "/dev/zero";
-}
-
-// For the calls that block until all is transferred, unless a signal comes. Only the finisher can tell for
-// those that take a list of buffers.
-bool may_be_cut_short(uint32_t thread, const ThreadRegisters& registers) {
-    if (registers.result() <= 0) return false;
-    const auto is_below = [&](size_t size) {
-        return static_cast<uint64_t>(registers.result()) < registers.argument(size);
-    };
-    const auto waits_for_all = [&](size_t flags) {
-        return (registers.argument(flags) & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-    };
-    switch (registers.system_call()) {
-        case SYS_write:
-        case SYS_sendto: return is_below(2);
-        case SYS_writev:
-        case SYS_sendmsg: return true;
-        case SYS_sendfile: return is_below(3);
-        case SYS_read: return is_below(2) && is_endless_device(thread, registers.argument(0));
-        case SYS_getrandom: return is_below(1);
-        case SYS_recvfrom: return waits_for_all(3) && is_below(2);
-        case SYS_recvmsg: return waits_for_all(2);
-        default: return false;
-    }
+void put_addressees_last(std::vector<uint32_t>& threads, uint32_t pid) {
+    const auto others =
+        std::ranges::stable_partition(threads, [&](uint32_t id) { return id != pid; }).begin();
+    if (others - threads.begin() > 1)
+        std::stable_partition(threads.begin(), others,
+                              [](uint32_t id) { return children_of_thread(id).empty(); });
 }
 
 }  // namespace
@@ -110,63 +68,67 @@ std::string name_of_thread(uint32_t thread) {
     return std::string(absl::StripSuffix(read_all(open_proc(thread, "comm")), "\n"));
 }
 
-uint8_t peek_byte(uint32_t thread, uint64_t address) {
-    errno = 0;
-    const long word = ptrace(PTRACE_PEEKDATA, thread, address, nullptr);
-    return errno == 0 ? static_cast<uint8_t>(word) : 0;
+void StoppedThreads::during(const StopPlan& plan, const std::function<void(StoppedThreads&)>& work) {
+    run_as_tracer(plan.pid, [&] {
+        StoppedThreads threads(plan);
+        work(threads);
+    });
 }
 
-StoppedThreads::StoppedThreads(uint32_t pid, uint64_t transfer_finisher, RestartedWaits& waits,
-                               std::chrono::milliseconds disk_patience)
-    : pid_(pid),
-      transfer_finisher_(transfer_finisher),
-      waits_(waits),
-      disk_patience_(std::min<std::chrono::milliseconds>(disk_patience, kStopTimeout)) {
-    // A thread may start another before it stops. Those that cannot be stopped may do so for ever.
-    for (size_t known = SIZE_MAX; known != threads_.size() && (known == SIZE_MAX || refused_ == 0);) {
-        known = threads_.size();
-        stop_new_threads();
-    }
-    std::erase_if(waits_, [&](const auto& wait) { return !threads_.contains(wait.first); });
+StoppedThreads::StoppedThreads(const StopPlan& plan) : plan_(plan), calls_(plan.finisher, plan.waits) {
+    plan_.disk_patience = std::min<std::chrono::milliseconds>(plan.disk_patience, kStopTimeout);
+    stop_new_threads();
+    if (plan.waits != nullptr)
+        std::erase_if(*plan.waits, [&](const auto& wait) { return !threads_.contains(wait.first); });
 }
 
+// A program may count on a signal that has come meanwhile to end a call.
 StoppedThreads::~StoppedThreads() {
-    // Those that signals are addressed to go first: SIGCHLD to a child's parent, and the others to the
-    // leader.
-    std::vector<std::pair<int, uint32_t>> order;
     for (const auto& [id, thread] : threads_) {
-        if (!thread.is_stopped) continue;
-        const bool is_parent = threads_.size() > 1 && !children_of_thread(id).empty();
-        order.emplace_back((is_parent ? 0 : 2) + (is_parent == (id == pid_) ? 1 : 0), id);
+        if (thread.is_stopped && thread.unmended && has_handler_due(plan_.pid, id))
+            thread.unmended->restore();
     }
-    std::ranges::sort(order);
-    for (const auto& [rank, id] : order) ptrace(PTRACE_DETACH, id, nullptr, threads_[id].signal);
 }
 
+// A thread may start another before it is seized. Those that cannot be seized may do so for ever.
 void StoppedThreads::stop_new_threads() {
-    for (const uint32_t id : threads_of(pid_)) {
-        if (!threads_.contains(id)) seize(id);
-    }
-    for (const auto& [id, thread] : threads_) {
-        if (thread.is_traced && !thread.is_stopped) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+    while (seize_new_threads() && refused_ == 0) {
     }
     await_stops();
+    while (refused_ == 0 && seize_new_threads()) await_stops();
 }
 
-void StoppedThreads::seize(uint32_t id) {
-    if (const auto wait = waits_.find(id); wait != waits_.end()) {
-        if (wait->second.fingerprint == fingerprint_of(id)) {
-            threads_[id] = {.context = wait->second.context, .fingerprint = wait->second.fingerprint};
-            return;
+// Returns whether there were any.
+bool StoppedThreads::seize_new_threads() {
+    static const bool kMayTrace = survives_call(SYS_ptrace);
+    std::vector<uint32_t> ids = threads_of(plan_.pid);
+    std::erase_if(ids, [&](uint32_t id) { return threads_.contains(id); });
+    if (ids.empty()) return false;
+    put_addressees_last(ids, plan_.pid);
+    for (const uint32_t id : ids) threads_[id].context.id = id;
+    if (kMayTrace) {
+        const Unpreempted burst;
+        for (const uint32_t id : ids)
+            threads_[id].is_traced = ptrace(PTRACE_SEIZE, id, nullptr, kTraceOptions) == 0;
+        for (const uint32_t id : ids) threads_[id].witness = StopWitness(id);
+        for (const uint32_t id : ids) {
+            if (threads_[id].is_traced) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         }
-        waits_.erase(wait);
     }
-    static const bool kMayTrace = survives_ptrace();
-    if (kMayTrace && ptrace(PTRACE_SEIZE, id, nullptr, PTRACE_O_TRACESYSGOOD) == 0) {
-        threads_[id] = {.context = {id}, .is_traced = true, .witness = StopWitness(id)};
-    } else if (!has_ended(id)) {
-        leave_alone(threads_[id] = {.context = {id}});
+    bool has_any = false;
+    for (const uint32_t id : ids) {
+        Thread& thread = threads_[id];
+        // One that a traced thread has started is traced already, and stops by itself.
+        const bool is_seized = thread.is_traced;
+        thread.is_traced = is_seized || status_field(id, "TracerPid") == std::to_string(gettid());
+        if (!is_seized && has_ended(id)) {
+            threads_.erase(id);
+            continue;
+        }
+        has_any = true;
+        if (!thread.is_traced) leave_alone(thread);
     }
+    return has_any;
 }
 
 // It asks for the registers rather than call waitpid, since the collector's main thread waits for the same
@@ -176,14 +138,23 @@ void StoppedThreads::await_stops() {
     const auto is_overdue = [&](uint32_t id) {
         const auto waited = std::chrono::steady_clock::now() - began;
         return waited > kStopTimeout ||
-               (waited > disk_patience_ && status_field(id, "State").starts_with('D'));
+               (waited > plan_.disk_patience && status_field(id, "State").starts_with('D'));
     };
     for (auto entry = threads_.begin(); entry != threads_.end();) {
         auto& [id, thread] = *entry;
         if (!thread.is_traced || thread.is_stopped) {
             ++entry;
-        } else if (const std::optional<ThreadRegisters> registers = ThreadRegisters::of(id)) {
-            note_stop(thread, *registers);
+        } else if (std::optional<ThreadRegisters> registers = ThreadRegisters::of(id)) {
+            if (const std::optional<int> signal = mend_at_stop(thread, *registers)) {
+                // It stops again before it runs any code, with no signal that the tracer would have to pass
+                // on.
+                ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+                ptrace(PTRACE_CONT, id, nullptr, *signal);
+                continue;
+            }
+            thread.is_stopped = true;
+            thread.context = registers->context();
+            thread.context.name = name_of_thread(id);
         } else if (has_ended(id)) {
             entry = threads_.erase(entry);
         } else if (is_overdue(id)) {
@@ -194,23 +165,33 @@ void StoppedThreads::await_stops() {
     }
 }
 
-void StoppedThreads::note_stop(Thread& thread, ThreadRegisters registers) {
+// Returns nothing if the thread may rest at this stop. Otherwise it is about to get the signal that is
+// returned, or it has just started a thread, and that is 0.
+std::optional<int> StoppedThreads::mend_at_stop(Thread& thread, ThreadRegisters& registers) {
     const uint32_t id = thread.context.id;
-    const bool is_in_call = registers.system_call() >= 0 && thread.witness.confirms_call(id, registers);
-    const bool was_interrupted =
-        is_in_call && registers.result() == -EINTR && registers.system_call() != SYS_close;
-    if (was_interrupted) {
-        registers.restart_call();
-    } else if (is_in_call && may_be_cut_short(id, registers) && transfer_finisher_ != 0 &&
-               registers.instruction_pointer() - (transfer_finisher_ - kFinisherReach) > 2 * kFinisherReach) {
-        registers.return_through(transfer_finisher_);
-    }
-
     siginfo_t cause{};
-    const bool has_signal = ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && is_signal_stop(cause);
-    thread = {registers.context(), true, true, has_signal ? cause.si_signo : 0};
-    thread.context.name = name_of_thread(id);
-    if (was_interrupted && !waits_for_ever(registers)) waits_[id] = {thread.context, fingerprint_of(id, 1)};
+    const auto read_signal = [&] {
+        return ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && is_signal_stop(cause) ? cause.si_signo
+                                                                                            : 0;
+    };
+    const auto has_handler = [&](int signal) { return (signals_in(id, "SigCgt") >> (signal - 1) & 1) != 0; };
+
+    int signal = read_signal();
+    if (cause.si_code == (SIGTRAP | PTRACE_EVENT_CLONE << 8)) return 0;
+    if ((signal == 0 || !has_handler(signal)) && !thread.enters_handler && registers.system_call() >= 0 &&
+        thread.witness.confirms_call(id, registers)) {
+        if (const ThreadRegisters before = registers; calls_.mend(id, registers)) thread.unmended = before;
+        // On AArch64 that may have taken it to another stop.
+        signal = read_signal();
+    }
+    if (signal == 0) return std::nullopt;
+    if (has_handler(signal)) {
+        if (thread.unmended) std::exchange(thread.unmended, std::nullopt)->restore();
+        thread.enters_handler = true;
+    } else {
+        gets_ignored_signals_ = true;
+    }
+    return signal;
 }
 
 void StoppedThreads::leave_alone(Thread& thread) {
@@ -224,40 +205,60 @@ void StoppedThreads::leave_alone(Thread& thread) {
     thread.context.stack_pointer = thread.context.registers.back() - kRedZoneBytes;
 }
 
+void StoppedThreads::run_for(std::span<const uint32_t> ids, std::chrono::microseconds time) {
+    const auto resume = [&](uint32_t id, int signal) {
+        threads_[id] = {.context = {id}, .is_traced = true};
+        ptrace(PTRACE_CONT, id, nullptr, signal);
+    };
+    for (const uint32_t id : ids) resume(id, 0);
+    const auto end = std::chrono::steady_clock::now() + time;
+    while (std::this_thread::sleep_for(kStopPollPeriod), std::chrono::steady_clock::now() < end) {
+        for (const uint32_t id : ids) {
+            if (std::optional<ThreadRegisters> registers = ThreadRegisters::of(id))
+                resume(id, mend_at_stop(threads_[id], *registers).value_or(0));
+        }
+    }
+    // One that has stopped would keep the request, and stop again as soon as it is resumed.
+    for (const uint32_t id : ids) {
+        threads_[id].witness = StopWitness(id);
+        if (!ThreadRegisters::of(id)) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+    }
+    await_stops();
+}
+
 bool StoppedThreads::run_until_none(const std::function<bool(const ThreadContext&)>& is_busy) {
     const auto deadline = std::chrono::steady_clock::now() + kBusyTimeout;
     while (true) {
-        std::map<uint32_t, std::vector<uint64_t>> busy;  // with their registers
+        std::vector<uint32_t> busy;
+        std::map<uint32_t, std::vector<uint64_t>> registers;
         for (const auto& [id, thread] : threads_) {
-            if (thread.is_stopped && is_busy(thread.context)) busy[id] = thread.context.registers;
+            if (!thread.is_stopped || !is_busy(thread.context)) continue;
+            busy.push_back(id);
+            registers[id] = thread.context.registers;
         }
         if (busy.empty()) return run_time_ = {}, true;
         if (std::chrono::steady_clock::now() > deadline) return false;
-        for (const auto& [id, registers] : busy) {
-            threads_[id].is_stopped = false;
-            ptrace(PTRACE_CONT, id, nullptr, threads_[id].signal);
-        }
         run_time_ = std::clamp(run_time_, kStopPollPeriod, kMaxRunTime);
-        std::this_thread::sleep_for(run_time_);
-        // One that a signal has stopped would keep the request, and stop again as soon as it is resumed.
-        for (const auto& [id, registers] : busy) {
-            threads_[id].witness = StopWitness(id);
-            if (!ThreadRegisters::of(id)) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
+        if (busy.size() > 1 && (gets_ignored_signals_ || has_ignored_signal_pending(busy.front()))) {
+            for (const uint32_t& id : busy) {
+                if (threads_.contains(id)) run_for({&id, 1}, run_time_ / busy.size());
+            }
+        } else {
+            run_for(busy, run_time_);
         }
-        await_stops();
         // A thread may not have been given a processor, or be in a fork, which starts anew after each stop.
         const auto has_stood_still = [&](const auto& before) {
             const auto now = threads_.find(before.first);
             return now != threads_.end() && now->second.context.registers == before.second;
         };
-        if (std::ranges::any_of(busy, has_stood_still)) run_time_ *= 4;
+        if (std::ranges::any_of(registers, has_stood_still)) run_time_ *= 4;
         // One of them may have come as far as to start a thread.
         stop_new_threads();
     }
 }
 
 void StoppedThreads::let_go(uint32_t id) {
-    ptrace(PTRACE_DETACH, id, nullptr, threads_.at(id).signal);
+    ptrace(PTRACE_DETACH, id, nullptr, 0);
     threads_.erase(id);
 }
 

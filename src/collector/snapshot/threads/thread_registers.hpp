@@ -47,11 +47,15 @@ public:
     // A KernelRestart if the call is not over.
     int64_t result() const { return result_; }
 
-    // These two change the thread, unless they find that they cannot.
+    // These change the thread, unless they find that they cannot.
     // The call has failed with EINTR. It is made again, unless a signal handler runs first.
     void restart_call();
     // The thread leaves its system call through the recorder's transfer finisher, at `address`.
-    void return_through(uint64_t address);
+    // `task` is a ring::FinisherTask.
+    void return_through(uint64_t address, uint64_t task);
+    void set_result(int64_t result);
+    // Gives the thread these registers again, which undoes the two above. It must not have run since.
+    void restore() const;
 
 private:
     explicit ThreadRegisters(uint32_t thread) : thread_(thread) {}

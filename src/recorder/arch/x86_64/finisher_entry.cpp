@@ -1,7 +1,7 @@
 // The way into snapshot/transfer_finisher.cpp. The collector sends a thread here instead of to the
 // instruction after its `syscall`, with
 //
-//   rax   the bytes transferred so far        rcx   where to go on
+//   rax   a ring::FinisherTask                rcx   where to go on
 //   r11   the number of the call              the call's six arguments, unchanged
 //
 // It goes on with the total in rax. To the program it is still inside the kernel, so it must leave the red
@@ -10,11 +10,9 @@
 // The unwind information lets pthread_cancel and debuggers through.
 asm(R"(
     .pushsection memreel_finisher, "ax", @progbits
-    .globl memreel_finisher_is_copy, memreel_runs_as_copy, memreel_finisher_entry, memreel_transfer_finisher
-    .hidden memreel_runs_as_copy, memreel_transfer_finisher
-memreel_finisher_is_copy:
-memreel_runs_as_copy:
-    .byte 0
+    .globl memreel_finisher_entry, memreel_transfer_finisher
+    .hidden memreel_transfer_finisher
+    .ascii "memreel!"
     .type memreel_transfer_finisher, @function
 memreel_finisher_entry:
 memreel_transfer_finisher:
@@ -41,7 +39,6 @@ memreel_transfer_finisher:
     movq %rsp, %rdi
     movq %r11, %rsi
     movq %rax, %rdx
-    movzbl memreel_runs_as_copy(%rip), %ecx
     andq $-16, %rsp
     call memreel_finish_transfer
     leaq -56(%rbp), %rsp

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -17,7 +19,11 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -117,7 +123,10 @@ static void sleep_fully(Counts* counts) {
 
 static void wait_in_epoll(Counts* counts) {
     const int events = epoll_create1(0);
-    check_wait(counts, epoll_wait(events, &(struct epoll_event){0}, 1, 30) != 0);
+    const uint64_t began = microseconds();
+    const int has_failed = epoll_wait(events, &(struct epoll_event){0}, 1, 30) != 0;
+    check_wait(counts, has_failed);
+    if (!has_failed && microseconds() - began < 30000) ++counts->faults;
     close(events);
 }
 
@@ -183,6 +192,186 @@ static void send_file(Counts* counts) {
     }
     for (off_t offset = 0; offset < kFileBytes; counts->interruptions += offset != kFileBytes)
         sendfile(peer, file, &offset, kFileBytes - offset);
+}
+
+static void splice_from_pipe(Counts* counts) {
+    enum { kPipeBytes = 251 * 2048 };
+    static __thread int peer, ends[2];
+    static char bytes[kPipeBytes];
+    if (peer == 0) {
+        peer = start_peer(counts, 0);
+        for (int i = 0; i < kPipeBytes; ++i) bytes[i] = i % 251;
+        if (pipe(ends) != 0 || fcntl(ends[0], F_SETPIPE_SZ, kPipeBytes) < 0) abort();
+    }
+    counts->faults += write(ends[1], bytes, kPipeBytes) != kPipeBytes;
+    // It asks for more than there is, so what finishes it must not wait for the rest.
+    for (ssize_t left = kPipeBytes; left > 0; counts->interruptions += left != 0)
+        left -= splice(ends[0], NULL, peer, NULL, kTransferBytes, 0);
+}
+
+static void transfer_messages(Counts* counts, int receives) {
+    enum { kMessages = 4, kHalf = 251 * 256 };
+    static __thread unsigned char* bytes;
+    static __thread int peer;
+    if (bytes == NULL) {
+        peer = start_peer(counts, receives);
+        bytes = malloc(2 * kHalf);
+        for (size_t i = 0; i < 2 * kHalf; ++i) bytes[i] = i % 251;
+    }
+    struct iovec halves[] = {{bytes, kHalf}, {bytes + kHalf, kHalf}};
+    struct mmsghdr messages[kMessages];
+    for (int i = 0; i < kMessages; ++i) messages[i] = (struct mmsghdr){{.msg_iov = halves, .msg_iovlen = 2}};
+    const int done = receives ? recvmmsg(peer, messages, kMessages, MSG_WAITALL, NULL)
+                              : sendmmsg(peer, messages, kMessages, 0);
+    counts->interruptions += done != kMessages;
+    for (int i = 0; i < done; ++i) counts->interruptions += messages[i].msg_len != 2 * kHalf;
+    for (int i = 0; i < 2 * kHalf; i += 97) counts->faults += bytes[i] != i % 251;
+}
+
+static void send_messages(Counts* counts) { transfer_messages(counts, 0); }
+static void receive_messages(Counts* counts) { transfer_messages(counts, 1); }
+
+// A process that writes the next byte of a series every two milliseconds.
+static void start_dripping(int end, int other_end) {
+    if (fork() != 0) return (void)close(end);
+    close(other_end);
+    for (unsigned char byte = 0; write(end, &byte, 1) == 1; usleep(2000)) ++byte;
+    _exit(0);
+}
+
+enum { kDrips = 12 };
+
+static void check_drips(Counts* counts, const unsigned char* bytes, ssize_t size) {
+    static __thread unsigned char next;
+    counts->interruptions += size != kDrips;
+    for (ssize_t i = 0; i < size; ++i) counts->faults += bytes[i] != next++;
+}
+
+static void receive_datagrams(Counts* counts) {
+    static __thread int ends[2];
+    if (ends[0] == 0 && socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0) start_dripping(ends[1], ends[0]);
+    unsigned char bytes[kDrips];
+    struct iovec pieces[kDrips];
+    struct mmsghdr messages[kDrips];
+    for (int i = 0; i < kDrips; ++i) {
+        pieces[i] = (struct iovec){bytes + i, 1};
+        messages[i] = (struct mmsghdr){{.msg_iov = pieces + i, .msg_iovlen = 1}};
+    }
+    check_drips(counts, bytes, recvmmsg(ends[0], messages, kDrips, 0, NULL));
+}
+
+static void read_to_low_water_mark(Counts* counts) {
+    static __thread int ends[2];
+    if (ends[0] == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0) {
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){kDrips}, sizeof(int));
+        start_dripping(ends[1], ends[0]);
+    }
+    unsigned char bytes[kDrips];
+    check_drips(counts, bytes, readv(ends[0], (struct iovec[]){{bytes, 5}, {bytes + 5, kDrips - 5}}, 2));
+}
+
+static void read_terminal(Counts* counts) {
+    static __thread int terminal;
+    if (terminal == 0) {
+        const int master = posix_openpt(O_RDWR | O_NOCTTY);
+        struct termios settings;
+        if (unlockpt(master) != 0 ||
+            tcgetattr(terminal = open(ptsname(master), O_RDWR | O_NOCTTY), &settings))
+            abort();
+        cfmakeraw(&settings);
+        settings.c_cc[VMIN] = kDrips;
+        tcsetattr(terminal, TCSANOW, &settings);
+        start_dripping(master, terminal);
+    }
+    unsigned char bytes[kDrips];
+    check_drips(counts, bytes, read(terminal, bytes, kDrips));
+}
+
+static void wait_on_socket(Counts* counts) {
+    static __thread int ends[2];
+    if (ends[0] == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0)
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 30000}, sizeof(struct timeval));
+    const uint64_t began = microseconds();
+    const int has_failed = read(ends[0], &(char){0}, 1) != -1 || errno != EAGAIN;
+    check_wait(counts, has_failed);
+    // The kernel counts this one in ticks of up to 10 ms.
+    if (!has_failed && microseconds() - began < 20000) ++counts->faults;
+}
+
+// Waits for two timers in one call. A kernel or a container may lack these two ways to do so.
+static void wait_for_events(Counts* counts) {
+    static __thread aio_context_t context;
+    if (context == 0 && syscall(SYS_io_setup, 2, &context) != 0) return wait_in_epoll(counts);
+    struct iocb polls[2];
+    for (int i = 0; i < 2; ++i) {
+        const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+        timerfd_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1 + i * 25000000}}, NULL);
+        polls[i] = (struct iocb){
+            .aio_data = 1 + i, .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = timer, .aio_buf = EPOLLIN};
+    }
+    counts->faults += syscall(SYS_io_submit, context, 2, (struct iocb*[]){polls, polls + 1}) != 2;
+    struct io_event events[2];
+    for (long done = 0; done < 2; counts->interruptions += done != 2) {
+        const long more = syscall(SYS_io_getevents, context, 2 - done, 2 - done, events + done, NULL);
+        if (more > 0) done += more;
+    }
+    counts->faults += events[0].data + events[1].data != 3;
+    for (int i = 0; i < 2; ++i) close(polls[i].aio_fildes);
+}
+
+static void wait_for_completions(Counts* counts) {
+    static __thread struct io_uring_params layout;
+    static __thread int ring;
+    static __thread char* queues;
+    if (ring == 0 && (ring = syscall(SYS_io_uring_setup, 2, &layout)) > 0) {
+        static const struct __kernel_timespec kTimes[] = {{0, 1}, {0, 25000000}};
+        queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+        struct io_uring_sqe* entries =
+            mmap(NULL, 128, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+        for (unsigned i = 0; i < 2; ++i) {
+            entries[i] =
+                (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)&kTimes[i], .len = 1};
+            ((unsigned*)(queues + layout.sq_off.array))[i] = i;
+        }
+    }
+    if (ring < 0) return wait_in_epoll(counts);
+    _Atomic unsigned* completed = (void*)(queues + layout.cq_off.tail);
+    const unsigned wanted = *(_Atomic unsigned*)(queues + layout.sq_off.tail) += 2;
+    counts->faults += syscall(SYS_io_uring_enter, ring, 2, 2, IORING_ENTER_GETEVENTS, NULL, 0) != 2;
+    counts->interruptions += *completed != wanted;
+    while (*completed != wanted) usleep(1000);
+    *(_Atomic unsigned*)(queues + layout.cq_off.head) = wanted;
+}
+
+static volatile pid_t* job_threads;
+
+// Signals that the program ignores, for the process and for each thread. They come from another process,
+// which goes on while this one is stopped.
+static void receive_ignored_signals(Counts* counts) {
+    const pid_t parent = getpid();
+    signal(SIGHUP, SIG_IGN);
+    if (counts->rounds == 0 && fork() == 0) {
+        for (unsigned sent = 0; getppid() == parent; usleep(150), ++sent) {
+            kill(parent, sent % 2 == 0 ? SIGHUP : SIGWINCH);
+            if (job_threads[sent % kMaxJobs] != 0) tgkill(parent, job_threads[sent % kMaxJobs], SIGURG);
+        }
+        _exit(0);
+    }
+    wait_in_epoll(counts);
+}
+
+// SIGCHLD is addressed to this thread, and comes whenever the child stops or goes on.
+static void have_restless_child(Counts* counts) {
+    const pid_t parent = getpid();
+    if (counts->rounds == 0 && fork() == 0) {
+        const pid_t child = getpid();
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (fork() != 0) _exit(pause());
+        for (int sent = 0; getppid() == child && kill(parent, 0) == 0; usleep(150))
+            kill(child, ++sent % 2 == 0 ? SIGCONT : SIGSTOP);
+        _exit(0);
+    }
+    wait_in_epoll(counts);
 }
 
 static void read_device(Counts* counts) {
@@ -272,21 +461,44 @@ static const struct {
     const char* name;
     void (*round)(Counts*);
 } kJobs[] = {
-    {"malloc", allocate},           {"churn", churn},
-    {"dlopen", load_library},       {"fork", fork_child},
-    {"threads", start_thread},      {"sleep", sleep_fully},
-    {"epoll", wait_in_epoll},       {"sigwait", wait_for_no_signal},
-    {"pause", wait_for_signal},     {"write", send_much},
-    {"recv", receive_much},         {"sendfile", send_file},
-    {"device", read_device},        {"registers", keep_registers},
-    {"calloc_only", allocate_only}, {"dlopen_only", load_only},
+    {"malloc", allocate},
+    {"churn", churn},
+    {"dlopen", load_library},
+    {"fork", fork_child},
+    {"threads", start_thread},
+    {"sleep", sleep_fully},
+    {"epoll", wait_in_epoll},
+    {"sigwait", wait_for_no_signal},
+    {"pause", wait_for_signal},
+    {"write", send_much},
+    {"recv", receive_much},
+    {"sendfile", send_file},
+    {"device", read_device},
+    {"registers", keep_registers},
+    {"calloc_only", allocate_only},
+    {"dlopen_only", load_only},
+    {"splice", splice_from_pipe},
+    {"sendmmsg", send_messages},
+    {"recvmmsg", receive_messages},
+    {"datagrams", receive_datagrams},
+    {"lowat", read_to_low_water_mark},
+    {"terminal", read_terminal},
+    {"socket", wait_on_socket},
+    {"aio", wait_for_events},
+    {"uring", wait_for_completions},
+    {"storm", receive_ignored_signals},
+    {"sigchld", have_restless_child},
 };
 
 static Counts* all_counts;
 static char** job_names;
+static pthread_barrier_t all_started;
 
 static void* run_job(void* name) {
     Counts* counts = &all_counts[(char**)name - job_names];
+    job_threads[(char**)name - job_names] = gettid();
+    // pthread_create blocks all signals for a moment, so an ignored one would wake another thread.
+    pthread_barrier_wait(&all_started);
     for (size_t i = 0; i < sizeof kJobs / sizeof kJobs[0]; ++i) {
         for (; strcmp(kJobs[i].name, *(char**)name) == 0; ++counts->rounds) kJobs[i].round(counts);
     }
@@ -297,7 +509,10 @@ int main(int count, char** arguments) {
     const int file = open("counts", O_RDWR | O_CREAT, 0644);
     if (count < 2 || count > kMaxJobs || ftruncate(file, kMaxJobs * sizeof(Counts)) != 0) return 1;
     all_counts = mmap(NULL, kMaxJobs * sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    job_threads =
+        mmap(NULL, kMaxJobs * sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     job_names = arguments + 1;
+    pthread_barrier_init(&all_started, NULL, count - 1);
     for (int i = 1; i < count - 1; ++i) pthread_create(&(pthread_t){0}, NULL, run_job, job_names + i);
     run_job(job_names);
 }

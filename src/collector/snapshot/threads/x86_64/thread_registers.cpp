@@ -40,17 +40,21 @@ uint64_t ThreadRegisters::argument(size_t index) const {
     return std::array{values_.rdi, values_.rsi, values_.rdx, values_.r10, values_.r8, values_.r9}.at(index);
 }
 
-void ThreadRegisters::restart_call() {
-    values_.rax = result_ = kRestartNoHandler;
-    ptrace(PTRACE_SETREGS, thread_, nullptr, &values_);
-}
+void ThreadRegisters::restart_call() { set_result(kRestartNoHandler); }
 
 // The syscall instruction overwrites rcx and r11, so they are free to carry the finisher's arguments.
-void ThreadRegisters::return_through(uint64_t address) {
+void ThreadRegisters::return_through(uint64_t address, uint64_t task) {
     values_.rcx = std::exchange(values_.rip, address);
     values_.r11 = std::exchange(values_.orig_rax, system_call_ = -1);
-    ptrace(PTRACE_SETREGS, thread_, nullptr, &values_);
+    set_result(static_cast<int64_t>(task));
 }
+
+void ThreadRegisters::set_result(int64_t result) {
+    values_.rax = result_ = result;
+    restore();
+}
+
+void ThreadRegisters::restore() const { ptrace(PTRACE_SETREGS, thread_, nullptr, &values_); }
 
 StopWitness::StopWitness(uint32_t) {}
 
