@@ -1,10 +1,33 @@
 #include "ingest/ingest.hpp"
 
+#include "ingest/table/live_table.hpp"
+
 namespace memreel::ingest {
+
+bool LiveHeap::is_live(uint64_t address) const {
+    ingest_.settle();
+    return ingest_.table_->contains(instance_, address);
+}
+
+void LiveHeap::stop_inheriting() {
+    ingest_.settle();
+    inherits_ = false;
+}
+
+void LiveHeap::for_each_block(const std::function<void(const Block&)>& visit) const {
+    ingest_.settle();
+    ingest_.table_->for_each(instance_, visit);
+}
+
+void Ingest::prepare_event() {
+    settle();
+    if (writer_.needs_room() && !writer_.grow_buffers()) flush();
+    if (writer_.next_step() >= next_slice_) keep_house();
+}
 
 LiveHeap& Ingest::open_heap(std::string_view name, HeapKind kind) {
     const uint64_t instance = ++heap_instances_;
-    return heaps_.try_emplace(instance, definitions().heap(name, kind), instance).first->second;
+    return heaps_.try_emplace(instance, *this, definitions().heap(name, kind), instance).first->second;
 }
 
 LiveHeap& Ingest::create_heap(std::string_view name, HeapKind kind, StackId stack) {
@@ -23,13 +46,13 @@ void Ingest::reset_heap(LiveHeap& heap, StackId stack) { end_all_blocks(heap, No
 void Ingest::end_all_blocks(LiveHeap& heap, NoteKind kind, StackId stack) {
     prepare_event();
     Note ended{.kind = kind, .heap = heap.id_, .stack = stack, .value = heap.instance_};
-    heap.blocks_.for_each([&](const Block& block) {
+    table_->for_each(heap.instance_, [&](const Block& block) {
         writer_.end(RowKind::kRelease, heap.id_, block, kept(stack));
         prepare_row();
         ++ended.count;
         ended.size += block.size;
     });
-    heap.blocks_.clear();
+    table_->clear(heap.instance_);
     if (std::exchange(heap.inherits_, false) && tracks_inherited_)
         ended_inherited_.emplace(heap.id_, kEveryAddress);
     writer_.note(std::move(ended));
@@ -48,31 +71,10 @@ void Ingest::remove_core(LiveHeap& heap, uint64_t address, uint64_t size, StackI
     }
 }
 
-void Ingest::free_unknown(LiveHeap& heap, uint64_t address, StackId stack) {
-    if (heap.inherits_) {
-        if (tracks_inherited_) ended_inherited_.emplace(heap.id_, address);
-        note({NoteKind::kInheritedFree, heap.id_, kept(stack), address});
-    } else {
-        anomaly(AnomalyKind::kFreeUnknown, heap.id_, stack, address);
-    }
-}
-
 void Ingest::reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site) {
-    prepare_event();
-    if (address != old_address && heap.is_live(address)) {
-        return anomaly(AnomalyKind::kAllocateLive, heap.id_, stack_of(site), address, size);
-    }
-    Block old;
-    if (!heap.blocks_.remove(old_address, old)) {
-        if (heap.inherits_) {
-            free_unknown(heap, old_address, stack_of(site));
-            return allocate(heap, address, size, site);
-        }
-        return anomaly(AnomalyKind::kReallocateUnknown, heap.id_, stack_of(site), old_address, size);
-    }
-    writer_.end(RowKind::kRelease, heap.id_, old, free_stacks_ ? stack_of(site) : StackId::kEmpty);
-    const Step step = writer_.begin(RowKind::kReallocate, heap.id_, address, size, site);
-    heap.blocks_.insert({address, size, step, step, site});
+    change(heap, RowKind::kRelease, old_address, 0, free_stacks_ ? static_cast<uint32_t>(stack_of(site)) : 0);
+    batch_[batch_size_++] = {
+        address, size, time_, thread_, static_cast<uint32_t>(site), heap.instance_, RowKind::kReallocate};
 }
 
 void Ingest::move(LiveHeap& heap, uint64_t old_address, uint64_t address) {
@@ -81,13 +83,14 @@ void Ingest::move(LiveHeap& heap, uint64_t old_address, uint64_t address) {
         return anomaly(AnomalyKind::kAllocateLive, heap.id_, {}, address);
     }
     Block block;
-    if (!heap.blocks_.remove(old_address, block))
+    if (!table_->remove(heap.instance_, old_address, block))
         return anomaly(AnomalyKind::kMoveUnknown, heap.id_, {}, old_address);
     writer_.end(RowKind::kRelease, heap.id_, block);
     block.address = address;
     block.placed = writer_.begin(RowKind::kMove, heap.id_, address, block.size, block.site,
                                  writer_.next_step() - block.birth);
-    heap.blocks_.insert(block);
+    table_->insert(heap.instance_, block);
+    table_->tidy(1);
 }
 
 void Ingest::collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t generation, StackId stack) {
@@ -95,7 +98,7 @@ void Ingest::collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t ge
     Note collection{.kind = NoteKind::kCollection, .heap = heap.id_, .stack = stack, .value = generation};
     for (const uint64_t address : dead) {
         Block block;
-        if (!heap.blocks_.remove(address, block)) continue;
+        if (!table_->remove(heap.instance_, address, block)) continue;
         writer_.end(RowKind::kRelease, heap.id_, block, kept(stack));
         prepare_row();
         ++collection.count;
@@ -107,13 +110,14 @@ void Ingest::collect(LiveHeap& heap, std::span<const uint64_t> dead, uint64_t ge
 void Ingest::adopt(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site) {
     prepare_row();
     const Step step = writer_.next_step();
-    if (heap.blocks_.insert({address, size, step, step, site}))
+    if (table_->insert(heap.instance_, {address, size, step, step, site}))
         writer_.begin(RowKind::kRemain, heap.id_, address, size, site);
 }
 
 void Ingest::release(LiveHeap& heap, uint64_t address) {
     prepare_row();
-    if (Block block; heap.blocks_.remove(address, block)) writer_.end(RowKind::kRelease, heap.id_, block);
+    if (Block block; table_->remove(heap.instance_, address, block))
+        writer_.end(RowKind::kRelease, heap.id_, block);
 }
 
 void Ingest::note(Note note) {
@@ -134,7 +138,7 @@ std::vector<Range> Ingest::cores() const {
     return ranges;
 }
 
-void Ingest::for_each_block(const std::function<void(const Block&)>& visit) const {
+void Ingest::for_each_block(const std::function<void(const Block&)>& visit) {
     for (const auto& [instance, heap] : heaps_) {
         if (!heap.holds_offsets_) heap.for_each_block(visit);
     }

@@ -3,12 +3,12 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <variant>
 
-#include <memory>
-#include "ingest/live_table.hpp"
+#include "ingest/table/change.hpp"
 #include "model/range_map.hpp"
 #include "store/latest/keep_options.hpp"
 #include "store/trace_writer.hpp"
@@ -19,33 +19,40 @@ class LatestWriter;
 
 namespace memreel::ingest {
 
+class Ingest;
+class LiveTable;
+
 // The state of one allocator. Allocators of one name share a HeapId, but each has a LiveHeap of its own,
 // since their blocks may have the same addresses.
 class LiveHeap {
 public:
-    LiveHeap(HeapId id, uint64_t instance) : id_(id), instance_(instance) {}
+    LiveHeap(Ingest& ingest, HeapId id, uint64_t instance) : ingest_(ingest), id_(id), instance_(instance) {}
 
     HeapId id() const { return id_; }
-    bool is_live(uint64_t address) { return blocks_.contains(address); }
+    uint64_t instance() const { return instance_; }
+    // This settles the batch, so a source that asks before each event loses the speed of batches.
+    bool is_live(uint64_t address) const;
     bool has_core_at(uint64_t address) const { return core_.containing(address) != nullptr; }
-    void for_each_block(const std::function<void(const Block&)>& visit) const { blocks_.for_each(visit); }
-    void prefetch(std::span<const uint64_t> addresses) { blocks_.prefetch(addresses); }
+    void for_each_block(const std::function<void(const Block&)>& visit) const;
     // Call this in a forked child. A free of an unknown block is then no anomaly, because the block may be
     // the parent's.
     void inherit() { inherits_ = true; }
     // All the blocks from before have been adopted, so such a free is an anomaly again.
-    void stop_inheriting() { inherits_ = false; }
+    void stop_inheriting();
+    // A free of an unknown block is no event at all, because the source reports those of other heaps too.
+    void ignore_unknown_frees() { ignores_unknown_frees_ = true; }
     // Its blocks lie in a buffer or a file, and not in the process's memory.
     void hold_offsets() { holds_offsets_ = true; }
 
 private:
     friend class Ingest;
 
+    Ingest& ingest_;
     HeapId id_;
     uint64_t instance_;
     bool inherits_ = false;
+    bool ignores_unknown_frees_ = false;
     bool holds_offsets_ = false;
-    LiveTable blocks_;
     RangeMap<std::monostate> core_;
 };
 
@@ -56,6 +63,10 @@ private:
 //
 // Each call below is one event, unless it says otherwise. The event has the time and the thread that were
 // last given to at().
+//
+// Allocations, frees and reallocations are nearly all events. They are only noted, as Changes, and are
+// *settled* in batches: the table makes their rows, perhaps on several threads. Whatever else needs the state
+// settles the batch first, so no caller can tell, and the trace is the same wherever batches end.
 class Ingest {
 public:
     Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning = {});
@@ -68,10 +79,14 @@ public:
     const CatalogBuilder& definitions() const { return writer_.definitions(); }
     ManagedCode& managed_code() { return writer_.managed_code(); }
 
-    void at(Ticks time, ThreadId thread) { writer_.stamp(time, thread); }
+    // Time never runs backward in a trace, so an earlier time than the last is raised to it.
+    void at(Ticks time, ThreadId thread) {
+        time_ = std::max(time_, time);
+        thread_ = thread;
+    }
 
     // See TraceWriter::retire_scopes. The ids of all other scopes, and of all sites with a scope, are void.
-    std::vector<size_t> retire_scopes(std::span<const ScopeId> open) { return writer_.retire_scopes(open); }
+    std::vector<size_t> retire_scopes(std::span<const ScopeId> open);
 
     // A source that keeps only the latest events calls this instead, so that stacks and names do not pile up
     // either. The ids of all are void, but for those that `used`, a live block or a pin needs.
@@ -80,7 +95,7 @@ public:
     // The sites are not retired by that for as long as the result exists.
     using SitePin = std::shared_ptr<const std::vector<SiteId>>;
     SitePin pin(std::vector<SiteId> sites);
-    SitePin pin_live_sites() { return keeps_latest() ? pin(writer_.live_sites()) : nullptr; }
+    SitePin pin_live_sites() { return keeps_latest() ? pin(settled().live_sites()) : nullptr; }
     // How often the trace has begun anew from the live blocks.
     uint64_t cuts() const;
 
@@ -95,26 +110,29 @@ public:
 
     // The site must belong to this heap.
     void allocate(LiveHeap& heap, uint64_t address, uint64_t size, SiteId site) {
-        prepare_event();
-        const Step step = writer_.next_step();
-        if (heap.blocks_.insert({address, size, step, step, site})) [[likely]] {
-            writer_.begin(RowKind::kAllocate, heap.id_, address, size, site);
-        } else {
-            anomaly(AnomalyKind::kAllocateLive, heap.id_, stack_of(site), address, size);
-        }
+        change(heap, RowKind::kAllocate, address, size, static_cast<uint32_t>(site));
     }
-
     // The stack is kept for an anomaly, and otherwise only if the Process says `free_stacks`.
     void free(LiveHeap& heap, uint64_t address, StackId stack = {}) {
-        prepare_event();
-        if (Block block; heap.blocks_.remove(address, block)) [[likely]] {
-            writer_.end(RowKind::kFree, heap.id_, block, kept(stack));
-        } else {
-            free_unknown(heap, address, stack);
-        }
+        change(heap, RowKind::kFree, address, 0, static_cast<uint32_t>(stack));
     }
-
     void reallocate(LiveHeap& heap, uint64_t old_address, uint64_t address, uint64_t size, SiteId site);
+
+    // A quicker way for a run of allocations and frees. The source writes changes from the start of the room,
+    // which is never empty, and then says how many. Their times must not be below time(), nor decrease.
+    std::span<Change> room_for_changes(LiveHeap& heap) {
+        if (batch_size_ >= batch_limit_) [[unlikely]] {
+            begin_batch();
+        }
+        has_mixed_heaps_ |= batch_size_ != 0 && batch_[0].heap != heap.instance_;
+        return {batch_.data() + batch_size_, batch_limit_ - batch_size_};
+    }
+    void add_changes(size_t count) {
+        batch_size_ += count;
+        if (count != 0) at(batch_[batch_size_ - 1].time, batch_[batch_size_ - 1].thread);
+    }
+    Ticks time() const { return time_; }
+
     // A garbage collector relocated the block. It keeps its birth and site.
     void move(LiveHeap& heap, uint64_t old_address, uint64_t address);
     // A garbage collection has found the blocks at these addresses dead. An address that is not live is
@@ -157,41 +175,66 @@ public:
     void mark_progress(Ticks time);
 
     // These describe the state after the events so far.
-    Step next_step() const { return writer_.next_step(); }
-    uint64_t events() const { return writer_.events(); }
-    uint64_t live_blocks() const { return writer_.live_blocks(); }
-    uint64_t live_bytes() const { return writer_.live_bytes(); }
-    uint64_t peak_bytes() const { return writer_.peak_bytes(); }
+    Step next_step() { return settled().next_step(); }
+    uint64_t events() { return settled().events(); }
+    uint64_t live_blocks() { return settled().live_blocks(); }
+    uint64_t live_bytes() { return settled().live_bytes(); }
+    uint64_t peak_bytes() { return settled().peak_bytes(); }
     // Visits the live blocks allocator by allocator, each in address order, and then the mappings. This and
     // cores() are about the process's memory, and leave out heaps of offsets.
-    void for_each_block(const std::function<void(const Block&)>& visit) const;
+    void for_each_block(const std::function<void(const Block&)>& visit);
     // The ranges that heaps carve their blocks from.
     std::vector<Range> cores() const;
     // In a forked child: from now on, remembers which of the parent's blocks end.
     void track_inherited() { tracks_inherited_ = true; }
-    bool has_ended_inherited(HeapId heap, uint64_t address) const {
+    bool has_ended_inherited(HeapId heap, uint64_t address) {
+        settle();
         return ended_inherited_.contains({heap, address}) || ended_inherited_.contains({heap, kEveryAddress});
     }
     // Estimates the memory that the tables take. Its time grows with the number of heaps.
     uint64_t memory_bytes();
 
     // The rows that are not yet on their way to the file, and the time of the oldest.
-    size_t unflushed_rows() const { return writer_.open_rows(); }
-    std::optional<Ticks> unflushed_since() const { return writer_.open_since(); }
+    size_t unflushed_rows() { return settled().open_rows(); }
+    std::optional<Ticks> unflushed_since() { return settled().open_since(); }
     // Sends the events so far on their way to the file.
     void flush();
-    // The size of what has been flushed. Waits until that is written.
+    // The size of what has been flushed. Waits until that is encoded, but not for the disk.
     uint64_t flushed_bytes();
+    // Upper bounds of that and of the unflushed rows, which cost next to nothing. For a whole trace only.
+    uint64_t flushed_bytes_at_most() { return writer_.queue().size_at_most(); }
+    size_t unflushed_rows_at_most() const { return writer_.open_rows() + batch_size_; }
+    // The result is ready once what has been flushed is written.
+    std::future<void> when_written();
     // Waits until a reader of the file sees what has been flushed.
     void confirm();
-    // For a source that has gone quiet: flushes, and gives up the buffers and thread that a busy one needs.
+    // For a source that has gone quiet: flushes, and gives up the buffers that a busy one needs.
     void rest();
+    // For a live source that has fallen behind: lets other threads share the work for a while.
+    void hurry();
+
+    // A census, or the start of the next file of the latest events, is made in slices as rows arrive. A
+    // source with time to spare does further slices. Retirement has to do all that are left, so it had better
+    // wait.
+    bool has_housekeeping() const;
+    void keep_house();
+
+    // For a source that has had its last event, and must wait for something else: does most of end()
+    // meanwhile.
+    void expect_end();
     // Writes the last chunk, the last census and the ending. Only symbols and caveats may follow.
     void end(const Ending& ending);
     // Comes last, and returns the size of the trace.
     uint64_t finish();
 
 private:
+    friend class LiveHeap;
+
+    struct Census {
+        Step step = 0;
+        std::vector<Block> mappings;  // they are few, and so are copied at once
+        std::vector<Block> slice;
+    };
     struct Reservation {
         Range range;
         Step first_step;  // the blocks born from here up to `end_step` are its own
@@ -200,35 +243,67 @@ private:
 
     static constexpr uint64_t kEveryAddress = UINT64_MAX;
 
-    void prepare_event() {
-        if (writer_.needs_room()) [[unlikely]] {
-            if (!writer_.grow_buffers()) flush();
-        }
+    void change(LiveHeap& heap, RowKind kind, uint64_t address, uint64_t size, uint32_t id) {
+        room_for_changes(heap)[0] = {address, size, time_, thread_, id, heap.instance_, kind};
+        ++batch_size_;
     }
-    // Makes room for a row in the middle of an event. The tables may be half changed there, so no census can
-    // be taken.
+    void begin_batch();
+    size_t table_threads() const;
+    void apply_batch();
+    void apply_alone(std::span<const Change> changes);
+    void add_rows(std::span<const Change> changes);
+    size_t settle_conflict(std::span<const Change> changes);
+    void settle() {
+        if (batch_size_ != 0) apply_batch();
+        batch_limit_ = 0;
+        has_mixed_heaps_ = false;
+        writer_.stamp(time_, thread_);
+    }
+    store::TraceWriter& settled() {
+        settle();
+        return writer_;
+    }
+
+    void prepare_event();
+    // Makes room for a row in the middle of an event. The tables may be half changed there, so no
+    // housekeeping can be done.
     void prepare_row() {
-        if (writer_.needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
+        if (settled().needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
     }
     StackId kept(StackId stack) const { return free_stacks_ ? stack : StackId::kEmpty; }
     StackId stack_of(SiteId site) { return definitions().catalog()[site].stack; }
 
-    void free_unknown(LiveHeap& heap, uint64_t address, StackId stack);
     void end_all_blocks(LiveHeap& heap, NoteKind kind, StackId stack);
     void place_mapping(RowKind kind, Range range, SiteId site, std::optional<Step> birth);
     void cut_mappings(Range range, StackId stack);
-    void take_census();
+    size_t slice_rows() const;
+    void begin_census();
+    void continue_census(size_t effort);
+    void finish_census_if_current();
+    void take_last_census();
+    void finish_housekeeping();
     // Calls `work` with whichever writer makes the file.
     template <class Work>
     auto with_output(Work work);
 
+    Ticks time_ = 0;
+    ThreadId thread_{};
+    std::vector<Change> batch_;
+    size_t batch_size_ = 0;
+    size_t batch_limit_ = 0;  // ends it before the chunk is full or a slice is due
+    bool has_mixed_heaps_ = false;
+    Step calm_from_ = 0;  // from here on, the last conflict is long enough ago to use threads again
+    std::unique_ptr<LiveTable> table_;
+
+    store::StoreTuning tuning_;
     store::TraceWriter writer_;
     std::unique_ptr<store::LatestWriter> latest_;  // if there is one, it takes the rows of `writer_`
     std::vector<std::weak_ptr<const std::vector<SiteId>>> pins_;
     bool free_stacks_;
     std::map<uint64_t, LiveHeap> heaps_;
     uint64_t heap_instances_ = 0;
-    Step last_census_step_ = 0;
+    std::optional<Census> census_;
+    Step next_slice_ = 0;
     size_t strings_measured_ = 0;
     uint64_t string_bytes_ = 0;
     size_t modules_measured_ = 0;

@@ -1,6 +1,7 @@
 // Estimates how much memory an Ingest holds, so that `listen` can keep each client within --max-memory.
 
 #include "ingest/ingest.hpp"
+#include "ingest/table/live_table.hpp"
 
 namespace memreel::ingest {
 namespace {
@@ -26,10 +27,10 @@ uint64_t Ingest::memory_bytes() {
                             catalog.sites.size() + modules.size();
     uint64_t bytes = string_bytes_ + catalog.frames.size() * kBytesPerFrame +
                      catalog.stacks.size() * kBytesPerStack + others * kBytesPerDefinition +
-                     writer_.live_blocks() * kBytesPerBlock +
+                     live_blocks() * kBytesPerBlock +
                      (mappings_.size() + reservations_.size()) * kBytesPerRange;
-    for (const auto& [instance, heap] : heaps_)
-        bytes += sizeof heap + heap.blocks_.base_bytes() + heap.core_.size() * kBytesPerRange;
+    bytes += table_->base_bytes();
+    for (const auto& [instance, heap] : heaps_) bytes += sizeof heap + heap.core_.size() * kBytesPerRange;
     return bytes;
 }
 

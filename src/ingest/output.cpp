@@ -1,6 +1,7 @@
 // The part of Ingest that decides what goes to the file, and through which writer.
 
 #include "ingest/ingest.hpp"
+#include "ingest/table/live_table.hpp"
 #include "store/latest/latest_writer.hpp"
 
 namespace memreel::ingest {
@@ -10,7 +11,9 @@ Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const 
 
 Ingest::Ingest(std::unique_ptr<store::Sink> sink, const Process& process, const store::StoreTuning& tuning,
                store::KeepOptions keep)
-    : writer_(keep.limits.any() ? nullptr : std::exchange(sink, nullptr), process, tuning),
+    : table_(std::make_unique<LiveTable>(process.free_stacks)),
+      tuning_(tuning),
+      writer_(keep.limits.any() ? nullptr : std::exchange(sink, nullptr), process, tuning),
       free_stacks_(process.free_stacks) {
     if (sink != nullptr)
         latest_ =
@@ -21,6 +24,7 @@ Ingest::~Ingest() = default;
 
 template <class Work>
 auto Ingest::with_output(Work work) {
+    settle();
     if (latest_ == nullptr) return work(writer_);
     writer_.pass_on();
     return work(*latest_);
@@ -58,7 +62,11 @@ void Ingest::mark_progress(Ticks time) {
 }
 
 uint64_t Ingest::flushed_bytes() {
-    return with_output([](auto& output) { return output.size(); });
+    return with_output([](auto& output) { return output.queue().size(); });
+}
+
+std::future<void> Ingest::when_written() {
+    return with_output([](auto& output) { return output.queue().when_written(); });
 }
 
 void Ingest::confirm() {
@@ -66,40 +74,39 @@ void Ingest::confirm() {
 }
 
 void Ingest::flush() {
-    writer_.close_chunk();
-    // A census visits every heap, even an empty one, so very many of them make it wait for as many rows.
-    if (with_output([](auto& output) { return output.census_due(); }) &&
-        next_step() >= last_census_step_ + heaps_.size())
-        take_census();
-}
-
-void Ingest::take_census() {
-    last_census_step_ = next_step();
-    const auto list_blocks = [&](const std::function<void(const Block&)>& add) {
-        for (auto& [instance, heap] : heaps_) {
-            heap.blocks_.compact();
-            heap.blocks_.for_each(add);
-        }
-        for (const auto& mapping : mappings_.entries()) add(mapping.value);
-    };
-    if (latest_ != nullptr) return latest_->write_census(list_blocks);
-    writer_.write_census([&](store::CensusWriter& census) {
-        list_blocks([&](Block block) {
-            block.site = definitions().stored(block.site);
-            census.add(block);
-        });
-    });
+    settled().close_chunk();
+    if (census_ || !with_output([](auto& output) { return output.census_due(); })) return;
+    begin_census();
+    keep_house();
 }
 
 void Ingest::rest() {
-    writer_.rest();
+    settled().rest();
+    batch_ = std::vector<Change>();
     if (latest_ != nullptr) latest_->rest();
 }
 
+void Ingest::hurry() {
+    writer_.hurry();
+    if (latest_ != nullptr) latest_->hurry();
+}
+
+void Ingest::expect_end() {
+    // Where room is short, a snapshot has the first claim to it.
+    if (latest_ != nullptr || tuning_.max_bytes != UINT64_MAX) return;
+    settled().close_chunk();
+    hurry();
+    finish_census_if_current();
+    take_last_census();
+}
+
 void Ingest::end(const Ending& ending) {
-    writer_.close_chunk();
+    settled().close_chunk();
+    // The program no longer needs the processors.
+    hurry();
+    finish_census_if_current();
     if (latest_ != nullptr) latest_->prepare_ending(ending.time);
-    take_census();
+    take_last_census();
     with_output([&](auto& output) { output.write_ending(ending); });
 }
 
@@ -116,8 +123,14 @@ Ingest::SitePin Ingest::pin(std::vector<SiteId> sites) {
     return pinned;
 }
 
+std::vector<size_t> Ingest::retire_scopes(std::span<const ScopeId> open) {
+    finish_housekeeping();
+    return writer_.retire_scopes(open);
+}
+
 void Ingest::retire_unused(DefinitionSet used) {
-    writer_.close_chunk();
+    settled().close_chunk();
+    finish_housekeeping();
     for (const auto& pin : pins_) {
         if (const SitePin sites = pin.lock()) {
             for (const SiteId site : *sites) used.add(site);

@@ -103,6 +103,7 @@ public:
     void discard_unwritten();
 
     // What the file calls a site or a stack. Whoever writes one to it must ask.
+    bool has_other_stored_ids() const { return has_retired_; }
     SiteId stored(SiteId site) const { return has_retired_ ? site_ids.stored(site) : site; }
     StackId stored(StackId stack) const { return has_retired_ ? stack_ids.stored(stack) : stack; }
 

@@ -56,7 +56,7 @@ private:
     }
 
     void update() {
-        const ingest::Ingest* const trace = importer_.trace();
+        ingest::Ingest* const trace = importer_.trace();
         if (trace == nullptr) return;
         recording_.events = trace->events();
         recording_.live_bytes = trace->live_bytes();

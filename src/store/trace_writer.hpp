@@ -7,29 +7,22 @@
 #include "model/process.hpp"
 #include "model/residency.hpp"
 #include "store/file/write_queue.hpp"
-#include "store/sections/census.hpp"
-#include "store/sections/chunk/chunk_encoder.hpp"
+#include "store/sections/chunk/chunk.hpp"
 #include "store/sections/definitions.hpp"
 #include "store/sections/managed_section.hpp"
 #include "store/sections/notes.hpp"
 #include "store/sections/symbol_batch.hpp"
 #include "store/sections/totals.hpp"
 #include "store/sections/totals_encoder.hpp"
+#include "store/writer/census_schedule.hpp"
+#include "store/writer/encoders.hpp"
+#include "store/writer/tuning.hpp"
 
 namespace memreel::inline model {
 struct SnapshotSummary;
 }
 
 namespace memreel::store {
-
-// How often the seek structures are written. Tests shrink these to cross every boundary.
-struct StoreTuning {
-    size_t chunk_rows = kMaxChunkRows;  // at least 2
-    size_t chunks_per_totals = 8;
-    size_t census_page_blocks = 16384;
-    uint64_t smallest_census = 65536;  // census_due() counts a smaller heap as this many blocks
-    uint64_t max_bytes = UINT64_MAX;   // a census that might take the trace past this is left out
-};
 
 // Takes the rows of a TraceWriter that writes no file itself. Their ids are those of its definitions().
 class RowConsumer {
@@ -41,8 +34,9 @@ public:
     virtual void close_chunk() = 0;
 };
 
-// Turns rows into the sections of a trace. As rows arrive it encodes them into the open chunk, and updates
-// each site's totals and each heap's live bytes. A busy trace thus looks like this:
+// Turns rows into the sections of a trace. As rows arrive it gathers them in the open chunk, and updates
+// each site's totals and each heap's live bytes. A chunk is encoded when it is closed. A busy trace thus
+// looks like this:
 //
 //   definitions notes chunk ... definitions notes chunk totals ... chunk census ... ending directory
 //
@@ -50,6 +44,7 @@ public:
 class TraceWriter {
 public:
     TraceWriter(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning = {});
+    ~TraceWriter();
 
     // A writer whose sink is null only numbers and sums the rows, and passes them on to a consumer.
     void divert_to(RowConsumer& consumer);
@@ -72,44 +67,47 @@ public:
     // birth, which is 0 unless the block has been moved or split.
     Step begin(RowKind kind, HeapId heap, uint64_t address, uint64_t size, SiteId site, uint64_t age = 0) {
         const Step step = next_step();
-        rows_.stamp(time_, thread_);
-        rows_.begin(kind, address, size, definitions_.stored(site), age);
-        if (index_of(site) >= totals_.size()) [[unlikely]] {
-            totals_.resize(definitions_.catalog().sites.size());
-        }
-        ++live_blocks_;
-        add_to_totals(kind, heap, {address, size, step, step - age, site}, step);
-        if (consumer_ != nullptr) [[unlikely]] {
-            divert(kind, {address, size, step, step - age, site}, {});
-        }
+        *free_rows() = {{address, size, step, step - age, site}, time_, thread_, {}, kind};
+        add_row(heap);
         return step;
     }
 
     void end(RowKind kind, HeapId heap, const Block& block, StackId stack = {}) {
-        const Step step = next_step();
-        rows_.stamp(time_, thread_);
-        rows_.end(kind, block, definitions_.stored(block.site), definitions_.stored(stack));
-        --live_blocks_;
-        add_to_totals(kind, heap, block, step);
-        if (consumer_ != nullptr) [[unlikely]] {
-            divert(kind, block, stack);
-        }
+        *free_rows() = {block, time_, thread_, stack, kind};
+        add_row(heap);
     }
+
+    // A quicker way for many rows: fill them in at free_rows(), and then add them. They are of one heap,
+    // their times do not decrease, and each is kAllocate, kReallocate, kFree or kRelease.
+    Row* free_rows() { return rows_.get() + open_rows_; }
+    void add_rows(size_t count, HeapId heap);
 
     void note(Note note);
 
     // The caller makes room before the next event, and within an event of over two rows: it grows the
     // buffers, and closes the chunk if they cannot grow.
-    bool needs_room() const { return rows_.rows() >= row_limit_; }
+    bool needs_room() const { return open_rows_ >= row_limit_; }
+    // How many rows may be added before that.
+    size_t room() const { return row_limit_ - open_rows_; }
     bool grow_buffers();
-    size_t open_rows() const { return rows_.rows(); }
+    size_t open_rows() const { return open_rows_; }
     void close_chunk();
     // Returns the time of the oldest row that is not yet on its way to the file.
     std::optional<Ticks> open_since() const;
 
     // Whether a census should follow the chunk just closed.
-    bool census_due() const;
-    void write_census(const std::function<void(CensusWriter&)>& list_blocks);
+    bool census_due() const { return census_schedule_.is_due(next_step(), live_blocks_); }
+    // Begins a census of the blocks that are live now, at the end of a chunk. They may be added while later
+    // rows arrive, but nothing may be retired meanwhile. An unfinished census is given up. The first two
+    // return false if the census is not wanted, or no longer.
+    bool begin_census();
+    bool add_to_census(std::span<const Block> blocks);
+    void end_census();
+
+    // The source has fallen behind, so other threads should share the work for a while.
+    void hurry();
+    // How many processors the work should be spread over now.
+    size_t processors_to_use() const;
 
     void write_process(const Process& process);
     // Comes before the first row of a trace whose start is dropped.
@@ -127,11 +125,11 @@ public:
     void mark_progress(Ticks time);
     // Call this after the last chunk and its census. Only symbols and caveats may follow.
     void write_ending(Ending ending);
-    // Returns the size of the file without the open chunk. It waits until all other sections are written.
-    uint64_t size() { return queue_.drained().size(); }
+    // For the size of the file without the open chunk, and to wait for what is on its way there.
+    WriteQueue& queue() { return queue_; }
     // Waits until a reader of the file sees all but the open chunk.
-    void confirm() { queue_.drained().confirm(); }
-    // Closes the chunk, and gives up the buffers and the background thread until they are needed again.
+    void confirm();
+    // Closes the chunk, and gives up the buffers until they are needed again.
     void rest();
     // Closes the chunk, and retires the scopes and their sites that have no live block and are not `open`.
     // Returns what CatalogBuilder::retire_scopes does.
@@ -144,7 +142,7 @@ public:
     // Returns the size of the finished trace.
     uint64_t finish();
 
-    Step next_step() const { return rows_.next_step(); }
+    Step next_step() const { return chunk_first_step_ + open_rows_; }
     uint64_t events() const { return next_step() - consequences_; }
     Ticks time() const { return time_; }
     uint64_t live_blocks() const { return live_blocks_; }
@@ -152,41 +150,20 @@ public:
     uint64_t peak_bytes() const { return std::max(earlier_peak_, total_.most); }
 
 private:
+    struct OpenCensus;
     struct HeapState {
         Level level;
         uint64_t total_mask = 0;  // all ones if the heap counts in the total
         bool in_chunk = false;
     };
 
-    void add_to_totals(RowKind kind, HeapId heap, Block block, Step step) {
-        if (sample_gap_ != 0) [[unlikely]] {
-            return add_weighed(kind, heap, block, step);
-        }
-        block.weight = 1;
-        add_block(kind, heap, block, step);
-    }
-    void add_weighed(RowKind kind, HeapId heap, Block block, Step step);
-    void add_block(RowKind kind, HeapId heap, const Block& block, Step step) {
-        totals_[index_of(block.site)].apply(kind, block);
-        account(kind, heap, ends_block(kind) ? 0 - block.bytes() : block.bytes(), step);
-        if (is_allocation(kind)) allocations_ += heap_->total_mask & block.count();
-    }
-
-    void account(RowKind kind, HeapId heap, uint64_t change, Step step) {
-        if (heap != heap_id_) [[unlikely]] {
-            switch_heap(heap);
-        }
-        heap_->level.last += change;
-        total_.last += change & heap_->total_mask;
-        if (completes_event(kind)) {
-            heap_->level.observe(step);
-            total_.observe(step);
-        } else {
-            ++consequences_;
-        }
-    }
-
-    void divert(RowKind kind, Block block, StackId stack);
+    void add_row(HeapId heap);
+    void account(RowKind kind, HeapId heap, uint64_t change);
+    void write_chunk(const ChunkSummary& sums, std::vector<HeapLevel> heaps);
+    BackgroundTask encode(std::function<void()> work);
+    bool has_room_for_census(uint64_t blocks);
+    void close_census_page();
+    void write_census_pages(bool is_last);
     void prepare_retirement();
     void reserve_rows(size_t rows);
     void switch_heap(HeapId heap);
@@ -196,7 +173,10 @@ private:
     void write_section(SectionKind kind, std::vector<std::string> parts, std::string summary = {});
 
     StoreTuning tuning_;
+    RowBuffer rows_;
+    size_t open_rows_ = 0;
     size_t row_limit_ = 0;
+    Step chunk_first_step_ = 0;
     uint64_t sample_gap_;
     RowConsumer* consumer_ = nullptr;
     Ticks time_ = 0;
@@ -208,7 +188,6 @@ private:
     HeapId heap_id_ = kNoHeap;
     HeapState* heap_ = nullptr;
     std::vector<SiteTotal> totals_;
-    ChunkEncoder rows_;
 
     static constexpr auto kNoHeap = static_cast<HeapId>(UINT32_MAX);
     std::vector<HeapState> heaps_;
@@ -216,11 +195,9 @@ private:
     uint64_t chunk_first_event_ = 0;
     uint64_t earlier_peak_ = 0;
     size_t chunks_since_totals_ = 0;
-    struct {
-        Step step = 0;
-        uint64_t blocks = 0;
-        uint64_t deaths_since = 0;
-    } last_census_;
+    CensusSchedule census_schedule_;
+    std::unique_ptr<OpenCensus> census_;
+    std::optional<Step> last_whole_census_;
 
     CatalogBuilder definitions_;
     size_t modules_written_ = 1;
@@ -229,8 +206,10 @@ private:
     ManagedEncoder managed_encoder_;
     NotesEncoder notes_;
     TotalsEncoder totals_encoder_;
-    std::vector<Row> diverted_rows_;
+    size_t rows_passed_on_ = 0;  // of the open chunk
     std::vector<Note> diverted_notes_;
+    Step hurries_until_ = 0;
+    Encoders encoders_;
     WriteQueue queue_;
 };
 

@@ -1,1 +1,1 @@
-memreel_test(ingest SOURCES ingest_test.cpp USES memreel_ingest)
+memreel_test(ingest SOURCES ingest_test.cpp live_table_test.cpp USES memreel_ingest)

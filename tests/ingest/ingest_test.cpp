@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <random>
-
 #include "support/trace_builder.hpp"
 
 namespace memreel::test {
@@ -104,39 +102,14 @@ TEST_F(Ingesting, CoreIsRemovedInPartsAndOnlyOnce) {
     EXPECT_THAT(anomalies(), ElementsAre(AnomalyKind::kRemoveUnknownCore));
 }
 
-TEST(LiveTable, AgreesWithAMapWhilePagesFillAndEmpty) {
-    std::mt19937_64 random(1);
-    ingest::LiveTable table;
-    std::map<uint64_t, Block> expected;
-    for (Step step = 0; step < 200'000; ++step) {
-        const uint64_t address = step % 3 == 0 ? random() % (1 << 20) / 500 * 500 : random() % 1024 * 16;
-        const bool filling = step / 20'000 % 2 == 0;
-        if (filling == (random() % 100 != 0)) {
-            const Block block{address, random() >> random() % 64, step, step / (1 + random() % 2), SiteId{7}};
-            ASSERT_EQ(table.insert(block), expected.try_emplace(address, block).second);
-        } else {
-            Block block;
-            const auto removed = expected.extract(address);
-            ASSERT_EQ(table.remove(address, block), !removed.empty());
-            ASSERT_TRUE(removed.empty() || removed.mapped() == block);
-        }
-        if (step % 5000 != 0) continue;
-        table.compact();
-        auto next = expected.begin();
-        table.for_each(
-            [&](const Block& block) { ASSERT_TRUE(next != expected.end() && next++->second == block); });
-        ASSERT_TRUE(next == expected.end());
-    }
-}
-
-TEST(LiveTable, OneLargeFrameLeavesNoLargeTable) {
-    ingest::LiveTable table;
-    const size_t empty = table.base_bytes();
-    for (Step step = 0; step < 10'000; ++step) table.insert({step * 4096, 1, step, step});
-    table.clear();
-    table.insert({4096, 1});
-    table.clear();
-    EXPECT_EQ(table.base_bytes(), empty);
+TEST_F(Ingesting, AHeapMayIgnoreFreesOfWhatItNeverHad) {
+    heap.ignore_unknown_frees();
+    in.allocate(heap, 0x10, 8, site);
+    in.free(heap, 0x20);
+    in.allocate(heap, 0x30, 8, site);
+    in.free(heap, 0x10);
+    EXPECT_THAT(live_at_end(), ElementsAre(Range{0x30, 0x38}));
+    EXPECT_EQ(trace->events(), 3);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ void Drain::begin_round() {
     if (full_) return;
     rings_.start_round(merger_);
     clock_.synchronise();
+    if (merger_.is_behind()) ingest_.hurry();
 }
 
 void Drain::finish_round() {
@@ -35,7 +36,10 @@ bool Drain::has_room_for(uint64_t bytes) const {
 void Drain::check_size() {
     if (!size_limit_ || full_) return;
     const Catalog& catalog = ingest_.definitions().catalog();
-    if (!size_limit_->is_in_doubt(ingest_.flushed_bytes(), ingest_.unflushed_rows(), catalog)) return;
+    if (!size_limit_->is_in_doubt(ingest_.flushed_bytes_at_most(), ingest_.unflushed_rows_at_most(),
+                                  catalog) ||
+        !size_limit_->is_in_doubt(ingest_.flushed_bytes(), ingest_.unflushed_rows(), catalog))
+        return;
     ingest_.flush();
     full_ = size_limit_->is_reached(ingest_.flushed_bytes(), catalog);
 }

@@ -140,7 +140,7 @@ bool Image::open_trace() {
     lineage_.set_trace_name(result_.name = output.name);
     ingest_ = std::make_unique<ingest::Ingest>(
         std::move(output.sink), process,
-        store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX)},
+        store::StoreTuning{.max_bytes = context_.options.max_bytes.value_or(UINT64_MAX), .is_live = true},
         store::KeepOptions{context_.options.keep, output.name,
                            std::bind_front(&RecordingContext::warn_once, &context_)});
     recording_ = std::make_unique<ImageRecording>(context_, rings_, clock_, *ingest_, process,

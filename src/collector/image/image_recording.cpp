@@ -68,7 +68,9 @@ void ImageRecording::take_turn() {
     const bool at_peak = pauses_.waits_at_peak();
     const bool for_snapshot = at_peak && snapshots_.watches_peak();
     const bool for_scan = at_peak && (!for_snapshot || residency_.wants_peak(clock_.now()));
-    if (at_end || for_scan || residency_.scan_is_due(clock_.now())) scan_and_resume();
+    using enum ResidencyMonitor::Occasion;
+    if (at_end || for_scan || residency_.scan_is_due(clock_.now()))
+        scan_and_resume(at_end ? kAwaited : for_scan ? kPeak : kRoutine);
     // Snapshots come after the scan, as they may make pages resident.
     if (for_snapshot) {
         snapshots_.before_fall();
@@ -83,18 +85,23 @@ void ImageRecording::save_spike() {
         code_.update_symbols();
         ingest_.flush();
         residency_.flush();
-        ingest_.flushed_bytes();
+        spikes_.expect(ingest_.when_written());
     }
     spikes_.answer();
 }
 
 // The round begins after the scan, so whatever the scan found has its allocation in the trace.
-void ImageRecording::scan_and_resume() {
+void ImageRecording::scan_and_resume(ResidencyMonitor::Occasion occasion) {
     std::vector<std::string> title;
     if (process_.start == StartKind::kFork) title = title_of(process_.pid);
     const uint64_t child_faults =
         children_.needs_child_faults() ? status_of(process_.pid).value_or(ProcessStatus{}).child_faults : 0;
-    std::optional<ResidencyMonitor::Scan> scan = residency_.scan();
+    std::optional<ResidencyMonitor::Scan> scan = residency_.scan(occasion, [&] {
+        answer_code_request();
+        spikes_.begin_turn();
+        drain_.run_round();
+        save_spike();
+    });
     if (scan) children_.notice_sanitizer(scan->mappings);
     drain_.begin_round();
     if (!snapshots_.watches_peak()) pauses_.resume_from_peak();
@@ -149,7 +156,7 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
     } else if (request.action == ControlAction::kMark) {
         receipt.snapshot = mark(request.name);
         count_marks();
-        if (residency_.scan_is_due(clock_.now())) scan_and_resume();
+        if (residency_.scan_is_due(clock_.now())) scan_and_resume(ResidencyMonitor::Occasion::kAwaited);
     } else if (context_.options.sample_gap != 0) {
         receipt.failure = "a snapshot needs every block, and --sample keeps only some";
     } else {
@@ -209,6 +216,8 @@ Ticks ImageRecording::end_turn(Ticks turn_began) {
     }
     // A thread may have rung for a spike during a turn that began with a pause, and so did not look.
     if (spikes_.is_alarmed()) return 0;
+    // One slice at a time, so that the rings are drained in between.
+    if (ingest_.has_housekeeping()) return ingest_.keep_house(), 0;
     const Ticks due = std::max(snapshots_.next_due().value_or(UINT64_MAX), now);
     return std::min(schedule_.wait(ingest_.unflushed_rows() != 0, images), due - now);
 }
@@ -233,6 +242,9 @@ void ImageRecording::end(Ending& ending, uint64_t child_faults) {
     } else {
         residency_.flush();
     }
+    // The graph of the last snapshot is being built on another thread.
+    drain_.translator().flush_pools();
+    ingest_.expect_end();
     snapshots_.finish(ending);
     ending.images = context_.images;
     ending.children = lineage_.child_images;

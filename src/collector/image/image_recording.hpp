@@ -58,7 +58,7 @@ public:
 private:
     void answer_code_request();
     void save_spike();
-    void scan_and_resume();
+    void scan_and_resume(ResidencyMonitor::Occasion occasion);
     void count_marks();
     void publish_fork(uint64_t serial, ForkPoint point);
     void retitle(std::vector<std::string> title);

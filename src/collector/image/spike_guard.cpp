@@ -5,6 +5,8 @@ namespace {
 
 // A rise that has paused for this long is over. The usual writes have caught up by then.
 constexpr Ticks kCalmPeriod = 1'000'000;
+constexpr std::chrono::milliseconds kWritePatience{3};
+constexpr int kStepsWhileLate = 8;  // make one usual step
 constexpr int kMaxFalseAlarms = 16;
 // The program can overwrite the level, and no sum with it may overflow.
 constexpr int64_t kMaxSpikeLevel = INT64_MAX / 4;
@@ -42,7 +44,7 @@ void SpikeGuard::arm_at_start(const SharedRings& rings, bool may_pause) {
 
 bool SpikeGuard::is_rising(Ticks now, uint64_t live_bytes, uint64_t resident_bytes) {
     const bool heap_rises = heap_.observe(now, live_bytes);
-    if (!heap_rises && level_ >= watch_.wake_at) {
+    if (!heap_rises && !is_late_ && level_ >= watch_.wake_at) {
         false_alarms_ = std::min(false_alarms_ + 1, kMaxFalseAlarms);
         last_false_alarm_ = now;
     } else if (heap_rises || now >= last_false_alarm_ + kCalmPeriod) {
@@ -52,11 +54,26 @@ bool SpikeGuard::is_rising(Ticks now, uint64_t live_bytes, uint64_t resident_byt
     return resident_.observe(now, resident_bytes) || heap_rises;
 }
 
+void SpikeGuard::expect(std::future<void> written) {
+    written_ = std::move(written);
+    is_late_ = false;
+}
+
 void SpikeGuard::answer() {
+    if (written_.valid()) {
+        const bool waits = may_pause_ && (!is_late_ || level_ >= watch_.wait_at);
+        is_late_ =
+            written_.wait_for(kWritePatience * (waits ? 1 : 0)) == std::future_status::timeout && may_pause_;
+        if (!is_late_) written_ = {};
+    }
     const auto bounded = [](uint64_t bytes) {
         return static_cast<int64_t>(std::min<uint64_t>(bytes, kMaxSpikeLevel >> kMaxFalseAlarms));
     };
     const int64_t step = bounded(heap_.step());
+    if (is_late_) {
+        const int64_t mark = std::min<int64_t>(watch_.level, kMaxSpikeLevel) + step / kStepsWhileLate;
+        return set_marks(mark, mark);
+    }
     const int64_t distance = step << false_alarms_;
     const int64_t wake_at = std::min(level_, kMaxSpikeLevel) + bounded(heap_.headroom()) - step + distance;
     set_marks(wake_at, may_pause_ ? wake_at + distance : ring::SpikeWatch::kOff);

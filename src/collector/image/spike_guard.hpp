@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <future>
 
 #include "collector/rings/shared_rings.hpp"
 #include "model/ids.hpp"
@@ -29,7 +30,10 @@ private:
 };
 
 // The collector's side of ring::SpikeWatch. In each turn: begin_turn(), a round, is_rising(), a write to the
-// file if so, and answer().
+// file and expect() if so, and answer().
+//
+// No thread should wait long for a slow disk, nor run far ahead of it. So while a write is late, the program
+// is let go in small steps, with a short wait after each.
 class SpikeGuard {
 public:
     // With `may_pause` off, threads wake the collector but never wait for it.
@@ -44,6 +48,7 @@ public:
 
     void begin_turn() { level_ = watch_.level; }
     bool is_rising(Ticks now, uint64_t live_bytes, uint64_t resident_bytes);
+    void expect(std::future<void> written);
     void answer();
     // A thread has passed the mark since.
     bool is_alarmed() const { return watch_.level >= watch_.wake_at; }
@@ -57,6 +62,8 @@ private:
     bool may_pause_;
     int64_t level_ = 0;
     Rise heap_, resident_;
+    std::future<void> written_;  // valid while the last write is awaited
+    bool is_late_ = false;
     // The threads' estimate drifts in some programs, as when one thread frees what another allocates. So each
     // alarm at which the heap has not grown doubles the distance of the next, until it does grow.
     int false_alarms_ = 0;

@@ -15,7 +15,7 @@ PythonTranslator::PythonTranslator(ingest::Ingest& ingest, CodeMap& code, ingest
 
 ingest::LiveHeap& PythonTranslator::open_heap() {
     heap_ = &ingest_.open_heap("python", HeapKind::kPython);
-    if (inherits_) heap_->inherit();
+    inherits_ ? heap_->inherit() : heap_->ignore_unknown_frees();
     return *heap_;
 }
 

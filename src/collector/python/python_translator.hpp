@@ -22,7 +22,7 @@ public:
     }
     // The recorder reports the frees of large objects too, and of those that came before its hooks.
     void free(const RecordView& record, ThreadState& thread) {
-        if (is_own(record[0])) ingest_.free(heap(), record[0], thread.stack(record.stack()));
+        if (!inherits_ || is_own(record[0])) ingest_.free(heap(), record[0], thread.stack(record.stack()));
     }
     void reallocate(const RecordView& record, ThreadState& thread);
     void define_stack(const RecordView& record, ThreadState& thread);

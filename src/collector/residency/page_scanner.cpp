@@ -37,6 +37,8 @@ struct ScanRun {
     uint64_t categories;
 };
 constexpr auto kPagemapScan = _IOWR('f', 16, ScanRequest);
+// A program that maps memory or moves its break waits while a request runs.
+constexpr uint64_t kMaxPagesPerRequest = 65536;
 constexpr uint64_t kIsFile = 1 << 2;
 constexpr uint64_t kIsPresent = 1 << 3;
 constexpr uint64_t kIsSwapped = 1 << 4;
@@ -121,6 +123,7 @@ bool scan_pages_without(uint64_t category, const Descriptor& pagemap, Range rang
                         .walk_end = range.begin,
                         .runs = reinterpret_cast<uint64_t>(found.data()),
                         .max_runs = found.size(),
+                        .max_pages = kMaxPagesPerRequest,
                         .inverted = category,
                         .required = category,
                         .any_of = any_of};

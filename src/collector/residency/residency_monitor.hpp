@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -21,6 +22,12 @@ public:
         Step step = 0;  // the rows before it began
         std::optional<PageStates> states;
         Ticks states_cost = 0;
+        bool lacks_states = false;  // they are still to be read
+    };
+    enum class Occasion : uint8_t {
+        kRoutine,
+        kPeak,    // a thread waits, but should not for long
+        kAwaited  // the process is ending, or the user has asked
     };
 
     ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, bool is_attached);
@@ -33,7 +40,8 @@ public:
 
     void read_level(Ticks now);
     // Nothing if the image is gone, or /proc is closed to the collector. The trace then gets a caveat.
-    std::optional<Scan> scan();
+    // A long scan runs on another thread, and `meanwhile` is called again and again until it is done.
+    std::optional<Scan> scan(Occasion occasion, const std::function<void()>& meanwhile);
     // Adds the states of the pages, which takes longer than the scan. They hardly change when the program
     // frees a peak, so it need not wait for this.
     void read_states(Scan& scan, Ticks now);
@@ -59,6 +67,7 @@ private:
         return {now, ingest_.next_step(), ingest_.live_bytes(), resident_.bytes, marks_};
     }
     uint64_t read_recorded_peak();
+    void add_states(Scan& scan);
 
     ingest::Ingest& ingest_;
     std::optional<PageScanner> pages_;
@@ -69,6 +78,9 @@ private:
     uint64_t highest_level_ = 0;
     std::optional<uint64_t> earlier_peak_;  // from before an attach, and known from the first scan on
     uint64_t marks_ = 0;
+    // Microseconds for each GiB that is resident, as last measured. Huge pages make both far smaller.
+    Ticks scan_rate_ = 4'000;
+    Ticks states_rate_ = 8'000;
 };
 
 }  // namespace memreel::collector

@@ -14,6 +14,9 @@ using ring::Word;
 // Another core wrote these lines, and the hardware's own prefetcher asks for them too late.
 constexpr size_t kPrefetchWords = 128;
 
+// A ring with fewer unread words is just small, and will grow.
+constexpr size_t kBusyWords = 8192;
+
 constexpr auto& kBufferBytes = ring::RingHeader::kBufferBytes;
 constexpr size_t kMaxUnreadWords =
     std::accumulate(kBufferBytes.begin(), kBufferBytes.end(), size_t{0}) / sizeof(Word);
@@ -27,6 +30,8 @@ inline RecordView view_record(uint32_t index, const Word* words, uint64_t positi
     }
     return {words, position + length, index, static_cast<uint16_t>(length), ring::kind_of(first)};
 }
+
+size_t place_of(Word first, Word window) { return (first - window) / ring::kTicketStep; }
 
 }  // namespace
 
@@ -55,8 +60,9 @@ const RingMerger::Buffer& RingMerger::Ring::buffer_at(uint64_t where) const {
 
 void RingMerger::Ring::free_passed() {
     header->tail.store(tail = passed);
-    // A writer that is woken for less than half of its buffer would soon wait again.
-    if (head - tail <= buffers.back().mask / 2 && header->writer_waits.load() != 0) {
+    // A writer that is woken for very little room would soon wait again. One that is woken only for much
+    // would wait long, as the records of all other rings come in between.
+    if (head - tail <= buffers.back().mask / 8 * 7 && header->writer_waits.load() != 0) {
         header->writer_waits.store(0);
         wake_futex(&header->writer_waits);
     }
@@ -66,10 +72,12 @@ void RingMerger::add_ring(ring::RingHeader& header, SharedFile& file) { rings_.p
 
 void RingMerger::start_round(Word limit) {
     limit_ = limit;
+    is_behind_ = false;
     for (uint32_t index = 0; index < rings_.size(); ++index) {
         Ring& ring = rings_[index];
         ring.head = ring.load_head();
         if (ring.position == ring.head) continue;
+        is_behind_ = is_behind_ || ring.head - ring.position > kBusyWords + ring.buffers.back().mask / 2;
         ring.current = ring.buffer_at(ring.position);
         enqueue(index);
     }
@@ -98,28 +106,59 @@ std::span<const RecordView> RingMerger::next_batch() {
     }
     in_batch_.clear();
 
-    RecordView* out = batch_.data();
-    while (out != batch_.end() && !queue_.empty()) {
+    if (queue_.empty()) return {};
+
+    const Word window = queue_.front().first & ~(ring::kTicketStep - 1);
+    const size_t tickets = std::min<size_t>(batch_.size(), place_of(limit_, window));
+    size_t records = 0;
+    size_t last_place = 0;
+    do {
         std::pop_heap(queue_.begin(), queue_.end());
-        auto [first, index] = queue_.back();
+        const auto [first, index] = queue_.back();
         queue_.pop_back();
-        // This ring's records follow each other until another ring has a lower ticket.
-        const Word until = queue_.empty() ? limit_ : queue_.front().first;
-        Ring& ring = rings_[index];
-        if (ring.passed == ring.position) in_batch_.push_back(index);
-        const Buffer buffer = ring.current;
-        const uint64_t end = std::min(ring.head, buffer.end);
-        uint64_t position = ring.position;
-        do {
-            *out = view_record(index, buffer.at(position), position, end, first);
-            __builtin_prefetch(out->words + kPrefetchWords);
-            position = out->end_position;
-        } while (++out != batch_.end() && position != end &&
-                 ring::ticket_before(first = *buffer.at(position), until));
-        ring.position = position;
+        if (rings_[index].passed == rings_[index].position) in_batch_.push_back(index);
+        records += place_records(index, first, window, tickets, last_place);
         enqueue(index);
+    } while (!queue_.empty() && place_of(queue_.front().first, window) < tickets);
+    return close_gaps(records, last_place + 1);
+}
+
+// Places the ring's records, as far as they are in the window and in one buffer. Returns their number.
+size_t RingMerger::place_records(uint32_t index, Word first, Word window, size_t tickets,
+                                 size_t& last_place) {
+    Ring& ring = rings_[index];
+    const Buffer buffer = ring.current;
+    const uint64_t end = std::min(ring.head, buffer.end);
+    uint64_t position = ring.position;
+    size_t records = 0;
+    size_t place = place_of(first, window);
+    if (place >= tickets) throw_overwritten();
+    while (true) {
+        const RecordView record = view_record(index, buffer.at(position), position, end, first);
+        __builtin_prefetch(record.words + kPrefetchWords);
+        batch_[place] = record;
+        position = record.end_position;
+        ++records;
+        if (position == end) break;
+        const size_t next_place = place_of(first = *buffer.at(position), window);
+        // A ring's tickets rise, unless the program has overwritten them.
+        if (next_place >= tickets || next_place <= place) break;
+        place = next_place;
     }
-    return {batch_.data(), out};
+    last_place = std::max(last_place, place);
+    ring.position = position;
+    return records;
+}
+
+// The places of unpublished tickets hold no record, or one of an earlier batch, which its ring has passed.
+std::span<const RecordView> RingMerger::close_gaps(size_t records, size_t places) {
+    const std::span batch = std::span(batch_).first(places);
+    if (records == places) return batch;
+    const auto gaps = std::ranges::remove_if(
+        batch, [&](const RecordView& record) { return record.end_position <= rings_[record.ring].passed; });
+    // Two records had one ticket.
+    if (places - gaps.size() != records) throw_overwritten();
+    return batch.first(records);
 }
 
 std::optional<RecordView> RingMerger::find_after(const RecordView& after, ring::Kind kind) const {

@@ -17,6 +17,9 @@ namespace memreel::collector {
 //   ring 0   1  2  5 | 9          limit = 8, and 6 is taken but not yet published
 //   ring 1   3  4    |            this round:  1 2 3 4 5 7
 //   ring 2   7       | 8          next round:  6 8 9
+//
+// Tickets are consecutive but for the few that are unpublished, so no records need be compared. A batch is a
+// window of tickets, and each ring puts its records straight into their places in it.
 class RingMerger {
 public:
     // Every ring that was in use when `limit` was read must be added before start_round(limit).
@@ -26,6 +29,8 @@ public:
 
     // A round has the records that are visible now and have a ticket below `limit`.
     void start_round(ring::Word limit);
+    // A ring was over half full when the round began, so its thread waits or soon will.
+    bool is_behind() const { return is_behind_; }
     // The next few records of the round, valid until the next call. Empty at its end.
     std::span<const RecordView> next_batch();
 
@@ -64,11 +69,15 @@ private:
     };
 
     void enqueue(uint32_t index);
+    size_t place_records(uint32_t index, ring::Word first, ring::Word window, size_t tickets,
+                         size_t& last_place);
+    std::span<const RecordView> close_gaps(size_t records, size_t places);
 
     std::vector<Ring> rings_;
     std::vector<Waiting> queue_;  // a heap, with the lowest ticket on top
     std::vector<uint32_t> in_batch_;
     ring::Word limit_ = 0;
+    bool is_behind_ = false;
     std::array<RecordView, 256> batch_{};
 };
 

@@ -62,8 +62,7 @@ std::vector<SiteId> InheritedHeap::define_sites(CatalogBuilder& definitions, Cod
     return sites;
 }
 
-void InheritedHeap::add_to(HeapLayout& layout, std::span<const SiteId> sites,
-                           const ingest::Ingest& child) const {
+void InheritedHeap::add_to(HeapLayout& layout, std::span<const SiteId> sites, ingest::Ingest& child) const {
     const Catalog& catalog = child.definitions().catalog();
     for (size_t block = 0; block < layout_.sites.size(); ++block) {
         const SiteId site = sites[index_of(layout_.sites[block])];

@@ -14,7 +14,7 @@ public:
     // Defines the blocks' sites in a child's trace. Returns their ids there, for add_to().
     std::vector<SiteId> define_sites(CatalogBuilder& definitions, CodeMap& code) const;
     // Adds all that the child has not freed since.
-    void add_to(HeapLayout& layout, std::span<const SiteId> sites, const ingest::Ingest& child) const;
+    void add_to(HeapLayout& layout, std::span<const SiteId> sites, ingest::Ingest& child) const;
 
 private:
     struct InheritedSite {

@@ -183,7 +183,7 @@ void Snapshotter::settle_awaited(const SnapshotSummary& summary) {
 }
 
 void Snapshotter::refuse_if_dear() const {
-    const ingest::Ingest& ingest = parts_.ingest;
+    ingest::Ingest& ingest = parts_.ingest;
     if (ingest.live_blocks() > kMaxDefaultBlocks || ingest.live_bytes() > kMaxDefaultBytes) {
         throw Error("{} of {} were live at exit, which is too much to scan without --snapshot exit",
                     counted(ingest.live_blocks(), "block"), format_bytes(ingest.live_bytes()));

@@ -30,12 +30,13 @@ public:
 
     ingest::LiveHeap& heap() { return heap_; }
 
-    // Loads what these records will need into the cache. At most LiveTable::kMaxPrefetched.
-    void prefetch(std::span<const RecordView> records);
+    // Translates the records up to the first that is not a plain malloc or free, or that needs more than a
+    // look at a cache. Returns their number.
+    size_t translate_plain(std::span<const RecordView> records);
 
     void allocate(const RecordView& record, ThreadState& thread) {
         const uint64_t address = record[0];
-        if (pending_reallocations_ != 0) [[unlikely]] {
+        if (is_being_reallocated(address)) [[unlikely]] {
             settle_race_for(address, record);
         }
         if (thread.malloc_window != address / kArenaWindow) [[unlikely]] {
@@ -46,10 +47,7 @@ public:
     void free(const RecordView& record, ThreadState& thread) {
         ingest_.free(heap_, record[0], thread.stack(record.stack()));
     }
-    void begin_reallocation(const RecordView& intent, ThreadState& thread) {
-        if (thread.reallocation.state != Reallocation::State::kPending) ++pending_reallocations_;
-        thread.reallocation = {Reallocation::State::kPending, intent[0], intent};
-    }
+    void begin_reallocation(const RecordView& intent, ThreadState& thread);
     void finish_reallocation(const RecordView& result, ThreadState& thread);
 
     ingest::LiveHeap& heap() const { return heap_; }
@@ -58,6 +56,10 @@ private:
     SiteId site_of(const RecordView& record, ThreadState& thread) {
         return thread.site(record.stack(), heap_.id(), ingest_.definitions());
     }
+    size_t slot_of(uint64_t address) const { return address / 16 % pending_.size(); }
+    // It may err on the side of true.
+    bool is_being_reallocated(uint64_t address) const { return pending_[slot_of(address)] != 0; }
+    void end_intent(const Reallocation& reallocation);
     void note_window(const RecordView& record, ThreadState& thread);
     void settle_race_for(uint64_t address, const RecordView& next_owner);
 
@@ -67,8 +69,8 @@ private:
     std::vector<ThreadState>& threads_;
     Landmarks& landmarks_;
     ingest::LiveHeap& heap_;
-    size_t pending_reallocations_ = 0;
-    std::array<uint64_t, 64> recent_pages_{};
+    // How many intents are open, by a few bits of their address. With threads, some nearly always is.
+    std::array<uint32_t, 1024> pending_{};
 };
 
 }  // namespace memreel::collector

@@ -16,8 +16,9 @@ namespace memreel::collector {
 // program that cycles through a large set of scopes is allowed to keep more and more of them.
 class ScopeRetirement {
 public:
-    bool is_due(const CatalogBuilder& definitions) const {
-        return definitions.scope_ids.in_use() >= kMinScopes && weight_of(definitions) >= max_weight_;
+    // `slack` is how many times the usual number to allow.
+    bool is_due(const CatalogBuilder& definitions, size_t slack) const {
+        return definitions.scope_ids.in_use() >= kMinScopes && weight_of(definitions) >= slack * max_weight_;
     }
 
     // `hashes` are of the texts that were retired.
@@ -52,7 +53,9 @@ private:
 // retired, whenever they have doubled, so their number stays within twice of what is in use.
 class DefinitionRetirement {
 public:
-    bool is_due(const CatalogBuilder& definitions) const { return weight_of(definitions) >= max_weight_; }
+    bool is_due(const CatalogBuilder& definitions, size_t slack) const {
+        return weight_of(definitions) >= slack * max_weight_;
+    }
     void done(const CatalogBuilder& definitions) {
         max_weight_ = std::max(kMinWeight, 2 * weight_of(definitions));
     }

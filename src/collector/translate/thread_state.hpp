@@ -45,7 +45,21 @@ public:
     void forget_scoped_sites();
     // Adds the definitions that later records may refer to, and forgets the ids of all sites.
     void prepare_retirement(DefinitionSet& used);
-    void prefetch(uint32_t local_id) const { __builtin_prefetch(stacks_.data() + local_id); }
+    // The site of an allocation or the stack of a free, as a number, if the ring's cache has it.
+    std::optional<uint32_t> cached_id(uint32_t local_id, HeapId heap, bool allocates) const {
+        if (local_id >= stacks_.size()) [[unlikely]] {
+            return std::nullopt;
+        }
+        const KnownStack& entry = stacks_[local_id];
+        const uint32_t mask = 0 - static_cast<uint32_t>(allocates);
+        const auto bits = [](auto id) { return static_cast<uint32_t>(id); };
+        const uint32_t stale = (bits(entry.heap) ^ bits(heap)) | (bits(entry.scope) ^ bits(scope)) |
+                               (bits(entry.thread_name) ^ bits(name_));
+        if ((stale & mask) != 0) [[unlikely]] {
+            return std::nullopt;
+        }
+        return (bits(entry.site) & mask) | (bits(entry.stack) & ~mask);
+    }
 
     ScopeId scope{};
     Reallocation reallocation;

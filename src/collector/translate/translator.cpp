@@ -33,14 +33,16 @@ void Translator::add_old_heap(const OldHeap& old, std::span<const ThreadContext>
 void Translator::translate(std::span<const RecordView> batch) {
     threads_.resize(merger_.rings());
     while (!batch.empty()) {
-        const auto few = batch.first(std::min(batch.size(), ingest::LiveTable::kMaxPrefetched));
-        malloc_.prefetch(few);
-        translate_prefetched(few);
-        batch = batch.subspan(few.size());
+        const bool is_plain = batch.front().kind <= Kind::kFree && !pools_.has_pools();
+        size_t count = is_plain ? malloc_.translate_plain(batch) : 0;
+        if (count == 0) translate_one(batch[count++]);
+        batch = batch.subspan(count);
     }
+    // Retirement would have to finish the housekeeping at once, so it waits unless it is long overdue.
+    const size_t slack = ingest_.has_housekeeping() ? 2 : 1;
     if (ingest_.keeps_latest()) {
-        if (definition_retirement_.is_due(ingest_.definitions())) retire_definitions();
-    } else if (scope_retirement_.is_due(ingest_.definitions())) {
+        if (definition_retirement_.is_due(ingest_.definitions(), slack)) retire_definitions();
+    } else if (scope_retirement_.is_due(ingest_.definitions(), slack)) {
         retire_scopes();
     }
 }
@@ -72,31 +74,19 @@ void Translator::retire_scopes() {
     scope_retirement_.done(ingest_.definitions(), ingest_.retire_scopes(open));
 }
 
-// Flattened, so that the path from a record of malloc to its columns is one piece of code.
-[[gnu::flatten]] void Translator::translate_prefetched(std::span<const RecordView> records) {
-    for (const RecordView& record : records) {
-        ThreadState& thread = threads_[record.ring];
-        // A stack is a definition and no event, so it does not move the trace's time.
-        if (record.kind != Kind::kStack && record.kind != Kind::kPythonStack)
-            ingest_.at(clock_.time_of(record.clock()), thread.id());
-        if (pools_.has_pools() && pools_.intercept(record)) [[unlikely]] {
-            continue;
-        }
-        if (record.kind == Kind::kMalloc) {
-            malloc_.allocate(record, thread);
-        } else if (record.kind == Kind::kFree) {
-            malloc_.free(record, thread);
-        } else {
-            translate_rare(record, thread);
-        }
-    }
+void Translator::translate_one(const RecordView& record) {
+    ThreadState& thread = threads_[record.ring];
+    // A stack is a definition and no event, so it does not move the trace's time.
+    if (record.kind != Kind::kStack && record.kind != Kind::kPythonStack)
+        ingest_.at(clock_.time_of(record.clock()), thread.id());
+    if (!pools_.has_pools() || !pools_.intercept(record)) translate_kind(record, thread);
 }
 
 // It has no default, so that the compiler names a new kind that is not handled.
-void Translator::translate_rare(const RecordView& record, ThreadState& thread) {
+void Translator::translate_kind(const RecordView& record, ThreadState& thread) {
     switch (record.kind) {
-        case Kind::kMalloc:
-        case Kind::kFree: break;
+        case Kind::kMalloc: return malloc_.allocate(record, thread);
+        case Kind::kFree: return malloc_.free(record, thread);
         case Kind::kReallocIntent: return malloc_.begin_reallocation(record, thread);
         case Kind::kRealloc: return malloc_.finish_reallocation(record, thread);
 

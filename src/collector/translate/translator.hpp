@@ -44,8 +44,8 @@ public:
     const PythonCheck& python_check() const { return python_.check(); }
 
 private:
-    void translate_prefetched(std::span<const RecordView> records);
-    void translate_rare(const RecordView& record, ThreadState& thread);
+    void translate_one(const RecordView& record);
+    void translate_kind(const RecordView& record, ThreadState& thread);
     void note_failure(HeapId heap, const RecordView& record, ThreadState& thread);
     void retire_scopes();
     void retire_definitions();

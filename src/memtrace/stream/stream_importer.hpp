@@ -37,7 +37,7 @@ public:
     const std::string& fault() const { return fault_; }
     const Client& client() const { return client_; }
     // Null until the stream has begun.
-    const ingest::Ingest* trace() { return replay_ ? &replay_->ingest() : nullptr; }
+    ingest::Ingest* trace() { return replay_ ? &replay_->ingest() : nullptr; }
 
 private:
     void decode(std::string_view& bytes);

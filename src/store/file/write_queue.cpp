@@ -1,84 +1,80 @@
 #include "store/file/write_queue.hpp"
 
-#include <atomic>
-#include <system_error>
-
 namespace memreel::store {
-namespace {
 
-constexpr size_t kMaxWaitingJobs = 32;
+class WriteQueue::QueuedSink final : public Sink {
+public:
+    explicit QueuedSink(WriteQueue& queue) : queue_(queue), sink_(*queue.sink_) {}
 
-// More threads than processors would compress no faster, and the program shares the limit on them.
-std::atomic<unsigned> background_threads = 0;
-
-}  // namespace
-
-WriteQueue::~WriteQueue() { go_to_foreground(); }
-
-void WriteQueue::go_to_foreground() {
-    if (!thread_.joinable()) return;
-    {
-        const std::lock_guard lock(mutex_);
-        closing_ = true;
+    void write_at(uint64_t offset, std::string_view bytes) override {
+        if (queue_.is_in_background_) {
+            return queue_.writes_.submit(
+                [&sink = sink_, offset, copy = std::string(bytes)] { sink.write_at(offset, copy); },
+                bytes.size(), true);
+        }
+        const auto began = std::chrono::steady_clock::now();
+        sink_.write_at(offset, bytes);
+        if (queue_.avoids_slow_sink_ && std::chrono::steady_clock::now() - began > kSlowWrite)
+            queue_.go_to_background();
     }
-    changed_.notify_all();
-    thread_.join();
-    closing_ = false;
-    --background_threads;
+    void truncate(uint64_t size) override {
+        queue_.writes_.submit([&sink = sink_, size] { sink.truncate(size); }, 0, queue_.is_in_background_);
+    }
+    void confirm() override {
+        queue_.writes_.wait();
+        sink_.confirm();
+    }
+
+private:
+    static constexpr std::chrono::milliseconds kSlowWrite{2};
+
+    WriteQueue& queue_;
+    Sink& sink_;
+};
+
+WriteQueue::WriteQueue(std::unique_ptr<Sink> sink, bool avoids_slow_sink)
+    : sink_(std::move(sink)),
+      avoids_slow_sink_(avoids_slow_sink),
+      file_(std::make_unique<QueuedSink>(*this)) {}
+
+void WriteQueue::submit(Job job, size_t bytes, Effort effort) {
+    sections_.submit(
+        [this, job = std::move(job)] {
+            job(file_);
+            size_ = file_.size();
+        },
+        bytes, is_in_background_ && effort == Effort::kSlow);
 }
 
-void WriteQueue::submit(Job job) {
-    std::unique_lock lock(mutex_);
-    if (thread_.joinable()) {
-        changed_.wait(lock, [&] { return jobs_.size() < kMaxWaitingJobs; });
-        jobs_.push_back(std::move(job));
-        changed_.notify_all();
-    } else {
-        run(job, lock);
-    }
-    if (failure_) std::rethrow_exception(failure_);
+void WriteQueue::after_writes(std::function<void()> action) {
+    sections_.submit(
+        [this, action = std::move(action)]() mutable {
+            writes_.submit(std::move(action), 0, is_in_background_);
+        },
+        0, false);
 }
 
-void WriteQueue::go_to_background() {
-    static const unsigned kProcessors = std::thread::hardware_concurrency();
-    if (thread_.joinable() || background_threads >= kProcessors) return;
-    try {
-        thread_ = std::thread([this] { work(); });
-        ++background_threads;
-    } catch (const std::system_error&) {
-        // At the limit on processes, jobs go on running in the caller's thread.
-    }
+uint64_t WriteQueue::size() {
+    sections_.wait();
+    return size_;
 }
 
-SectionFile& WriteQueue::drained() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return jobs_.empty(); });
-    if (failure_) std::rethrow_exception(failure_);
-    return file_;
+uint64_t WriteQueue::size_at_most() {
+    // In this order, so that a job that ends in between counts twice rather than not at all.
+    const uint64_t coming = sections_.bytes();
+    return coming + size_;
 }
 
-void WriteQueue::work() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-        changed_.wait(lock, [&] { return !jobs_.empty() || closing_; });
-        if (jobs_.empty()) return;
-        run(jobs_.front(), lock);
-        jobs_.pop_front();
-        changed_.notify_all();
-    }
+void WriteQueue::wait_until_written() {
+    sections_.wait();
+    writes_.wait();
 }
 
-void WriteQueue::run(const Job& job, std::unique_lock<std::mutex>& lock) {
-    if (failure_) return;
-    std::exception_ptr failure;
-    lock.unlock();
-    try {
-        job(file_);
-    } catch (const std::exception&) {
-        failure = std::current_exception();
-    }
-    lock.lock();
-    failure_ = failure;
+std::future<void> WriteQueue::when_written() {
+    auto written = std::make_shared<std::promise<void>>();
+    std::future<void> result = written->get_future();
+    after_writes([written = std::move(written)] { written->set_value(); });
+    return result;
 }
 
 }  // namespace memreel::store

@@ -1,9 +1,7 @@
 #include "store/latest/generation.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "store/sample_weights.hpp"
 #include "store/sections/snapshot.hpp"
 
 namespace memreel::store {
@@ -12,49 +10,25 @@ namespace {
 constexpr uint64_t kGenerousRowBytes = 8;
 constexpr uint64_t kGenerousNoteBytes = 24;
 
-uint64_t less_by(uint64_t whole, uint64_t part) { return whole - std::min(whole, part); }
-
-RunFigures::Amount less_by(RunFigures::Amount whole, RunFigures::Amount part) {
-    return {less_by(whole.bytes, part.bytes), less_by(whole.count, part.count)};
-}
-
 }  // namespace
 
 Generation::Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
                        const RunDefinitions& definitions)
-    : run_catalog_(definitions.builder.catalog()),
-      sample_gap_(process.sample_gap),
-      writer_(std::move(sink), process, tuning),
-      copier_(definitions, writer_) {}
+    : writer_(std::move(sink), process, tuning), copier_(definitions, writer_) {}
 
-void Generation::write_prologue(const Cut& cut) {
-    std::vector<RunFigures::Amount> kept_by_site(run_catalog_.sites.size());
-    const Dropped dropped = figures_before(cut, kept_by_site);
-    writer_.write_dropped(dropped, sites_before(cut, kept_by_site));
-
+void Generation::write_dropped(const Dropped& dropped, const DroppedSites& sites) {
+    writer_.write_dropped(dropped, sites);
     births_.reserve(dropped.first_step);
-    std::optional<Note> old_blocks = cut.old_blocks;
-    const auto complete_old_blocks = [&](Step before) {
-        if (!old_blocks || old_blocks->step >= before) return;
-        births_.push_back(old_blocks->step);
-        add(*std::exchange(old_blocks, std::nullopt));
-    };
-    cut.survivors.for_each([&](const Survivor& block) {
-        complete_old_blocks(block.birth);
-        add_survivor(block);
-    });
-    complete_old_blocks(UINT64_MAX);
-    // No chunk then spans the long time before the cut and the events after it.
-    writer_.close_chunk();
-    for (Note note : cut.standing_notes) {
-        note.time = cut.time;
-        add(std::move(note));
-    }
-    add(Note{.kind = NoteKind::kFirstKept, .time = cut.time});
+}
 
-    cut_step_ = cut.step;
+void Generation::add_among_survivors(Note note) {
+    births_.push_back(note.step);
+    add(std::move(note));
+}
+
+void Generation::end_prologue(Step cut_step) {
+    cut_step_ = cut_step;
     first_step_ = writer_.next_step();
-    first_time_ = cut.time;
     measure();
     prologue_bytes_ = bytes_;
 }
@@ -71,92 +45,6 @@ void Generation::add_survivor(const Survivor& block) {
     writer_.stamp(block.time, block.thread);
     writer_.begin(block.was_allocated && age == 0 ? RowKind::kAllocate : RowKind::kRemain,
                   writer_.definitions().catalog()[site].heap, block.address, block.size, site, age);
-}
-
-// The rows of the prologue count as events and as allocations, so only the others have been dropped.
-Dropped Generation::figures_before(const Cut& cut, std::vector<RunFigures::Amount>& kept_by_site) const {
-    Dropped dropped = cut.figures.run();
-    dropped.first_time = cut.time;
-    dropped.first_step = cut.standing_notes.size() + (cut.old_blocks ? 2 : 1);
-    uint64_t kept_events = dropped.first_step;
-    std::optional<Step> last_birth;
-    cut.survivors.for_each([&](const Survivor& survivor) {
-        ++dropped.first_step;
-        if (std::exchange(last_birth, survivor.birth) == survivor.birth || !survivor.was_allocated) return;
-        ++kept_events;
-        Block block{.size = survivor.size, .birth = survivor.birth, .site = survivor.site};
-        weigh(block, run_catalog_, sample_gap_);
-        kept_by_site[index_of(block.site)].bytes += block.bytes();
-        kept_by_site[index_of(block.site)].count += block.count();
-        if (run_catalog_[run_catalog_[block.site].heap].counts_in_totals())
-            dropped.allocations = less_by(dropped.allocations, block.count());
-    });
-    dropped.events = less_by(dropped.events, kept_events);
-    dropped.first_event = dropped.events + kept_events;
-    return dropped;
-}
-
-DroppedSites Generation::sites_before(const Cut& cut, const std::vector<RunFigures::Amount>& kept_by_site) {
-    using Amount = RunFigures::Amount;
-    const RunFigures& figures = cut.figures;
-    const auto allocated = [](const RunFigures::Share& share) {
-        return Amount{share.total.allocated_bytes, share.total.allocations};
-    };
-    const auto heap_of = [&](SiteId site) { return index_of(run_catalog_[site].heap); };
-
-    // What each heap has left once its largest sites are named.
-    std::vector<Amount> rest_at_peak;
-    std::vector<Amount> rest_allocated;
-    for (const RunFigures::HeapShare& heap : figures.heaps()) {
-        rest_at_peak.push_back(figures.at_peak(heap));
-        rest_allocated.push_back(allocated(heap));
-    }
-    for (size_t site = 0; site < kept_by_site.size(); ++site) {
-        if (kept_by_site[site].count == 0) continue;
-        Amount& rest = rest_allocated[heap_of(static_cast<SiteId>(site))];
-        rest = less_by(rest, kept_by_site[site]);
-    }
-
-    DroppedSites sites;
-    const auto name = [&](std::vector<DroppedSites::Amount>& list, std::vector<Amount>& rests, SiteId site,
-                          Amount amount) {
-        if (amount.count == 0) return;
-        list.push_back({copier_(site), amount.bytes, amount.count});
-        rests[heap_of(site)] = less_by(rests[heap_of(site)], amount);
-    };
-    for (const SiteId site : figures.largest_at_peak(cut.named_sites))
-        name(sites.at_peak, rest_at_peak, site, figures.at_peak(figures.sites()[index_of(site)]));
-    for (const SiteId site : figures.most_allocating(cut.named_sites)) {
-        name(sites.allocated, rest_allocated, site,
-             less_by(allocated(figures.sites()[index_of(site)]), kept_by_site[index_of(site)]));
-    }
-
-    // A program may have a heap for each request. The smaller ones then share one name.
-    std::vector<size_t> heaps(figures.heaps().size());
-    std::iota(heaps.begin(), heaps.end(), 0);
-    std::ranges::stable_sort(heaps, std::greater(),
-                             [&](size_t heap) { return figures.heaps()[heap].most.bytes; });
-    CatalogBuilder& definitions = writer_.definitions();
-    const auto add = [](std::vector<DroppedSites::Amount>& list, SiteId site, Amount amount) {
-        if (amount.count == 0) return;
-        if (list.empty() || list.back().site != site) list.push_back({site});
-        list.back().bytes += amount.bytes;
-        list.back().count += amount.count;
-    };
-    for (size_t rank = 0; rank < heaps.size(); ++rank) {
-        const size_t heap = heaps[rank];
-        const RunFigures::HeapShare& share = figures.heaps()[heap];
-        if (share.total.allocations == 0 && share.most.bytes == 0) continue;
-        const bool is_named = rank < cut.named_sites || run_catalog_.heaps[heap].kind != HeapKind::kCustom;
-        const SiteId site =
-            definitions.site({is_named ? copier_(static_cast<HeapId>(heap))
-                                       : definitions.heap("[dropped heaps]", HeapKind::kCustom),
-                              definitions.stack(StackId::kEmpty, copier_(cut.other_sites))});
-        add(sites.at_peak, site, rest_at_peak[heap]);
-        add(sites.allocated, site, rest_allocated[heap]);
-        if (is_named) sites.heap_peaks.push_back({site, share.most.bytes, share.most.count, share.most_time});
-    }
-    return sites;
 }
 
 void Generation::make_room() {
@@ -208,15 +96,11 @@ void Generation::close_chunk() {
     writer_.close_chunk();
 }
 
-void Generation::write_census(const BlockLister& for_each_block) {
-    writer_.write_census([&](CensusWriter& census) {
-        for_each_block([&](const Block& live) {
-            Block block = in_file(live);
-            block.site = writer_.definitions().stored(block.site);
-            census.add(block);
-        });
-    });
-    measure();
+bool Generation::add_to_census(std::span<const Block> blocks) {
+    std::vector<Block> own(blocks.size());
+    std::ranges::transform(blocks, own.begin(), [&](const Block& block) { return in_file(block); });
+    unmeasured_bytes_ += kGenerousRowBytes * blocks.size();
+    return writer_.add_to_census(own);
 }
 
 bool Generation::write_snapshot(SnapshotSummary summary, std::vector<std::string> parts) {
@@ -232,7 +116,7 @@ bool Generation::write_snapshot(SnapshotSummary summary, std::vector<std::string
 
 void Generation::measure() {
     close_chunk();
-    bytes_ = writer_.size();
+    bytes_ = writer_.queue().size();
     copier_.take_bytes();
     unmeasured_bytes_ = 0;
 }

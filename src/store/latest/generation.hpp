@@ -4,22 +4,9 @@
 
 #include "model/snapshot.hpp"
 #include "store/latest/definition_copier.hpp"
-#include "store/latest/run_figures.hpp"
 #include "store/latest/survivors.hpp"
 
 namespace memreel::store {
-
-// Where a run stands between two events.
-struct Cut {
-    Step step = 0;
-    Ticks time = 0;
-    Survivors& survivors;
-    const RunFigures& figures;
-    std::vector<Note> standing_notes;
-    std::optional<Note> old_blocks;  // it stays in its place among the survivors
-    size_t named_sites = 0;          // how many each list of DroppedSites names
-    FrameId other_sites{};           // the frame that stands for the rest
-};
 
 // One trace file that holds a run from some cut on. It is given rows with the run's steps and ids, and writes
 // them with its own:
@@ -31,15 +18,18 @@ public:
     Generation(std::unique_ptr<Sink> sink, const Process& process, const StoreTuning& tuning,
                const RunDefinitions& definitions);
 
-    // Comes first, unless the file holds the run from its start.
-    void write_prologue(const Cut& cut);
+    // For a Prologue, which comes first unless the file holds the run from its start.
+    void begin_prologue(Ticks cut_time) { first_time_ = cut_time; }
+    void write_dropped(const Dropped& dropped, const DroppedSites& sites);
+    void add_survivor(const Survivor& block);
+    void add_among_survivors(Note note);
+    void end_prologue(Step cut_step);
 
     void add(const Row& row);
     void add(Note note);
     void close_chunk();
-    // Must follow close_chunk(). `for_each_block` gives the live blocks in the order of a census.
-    using BlockLister = std::function<void(const std::function<void(const Block&)>&)>;
-    void write_census(const BlockLister& for_each_block);
+    // See TraceWriter::add_to_census.
+    bool add_to_census(std::span<const Block> blocks);
     bool holds(const SnapshotSummary& summary) const {
         return summary.step >= cut_step_ && summary.time >= first_time_;
     }
@@ -52,7 +42,7 @@ public:
 
     Ticks first_time() const { return first_time_; }
 
-    // The size is known only after the chunk is closed and written, which is too slow to do often. So the
+    // The size is known only after the chunk is closed and encoded, which is too slow to do often. So the
     // bytes that come in between are estimated, generously.
     void measure();
     void count_unmeasured(uint64_t bytes) { unmeasured_bytes_ += bytes; }
@@ -61,15 +51,10 @@ public:
     uint64_t prologue_bytes() const { return prologue_bytes_; }
 
 private:
-    Dropped figures_before(const Cut& cut, std::vector<RunFigures::Amount>& kept_by_site) const;
-    DroppedSites sites_before(const Cut& cut, const std::vector<RunFigures::Amount>& kept_by_site);
-    void add_survivor(const Survivor& block);
     void make_room();
     Step step_in_file(Step step) const;
     Block in_file(Block block);
 
-    const Catalog& run_catalog_;
-    uint64_t sample_gap_;
     TraceWriter writer_;
     DefinitionCopier copier_;
 

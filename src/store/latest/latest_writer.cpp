@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kMaxRepeatedCaveats = 256;
 constexpr uint64_t kGenerousCensusBlockBytes = 8;
 constexpr uint64_t kGenerousSectionBytes = 96;
+// The effort for a new file at the cut itself, as a share of a chunk's rows. It is all that a small heap
+// needs.
+constexpr size_t kFirstEffortsPerChunk = 8;
 
 KeepPolicy::File state_of(const Generation& file) {
     return {file.first_time(), file.bytes(), file.prologue_bytes()};
@@ -57,9 +60,11 @@ void LatestWriter::take(std::span<const Row> rows, std::span<const Note> notes) 
             figures_.apply(*note);
             standing_notes_.apply(*note);
             for_each_file([&](Generation& file) { file.add(*note); });
+            if (opening_) opening_->add(*note);
             ++note;
         } else {
             for_each_file([&](Generation& file) { file.add(row); });
+            if (opening_) opening_->add(row);
         }
         ++step_;
         time_ = std::max(time_, row.time);
@@ -83,7 +88,7 @@ bool LatestWriter::needs_measuring() {
 // No event before `now` is still to come.
 void LatestWriter::advance(Ticks now) {
     if (needs_measuring()) for_each_file([](Generation& file) { file.measure(); });
-    if (has_ended_ || !is_between_events_) return;
+    if (has_ended_ || opening_ || !is_between_events_) return;
     const auto is_due = [&] {
         due_time_ = policy_.due_time(state_of(*shown_), state_of(next_));
         return now >= due_time_ || policy_.is_due_by_size(state_of(*shown_), state_of(next_));
@@ -94,35 +99,56 @@ void LatestWriter::advance(Ticks now) {
         // A time names the state after the events of its tick, so the cut lies before the tick of the next.
         time_ = std::max(time_, std::max<Ticks>(now, 1) - 1);
         begin_next();
-        check_promise();
     }
     plan();
 }
 
 void LatestWriter::plan() {
     measuring_step_ = policy_.measuring_step(state_of(*shown_), state_of(next_));
-    due_time_ = policy_.due_time(state_of(*shown_), state_of(next_));
+    due_time_ = opening_ ? UINT64_MAX : policy_.due_time(state_of(*shown_), state_of(next_));
 }
 
 void LatestWriter::begin_next() {
-    draft_ = std::make_unique<OutputFile>(options_.path);
-    next_ = std::make_unique<Generation>(std::make_unique<FileSink>(File(draft_->draft_path(), O_RDWR)),
-                                         process_, tuning_, definitions_);
-    for (const auto& [text, kind] : caveats_) next_->writer().write_caveat(text, kind);
-    next_->write_prologue({step_, time_, survivors_, figures_, standing_notes_.restate(),
-                           standing_notes_.old_blocks(), policy_.named_sites(), other_sites_});
-    policy_.rest_after(time_, next_->writer().live_blocks());
+    draft_ = std::make_shared<OutputFile>(options_.path);
+    auto file = std::make_unique<Generation>(std::make_unique<FileSink>(File(draft_->draft_path(), O_RDWR)),
+                                             process_, tuning_, definitions_);
+    WriteQueue& writes = file->writer().queue();
+    if (queue().is_in_background()) writes.go_to_background();
+    // There is room on the disk for only two files.
+    if (replaced_.valid()) writes.after_writes([replaced = replaced_] { replaced.wait(); });
+    for (const auto& [text, kind] : caveats_) file->writer().write_caveat(text, kind);
+    opening_ =
+        std::make_unique<OpeningFile>(std::move(file),
+                                      Cut{step_, time_, figures_, standing_notes_.restate(),
+                                          standing_notes_.old_blocks(), policy_.named_sites(), other_sites_},
+                                      survivors_, definitions_.builder.catalog(), process_.sample_gap);
+    continue_opening(tuning_.chunk_rows / kFirstEffortsPerChunk);
+}
+
+void LatestWriter::continue_opening(size_t effort) {
+    if (!opening_ || !(next_ = opening_->catch_up(effort))) return;
+    opening_.reset();
+    policy_.rest_after(next_->first_time(), next_->writer().live_blocks());
     ++cuts_;
+    check_promise();
+    plan();
 }
 
 void LatestWriter::show_next() {
     // A reader must find no less in the new file than in the old.
     next_->measure();
     next_->writer().mark_progress(time_);
-    next_->writer().size();
-    draft_->commit_unsynced();
-    draft_.reset();
-    shown_ = std::move(next_);
+    if (queue().is_in_background()) next_->writer().queue().go_to_background();
+    std::shared_ptr<Generation> old = std::exchange(shown_, std::move(next_));
+    takes_census_ = false;
+    queue().after_writes([old = std::move(old), draft = std::move(draft_)]() mutable {
+        // On a slow disk, the old file may itself still be waiting for the path.
+        old->writer().queue().wait_until_written();
+        draft->commit_unsynced();
+        draft.reset();
+        old.reset();
+    });
+    replaced_ = queue().when_written();
 }
 
 void LatestWriter::check_promise() {
@@ -139,16 +165,25 @@ void LatestWriter::check_promise() {
 }
 
 // Only the shown file gets one. By the time that the next is shown, a later census serves its first half too.
-void LatestWriter::write_census(const Generation::BlockLister& for_each_block) {
-    if (!policy_.has_room_for(disk_bytes() + shown_->writer().live_blocks() * kGenerousCensusBlockBytes))
-        return;
-    shown_->write_census(for_each_block);
+bool LatestWriter::begin_census() {
+    return takes_census_ = policy_.has_room_for(disk_bytes() +
+                                                shown_->writer().live_blocks() * kGenerousCensusBlockBytes) &&
+                           shown_->writer().begin_census();
+}
+
+bool LatestWriter::add_to_census(std::span<const Block> blocks) {
+    return takes_census_ && shown_->add_to_census(blocks);
+}
+
+void LatestWriter::end_census() {
+    shown_->writer().end_census();
+    shown_->measure();
     plan();
 }
 
 void LatestWriter::write_process(const Process& process) {
     process_ = process;
-    for_each_file([&](Generation& file) {
+    for_each_file_begun([&](Generation& file) {
         file.writer().write_process(process);
         file.count_unmeasured(kGenerousSectionBytes);
     });
@@ -161,7 +196,7 @@ void LatestWriter::write_caveat(std::string_view text, CaveatKind kind) {
         std::ranges::count(caveats_, kind, &std::pair<std::string, CaveatKind>::second) == 0;
     if ((caveats_.size() < kMaxRepeatedCaveats || is_new_kind) && std::ranges::none_of(caveats_, is_same))
         caveats_.emplace_back(text, kind);
-    for_each_file([&](Generation& file) {
+    for_each_file_begun([&](Generation& file) {
         file.writer().write_caveat(text, kind);
         file.count_unmeasured(kGenerousSectionBytes + text.size());
     });
@@ -172,7 +207,12 @@ ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentA
                                                std::optional<PageStates> states) {
     uint64_t bytes = kGenerousSectionBytes;
     for (const ResidentArea& area : areas) bytes += area.name.size() + 4 * (area.runs.size() + 2);
-    for_each_file([&](Generation& file) { file.count_unmeasured(bytes); });
+    for_each_file_begun([&](Generation& file) { file.count_unmeasured(bytes); });
+    if (opening_) {
+        opening_->add([=](Generation& file) {
+            file.writer().write_residency(time, areas, most_resident_bytes, states);
+        });
+    }
     if (next_) next_->writer().write_residency(time, areas, most_resident_bytes, states);
     ResidencySummary summary =
         shown_->writer().write_residency(time, std::move(areas), most_resident_bytes, states);
@@ -184,7 +224,7 @@ ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentA
 
 void LatestWriter::write_resident_levels(const std::vector<ResidentLevel>& levels) {
     for (const ResidentLevel& level : levels) figures_.saw_resident(level.bytes);
-    for_each_file([&](Generation& file) {
+    for_each_file_begun([&](Generation& file) {
         std::vector<ResidentLevel> kept = levels;
         std::erase_if(kept, [&](const ResidentLevel& level) { return level.time < file.first_time(); });
         file.writer().write_resident_levels(kept);
@@ -193,6 +233,9 @@ void LatestWriter::write_resident_levels(const std::vector<ResidentLevel>& level
 }
 
 void LatestWriter::write_snapshot(const SnapshotSummary& summary, std::vector<std::string> parts) {
+    // A snapshot has stopped the program for longer than this takes.
+    while (opening_ && !parts.empty()) continue_opening(tuning_.chunk_rows);
+    if (opening_) opening_->add([=](Generation& file) { file.write_snapshot(summary, {}); });
     if (!shown_->write_snapshot(summary, parts) && !parts.empty()) {
         shown_->write_snapshot({.step = step_,
                                 .time = time_,
@@ -213,7 +256,7 @@ void LatestWriter::write_snapshot(const SnapshotSummary& summary, std::vector<st
 }
 
 void LatestWriter::write_symbols(SymbolBatch batch) {
-    for_each_file([&](Generation& file) {
+    for_each_file_begun([&](Generation& file) {
         file.definitions().catch_up();
         file.definitions().add_symbols(batch);
         file.definitions().write_symbols();
@@ -233,6 +276,7 @@ void LatestWriter::mark_progress(Ticks time) {
 void LatestWriter::prepare_ending(Ticks time) {
     if (next_ && time >= due_time_) show_next();
     has_ended_ = true;
+    opening_.reset();
     next_.reset();
     draft_.reset();
     shown_->measure();
@@ -240,6 +284,10 @@ void LatestWriter::prepare_ending(Ticks time) {
 
 void LatestWriter::rest() {
     for_each_file([](Generation& file) { file.writer().rest(); });
+}
+
+void LatestWriter::hurry() {
+    for_each_file_begun([](Generation& file) { file.writer().hurry(); });
 }
 
 uint64_t LatestWriter::finish() {

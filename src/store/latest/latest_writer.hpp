@@ -1,10 +1,12 @@
 #pragma once
 
+#include <future>
 #include <memory>
 
 #include "base/output_file.hpp"
 #include "store/latest/generation.hpp"
 #include "store/latest/keep_policy.hpp"
+#include "store/latest/opening_file.hpp"
 #include "store/latest/standing_notes.hpp"
 
 namespace memreel::store {
@@ -23,6 +25,9 @@ namespace memreel::store {
 // So the path names a valid trace whenever the collector is killed, and a reader keeps the file that it has
 // opened. Rows are encoded twice, but never read again, and memory does not depend on how much is kept.
 //
+// A prologue is as long as there are live blocks, so the next file is first an OpeningFile, which is written
+// in slices. Renaming and deleting files is left to the thread that writes them.
+//
 // Its methods are those of TraceWriter, and take the steps and ids of the whole run.
 class LatestWriter final : public RowConsumer {
 public:
@@ -34,7 +39,9 @@ public:
     void close_chunk() override;
 
     bool census_due() const { return shown_->writer().census_due(); }
-    void write_census(const Generation::BlockLister& for_each_block);
+    bool begin_census();
+    bool add_to_census(std::span<const Block> blocks);
+    void end_census();
     void write_process(const Process& process);
     void write_caveat(std::string_view text, CaveatKind kind);
     ResidencySummary write_residency(Ticks time, std::vector<ResidentArea> areas,
@@ -46,10 +53,16 @@ public:
     // Comes before the last census, and gives up the hidden file.
     void prepare_ending(Ticks time);
     void write_ending(const Ending& ending) { shown_->writer().write_ending(ending); }
-    uint64_t size() { return shown_->writer().size(); }
+    WriteQueue& queue() { return shown_->writer().queue(); }
     void confirm() { shown_->writer().confirm(); }
     void rest();
+    void hurry();
     uint64_t finish();
+
+    // The next file has been begun, and is not yet level with the run. Nothing may be retired meanwhile.
+    bool is_opening_file() const { return opening_ != nullptr; }
+    // Deals with about this many of its blocks or rows.
+    void continue_opening(size_t effort);
 
     // Adds the sites that a later prologue may name, though they have no live block.
     void add_needed(DefinitionSet& used) const;
@@ -64,6 +77,12 @@ private:
     void for_each_file(Work work) {
         work(*shown_);
         if (next_) work(*next_);
+    }
+    // For what has no place among the rows, and so need not wait for the prologue.
+    template <class Work>
+    void for_each_file_begun(Work work) {
+        for_each_file(work);
+        if (opening_) work(opening_->file());
     }
     uint64_t disk_bytes() const { return shown_->bytes() + (next_ ? next_->bytes() : 0); }
     bool needs_measuring();
@@ -90,7 +109,10 @@ private:
     bool is_between_events_ = true;
 
     std::unique_ptr<Generation> shown_;
-    std::unique_ptr<OutputFile> draft_;  // where the next file lies
+    bool takes_census_ = false;          // in the shown file
+    std::shared_future<void> replaced_;  // the file before that is gone
+    std::shared_ptr<OutputFile> draft_;  // where the next file lies
+    std::unique_ptr<OpeningFile> opening_;
     std::unique_ptr<Generation> next_;
     Ticks due_time_ = 0;
     uint64_t measuring_step_ = 0;

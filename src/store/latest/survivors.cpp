@@ -5,7 +5,7 @@
 namespace memreel::store {
 namespace {
 
-constexpr size_t kMinEndsPerSweep = 4096;
+constexpr size_t kSegmentBlocks = 4096;
 
 }  // namespace
 
@@ -28,57 +28,117 @@ void Survivors::apply(std::span<const Row> rows) {
             if (block.placed >= next_step_) {
                 is_live_[block.placed - next_step_] = 0;
             } else {
-                ended_.push_back(block.placed);
+                end(block.placed);
             }
         }
     }
     for (size_t index = 0; index < rows.size(); ++index) {
         if (is_live_[index] == 0) continue;
         const Block& block = rows[index].block;
-        listed_.push_back({block.address, block.size, block.placed, block.birth, origins_[index].time,
-                           origins_[index].was_allocated, block.site, origins_[index].thread});
+        list({block.address, block.size, block.placed, block.birth, origins_[index].time,
+              origins_[index].was_allocated, block.site, origins_[index].thread});
     }
     next_step_ += rows.size();
-    if (ended_.size() >= std::max(kMinEndsPerSweep, listed_.size() / 4)) sweep();
 }
 
 Survivors::Origin Survivors::origin_of(Step placed) const {
     if (placed >= next_step_) return origins_[placed - next_step_];
-    const Survivor& found = *std::ranges::lower_bound(listed_, placed, {}, &Survivor::placed);
+    const Survivor& found =
+        *std::ranges::lower_bound(segments_[segment_of(placed)].blocks, placed, {}, &Survivor::placed);
     return {found.time, found.thread, found.was_allocated};
 }
 
-void Survivors::sweep() {
-    if (ended_.empty()) return;
-    std::ranges::sort(ended_);
-    auto ended = ended_.begin();
-    auto kept = std::ranges::lower_bound(listed_, *ended, {}, &Survivor::placed);
-    for (auto block = kept; block != listed_.end(); ++block) {
-        if (ended != ended_.end() && *ended == block->placed) {
-            ++ended;
-        } else {
-            *kept++ = *block;
-        }
-    }
-    listed_.erase(kept, listed_.end());
-    ended_.clear();
+size_t Survivors::segment_of(Step placed) const {
+    return static_cast<size_t>(std::ranges::upper_bound(firsts_, placed) - firsts_.begin()) - 1;
 }
 
-void Survivors::for_each(const std::function<void(const Survivor&)>& visit) {
-    sweep();
-    // Only a block that was moved or split is out of order.
-    std::vector<const Survivor*> moved;
-    for (const Survivor& block : listed_) {
-        if (block.birth != block.placed) moved.push_back(&block);
+void Survivors::list(const Survivor& block) {
+    if (segments_.empty() || segments_.back().blocks.size() >= kSegmentBlocks) {
+        segments_.emplace_back();
+        firsts_.push_back(block.placed);
     }
-    std::ranges::stable_sort(moved, {}, &Survivor::birth);
-    auto next = moved.begin();
-    for (const Survivor& block : listed_) {
-        if (block.birth != block.placed) continue;
-        for (; next != moved.end() && (*next)->birth < block.birth; ++next) visit(**next);
-        visit(block);
+    segments_.back().blocks.push_back(block);
+}
+
+void Survivors::end(Step placed) {
+    const size_t number = segment_of(placed);
+    Segment& segment = segments_[number];
+    segment.ended.push_back(placed);
+    if (is_frozen_ || segment.ended.size() < segment.blocks.size() / 3) return;
+    sweep(segment, segment.ended.size());
+    if (number == 0 || segments_[number - 1].blocks.size() + segment.blocks.size() > kSegmentBlocks / 2)
+        return;
+    std::vector<Survivor>& earlier = segments_[number - 1].blocks;
+    earlier.insert(earlier.end(), segment.blocks.begin(), segment.blocks.end());
+    segments_.erase(segments_.begin() + static_cast<ptrdiff_t>(number));
+    firsts_.erase(firsts_.begin() + static_cast<ptrdiff_t>(number));
+}
+
+// Takes out the blocks of the first `ends` ends.
+void Survivors::sweep(Segment& segment, size_t ends) {
+    const auto last = segment.ended.begin() + static_cast<ptrdiff_t>(ends);
+    std::sort(segment.ended.begin(), last);
+    auto ended = segment.ended.begin();
+    auto kept = segment.blocks.begin();
+    for (const Survivor& block : segment.blocks) {
+        if (ended != last && *ended == block.placed) {
+            ++ended;
+        } else {
+            *kept++ = block;
+        }
     }
-    for (; next != moved.end(); ++next) visit(**next);
+    segment.blocks.erase(kept, segment.blocks.end());
+    segment.ended.erase(segment.ended.begin(), last);
+    if (segment.blocks.size() > segment.blocks.capacity() / 2) return;
+    segment.blocks.shrink_to_fit();
+    segment.ended.shrink_to_fit();
+}
+
+Survivors::Listing::Listing(Survivors& survivors) : survivors_(survivors), step_(survivors.next_step_) {
+    survivors_.is_frozen_ = true;
+    for (const Segment& segment : survivors_.segments_) earlier_ends_.push_back(segment.ended.size());
+}
+
+bool Survivors::Listing::order_some(size_t& effort) {
+    for (; ordered_segments_ < earlier_ends_.size(); ++ordered_segments_) {
+        if (effort == 0) return false;
+        Segment& segment = survivors_.segments_[ordered_segments_];
+        effort -= std::min(effort, segment.blocks.size());
+        if (earlier_ends_[ordered_segments_] != 0) sweep(segment, earlier_ends_[ordered_segments_]);
+        for (size_t index = 0; index < segment.blocks.size(); ++index) {
+            const Survivor& block = segment.blocks[index];
+            if (block.birth != block.placed && block.placed < step_)
+                moved_.emplace(block.birth, Place{ordered_segments_, index});
+        }
+    }
+    rewind();
+    return true;
+}
+
+void Survivors::Listing::rewind() {
+    next_ = {};
+    next_moved_ = moved_.begin();
+}
+
+// Stays at the block that it returns.
+const Survivor* Survivors::Listing::next_unmoved() {
+    for (; next_.segment < earlier_ends_.size(); next_ = {next_.segment + 1}) {
+        const std::vector<Survivor>& blocks = survivors_.segments_[next_.segment].blocks;
+        for (; next_.block < blocks.size() && blocks[next_.block].placed < step_; ++next_.block) {
+            if (blocks[next_.block].birth == blocks[next_.block].placed) return &blocks[next_.block];
+        }
+    }
+    return nullptr;
+}
+
+const Survivor* Survivors::Listing::next() {
+    const Survivor* unmoved = next_unmoved();
+    if (next_moved_ != moved_.end() && (unmoved == nullptr || next_moved_->first < unmoved->birth)) {
+        const Place place = next_moved_++->second;
+        return &survivors_.segments_[place.segment].blocks[place.block];
+    }
+    ++next_.block;
+    return unmoved;
 }
 
 }  // namespace memreel::store

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
-#include <functional>
+#include <absl/container/btree_map.h>
+
 #include <span>
 #include <vector>
 
@@ -25,14 +25,14 @@ struct Survivor {
 //
 // Most blocks end within the batch of rows that began them, and are never listed. The others are appended to
 // a list. A search of that list for each end would miss the cache, so ends are only noted, and are swept out
-// of the list many at a time.
+// of the list many at a time. The list is cut into segments of a few thousand blocks, so that no sweep is
+// long.
 class Survivors {
 public:
     // The rows must follow those of the last call.
     void apply(std::span<const Row> rows);
 
-    // Visits the live blocks by birth. The pieces of a split mapping share one.
-    void for_each(const std::function<void(const Survivor&)>& visit);
+    class Listing;
 
 private:
     struct Origin {
@@ -41,15 +41,58 @@ private:
         bool was_allocated = true;
     };
 
+    struct Segment {
+        std::vector<Survivor> blocks;  // by `placed`
+        std::vector<Step> ended;       // the `placed` of those that are still listed
+    };
+
+    size_t segment_of(Step placed) const;
     Origin origin_of(Step placed) const;
-    void sweep();
+    void list(const Survivor& block);
+    void end(Step placed);
+    static void sweep(Segment& segment, size_t ends);
 
     Step next_step_ = 0;
-    std::deque<Survivor> listed_;   // by `placed`
-    std::vector<Step> ended_;       // the `placed` of those that are still listed
+    std::vector<Segment> segments_;
+    std::vector<Step>
+        firsts_;              // by segment: no earlier block is in it, and no later one in the segment before
+    bool is_frozen_ = false;  // for a Listing
     std::vector<Origin> origins_;   // by row of the batch
     std::vector<uint8_t> is_live_;  // by row of the batch
     Origin released_;               // of the block that the next rows may move or split
+};
+
+// Gives the blocks that were live when it was made, by birth, while rows go on arriving. The pieces of a
+// split mapping share a birth. There can be only one at a time.
+class Survivors::Listing {
+public:
+    explicit Listing(Survivors& survivors);
+    Listing(const Listing&) = delete;
+    Listing& operator=(const Listing&) = delete;
+    ~Listing() { survivors_.is_frozen_ = false; }
+
+    // Call this until it returns true. It takes the number of blocks that it has looked at from `effort`.
+    bool order_some(size_t& effort);
+    // Null at the end. The block is valid until the next rows.
+    const Survivor* next();
+    void rewind();
+
+private:
+    struct Place {
+        size_t segment = 0;
+        size_t block = 0;
+    };
+
+    const Survivor* next_unmoved();
+
+    Survivors& survivors_;
+    Step step_;
+    std::vector<size_t> earlier_ends_;  // by segment
+    size_t ordered_segments_ = 0;
+    // Only a block that was moved or split is out of order. These are by birth.
+    absl::btree_multimap<Step, Place> moved_;
+    absl::btree_multimap<Step, Place>::const_iterator next_moved_;
+    Place next_;
 };
 
 }  // namespace memreel::store
