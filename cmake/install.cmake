@@ -4,6 +4,8 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS memreel DESTINATION bin)
 install(TARGETS memreel_recorder memreel_mono_module DESTINATION lib/memreel)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libmemreel-recorder.a ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/static.options
+    DESTINATION lib/memreel)
 install(DIRECTORY include/memreel DESTINATION include)
 install(DIRECTORY docs DESTINATION share/doc/memreel)
 install(FILES README.md DESTINATION share/doc/memreel)
@@ -11,12 +13,19 @@ install(FILES LICENSE DESTINATION share/doc/memreel RENAME copyright)
 
 add_library(memreel_header INTERFACE)
 set_target_properties(memreel_header PROPERTIES EXPORT_NAME memreel)
-install(TARGETS memreel_header EXPORT memreel INCLUDES DESTINATION include)
+add_library(memreel_static_program INTERFACE)
+set_target_properties(memreel_static_program PROPERTIES EXPORT_NAME static)
+set(installed $<INSTALL_PREFIX>/lib/memreel)
+target_link_options(memreel_static_program INTERFACE
+    $<INSTALL_INTERFACE:-Wl,@${installed}/static.options,${installed}/libmemreel-recorder.a>)
+install(TARGETS memreel_header memreel_static_program EXPORT memreel INCLUDES DESTINATION include)
 install(EXPORT memreel NAMESPACE memreel:: FILE memreel-config.cmake DESTINATION share/cmake/memreel)
 write_basic_package_version_file(memreel-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/memreel-config-version.cmake DESTINATION share/cmake/memreel)
-configure_file(cmake/memreel.pc.in memreel.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/memreel.pc DESTINATION share/pkgconfig)
+foreach(package memreel memreel-static)
+    configure_file(cmake/${package}.pc.in ${package}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION share/pkgconfig)
+endforeach()
 
 # memreel_generate(KIND PATH) installs the output of `memreel generate KIND` as share/PATH.
 function(memreel_generate kind path)

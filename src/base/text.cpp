@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <clocale>
@@ -62,6 +64,17 @@ std::string printable(std::string_view text) {
         text.remove_prefix(character.bytes);
     }
     return shown;
+}
+
+std::string shell_word(std::string_view word) {
+    const auto is_plain = [](char character) {
+        return absl::ascii_isalnum(static_cast<unsigned char>(character)) ||
+               std::string_view("%+,-./:=@_").find(character) != std::string_view::npos;
+    };
+    std::string text(word);
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) return text;
+    if (printable(word) == word) return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+    return "$'" + printable(absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"'", "\\'"}})) + "'";
 }
 
 size_t width_of(std::string_view text) {

@@ -12,6 +12,8 @@ namespace memreel::inline base {
 // Control characters, direction overrides and invalid UTF-8 become visible escapes such as `\x1b`.
 // Every symbol, path, mark or other text from a trace goes through this on its way to a terminal.
 std::string printable(std::string_view text);
+// Printable, and quoted so that bash reads it back as the same word.
+std::string shell_word(std::string_view word);
 
 // Counts the terminal columns that the text takes.
 size_t width_of(std::string_view text);

@@ -22,10 +22,10 @@ constexpr std::string_view kPackageFolders[] = {
 
 // By file name, wherever they are installed.
 constexpr std::string_view kFoundationModules[] = {
-    "^libc.so",         "^libc-2.",     "^libpthread",  "^libdl.so",     "^libdl-",      "^ld-linux",
-    "^libstdc++.",      "^libc++",      "^libgcc_s.",   "^libgfortran.", "^libstd-",     "^libglib-2.0.",
-    "^libgobject-2.0.", "^libQt*Core.", "^libboost_",   "^libabsl_",     "^libprotobuf", "^libfmt.",
-    "^libtbb",          "^lib*phobos",  "^lib*druntime"};
+    "^libc.so",      "^libc-2.",         "^libpthread",  "^libdl.so",    "^libdl-",       "^ld-linux",
+    "^ld-musl",      "^libstdc++.",      "^libc++",      "^libgcc_s.",   "^libgfortran.", "^libstd-",
+    "^libglib-2.0.", "^libgobject-2.0.", "^libQt*Core.", "^libboost_",   "^libabsl_",     "^libprotobuf",
+    "^libfmt.",      "^libtbb",          "^lib*phobos",  "^lib*druntime"};
 constexpr std::string_view kDependencyModules[] = {"^python3*", "^python$",     "^libpython3",
                                                    "^libjvm.",  "^libcoreclr.", "^libQt"};
 

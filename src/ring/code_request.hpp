@@ -38,7 +38,8 @@ struct CodeMailbox {
     Answer answer;
 };
 
-// A module's .debug_frame, which is not loaded with it, in a form that the recorder can search:
+// A module's .debug_frame, which is not loaded with it, and an .eh_frame without an index, in a form that the
+// recorder can search:
 //
 //   | uint64_t count | FrameTableEntry[count], sorted | CIEs and FDEs, as .eh_frame has them |
 //

@@ -187,6 +187,8 @@ struct Control {
     // A futex. While an attach holds this at 1, a thread waits before its first event, and so outside the
     // allocator. That lets the collector find the heap at rest however busy the threads are.
     std::atomic<uint32_t> gate_is_closed{0};
+    // Set before the first ring.
+    std::atomic<bool> uses_musl{false};
 };
 static_assert(sizeof(Control) <= kMinPageBytes);
 

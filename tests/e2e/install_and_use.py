@@ -22,6 +22,8 @@ project(user C)
 find_package(memreel 0.1 REQUIRED)
 add_executable(with_cmake main.c)
 target_link_libraries(with_cmake memreel::memreel)
+add_executable(static_with_cmake main.c)
+target_link_libraries(static_with_cmake -static memreel::static)
 """
 # The sources as they are now, committed or not, become a repository to clone.
 BUILD = """
@@ -59,8 +61,17 @@ class Installation(unittest.TestCase):
         as_user("cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", ".")
         as_user("ninja")
         as_user("sh", "-c", 'eval "gcc -g $(pkg-config --cflags memreel) main.c -o with_pkg_config"')
+        static = (
+            "gcc -g -static main.c $(pkg-config --cflags --libs memreel-static) -o static_with_pkg_config"
+        )
+        as_user("sh", "-c", f'eval "{static}"')
         memreel = prefix / "bin/memreel"
-        for program in ["./with_cmake", "./with_pkg_config"]:
+        for program in [
+            "./static_with_cmake",
+            "./static_with_pkg_config",
+            "./with_cmake",
+            "./with_pkg_config",
+        ]:
             as_user(memreel, "record", "-o", "t.reel", "--", program)
             self.assertEqual(
                 json.loads(as_user(memreel, "tree", "t.reel", "--heap=pool", "--json"))["bytes"], 4242

@@ -11,7 +11,7 @@ RECORDER = MEMREEL.parents[1] / "lib/memreel/libmemreel-recorder.so"
 class RecorderLibrary(MemreelTest):
     def test_needs_only_libc(self):
         needed = re.findall(r"NEEDED.*\[(.*)\]", self.shell(f"readelf -d '{RECORDER}'").stdout)
-        self.assertEqual({name for name in needed if not name.startswith("ld-linux")}, {"libc.so.6"})
+        self.assertEqual(needed, ["libc.so.6"])
 
     def test_has_no_variable_that_is_initialised_at_run_time(self):
         # Hooks run before initialisers do, which would then wipe what the hooks have stored.

@@ -10,12 +10,15 @@ LOADER, PROTECTIONS = {
     "x86_64": ("/lib64/ld-linux-x86-64.so.2", "x86 feature: IBT, SHSTK"),
     "aarch64": ("/lib/ld-linux-aarch64.so.1", "AArch64 feature: BTI, PAC"),
 }[platform.machine()]
+# Each C library has only some of these.
+WEAK_IMPORTS = {"_r_debug", "__libc_stack_end", "_dl_debug_addr"}
 
 
 class RecorderLinking(MemreelTest):
     def test_imports_only_what_libc_of_glibc_2_17_has(self):
         for library in LIBRARIES:
             imports = self.shell(f"nm -D --undefined-only --format=just-symbols '{library}'").stdout.split()
+            imports = set(imports) - WEAK_IMPORTS
             self.assertGreater(len(imports), 3)
             for symbol in imports:
                 with self.subTest(symbol):

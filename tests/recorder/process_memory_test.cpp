@@ -3,18 +3,31 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 
 #include <thread>
 
 #include "recorder/fake_stack.hpp"
-#include "recorder/linking/libc.hpp"
+#include "recorder/linking/first_stack.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/module_finder.hpp"
-#include "recorder/unwind/own_stack.hpp"
+#include "recorder/linking/next.hpp"
 
 namespace memreel::recorder {
 
 // As with a glibc before 2.35.
-FindObject* libc_find_object() { return nullptr; }
+const Linkage& linkage() {
+    static const Linkage kLinkage{
+        .libc = &kGlibc,
+        .modules = &_r_debug,
+        .executable_segments = {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)},
+        .first_stack_pointer = find_first_stack_pointer()};
+    return kLinkage;
+}
+
+// Nothing here calls on to libc.
+Definition find_definition(const char* /*name*/, Among /*among*/) { return {}; }
+void* past_patch(void* function) { return function; }
 
 namespace {
 
@@ -39,10 +52,10 @@ TEST(OwnStack, IsThatWhichLibcReports) {
         pthread_attr_getstack(&attributes, &low, &size);
         pthread_attr_getguardsize(&attributes, &guard);
         pthread_attr_destroy(&attributes);
-        const StackBounds own = find_own_stack();
+        const StackBounds own = kGlibc.own_stack();
         // The guard is at least as large as the processor's largest page, whatever libc reports.
         EXPECT_EQ(own.floor, reinterpret_cast<uint64_t>(low) - std::max(guard, ring::kMaxPageBytes));
-        EXPECT_EQ(find_end_of_stack_memory(pthread_self()), reinterpret_cast<uint64_t>(low) + size);
+        EXPECT_EQ(kGlibc.new_stack(pthread_self(), size).top, reinterpret_cast<uint64_t>(low) + size);
         EXPECT_LT(own.top, reinterpret_cast<uint64_t>(low) + size);
         EXPECT_GT(own.top, reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
     }).join();
@@ -50,8 +63,8 @@ TEST(OwnStack, IsThatWhichLibcReports) {
 
 TEST(OwnStack, HoldsTheFramesOfTheFirstThread) {
     const auto frame = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
-    EXPECT_LT(find_own_stack().floor, frame);
-    EXPECT_LT(find_own_stack().top - frame, 1U << 20);
+    EXPECT_LT(kGlibc.own_stack().floor, frame);
+    EXPECT_LT(kGlibc.own_stack().top - frame, 1U << 20);
 }
 
 TEST(ModuleFinder, AgreesWithTheLoaderOnEveryModule) {

@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace memreel::cli {
 
-// Printable, and quoted so that bash reads it back as the same word.
-std::string shell_word(std::string_view word);
+// Each as shell_word() gives it.
 std::string shell_words(std::span<const std::string> words);
 
 }  // namespace memreel::cli

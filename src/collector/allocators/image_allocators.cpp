@@ -139,7 +139,13 @@ void ImageAllocators::reply(const ring::ModuleQuery& query, size_t functions) {
     wake_futex(&mailbox.answered);
 }
 
+void ImageAllocators::note_musl() {
+    if (parts_.rings.control().uses_musl && !std::exchange(has_noted_musl_, true))
+        parts_.ingest.note({.kind = NoteKind::kAllocator, .text = "musl"});
+}
+
 void ImageAllocators::catch_up() {
+    note_musl();
     if (std::chrono::steady_clock::now() < last_query_ + kPauseInLoading) return;
     search_stripped_modules();
     check_unasked_modules();
@@ -151,6 +157,7 @@ void ImageAllocators::catch_up() {
 }
 
 void ImageAllocators::finish(bool has_children) {
+    note_musl();
     search_stripped_modules();
     check_unasked_modules();
     if (parts_.process.start != StartKind::kLaunch || has_children) return;

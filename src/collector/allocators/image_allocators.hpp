@@ -46,6 +46,7 @@ private:
         std::optional<uint64_t> key;  // if it is plain otherwise
     };
 
+    void note_musl();
     void search_stripped_modules();
     void check_unasked_modules();
     std::string path_of(const std::string& loader_name) const;
@@ -63,6 +64,7 @@ private:
     std::chrono::steady_clock::time_point last_query_ = std::chrono::steady_clock::now();
     std::vector<Unsearched> unsearched_;
     std::optional<std::string> environment_;
+    bool has_noted_musl_ = false;
     bool has_named_missing_pools_ = false;
     std::set<std::string> said_;
     size_t modules_checked_ = 0;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "ring/extension_list.hpp"
+#include "ring/static_note.hpp"
 
 namespace memreel::collector {
 namespace {
@@ -172,6 +173,17 @@ void find_family(const ModuleCode& module, const AllocatorFamily& family, Findin
     findings.allocators.push_back(builder.take());
 }
 
+// A static program has libc's allocator in it. The recorder's wrappers stand for that.
+bool is_libcs_malloc(const ModuleCode& module, const FunctionSymbol& malloc) {
+    const FunctionSymbol* musls = module.function("default_malloc");
+    return module.function("_int_malloc") != nullptr ||
+           (musls != nullptr && musls->address == malloc.address);
+}
+
+bool has_recorder_linked_in(const ModuleCode& module) {
+    return module.binary().section(ring::kStaticNoteSection) != nullptr;
+}
+
 }  // namespace
 
 void find_known_allocators(const ModuleCode& module, bool is_executable, Findings& findings) {
@@ -179,6 +191,7 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
     const auto is_named_malloc = [](const FunctionSymbol& function) { return function.name == "malloc"; };
     const auto malloc = std::ranges::find_if(module.plain_functions(), is_named_malloc);
     if (malloc == module.plain_functions().end() || module.function("free") == nullptr) return;
+    if (has_recorder_linked_in(module) && is_libcs_malloc(module, *malloc)) return;
     // A library that only exports a malloc is a wrapper behind the preloaded hooks, or is never called.
     const bool has_family = !findings.allocators.empty();
     if (!is_executable && malloc->is_exported && !has_family) return;
@@ -205,7 +218,7 @@ void find_known_allocators(const ModuleCode& module, bool is_executable, Finding
 }
 
 bool may_hide_allocator(const ModuleCode& module) {
-    return module.is_stripped() && module.imports("madvise");
+    return module.is_stripped() && (module.imports("madvise") || has_recorder_linked_in(module));
 }
 
 std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module,

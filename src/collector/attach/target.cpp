@@ -26,12 +26,22 @@ size_t count_recorder_mappings(uint32_t pid) {
 
 const TargetModule& find_loader(const TargetModules& modules) {
     const auto found = std::ranges::find_if(modules.all(), is_loader_name, &TargetModule::file_name);
+    // Some systems have ld-musl as a link to a file of the second name.
+    if (std::ranges::any_of(modules.all(), [](const TargetModule& module) {
+            return module.file_name().starts_with("ld-musl") || module.file_name() == "libc.so";
+        })) {
+        throw Error(
+            "it uses musl, whose loader cannot give a running program's threads the storage that the "
+            "recorder "
+            "needs; start it with `memreel record` instead");
+    }
     if (found == modules.all().end()) {
         throw Error(
-            "it is linked statically, so it cannot load the recorder; link it dynamically with glibc");
+            "it is linked statically, so it cannot load the recorder; link it with {} and start it with "
+            "`memreel "
+            "record`",
+            static_link_option());
     }
-    if (found->file_name().starts_with("ld-musl"))
-        throw Error("it uses musl, and the recorder needs glibc; run it in an image that has glibc");
     return *found;
 }
 

@@ -3,14 +3,27 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace memreel::collector {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+fs::path library_folder() {
+    return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/memreel";
+}
+
+}  // namespace
+
+std::string static_link_option() {
+    return shell_word(
+        fmt::format("-Wl,@{0}/static.options,{0}/libmemreel-recorder.a", library_folder().string()));
+}
+
 RecorderLibrary::RecorderLibrary() {
-    const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-    const fs::path library = prefix / "lib/memreel" / kRecorderName;
+    const fs::path library = library_folder() / kRecorderName;
     path_ = library.string();
     if (!fs::exists(library)) throw Error("the recorder is missing: there is no {}", path_);
     // The loader splits LD_PRELOAD at spaces and colons and expands `$`, so such a path needs an alias.

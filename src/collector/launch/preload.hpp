@@ -14,6 +14,9 @@ inline bool is_recorder_mapping(std::string_view name, std::string_view library)
            (name.starts_with("/memfd:") && name.find(kRecorderName) != std::string_view::npos);
 }
 
+// What the compiler must be given to link the recorder into a static program, as one word of the shell.
+std::string static_link_option();
+
 // The recorder library, under a path that LD_PRELOAD can hold.
 class RecorderLibrary {
 public:

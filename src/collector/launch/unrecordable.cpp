@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "collector/launch/preload.hpp"
 #include "collector/machine.hpp"
+#include "ring/static_note.hpp"
 #include "symbols/elf/elf_file.hpp"
 
 namespace memreel::collector {
@@ -25,13 +27,35 @@ bool gains_privileges(const File& file) {
            (getuid() != 0 && fgetxattr(file.descriptor(), "security.capability", nullptr, 0) > 0);
 }
 
-std::optional<std::string> loader_of(const symbols::ElfFile& elf, const File& file) {
+bool has_interpreter(const symbols::ElfFile& elf) {
     GElf_Phdr segment{};
     for (int i = 0; gelf_getphdr(elf.elf(), i, &segment) != nullptr; ++i) {
-        if (segment.p_type == PT_INTERP)
-            return file.read_at(segment.p_offset, std::min<size_t>(segment.p_filesz, 256));
+        if (segment.p_type == PT_INTERP) return true;
     }
-    return std::nullopt;
+    return false;
+}
+
+// A loader has no interpreter, but when it is run as a command it still honours LD_PRELOAD. glibc's and
+// musl's export this function for debuggers.
+bool is_loader(const symbols::ElfFile& elf) {
+    const symbols::ElfSection* names = elf.section(".dynstr");
+    return names != nullptr &&
+           symbols::bytes_of(elf_getdata(names->handle, nullptr)).find("_dl_debug_state") !=
+               std::string::npos;
+}
+
+// By its segments, since a program may have been stripped of its table of sections too.
+bool has_static_recorder(const symbols::ElfFile& elf, const File& file) {
+    constexpr size_t kMaxNoteBytes = 64 << 10;
+    constexpr ring::StaticNote kNote;
+    const std::string_view note(reinterpret_cast<const char*>(&kNote), sizeof kNote);
+    GElf_Phdr segment{};
+    for (int i = 0; gelf_getphdr(elf.elf(), i, &segment) != nullptr; ++i) {
+        if (segment.p_type == PT_NOTE &&
+            file.read_at(segment.p_offset, std::min(segment.p_filesz, kMaxNoteBytes)).find(note) != note.npos)
+            return true;
+    }
+    return false;
 }
 
 Unrecordable unrecordable(const std::string& path, std::string_view cause, std::string_view cure,
@@ -49,17 +73,16 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
     const std::unique_ptr<symbols::ElfFile> elf = symbols::ElfFile::open(path);
     GElf_Ehdr header{};
     if (elf == nullptr || gelf_getehdr(elf->elf(), &header) == nullptr) return std::nullopt;
-    const std::optional<std::string> loader = loader_of(*elf, file);
-    // The loader has no interpreter either, but when it is run as a command it still honours LD_PRELOAD.
-    if (!loader && path.find("ld-linux") == std::string::npos && !path.ends_with("/ld.so")) {
-        return unrecordable(path, "is statically linked", "Link it dynamically (without -static)");
-    }
     if (header.e_machine != kElfMachine || header.e_ident[EI_CLASS] != ELFCLASS64) {
         return unrecordable(path, fmt::format("is not an {} program", kProcessor),
                             fmt::format("Build it for {}", kProcessor), true);
     }
-    if (loader && loader->find("ld-musl") != std::string::npos)
-        return unrecordable(path, "uses musl", "Build it for glibc", true);
+    if (!has_interpreter(*elf) && !is_loader(*elf) && !has_static_recorder(*elf, file)) {
+        return {
+            {fmt::format("{} is statically linked without the recorder, so its memory cannot be recorded. "
+                         "Link it dynamically, or with this option: {}",
+                         path, static_link_option())}};
+    }
     if (gains_privileges(file)) {
         return unrecordable(path, "is setuid, setgid or has capabilities",
                             "Record a copy of it, as the user that it needs to be");

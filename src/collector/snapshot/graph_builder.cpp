@@ -248,15 +248,21 @@ private:
         const RootArea& area = scan_.areas[position];
         const bool is_libc =
             area.kind == RootKind::kVariable && is_libc_name(scan_.modules[*area.owner].file_name());
+        const bool is_static = area.kind == RootKind::kVariable && scan_.modules.size() == 1;
         std::vector<size_t> unnamed;
         std::optional<uint64_t> current;
         const size_t node = blocks() + position;
         for (size_t word = scan_.first_words[node]; word < scan_.first_words[node + 1]; ++word) {
             const NodeId target = target_of(word);
             if (target == kNoBlock) continue;
-            if (is_libc && is_next_chunk_header(target_offset_of(word), scan_.layout.sizes[target])) continue;
             const uint64_t address = area.range.begin + scan_.word_offsets[word];
             const std::optional<Variable> variable = variable_at(area, address);
+            // In a static program glibc's variables are the executable's, and may have no names.
+            const bool may_be_glibcs =
+                is_libc || (is_static && (!variable || variable->symbol.linkage_name == "main_arena"));
+            if (may_be_glibcs && !scan_.layout.uses_musl &&
+                is_next_chunk_header(target_offset_of(word), scan_.layout.sizes[target]))
+                continue;
             if (!variable) {
                 unnamed.push_back(word);
                 continue;

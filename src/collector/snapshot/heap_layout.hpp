@@ -51,6 +51,7 @@ struct HeapLayout {
     // root.
     bool has_all_blocks = true;
     bool is_forked = false;
+    bool uses_musl = false;
 };
 
 }  // namespace memreel::collector

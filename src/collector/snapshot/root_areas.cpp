@@ -3,6 +3,7 @@
 #include "collector/launch/preload.hpp"
 #include "collector/machine.hpp"
 #include "collector/residency/resident_areas.hpp"
+#include "collector/snapshot/musl_memory.hpp"
 #include "collector/snapshot/threads/thread_layout.hpp"
 #include "ring/shared_memory.hpp"
 
@@ -89,6 +90,8 @@ private:
                 paint(mapping.range, RootKind::kStack);
         } else if (!layout_.has_all_blocks) {
             return paint(mapping.range, RootKind::kMapping, {}, "memory that is older than the trace");
+        } else if (layout_.uses_musl) {
+            paint_beside_musls_groups(mapping);
         } else if (mapping.name != "[heap]" && !has_small_malloc_block(mapping.range)) {
             paint(mapping.range, RootKind::kMapping, {}, mapping.name);
             erase_glibc_heaps(mapping.range);
@@ -98,6 +101,19 @@ private:
             areas_.erase(part);
             if (!by_allocator && !has_small_malloc_block(part))
                 paint(part, RootKind::kMapping, {}, mapping.name);
+        }
+    }
+
+    // musl's malloc also gets the unused ends of each module's pages, and keeps its tables in the break.
+    void paint_beside_musls_groups(const ScannedMapping& mapping) {
+        if (mapping.name == "[heap]" ||
+            (mapping.is_file() && module_at(process_.modules, mapping.range.begin)))
+            return;
+        paint(mapping.range, RootKind::kMapping, {}, mapping.name);
+        for (const Range& group : find_malloc_groups(process_.memory, mapping.range)) areas_.erase(group);
+        for (const MappedModule& module : process_.modules) {
+            for (const Range& data : module.data)
+                areas_.erase(own_pages_around(data).clipped_to(mapping.range));
         }
     }
 
@@ -159,10 +175,19 @@ private:
         }
     }
 
+    bool has_guard_below(uint64_t address) const {
+        const ScannedMapping* mapping = process_.memory.mapping_at(address);
+        const ScannedMapping* below =
+            mapping != nullptr ? process_.memory.mapping_at(mapping->range.begin - 1) : nullptr;
+        return below != nullptr && !below->accessible;
+    }
+
     // The stack that the thread began on. It may be running on another, such as a fiber's.
     Range home_stack_of(const ThreadContext& thread) const {
         if (thread.stack_pointer >= main_stack_.begin && thread.stack_pointer <= main_stack_.end)
             return main_stack_;
+        // With musl the first thread's storage lies among blocks.
+        if (layout_.uses_musl && !has_guard_below(thread.thread_pointer)) return {};
         // glibc puts a thread's storage at the top of its stack.
         const uint64_t inside = thread.thread_pointer != 0 ? thread.thread_pointer : thread.stack_pointer;
         const ScannedMapping* mapping = process_.memory.mapping_at(inside);
@@ -195,6 +220,11 @@ private:
             const uint64_t pointer = process_.threads[thread].thread_pointer;
             const ScannedMapping* mapping = process_.memory.mapping_at(pointer);
             if (mapping == nullptr) continue;
+            if (layout_.uses_musl) {
+                for (const Range& part : find_musl_thread_storage(process_.memory, pointer, process_.modules))
+                    paint(part, RootKind::kThreadStorage, thread);
+                continue;
+            }
             Range storage = thread_storage_around(pointer, storage_bytes).clipped_to(mapping->range);
             if (used[thread].end == pointer) storage.begin = std::max(storage.begin, used[thread].begin);
             paint(storage, RootKind::kThreadStorage, thread);

@@ -34,17 +34,33 @@ constexpr SnapshotTrigger trigger_of(SnapshotCause cause) {
     return kTriggers[index_of(cause)];
 }
 
-std::vector<HeapLayout::Owner> owners_of_sites(const CatalogBuilder& definitions) {
+std::vector<HeapLayout::Owner> owners_of_sites(const CatalogBuilder& definitions, bool uses_musl) {
     using Owner = HeapLayout::Owner;
     std::vector<bool> is_loader;
     for (const Module& module : definitions.modules())
         is_loader.push_back(module.path == kOldLoaderBlocks ||
                             is_loader_name(std::string_view(module.path).substr(module.path.rfind('/') + 1)));
     const Catalog& catalog = definitions.catalog();
+    // In a static program the loader's code cannot be told from the rest. There it allocates only inside
+    // pthread_create, a few frames from the call that has mapped a stack.
+    absl::flat_hash_set<StackId> thread_starts;
+    for (const Site& site : catalog.sites) {
+        if (catalog[site.class_name] == kThreadStackClass) thread_starts.insert(site.stack);
+    }
+    const auto is_in_thread_start = [&](StackId stack) {
+        constexpr int kMaxFrames = 4;
+        for (int frames = 0; frames < kMaxFrames && stack != StackId::kEmpty; ++frames) {
+            if (thread_starts.contains(stack = catalog[stack].caller)) return true;
+        }
+        return false;
+    };
     std::vector<Owner> owners;
     owners.reserve(catalog.sites.size());
     for (const Site& site : catalog.sites) {
-        const bool by_loader = is_loader[index_of(catalog[catalog[site.stack].frame].module)];
+        // musl's loader is its libc too, and does not call the public malloc.
+        const bool by_loader =
+            !uses_musl && (is_loader[index_of(catalog[catalog[site.stack].frame].module)] ||
+                           is_in_thread_start(site.stack));
         owners.push_back(catalog[site.heap].kind != HeapKind::kMalloc ? Owner::kCustom
                          : by_loader                                  ? Owner::kLoader
                                                                       : Owner::kMalloc);
@@ -263,7 +279,8 @@ HeapLayout Snapshotter::list_heap() {
                       .recorder_file = parts_.context.recorder_file,
                       .executable = parts_.process.executable,
                       .has_all_blocks = knows_all_blocks(),
-                      .is_forked = parts_.process.start == StartKind::kFork};
+                      .is_forked = parts_.process.start == StartKind::kFork,
+                      .uses_musl = parts_.rings.control().uses_musl};
     layout.reserve(ingest.live_blocks());
     if (inherited_) {
         if (inherited_sites_.empty()) {
@@ -286,7 +303,7 @@ HeapLayout Snapshotter::list_heap() {
             layout.add(block);
         }
     });
-    layout.owners = owners_of_sites(ingest.definitions());
+    layout.owners = owners_of_sites(ingest.definitions(), layout.uses_musl);
     layout.python_sites = find_python_sites(catalog);
     return layout;
 }

@@ -47,8 +47,11 @@ std::vector<std::string> remedies_for(const ResidentMemory& memory, AllocatorCla
         "glibc by itself gives back only the top of its main heap. Call malloc_trim(0) after freeing "
         "much; MALLOC_MMAP_THRESHOLD_=131072 keeps large blocks out of that heap.");
     add_if_large(memory.bytes_of(PartKind::kKeptByAllocator),
-                 fmt::format("The allocator holds on to free pages. Shorten its delay: {}.",
-                             decay_setting_of(allocator)));
+                 allocator == AllocatorClasses::Allocator::kMusl
+                     ? "musl's malloc gives back a group of slots only when all of them are free, and has no "
+                       "setting for that. Free blocks of one size together, or use another allocator."
+                     : fmt::format("The allocator holds on to free pages. Shorten its delay: {}.",
+                                   decay_setting_of(allocator)));
     add_if_large(
         memory.bytes_of(PartKind::kRounding),
         "The allocator rounds each request up to a size class, so trimming cannot help. `memreel waste` "

@@ -28,7 +28,11 @@ struct Owner {
     auto operator<=>(const Owner&) const = default;
 };
 
-Owner owner_of(const ResidentArea& area) {
+Owner owner_of(const ResidentArea& area, const AllocatorClasses& classes) {
+    // musl's malloc maps its memory past the hooks, and in no way that would tell it apart.
+    if (classes.allocator() == AllocatorClasses::Allocator::kMusl &&
+        (area.kind == AreaKind::kBreak || area.kind == AreaKind::kAnonymous))
+        return {kKeptByAllocator};
     switch (area.kind) {
         case AreaKind::kFile: return {kFiles, area.name};
         case AreaKind::kStaticData: return {kStaticData, area.name};
@@ -127,7 +131,7 @@ private:
         const RangeMap<size_t> mapped = mapping_owners();
         std::vector<PageLedger::Run> runs;
         for (const ResidentArea& area : areas) {
-            const size_t owner = index_for(owner_of(area));
+            const size_t owner = index_for(owner_of(area, classes_));
             if (area.kind == AreaKind::kStack) part(kStacks).count += area.count;
             if (area.kind == AreaKind::kArena && divides_heap_) part(kKeptByThreadArenas).count += area.count;
             uint64_t unlocated = area.bytes;

@@ -8,8 +8,9 @@ namespace memreel::query {
 namespace {
 
 constexpr std::string_view kLoader = "^ld-linux";
-constexpr std::string_view kLibraries[] = {"^libc.so", "^libc-2.",      "^libpthread",  "^libdl.so",
-                                           "^libnss_", "^libstdc++.so", "^libgcc_s.so", kLoader};
+constexpr std::string_view kLibraries[] = {"^libc.so",     "^libc-2.", "^libpthread",
+                                           "^libdl.so",    "^libnss_", "^libstdc++.so",
+                                           "^libgcc_s.so", "^ld-musl", kLoader};
 
 // The functions whose blocks the runtime keeps. Exported ones are preferred, since libc's internal names are
 // known only with its debug symbols.
@@ -25,6 +26,8 @@ constexpr std::string_view kKeepers[] = {
     // The environment, exit handlers and the loader's errors
     "^setenv$", "^putenv$", "^__add_to_environ$", "^__cxa_atexit$", "^__new_exitfn$", "^on_exit$",
     "^__register_atfork$", "^pthread_setspecific$", "^dlerror$", "^dlopen$", "^dlsym$", "^_dlerror_run$",
+    // The tables of threads whose stacks a static glibc keeps for reuse
+    "^_dl_allocate_tls$",
     // The buffers of the C++ standard streams
     "^std::ios_base::sync_with_stdio(", "^std::ios_base::Init::Init("};
 constexpr std::string_view kStreamBuffer = "^_IO_*file_doallocate$";
@@ -45,7 +48,7 @@ Role role_of(const store::Trace& trace, FrameId frame) {
     if (names::matches_pattern(kLoader, module) ||
         frames[frames.locations(frame).front().function] == kExceptionPool)
         return Role::kKeeps;
-    if (!is_runtime_module(module)) return Role::kProgram;
+    if (!is_runtime_module(module) && !may_be_static_runtime(trace, frame)) return Role::kProgram;
     for (const store::Location& location : frames.locations(frame)) {
         if (matches_any(kKeepers, frames[location.function])) return Role::kKeeps;
         if (names::matches_pattern(kStreamBuffer, frames[location.function])) return Role::kBuffersStream;
@@ -56,6 +59,17 @@ Role role_of(const store::Trace& trace, FrameId frame) {
 }  // namespace
 
 bool is_runtime_module(std::string_view name) { return matches_any(kLibraries, name); }
+
+// A dynamic program's stacks begin in libc. The archives of the runtime have no line tables.
+bool may_be_static_runtime(const store::Trace& trace, FrameId frame) {
+    const store::FrameConverter& frames = trace.frames();
+    if (!frames.has_symbol(frame) || !frames[frames.locations(frame).front().file].empty()) return false;
+    // A static program has the executable, and at most the vDSO, beside the entry for no module.
+    if (frames.modules().size() > 3 || !trace.process().platform.starts_with("Linux")) return false;
+    return std::ranges::none_of(frames.modules(), [](const Module& module) {
+        return is_runtime_module(std::string_view(module.path).substr(module.path.rfind('/') + 1));
+    });
+}
 
 bool is_kept_by_runtime(const store::Trace& trace, FrameId frame) {
     const Role role = role_of(trace, frame);

@@ -13,6 +13,8 @@ std::vector<SiteId> exception_pool_sites(const store::Trace& trace);
 
 // Whether the module with this file name is one of those three, or a part of one.
 bool is_runtime_module(std::string_view name);
+// Whether the frame may be theirs although it is in the executable, because that is static.
+bool may_be_static_runtime(const store::Trace& trace, FrameId frame);
 // Whether the runtime keeps for itself the blocks that are allocated under this frame.
 bool is_kept_by_runtime(const store::Trace& trace, FrameId frame);
 

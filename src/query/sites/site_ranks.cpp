@@ -79,6 +79,11 @@ SiteRank SiteRanks::of(FrameId frame, const store::Location& location) {
     // What a claimed module has inlined from other libraries is still theirs.
     if (module.is_claimed) return function.rank == SiteRank::kFoundation ? function.rank : SiteRank::kOwn;
     if (module.is_runtime && is_kept_by_runtime(trace_, frame)) return SiteRank::kKeeper;
+    if (may_be_static_runtime(trace_, frame)) {
+        if (is_kept_by_runtime(trace_, frame)) return SiteRank::kKeeper;
+        // Such names are reserved for the runtime.
+        if (frames[location.function].starts_with('_')) return std::min(SiteRank::kFoundation, function.rank);
+    }
     return std::min(module.rank, function.rank);
 }
 

@@ -10,7 +10,7 @@ namespace memreel::query {
 // How the allocator behind malloc rounds a request up.
 class AllocatorClasses {
 public:
-    enum class Allocator : uint8_t { kGlibc, kJemalloc, kTcmalloc, kMimalloc };
+    enum class Allocator : uint8_t { kGlibc, kJemalloc, kTcmalloc, kMimalloc, kMusl };
 
     explicit AllocatorClasses(Allocator allocator, uint64_t page_size = kMinPageSize)
         : allocator_(allocator), page_size_(page_size) {}

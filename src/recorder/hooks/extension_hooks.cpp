@@ -6,6 +6,7 @@
 
 #include "recorder/hooks/allocator_call.hpp"
 #include "recorder/linking/binding.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "ring/extension_list.hpp"
 
 namespace memreel::recorder {
@@ -100,7 +101,7 @@ void list_extension_hooks() {
             }
         }
         // What comes after the loader may be a plugin, which could be unloaded with its patches.
-        return count == allocators.size() || module.bias() == _r_debug.r_ldbase;
+        return count == allocators.size() || module.bias() == module_list().r_ldbase;
     });
 }
 

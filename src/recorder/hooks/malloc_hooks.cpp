@@ -6,6 +6,7 @@
 #include <bit>
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/linking/libc_redirect.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/module_finder.hpp"
 
 using namespace memreel::recorder;
@@ -43,7 +44,7 @@ MEMREEL_INLINE void notice_dlopen() {
     if (!guard) return;
     session.sweep_modules(*guard);
     // The loader raises this version to tell debuggers that there is a second namespace.
-    if (_r_debug.r_version > 1 && !warned_of_namespace.exchange(true)) {
+    if (module_list().r_version > 1 && !warned_of_namespace.exchange(true)) {
         guard->ring.write_with_text(
             Kind::kCaveat, 0, {},
             {"Libraries that were loaded with dlmopen have their own malloc, which is not seen."});

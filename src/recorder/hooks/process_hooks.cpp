@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/patched/patched_modules.hpp"
 #include "recorder/runtimes/perf_map.hpp"
@@ -50,7 +51,7 @@ void memreel::recorder::watch_process() {
     note_stale_perf_map();
     static constinit std::atomic<bool> follows_forks;
     if (!follows_forks.exchange(true))
-        guard.call_allocator([] { return pthread_atfork(before_fork, in_parent, in_child); });
+        guard.call_allocator([] { return c_library().watch_forks(before_fork, in_parent, in_child); });
 }
 
 extern "C" {

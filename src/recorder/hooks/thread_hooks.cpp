@@ -1,13 +1,12 @@
 // Starting and joining threads. libc maps their stacks without going through mmap's hook, so these hooks
-// work out where the stacks are. A pthread_t is the address of the thread's descriptor, which glibc puts
-// above the stack, in the same memory.
+// work out where the stacks are.
 
 #include <pthread.h>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
-#include "recorder/unwind/own_stack.hpp"
 
 using namespace memreel::recorder;
 
@@ -24,25 +23,20 @@ constinit Next<int(const pthread_attr_t*, void**, size_t*)> next_stack{"pthread_
 }
 
 size_t stack_size_of(const pthread_attr_t* attributes) {
-    // Zeroed attributes stand for the default size.
+    // Zeroed attributes stand for the default size. With musl they give 0, which is near enough.
     const pthread_attr_t defaults{};
     size_t size = 0;
     next_stack_size(attributes != nullptr ? attributes : &defaults, &size);
     return size;
 }
 
-// glibc keeps the top of a stack that the program provides, and gives back the top less the size.
+// glibc keeps the top of a stack that the program provides, and gives back the top less the size. musl
+// fails if there is none.
 bool provides_stack(const pthread_attr_t* attributes) {
     void* bottom = nullptr;
     size_t size = 0;
     return attributes != nullptr && next_stack(attributes, &bottom, &size) == 0 &&
            reinterpret_cast<uint64_t>(bottom) + size != 0;
-}
-
-// Returns 0 if it cannot be known. The new thread may already have freed the memory that holds its id.
-uint64_t top_of_stack(const pthread_t* thread) {
-    uint64_t id = 0;
-    return read_safely(reinterpret_cast<uint64_t>(thread), id) ? find_end_of_stack_memory(id) : 0;
 }
 
 }  // namespace
@@ -61,9 +55,11 @@ MEMREEL_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attri
         error = next_create(thread, attributes, run, argument);
     if (error != 0 || is_provided) return error;
     if (const ReentrancyGuard guard; guard) {
-        const uint64_t bytes = memreel::ring::round_down_to_page(size);
-        if (const uint64_t top = top_of_stack(thread); top > bytes)
-            guard->ring.write(Kind::kStackMapped, guard->stack_of(Caller::here()), top - bytes, bytes);
+        // The new thread may already have freed the memory that holds its id.
+        uint64_t id = 0;
+        if (!read_safely(reinterpret_cast<uint64_t>(thread), id)) return 0;
+        if (const auto [floor, top] = c_library().new_stack(id, size); floor != top)
+            guard->ring.write(Kind::kStackMapped, guard->stack_of(Caller::here()), floor, top - floor);
     }
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
 
@@ -26,7 +27,7 @@ uint64_t find_last_map(uint64_t start, link_map& entry) {
     const bool is_listed = start != 0 && read_safely(start, entry) &&
                            read_safely(address_of_map(entry.l_prev), before) &&
                            address_of_map(before.l_next) == start;
-    uint64_t map = is_listed ? start : address_of_map(_r_debug.r_map);
+    uint64_t map = is_listed ? start : address_of_map(module_list().r_map);
     for (size_t count = 0; count < kMaxLibraries && read_safely(map, entry); ++count) {
         if (entry.l_next == nullptr) return map;
         map = address_of_map(entry.l_next);
@@ -68,7 +69,7 @@ std::optional<ring::CodeMailbox::Answer> CodeRequests::ask(const ring::CodeMailb
 }
 
 void CodeRequests::keep_newest_library(RingWriter& ring) {
-    if (_r_debug.r_state != r_debug::RT_ADD) {
+    if (module_list().r_state != r_debug::RT_ADD) {
         // The next library may get the entry of one that has been unloaded.
         kept_map_ = 0;
         return;

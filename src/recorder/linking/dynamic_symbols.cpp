@@ -1,5 +1,6 @@
 #include "recorder/linking/dynamic_symbols.hpp"
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder {
@@ -7,7 +8,7 @@ namespace memreel::recorder {
 bool was_loaded_late() {
     // The first call comes from a constructor at the latest. A preloaded library comes before libc.
     static const bool kIsLate = [] {
-        const link_map* map = _r_debug.r_map;
+        const link_map* map = module_list().r_map;
         while (map != nullptr && map->l_ld != _DYNAMIC &&
                MappedElf(*map).symbol("gnu_get_libc_version") == nullptr)
             map = map->l_next;
@@ -39,6 +40,11 @@ bool module_defines(const void* module, const char* name) {
         return table.identity() == module;
     });
     return defines;
+}
+
+bool malloc_is_libcs() {
+    return find_definition("malloc", Among::kBeforeRecorder).address == nullptr &&
+           find_definition("malloc").module == find_definition("__libc_start_main").module;
 }
 
 }  // namespace memreel::recorder

@@ -22,4 +22,7 @@ bool was_loaded_late();
 Definition find_definition(const char* name, Among among = Among::kAfterRecorder);
 bool module_defines(const void* module, const char* name);
 
+// Whether the program has no other malloc than that of its C library.
+bool malloc_is_libcs();
+
 }  // namespace memreel::recorder

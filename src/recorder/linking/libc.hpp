@@ -1,9 +1,6 @@
 #pragma once
 
-// What the recorder takes from glibc other than by importing it. It imports only what libc.so.6 of glibc 2.17
-// has, so that it loads everywhere, and looks up the rest.
-
-#include <dlfcn.h>
+// What the recorder asks libc about the clock and about threads.
 
 #include <atomic>
 
@@ -11,15 +8,11 @@
 
 namespace memreel::recorder {
 
-// `_dl_find_object`, which glibc has from 2.35, or null.
-using FindObject = int(void* address, dl_find_object* result);
-FindObject* libc_find_object();
-
 // To be called before a sandbox may forbid clock_gettime. Returns whether the clock would then stand still.
 bool prepare_clock_for_sandbox();
 
 inline constexpr char kMayHaveThreads = 0;
-// Points to `__libc_single_threaded` once that is found. glibc has it from 2.32.
+// Points to `__libc_single_threaded` once that is found. glibc has it from 2.32, and musl has none.
 inline MEMREEL_HIDDEN constinit std::atomic<const char*> single_threaded_flag = &kMayHaveThreads;
 
 // True only if the process is certain to have one thread.

@@ -1,12 +1,11 @@
 #include "recorder/linking/module_finder.hpp"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "recorder/linking/libc.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/safe_read.hpp"
 #include "ring/shared_memory.hpp"
 
@@ -27,10 +26,6 @@ Segments segments_after(uint64_t start, const Elf64_Ehdr& header) {
     return {reinterpret_cast<const Elf64_Phdr*>(start + header.e_phoff), header.e_phnum};
 }
 
-Segments executable_segments() {
-    return {reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM)};
-}
-
 // `read(segment, copy)` fetches a program header.
 template <class Read>
 ModuleLocation locate(const link_map* map, uint64_t bias, Segments segments, Read read) {
@@ -43,7 +38,8 @@ ModuleLocation locate(const link_map* map, uint64_t bias, Segments segments, Rea
         if (segment.p_type != PT_LOAD) continue;
         // A loader may have up to 2 MiB between its code and its data. The kernel, which maps the loader,
         // leaves that gap free, so other libraries come to lie in it.
-        if (bias == _r_debug.r_ldbase && found.extent.end != 0 && begin - found.extent.end > max_padding())
+        if (bias != 0 && bias == module_list().r_ldbase && found.extent.end != 0 &&
+            begin - found.extent.end > max_padding())
             continue;
         found.extent = {std::min(found.extent.begin, begin),
                         std::max(found.extent.end, begin + segment.p_memsz)};
@@ -61,7 +57,7 @@ ModuleLocation locate(const link_map* map, uint64_t bias, Segments segments) {
 }
 
 Segments segments_of(const dl_find_object& object) {
-    if (is_executable(*object.dlfo_link_map)) return executable_segments();
+    if (is_executable(*object.dlfo_link_map)) return linkage().executable_segments;
     // The loader reports a module with gaps segment by segment, and then only the bias finds its start.
     for (const uint64_t start :
          {reinterpret_cast<uint64_t>(object.dlfo_map_start), object.dlfo_link_map->l_addr}) {
@@ -75,10 +71,12 @@ Segments segments_of(const dl_find_object& object) {
 
 }  // namespace
 
-bool is_executable(const link_map& map) { return map.l_prev == nullptr && map.l_name[0] == '\0'; }
+bool is_executable(const link_map& map) { return &map == module_list().r_map; }
+
+const char* name_of(const link_map& map) { return is_executable(map) ? "" : map.l_name; }
 
 std::optional<ModuleLocation> find_module(uint64_t address) {
-    FindObject* find_object = libc_find_object();
+    const auto find_object = linkage().find_object;
     if (find_object == nullptr) return search_module_list(address);
     dl_find_object object;
     if (find_object(reinterpret_cast<void*>(address), &object) != 0) return std::nullopt;
@@ -92,8 +90,8 @@ std::optional<ModuleLocation> find_module(uint64_t address) {
 // lies at its load bias. So the only library that can hold the address is the one with the nearest bias below
 // it.
 std::optional<ModuleLocation> search_module_list(uint64_t address) {
-    const link_map* executable = _r_debug.r_map;
-    if (const ModuleLocation found = locate(executable, executable->l_addr, executable_segments());
+    const link_map* executable = module_list().r_map;
+    if (const ModuleLocation found = locate(executable, executable->l_addr, linkage().executable_segments);
         found.extent.contains(address)) {
         return found;
     }
@@ -117,11 +115,12 @@ std::optional<ModuleLocation> search_module_list(uint64_t address) {
 }
 
 bool is_still_in_module(uint64_t address, const link_map* map, Extent extent) {
-    if (FindObject* find_object = libc_find_object()) {
+    if (const auto find_object = linkage().find_object) {
         dl_find_object object;
         return find_object(reinterpret_cast<void*>(address), &object) == 0 && object.dlfo_link_map == map;
     }
-    if (map == _r_debug.r_map || extent.begin == _r_debug.r_ldbase) return true;
+    if (!c_library().has_separate_loader || is_executable(*map) || extent.begin == module_list().r_ldbase)
+        return true;
     // The loader unmaps a module before it frees its entry.
     Elf64_Ehdr header{};
     link_map entry{};
@@ -132,8 +131,8 @@ bool is_still_in_module(uint64_t address, const link_map* map, Extent extent) {
 
 Extent loader_extent() {
     // AT_BASE would be 0 when the loader is run as a command, with the program as its argument.
-    const uint64_t base = _r_debug.r_ldbase;
-    if (base == 0) return {};
+    const uint64_t base = module_list().r_ldbase;
+    if (base == 0 || !c_library().has_separate_loader) return {};
     return locate(nullptr, base, segments_after(base, *reinterpret_cast<const Elf64_Ehdr*>(base))).extent;
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <span>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/python/interpreter.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/environment.hpp"
@@ -35,7 +36,8 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
     const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
     // After an attach the loader knows the recorder by a descriptor that is long closed.
     if (const char* own = SessionAddress::get().recorder; map.l_ld == _DYNAMIC && own != nullptr) return own;
-    if (map.l_name[0] == '/' || first == segments.end()) return map.l_name;
+    const char* name = name_of(map);
+    if (name[0] == '/' || first == segments.end()) return name;
     constexpr std::string_view kFolder = "/proc/self/map_files/";
     std::array<char, 64> link{};
     const uint64_t begin = map.l_addr + first->p_vaddr;
@@ -45,7 +47,7 @@ std::string_view path_of(const link_map& map, Segments segments, std::span<char>
     *end++ = '-';
     std::to_chars(end, &link.back(), ring::round_up_to_page(begin + first->p_filesz), 16);
     const long size = read_link(link.data(), buffer.data(), buffer.size());
-    return size > 0 ? std::string_view(buffer.data(), size) : map.l_name;
+    return size > 0 ? std::string_view(buffer.data(), size) : name;
 }
 
 }  // namespace
@@ -68,6 +70,11 @@ void Modules::add(const ModuleLocation& module, RingWriter& ring) {
     ring.write_with_text(Kind::kModuleLoad, 0,
                          {map.l_addr, module.extent.begin, module.extent.end, is_executable(map)},
                          {build_id_of(module.segments, map.l_addr), path_of(map, module.segments, buffer)});
+    if (const char* own = SessionAddress::get().recorder; linkage().is_static && is_executable(map) && own) {
+        // The collector leaves out the frames in this part of the program, as it would those in the library.
+        const Extent code = recorder_code();
+        ring.write_with_text(Kind::kModuleLoad, 0, {0, code.begin, code.end, 0}, {"", own});
+    }
     ring.wake_collector();
 
     const MutexLock lock(mutex_);

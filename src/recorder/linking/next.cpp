@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/mapped_elf.hpp"
 
 namespace memreel::recorder {
@@ -12,6 +13,7 @@ void Allocator::look_up_all() {
     [](auto&... functions) { (functions.get(), ...); }(malloc, free, calloc, realloc, memalign, aligned_alloc,
                                                        posix_memalign, valloc, pvalloc);
     has_code_at(0);
+    c_library().prepare();
 }
 
 bool Allocator::has_code_at(uint64_t address) {

@@ -1,7 +1,5 @@
 #include "recorder/patched/patched_modules.hpp"
 
-#include <sys/auxv.h>
-
 #include <algorithm>
 #include <bit>
 #include <span>
@@ -11,6 +9,7 @@
 #include "recorder/hooks/blocks.hpp"
 #include "recorder/hooks/extension_hooks.hpp"
 #include "recorder/linking/code_memory.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/mapped_elf.hpp"
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/patched/patched_hook.hpp"
@@ -54,7 +53,7 @@ bool is_patched(const PatchedModule& module) {
 }
 
 bool is_loaded(uint64_t bias) {
-    const link_map* map = _r_debug.r_map;
+    const link_map* map = module_list().r_map;
     while (map != nullptr && map->l_addr != bias) map = map->l_next;
     return map != nullptr;
 }
@@ -79,14 +78,14 @@ bool is_hooked_already(uint64_t address) {
 uint64_t key_of(const link_map& map) {
     uint64_t hash = 0;
     const auto add = [&](uint64_t word) { hash = (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15; };
-    for (const char letter : std::string_view(map.l_name)) add(letter);
+    for (const char letter : std::string_view(name_of(map))) add(letter);
     add(address_of(map.l_ld) - map.l_addr);
     for (const Elf64_Dyn* entry = map.l_ld; entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag == DT_FINI || entry->d_tag == DT_STRSZ || entry->d_tag == DT_RELASZ)
             add(entry->d_un.d_val);
     }
     // The executable has no name here. This tells it from a stripped copy.
-    if (const uint64_t segments = getauxval(AT_PHDR);
+    if (const uint64_t segments = address_of(linkage().executable_segments.data());
         is_executable(map) && segments % ring::kMinPageBytes == sizeof(Elf64_Ehdr))
         add(reinterpret_cast<const Elf64_Ehdr*>(segments)[-1].e_shoff);
     return hash;
@@ -99,7 +98,7 @@ public:
 
     void run() {
         if (is_hooked_already(address_of(map_.l_ld))) {
-            if (!module_defines(map_.l_ld, "gnu_get_libc_version")) tell(ModuleStep::kHookedAlready);
+            if (!module_defines(map_.l_ld, "__libc_start_main")) tell(ModuleStep::kHookedAlready);
             return;
         }
         const auto is_this = [&](const PatchedModule& module) {
@@ -119,7 +118,7 @@ private:
         ring_.write_with_text(
             Kind::kModuleQuery, 0,
             {static_cast<Word>(step), serial, key, bias, exports_malloc, slots, hook, reply_offset},
-            {map_.l_name});
+            {name_of(map_)});
     }
 
     // Returns the number of functions, or 0 if there is no answer.
@@ -196,7 +195,7 @@ uint64_t count_loads() {
 bool may_have_allocator(const link_map& map) {
     const bool has_file = is_executable(map) || std::ranges::count(std::string_view(map.l_name), '/') != 0;
     return has_file && map.l_ld != nullptr && map.l_ld != _DYNAMIC &&
-           (map.l_addr != _r_debug.r_ldbase || is_executable(map));
+           (map.l_addr != module_list().r_ldbase || is_executable(map));
 }
 
 }  // namespace
@@ -213,7 +212,7 @@ void patch_new_modules() {
         patching.reply_bytes = 0;
     }
     drop_unloaded_modules();
-    const link_map* map = _r_debug.r_map;
+    const link_map* map = module_list().r_map;
     while (map->l_next != nullptr) map = map->l_next;
     for (; map != nullptr && fresh-- != 0; map = map->l_prev) {
         if (may_have_allocator(*map)) ModulePatcher(guard->ring, *map).run();

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "recorder/linking/dynamic_symbols.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/python/code_objects.hpp"
 #include "recorder/python/frame_check.hpp"
 #include "recorder/python/object_hooks.hpp"
@@ -29,7 +30,7 @@ constinit struct {
 
 // A program that is not position-independent has its own copy of each variable that it uses.
 uint64_t find_variable(const MappedElf& module, std::string_view name) {
-    const void* copy = MappedElf(*_r_debug.r_map).find(name);
+    const void* copy = MappedElf(*module_list().r_map).find(name);
     return reinterpret_cast<uint64_t>(copy != nullptr ? copy : module.find(name));
 }
 
@@ -59,7 +60,7 @@ const Layout* layout_of(std::string_view version) {
 void locate_code(Interpreter& found, const ModuleLocation& location, const Elf64_Sym& loop) {
     const bool is_python = executable_is_python();
     found.is_in_host = is_executable(*location.map) && !is_python;
-    found.launcher = is_python ? extent_at(reinterpret_cast<uint64_t>(_r_debug.r_map->l_ld)) : Extent{};
+    found.launcher = is_python ? extent_at(reinterpret_cast<uint64_t>(module_list().r_map->l_ld)) : Extent{};
     found.libc = extent_at(reinterpret_cast<uint64_t>(&getauxval));
     found.recorder = extent_at(reinterpret_cast<uint64_t>(&examine_module));
     const uint64_t begin = location.map->l_addr + loop.st_value;

@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/runtimes/mono_launch.hpp"
@@ -104,9 +105,10 @@ void start_module(const char* library, bool launched) {
 
 // The module is started before main, because `mono` would load a profiler only after it has made its
 // trampolines, whose code would then have no names.
-[[gnu::constructor]] void start_in_mono(int, char** arguments) {
+[[gnu::constructor]] void start_in_mono() {
     if (!program_is_mono() || !is_wanted()) return;
     started = true;
+    char** arguments = first_arguments();
     const MonoMode mode = mode_of(arguments);
     if (mode == MonoMode::kCompiler)
         return write_caveat(
@@ -125,7 +127,7 @@ extern "C" MEMREEL_EXPORT void mono_profiler_init_memreel(const char* /*options*
     restore_mono_options();
     // The caller is Mono, whose symbols the host may have kept private.
     const link_map* caller = module_at(__builtin_return_address(0));
-    if (caller != nullptr && is_wanted() && !started.exchange(true)) start_module(caller->l_name, false);
+    if (caller != nullptr && is_wanted() && !started.exchange(true)) start_module(name_of(*caller), false);
 }
 
 }  // namespace memreel::recorder

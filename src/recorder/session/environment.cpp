@@ -8,11 +8,10 @@
 #include <utility>
 
 #include "recorder/linking/dynamic_symbols.hpp"
+#include "recorder/linking/linkage.hpp"
 #include "recorder/sandbox/sandbox.hpp"
 #include "recorder/system.hpp"
 #include "ring/handshake.hpp"
-
-extern "C" void* __libc_stack_end;
 
 namespace memreel::recorder {
 namespace {
@@ -26,7 +25,7 @@ bool is_variable(std::string_view entry, std::string_view name) {
 // The loader can allocate before libc has set `environ`.
 char** first_environment() {
     if (environ != nullptr) return environ;
-    auto** arguments = static_cast<char**>(__libc_stack_end) + 1;
+    char** arguments = first_arguments();
     while (*arguments != nullptr) ++arguments;
     return arguments + 1;
 }

@@ -17,7 +17,8 @@
 // INHERITED, because they describe what the child inherits too.
 //   heaps, seats, scope_depth, forks              handles, open scopes, and a serial that must not repeat
 //   forbidden_calls, time_before_sandbox          seccomp filters
-//   watches_crashes, stack_at_exit                signal handlers, and an exit that is under way
+//   watches_crashes, stack_at_exit,               signal handlers, and an exit that is under way
+//   status_at_exit
 //   registered_functions                          the tables that were given to __register_frame
 //   counter_may_fault                             PR_SET_TSC
 //   single_threaded_flag, fiber_pages             libc's count of threads, and the stacks of fibers
@@ -45,6 +46,7 @@
 //   allocator, allocator_is_libc, clock_of_thread, has_looked_up, loader_base, loader_bytes
 //   memreel_next_syscall
 //   inherited_address
+//   first_thread, last_destructor, programs_main
 //
 // A vfork child, and a task made by clone(CLONE_VM), share all of these with their parent and record as that
 // thread. Of the recorder's memory, a forked child has copies of the private Arena, none of the shared one,

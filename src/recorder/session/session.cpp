@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/python/interpreter.hpp"
 #include "recorder/runtimes/perf_map.hpp"
 #include "recorder/safe_read.hpp"
@@ -114,6 +115,7 @@ bool Session::open(const ring::Hello& hello) {
     }
     lineage.nearest_recorded = &control;
     control.session_area.assign(this, sizeof *this);
+    control.uses_musl = &c_library() == &kMusl;
     prepare_for_snapshots(control.snapshots);
     sampling_ = control.options.sample_gap != 0;
     holds_memory_ = true;

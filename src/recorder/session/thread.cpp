@@ -4,14 +4,11 @@
 
 #include <ranges>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
 #include "recorder/unwind/cross_check.hpp"
-#include "recorder/unwind/own_stack.hpp"
 #include "recorder/unwind/process_sources.hpp"
-
-// The linker's names for where this library begins, and where its code ends.
-extern "C" MEMREEL_HIDDEN const char __ehdr_start[], _etext[];
 
 namespace memreel::recorder {
 namespace {
@@ -27,9 +24,7 @@ bool is_return_from_signal(uint64_t pc) {
 
 }  // namespace
 
-bool is_in_recorder(uint64_t pc) {
-    return pc >= reinterpret_cast<uint64_t>(__ehdr_start) && pc < reinterpret_cast<uint64_t>(_etext);
-}
+bool is_in_recorder(uint64_t pc) { return recorder_code().contains(pc); }
 
 bool Thread::open(Channel& channel, Arena& memory) {
     control_ = &channel.control();
@@ -59,8 +54,8 @@ void Thread::start(int id) {
     ring.write_with_text(Kind::kThreadStart, 0,
                          {static_cast<Word>(id), id == session.pid() ? 0 : thread_pointer()}, {name_.data()});
     if (id == session.pid()) return;
-    const StackBounds stack = find_own_stack();
-    if (stack.top == thread_pointer()) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);
+    const StackBounds stack = c_library().own_stack();
+    if (stack.top != first_stack().top) ring.write(Kind::kOwnStack, 0, stack.floor, stack.top);
 }
 
 void Thread::refresh(uint32_t epoch, uint32_t unloads) {

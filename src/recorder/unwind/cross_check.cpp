@@ -2,6 +2,7 @@
 
 #include <unwind.h>
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/linking/next.hpp"
 
@@ -50,8 +51,9 @@ _Unwind_Reason_Code compare_frame(_Unwind_Context* context, void* state) {
 }  // namespace
 
 bool libgcc_can_unwind(const Caller& caller) {
-    return backtrace.get() == nullptr ||
-           module_at(caller.pc) != module_at(reinterpret_cast<uint64_t>(backtrace.get()));
+    // Only beside glibc is there sure to be a shared libgcc, so that its absence is a fault.
+    if (backtrace.get() == nullptr) return c_library().has_separate_loader && !linkage().is_static;
+    return module_at(caller.pc) != module_at(reinterpret_cast<uint64_t>(backtrace.get()));
 }
 
 bool libgcc_agrees(const Unwinder& unwinder, const Caller& caller) {

@@ -1,11 +1,12 @@
 #include "recorder/unwind/process_sources.hpp"
 
+#include "recorder/linking/linkage.hpp"
 #include "recorder/linking/module_finder.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/session.hpp"
+#include "recorder/unwind/fallbacks/code_rules.hpp"
 #include "recorder/unwind/fallbacks/frame_evidence.hpp"
 #include "recorder/unwind/fallbacks/registered_frames.hpp"
-#include "recorder/unwind/own_stack.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -29,12 +30,15 @@ UnwindRule choose_rule_without_row(void* /*ring*/, const Caller& at) {
     using RuleKind = UnwindRule::Kind;
     if (is_entry_of_loader(at.pc)) return UnwindRule(RuleKind::kOutermost);
     const bool is_after_call = follows_call(at.pc);
-    if (const std::optional<ModuleLocation> module = find_module(at.pc - 1);
-        module && session.debug_frames.keeps_frame_pointers(*module)) {
+    const std::optional<ModuleLocation> module = find_module(at.pc - 1);
+    if (module && session.debug_frames.keeps_frame_pointers(*module)) {
         // A goroutine's first frame has 0 there, and the runtime's entry point whatever C has left, such as
         // argc.
         if (at.bp < StackMemory::kPage) return UnwindRule(RuleKind::kOutermost);
         return is_after_call ? frame_pointer_rule() : UnwindRule(RuleKind::kNoInfo);
+    }
+    if (module && !c_library().has_unwind_tables) {
+        if (const std::optional<UnwindRule> rule = rule_from_code(at, *module)) return *rule;
     }
     // An epilogue that restores the frame pointer comes last. In some runtimes a callee pops its arguments,
     // and the stack pointer that a walk has worked out is then not the one that the epilogue will see.
@@ -53,7 +57,7 @@ UnwindSources process_sources(RingWriter& ring) {
             .find_row = find_any_row,
             .rule_without_row = choose_rule_without_row,
             .context = &ring,
-            .memory = {find_own_stack, is_readable, copy_safely}};
+            .memory = {c_library().own_stack, is_readable, copy_safely}};
 }
 
 void note_unreadable(uint64_t begin, uint64_t bytes) {
@@ -61,7 +65,7 @@ void note_unreadable(uint64_t begin, uint64_t bytes) {
     // A program that carves fibers from a local array puts their guard pages among its thread's live frames.
     const auto sp = reinterpret_cast<uint64_t>(__builtin_frame_address(0));
     if (begin + bytes <= sp || session.epoch() == 0) return;
-    const StackBounds own = find_own_stack();
+    const StackBounds own = c_library().own_stack();
     if (sp >= own.floor && sp < own.top && begin < own.top) session.forget_code();
 }
 

@@ -6,9 +6,10 @@
 
 namespace memreel::symbols {
 
-// What a module's files tell of how to unwind code that has no .eh_frame.
+// What a module's files tell of how to unwind code for which the recorder finds no table in memory.
 struct FrameTable {
-    // Its .debug_frame, as ring::FrameTableEntry describes. Empty if there is none that can be read.
+    // Its .debug_frame, and its .eh_frame if the linker has made no index of that, as with musl-gcc. The form
+    // is that of ring::FrameTableEntry. Empty if there is nothing that can be read.
     std::string bytes;
     // Go's code always does. Its .debug_frame is of no use, as that does not follow a switch of stacks.
     bool keeps_frame_pointers = false;

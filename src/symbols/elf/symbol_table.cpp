@@ -29,7 +29,11 @@ void SymbolTable::add_functions(const ElfFile& file, uint8_t file_index) {
         if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) continue;
         if (symbol.st_shndx == SHN_UNDEF || symbol.st_name == 0 || symbol.st_name >= strings->d_size)
             continue;
-        functions_.add(symbol.st_value, symbol.st_value + symbol.st_size,
+        // musl gives its entry point no size.
+        constexpr uint64_t kEntryBytes = 22;
+        const std::string_view name = bytes_of(strings).substr(symbol.st_name);
+        const bool is_bare_entry = symbol.st_size == 0 && name.starts_with({"_start", sizeof "_start"});
+        functions_.add(symbol.st_value, symbol.st_value + (is_bare_entry ? kEntryBytes : symbol.st_size),
                        {symbol.st_name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL, file_index});
     }
 }

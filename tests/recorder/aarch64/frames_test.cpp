@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "recorder/fake_stack.hpp"
+#include "recorder/libc/c_library.hpp"
 #include "recorder/linking/module_finder.hpp"
-#include "recorder/unwind/own_stack.hpp"
 #include "recorder/unwind/unwinder.hpp"
 
 // Each function calls its argument, and NAME_back is the return address of that call.
@@ -191,7 +191,7 @@ protected:
                          .fibers = fibers_.get(),
                          .find_row = find_row,
                          .rule_without_row = [](void*, const Caller& at) { return guess_rule(at.pc); },
-                         .memory = {find_own_stack, is_readable, copy_safely}});
+                         .memory = {kGlibc.own_stack, is_readable, copy_safely}});
         unwinder_->use(room_.data(), kFrames);
     }
 

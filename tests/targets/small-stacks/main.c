@@ -25,7 +25,8 @@ int main(void) {
     pthread_attr_t attr;
     pthread_t threads[THREADS];
     pthread_attr_init(&attr);
-    CHECK(!pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN));
+    // musl's least is too little for the buffer.
+    CHECK(!pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN < 4608 ? 4608 : PTHREAD_STACK_MIN));
     for (int i = 0; i < THREADS; i++) CHECK(!pthread_create(&threads[i], &attr, cramped_thread, NULL));
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
     puts("ok");

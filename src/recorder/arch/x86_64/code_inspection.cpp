@@ -1,10 +1,14 @@
 #include "recorder/arch/x86_64/code_inspection.hpp"
 
+#include <ucontext.h>
+
 #include <algorithm>
 #include <array>
 
+#include "recorder/arch/machine.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/unwind/dwarf_reader.hpp"
+#include "recorder/unwind/eh_frame.hpp"
 
 namespace memreel::recorder {
 namespace {
@@ -90,6 +94,23 @@ std::optional<UnwindRule> rule_from_epilogue(uint64_t return_address) {
         }
     }
     return std::nullopt;
+}
+
+// The kernel has put a ucontext_t at rsp.
+bool complete_row(uint64_t return_address, bool was_found, CallFrameTable& table) {
+    // In DWARF's order.
+    constexpr std::array<int32_t, kRegisters> kPlaces = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                                         REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                                         REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    if (was_found) return true;
+    if (auto code = kReturnFromSignal; !read_safely(return_address, code) || code != kReturnFromSignal)
+        return false;
+    CallFrameRow row{
+        .cfa = {RegisterRule::Kind::kInRegister, kStackPointer, offsetof(ucontext_t, uc_mcontext)}};
+    for (size_t number = 0; number < kRegisters; ++number)
+        row.registers[number] = {RegisterRule::Kind::kAtOffset, 0, 8 * kPlaces[number]};
+    table.assign(row, true);
+    return true;
 }
 
 std::optional<uint64_t> find_prologue(uint64_t return_address) {

@@ -25,11 +25,9 @@ std::optional<uint64_t> find_prologue(uint64_t return_address);
 // The rule for a function that seems to keep a frame pointer.
 inline UnwindRule guess_rule(uint64_t /*return_address*/) { return UnwindRule::guessed(); }
 
-// Returns whether the table has the row for an address, after the search for it. Here the tables cover signal
-// frames and the PLT too, so there is nothing to add.
-inline bool complete_row(uint64_t /*return_address*/, bool was_found, CallFrameTable& /*table*/) {
-    return was_found;
-}
+// Returns whether the table has the row for an address, after the search for it. It adds that of a signal
+// frame, which musl lacks.
+bool complete_row(uint64_t return_address, bool was_found, CallFrameTable& table);
 
 // What a frame pointer points to.
 struct FrameRecord {

@@ -98,6 +98,8 @@ int main(int count, char** words) {
     sem_wait(&ready);
     pthread_create(&thread, NULL, lose_in_thread, NULL);
     pthread_join(thread, NULL);
+    // It points into the stack, where musl may put blocks next.
+    *(volatile pthread_t*)&thread = 0;
     hold();
     lose_one();
     lose_list();

@@ -45,4 +45,9 @@ bool may_be_thread_pointer(Memory& memory, uint64_t address) {
     return false;
 }
 
+inline uint64_t musl_record_at(uint64_t thread_pointer, uint64_t record_bytes) {
+    return thread_pointer - record_bytes;
+}
+inline uint64_t musl_storage_table_pointer(uint64_t thread_pointer) { return thread_pointer - 8; }
+
 }  // namespace memreel::collector

@@ -31,4 +31,7 @@ bool may_be_thread_pointer(Memory& memory, uint64_t address) {
     return memory.at(address) == address && memory.at(address + 16) == address;
 }
 
+inline uint64_t musl_record_at(uint64_t thread_pointer, uint64_t /*record_bytes*/) { return thread_pointer; }
+inline uint64_t musl_storage_table_pointer(uint64_t thread_pointer) { return thread_pointer + 8; }
+
 }  // namespace memreel::collector
