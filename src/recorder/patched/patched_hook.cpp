@@ -146,6 +146,15 @@ MEMREEL_INLINE bool is_outermost_call() {
     return open_call.frame == 0 && local.activity == Activity::kProgram;
 }
 
+// Whether sampling passes over the call, in which case it has counted its bytes.
+MEMREEL_INLINE bool is_skipped(const Signature& signature, const Arguments& arguments) {
+    const Effect effect = signature.effect;
+    const bool frees = effect == Effect::kFree || effect == Effect::kReallocate;
+    if (!frees && effect != Effect::kAllocate && effect != Effect::kAllocateOut) return false;
+    if (frees && !was_skipped_by_sampling(without_tag(arguments[signature.block]))) return false;
+    return effect == Effect::kFree || skip_by_sampling(size_asked(signature, arguments.data()));
+}
+
 // Nearly all calls of a sampled program end here. It is run_as_allocator with no outer state to keep.
 MEMREEL_INLINE ResultPair pass_unsampled(const Signature& signature, const Arguments& arguments,
                                          const PatchedFrame& frame) {
@@ -303,6 +312,9 @@ ResultPair memreel_serve_free(Word block, Word b, Word c, Word d, Word e, Word f
 [[gnu::noinline]] ResultPair memreel_serve_by_abi(Word a, Word b, Word c, Word d, Word e, Word f,
                                                   const PatchedFrame& frame) {
     const Arguments arguments{a, b, c, d, e, f};
+    if (const Signature& signature = frame.function->signature;
+        is_outermost_call() && is_skipped(signature, arguments))
+        return pass_unsampled(signature, arguments, frame);
     ResultPair result{};
     const auto call_real = [&] { return (result = call_by_abi(frame, arguments)).first; };
     if (!serve_in_malloc_heap(arguments, frame, call_real)) call_real();

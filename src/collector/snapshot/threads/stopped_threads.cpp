@@ -37,11 +37,6 @@ std::string fingerprint_of(uint32_t thread) {
     return fmt::format("{} {}", status_field(thread, "voluntary_ctxt_switches"), call);
 }
 
-// One of the sets of signals in a thread's status.
-uint64_t signals_in(uint32_t thread, std::string_view field) {
-    return std::strtoull(status_field(thread, field).c_str(), nullptr, 16);
-}
-
 // Whether the thread is the one that the kernel would have woken for a signal that has a handler.
 bool has_handler_due(uint32_t pid, uint32_t thread) {
     const uint64_t not_the_leaders = thread == pid ? UINT64_MAX : signals_in(pid, "SigBlk");

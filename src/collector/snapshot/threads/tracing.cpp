@@ -54,6 +54,10 @@ uint8_t peek_byte(uint32_t thread, uint64_t address) {
     return static_cast<uint8_t>(peek_word(thread, address).value_or(0));
 }
 
+uint64_t signals_in(uint32_t thread, std::string_view field) {
+    return std::strtoull(status_field(thread, field).c_str(), nullptr, 16);
+}
+
 bool survives_call(long number) {
     if (status_field(getpid(), "Seccomp") != "2") return true;
     const pid_t child = fork();

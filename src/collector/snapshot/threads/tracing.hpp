@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 
 namespace memreel::collector {
 
@@ -17,6 +18,9 @@ void run_as_tracer(uint32_t pid, const std::function<void()>& work);
 // From the memory of a thread that the caller has stopped. A byte that cannot be read is 0.
 std::optional<uint64_t> peek_word(uint32_t thread, uint64_t address);
 uint8_t peek_byte(uint32_t thread, uint64_t address);
+
+// One of the sets of signals in a thread's status, such as SigBlk.
+uint64_t signals_in(uint32_t thread, std::string_view field);
 
 // A seccomp filter on memreel itself, such as systemd's @system-service, may kill for a system call. A child
 // finds out, so keep the answer.

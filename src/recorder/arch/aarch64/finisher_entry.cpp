@@ -1,7 +1,7 @@
 // The way into snapshot/transfer_finisher.cpp. The collector sends a thread here instead of to the
 // instruction after its `svc`, with
 //
-//   x0    what the call has returned          x17   where to go on
+//   x0    a ring::FinisherTask                x17   where to go on
 //   x8    the number of the call              sp    lowered, and pointing to the call's first argument
 //
 // It goes on with the total in x0. To the program it is still inside the kernel, so it must leave the flags
@@ -22,12 +22,9 @@ asm(R"(
     .endm
 
     .pushsection memreel_finisher, "ax", @progbits
-    .globl memreel_finisher_is_copy, memreel_finisher_entry, memreel_transfer_finisher
+    .globl memreel_finisher_entry, memreel_transfer_finisher
     .hidden memreel_transfer_finisher
     .balign 4
-memreel_finisher_is_copy:
-.Lis_copy:
-    .word 0
     .ascii "memreel!"
     .type memreel_transfer_finisher, @function
 memreel_finisher_entry:
@@ -44,7 +41,6 @@ memreel_transfer_finisher:
     mov x2, x0
     mov x0, sp
     mov x1, x8
-    ldr w3, .Lis_copy
     bl memreel_finish_transfer
     ldr x9, [sp, 168]
     msr nzcv, x9

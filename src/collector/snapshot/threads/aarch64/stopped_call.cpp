@@ -15,6 +15,7 @@
 #include "collector/patch/a64/instructions.hpp"
 #include "collector/proc.hpp"
 #include "collector/snapshot/threads/thread_registers.hpp"
+#include "collector/snapshot/threads/tracing.hpp"
 
 namespace memreel::collector::aarch64 {
 namespace {
@@ -156,14 +157,10 @@ std::optional<uint64_t> read_first_argument(uint32_t thread) {
     return fields >> number >> std::hex >> argument ? std::optional(argument) : std::nullopt;
 }
 
-uint64_t signal_set_of(uint32_t thread, const char* name) {
-    return std::strtoull(status_field(thread, name).c_str(), nullptr, 16);
-}
-
 int handled_signal_of(uint32_t thread) {
     const std::optional<siginfo_t> cause = cause_of_stop(thread);
-    const bool is_handled = cause && is_signal_stop(*cause) &&
-                            (signal_set_of(thread, "SigCgt") >> (cause->si_signo - 1) & 1) != 0;
+    const bool is_handled =
+        cause && is_signal_stop(*cause) && (signals_in(thread, "SigCgt") >> (cause->si_signo - 1) & 1) != 0;
     return is_handled ? cause->si_signo : 0;
 }
 

@@ -49,7 +49,5 @@ bool step_to_system_call_stop(uint32_t thread);
 void pass_on_signal(uint32_t thread);
 // The signal that the thread has stopped for, if that has a handler, and else 0.
 int handled_signal_of(uint32_t thread);
-// A line of /proc/ID/status, such as SigBlk.
-uint64_t signal_set_of(uint32_t thread, const char* name);
 
 }  // namespace memreel::collector::aarch64

@@ -15,6 +15,7 @@
 #include "collector/patch/a64/instructions.hpp"
 #include "collector/proc.hpp"
 #include "collector/snapshot/threads/aarch64/stopped_call.hpp"
+#include "collector/snapshot/threads/tracing.hpp"
 #include "ring/aarch64/borrowed_frame.hpp"
 
 namespace memreel::collector {
@@ -86,21 +87,21 @@ void ThreadRegisters::restart_call() {
     const std::optional<uint64_t> first = aarch64::read_first_argument(thread_);
     if (!first) return;
     // The call may have a mask of its own, which lasts until the thread goes on.
-    const uint64_t blocked_in_call = aarch64::signal_set_of(thread_, "SigBlk");
+    const uint64_t blocked_in_call = signals_in(thread_, "SigBlk");
     user_regs_struct rewound = values_;
     rewound.regs[0] = *first;
     rewound.pc -= a64::kInstructionBytes;
     aarch64::set_registers(thread_, rewound);
     const int signal = aarch64::step_to_system_call_stop(thread_) ? 0 : aarch64::handled_signal_of(thread_);
     if (signal != 0 && (blocked_in_call >> (signal - 1) & 1) == 0) {
-        aarch64::set_registers(thread_, values_);
+        restore();
     } else {
         values_.regs[0] = *first;
         result_ = kRestartNoHandler;
     }
 }
 
-void ThreadRegisters::return_through(uint64_t address) {
+void ThreadRegisters::return_through(uint64_t address, uint64_t task) {
     const std::optional<uint64_t> first = aarch64::read_first_argument(thread_);
     const uint64_t frame = values_.sp - ring::kFinisherFrameDistance;
     if (!first || !aarch64::can_jump_back(thread_, values_) ||
@@ -110,8 +111,15 @@ void ThreadRegisters::return_through(uint64_t address) {
     values_.regs[ring::BorrowedFrame::kResumeRegister] = values_.pc;
     aarch64::redirect(values_, address);
     system_call_ = -1;
-    aarch64::set_registers(thread_, values_);
+    set_result(static_cast<int64_t>(task));
 }
+
+void ThreadRegisters::set_result(int64_t result) {
+    values_.regs[0] = result_ = result;
+    restore();
+}
+
+void ThreadRegisters::restore() const { aarch64::set_registers(thread_, values_); }
 
 // No handler can begin unseen once the thread is traced. So it is enough to know that it is in none now.
 StopWitness::StopWitness(uint32_t thread) {
@@ -121,7 +129,7 @@ StopWitness::StopWitness(uint32_t thread) {
     if (fields.size() > kStackPointerField) {
         blocked_stack_pointer_ = std::strtoull(fields[kStackPointerField].c_str(), nullptr, 16);
     } else {
-        signal_mask_ = aarch64::signal_set_of(thread, "SigBlk");
+        signal_mask_ = signals_in(thread, "SigBlk");
     }
 }
 
