@@ -1,4 +1,4 @@
-"""Downloads from the machine's Debian mirrors, with lists of its own, so that apt's settings need no change."""
+"""Downloads from the machine's Debian mirrors, with lists of its own, so apt's settings need no change."""
 import subprocess
 from pathlib import Path
 

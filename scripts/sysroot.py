@@ -1,7 +1,7 @@
 """Makes the sysroot for AArch64, if it lacks a package, and prints its path. Usage: sysroot.py
 
-The sysroot is Debian's arm64 packages, unpacked in the user's cache folder. The cross compiler takes its libraries
-from there, and the guest of vm.py its programs. Nothing is installed on the machine.
+The sysroot is Debian's arm64 packages, unpacked in the user's cache folder. The cross compiler takes its
+libraries from there, and the guest of vm.py its programs. Nothing is installed on the machine.
 """
 import compileall
 import fcntl

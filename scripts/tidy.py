@@ -35,8 +35,8 @@ PROGRAM_OPTIONS += [
     f"-isystem/usr/lib/{platform.machine()}-linux-gnu/glib-2.0/include",
 ]
 PROGRAM_OPTIONS += [f"-isystem{sysconfig.get_path('include')}"]
-# The build has no command for a file in the folder of another processor. The headers for AArch64 are the cross
-# compiler's, and an AArch64 machine has none for x86-64.
+# The build has no command for a file in the folder of another processor. The headers for AArch64 are the
+# cross compiler's, and an AArch64 machine has none for x86-64.
 IS_AARCH64 = platform.machine() == "aarch64"
 CROSS_OPTIONS = "--target=aarch64-linux-gnu -Isrc -Itests -Iinclude".split()
 

@@ -1,8 +1,8 @@
 """Runs a command on an emulated AArch64 machine, and passes on its output and exit status.
 
-The guest boots for this one command, and has no network device. It sees the sysroot as its system, and the project
-at the same path as here. Compiling under emulation would take minutes, so its compilers are stubs that ask this
-script to run a cross compiler:
+The guest boots for this one command, and has no network device. It sees the sysroot as its system, and
+the project at the same path as here. Compiling under emulation would take minutes, so its compilers are stubs
+that ask this script to run a cross compiler:
 
     guest: guest/compile                              host: serve()
     writes the command and a copy of its folder  -->  unpacks the copy at the same path, and compiles

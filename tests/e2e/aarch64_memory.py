@@ -1,4 +1,4 @@
-"""What differs in the memory of an AArch64 machine: the size of pages, wide addresses, and tags in pointers."""
+"""What differs in the memory of an AArch64 machine: page sizes, wide addresses, and tags in pointers."""
 import json
 import os
 from pathlib import Path

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 
 from debian_support import output_of
-from support import MEMREEL, ROOT, MemreelTest
+from support import MEMREEL, PROGRAMS, ROOT, TARGETS, MemreelTest
 
 BUILD = ROOT / "build-aarch64"
 ARCHIVE = "dist/memreel-*-linux-aarch64.tar.gz"
@@ -22,9 +22,9 @@ IS_SHORT = "MEMREEL_SHORT" in os.environ
 
 OWN_MODULES = sorted(path.stem for path in Path(__file__).parent.glob("aarch64_*.py"))
 # The tests of what is particular to a processor, or to the size of a page.
-PROCESSOR_MODULES = """test_attach test_attach_harm test_allocators test_generated_code test_header test_holders
-    test_old_heap test_recorder_library test_resident test_signals test_snapshots test_stack_reuse
-    test_unwind_sources""".split()
+PROCESSOR_MODULES = """test_attach test_attach_harm test_allocators test_generated_code test_header
+    test_holders test_old_heap test_recorder_library test_resident test_signals test_snapshots
+    test_stack_reuse test_unwind_sources""".split()
 PAGE_TESTS = """aarch64_memory test_old_heap test_snapshots.Roots test_resident""".split()
 SHORT_TESTS = [
     "test_snapshots.Roots.test_each_kind_of_root_is_named",
@@ -32,7 +32,7 @@ SHORT_TESTS = [
 ]
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
 QUESTIONS = (
-    "info, report, tree --at end --by line, events --count 50, map, rss, leaks, holders, waste, verify"
+    "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
 )
 # The guest has no Rust, Go or debugger, and its compiler runs outside. Only one machine has memory tags.
 LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging"
@@ -100,7 +100,7 @@ class Emulated(MemreelTest):
         BUILD.mkdir(exist_ok=True)
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(dir=BUILD)))
         record = f"""
-            gcc -O2 -g -pthread -D_GNU_SOURCE -I'{ROOT}/tests/targets' '{ROOT}/tests/e2e/programs/snapshot/roots.c'
+            gcc -O2 -g -pthread -D_GNU_SOURCE -I'{TARGETS}' '{PROGRAMS}/snapshot/roots.c'
             "$MEMREEL" record -o "$here/$(uname -m).reel" -- ./a.out; rm a.out
         """
         ask = "".join(
