@@ -23,8 +23,8 @@ IS_SHORT = "MEMREEL_SHORT" in os.environ
 OWN_MODULES = sorted(path.stem for path in Path(__file__).parent.glob("aarch64_*.py"))
 # The tests of what is particular to a processor, or to the size of a page.
 PROCESSOR_MODULES = """test_attach test_attach_harm test_allocators test_generated_code test_header
-    test_holders test_old_heap test_recorder_library test_resident test_signals test_snapshots
-    test_stack_reuse test_unwind_sources""".split()
+    test_holders test_old_heap test_python test_recorder_library test_recorder_linking test_resident
+    test_signals test_snapshots test_stack_reuse test_unwind_sources""".split()
 PAGE_TESTS = """aarch64_memory test_old_heap test_snapshots.Roots test_resident""".split()
 SHORT_TESTS = [
     "test_snapshots.Roots.test_each_kind_of_root_is_named",
