@@ -8,6 +8,7 @@
 #include "store/sections/definitions.hpp"
 #include "store/sections/dropped.hpp"
 #include "store/sections/layouts.hpp"
+#include "store/sections/v1/decoder.hpp"
 
 namespace memreel::store {
 namespace {
@@ -17,6 +18,8 @@ constexpr size_t kCachedChunks = 4;
 void expect(bool consistent) {
     if (!consistent) throw Error("it does not fit the sections before it");
 }
+
+bool is_first_version(const Trace& trace) { return trace.format_version() == kFirstFormatVersion; }
 
 // Reads a record and the fields that were added to its section later, which older traces lack.
 template <class Main, class... Added>
@@ -176,8 +179,8 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
     lock.unlock();
     auto rows =
         std::make_shared<const std::vector<Row>>(read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
-            std::vector<Row> decoded =
-                read_rows(std::move(reader), chunk, known.sites.size(), known.stacks.size());
+            const auto decode = is_first_version(*this) ? v1::read_rows : read_rows;
+            std::vector<Row> decoded = decode(std::move(reader), chunk, known.sites.size(), known.stacks.size());
             weigh_rows(decoded, known, process_.sample_gap);
             return decoded;
         }));
@@ -190,13 +193,14 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
 std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
     const size_t sites = catalog().sites.size();
     return read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
-        return weighed(read_deaths(std::move(reader), chunk, sites), catalog(), process_.sample_gap);
+        const auto decode = is_first_version(*this) ? v1::read_deaths : read_deaths;
+        return weighed(decode(std::move(reader), chunk, sites), catalog(), process_.sample_gap);
     });
 }
 
 std::vector<Ticks> Trace::times(const ChunkRef& chunk) const {
-    return read<SectionKind::kChunk>(*chunk.section,
-                                     [&](auto reader) { return read_times(std::move(reader), chunk); });
+    const auto decode = is_first_version(*this) ? v1::read_times : read_times;
+    return read<SectionKind::kChunk>(*chunk.section, [&](auto reader) { return decode(std::move(reader), chunk); });
 }
 
 void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {
@@ -217,7 +221,8 @@ std::vector<CensusPage> Trace::pages(const CensusRef& census) const {
 std::vector<Block> Trace::blocks(const CensusRef& census, const CensusPage& page) const {
     const BlockBounds bounds{catalog().sites.size(), census.step};
     return read<SectionKind::kCensus>(*page.section, [&](auto reader) {
-        return weighed(read_census_page(std::move(reader), page, bounds), catalog(), process_.sample_gap);
+        const auto decode = is_first_version(*this) ? v1::read_census_page : read_census_page;
+        return weighed(decode(std::move(reader), page, bounds), catalog(), process_.sample_gap);
     });
 }
 

@@ -1,7 +1,7 @@
 set(unwind ${PROJECT_SOURCE_DIR}/src/recorder/unwind)
 memreel_library(fuzz_targets
     SOURCES
-        recorder_targets.cpp targets.cpp trace_targets.cpp ../store/random_events.cpp
+        chunk_target.cpp recorder_targets.cpp targets.cpp trace_targets.cpp ../store/imitated_rows.cpp ../store/random_events.cpp
         ${unwind}/dwarf_expression.cpp ${unwind}/eh_frame.cpp ${unwind}/stack_memory.cpp
     USES memreel_collector memreel_memtrace memreel_mono memreel_query)
 target_include_directories(memreel_fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)

@@ -188,6 +188,7 @@ void require(bool condition, const std::string& what) {
 std::span<const Target> targets() {
     static constexpr Target kTargets[] = {
         {"trace", read_trace, trace_seeds},
+        {"chunk", read_chunk, chunk_seeds},
         {"ring", read_rings, ring_seeds},
         {"eh_frame", read_eh_frame, eh_frame_seeds},
         {"memtrace_stream", read_stream, stream_seeds},

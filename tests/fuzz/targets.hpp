@@ -29,6 +29,10 @@ void read_trace(std::string_view input);
 Seeds trace_seeds();
 void read_time(std::string_view input);
 
+// chunk_target.cpp
+void read_chunk(std::string_view input);
+Seeds chunk_seeds();
+
 // recorder_targets.cpp
 void read_rings(std::string_view input);
 Seeds ring_seeds();

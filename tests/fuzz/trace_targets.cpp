@@ -17,7 +17,8 @@
 
 // An input that starts like a trace is read as it is. Any other is an unpacked trace, which gets its
 // compression and checksums here, so that mutations reach the decoders: sections of a kind byte, a byte
-// that counts the parts, the parts and the summary, each of those with a 16-bit length.
+// that counts the parts, the parts and the summary, each of those with a 16-bit length. It has the
+// present format version if a zero byte comes before all that, and otherwise version 1.
 
 namespace memreel::fuzz {
 namespace {
@@ -28,7 +29,7 @@ std::string with_length(std::string_view bytes) {
 
 std::string unpacked(const std::string& trace) {
     const auto storage = store::open_storage(test::ScratchFile(trace).path());
-    std::string result;
+    std::string result(storage->version() == store::kFirstFormatVersion ? 0 : 1, '\0');
     for (const store::SectionEntry& section : storage->sections()) {
         if (section.kind == store::SectionKind::kDirectory) continue;
         std::string parts;
@@ -48,6 +49,8 @@ std::string packed(std::string_view input) {
     };
     const auto take_byte = [&] { return store::header_from<uint8_t>(take(1)).value_or(0); };
     const auto take_piece = [&] { return take(store::header_from<uint16_t>(take(2)).value_or(0)); };
+    const bool is_first_version = !input.starts_with('\0');
+    take(is_first_version ? 0 : 1);
     std::string trace;
     store::SectionFile file(std::make_unique<test::MemorySink>(trace));
     while (!input.empty()) {
@@ -56,6 +59,10 @@ std::string packed(std::string_view input) {
         section.close(take_piece());
     }
     file.write_directory();
+    if (is_first_version) {
+        const store::FileHeader header{.version = store::kFirstFormatVersion};
+        trace.replace(0, sizeof header, store::bytes_of(header));
+    }
     return trace;
 }
 
@@ -147,7 +154,7 @@ void read_trace(std::string_view input) {
 
 Seeds trace_seeds() {
     const std::string trace = sample_trace();
-    require(packed(unpacked(trace)) == trace, "packing undoes unpacking");
+    require(unpacked(packed(unpacked(trace))) == unpacked(trace), "packing undoes unpacking");
     return {trace, unpacked(trace)};
 }
 

@@ -1,1 +1,1 @@
-memreel_test(store SOURCES damage_test.cpp latest_test.cpp parallel_test.cpp pipeline_test.cpp random_events.cpp round_trip_test.cpp sections_test.cpp USES memreel_ingest)
+memreel_test(store SOURCES coding_test.cpp damage_test.cpp imitated_rows.cpp latest_test.cpp parallel_test.cpp pipeline_test.cpp random_events.cpp round_trip_test.cpp sections_test.cpp USES memreel_ingest)

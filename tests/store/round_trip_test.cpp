@@ -141,7 +141,7 @@ TEST_F(RoundTrip, ChunksListTheirDeathsAndCoverTheirBlocks) {
                     return region.begin <= row.block.address && row.block.end() <= region.end;
                 }));
             }
-            EXPECT_EQ(trace.deaths(chunk), deaths);
+            EXPECT_THAT(trace.deaths(chunk), testing::UnorderedElementsAreArray(deaths));
         }
     });
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/sections/column.hpp"
+
 namespace memreel::store {
 
 CensusPiece CensusPiece::of(const SectionEntry& section) {
@@ -12,16 +14,14 @@ CensusPiece CensusPiece::of(const SectionEntry& section) {
 EncodedCensusPage encode_census_page(std::span<const Block> blocks) {
     EncodedCensusPage encoded{.page = {.blocks = blocks.size()}};
     CensusPage& page = encoded.page;
-    BlockColumns columns(blocks.size());
     for (const Block& block : blocks) {
-        columns.add(block);
         page.addresses = {std::min(page.addresses.begin, block.address),
                           std::max(page.addresses.end, block.end())};
         page.least_placed = std::min(page.least_placed, block.placed);
         page.least_birth = std::min(page.least_birth, block.birth);
         page.most_birth = std::max(page.most_birth, block.birth);
     }
-    for (const std::string& column : columns.take()) encoded.parts.push_back(pack_part(column));
+    encoded.parts.push_back(encode_block_list(blocks));
     return encoded;
 }
 
@@ -43,20 +43,6 @@ void write_census_piece(SectionFile& file, Step step, std::span<const EncodedCen
     summary.put(!is_last);
     out.write_part(index.take());
     out.close(summary.take());
-}
-
-void CensusWriter::add(const Block& block) {
-    constexpr size_t kPagesPerPiece = 16;
-    open_page_.push_back(block);
-    if (open_page_.size() < page_blocks_) return;
-    pages_.push_back(encode_census_page(open_page_));
-    open_page_.clear();
-    if (pages_.size() == kPagesPerPiece) write_census_piece(file_, step_, std::exchange(pages_, {}), false);
-}
-
-void CensusWriter::close() {
-    if (!open_page_.empty()) pages_.push_back(encode_census_page(open_page_));
-    write_census_piece(file_, step_, pages_, true);
 }
 
 std::vector<CensusPiece> census_pieces(const Storage& storage, const SectionEntry& last) {
@@ -85,7 +71,10 @@ std::vector<CensusPage> read_census_index(CensusReader reader, const CensusPiece
 
 std::vector<Block> read_census_page(CensusReader reader, const CensusPage& page, BlockBounds bounds) {
     reader.seek(page.offset);
-    return read_block_columns(reader, page.blocks, bounds);
+    if (page.blocks > kMaxCensusPageBlocks) ByteReader::malformed();
+    std::vector<Block> blocks(page.blocks);
+    decode_block_list(reader.read_part(), bounds, blocks);
+    return blocks;
 }
 
 }  // namespace memreel::store

@@ -14,7 +14,7 @@
 
 #include "model/range_map.hpp"
 #include "store/file/section_writer.hpp"
-#include "store/sections/block_columns.hpp"
+#include "store/sections/block_list.hpp"
 
 namespace memreel::store {
 
@@ -56,23 +56,6 @@ EncodedCensusPage encode_census_page(std::span<const Block> blocks);
 // `step` is the end of a chunk in the file, and not before that of an earlier census. A census is abandoned
 // by leaving out its last piece, and the next must then have a later step.
 void write_census_piece(SectionFile& file, Step step, std::span<const EncodedCensusPage> pages, bool is_last);
-
-// Cuts blocks into pages, and writes those as one census.
-class CensusWriter {
-public:
-    CensusWriter(SectionFile& file, Step step, size_t page_blocks)
-        : file_(file), step_(step), page_blocks_(page_blocks) {}
-
-    void add(const Block& block);
-    void close();
-
-private:
-    SectionFile& file_;
-    Step step_;
-    size_t page_blocks_;
-    std::vector<Block> open_page_;
-    std::vector<EncodedCensusPage> pages_;
-};
 
 // Returns all pieces of the census that `last` completes, in order.
 std::vector<CensusPiece> census_pieces(const Storage& storage, const SectionEntry& last);

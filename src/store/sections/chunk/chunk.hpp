@@ -1,21 +1,11 @@
 #pragma once
 
-// A chunk holds up to 65,536 rows, and can be decoded without any other chunk. Each field of the rows is
-// stored as a column, in a part of its own, because similar values that stand together compress well.
+// A chunk holds up to 65,536 rows, and can be decoded without any other chunk. It has four parts:
 //
-//   column     one entry for each                  holds
-//   tags       row                                 RowKind | mode << 3 | kTagExtra
-//   times      change of time                      rows since the last change
-//   ticks      change of time                      ticks gained
-//   threads    change of thread                    rows since the last change, thread id
-//   sites      row that begins a block             site
-//   sizes      row that begins a block             SizePrediction's code
-//   addresses  such a row, unless kFreedLast       distance
-//   links      row that ends a block of the chunk  by LinkMode
-//   extras     row with kTagExtra                  age of a begun block, or stack that ended one
-//   deaths     row that ends an older block        BlockColumns
-//
-// The tag's mode is an AddressMode in a row that begins a block, and a LinkMode in one that ends a block.
+//   times     the changes of time              stamps.hpp
+//   threads   the changes of thread            stamps.hpp
+//   rows      a recipe for each row            row_recipes.hpp
+//   deaths    the older blocks that it ends    block_list.hpp
 //
 // A decoded free has its block's address, size, site and birth, so that it can be undone. Most blocks end in
 // the chunk that began them, and the free then stores only a link to that row. A block from an earlier chunk
@@ -31,15 +21,6 @@
 namespace memreel::store {
 
 inline constexpr size_t kMaxChunkRows = 65536;
-inline constexpr int kTagModeShift = 3;
-inline constexpr uint8_t kTagExtra = 1 << 5;
-
-// How a row names the block that it ends.
-enum class LinkMode : uint8_t {
-    kRowsBack,      // the block was begun this many rows back
-    kFromPrevious,  // a signed distance from the row that the last link named
-    kDeath,         // begun in an earlier chunk: it is the next of the deaths
-};
 
 // The last, lowest and highest live bytes in a chunk, as they stood after each event. With these in the
 // summaries, a query finds the peak or draws a timeline without decoding rows.
@@ -87,6 +68,13 @@ struct ChunkDetail {
 
 std::string encode_chunk_summary(const ChunkSummary& summary, const ChunkDetail& detail);
 ChunkSummary decode_chunk_summary(std::string_view bytes, ChunkDetail* detail = nullptr);
+
+struct ChunkParts {
+    std::string times, threads, rows, deaths;
+};
+
+// The rows are malformed unless their sites and stacks are below these counts.
+std::vector<Row> decode_rows(ChunkParts parts, const ChunkSummary& summary, size_t sites, size_t stacks);
 
 using ChunkReader = SectionReader<SectionKind::kChunk>;
 std::vector<Row> read_rows(ChunkReader reader, const ChunkSummary& summary, size_t sites, size_t stacks);

@@ -28,7 +28,7 @@ private:
     static constexpr int kGranuleBits = 18;
     static constexpr uint64_t kGranule = uint64_t{1} << kGranuleBits;
 
-    void add(uint64_t address, uint64_t size);
+    [[gnu::noinline]] void add(uint64_t address, uint64_t size);
 
     std::array<uint64_t, 2048> seen_{};  // each a granule's number plus 1, or 0 if unused
     std::vector<Range> ranges_;
