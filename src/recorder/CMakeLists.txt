@@ -49,5 +49,5 @@ add_dependencies(memreel_recorder memreel_recorder_archive)
 
 # Otherwise the compiler would turn the loops of these functions into calls of the functions themselves.
 set_source_files_properties(linking/string_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
-# Moving the registers of a frame through vector registers would lengthen each step of a walk.
-set_source_files_properties(unwind/unwinder.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# Moving the registers of a frame through vector registers would lengthen each hook, and each step of a walk.
+target_compile_options(memreel_recorder PRIVATE -fno-tree-slp-vectorize)

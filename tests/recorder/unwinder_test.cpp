@@ -329,6 +329,24 @@ TEST_F(StackPredictorTest, NeverGivesAWrongId) {
     EXPECT_GT(guessed, 2500U);
 }
 
+TEST_F(StackPredictorTest, NoticesAChangeOfAnyFrameAtAnyDepth) {
+    const auto build = [&](uint32_t depth, uint32_t changed) {
+        calls.resize(1);
+        for (uint32_t frame = 0; frame < depth; ++frame) call(frame == changed ? kPlain + 1 : kPlain);
+    };
+    for (const uint32_t depth : {1, 2, 3, 4, 5, 6, 7, 8, 9, 63, 64}) {
+        for (uint32_t changed = 0; changed < depth; ++changed) {
+            build(depth, depth);
+            ASSERT_EQ(repeat(depth), depth);
+            build(depth, changed);
+            ASSERT_EQ(predictor->prove(predictor->guess_for(calls.back()), calls.back(), *unwinder), 0U)
+                << changed << " of " << depth;
+        }
+    }
+    build(65, 65);
+    EXPECT_EQ(repeat(65), 0U);
+}
+
 TEST_F(StackPredictorTest, ForgetsWhenItOrItsUnwinderIsToldTo) {
     call(kPlain);
     ASSERT_EQ(repeat(1), 1U);

@@ -3,7 +3,7 @@
 // How the hooks record the blocks of the malloc heap. A free is published before the real call and an
 // allocation after it, so whoever gets an address next has the later ticket.
 //
-// Guards and lookups are not const here, because gcc keeps a const object in memory rather than in registers.
+// Guards are not const here, because gcc keeps a const object in memory rather than in registers.
 
 #include "recorder/hooks/failures.hpp"
 #include "recorder/linking/libc.hpp"
@@ -17,16 +17,16 @@ inline Word address_of(const void* block) { return without_tag(reinterpret_cast<
 template <class Allocate>
 MEMREEL_INLINE void* try_allocate_block(const Caller& caller, size_t size, Allocate allocate) {
     ReentrancyGuard guard;
-    if (!guard) return allocate();
-    if (skip_by_sampling(size)) return guard.call_allocator(allocate);
-    Thread::Lookup lookup = guard->begin_lookup(caller);
+    if (!guard) [[unlikely]] {
+        return allocate();
+    }
+    if (skip_by_sampling(size)) [[unlikely]] {
+        return guard.call_allocator(allocate);
+    }
+    const size_t guess = guard->begin_guess(caller);
     void* block = guard.call_allocator(allocate);
     if (block == nullptr || !keep_block(*guard, address_of(block))) return block;
-    // Reading the clock is slow, and so covers some of the wait for the table.
-    const uint64_t clock = guard->ring.now();
-    // The allocator may have mapped memory, which is an event with a stack of its own.
-    const uint32_t stack = guard->is_latest(lookup) ? guard->finish(lookup) : guard->stack_again(caller);
-    guard->ring.write_at(clock, Kind::kMalloc, stack, address_of(block), size);
+    guard->ring.write(Kind::kMalloc, guard->stack_of(caller, guess), address_of(block), size);
     guard->peak.allocated(address_of(block), size);
     return block;
 }

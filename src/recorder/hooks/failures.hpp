@@ -10,7 +10,7 @@ void record_failure(Kind kind, Caller caller, size_t size);
 
 // The same, and then see make_room_for_program. The failure is recorded first, as making room ends the
 // recording.
-[[gnu::cold]] inline bool record_failure_and_make_room(Kind kind, const Caller& caller, size_t size) {
+[[gnu::cold]] inline bool record_failure_and_make_room(Kind kind, Caller caller, size_t size) {
     record_failure(kind, caller, size);
     return make_room_for_program(size);
 }

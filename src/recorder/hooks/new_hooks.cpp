@@ -37,9 +37,11 @@ std::atomic<Mode> mode;
     if (mode == Mode::kUndecided) decide_mode();
 }
 
+MEMREEL_INLINE bool is_known_to_serve() { return mode.load(std::memory_order_relaxed) == Mode::kServe; }
+
 MEMREEL_INLINE bool serves() {
-    const Mode known = mode.load(std::memory_order_relaxed);
-    return known == Mode::kServe || (known == Mode::kUndecided && decide_mode() == Mode::kServe);
+    return is_known_to_serve() ||
+           (mode.load(std::memory_order_relaxed) == Mode::kUndecided && decide_mode() == Mode::kServe);
 }
 
 template <class... Extra>
@@ -57,7 +59,7 @@ MEMREEL_INLINE void* allocate(size_t size, align_val_t alignment, const Extra&..
 // Out of memory: the real operator runs the new handler and throws. It is looked up afresh, because
 // the C++ runtime may belong to a plugin.
 template <class... Extra>
-[[gnu::noinline, gnu::cold]] void* retry(const char* name, const Caller& caller, size_t size,
+[[gnu::noinline, gnu::cold]] void* retry(const char* name, Caller caller, size_t size,
                                          Extra... extra) {
     const Definition real = find_definition(name);
     const bool seen_by_malloc = real.address != nullptr && real.module != find_definition("malloc").module;
@@ -71,9 +73,11 @@ template <class... Extra>
     return seen_by_malloc ? block : try_allocate_block(caller, size, [=] { return block; });
 }
 
+// As with malloc, the operators end in a tail call of one of these three, so their caller is still the program.
+
 template <class... Extra>
-MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
-                               std::type_identity_t<Extra>... extra) {
+[[gnu::noinline]] void* record_new(size_t size, std::type_identity_t<Extra>... extra,
+                                   Next<void*(size_t, Extra...)>& next) {
     if (!serves() && next.get() != nullptr) [[unlikely]] {
         return next(size, extra...);
     }
@@ -86,12 +90,34 @@ MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
 }
 
 template <class... Extra>
-MEMREEL_INLINE void delete_block(Next<void(void*, Extra...)>& next, void* block,
-                                 std::type_identity_t<Extra>... extra) {
+[[gnu::noinline]] void* skip_new(size_t size, std::type_identity_t<Extra>... extra,
+                                 Next<void*(size_t, Extra...)>& next) {
+    void* block = allocate(size, extra...);
+    return block != nullptr ? block : retry<Extra...>(next.name(), Caller::here(), size, extra...);
+}
+
+template <class... Extra>
+[[gnu::noinline]] void record_delete(void* block, std::type_identity_t<Extra>... extra,
+                                     Next<void(void*, Extra...)>& next) {
     if (!serves() && next.get() != nullptr) [[unlikely]] {
         return next(block, extra...);
     }
     free_block(Caller::here(), block);
+}
+
+template <class... Extra>
+MEMREEL_INLINE void* new_block(Next<void*(size_t, Extra...)>& next, size_t size,
+                               std::type_identity_t<Extra>... extra) {
+    return is_known_to_serve() && skip_by_sampling(size) ? skip_new<Extra...>(size, extra..., next)
+                                                         : record_new<Extra...>(size, extra..., next);
+}
+
+template <class... Extra>
+MEMREEL_INLINE void delete_block(Next<void(void*, Extra...)>& next, void* block,
+                                 std::type_identity_t<Extra>... extra) {
+    was_skipped_by_sampling(address_of(block)) && is_known_to_serve()
+        ? allocator.free(block)
+        : record_delete<Extra...>(block, extra..., next);
 }
 
 }  // namespace

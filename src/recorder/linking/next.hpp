@@ -21,7 +21,11 @@ public:
 
     constexpr explicit Next(const char* name) : name_(name) {}
 
-    MEMREEL_INLINE Result operator()(Parameters... arguments) { return get()(arguments...); }
+    MEMREEL_INLINE Result operator()(Parameters... arguments) {
+        Function* function = function_.load(std::memory_order_relaxed);
+        // Both are tail calls, so a hook that only passes a call on needs no stack frame.
+        return function != nullptr ? function(arguments...) : look_up_and_call(arguments..., *this);
+    }
 
     const char* name() const { return name_; }
 
@@ -39,6 +43,10 @@ private:
         auto* function = reinterpret_cast<Function*>(past_patch(find_definition(name_).address));
         function_.store(function, std::memory_order_relaxed);
         return function;
+    }
+
+    [[gnu::noinline, gnu::cold]] static Result look_up_and_call(Parameters... arguments, Next& next) {
+        return next.look_up()(arguments...);
     }
 
     const char* name_;

@@ -100,7 +100,6 @@ uint32_t Thread::stack_with_python(Caller caller) {
     if (options_.check_unwinder) [[unlikely]] {
         cross_check(caller, 0);
     }
-    if (predictor_ == nullptr && lookups_ == lookups_before_predictor_) add_predictor();
 
     const size_t guess = predictor_ != nullptr ? predictor_->guess_for(caller) : 0;
     const bool is_predicted = predictor_ != nullptr && predictor_->is_worth_asking() &&

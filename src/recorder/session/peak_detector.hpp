@@ -40,7 +40,8 @@ private:
     static constexpr uint64_t kMaxUnits = (1 << 20) - 1;
 
     static uint64_t tag_of(uint64_t address) { return address >> 4 << 20; }
-    static size_t index_of(uint64_t address) { return address * 0x9e3779b97f4a7c15 >> 54; }
+    // Small blocks that lie together look at one entry, which is then in the processor's cache.
+    static size_t index_of(uint64_t address) { return address / kUnit * 0x9e3779b97f4a7c15 >> 54; }
 
     std::array<std::atomic<uint64_t>, 1024> entries_;
 };

@@ -52,9 +52,10 @@ bool SampledBlocks::add_level(size_t level, Arena& memory) {
 
 // A saturated counter no longer knows how many keys it stands for, and so stays.
 void SampledBlocks::count(uint64_t key, int change) {
-    std::atomic<uint8_t>& counter = filter_[counter_of(key)];
-    uint8_t seen = counter;
-    while (seen != kSaturated && !counter.compare_exchange_weak(seen, static_cast<uint8_t>(seen + change))) {
+    for (std::atomic<uint8_t>* counter : {&small_filter_.of(key), &large_filter_.of(key)}) {
+        uint8_t seen = *counter;
+        while (seen != UINT8_MAX && !counter->compare_exchange_weak(seen, static_cast<uint8_t>(seen + change))) {
+        }
     }
 }
 

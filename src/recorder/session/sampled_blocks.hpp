@@ -16,9 +16,12 @@ namespace memreel::recorder {
 // added. The loads can be relaxed, because the program itself orders a block's free after its allocation.
 class SampledBlocks {
 public:
-    // False for nearly every key that is not in the set, at the cost of one load.
+    // False for nearly every key that is not in the set, at the cost of a load or two.
     MEMREEL_INLINE bool may_contain(uint64_t key) const {
-        return filter_[counter_of(key)].load(std::memory_order_relaxed) != 0;
+        if (small_filter_.of(key).load(std::memory_order_relaxed) == 0) [[likely]] {
+            return false;
+        }
+        return large_filter_.of(key).load(std::memory_order_relaxed) != 0;
     }
     // False if there is no memory left. The key must not be 0.
     bool add(uint64_t key, Arena& memory);
@@ -28,11 +31,14 @@ public:
 private:
     using Bucket = std::array<std::atomic<uint64_t>, 8>;  // one cache line; 0 is a free slot
 
-    static constexpr int kFilterBits = 17;
-    static constexpr uint8_t kSaturated = UINT8_MAX;
+    // Counts the keys by their low bits, so neighbouring blocks share a cache line.
+    template <size_t Size>
+    struct Filter {
+        MEMREEL_INLINE std::atomic<uint8_t>& of(uint64_t key) const { return counters[key / 16 % Size]; }
 
-    // Neighbouring blocks share a cache line of the filter.
-    static size_t counter_of(uint64_t key) { return key >> 4 & ((1 << kFilterBits) - 1); }
+        mutable std::array<std::atomic<uint8_t>, Size> counters;
+    };
+
     static size_t bucket_bits(size_t level) { return 8 + 2 * level; }
     Bucket& bucket_of(uint64_t key, size_t level) const;
     std::atomic<uint64_t>* find(uint64_t key) const;
@@ -42,7 +48,9 @@ private:
     Mutex mutex_;
     std::atomic<size_t> level_count_;
     std::array<std::atomic<Bucket*>, 12> levels_;
-    std::array<std::atomic<uint8_t>, 1 << kFilterBits> filter_;  // how many keys have each counter
+    // The first stays in the processor's cache. The second is for heaps whose samples crowd the first.
+    Filter<16 << 10> small_filter_;
+    Filter<128 << 10> large_filter_;
 };
 
 // Draws the bytes between one thread's samples, which are exponentially distributed.

@@ -65,6 +65,7 @@ void Thread::refresh(uint32_t epoch, uint32_t unloads) {
         unwinder_.forget();
     }
     follow_python();
+    choose_plain_predictor();
     if (std::exchange(epoch_, epoch) == epoch) return;
     ring.choose_clock();
     if (const Name name = current_name(name_); std::exchange(name_, name) != name) {
@@ -93,9 +94,40 @@ bool Thread::grow_unwinder(size_t frames) {
     return hash;
 }
 
-[[gnu::cold]] void Thread::add_predictor() {
+void Thread::count_lookup() {
+    if (lookups_before_predictor_ == 0 || --lookups_before_predictor_ != 0) return;
     predictor_ =
         static_cast<StackPredictor*>(memory_->take(sizeof(StackPredictor), Demand::kOptional).address);
+    choose_plain_predictor();
+}
+
+void Thread::choose_plain_predictor() {
+    plain_predictor_ = interpreter_ == nullptr && !options_.check_unwinder ? predictor_ : nullptr;
+}
+
+MEMREEL_INLINE uint32_t Thread::look_up_stack(const Caller& caller, size_t guess) {
+    const uint64_t hash = walk(caller);
+    uint32_t id = stacks_.find(hash);
+    if (id == 0) id = define_stack(hash);
+    if (guess != kNoGuess) predictor_->learn(guess, id, unwinder_);
+    return id;
+}
+
+uint32_t Thread::find_stack(Caller caller, size_t guess) {
+    count_lookup();
+    if (interpreter_ != nullptr) return stack_with_python(caller);
+    if (options_.check_unwinder) [[unlikely]] {
+        return find_checked_stack(caller);
+    }
+    return look_up_stack(caller, guess);
+}
+
+[[gnu::noinline, gnu::cold]] uint32_t Thread::find_checked_stack(Caller caller) {
+    const size_t guess =
+        predictor_ != nullptr && predictor_->is_worth_asking() ? predictor_->guess_for(caller) : kNoGuess;
+    const uint32_t predicted = guess != kNoGuess ? predictor_->prove(guess, caller, unwinder_) : 0;
+    cross_check(caller, predicted);
+    return predicted != 0 ? predicted : look_up_stack(caller, guess);
 }
 
 void Thread::clear_table() {

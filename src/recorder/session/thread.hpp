@@ -39,43 +39,25 @@ public:
     void grow_fully();
 
     // The id of the caller's stack, which is defined on the ring if it is new.
-    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return finish(begin_lookup(caller)); }
+    MEMREEL_INLINE uint32_t stack_of(const Caller& caller) { return stack_of(caller, begin_guess(caller)); }
 
-    // The same in two steps. The table is often too large for the processor's cache, so other work should go
-    // between them.
-    struct Lookup {
-        uint32_t id;  // 0 until known
-        uint32_t serial;
-        size_t guess;
-        uint64_t hash;
-    };
-    MEMREEL_INLINE Lookup begin_lookup(const Caller& caller) {
-        Lookup lookup{.serial = ++lookups_};
-        if (interpreter_ != nullptr) [[unlikely]] {
-            lookup.id = stack_with_python(caller);
-            return lookup;
+    // The same in two steps, between which the guess is on its way into the processor's cache. Other events
+    // may come between them.
+    MEMREEL_INLINE size_t begin_guess(const Caller& caller) {
+        if (plain_predictor_ == nullptr || !plain_predictor_->is_worth_asking()) [[unlikely]] {
+            return kNoGuess;
         }
-        if (predictor_ != nullptr) [[likely]] {
-            lookup.guess = predictor_->guess_for(caller);
-            if (predictor_->is_worth_asking()) lookup.id = predictor_->prove(lookup.guess, caller, unwinder_);
-        } else if (lookups_ == lookups_before_predictor_) {
-            add_predictor();
-        }
-        if (options_.check_unwinder) [[unlikely]] {
-            cross_check(caller, lookup.id);
-        }
-        if (lookup.id == 0) stacks_.prefetch(lookup.hash = walk(caller));
-        return lookup;
+        const size_t guess = plain_predictor_->guess_for(caller);
+        plain_predictor_->prefetch(guess);
+        return guess;
     }
-    [[gnu::noinline, gnu::cold]] uint32_t stack_again(Caller caller) { return stack_of(caller); }
-    // Only the latest may be finished.
-    MEMREEL_INLINE bool is_latest(const Lookup& lookup) const { return lookup.serial == lookups_; }
-    MEMREEL_INLINE uint32_t finish(const Lookup& lookup) {
-        if (lookup.id != 0) return lookup.id;
-        uint32_t id = stacks_.find(lookup.hash);
-        if (id == 0) id = define_stack(lookup.hash);
-        if (predictor_ != nullptr) predictor_->learn(lookup.guess, id, unwinder_);
-        return id;
+    MEMREEL_INLINE uint32_t stack_of(const Caller& caller, size_t guess) {
+        if (guess != kNoGuess && plain_predictor_ != nullptr) [[likely]] {
+            if (const uint32_t id = plain_predictor_->prove(guess, caller, unwinder_); id != 0) [[likely]] {
+                return id;
+            }
+        }
+        return find_stack(caller, guess);
     }
 
     // Who has called the running hook, from `return_address`, while another hook is in the real allocator.
@@ -112,6 +94,12 @@ private:
     using Name = std::array<char, 16>;
 
     static constexpr size_t kFirstFrames = 48;
+    static constexpr size_t kNoGuess = SIZE_MAX;
+
+    // Functions that the hot path seldom calls take a copy of the Caller, so that it can stay in registers.
+    uint32_t find_stack(Caller caller, size_t guess);
+    uint32_t find_checked_stack(Caller caller);
+    uint32_t look_up_stack(const Caller& caller, size_t guess);
 
     MEMREEL_INLINE uint64_t walk(const Caller& caller) {
         const uint64_t hash = unwinder_.walk(caller);
@@ -123,7 +111,8 @@ private:
     uint64_t walk_with_more_room(Caller caller, uint64_t hash);
     bool grow_unwinder(size_t frames);
     static Name current_name(Name otherwise);
-    void add_predictor();
+    void count_lookup();
+    void choose_plain_predictor();
     void clear_table();
     bool grow_table();
     uint32_t add_stack(uint64_t hash);
@@ -141,9 +130,9 @@ private:
     uint32_t unloads_;
     Name name_;
     SampleGaps gaps_;
-    uint32_t lookups_;
     uint32_t lookups_before_predictor_;
     StackPredictor* predictor_;               // large, so only a busy thread has one
+    StackPredictor* plain_predictor_;         // the same, but null while a proved guess is not all it takes
     const python::Interpreter* interpreter_;  // null unless stacks have Python's frames
     python::ThreadStacks* python_;
     // The memory for each larger size of the table. All but the one in use are zero, or not yet taken.

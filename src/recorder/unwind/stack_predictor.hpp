@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "recorder/unwind/unwinder.hpp"
@@ -13,7 +13,8 @@ namespace memreel::recorder {
 // then costs no walk and no lookup. Zeroed is valid.
 class StackPredictor {
 public:
-    static constexpr size_t kGuesses = 512;
+    static constexpr int kGuessBits = 9;
+    static constexpr size_t kGuesses = size_t{1} << kGuessBits;
 
     // Wrong guesses cost cache misses, so after a trial in which few were right it rests for a while.
     MEMREEL_INLINE bool is_worth_asking() {
@@ -26,17 +27,30 @@ public:
 
     // Where the guess for this caller, after the last stack, is kept.
     MEMREEL_INLINE size_t guess_for(const Caller& caller) const {
-        return ((caller.pc ^ caller.sp << 12) + last_id_) * 0x9e3779b97f4a7c15 >> 55;
+        return ((caller.pc ^ caller.sp << 12) + last_id_) * 0x9e3779b97f4a7c15 >> (64 - kGuessBits);
+    }
+
+    // A guess is seldom in the nearest cache, so other work should go between this and prove().
+    MEMREEL_INLINE void prefetch(size_t index) const {
+        const auto* guess = reinterpret_cast<const char*>(&guesses_[index]);
+        __builtin_prefetch(guess);
+        __builtin_prefetch(guess + kLineBytes);
+        __builtin_prefetch(guess + 2 * kLineBytes);
     }
 
     // The stack's id, or 0 if the guess is wrong. `unwinder` is the one that learn() was given.
     MEMREEL_INLINE uint32_t prove(size_t index, const Caller& caller, Unwinder& unwinder) {
         const Guess& guess = guesses_[index];
-        const uint64_t other_bp = guess.needs_bp ? guess.at.bp ^ caller.bp : 0;
-        if (((guess.at.pc ^ caller.pc) | (guess.at.sp ^ caller.sp) | other_bp |
-             (guess.generation ^ (generation_ + unwinder.generation_for(caller)))) != 0)
+        if (guess.pc != caller.pc || guess.sp != caller.sp || ((guess.bp ^ caller.bp) & guess.bp_mask) != 0 ||
+            guess.generation != generation_ + unwinder.generation_for(caller)) [[unlikely]] {
             return 0;
-        if (Unwinder::Check::unproven(checks_[index].data(), guess.checks) != 0) return 0;
+        }
+        const Checks* const end = guess.checks.data() + guess.used;
+        for (const Checks* checks = guess.checks.data(); checks != end; ++checks) {
+            if (!checks->hold(caller.sp)) [[unlikely]] {
+                return 0;
+            }
+        }
         return last_id_ = guess.id;
     }
 
@@ -47,33 +61,74 @@ public:
         ++walks_;
         last_id_ = id;
         Guess& guess = guesses_[index];
-        if (std::exchange(guess.runner_up, id) != id || !unwinder.is_provable()) return false;
-        const Unwinder::Frame& innermost = unwinder.frames().back();
-        if (innermost.checks > kMaxChecks) return false;
-        guess = {.at = innermost.at,
-                 .generation = generation_ + unwinder.generation(),
-                 .id = id,
-                 .checks = static_cast<uint8_t>(innermost.checks),
-                 .needs_bp = innermost.needs_bp};
-        std::copy_n(unwinder.checks(), innermost.checks, checks_[index].data());
-        return true;
+        return std::exchange(guess.runner_up, id) == id && unwinder.is_provable() &&
+               replace(guess, id, unwinder);
     }
 
     // Voids all guesses, for when the ids have changed their meaning.
     void forget() { ++generation_; }
 
 private:
-    static constexpr size_t kMaxChecks = 63;
+    static constexpr size_t kLineBytes = 64;
     static constexpr int kTrialTurns = 1024;
 
-    struct Guess {
-        Caller at;
+    // Four of the Unwinder's checks, in less room. Their slots are in bytes from the caller's stack pointer.
+    struct Checks {
+        static constexpr size_t kCount = 4;
+
+        // In order, and only up to the first difference, for the reason that Unwinder gives.
+        MEMREEL_INLINE bool hold(uint64_t sp) const {
+            const auto holds = [&](size_t i) {
+                return __builtin_expect(*reinterpret_cast<const uint64_t*>(sp + slots[i]) == values[i], true);
+            };
+            return holds(0) && holds(1) && holds(2) && holds(3);
+        }
+
+        std::array<uint32_t, kCount> slots;
+        std::array<uint64_t, kCount> values;
+    };
+
+    // What prove() reads lies in one piece, in the order in which it is read.
+    struct alignas(kLineBytes) Guess {
+        uint64_t pc;
+        uint64_t sp;
+        uint64_t bp;
+        uint64_t bp_mask;  // 0 if the stack does not depend on bp
         uint32_t generation;
         uint32_t id;
-        uint32_t runner_up;  // the stack that came instead, last time
-        uint8_t checks;
-        bool needs_bp;
+        uint32_t runner_up;             // the stack that came instead, last time
+        uint32_t used;                  // of `checks`
+        std::array<Checks, 16> checks;  // innermost first; the outermost check is repeated to fill its group
     };
+    // Otherwise the first lines of all guesses would compete for a few sets of the processor's cache.
+    static_assert(sizeof(Guess) / kLineBytes % 2 == 1);
+
+    bool replace(Guess& guess, uint32_t id, const Unwinder& unwinder) const {
+        const Unwinder::Frame& innermost = unwinder.frames().back();
+        const size_t used = (innermost.checks + Checks::kCount - 1) / Checks::kCount;
+        if (used > guess.checks.size()) return false;
+        const Unwinder::Check* check = unwinder.checks() + innermost.checks;
+        uint64_t all_slots = 0;
+        for (Checks& checks : std::span(guess.checks).first(used)) {
+            for (size_t i = 0; i < Checks::kCount; ++i) {
+                if (check != unwinder.checks()) --check;
+                const uint64_t slot = reinterpret_cast<uint64_t>(check->slot) - innermost.at.sp;
+                all_slots |= slot;
+                checks.slots[i] = static_cast<uint32_t>(slot);
+                checks.values[i] = check->value;
+            }
+        }
+        const bool fits = all_slots <= UINT32_MAX;
+        guess.pc = innermost.at.pc;
+        guess.sp = fits ? innermost.at.sp : 0;
+        guess.bp = innermost.at.bp;
+        guess.bp_mask = innermost.needs_bp ? UINT64_MAX : 0;
+        guess.generation = generation_ + unwinder.generation();
+        guess.id = id;
+        guess.runner_up = 0;
+        guess.used = static_cast<uint32_t>(used);
+        return fits;
+    }
 
     int turns_left_;
     int walks_;
@@ -81,7 +136,6 @@ private:
     uint32_t last_id_;
     uint32_t generation_;
     std::array<Guess, kGuesses> guesses_;
-    std::array<std::array<Unwinder::Check, kMaxChecks + 1>, kGuesses> checks_;
 };
 
 }  // namespace memreel::recorder

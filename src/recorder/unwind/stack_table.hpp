@@ -17,7 +17,6 @@ public:
 
     // 0 if the stack is new.
     MEMREEL_INLINE uint32_t find(uint64_t hash) const { return slot_of(hash).id; }
-    MEMREEL_INLINE void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & mask_]); }
 
     // In either case nothing may be added.
     bool is_full() const { return count_ > mask_ / 2; }

@@ -50,13 +50,9 @@ void Unwinder::forget() {
     return rule;
 }
 
-// `pc` is that of `at`. The walk has the one in a register, and a copy of the other in memory.
-MEMREEL_INLINE UnwindRule Unwinder::rule_for(uint64_t pc, const Caller& at) {
-    const UnwindRule rule = sources_.rules->find(pc);
-    if (rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
-        return learn_rule(at);
-    }
-    return rule;
+UnwindRule Unwinder::rule_for(const Caller& at) {
+    const UnwindRule rule = sources_.rules->find(at.pc);
+    return rule.kind() != UnwindRule::Kind::kUnknown ? rule : learn_rule(at);
 }
 
 // Grows a fiber's window over a frame that ends beyond it, if the frame is real. At the top of a fiber's
@@ -78,7 +74,7 @@ void Unwinder::follow_fiber(const Step& step) {
         const auto peek = [&](uint64_t address, uint64_t& value) { return memory_.peek(address, value); };
         // The return address need not be the frame's highest word.
         if (uint64_t top = 0; !step.rule.apply(caller, peek) || caller.pc == 0 || !peek(cfa - 8, top)) return;
-        const UnwindRule::Kind kind = rule_for(caller.pc, caller).kind();
+        const UnwindRule::Kind kind = rule_for(caller).kind();
         if (kind == UnwindRule::Kind::kGuessed || kind == UnwindRule::Kind::kNoInfo) return;
         known.add(site);
         known.add(pages);
@@ -170,6 +166,7 @@ uint64_t Unwinder::walk(const Caller& caller) {
     const auto read = [&](uint64_t address, uint64_t& value) {
         return memory_.read_in_window(address, value);
     };
+    const RuleCache& rules = *sources_.rules;
     const Frame* candidate = &frames_[reusable_];
     Step* const full = steps_ + capacity_;
     Caller at = caller;
@@ -191,7 +188,19 @@ uint64_t Unwinder::walk(const Caller& caller) {
             return adopt_fresh(steps(), StackEnd::kTruncated, true);
         }
 
-        const UnwindRule rule = step->rule = rule_for(at.pc, step->at);
+        // The commonest kind of frame gets code of its own, with few tests.
+        step->rule = rules.find(at.pc);
+        if (const UnwindRule rule = step->rule; rule.kind() == UnwindRule::Kind::kFromSp) [[likely]] {
+            if (Caller outer = at; rule.apply(outer, read) && outer.pc != 0) [[likely]] {
+                at = outer;
+                continue;
+            }
+        }
+
+        if (step->rule.kind() == UnwindRule::Kind::kUnknown) [[unlikely]] {
+            step->rule = learn_rule(step->at);
+        }
+        const UnwindRule rule = step->rule;
         if (rule.kind() > UnwindRule::Kind::kGuessed) [[unlikely]] {
             if (rule.kind() != UnwindRule::Kind::kComplex) {
                 const bool whole = rule.kind() == UnwindRule::Kind::kOutermost;

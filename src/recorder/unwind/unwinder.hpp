@@ -127,7 +127,7 @@ private:
         return complete_row(pc, sources_.find_row(sources_.context, pc, table_), table_);
     }
     UnwindRule learn_rule(const Caller& at);
-    UnwindRule rule_for(uint64_t pc, const Caller& at);
+    UnwindRule rule_for(const Caller& at);
     void follow_fiber(const Step& step);
     bool step_outside_window(Step* step);
     bool step_by_row(Step* step);

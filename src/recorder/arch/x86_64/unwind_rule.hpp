@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "recorder/arch/x86_64/registers.hpp"
@@ -45,12 +46,11 @@ public:
     // returns false, so does this, and `at` is unchanged.
     template <class Read>
     MEMREEL_INLINE bool apply(Caller& at, Read read) const {
-        // Which register a frame rests on, and whether it saves rbp, are hard to predict, so masks stand in
-        // for branches. A frame that does not save rbp reads the return address twice.
-        const uint64_t from_sp = -static_cast<uint64_t>(kind() == Kind::kFromSp);
-        uint64_t cfa = (at.bp ^ ((at.bp ^ at.sp) & from_sp)) + offset();
+        // Whether a frame saves rbp is hard to predict, so a mask stands in for a branch. A frame that does
+        // not reads the return address twice.
         uint64_t saves_bp = -static_cast<uint64_t>(bp_offset() != 0);
-        uint64_t bp_slot = cfa - (bp_offset() | (8 & ~saves_bp));
+        uint64_t cfa = (kind() == Kind::kFromSp ? at.sp : at.bp) + offset();
+        uint64_t bp_slot = cfa - std::max<uint64_t>(bp_offset(), 8);
         if (kind() >= Kind::kRealigned) [[unlikely]] {
             if (kind() == Kind::kGuessed ? at.bp < at.sp : !read(at.bp - offset(), cfa)) return false;
             bp_slot = at.bp;
@@ -71,6 +71,7 @@ public:
                                    bool& needs_bp) const {
         const auto slot = [](uint64_t address) { return reinterpret_cast<const uint64_t*>(address); };
         checks[count++] = {slot(outer.sp - 8), outer.pc};
+        if (kind() == Kind::kFromSp && !needs_bp) return;
         if (kind() == Kind::kRealigned) [[unlikely]] {
             checks[count++] = {slot(at.bp), outer.bp};
             checks[count++] = {slot(at.bp - offset()), outer.sp};

@@ -33,22 +33,14 @@ public:
 
     template <class... Fields>
     MEMREEL_INLINE void write(Kind kind, uint32_t stack, Fields... fields) {
-        write_at(now(), kind, stack, fields...);
-    }
-
-    MEMREEL_INLINE uint64_t now() const {
-        if (reads_counter_) [[likely]] {
-            return ring::read_clock(true);
-        }
-        return read_clock_safely(control_->options.use_counter);
-    }
-
-    template <class... Fields>
-    MEMREEL_INLINE void write_at(uint64_t clock, Kind kind, uint32_t stack, Fields... fields) {
+        // Another thread may have the ticket's cache line. Reading the clock is slow, and covers that wait.
+        prefetch_for_write(&control_->ticket);
+        const uint64_t clock = now();
         Word* out = reserve(sizeof...(fields));
+        const uint64_t position = position_;
         size_t count = 0;
         ((out[count++] = static_cast<Word>(fields)), ...);
-        publish(kind, stack, count, clock);
+        publish_at(out - ring::kHeaderWords, position, kind, stack, count, clock);
     }
 
     // Texts are cut to ring::kMaxTextBytes.
@@ -68,14 +60,7 @@ public:
     }
 
     MEMREEL_INLINE void publish(Kind kind, uint32_t stack, size_t fields, uint64_t clock) {
-        Word* record = words_ + (position_ & mask_);
-        record[1] = ring::second_word(clock, stack);
-        record[0] = ring::first_word(take_ticket(), ring::kHeaderWords + fields, kind);
-        position_ += ring::kHeaderWords + fields;
-        // Pairs with the acquire in RingMerger::Ring::load_head.
-        header_->head.store(position_, std::memory_order_release);
-        // The collector read the lines ahead last, and taking them back is slow unless begun early.
-        prefetch_for_write(record + kPrefetchWords);
+        publish_at(words_ + (position_ & mask_), position_, kind, stack, fields, clock);
     }
 
     // For what the collector should see soon.
@@ -84,6 +69,25 @@ public:
 
 private:
     static constexpr size_t kPrefetchWords = 64;
+
+    MEMREEL_INLINE uint64_t now() const {
+        if (reads_counter_) [[likely]] {
+            return ring::read_clock(true);
+        }
+        return read_clock_safely(control_->options.use_counter);
+    }
+
+    // It is given the position, which the compiler would otherwise load again after each store to the record.
+    MEMREEL_INLINE void publish_at(Word* record, uint64_t position, Kind kind, uint32_t stack, size_t fields,
+                                   uint64_t clock) {
+        record[1] = ring::second_word(clock, stack);
+        record[0] = ring::first_word(take_ticket(), ring::kHeaderWords + fields, kind);
+        position_ = position + ring::kHeaderWords + fields;
+        // Pairs with the acquire in RingMerger::Ring::load_head.
+        header_->head.store(position_, std::memory_order_release);
+        // The collector read the lines ahead last, and taking them back is slow unless begun early.
+        prefetch_for_write(record + kPrefetchWords);
+    }
 
     // It releases, and pairs with the acquire in SharedRings::start_round.
     MEMREEL_INLINE Word take_ticket() {
