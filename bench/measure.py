@@ -55,6 +55,12 @@ def timed(command: Sequence[str], folder: Path, env: dict[str, str] | None = Non
     return time.perf_counter() - start, done.stdout
 
 
+def empty_hook(folder: Path) -> list[str]:
+    """Builds a preloaded hook that does nothing, and returns the command that runs a program with it."""
+    timed(["gcc", "-O2", "-shared", "-fPIC", "-fno-plt", "empty_hook.c", "-o", "empty_hook.so"], folder)
+    return ["env", f"LD_PRELOAD={folder}/empty_hook.so"]
+
+
 def query(memreel: str, folder: Path, *arguments: str) -> Any:
     return json.loads(timed([memreel, *arguments, "--json"], folder)[1])
 

@@ -42,6 +42,24 @@ TEST(ScanSchedule, StaysUnderTwoPercentOfAnyRun) {
     }
 }
 
+TEST(ScanSchedule, GivesASampledRecordingAFifthExceptForMarks) {
+    collector::ScanSchedule schedule(true);
+    collector::ScanSchedule::State state;
+    Ticks spent = 0;
+    for (; state.now < 10'000'000; state.now += 20'000) {
+        state.resident_bytes += kMiB;
+        if (!schedule.due(state)) continue;
+        schedule.taken(state, cost_of_scan(state.resident_bytes));
+        spent += cost_of_scan(state.resident_bytes);
+        ASSERT_LE(spent * 250, state.now);
+    }
+    EXPECT_GT(spent * 500, state.now);
+    schedule.taken(state, cost_of_scan(state.resident_bytes));
+    EXPECT_FALSE(schedule.due(state));
+    ++state.marks;
+    EXPECT_TRUE(schedule.due(state));
+}
+
 TEST(ScanSchedule, GrowthLeavesEnoughForTheEndOfThePeak) {
     collector::ScanSchedule schedule;
     collector::ScanSchedule::State state{.now = 20'000};

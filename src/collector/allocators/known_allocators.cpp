@@ -64,7 +64,7 @@ struct AllocatorFamily {
     std::string_view stem;  // that those of `functions` have in their names which are this allocator's
     bool prefixes_standard_names;
     std::string_view mappers;  // the ends of the names of functions that get its memory from the kernel
-    std::string_view message;  // a text that every build has
+    std::string_view message;  // a short text with "malloc" in it that every build has
 };
 
 constexpr std::array<AllocatorFamily, 4> kAllocatorFamilies = {{
@@ -80,6 +80,16 @@ constexpr std::array<AllocatorFamily, 4> kAllocatorFamilies = {{
      "scalable_allocation_mode scalable_msize doInitializationEv", kTbbFunctions, "", false,
      "MapMemorym8PageType", ""},
 }};
+
+// The parts of a module's constants in which a family's message can be. LLVM has 40 MB of them, and one pass
+// over those takes a fifth of the time of a search for each message.
+std::string texts_about_malloc(std::string_view constants) {
+    constexpr size_t kMargin = 24;
+    std::string texts;
+    for (size_t at = 0; (at = constants.find("malloc", at)) != std::string_view::npos; ++at)
+        texts += constants.substr(at - std::min(at, kMargin), 2 * kMargin);
+    return texts;
+}
 
 std::vector<std::string> words_in(std::string_view list) {
     return absl::StrSplit(std::string(list), ' ', absl::SkipEmpty());
@@ -223,13 +233,14 @@ bool may_hide_allocator(const ModuleCode& module) {
 
 std::vector<AllocatorCaveat> find_stripped_allocators(const ModuleCode& module,
                                                       const std::vector<std::string>& found) {
+    const std::string texts = texts_about_malloc(module.section_bytes(".rodata"));
     std::vector<AllocatorCaveat> caveats;
     for (const AllocatorFamily& family : kAllocatorFamilies) {
         const auto is_found = [&](const std::string& name) {
             return name == family.name || name == kOwnMallocName;
         };
         if (family.message.empty() || std::ranges::any_of(found, is_found) ||
-            !module.section_contains(".rodata", family.message) || is_python(module))
+            texts.find(family.message) == std::string::npos || is_python(module))
             continue;
         AllocatorCaveat caveat{fmt::format(
             "{} has {} built in and is stripped, so that allocator's blocks cannot be seen. Record "

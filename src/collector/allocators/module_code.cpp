@@ -1,7 +1,6 @@
 #include "collector/allocators/module_code.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace memreel::collector {
 namespace {
@@ -132,11 +131,11 @@ std::span<const uint8_t> ModuleCode::bytes(uint64_t address, uint64_t size) cons
     return {};
 }
 
-bool ModuleCode::section_contains(std::string_view section, std::string_view text) const {
+std::string_view ModuleCode::section_bytes(std::string_view section) const {
     const symbols::ElfSection* found = binary_.section(section);
     const Elf_Data* data = found != nullptr ? elf_rawdata(found->handle, nullptr) : nullptr;
-    return data != nullptr && data->d_buf != nullptr &&
-           memmem(data->d_buf, data->d_size, text.data(), text.size()) != nullptr;
+    if (data == nullptr || data->d_buf == nullptr) return {};
+    return {static_cast<const char*>(data->d_buf), data->d_size};
 }
 
 }  // namespace memreel::collector

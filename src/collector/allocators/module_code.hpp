@@ -51,7 +51,8 @@ public:
     std::span<const uint8_t> bytes_of(const FunctionSymbol& symbol) const {
         return bytes(symbol.address, symbol.size);
     }
-    bool section_contains(std::string_view section, std::string_view text) const;
+    // Empty if there is no such section.
+    std::string_view section_bytes(std::string_view section) const;
 
 private:
     std::vector<FunctionSymbol> read_functions(bool only_plain) const;

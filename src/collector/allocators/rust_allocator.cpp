@@ -148,7 +148,7 @@ AllocatorCaveat inlined_rust_caveat(const ModuleCode& module, std::string_view p
 
 bool has_own_rust_allocator(const ModuleCode& module) {
     const auto imports = [&](std::string_view name) { return module.imports(name); };
-    const bool is_rust = module.section_contains(".comment", "rustc version") ||
+    const bool is_rust = module.section_bytes(".comment").find("rustc version") != std::string_view::npos ||
                          find_rust_function(module, "rust_eh_personality") != nullptr;
     // A module that takes the standard library from a shared one has no such import.
     return is_rust && imports("pthread_key_create") &&

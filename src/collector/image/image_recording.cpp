@@ -7,6 +7,8 @@ namespace memreel::collector {
 namespace {
 
 constexpr Ticks kProgressPeriod = 1'000'000;
+// Each turn costs tens of microseconds, which counts where so little else is done.
+constexpr Ticks kLeastSampledWait = 20'000;
 // In a recording with more images than this, the dormant ones close their files in /proc.
 constexpr size_t kFewImages = 8;
 
@@ -33,7 +35,7 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
              context.options.max_bytes),
       pauses_(rings),
       spikes_(rings, context.options.sample_gap == 0),
-      residency_(ingest, std::move(access.pages), context.is_attached(process)),
+      residency_(ingest, std::move(access.pages), ScanSchedule(context.options.sample_gap != 0), context.is_attached(process)),
       snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {
     std::vector<std::string> pools;
     for (const PoolSpec& pool : context.options.pools) pools.push_back(pool.heap_name());
@@ -219,7 +221,9 @@ Ticks ImageRecording::end_turn(Ticks turn_began) {
     // One slice at a time, so that the rings are drained in between.
     if (ingest_.has_housekeeping()) return ingest_.keep_house(), 0;
     const Ticks due = std::max(snapshots_.next_due().value_or(UINT64_MAX), now);
-    return std::min(schedule_.wait(ingest_.unflushed_rows() != 0, images), due - now);
+    const Ticks wait = std::max(schedule_.wait(ingest_.unflushed_rows() != 0, images),
+                                context_.options.sample_gap != 0 ? kLeastSampledWait : 0);
+    return std::min(wait, due - now);
 }
 
 void ImageRecording::end(Ending& ending, uint64_t child_faults) {

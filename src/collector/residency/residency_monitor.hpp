@@ -30,7 +30,7 @@ public:
         kAwaited  // the process is ending, or the user has asked
     };
 
-    ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, bool is_attached);
+    ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, ScanSchedule schedule, bool is_attached);
 
     // A mark is worth a scan, so the schedule is told how many there have been.
     void count_marks(uint64_t marks) { marks_ = marks; }

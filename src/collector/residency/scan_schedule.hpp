@@ -7,7 +7,8 @@
 namespace memreel::collector {
 
 // Decides when the resident pages are worth a scan. Scans have an allowance of about 2% of the time so far,
-// which goes first to marks and new peaks. Times are microseconds since the image began.
+// which goes first to marks and new peaks. A sampled recording is meant to cost less than that in all, so it
+// has a fifth of the allowance for scans that no mark asks for. Times are microseconds since the image began.
 class ScanSchedule {
 public:
     struct State {
@@ -18,26 +19,28 @@ public:
         uint64_t marks = 0;
     };
 
+    explicit ScanSchedule(bool is_sampled = false) : time_per_cost_(kTimePerCost * (is_sampled ? 5 : 1)) {}
+
     bool due(const State& state) const {
         if (state.marks != last_.marks && wants_mark(state)) return true;
         // The most valuable scan is the one just before memory falls, for which the program pauses. Where
         // such a pause is possible, this scan is taken only if the allowance would still cover that one too.
-        if (!can_afford(state, is_brief(state) ? 2 : 1)) return false;
+        if (!can_afford(state, is_brief(state) ? 2 : 1, time_per_cost_)) return false;
         if (is_new_peak(state)) return true;
         // Periodic scans leave half the allowance to peaks and marks, and thin out in a long run.
         const bool changed = state.step != last_.step || state.resident_bytes != last_.resident_bytes;
         const Ticks period =
-            std::max(std::clamp<Ticks>(state.now / 32, 20'000, 10'000'000), 2 * kTimePerCost * last_cost_);
+            std::max(std::clamp<Ticks>(state.now / 32, 20'000, 10'000'000), 2 * time_per_cost_ * last_cost_);
         return changed && state.now - last_.now >= period;
     }
 
     bool wants_mark(const State& state) const {
-        return can_afford(state, 1) && marks_scanned_ < 16 + state.now / 1'000'000;
+        return can_afford(state, 1, kTimePerCost) && marks_scanned_ < 16 + state.now / 1'000'000;
     }
 
     // Whether the program should wait for a scan before it gives memory back.
     bool wants_peak(const State& state) const {
-        return is_new_peak(state) && is_brief(state) && can_afford(state, 1);
+        return is_new_peak(state) && is_brief(state) && can_afford(state, 1, time_per_cost_);
     }
 
     // How long the collector may sleep without missing much.
@@ -75,10 +78,11 @@ private:
     }
     bool is_brief(const State& state) const { return likely_cost(state) - last_later_cost_ <= kMaxPause; }
     // Scans may take a fixed share of the time so far, and no more, whatever the size of the process.
-    bool can_afford(const State& state, Ticks scans) const {
-        return (spent_ + scans * likely_cost(state)) * kTimePerCost <= state.now;
+    bool can_afford(const State& state, Ticks scans, Ticks time_per_cost) const {
+        return (spent_ + scans * likely_cost(state)) * time_per_cost <= state.now;
     }
 
+    Ticks time_per_cost_;
     State last_;
     Ticks spent_ = 0;
     Ticks last_cost_ = kFirstCost;
