@@ -8,14 +8,40 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/error.hpp"
+
 namespace memreel::collector {
 
+namespace {
+
+std::atomic<uint64_t> shortages;
+std::atomic<int> latest_shortage;
+
+void note_if_shortage(int error) {
+    if (error != EMFILE && error != ENFILE && error != ENOMEM) return;
+    latest_shortage = error;
+    ++shortages;
+}
+
+}  // namespace
+
+ProcShortage::ProcShortage() : count_(shortages) {}
+
+void ProcShortage::check() const {
+    if (shortages != count_)
+        throw Error("memreel cannot open its files in /proc: {}", std::generic_category().message(latest_shortage));
+}
+
 Descriptor open_proc(uint32_t pid, std::string_view name) {
-    return Descriptor(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+    Descriptor file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) note_if_shortage(errno);
+    return file;
 }
 
 std::string read_all(const Descriptor& file) {
@@ -49,6 +75,37 @@ std::string executable_of(uint32_t pid) {
     return std::string(absl::StripSuffix(path, " (deleted)"));
 }
 
+std::string path_in_root_of(uint32_t pid, const std::string& path) {
+    namespace fs = std::filesystem;
+    constexpr int kMaxLinks = 40;  // as in the kernel
+    const fs::path root = fmt::format("/proc/{}/root", pid);
+    fs::path done;
+    std::vector<fs::path> left;  // the next part is the last
+    const auto put_first = [&](const fs::path& more) {
+        if (more.is_absolute()) done.clear();
+        const fs::path parts = more.relative_path();
+        std::reverse_copy(parts.begin(), parts.end(), std::back_inserter(left));
+    };
+    put_first(path);
+    for (int links = 0; !left.empty();) {
+        const fs::path part = std::move(left.back());
+        left.pop_back();
+        std::error_code is_no_link;
+        if (part == "..") {
+            done = done.parent_path();
+        } else if (part.empty() || part == ".") {
+            continue;
+        } else if (const fs::path target = fs::read_symlink(root / done / part, is_no_link); is_no_link) {
+            done /= part;
+        } else if (++links > kMaxLinks) {
+            return {};
+        } else {
+            put_first(target);
+        }
+    }
+    return root / done;
+}
+
 std::optional<ProcessStatus> status_of(uint32_t pid) {
     // PID (NAME) STATE PARENT ..., where only the name can hold a bracket.
     const std::string line = read_all(open_proc(pid, "stat"));
@@ -78,6 +135,7 @@ std::vector<uint32_t> threads_of(uint32_t pid) {
          !error && entry != end(entry); entry.increment(error)) {
         ids.push_back(std::stoul(entry->path().filename()));
     }
+    note_if_shortage(error.value());
     return ids;
 }
 
@@ -92,6 +150,13 @@ std::string status_field(uint32_t thread, std::string_view name) {
     if (found == std::string::npos) return {};
     const size_t begin = found + name.size() + 3;
     return status.substr(begin, status.find('\n', begin) - begin);
+}
+
+bool has_ended(uint32_t thread) {
+    const std::string state = status_field(thread, "State");
+    // memreel may only be out of descriptors.
+    if (state.empty()) return access(fmt::format("/proc/{}", thread).c_str(), F_OK) != 0;
+    return state[0] == 'Z' || state[0] == 'X';
 }
 
 Descriptor open_pidfd(uint32_t pid) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }

@@ -32,11 +32,23 @@ struct ProcessStatus {
 };
 
 std::optional<ProcessStatus> status_of(uint32_t pid);
+// Also for a thread, and for a zombie.
+bool has_ended(uint32_t thread);
 
 // Invalid for a thread, or a process that is gone.
 Descriptor open_pidfd(uint32_t pid);
 Descriptor duplicate(const Descriptor& file);
 Descriptor open_proc(uint32_t pid, std::string_view name);
+// A file that could not be opened for lack of descriptors or memory reads as empty, as if the process had
+// ended. This throws an Error if that has happened to any thread since the object was made.
+class ProcShortage {
+public:
+    ProcShortage();
+    void check() const;
+
+private:
+    uint64_t count_;
+};
 // From its start, so one descriptor serves many readings.
 std::string read_all(const Descriptor& file);
 
@@ -44,6 +56,9 @@ std::vector<std::string> command_of(uint32_t pid);
 // The same without the padding that a process leaves when it writes a title over its arguments.
 std::vector<std::string> title_of(uint32_t pid);
 std::string executable_of(uint32_t pid);
+// The collector's path for what a process means by an absolute one. The kernel would resolve an absolute link
+// on the way in the collector's own root.
+std::string path_in_root_of(uint32_t pid, const std::string& path);
 uint32_t parent_of(uint32_t pid);
 std::vector<uint32_t> threads_of(uint32_t pid);
 std::vector<std::string> children_of_thread(uint32_t thread);

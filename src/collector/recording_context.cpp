@@ -61,12 +61,14 @@ Process RecordingContext::new_process(Clock::Instant begins) const {
 }
 
 std::string RecordingContext::why_not_recorded(const std::string& path, ring::SkipReason skip_reason) {
+    // The path may be in another root folder. RecorderLoans looks there, and reports what it finds.
+    if (skip_reason == ring::SkipReason::kRecorderUnreadable) return {};
     const std::lock_guard lock(mutex_);
     const auto [known, is_new] = unrecordable_.try_emplace({path, skip_reason});
     if (!is_new) return known->second;
     const std::optional<Unrecordable> reason = skip_reason == ring::SkipReason::kNone
                                                    ? why_unrecordable(path)
-                                                   : explain_skip(path, skip_reason, recorder);
+                                                   : cut_off(path);
     if (reason) known->second = reason->message;
     return known->second;
 }

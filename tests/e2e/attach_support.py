@@ -182,24 +182,33 @@ class AttachTest(MemreelTest):
             self.assertEqual((info["complete"], info["anomalies"]), (True, 0), f"round {number}: {said}")
         self.assert_unharmed(busy)
 
+    def with_fault(self, fault):
+        """The environment for a memreel that meets this fault: see programs/attach/fault_at_call.c."""
+        (self.folder / "struck").unlink(missing_ok=True)
+        return {
+            "LD_PRELOAD": str(self.program("fault_at_call", "-shared -fPIC")),
+            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+            "FAULT": fault,
+        }
+
+    def counted_calls(self):
+        lines = (self.folder / "calls").read_text().splitlines()
+        return {kind: int(count) for kind, count in map(str.split, lines)}
+
     def kill_at_seeded_calls(self, jobs, seeds):
         """For each seed, kills memreel at some call of a first attach to a new process, and of a second."""
-        env = {
-            "LD_PRELOAD": str(self.program("kill_at_call", "-shared -fPIC")),
-            "ASAN_OPTIONS": SANITIZER_ENV["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
-        }
         with self.busy(*jobs) as busy:
-            self.attach_briefly(busy.pid, "--no-children", env=env)
-        calls = [line.split() for line in (self.folder / "calls").read_text().splitlines()]
+            self.attach_briefly(busy.pid, "--no-children", env=self.with_fault(""))
+        calls = self.counted_calls()
         kills = 0
         for seed in seeds:
             chance = random.Random(seed)
             with self.subTest(seed=seed), self.busy(*jobs) as busy:
                 before = busy.counts()
                 for _ in range(2):
-                    name, count = chance.choices(calls, [6, 3, 1, 1])[0]
-                    moment = f"{name} {chance.randint(1, int(count))}"
-                    result = self.attach_briefly(busy.pid, env={**env, "KILL_AT": moment}, status=None)
+                    (kind,) = chance.choices(["seize", "ptrace", "poke", "sendmsg", "recv"], [1, 5, 3, 1, 1])
+                    moment = f"{kind} {chance.randint(1, calls[kind])}"
+                    result = self.attach_briefly(busy.pid, env=self.with_fault(f"{moment} kill"), status=None)
                     self.assertIn(result.returncode, (0, -signal.SIGKILL), result.stderr)
                     kills += result.returncode != 0
                     after = busy.settle()

@@ -83,7 +83,7 @@ class UnrecordablePrograms(MemreelTest):
             with self.subTest(way):
                 result = self.record(launcher, way, "sandbox", "/bin/echo")
                 self.assertEqual(result.stdout, "\n")
-                self.assert_said(result, "/bin/.* network namespace")
+                self.assert_said(result, "/bin/.* forbids connecting")
 
     def test_program_that_cannot_read_the_recorder(self):
         for preload in ["", "libc.so.6"]:
@@ -92,7 +92,7 @@ class UnrecordablePrograms(MemreelTest):
                 record = [install(self.folder / "tools"), "record", "-o", "t.reel", "--"]
                 command = ["env", f"LD_PRELOAD={preload}", "sh", "-c", script]
                 result = self.assert_status(run(record + command, self.folder), 0)
-                self.assert_said(result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so")
+                self.assert_said(result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so.* could not lend")
                 self.assertNotIn("ld.so", result.stderr)
                 self.assertEqual(re.findall(r"^LD_PRELOAD=(.*)", result.stdout, re.M), 2 * preload.split())
 

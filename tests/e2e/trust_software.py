@@ -80,11 +80,6 @@ class Software(MemreelTest):
     def test_git_in_a_shell_script(self):
         self.check("sh", "-ec", GIT)
 
-    def test_network_namespace(self):
-        for flags, message in [("-rn", "true runs in a network namespace"), ("-rnf", "not recorded: 1")]:
-            self.assertIn(message, self.record("unshare", flags, "true").stderr)
-            self.assertIn(message, "".join(self.info()["caveats"]))
-
     def test_java(self):
         (self.folder / "Main.java").write_text(JAVA)
         self.check("java", "Main.java")

@@ -122,10 +122,11 @@ private:
             return "it keeps changing its program, or another memreel is attaching to it";
         };
         // The stacks of another program would make no sense.
-        if (target_.has_run_other_program()) return why_outdated();
+        if (target_.memory.is_gone()) return why_outdated();
         if (std::optional<std::string> obstacle = safe_points_.prepare_for_errand(threads)) return obstacle;
         if (std::optional<std::string> obstacle = why_outdated()) return obstacle;
         errand_->briefing().forbidden_calls = check_seccomp(target_, plan_.options.ignore_seccomp);
+        target_.shortage.check();
         return std::nullopt;
     }
 

@@ -18,9 +18,18 @@ namespace {
 
 template <class Step>
 auto naming_the_process(uint32_t pid, Step step) {
+    const ProcShortage shortage;
+    const bool was_running = !has_ended(pid);
     try {
-        return step();
-    } catch (const Error& error) {
+        try {
+            return step();
+        } catch (const Error&) {
+            // Either of these makes any step fail, for what seems to be another cause.
+            shortage.check();
+            if (has_ended(pid) && was_running) throw Error("it has ended");
+            throw;
+        }
+    } catch (const std::exception& error) {
         throw Error("cannot attach to {}: {}", pid, error.what());
     }
 }
@@ -133,16 +142,16 @@ private:
 RecordResult record_attached(const RecordOptions& options,
                              const std::function<std::unique_ptr<Destination>()>& open_destination) {
     const uint32_t pid = *options.attach_pid;
-    if (const std::optional<std::string> reason = why_not_attachable(pid))
-        throw Error("cannot attach to {}: {}", pid, *reason);
+    naming_the_process(pid, [&] {
+        if (const std::optional<std::string> reason = why_not_attachable(pid)) throw Error("{}", *reason);
+    });
     block_suspension();
     Signals signals(options.mark_signal);
     const RecorderLibrary installed;
     const RecorderFile file(installed.path());
     const SessionSocket socket(naming_the_process(pid, [&] { return socket_in_network_of(pid); }));
     const std::unique_ptr<Destination> destination = open_destination();
-    const ReachableRecorder recorder(pid, installed.path(), file,
-                                     options.follow_children || !has_proc_mounted(pid));
+    const ReachableRecorder recorder(pid, installed.path(), file);
     const NotifyRelay relay;
     RecordingContext context(options, *destination, recorder.path());
     ProcessTree tree(context, std::nullopt);
@@ -166,7 +175,7 @@ RecordResult record_attached(const RecordOptions& options,
     }
     detacher.run(true);
     // Finishing the traces takes a while, for which no process should wait.
-    socket.refuse_all();
+    supervisor.refuse_all();
     tree.finish();
     detacher.tell();
     tree.control().answer_stop();

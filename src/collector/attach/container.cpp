@@ -1,7 +1,9 @@
 #include "collector/attach/container.hpp"
 
 #include <fcntl.h>
+#include <linux/nsfs.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -55,7 +57,7 @@ Descriptor socket_in_network_of(uint32_t pid) {
     }
     // Only a process with one thread can enter a user namespace, which a rootless container requires. This
     // child shares the descriptors, and puts its socket in place of the one above.
-    const Descriptor user = open_proc(pid, "ns/user");
+    const Descriptor user(ioctl(network.get(), NS_GET_USERNS));
     const auto child = static_cast<pid_t>(syscall(SYS_clone, CLONE_FILES, nullptr, nullptr, nullptr, 0));
     if (child == 0) {
         const auto enter = [&] { return setns(network.get(), CLONE_NEWNET) == 0; };
@@ -77,10 +79,9 @@ bool has_proc_mounted(uint32_t pid) {
     return lstat(in_root_of(pid, "/proc/thread-self").c_str(), &status) == 0;
 }
 
-ReachableRecorder::ReachableRecorder(uint32_t pid, const std::string& installed, const RecorderFile& file,
-                                     bool may_copy)
+ReachableRecorder::ReachableRecorder(uint32_t pid, const std::string& installed, const RecorderFile& file)
     : path_(installed) {
-    if (!may_copy || (is_one_file(installed, in_root_of(pid, installed)) && is_readable_by(pid, installed)))
+    if (has_proc_mounted(pid) || (is_one_file(installed, in_root_of(pid, installed)) && is_readable_by(pid, installed)))
         return;
     // A link could lead out of the container.
     Descriptor folder(open(in_root_of(pid, "/tmp").c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));

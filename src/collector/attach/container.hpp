@@ -16,13 +16,12 @@ Descriptor socket_in_network_of(uint32_t pid);
 // Whether the process can open its own descriptors by a path.
 bool has_proc_mounted(uint32_t pid);
 
-// The recorder under a path that a process can put in LD_PRELOAD for the programs that it runs. That is the
+// The recorder under a path for a process that has no /proc, and so cannot load it from memory. That is the
 // installed one if the process can read it. Otherwise it is a copy in the process's /tmp, for as long as this
-// object lives. If none can be made, it is the installed one after all, and each program that runs unrecorded
-// gets a caveat.
+// object lives. If none is needed or none can be made, it is the installed one.
 class ReachableRecorder {
 public:
-    ReachableRecorder(uint32_t pid, const std::string& installed, const RecorderFile& file, bool may_copy);
+    ReachableRecorder(uint32_t pid, const std::string& installed, const RecorderFile& file);
     ReachableRecorder(const ReachableRecorder&) = delete;
     ReachableRecorder& operator=(const ReachableRecorder&) = delete;
     ~ReachableRecorder();

@@ -87,6 +87,7 @@ double unhook(uint32_t pid, Image& image, const RecordOptions& options, const Re
         unpatch_linked_allocators(target, target.recorder->begin + file.attach_state);
 
         try_step([&] { check_seccomp(target, options.ignore_seccomp); });
+        try_step([&] { target.shortage.check(); });
         const std::optional<uint32_t> thread =
             why_kept.empty() ? find_thread_outside_hooks(target, hooks, threads) : std::nullopt;
         if (!thread && why_kept.empty()) {
@@ -115,8 +116,7 @@ double detach_from_process(uint32_t pid, Image& image, const RecordOptions& opti
             image.detach();
             return pause;
         } catch (const std::exception& error) {
-            const std::optional<ProcessStatus> status = status_of(pid);
-            if (!status || status->state == 'Z') return 0;
+            if (has_ended(pid)) return 0;
             if (is_last) {
                 options.warn(
                     fmt::format("the hooks stay in process {}, where they only pass calls on: {}. Attach and "

@@ -20,15 +20,17 @@ EntryHooks::EntryHooks(const Target& target, uint64_t state)
       gap_offset_(target.memory.get<uint64_t>(state + offsetof(ring::AttachState, gap_offset))),
       hooks_(std::min(target.memory.get<uint64_t>(state + offsetof(ring::AttachState, hook_count)),
                       ring::kMaxEntryHooks)) {
-    target.memory.read(table_, hooks_.data(), hooks_.size() * sizeof(ring::EntryHook));
+    target.memory.read_all(table_, hooks_.data(), hooks_.size() * sizeof(ring::EntryHook));
 }
 
 bool EntryHooks::is_patched(const ring::EntryHook& hook) const {
     const ring::EntryHook::Note& note = hook.note;
-    auto present = note.patched;
-    return note.size != 0 && note.size <= present.size() &&
-           target_.memory.read(note.address, present.data(), note.size) == note.size &&
-           present == note.patched;
+    decltype(note.patched) present{};
+    if (note.size == 0 || note.size > present.size()) return false;
+    // Its library may have been unloaded. But a patch that is missed would be patched over, or left behind.
+    if (target_.memory.read(note.address, present.data(), note.size) != note.size && target_.has_code_at(note.address))
+        target_.memory.read_all(note.address, present.data(), note.size);
+    return present == note.patched;
 }
 
 EntryPatch EntryHooks::plan(const ring::EntryHook& hook, const std::vector<uint64_t>& unmovable) const {

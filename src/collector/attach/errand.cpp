@@ -95,7 +95,7 @@ std::optional<ring::Report> Errand::converse(bool holds_others) {
     }
     if (!await(connection_.get(), holds_others)) return std::nullopt;
     ring::Report report{};
-    if (recv(connection_.get(), &report, sizeof report, 0) != sizeof report) throw Error("it has ended");
+    if (recv(connection_.get(), &report, sizeof report, 0) != sizeof report) throw Error(kMemoryIsGone);
     if (report.outcome != ring::Outcome::kNotLoaded) return report;
 
     const std::string message = target_.memory.read_bytes(report.address, 512);
@@ -109,7 +109,7 @@ bool Errand::await(int descriptor, bool holds_others) const {
     for (pollfd wanted{descriptor, POLLIN}; poll(&wanted, 1, 1) != 1;) {
         const auto waited = std::chrono::steady_clock::now() - began_;
         if (holds_others && (waited > kMaxHold || waits_for_lock(thread_id_))) return false;
-        if (target_.memory.read_bytes(target_.errand.begin, 1).empty()) throw Error("it has ended");
+        if (target_.memory.is_gone()) throw Error(kMemoryIsGone);
         if (waited > kErrandTimeout) {
             throw Error(
                 "its thread {} did not answer; it may be stopped, or at its limit of memory, or kept from "
@@ -133,7 +133,7 @@ void Errand::send_briefing() const {
         std::memcpy(CMSG_DATA(header), &library, sizeof library);
     }
     if (sendmsg(connection_.get(), &message, MSG_NOSIGNAL) < 0)
-        throw errno_error("cannot send it the recorder");
+        throw errno == EPIPE || errno == ECONNRESET ? Error(kMemoryIsGone) : errno_error("cannot send it the recorder");
 }
 
 }  // namespace memreel::collector

@@ -144,11 +144,8 @@ Target::Target(uint32_t process, const RecorderFile& recorder_file)
     has_shadow_stack = status_field(pid, "x86_Thread_features").find("shstk") != std::string::npos;
 }
 
-// A read fails after exec, whatever the next program has at that address.
-bool Target::has_run_other_program() const { return memory.read_bytes(libc.begin, 1).empty(); }
-
 bool Target::is_current() const {
-    return !has_run_other_program() && count_recorder_mappings(pid) == recorder_mappings;
+    return !memory.is_gone() && count_recorder_mappings(pid) == recorder_mappings;
 }
 
 void Target::while_stopped(const std::function<void(StoppedThreads&)>& work, Patience patience) const {
@@ -157,6 +154,12 @@ void Target::while_stopped(const std::function<void(StoppedThreads&)>& work, Pat
          .finisher = {finisher, finisher.begin + file.finisher.entry},
          .disk_patience = std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000)},
         work);
+}
+
+bool Target::has_code_at(uint64_t address) const {
+    return std::ranges::any_of(modules.all(), [&](const TargetModule& module) {
+        return module.range.overlaps(Range::sized(address, 1));
+    });
 }
 
 Range Target::own_finisher() const {

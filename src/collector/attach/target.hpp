@@ -4,6 +4,7 @@
 
 #include "collector/attach/recorder_file.hpp"
 #include "collector/attach/target_modules.hpp"
+#include "collector/proc.hpp"
 #include "collector/snapshot/threads/stopped_threads.hpp"
 
 namespace memreel::collector {
@@ -18,19 +19,20 @@ struct Target {
     // Throws an Error that says why the process is not fit.
     Target(uint32_t process, const RecorderFile& recorder_file);
 
-    // Since this was made. It is also true if the process has ended.
-    bool has_run_other_program() const;
-    // False after that, or if a recorder has been loaded or unloaded.
+    // False if it has run another program, or has loaded or unloaded a recorder, since this was made.
     bool is_current() const;
     // Runs `work` while all its threads are stopped, with the copy of the finisher.
     void while_stopped(const std::function<void(StoppedThreads&)>& work,
                        Patience patience = Patience::kShort) const;
+    bool has_code_at(uint64_t address) const;
     // 0 if libc lacks it.
     uint64_t libc_function(std::string_view name) const;
 
     // The finisher in the loaded recorder, which snapshots use.
     Range own_finisher() const;
 
+    // Check it before an errand: a seccomp filter or a signal handler may have gone unseen.
+    const ProcShortage shortage;
     const uint32_t pid;
     const RecorderFile& file;
     const TargetMemory memory;

@@ -12,6 +12,17 @@ TargetMemory::TargetMemory(uint32_t pid)
     if (!file_) throw errno_error("its memory cannot be opened");
 }
 
+// Address 0 is an error while there is memory, and the end of the file afterwards.
+bool TargetMemory::is_gone() const {
+    char byte = 0;
+    return pread(file_.get(), &byte, 1, 0) == 0;
+}
+
+void TargetMemory::read_all(uint64_t address, void* out, size_t size) const {
+    if (read(address, out, size) == size) return;
+    throw is_gone() ? Error(kMemoryIsGone) : Error("its memory at {:#x} cannot be read", address);
+}
+
 size_t TargetMemory::read(uint64_t address, void* out, size_t size) const {
     return std::max<ssize_t>(pread(file_.get(), out, size, static_cast<off_t>(address)), 0);
 }
@@ -24,7 +35,8 @@ std::string TargetMemory::read_bytes(uint64_t address, size_t size) const {
 
 void TargetMemory::write(uint64_t address, const void* bytes, size_t size) const {
     const ssize_t written = pwrite(file_.get(), bytes, size, static_cast<off_t>(address));
-    if (written == 0) throw Error("it has ended, or run another program");
+    if (written == 0) throw Error(kMemoryIsGone);
+    if (written < 0 && errno != EIO) throw errno_error("its memory at {:#x} cannot be written", address);
     if (written != static_cast<ssize_t>(size)) {
         throw Error(
             "the kernel refuses a write to its memory at {:#x}, as it does if booted with "

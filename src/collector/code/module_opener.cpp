@@ -66,6 +66,9 @@ ModuleOpener::Opened ModuleOpener::open(const Module& module, Range range) {
     }
     Opened opened = open_by_path(path);
     if (opened.file && is_build(opened.file, module.build_id)) return opened;
+    // It may have been loaded before the process changed its root.
+    if (Descriptor file = open_module_file(path); file && is_build(file, module.build_id))
+        return {std::move(file), path};
     if (Descriptor file = open_mapping(range)) return {std::move(file), path};
     // The search for symbols will say what is wrong with the file at the path.
     return {{}, path};
@@ -79,7 +82,7 @@ ModuleOpener::Opened ModuleOpener::open_by_path(const std::string& path) const {
         return {open_module_file(link), error ? path : std::string(absl::StripSuffix(target, " (deleted)"))};
     }
     if (!path.starts_with('/')) return {open_module_file(fmt::format("/proc/{}/cwd/{}", pid_, path)), path};
-    Descriptor file = open_module_file(fmt::format("/proc/{}/root{}", pid_, path));
+    Descriptor file = open_module_file(path_in_root_of(pid_, path));
     return {file ? std::move(file) : open_module_file(path), path};
 }
 

@@ -16,6 +16,7 @@ constexpr std::string_view kKeepEnvironment =
 }  // namespace
 
 std::string describe(const UnrecordedProcess& process) {
+    if (process.kind == UnrecordedProcess::Kind::kUnrecordable) return process.cause;
     if (process.kind == UnrecordedProcess::Kind::kRefused)
         return fmt::format("{} ran unrecorded: {}.", process.program, process.cause);
     return fmt::format(
@@ -46,6 +47,9 @@ void ChildCaveats::take_reports() {
         if (process.kind == UnrecordedProcess::Kind::kRefused) {
             ++refused_;
             say(describe(process), CaveatKind::kMissedProcess);
+        } else if (process.kind == UnrecordedProcess::Kind::kUnrecordable) {
+            has_run_unrecordable_ = is_cut_off_ = true;
+            say(describe(process), CaveatKind::kUnrecordableProgram);
         } else if (const std::string reason = context_.why_not_recorded(process.program, {});
                    !reason.empty()) {
             // A program that was run through libc has its caveat already, perhaps under another path.

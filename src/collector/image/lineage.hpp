@@ -19,6 +19,7 @@ struct UnrecordedProcess {
         kRefused,        // it asked to be recorded; `cause` says why it is not
         kLacksRecorder,  // it was found running, with an environment that does not load the recorder
         kNotConnected,   // it was found running with the right environment, and may yet connect
+        kUnrecordable,   // it is about to be run without the recorder; `cause` is the whole sentence
     };
 
     Kind kind{};

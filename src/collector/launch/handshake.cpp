@@ -31,6 +31,15 @@ Descriptor SessionSocket::unbound() {
 
 SessionSocket::SessionSocket(Descriptor socket)
     : name_("memreel-" + random_digits()), secret_(random_digits()), socket_(std::move(socket)) {
+    listen_under_name();
+}
+
+SessionSocket::SessionSocket(const SessionSocket& first, Descriptor socket)
+    : name_(first.name_), secret_(first.secret_), socket_(std::move(socket)) {
+    listen_under_name();
+}
+
+void SessionSocket::listen_under_name() const {
     sockaddr_un address{.sun_family = AF_UNIX};
     name_.copy(address.sun_path + 1, ring::kSocketNameBytes);
     const socklen_t size = offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes;
@@ -44,8 +53,8 @@ std::string SessionSocket::address(const std::string& libraries) const {
     return fmt::format("{}:{}:{}", name_, secret_, libraries);
 }
 
-Descriptor SessionSocket::accept() const {
-    return Descriptor(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+Descriptor SessionSocket::accept_on(int socket) {
+    return Descriptor(accept4(socket, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
 }
 
 void SessionSocket::refuse_all() const {
@@ -55,13 +64,17 @@ void SessionSocket::refuse_all() const {
 }
 
 std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
-    ring::Hello hello{.version = 1};
+    struct {
+        ring::Hello hello{.version = 1};
+        std::array<char, ring::kMaxProgramPathBytes + 1> text{};
+    } message;
+    const ring::Hello& hello = message.hello;
     const uint32_t peer = peer_of(connection);
-    if (recv(connection, &hello, sizeof hello, 0) < ssize_t{offsetof(ring::Hello, version)} ||
+    if (recv(connection, &message, sizeof hello + ring::kMaxProgramPathBytes, 0) < ssize_t{offsetof(ring::Hello, version)} ||
         std::string_view(hello.secret.data(), hello.secret.size()) != secret_ || peer == 0) {
         return std::nullopt;
     }
-    return Greeting{hello, peer};
+    return Greeting{hello, peer, message.text.data()};
 }
 
 }  // namespace memreel::collector

@@ -3,14 +3,16 @@
 #include <filesystem>
 #include <string>
 
+#include "ring/handshake.hpp"
+
 namespace memreel::collector {
 
 inline constexpr char kRecorderName[] = "libmemreel-recorder.so";
 
 // Whether a name from a process's memory map is the recorder's, which is at `library` unless an attach has
-// loaded it from memory.
+// loaded it from memory, or it was lent.
 inline bool is_recorder_mapping(std::string_view name, std::string_view library) {
-    return name == library ||
+    return name == library || name.find(ring::kLentFileSuffix) != std::string_view::npos ||
            (name.starts_with("/memfd:") && name.find(kRecorderName) != std::string_view::npos);
 }
 

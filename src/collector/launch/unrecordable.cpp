@@ -102,14 +102,9 @@ std::optional<Unrecordable> why_unrecordable(const std::string& path) {
     }
 }
 
-Unrecordable explain_skip(const std::string& path, ring::SkipReason skip_reason,
-                          const std::string& recorder) {
-    if (skip_reason == ring::SkipReason::kRecorderUnreadable) {
-        return unrecordable(path, "runs with a user or root folder that cannot read " + recorder,
-                            "Make that file readable there");
-    }
-    return unrecordable(path, "runs in a network namespace or sandbox that cannot reach memreel",
-                        "Start memreel inside it");
+Unrecordable cut_off(const std::string& path) {
+    return unrecordable(path, "runs in a sandbox that forbids connecting to memreel, or in a network namespace that memreel may not enter",
+                        "Start memreel inside it, or as root");
 }
 
 }  // namespace memreel::collector

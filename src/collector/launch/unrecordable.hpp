@@ -3,8 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "ring/record.hpp"
-
 namespace memreel::collector {
 
 struct Unrecordable {
@@ -15,7 +13,7 @@ struct Unrecordable {
 // Why the recorder cannot get into the program at `path`, if it cannot.
 std::optional<Unrecordable> why_unrecordable(const std::string& path);
 
-// Puts in words what the process that ran the program has found.
-Unrecordable explain_skip(const std::string& path, ring::SkipReason skip_reason, const std::string& recorder);
+// For a program whose launcher has found that it cannot reach the collector.
+Unrecordable cut_off(const std::string& path);
 
 }  // namespace memreel::collector

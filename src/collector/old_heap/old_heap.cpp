@@ -8,6 +8,7 @@
 #include "collector/old_heap/arenas.hpp"
 #include "collector/old_heap/chunks.hpp"
 #include "collector/old_heap/loader_blocks.hpp"
+#include "collector/proc.hpp"
 #include "collector/residency/resident_areas.hpp"
 #include "collector/snapshot/mapped_modules.hpp"
 #include "collector/snapshot/threads/thread_layout.hpp"
@@ -297,7 +298,9 @@ OldHeap list_old_heap(WordReader& memory, const OldProcess& process) {
 
 OldHeap list_old_heap(const AttachedProcess& attached) {
     const std::vector<ThreadContext>& threads = attached.threads;
+    const ProcShortage shortage;
     const ProcessMemory memory(threads.front().id);
+    shortage.check();
     OldProcess process{.mappings = memory.mappings(),
                        .other_memory = attached.recorder_areas,
                        .errno_offset = attached.errno_offset};
@@ -312,7 +315,12 @@ OldHeap list_old_heap(const AttachedProcess& attached) {
     }
     for (const ThreadContext& thread : threads) process.thread_pointers.push_back(thread.thread_pointer);
     WordReader words(memory.mappings(), [&](uint64_t address, void* out, size_t size) {
-        return memory.read(address, out, size);
+        const size_t read = memory.read(address, out, size);
+        // It would pass for zeros, and any part of the list could then be wrong.
+        const ScannedMapping* mapping = read == 0 ? memory.mapping_at(address) : nullptr;
+        if (mapping != nullptr && mapping->writable && !mapping->shared && memory.is_alive())
+            throw Error("its memory at {} cannot be read", format_address(address));
+        return read;
     });
     OldHeap heap = list_old_heap(words, process);
     if (!memory.is_alive()) throw Error(kEndedFirst);

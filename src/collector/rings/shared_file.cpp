@@ -56,9 +56,10 @@ void SharedFile::keep_first_page() {
     for (; views_.size() > 1; views_.pop_back()) munmap(views_.back().data(), views_.back().size());
 }
 
+void SharedFile::send(int connection) const { send_descriptor(connection, descriptor_.get()); }
+
 // A failure means that the process has died or given up, which the collector learns anyway.
-void SharedFile::send(int connection) const {
-    const int number = descriptor_.get();
+void send_descriptor(int connection, int number) {
     char byte = 0;
     iovec data{&byte, 1};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof number)] = {};

@@ -40,4 +40,7 @@ private:
 // For futexes in shared memory.
 void wake_futex(void* word, int sleepers = INT32_MAX);
 
+// As a message of one byte.
+void send_descriptor(int connection, int number);
+
 }  // namespace memreel::collector

@@ -34,6 +34,7 @@ public:
     // `status` is that of wait(), if the collector was the parent.
     void process_ended(uint32_t pid, std::optional<int> status, uint64_t child_faults = 0);
     void mark(const std::string& name);
+    RecordingContext& context() { return context_; }
     ControlServer& control() { return context_.control; }
     // Hands the request to the images that it is for.
     void post(const std::shared_ptr<PendingRequest>& request);

@@ -10,6 +10,7 @@
 
 #include "collector/launch/preload.hpp"
 #include "collector/proc.hpp"
+#include "collector/tree/network_sockets.hpp"
 #include "collector/tree/process_tree.hpp"
 #include "ring/handshake.hpp"
 
@@ -49,8 +50,8 @@ std::optional<UnrecordedProcess> inspect_program(uint32_t pid) {
         std::move(program)};
 }
 
-StrayFinder::StrayFinder(ProcessTree& tree, std::optional<uint32_t> program)
-    : tree_(tree),
+StrayFinder::StrayFinder(ProcessTree& tree, const NetworkSockets& networks, std::optional<uint32_t> program)
+    : tree_(tree), networks_(networks),
       load_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)),
       last_pid_(program ? *program : latest_pid()) {}
 
@@ -98,7 +99,13 @@ void StrayFinder::consider(uint32_t pid) {
 bool StrayFinder::settle(uint32_t pid) {
     const std::optional<ProcessStatus> status = status_of(pid);
     if (tree_.is_running(pid) || !status || status->state == 'Z') return true;
-    const std::optional<UnrecordedProcess> process = inspect_program(pid);
+    std::optional<UnrecordedProcess> process = inspect_program(pid);
+    if (process && process->kind == UnrecordedProcess::Kind::kNotConnected && !networks_.reaches(pid)) {
+        process->kind = UnrecordedProcess::Kind::kRefused;
+        process->cause =
+            "it began in another network namespace, and its launcher bypasses libc's exec or is not recorded "
+            "itself. Start memreel inside that namespace";
+    }
     if (process) tree_.report(*process, status->parent);
     return process.has_value();
 }

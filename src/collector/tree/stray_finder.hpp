@@ -9,6 +9,7 @@
 
 namespace memreel::collector {
 
+class NetworkSockets;
 class ProcessTree;
 
 // Which program a process runs, and whether its environment loads the recorder. Nothing if the process is
@@ -27,7 +28,7 @@ public:
     static constexpr std::chrono::milliseconds kPeriod{50};
 
     // It looks at the processes that start after `program` or, without one, from now on.
-    StrayFinder(ProcessTree& tree, std::optional<uint32_t> program);
+    StrayFinder(ProcessTree& tree, const NetworkSockets& networks, std::optional<uint32_t> program);
 
     // Reports each stray to the tree, once. It does nothing if the last look was less than kPeriod ago.
     void look();
@@ -38,6 +39,7 @@ private:
     bool settle(uint32_t pid);
 
     ProcessTree& tree_;
+    const NetworkSockets& networks_;
     Descriptor load_;
     uint32_t last_pid_;
     std::chrono::steady_clock::time_point next_look_ = std::chrono::steady_clock::now() + kPeriod;

@@ -34,10 +34,13 @@ Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket
       relay_(relay),
       tree_(tree),
       program_(program),
-      strays_(tree, options.attach_pid ? std::nullopt : std::optional<uint32_t>(program)),
+      networks_(socket, options.attach_pid.value_or(getpid()), tree.context().doorbell.bell().networks,
+                [this] { return ancestors(); }, [this](int added) { watch(added, Source::kSocket, added); }),
+      loans_(tree.context().recorder),
+      strays_(tree, networks_, options.attach_pid ? std::nullopt : std::optional<uint32_t>(program)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       spare_(duplicate(epoll_)) {
-    watch(socket.descriptor(), Source::kSocket, 0);
+    watch(socket.descriptor(), Source::kSocket, socket.descriptor());
     watch(signals.descriptor(), Source::kSignals, 0);
     watch(tree.control().descriptor(), Source::kControl, 0);
     if (relay.socket()) watch(relay.socket().get(), Source::kRelay, 0);
@@ -58,7 +61,7 @@ int Supervisor::run() {
             explain_wait();
             explain_at = Clock::Instant::max();
         }
-        serve_once(follows_children() ? StrayFinder::kPeriod : std::chrono::milliseconds(-1));
+        serve_once();
     }
     relay_.forward(program_);
     return status_.value_or(0);
@@ -90,22 +93,36 @@ void Supervisor::serve_during(const std::function<void()>& work) {
         };
         work();
     });
-    while (!is_finished) serve_once(StrayFinder::kPeriod);
+    while (!is_finished) serve_once();
     result.get();
 }
 
 void Supervisor::serve_once(std::chrono::milliseconds timeout) {
     // One at a time, as handling one can close the descriptor of another.
     epoll_event event{};
-    if (epoll_wait(epoll_.get(), &event, 1, static_cast<int>(timeout.count())) == 1)
+    if (epoll_wait(epoll_.get(), &event, 1, static_cast<int>(std::min(timeout, networks_.period()).count())) == 1)
         handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
+    networks_.serve();
+    loans_.expire();
     if (follows_children()) strays_.look();
+}
+
+void Supervisor::refuse_all() {
+    networks_.close_all();
+    socket_.refuse_all();
+}
+
+// Orphans of a launched program become this process's children.
+std::vector<uint32_t> Supervisor::ancestors() const {
+    std::vector<uint32_t> pids = tree_.running();
+    if (!options_.attach_pid) pids.push_back(getpid());
+    return pids;
 }
 
 void Supervisor::handle(Source source, uint32_t key) {
     switch (source) {
         case Source::kWork: return;
-        case Source::kSocket: return accept();
+        case Source::kSocket: return accept(static_cast<int>(key));
         case Source::kControl: return serve_control();
         case Source::kRelay: return relay_.forward(program_);
         case Source::kConnection:
@@ -117,20 +134,21 @@ void Supervisor::handle(Source source, uint32_t key) {
         case Source::kProcess: {
             const uint64_t child_faults = tree_.child_faults_of(key);
             reap();
+            networks_.note_ended_process();
             return tree_.process_ended(key, std::nullopt, child_faults);
         }
     }
 }
 
-void Supervisor::accept() {
-    if (Descriptor connection = socket_.accept()) {
+void Supervisor::accept(int socket) {
+    if (Descriptor connection = SessionSocket::accept_on(socket)) {
         const int number = connection.get();
         watch(number, Source::kConnection, number);
         connections_[number] = std::move(connection);
     } else if (errno == EMFILE || errno == ENFILE) {
         // Left in the queue, the process would wait in vain. A closed connection lets it run on at once.
         spare_ = {};
-        const bool was_waiting = static_cast<bool>(socket_.accept());
+        const bool was_waiting = static_cast<bool>(SessionSocket::accept_on(socket));
         spare_ = duplicate(epoll_);
         if (!was_waiting || !follows_children()) return;
         tree_.report({UnrecordedProcess::Kind::kRefused, "A process",
@@ -141,8 +159,17 @@ void Supervisor::accept() {
 
 void Supervisor::admit(Descriptor connection) {
     const std::optional<Greeting> greeting = socket_.read_greeting(connection.get());
-    if (is_stopped_) return;
-    if (!greeting || (!follows_children() && greeting->pid != static_cast<uint32_t>(program_))) return;
+    if (!greeting) return;
+    const ring::Purpose purpose = greeting->hello.purpose;
+    if (purpose == ring::Purpose::kRecord) loans_.note_started(greeting->pid);
+    if (is_stopped_ || (!follows_children() && greeting->pid != static_cast<uint32_t>(program_))) return;
+    if (purpose != ring::Purpose::kRecord) {
+        // A child of vfork has no image of its own.
+        const uint32_t launcher = tree_.is_running(greeting->pid) ? greeting->pid : parent_of(greeting->pid);
+        if (const std::optional<UnrecordedProcess> refused = loans_.serve(*greeting, connection.get()))
+            tree_.report(*refused, launcher);
+        return;
+    }
     if (const std::optional<int> pidfd = tree_.add(*greeting, connection.get()))
         watch(*pidfd, Source::kProcess, greeting->pid);
 }

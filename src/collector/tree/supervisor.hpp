@@ -6,7 +6,9 @@
 
 #include "collector/launch/service_manager.hpp"
 #include "collector/launch/signals.hpp"
+#include "collector/tree/network_sockets.hpp"
 #include "collector/tree/process_tree.hpp"
+#include "collector/tree/recorder_loans.hpp"
 #include "collector/tree/stray_finder.hpp"
 
 namespace memreel::collector {
@@ -25,15 +27,18 @@ public:
     void run_attached();
     // Runs `work` on another thread, and admits images until it is done. Throws what `work` throws.
     void serve_during(const std::function<void()>& work);
+    // Turns away the processes that wait to be admitted, and all that come later.
+    void refuse_all();
 
 private:
     enum class Source : uint32_t { kSocket, kSignals, kRelay, kConnection, kProcess, kControl, kWork };
 
     void watch(int descriptor, Source source, uint32_t key);
-    // Waits for at most one event. A negative timeout is none.
-    void serve_once(std::chrono::milliseconds timeout);
+    // Waits for at most one event, and for no longer than the next look at strays or namespaces allows.
+    void serve_once(std::chrono::milliseconds timeout = StrayFinder::kPeriod);
     void handle(Source source, uint32_t key);
-    void accept();
+    void accept(int socket);
+    std::vector<uint32_t> ancestors() const;
     void admit(Descriptor connection);
     void receive(Signals::Received signal);
     void serve_control();
@@ -48,6 +53,8 @@ private:
     const NotifyRelay& relay_;
     ProcessTree& tree_;
     pid_t program_;
+    NetworkSockets networks_;
+    RecorderLoans loans_;
     StrayFinder strays_;
     Descriptor epoll_;
     Descriptor spare_;  // given up to answer a process when no other descriptor is left

@@ -1,12 +1,15 @@
 #pragma once
 
+#include "recorder/session/environment.hpp"
+
 namespace memreel::recorder {
 
 enum class Search : bool { kNo, kPath };
-// Whether the program replaces the calling process, or runs beside it.
-enum class Launch : bool { kExec, kSpawn };
 
-// Tells the collector of a program that is about to be run. Returns whether there is such a program.
-bool announce(const char* file, Search search, Launch launch = Launch::kExec);
+// Looks for a program that is about to be run, and tells the collector of it.
+Program announce(const char* file, Search search, Launch launch = Launch::kExec);
+
+// For one that is known only by a descriptor.
+Program announce_unnamed();
 
 }  // namespace memreel::recorder

@@ -43,16 +43,20 @@ constinit Next<FILE*(const char*, const char*)> next_popen{"popen"};
                                                        next_pidfd_spawnp, next_system, next_popen);
 }
 
+// `run` gives 0 for success, if it returns at all.
 template <class Run>
-auto follow(Strings environment, Run run) {
-    const FollowedEnvironment followed(environment);
-    return run(followed.build(static_cast<char**>(alloca(followed.room_needed() * sizeof(char*)))));
+int follow(const Program& program, Strings environment, Run run) {
+    if (program.exists && program.launch == Launch::kExec) wait_for_last_sample(std::nullopt);
+    FollowedEnvironment followed(environment, program);
+    const int result = run(followed.build(static_cast<char**>(alloca(followed.room_needed() * sizeof(char*)))));
+    if (result != 0) followed.cancel();
+    return result;
 }
 
 int exec(const char* file, Search search, Strings arguments, Strings environment) {
-    if (announce(file, search)) wait_for_last_sample(std::nullopt);
     auto& next = search == Search::kPath ? next_execvpe : next_execve;
-    return follow(environment, [&](Strings followed) { return next(file, arguments, followed); });
+    return follow(announce(file, search), environment,
+                  [&](Strings followed) { return next(file, arguments, followed); });
 }
 
 // `child` receives a process id or a descriptor, which are both an int.
@@ -61,8 +65,7 @@ int spawn(Next<Spawn>& next, Search search, int* child, const char* file,
           Strings environment) {
     // glibc has pidfd_spawn from 2.39. It fails so on an older kernel too, so its callers are prepared.
     if (next.get() == nullptr) return ENOSYS;
-    announce(file, search, Launch::kSpawn);
-    return follow(environment, [&](Strings followed) {
+    return follow(announce(file, search, Launch::kSpawn), environment, [&](Strings followed) {
         return next(child, file, actions, attributes, arguments, followed);
     });
 }
@@ -85,9 +88,8 @@ int exec_list(const char* file, Search search, Environment which, const char* fi
 // thread may copy the pointer meanwhile, which is why the memory is never given back.
 template <class Run>
 auto follow_shell(Run run) {
-    announce("/bin/sh", Search::kNo, Launch::kSpawn);
     char** original = environ;
-    const FollowedEnvironment followed(original);
+    const FollowedEnvironment followed(original, announce("/bin/sh", Search::kNo, Launch::kSpawn));
     if (followed.room_needed() == 0) return run();
     static constinit char** room = nullptr;
     static constinit size_t room_size = 0;
@@ -143,14 +145,12 @@ MEMREEL_EXPORT int execvpe(const char* file, Strings arguments, Strings environm
 }
 
 MEMREEL_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
-    wait_for_last_sample(std::nullopt);
-    return follow(environment, [&](Strings followed) { return next_fexecve(file, arguments, followed); });
+    return follow(announce_unnamed(), environment, [&](Strings followed) { return next_fexecve(file, arguments, followed); });
 }
 
 MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment,
                             int flags) noexcept {
-    if (folder != AT_FDCWD || announce(file, Search::kNo)) wait_for_last_sample(std::nullopt);
-    return follow(environment, [&](Strings followed) {
+    return follow(folder == AT_FDCWD ? announce(file, Search::kNo) : announce_unnamed(), environment, [&](Strings followed) {
         if (next_execveat.get() != nullptr) return next_execveat(folder, file, arguments, followed, flags);
         // glibc has the function from 2.34. The call returns only if it fails.
         errno = static_cast<int>(-raw_system_call(SYS_execveat, folder, file, arguments, followed, flags));

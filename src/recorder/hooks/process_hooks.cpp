@@ -4,12 +4,14 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "recorder/linking/linkage.hpp"
 #include "recorder/linking/next.hpp"
 #include "recorder/patched/patched_modules.hpp"
 #include "recorder/runtimes/perf_map.hpp"
 #include "recorder/safe_read.hpp"
+#include "recorder/session/environment.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 
 using namespace memreel::recorder;
@@ -40,6 +42,9 @@ void in_child() {
     // In case no library has come before this one.
     patch_new_modules();
     watch_process();
+    // Only now, or the collector could take this for a process that lacks the recorder.
+    if (const char* preload = find_variable(environ, memreel::ring::kPreloadVariable))
+        LentRecorder::forget(const_cast<char*>(preload));
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ const char* find_variable(char* const* environment, std::string_view name) {
     return nullptr;
 }
 
-FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(environment) {
+FollowedEnvironment::FollowedEnvironment(char* const* environment, const Program& program) : original_(environment) {
     const SessionAddress& inherited = SessionAddress::inherited();
     if (address_.variable == nullptr && inherited.variable == nullptr) return;
     while (original_ != nullptr && original_[count_] != nullptr) ++count_;
@@ -109,14 +109,18 @@ FollowedEnvironment::FollowedEnvironment(char* const* environment) : original_(e
     lacks_session_ = address_.variable != nullptr && !is_of(address_);
 
     const char* preload = find_variable(original_, ring::kPreloadVariable);
-    std::string_view rest = preload != nullptr ? preload : "";
+    const std::string_view given = preload != nullptr ? preload : "";
+    std::string_view rest = LentRecorder::after_lent(given);
+    const bool has_lent = rest.size() != given.size();
     const std::string_view present = is_stale ? inherited.libraries : address_.libraries;
     const bool has_recorder = rest.starts_with(present);
     if (has_recorder) rest.remove_prefix(std::min(rest.size(), present.size() + 1));
-    const bool wants_recorder = address_.variable != nullptr && !address_.recorder_is_unreadable();
-    changes_preload_ = is_stale || has_recorder != wants_recorder;
+    const bool is_readable = address_.variable != nullptr && !address_.recorder_is_unreadable();
+    if (address_.variable != nullptr && !is_readable && program.exists)
+        lent_.borrow(program.path.data(), program.launch == Launch::kExec);
+    changes_preload_ = is_stale || has_lent || has_recorder != is_readable || !lent_.path().empty();
     // First in the list, so that an allocator which the program preloads is behind the hooks.
-    preload_ = {wants_recorder ? address_.libraries : "", rest};
+    preload_ = {is_readable ? address_.libraries : lent_.path(), rest};
 }
 
 size_t FollowedEnvironment::room_needed() const {

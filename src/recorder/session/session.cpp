@@ -80,6 +80,7 @@ bool is_beyond_limits(size_t bytes) {
 constinit Session session{};
 
 Channel& Session::channel() { return lineage.channel; }
+ring::Bell* Session::bell() { return lineage.pages.bell; }
 ThreadPool& Session::threads() { return lineage.threads; }
 
 void Session::advance_epoch() {

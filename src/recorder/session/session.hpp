@@ -59,6 +59,8 @@ public:
     // Null unless recording. The page stays mapped for ever, so it needs no ReentrancyGuard.
     ring::Control* control() const { return control_; }
     static Channel& channel();
+    // Null until this process or its parent has connected.
+    static ring::Bell* bell();
     static ThreadPool& threads();
     int pid() const { return pid_; }
     MEMREEL_INLINE bool sampling() const { return sampling_; }

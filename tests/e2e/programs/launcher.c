@@ -14,7 +14,6 @@
 
 #include "target.h"
 
-// As in another network namespace, but without privileges.
 static void refuse_connections(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),

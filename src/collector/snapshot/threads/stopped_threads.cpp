@@ -24,11 +24,6 @@ constexpr auto kStopPollPeriod = std::chrono::microseconds(50);
 constexpr auto kMaxRunTime = std::chrono::microseconds(10000);
 constexpr long kTraceOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACESYSGOOD;
 
-bool has_ended(uint32_t thread) {
-    const std::string state = status_field(thread, "State");
-    return state.empty() || state[0] == 'Z' || state[0] == 'X';
-}
-
 // How often a thread has blocked, and then NUMBER ARGUMENT... STACK_POINTER INSTRUCTION_POINTER of the call
 // that it is blocked in. Empty if it is running.
 std::string fingerprint_of(uint32_t thread) {
@@ -65,7 +60,9 @@ std::string name_of_thread(uint32_t thread) {
 
 void StoppedThreads::during(const StopPlan& plan, const std::function<void(StoppedThreads&)>& work) {
     run_as_tracer(plan.pid, [&] {
+        const ProcShortage shortage;
         StoppedThreads threads(plan);
+        shortage.check();
         work(threads);
     });
 }

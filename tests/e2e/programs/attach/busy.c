@@ -7,6 +7,7 @@
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -19,6 +20,7 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
@@ -209,27 +211,42 @@ static void splice_from_pipe(Counts* counts) {
         left -= splice(ends[0], NULL, peer, NULL, kTransferBytes, 0);
 }
 
-static void transfer_messages(Counts* counts, int receives) {
-    enum { kMessages = 4, kHalf = 251 * 256 };
-    static __thread unsigned char* bytes;
-    static __thread int peer;
-    if (bytes == NULL) {
-        peer = start_peer(counts, receives);
-        bytes = malloc(2 * kHalf);
-        for (size_t i = 0; i < 2 * kHalf; ++i) bytes[i] = i % 251;
-    }
-    struct iovec halves[] = {{bytes, kHalf}, {bytes + kHalf, kHalf}};
-    struct mmsghdr messages[kMessages];
-    for (int i = 0; i < kMessages; ++i) messages[i] = (struct mmsghdr){{.msg_iov = halves, .msg_iovlen = 2}};
-    const int done = receives ? recvmmsg(peer, messages, kMessages, MSG_WAITALL, NULL)
-                              : sendmmsg(peer, messages, kMessages, 0);
-    counts->interruptions += done != kMessages;
-    for (int i = 0; i < done; ++i) counts->interruptions += messages[i].msg_len != 2 * kHalf;
-    for (int i = 0; i < 2 * kHalf; i += 97) counts->faults += bytes[i] != i % 251;
+enum { kMessages = 4, kMessageBytes = 251 * 512 };
+
+// Each message has two pieces.
+static void describe_messages(struct mmsghdr* messages, struct iovec* pieces, unsigned char* bytes) {
+    for (int i = 0; i < 2 * kMessages; ++i) pieces[i] = (struct iovec){bytes + i * kMessageBytes / 2, kMessageBytes / 2};
+    for (int i = 0; i < kMessages; ++i) messages[i] = (struct mmsghdr){{.msg_iov = pieces + 2 * i, .msg_iovlen = 2}};
 }
 
-static void send_messages(Counts* counts) { transfer_messages(counts, 0); }
-static void receive_messages(Counts* counts) { transfer_messages(counts, 1); }
+static void send_messages(Counts* counts) {
+    static unsigned char bytes[kMessages * kMessageBytes];
+    static int peer;
+    if (peer == 0) {
+        peer = start_peer(counts, 0);
+        for (size_t i = 0; i < sizeof bytes; ++i) bytes[i] = i % 251;
+    }
+    struct mmsghdr messages[kMessages];
+    describe_messages(messages, (struct iovec[2 * kMessages]){{0}}, bytes);
+    counts->interruptions += sendmmsg(peer, messages, kMessages, 0) != kMessages;
+    for (int i = 0; i < kMessages; ++i) counts->interruptions += messages[i].msg_len != kMessageBytes;
+}
+
+// The kernel may have gone on to the next message before the thread stops, so only the last is sure to be full.
+static void receive_messages(Counts* counts) {
+    static unsigned char bytes[kMessages * kMessageBytes];
+    static uint64_t position;
+    static int peer;
+    if (peer == 0) peer = start_peer(counts, 1);
+    struct mmsghdr messages[kMessages];
+    describe_messages(messages, (struct iovec[2 * kMessages]){{0}}, bytes);
+    const int done = recvmmsg(peer, messages, kMessages, MSG_WAITALL, NULL);
+    counts->interruptions += done != kMessages || messages[kMessages - 1].msg_len != kMessageBytes;
+    for (int i = 0; i < done; position += messages[i++].msg_len) {
+        for (unsigned at = 0; at < messages[i].msg_len; at += 97)
+            counts->faults += bytes[i * kMessageBytes + at] != (position + at) % 251;
+    }
+}
 
 // A process that writes the next byte of a series every two milliseconds.
 static void start_dripping(int end, int other_end) {
@@ -374,6 +391,19 @@ static void have_restless_child(Counts* counts) {
     wait_in_epoll(counts);
 }
 
+static char** all_arguments;
+
+// Does what a letter in the FIFO `orders` says: `f` forks, and `e` runs this program anew.
+static void obey(Counts* counts) {
+    static int orders;
+    if (orders == 0 && (mkfifo("orders", 0600) == 0 || errno == EEXIST)) orders = open("orders", O_RDWR | O_CLOEXEC);
+    char letter = 0;
+    if (poll(&(struct pollfd){orders, POLLIN}, 1, 30) != 1 || read(orders, &letter, 1) != 1) return;
+    if (letter == 'f') return fork_child(counts);
+    execv(all_arguments[0], all_arguments);
+    ++counts->faults;
+}
+
 static void read_device(Counts* counts) {
     static char bytes[kTransferBytes];
     const int device = open("/dev/urandom", O_RDONLY);
@@ -487,7 +517,7 @@ static const struct {
     {"aio", wait_for_events},
     {"uring", wait_for_completions},
     {"storm", receive_ignored_signals},
-    {"sigchld", have_restless_child},
+    {"sigchld", have_restless_child}, {"obey", obey},
 };
 
 static Counts* all_counts;
@@ -511,6 +541,7 @@ int main(int count, char** arguments) {
     all_counts = mmap(NULL, kMaxJobs * sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     job_threads =
         mmap(NULL, kMaxJobs * sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    all_arguments = arguments;
     job_names = arguments + 1;
     pthread_barrier_init(&all_started, NULL, count - 1);
     for (int i = 1; i < count - 1; ++i) pthread_create(&(pthread_t){0}, NULL, run_job, job_names + i);
