@@ -1,7 +1,8 @@
 """Says where the processor time of recording goes, in nanoseconds for each event, from samples of perf.
 
-A sample belongs to the innermost of its inlined functions that is in a listed file. The kernel's time
-on behalf of the program is not counted.
+A sample belongs to the first stage that lists the file of one of its inlined functions. The kernel's time
+on behalf of the program is not counted. "serial" is the sum of the collector's stages that only one thread
+can do.
 """
 import json
 import re
@@ -12,13 +13,17 @@ from pathlib import Path
 from measure import SAMPLE_NS, command_of, parser_for, print_row, profiled, query, workload_folder, workloads
 
 STAGES = {
-    "unwinding": r"recorder/(unwinder|slow_unwinder|stack_|rule_cache|eh_frame|dwarf_|modules|string_)",
+    "unwinding": r"recorder/(unwind/|arch/.*/unwind_rule|linking/module)",
     "ring": r"recorder/",
-    "ordering": r"collector/(ring_merger|shared_rings)",
-    "table": r"ingest/|collector/translat",
-    "stacks": r"collector/(thread_state|code_map)|catalog_builder|symbols/",
-    "compression": r"store/",
+    "encoding": r"store/(sections|file)/",
+    "listing": r"ingest/(table/listing|housekeeping)|store/writer/censuses",
+    "table": r"ingest/table/",
+    "translating": r"collector/(translate|code)/|catalog_builder",
+    "ordering": r"collector/(rings/|image/drain)",
+    "summing": r"ingest/|store/",
+    "symbols": r"symbols/",
 }
+SERIAL = ["ordering", "translating", "summing", "listing"]
 MAPPING = re.compile(r"PERF_RECORD_MMAP2.*\[(0x\w+)\(\w+\) @ (\w+) .*r-xp (.*)")
 SAMPLE = re.compile(r"\s*(\S.*?)\s+([0-9a-f]+) \((.*)\)$")
 
@@ -29,7 +34,7 @@ def stages_at(binary: str, offsets: list[int]) -> list[str]:
 
     def stage(line: str) -> str:
         files = [frame["FileName"].rpartition("/src/")[2] for frame in json.loads(line)["Symbol"]]
-        found = (name for file in files for name, pattern in STAGES.items() if re.search(pattern, file))
+        found = (name for name, pattern in STAGES.items() for file in files if re.search(pattern, file))
         return next(found, "other")
 
     return list(map(stage, lines))
@@ -47,7 +52,7 @@ def count_samples(lines: list[str]) -> Counter[str]:
             if "memreel" in Path(binary).name:
                 own.setdefault(binary, Counter())[int(address, 16) - bases[binary]] += 1
             elif thread == "memreel":
-                stages["compression" if "libzstd" in binary else "other"] += 1
+                stages["encoding" if "libzstd" in binary else "other"] += 1
     for binary, counts in own.items():
         for stage, count in zip(stages_at(binary, list(counts)), counts.values(), strict=True):
             stages[stage] += count
@@ -55,14 +60,21 @@ def count_samples(lines: list[str]) -> Counter[str]:
 
 
 def main() -> None:
-    memreel = parser_for(__doc__).parse_args().memreel
-    for name, workload in workloads().items():
+    parser = parser_for(__doc__)
+    parser.add_argument("names", nargs="*", help=f"some of {', '.join(workloads())} (default: all)")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(workloads()):
+        parser.error(f"no workload is called {', '.join(unknown)}")
+    memreel = args.memreel
+    for name in args.names or workloads():
+        workload = workloads()[name]
         with workload_folder() as folder:
             subprocess.run(workload.get("build", ""), shell=True, cwd=folder, check=True)
             record = command_of(workload, [memreel, "record", "--no-python", "-o", "t.reel", "--"])
             stages = count_samples(profiled(record, folder, workload.get("env")))
             events = query(memreel, folder, "info", "t.reel")["events"]
-            print_row(name, {stage: count * SAMPLE_NS / events for stage, count in stages.items()})
+            row = {stage: count * SAMPLE_NS / events for stage, count in stages.items()}
+            print_row(name, row | {"serial": sum(row[stage] for stage in SERIAL)})
 
 
 if __name__ == "__main__":

@@ -35,7 +35,8 @@ ProcShortage::ProcShortage() : count_(shortages) {}
 
 void ProcShortage::check() const {
     if (shortages != count_)
-        throw Error("memreel cannot open its files in /proc: {}", std::generic_category().message(latest_shortage));
+        throw Error("memreel cannot open its files in /proc: {}",
+                    std::generic_category().message(latest_shortage));
 }
 
 Descriptor open_proc(uint32_t pid, std::string_view name) {

@@ -66,9 +66,8 @@ std::string RecordingContext::why_not_recorded(const std::string& path, ring::Sk
     const std::lock_guard lock(mutex_);
     const auto [known, is_new] = unrecordable_.try_emplace({path, skip_reason});
     if (!is_new) return known->second;
-    const std::optional<Unrecordable> reason = skip_reason == ring::SkipReason::kNone
-                                                   ? why_unrecordable(path)
-                                                   : cut_off(path);
+    const std::optional<Unrecordable> reason =
+        skip_reason == ring::SkipReason::kNone ? why_unrecordable(path) : cut_off(path);
     if (reason) known->second = reason->message;
     return known->second;
 }

@@ -180,7 +180,8 @@ std::shared_ptr<const std::vector<Row>> Trace::rows(const ChunkRef& chunk) const
     auto rows =
         std::make_shared<const std::vector<Row>>(read<SectionKind::kChunk>(*chunk.section, [&](auto reader) {
             const auto decode = is_first_version(*this) ? v1::read_rows : read_rows;
-            std::vector<Row> decoded = decode(std::move(reader), chunk, known.sites.size(), known.stacks.size());
+            std::vector<Row> decoded =
+                decode(std::move(reader), chunk, known.sites.size(), known.stacks.size());
             weigh_rows(decoded, known, process_.sample_gap);
             return decoded;
         }));
@@ -200,7 +201,8 @@ std::vector<Block> Trace::deaths(const ChunkRef& chunk) const {
 
 std::vector<Ticks> Trace::times(const ChunkRef& chunk) const {
     const auto decode = is_first_version(*this) ? v1::read_times : read_times;
-    return read<SectionKind::kChunk>(*chunk.section, [&](auto reader) { return decode(std::move(reader), chunk); });
+    return read<SectionKind::kChunk>(*chunk.section,
+                                     [&](auto reader) { return decode(std::move(reader), chunk); });
 }
 
 void Trace::add_totals(const TotalsRef& table, std::span<SiteTotal> sums) const {

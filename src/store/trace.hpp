@@ -78,7 +78,8 @@ public:
     ChunkDetail detail(const ChunkRef& chunk) const;
     // Decodes a chunk. The last few results are cached.
     std::shared_ptr<const std::vector<Row>> rows(const ChunkRef& chunk) const;
-    // Returns the blocks of earlier chunks that this chunk ends, in any order. It is much quicker than rows().
+    // Returns the blocks of earlier chunks that this chunk ends, in any order. It is much quicker than
+    // rows().
     std::vector<Block> deaths(const ChunkRef& chunk) const;
     // Returns the time of each row, which is quicker still.
     std::vector<Ticks> times(const ChunkRef& chunk) const;

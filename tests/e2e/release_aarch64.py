@@ -31,9 +31,7 @@ SHORT_TESTS = [
     "test_old_heap.OldHeapTest.test_stop_detaches",
 ]
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
-QUESTIONS = (
-    "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
-)
+QUESTIONS = "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
 # The guest has no Rust, Go or debugger, and its compiler runs outside. Only one machine has memory tags.
 LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging"
 

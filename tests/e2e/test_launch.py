@@ -92,7 +92,9 @@ class UnrecordablePrograms(MemreelTest):
                 record = [install(self.folder / "tools"), "record", "-o", "t.reel", "--"]
                 command = ["env", f"LD_PRELOAD={preload}", "sh", "-c", script]
                 result = self.assert_status(run(record + command, self.folder), 0)
-                self.assert_said(result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so.* could not lend")
+                self.assert_said(
+                    result, "/usr/bin/env .* cannot read .*libmemreel-recorder.so.* could not lend"
+                )
                 self.assertNotIn("ld.so", result.stderr)
                 self.assertEqual(re.findall(r"^LD_PRELOAD=(.*)", result.stdout, re.M), 2 * preload.split())
 

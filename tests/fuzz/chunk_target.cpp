@@ -22,7 +22,8 @@ constexpr std::array<ChunkPart, 4> kChunkParts = {{{&store::ChunkParts::times, 3
 std::string chunk_as_numbers(const test::LooseChunk& chunk) {
     const store::ChunkSummary& summary = chunk.summary;
     store::ByteWriter out;
-    out.put(summary.first_step, summary.rows, summary.events, summary.deaths, summary.last_time - summary.first_time);
+    out.put(summary.first_step, summary.rows, summary.events, summary.deaths,
+            summary.last_time - summary.first_time);
     for (const auto [bytes, columns] : kChunkParts) {
         store::ColumnSetReader in;
         in.unpack(chunk.parts.*bytes, columns, SIZE_MAX);
@@ -54,7 +55,8 @@ void read_chunk(std::string_view input) {
     }
     const std::vector<Row> rows = chunk.decode();
     try {
-        require(test::LooseChunk::encode(summary.first_step, rows).decode() == rows, "rows are read back equal");
+        require(test::LooseChunk::encode(summary.first_step, rows).decode() == rows,
+                "rows are read back equal");
     } catch (const Error& error) {
         require(false, std::string("an encoded chunk is sound: ") + error.what());
     }

@@ -44,7 +44,8 @@ TEST(ColumnSet, NumbersOfAnyDistributionAreReadBackEqual) {
             Numbers values;
             while (values.size() < count) values.push_back(sources[source](values.size()));
             for (const bool is_patterned : {false, true})
-                EXPECT_TRUE(unpacked_column(packed_column(values, is_patterned)) == values) << source << " " << count;
+                EXPECT_TRUE(unpacked_column(packed_column(values, is_patterned)) == values)
+                    << source << " " << count;
         }
     }
 }
@@ -72,7 +73,8 @@ void expect_round_trip(const Imitation& imitation, size_t chunk_rows) {
     const std::vector<Row> all = imitated_rows(imitation);
     for (size_t first = 0; first < all.size(); first += chunk_rows) {
         const std::span rows = std::span(all).subspan(first, std::min(chunk_rows, all.size() - first));
-        ASSERT_TRUE(std::ranges::equal(LooseChunk::encode(imitation.first_step + first, rows).decode(), rows));
+        ASSERT_TRUE(
+            std::ranges::equal(LooseChunk::encode(imitation.first_step + first, rows).decode(), rows));
     }
 }
 

@@ -18,8 +18,10 @@ public:
         for (size_t index = 0; rows_.size() < imitation_.rows;) {
             if (random_() % 3 == 0) index = random_() % threads_.size();
             if (random_() % 8 == 0) time_ += is_wild() ? any_number() >> 18 : 1;
-            rows_.push_back({.time = time_, .thread = static_cast<ThreadId>(is_wild() ? UINT32_MAX - index : index)});
-            random_() % 100 < imitation_.percent_surprises ? surprise(threads_[index]) : loop(threads_[index]);
+            rows_.push_back(
+                {.time = time_, .thread = static_cast<ThreadId>(is_wild() ? UINT32_MAX - index : index)});
+            random_() % 100 < imitation_.percent_surprises ? surprise(threads_[index])
+                                                           : loop(threads_[index]);
         }
         return std::move(rows_);
     }

@@ -81,7 +81,8 @@ bool has_proc_mounted(uint32_t pid) {
 
 ReachableRecorder::ReachableRecorder(uint32_t pid, const std::string& installed, const RecorderFile& file)
     : path_(installed) {
-    if (has_proc_mounted(pid) || (is_one_file(installed, in_root_of(pid, installed)) && is_readable_by(pid, installed)))
+    if (has_proc_mounted(pid) ||
+        (is_one_file(installed, in_root_of(pid, installed)) && is_readable_by(pid, installed)))
         return;
     // A link could lead out of the container.
     Descriptor folder(open(in_root_of(pid, "/tmp").c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));

@@ -28,7 +28,8 @@ bool EntryHooks::is_patched(const ring::EntryHook& hook) const {
     decltype(note.patched) present{};
     if (note.size == 0 || note.size > present.size()) return false;
     // Its library may have been unloaded. But a patch that is missed would be patched over, or left behind.
-    if (target_.memory.read(note.address, present.data(), note.size) != note.size && target_.has_code_at(note.address))
+    if (target_.memory.read(note.address, present.data(), note.size) != note.size &&
+        target_.has_code_at(note.address))
         target_.memory.read_all(note.address, present.data(), note.size);
     return present == note.patched;
 }

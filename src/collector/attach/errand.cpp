@@ -133,7 +133,8 @@ void Errand::send_briefing() const {
         std::memcpy(CMSG_DATA(header), &library, sizeof library);
     }
     if (sendmsg(connection_.get(), &message, MSG_NOSIGNAL) < 0)
-        throw errno == EPIPE || errno == ECONNRESET ? Error(kMemoryIsGone) : errno_error("cannot send it the recorder");
+        throw errno == EPIPE || errno == ECONNRESET ? Error(kMemoryIsGone)
+                                                    : errno_error("cannot send it the recorder");
 }
 
 }  // namespace memreel::collector

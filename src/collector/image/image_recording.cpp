@@ -35,7 +35,8 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
              context.options.max_bytes),
       pauses_(rings),
       spikes_(rings, context.options.sample_gap == 0),
-      residency_(ingest, std::move(access.pages), ScanSchedule(context.options.sample_gap != 0), context.is_attached(process)),
+      residency_(ingest, std::move(access.pages), ScanSchedule(context.options.sample_gap != 0),
+                 context.is_attached(process)),
       snapshots_({context, rings, clock, ingest, code_, drain_, process}, std::move(inherited_heap_)) {
     std::vector<std::string> pools;
     for (const PoolSpec& pool : context.options.pools) pools.push_back(pool.heap_name());

@@ -70,7 +70,8 @@ std::optional<Greeting> SessionSocket::read_greeting(int connection) const {
     } message;
     const ring::Hello& hello = message.hello;
     const uint32_t peer = peer_of(connection);
-    if (recv(connection, &message, sizeof hello + ring::kMaxProgramPathBytes, 0) < ssize_t{offsetof(ring::Hello, version)} ||
+    if (recv(connection, &message, sizeof hello + ring::kMaxProgramPathBytes, 0) <
+            ssize_t{offsetof(ring::Hello, version)} ||
         std::string_view(hello.secret.data(), hello.secret.size()) != secret_ || peer == 0) {
         return std::nullopt;
     }

@@ -103,7 +103,9 @@ std::optional<Unrecordable> why_unrecordable(const std::string& path) {
 }
 
 Unrecordable cut_off(const std::string& path) {
-    return unrecordable(path, "runs in a sandbox that forbids connecting to memreel, or in a network namespace that memreel may not enter",
+    return unrecordable(path,
+                        "runs in a sandbox that forbids connecting to memreel, or in a network namespace "
+                        "that memreel may not enter",
                         "Start memreel inside it, or as root");
 }
 

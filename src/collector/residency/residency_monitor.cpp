@@ -50,7 +50,8 @@ std::optional<PageStates> programs_states(const ResidencyMonitor::Scan& scan,
 
 }  // namespace
 
-ResidencyMonitor::ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, ScanSchedule schedule, bool is_attached)
+ResidencyMonitor::ResidencyMonitor(ingest::Ingest& ingest, PageScanner pages, ScanSchedule schedule,
+                                   bool is_attached)
     : ingest_(ingest), pages_(std::move(pages)), schedule_(schedule) {
     if (!is_attached) earlier_peak_ = 0;
 }

@@ -26,7 +26,8 @@ std::string network_of(uint32_t thread) {
 }  // namespace
 
 NetworkSockets::NetworkSockets(const SessionSocket& first, uint32_t home, ring::NetworkMailbox& mailbox,
-                               std::function<std::vector<uint32_t>()> ancestors, std::function<void(int)> watch)
+                               std::function<std::vector<uint32_t>()> ancestors,
+                               std::function<void(int)> watch)
     : first_(first),
       home_(network_of(home)),
       mailbox_(mailbox),

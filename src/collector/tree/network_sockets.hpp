@@ -25,7 +25,9 @@ public:
     // Answers those who have asked, and closes what is no longer needed. Call it at least once a period().
     void serve();
     std::chrono::milliseconds period() const;
-    void note_ended_process() { next_sweep_ = std::min(next_sweep_, std::chrono::steady_clock::now() + period()); }
+    void note_ended_process() {
+        next_sweep_ = std::min(next_sweep_, std::chrono::steady_clock::now() + period());
+    }
     // Whether the process is in a namespace that has a socket.
     bool reaches(uint32_t pid) const;
     // From now on no one gets an answer.

@@ -20,7 +20,8 @@ namespace memreel::collector {
 namespace {
 
 // Those where a file is least in the way come first.
-constexpr auto kLoanFolders = std::to_array<std::string_view>({"/tmp/", "/var/tmp/", "/dev/shm/", "/run/", "/", "/dev/"});
+constexpr auto kLoanFolders =
+    std::to_array<std::string_view>({"/tmp/", "/var/tmp/", "/dev/shm/", "/run/", "/", "/dev/"});
 // A loader that has not opened its first library by then has died.
 constexpr auto kMaxLoanTime = std::chrono::seconds(30);
 // Each costs a descriptor.
@@ -33,7 +34,8 @@ Descriptor open_loan_folder(uint32_t pid, const std::filesystem::path& path) {
     Descriptor folder(open(fmt::format("/proc/{}/root", pid).c_str(), O_PATH | O_CLOEXEC));
     for (const std::filesystem::path& part : path.relative_path()) {
         if (!part.empty())
-            folder = Descriptor(openat(folder.get(), part.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+            folder =
+                Descriptor(openat(folder.get(), part.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     }
     struct stat status {};
     struct statvfs mount {};
@@ -87,12 +89,14 @@ std::optional<UnrecordedProcess> RecorderLoans::serve(const Greeting& greeting, 
 void RecorderLoans::lend(const Greeting& greeting, int connection) {
     if (loans_.size() == kMaxLoans) throw Error("{} others are starting with one", kMaxLoans);
     const File recorder(recorder_, O_RDONLY);
-    if (const std::optional<std::string> path = lend_file(greeting.pid, recorder.read_at(0, recorder.size()))) {
+    if (const std::optional<std::string> path =
+            lend_file(greeting.pid, recorder.read_at(0, recorder.size()))) {
         send(connection, path->data(), path->size(), MSG_NOSIGNAL);
     } else if (greeting.hello.purpose == ring::Purpose::kBorrowFileOrDescriptor) {
         send_descriptor(connection, RecorderFile(recorder_).memory.get());
     } else {
-        throw Error("it has no folder such as /tmp that memreel can write to, and that is not mounted noexec");
+        throw Error(
+            "it has no folder such as /tmp that memreel can write to, and that is not mounted noexec");
     }
 }
 
@@ -101,7 +105,8 @@ std::optional<std::string> RecorderLoans::lend_file(uint32_t pid, std::string_vi
     const std::string name = fmt::format(".{:08x}{:08x}{}", random(), random(), ring::kLentFileSuffix);
     for (const std::string_view place : kLoanFolders) {
         Descriptor folder = open_loan_folder(pid, place);
-        const Descriptor copy(openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+        const Descriptor copy(
+            openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
         if (!copy) continue;
         loans_.emplace_back(std::move(folder), name);
         if (write(copy.get(), contents.data(), contents.size()) == std::ssize(contents) &&

@@ -51,7 +51,8 @@ std::optional<UnrecordedProcess> inspect_program(uint32_t pid) {
 }
 
 StrayFinder::StrayFinder(ProcessTree& tree, const NetworkSockets& networks, std::optional<uint32_t> program)
-    : tree_(tree), networks_(networks),
+    : tree_(tree),
+      networks_(networks),
       load_(open("/proc/loadavg", O_RDONLY | O_CLOEXEC)),
       last_pid_(program ? *program : latest_pid()) {}
 

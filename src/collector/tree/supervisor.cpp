@@ -34,8 +34,9 @@ Supervisor::Supervisor(const RecordOptions& options, const SessionSocket& socket
       relay_(relay),
       tree_(tree),
       program_(program),
-      networks_(socket, options.attach_pid.value_or(getpid()), tree.context().doorbell.bell().networks,
-                [this] { return ancestors(); }, [this](int added) { watch(added, Source::kSocket, added); }),
+      networks_(
+          socket, options.attach_pid.value_or(getpid()), tree.context().doorbell.bell().networks,
+          [this] { return ancestors(); }, [this](int added) { watch(added, Source::kSocket, added); }),
       loans_(tree.context().recorder),
       strays_(tree, networks_, options.attach_pid ? std::nullopt : std::optional<uint32_t>(program)),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
@@ -100,7 +101,8 @@ void Supervisor::serve_during(const std::function<void()>& work) {
 void Supervisor::serve_once(std::chrono::milliseconds timeout) {
     // One at a time, as handling one can close the descriptor of another.
     epoll_event event{};
-    if (epoll_wait(epoll_.get(), &event, 1, static_cast<int>(std::min(timeout, networks_.period()).count())) == 1)
+    if (epoll_wait(epoll_.get(), &event, 1,
+                   static_cast<int>(std::min(timeout, networks_.period()).count())) == 1)
         handle(static_cast<Source>(event.data.u64 & UINT32_MAX), event.data.u64 >> 32);
     networks_.serve();
     loans_.expire();

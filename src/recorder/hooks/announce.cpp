@@ -15,9 +15,11 @@ using ring::SkipReason;
 // In another network namespace, the test also has the collector listen there, which the new image could not.
 SkipReason find_skip_reason(Launch launch) {
     // The test takes a descriptor. Other threads would see it, and one that forks would pass it on.
-    const bool is_spared = launch == Launch::kSpawn && !is_single_threaded() && is_in_first_network(Session::bell());
+    const bool is_spared =
+        launch == Launch::kSpawn && !is_single_threaded() && is_in_first_network(Session::bell());
     if (!is_spared && collector_is_unreachable(Session::bell())) return SkipReason::kCollectorUnreachable;
-    return SessionAddress::get().recorder_is_unreadable() ? SkipReason::kRecorderUnreadable : SkipReason::kNone;
+    return SessionAddress::get().recorder_is_unreadable() ? SkipReason::kRecorderUnreadable
+                                                          : SkipReason::kNone;
 }
 
 // A child that has not connected yet does so to announce a program, or counts as lost.
@@ -44,7 +46,8 @@ bool announce_if_executable(std::string_view folder, std::string_view file, Prog
 }
 
 bool find_and_announce(const char* file, Search search, Program& program) {
-    if (search == Search::kNo || std::strchr(file, '/') != nullptr) return announce_if_executable("", file, program);
+    if (search == Search::kNo || std::strchr(file, '/') != nullptr)
+        return announce_if_executable("", file, program);
     const char* path = find_variable(environ, "PATH");
     // Without the variable, libc searches these.
     for (const char* folders = path != nullptr ? path : "/bin:/usr/bin"; folders != nullptr;) {

@@ -48,7 +48,8 @@ template <class Run>
 int follow(const Program& program, Strings environment, Run run) {
     if (program.exists && program.launch == Launch::kExec) wait_for_last_sample(std::nullopt);
     FollowedEnvironment followed(environment, program);
-    const int result = run(followed.build(static_cast<char**>(alloca(followed.room_needed() * sizeof(char*)))));
+    const int result =
+        run(followed.build(static_cast<char**>(alloca(followed.room_needed() * sizeof(char*)))));
     if (result != 0) followed.cancel();
     return result;
 }
@@ -145,17 +146,21 @@ MEMREEL_EXPORT int execvpe(const char* file, Strings arguments, Strings environm
 }
 
 MEMREEL_EXPORT int fexecve(int file, Strings arguments, Strings environment) noexcept {
-    return follow(announce_unnamed(), environment, [&](Strings followed) { return next_fexecve(file, arguments, followed); });
+    return follow(announce_unnamed(), environment,
+                  [&](Strings followed) { return next_fexecve(file, arguments, followed); });
 }
 
 MEMREEL_EXPORT int execveat(int folder, const char* file, Strings arguments, Strings environment,
                             int flags) noexcept {
-    return follow(folder == AT_FDCWD ? announce(file, Search::kNo) : announce_unnamed(), environment, [&](Strings followed) {
-        if (next_execveat.get() != nullptr) return next_execveat(folder, file, arguments, followed, flags);
-        // glibc has the function from 2.34. The call returns only if it fails.
-        errno = static_cast<int>(-raw_system_call(SYS_execveat, folder, file, arguments, followed, flags));
-        return -1;
-    });
+    return follow(folder == AT_FDCWD ? announce(file, Search::kNo) : announce_unnamed(), environment,
+                  [&](Strings followed) {
+                      if (next_execveat.get() != nullptr)
+                          return next_execveat(folder, file, arguments, followed, flags);
+                      // glibc has the function from 2.34. The call returns only if it fails.
+                      errno = static_cast<int>(
+                          -raw_system_call(SYS_execveat, folder, file, arguments, followed, flags));
+                      return -1;
+                  });
 }
 
 SPAWN(posix_spawn, next_spawn, Search::kNo)

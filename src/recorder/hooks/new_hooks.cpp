@@ -59,8 +59,7 @@ MEMREEL_INLINE void* allocate(size_t size, align_val_t alignment, const Extra&..
 // Out of memory: the real operator runs the new handler and throws. It is looked up afresh, because
 // the C++ runtime may belong to a plugin.
 template <class... Extra>
-[[gnu::noinline, gnu::cold]] void* retry(const char* name, Caller caller, size_t size,
-                                         Extra... extra) {
+[[gnu::noinline, gnu::cold]] void* retry(const char* name, Caller caller, size_t size, Extra... extra) {
     const Definition real = find_definition(name);
     const bool seen_by_malloc = real.address != nullptr && real.module != find_definition("malloc").module;
     // Otherwise the real operator's own call of malloc is about to be recorded, whether it fails or not.
@@ -73,7 +72,8 @@ template <class... Extra>
     return seen_by_malloc ? block : try_allocate_block(caller, size, [=] { return block; });
 }
 
-// As with malloc, the operators end in a tail call of one of these three, so their caller is still the program.
+// As with malloc, the operators end in a tail call of one of these three, so their caller is still the
+// program.
 
 template <class... Extra>
 [[gnu::noinline]] void* record_new(size_t size, std::type_identity_t<Extra>... extra,

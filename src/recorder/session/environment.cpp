@@ -88,7 +88,8 @@ const char* find_variable(char* const* environment, std::string_view name) {
     return nullptr;
 }
 
-FollowedEnvironment::FollowedEnvironment(char* const* environment, const Program& program) : original_(environment) {
+FollowedEnvironment::FollowedEnvironment(char* const* environment, const Program& program)
+    : original_(environment) {
     const SessionAddress& inherited = SessionAddress::inherited();
     if (address_.variable == nullptr && inherited.variable == nullptr) return;
     while (original_ != nullptr && original_[count_] != nullptr) ++count_;

@@ -42,8 +42,8 @@ struct Program {
 
 // An environment for exec, with whatever it lacks for the new image to be recorded too, unless a sandbox
 // would kill that image for it. In place of a recorder that cannot be read it has a lent one or none, or the
-// loader would complain. The caller supplies the room, on its stack: what a vfork child maps would stay in its
-// parent.
+// loader would complain. The caller supplies the room, on its stack: what a vfork child maps would stay in
+// its parent.
 class FollowedEnvironment {
 public:
     FollowedEnvironment(char* const* environment, const Program& program);

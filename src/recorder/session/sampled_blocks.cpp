@@ -54,7 +54,8 @@ bool SampledBlocks::add_level(size_t level, Arena& memory) {
 void SampledBlocks::count(uint64_t key, int change) {
     for (std::atomic<uint8_t>* counter : {&small_filter_.of(key), &large_filter_.of(key)}) {
         uint8_t seen = *counter;
-        while (seen != UINT8_MAX && !counter->compare_exchange_weak(seen, static_cast<uint8_t>(seen + change))) {
+        while (seen != UINT8_MAX &&
+               !counter->compare_exchange_weak(seen, static_cast<uint8_t>(seen + change))) {
         }
     }
 }

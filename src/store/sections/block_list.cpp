@@ -5,15 +5,23 @@
 #include "store/sections/coding/recipes.hpp"
 
 // A block's recipe has its site and three values: its size, its address and its `placed`. The form says from
-// where those two are measured. Near and far distances mean the same, but have different columns: a list often
-// jumps to some object and then steps through its parts, and the ops learn that rhythm.
+// where those two are measured. Near and far distances mean the same, but have different columns: a list
+// often jumps to some object and then steps through its parts, and the ops learn that rhythm.
 
 namespace memreel::store {
 namespace {
 
 // kFromSite measures from the last block of the same site, and kFromEarlier from one of the last few.
 enum class ListedPlace : uint8_t { kNear, kFar, kFromSite };
-enum class ListedAddress : uint8_t { kNear, kFar, kFromSite, kFromEarlier, kInBytes, kJustAfter, kJustBefore };
+enum class ListedAddress : uint8_t {
+    kNear,
+    kFar,
+    kFromSite,
+    kFromEarlier,
+    kInBytes,
+    kJustAfter,
+    kJustBefore
+};
 
 struct BlockGrammar {
     static constexpr size_t kValues = 3;
@@ -55,7 +63,8 @@ constexpr uint64_t kLeastFar = 512;
 std::pair<uint32_t, uint64_t> shorter_distance(uint64_t from_previous, uint64_t from_site) {
     const bool is_far = from_previous >= kLeastFar;
     const bool by_site = is_far & (from_site < from_previous / 64);
-    return {static_cast<uint32_t>(is_far) + static_cast<uint32_t>(by_site), by_site ? from_site : from_previous};
+    return {static_cast<uint32_t>(is_far) + static_cast<uint32_t>(by_site),
+            by_site ? from_site : from_previous};
 }
 
 // A value of kFromEarlier is a distance times this, plus the number of blocks in between.
@@ -151,16 +160,19 @@ void decode_block_list(std::string part, BlockBounds bounds, std::span<Block> bl
         const auto address_mode = static_cast<ListedAddress>(recipe.form / BlockGrammar::kPlaceModes);
         const auto place_mode = static_cast<ListedPlace>(recipe.form % BlockGrammar::kPlaceModes);
         if (address_mode <= ListedAddress::kFromSite) {
-            address = (address_mode == ListedAddress::kFromSite ? anchor.address : address) + from_units(value);
+            address =
+                (address_mode == ListedAddress::kFromSite ? anchor.address : address) + from_units(value);
         } else if (address_mode >= ListedAddress::kJustAfter) {
-            address += address_mode == ListedAddress::kJustAfter ? footprint(previous_size) : 0 - footprint(size);
+            address +=
+                address_mode == ListedAddress::kJustAfter ? footprint(previous_size) : 0 - footprint(size);
         } else if (address_mode == ListedAddress::kFromEarlier) {
             if (value % kEarlierBlocks >= i) ByteReader::malformed();
             address = blocks[i - 1 - value % kEarlierBlocks].address + from_units(value / kEarlierBlocks);
         } else {
             address += unzigzag(value);
         }
-        placed = (place_mode == ListedPlace::kFromSite ? anchor.placed : placed) + unzigzag(in.widen(recipe.values[2]));
+        placed = (place_mode == ListedPlace::kFromSite ? anchor.placed : placed) +
+                 unzigzag(in.widen(recipe.values[2]));
         birth = ages.has_age(i) ? ages.birth(placed, birth) : placed;
         if (recipe.site >= bounds.sites || placed >= bounds.placed) ByteReader::malformed();
         previous_size = size;

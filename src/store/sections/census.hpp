@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "model/range_map.hpp"
+#include "store/file/section_reader.hpp"
 #include "store/file/section_writer.hpp"
 #include "store/sections/block_list.hpp"
 

@@ -1,7 +1,7 @@
 // Enters another root folder and network namespace, and runs a command there in one of the ways that programs
-// do. It needs the rights of root, if only in a user namespace. As the command, it holds some bytes, and fails
-// if anything of memreel's is left for it to see.
-// Usage: jailer exec|fork|vfork|clone|spawn|thread|system|fexecve ROOT PROGRAM [ARGUMENT...]
+// do. It needs the rights of root, if only in a user namespace. As the command, it holds some bytes, and
+// fails if anything of memreel's is left for it to see. Usage: jailer
+// exec|fork|vfork|clone|spawn|thread|system|fexecve ROOT PROGRAM [ARGUMENT...]
 //        jailer hold BYTES [PROGRAM ARGUMENT...]
 #include <dirent.h>
 #include <errno.h>

@@ -24,7 +24,8 @@ bool ask_for_socket_here(ring::Bell& bell) {
     ring::NetworkMailbox& mailbox = bell.networks;
     const uint32_t ticket = ++mailbox.asked;
     const timespec look_again{0, 1'000'000'000 / kLooksPerSecond};
-    for (int looks = 0; looks < kPatienceSeconds * kLooksPerSecond && mailbox.is_open && bell.collector_lives();) {
+    for (int looks = 0;
+         looks < kPatienceSeconds * kLooksPerSecond && mailbox.is_open && bell.collector_lives();) {
         const uint32_t served = mailbox.served;
         if (static_cast<int32_t>(served - ticket) >= 0) return true;
         const long result = system_call(SYS_futex, &mailbox.served, FUTEX_WAIT, served, &look_again);
@@ -40,7 +41,8 @@ long dial(long socket, ring::Bell* bell) {
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     const auto connect = [&] {
-        return system_call(SYS_connect, socket, &name, offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes);
+        return system_call(SYS_connect, socket, &name,
+                           offsetof(sockaddr_un, sun_path) + 1 + ring::kSocketNameBytes);
     };
     const long result = connect();
     const bool may_be_helped = result == -ECONNREFUSED && bell != nullptr && !is_in_first_network(bell);
@@ -62,7 +64,8 @@ bool receive_page(const Conversation& collector, Page*& page) {
 
 }  // namespace
 
-Conversation::Conversation(ring::Hello hello, std::string_view text, ring::Bell* bell) : socket_(open_socket()) {
+Conversation::Conversation(ring::Hello hello, std::string_view text, ring::Bell* bell)
+    : socket_(open_socket()) {
     if (socket_ < 0 || dial(socket_, bell) != 0) return;
     std::ranges::copy(SessionAddress::get().secret, hello.secret.data());
     struct {
@@ -72,7 +75,8 @@ Conversation::Conversation(ring::Hello hello, std::string_view text, ring::Bell*
     message.hello = hello;
     const size_t text_size = std::min(text.size(), message.text.size());
     std::copy_n(text.data(), text_size, message.text.data());
-    has_sent_ = system_call(SYS_sendto, socket_, &message, sizeof hello + text_size, MSG_NOSIGNAL, nullptr, 0) > 0;
+    has_sent_ =
+        system_call(SYS_sendto, socket_, &message, sizeof hello + text_size, MSG_NOSIGNAL, nullptr, 0) > 0;
 }
 
 Conversation::~Conversation() {
@@ -86,7 +90,8 @@ int Conversation::receive(std::span<char> bytes, AtExec at_exec) const {
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
     long result = has_sent_ ? -EINTR : 0;
     while (result == -EINTR)
-        result = system_call(SYS_recvmsg, socket_, &message, at_exec == AtExec::kClose ? MSG_CMSG_CLOEXEC : 0);
+        result =
+            system_call(SYS_recvmsg, socket_, &message, at_exec == AtExec::kClose ? MSG_CMSG_CLOEXEC : 0);
     const cmsghdr* header = CMSG_FIRSTHDR(&message);
     if (result <= 0 || header == nullptr || header->cmsg_type != SCM_RIGHTS) return -1;
     int descriptor = -1;

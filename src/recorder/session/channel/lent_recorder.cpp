@@ -16,10 +16,12 @@ constexpr std::string_view kDescriptorPrefix = ring::kLentDescriptorPrefix;
 
 void LentRecorder::borrow(std::string_view program, bool may_take_descriptor) {
     const bool has_proc = may_take_descriptor && check_access(kDescriptorPrefix.data(), F_OK) == 0;
-    const Conversation collector({.purpose = has_proc ? Purpose::kBorrowFileOrDescriptor : Purpose::kBorrowFile},
-                                 program, Session::bell());
+    const Conversation collector(
+        {.purpose = has_proc ? Purpose::kBorrowFileOrDescriptor : Purpose::kBorrowFile}, program,
+        Session::bell());
     descriptor_ = collector.receive({path_.data(), path_.size() - 1}, Conversation::AtExec::kKeep);
-    if (descriptor_ >= 0) std::to_chars(std::ranges::copy(kDescriptorPrefix, path_.data()).out, &path_.back(), descriptor_);
+    if (descriptor_ >= 0)
+        std::to_chars(std::ranges::copy(kDescriptorPrefix, path_.data()).out, &path_.back(), descriptor_);
     if (!path().empty() && check_access(path_.data(), R_OK) != 0) give_back();
 }
 
@@ -47,7 +49,8 @@ void LentRecorder::forget(char* libraries) {
     if (rest.size() == all.size()) return;
     if (all.starts_with(kDescriptorPrefix)) {
         int descriptor = 0;
-        for (const char* digit = libraries + kDescriptorPrefix.size(); *digit >= '0' && *digit <= '9'; ++digit)
+        for (const char* digit = libraries + kDescriptorPrefix.size(); *digit >= '0' && *digit <= '9';
+             ++digit)
             descriptor = 10 * descriptor + *digit - '0';
         system_call(SYS_close, descriptor);
     }

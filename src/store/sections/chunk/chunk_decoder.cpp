@@ -46,8 +46,8 @@ public:
 private:
     static constexpr uint32_t kNoRow = UINT32_MAX;
 
-    [[gnu::flatten]] void follow_turn(const Turn& turn, Row* rows, uint32_t position, uint32_t end, RowTimes& all_times,
-                     const Block* deaths) {
+    [[gnu::flatten]] void follow_turn(const Turn& turn, Row* rows, uint32_t position, uint32_t end,
+                                      RowTimes& all_times, const Block* deaths) {
         Lane lane = model_.lane(turn.lane);
         RowTimes times = all_times;
         const ThreadId thread = turn.thread;
@@ -67,8 +67,9 @@ private:
             } else if (kind != RowKind::kNote) {
                 if (recipe.site >= stack_count_) ByteReader::malformed();
                 const auto mode = static_cast<LinkMode>(recipe.form % RowGrammar::kModes);
-                const Block& ended =
-                    mode == LinkMode::kDeath ? deaths[lane.death++] : rows[linked_row(lane, mode, recipe.values[0])].block;
+                const Block& ended = mode == LinkMode::kDeath
+                                         ? deaths[lane.death++]
+                                         : rows[linked_row(lane, mode, recipe.values[0])].block;
                 prefetch_ahead(deaths + lane.death);
                 block = ended;
                 row->stack = static_cast<StackId>(recipe.site);
@@ -126,7 +127,8 @@ private:
         if (mode == AddressMode::kCarved) return lane.carved;
         if (mode == AddressMode::kStride) return like.last + like.stride;
         if (mode <= AddressMode::kFreedNear) {
-            const uint64_t number = mode == AddressMode::kFreedBack ? lane.freed - value : like.reused + unzigzag(value);
+            const uint64_t number =
+                mode == AddressMode::kFreedBack ? lane.freed - value : like.reused + unzigzag(value);
             if (number > summary_.rows) ByteReader::malformed();
             like.reused = static_cast<uint32_t>(number);
             return model_.freed_address(number);
@@ -167,7 +169,8 @@ std::vector<Row> decode_rows(ChunkParts parts, const ChunkSummary& summary, size
     thread_local Scratch<Block> death_buffer;
     thread_local Turns turns;
     thread_local ColumnSetReader in;
-    const RowTimes times = RowTimes::decode(std::move(parts.times), summary.rows, summary.first_time, summary.last_time);
+    const RowTimes times =
+        RowTimes::decode(std::move(parts.times), summary.rows, summary.first_time, summary.last_time);
     decode_turns(std::move(parts.threads), summary.rows, turns);
     in.unpack(std::move(parts.rows), RowGrammar::kColumns, summary.rows * kMostValuesPerRow);
     Block* deaths = death_buffer.room_for(summary.deaths);
@@ -191,7 +194,8 @@ std::vector<Block> read_deaths(ChunkReader reader, const ChunkSummary& summary, 
 
 std::vector<Ticks> read_times(ChunkReader reader, const ChunkSummary& summary) {
     std::vector<Ticks> times(summary.rows);
-    RowTimes stored = RowTimes::decode(reader.read_part(), summary.rows, summary.first_time, summary.last_time);
+    RowTimes stored =
+        RowTimes::decode(reader.read_part(), summary.rows, summary.first_time, summary.last_time);
     for (size_t position = 0; position < times.size(); ++position) times[position] = stored.of(position);
     return times;
 }

@@ -32,7 +32,8 @@ public:
         for (size_t lane = 0; lane < turns_.lane_rows.size(); ++lane)
             model_.lane(lane).death = model_.lane(lane).recipe;
         uint32_t position = 0;
-        for (const Turn& turn : turns_.turns) encode_turn(turn, std::exchange(position, turn.end), all.data());
+        for (const Turn& turn : turns_.turns)
+            encode_turn(turn, std::exchange(position, turn.end), all.data());
         out_.put(RowGrammar::kScheme, static_cast<uint32_t>(scheme_));
         recipes::write<RowGrammar>(all, out_);
         chunk.columns.push_back(out_.pack({recipes::kOps, recipes::kPlainOps, RowGrammar::kSizes}));
@@ -72,7 +73,8 @@ private:
             recipe.values[1] = out_.narrow(value);
             model_.take_other(lane, like, block.address, block.size);
         }
-        if (block.birth != block.placed) ages_.add(position, block, position == 0 ? 0 : previous_birth(position));
+        if (block.birth != block.placed)
+            ages_.add(position, block, position == 0 ? 0 : previous_birth(position));
         begun_numbers_[position] = ++lane.begun;
         regions_.touch(block.address, block.size);
         return recipe;
@@ -113,9 +115,9 @@ private:
         const uint32_t number = begun_numbers_[block.placed - first_step_];
         const uint32_t back = lane.begun - number;
         const uint32_t from_link = recipes::zigzag32(number - std::exchange(lane.link, number));
-        const LinkMode mode = back == 0          ? LinkMode::kLatest
-                              : from_link == 2   ? LinkMode::kAfterLink
-                              : from_link == 1   ? LinkMode::kBeforeLink
+        const LinkMode mode = back == 0           ? LinkMode::kLatest
+                              : from_link == 2    ? LinkMode::kAfterLink
+                              : from_link == 1    ? LinkMode::kBeforeLink
                               : back <= from_link ? LinkMode::kBack
                                                   : LinkMode::kFromLink;
         recipe.form = RowGrammar::form_of(row.kind, mode);
@@ -150,7 +152,7 @@ private:
     ColumnSetWriter& out_;
     AgeWriter ages_;
     uint32_t* begun_numbers_;  // for each row that begins a block
-    Block* deaths_;  // lane by lane, each with room for all its rows
+    Block* deaths_;            // lane by lane, each with room for all its rows
     Step oldest_death_ = first_step_;
     std::array<uint16_t, 1 << kFreedBits> freed_by_address_{};
     RegionTracker regions_;

@@ -3,7 +3,10 @@
 namespace memreel::store {
 
 AllocatorModel::AllocatorModel(ClassScheme scheme, std::span<const uint32_t> lane_rows, size_t rows)
-    : classes_(scheme), cache_limit_(scheme == ClassScheme::kGlibc ? 7 : 0), lanes_(lane_rows.size()), class_states_(lane_rows.size() * SizeClasses::kCount) {
+    : classes_(scheme),
+      cache_limit_(scheme == ClassScheme::kGlibc ? 7 : 0),
+      lanes_(lane_rows.size()),
+      class_states_(lane_rows.size() * SizeClasses::kCount) {
     thread_local Scratch<uint64_t> address_buffer;
     thread_local Scratch<uint32_t> below_buffer;
     addresses_ = address_buffer.room_for(rows + 1);

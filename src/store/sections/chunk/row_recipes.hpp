@@ -13,24 +13,24 @@ namespace memreel::store {
 
 // How a row that begins a block gives its address. The last five have a value.
 enum class AddressMode : uint8_t {
-    kExpected,      // the freed block that the allocator would pick
-    kCarved,        // just after the last block that was not expected, as glibc cuts up free space
-    kStride,        // as far from the last such block of its class as that was from the one before
-    kFreedBack,     // the block that the lane freed this many frees ago
-    kFreedNear,     // a freed block, counted from the one that the class reused last
-    kFromCarved,    // units from where kCarved would be
-    kFromClass,     // units from the class's last block that was not expected
+    kExpected,    // the freed block that the allocator would pick
+    kCarved,      // just after the last block that was not expected, as glibc cuts up free space
+    kStride,      // as far from the last such block of its class as that was from the one before
+    kFreedBack,   // the block that the lane freed this many frees ago
+    kFreedNear,   // a freed block, counted from the one that the class reused last
+    kFromCarved,  // units from where kCarved would be
+    kFromClass,   // units from the class's last block that was not expected
     kBytesFromClass,
 };
 
 // How a row that ends a block names it. The last two have a value.
 enum class LinkMode : uint8_t {
-    kDeath,         // begun in an earlier chunk: it is the next of the lane's deaths
-    kLatest,        // the one that the lane began last
-    kAfterLink,     // the one after the block that the lane's last link named
-    kBeforeLink,    // the one before that block
-    kBack,          // this many before the latest
-    kFromLink,      // a signed distance from the last link
+    kDeath,       // begun in an earlier chunk: it is the next of the lane's deaths
+    kLatest,      // the one that the lane began last
+    kAfterLink,   // the one after the block that the lane's last link named
+    kBeforeLink,  // the one before that block
+    kBack,        // this many before the latest
+    kFromLink,    // a signed distance from the last link
 };
 
 // A form is a RowKind times 8, plus a mode. A row that begins a block has its site, its size and the mode's
@@ -94,8 +94,8 @@ struct Lane {
     ClassState* classes = nullptr;
 };
 
-// An allocator usually hands out the block of the right class that the thread freed last. glibc differs in that
-// its cache takes only seven blocks of a class, and those go out first.
+// An allocator usually hands out the block of the right class that the thread freed last. glibc differs in
+// that its cache takes only seven blocks of a class, and those go out first.
 class AllocatorModel {
 public:
     AllocatorModel(ClassScheme scheme, std::span<const uint32_t> lane_rows, size_t rows);

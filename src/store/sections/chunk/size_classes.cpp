@@ -22,7 +22,8 @@ size_t foreseen_blocks(std::span<const Row> rows, const SizeClasses& classes) {
         } else {
             const uint64_t stride = address - std::exchange(like.last, address);
             // In glibc a stride would come from the pattern of the program, and say nothing of the classes.
-            foreseen += std::exchange(like.stride, stride) == stride && stride < 2 * row.block.size + 16 ? 1 : 0;
+            foreseen +=
+                std::exchange(like.stride, stride) == stride && stride < 2 * row.block.size + 16 ? 1 : 0;
         }
     }
     return foreseen;
@@ -38,7 +39,8 @@ ClassScheme fittest_scheme(std::span<const Row> rows) {
     for (size_t scheme = 0; scheme < kClassSchemes; ++scheme) {
         const SizeClasses classes(static_cast<ClassScheme>(scheme));
         for (size_t first = 0; first < rows.size(); first += kRowsPerSample)
-            scores[scheme] += foreseen_blocks(rows.subspan(first, std::min(kSampleRows, rows.size() - first)), classes);
+            scores[scheme] +=
+                foreseen_blocks(rows.subspan(first, std::min(kSampleRows, rows.size() - first)), classes);
     }
     return static_cast<ClassScheme>(std::ranges::max_element(scores) - scores.begin());
 }

@@ -51,7 +51,8 @@ PackedPart encode_times(std::span<const uint32_t> changes, const Ticks* gains) {
 void count_lane_rows(Turns& turns, size_t threads) {
     turns.lane_rows.assign(std::min(threads, kMaxLanes), 0);
     uint32_t previous = 0;
-    for (const Turn& turn : turns.turns) turns.lane_rows[turn.lane] += turn.end - std::exchange(previous, turn.end);
+    for (const Turn& turn : turns.turns)
+        turns.lane_rows[turn.lane] += turn.end - std::exchange(previous, turn.end);
 }
 
 // Also gives each turn its lane.

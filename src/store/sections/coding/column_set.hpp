@@ -4,7 +4,8 @@
 //
 // A column's frequent values each get a *symbol*. Other values share a symbol with those of like magnitude,
 // and their low bits are stored raw. Symbols are written in a Huffman code. In a column whose values follow
-// patterns, the previous symbol picks a *context*, and each context has a code of its own. docs/format.md has the layout.
+// patterns, the previous symbol picks a *context*, and each context has a code of its own.
+// docs/format-coding.md has the layout.
 //
 // Numbers of 64 bits are rare, so they pass through narrow() and widen(), which keep them in two further
 // columns.

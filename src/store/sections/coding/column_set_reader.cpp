@@ -83,7 +83,8 @@ private:
             const size_t size = size_t{1} << longest;
             for (const huffman::Word& word : words) {
                 const Entry entry{word.symbol, word.length};
-                for (size_t bits = word.bits; bits < size; bits += size_t{1} << entry.length) entries[bits] = entry;
+                for (size_t bits = word.bits; bits < size; bits += size_t{1} << entry.length)
+                    entries[bits] = entry;
             }
             context = {std::exchange(entries, entries + size), size - 1};
         }

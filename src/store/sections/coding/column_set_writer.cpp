@@ -169,7 +169,8 @@ private:
         for (const uint32_t value : values_.subspan(begin, end - begin)) {
             const uint8_t symbol = symbol_of_code_[*code++];
             const Spelling& spelling = spellings[row + symbol];
-            out.put(uint64_t{value - spelling.least} << spelling.length | spelling.bits, spelling.total_length);
+            out.put(uint64_t{value - spelling.least} << spelling.length | spelling.bits,
+                    spelling.total_length);
             if constexpr (HasContexts) row = row_after_[symbol];
         }
         strands_ = out;
@@ -205,7 +206,8 @@ void ColumnSetWriter::start(size_t columns, size_t capacity) {
 
 size_t ColumnSetWriter::size() const {
     size_t values = 0;
-    for (size_t column = 0; column < columns_; ++column) values += static_cast<size_t>(next_[column] - first_[column]);
+    for (size_t column = 0; column < columns_; ++column)
+        values += static_cast<size_t>(next_[column] - first_[column]);
     return values;
 }
 
@@ -232,7 +234,8 @@ PackedPart ColumnSetWriter::pack(std::initializer_list<size_t> patterned) {
     for (const std::span column : columns) tables.put_golomb(column.size());
     ColumnEncoder encoder(tables, strands);
     for (size_t column = 0; column < columns.size(); ++column) {
-        if (!columns[column].empty()) encoder.encode(columns[column], std::ranges::count(patterned, column) != 0);
+        if (!columns[column].empty())
+            encoder.encode(columns[column], std::ranges::count(patterned, column) != 0);
     }
     std::string part = to_bytes(tables.bytes());
     part += strands.bytes();

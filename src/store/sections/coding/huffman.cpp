@@ -8,14 +8,15 @@ namespace {
 
 constexpr size_t kMaxWords = 256;
 
-// `leaves` are a count times 256 plus a position in `words`, ascending. Counts below `floor` are raised to it.
-// Returns the greatest length.
+// `leaves` are a count times 256 plus a position in `words`, ascending. Counts below `floor` are raised to
+// it. Returns the greatest length.
 unsigned build_tree(std::span<Word> words, std::span<const uint32_t> leaves, uint32_t floor) {
     // Inner nodes are made in ascending order of weight too, so the lightest is at the front of either list.
     const size_t count = leaves.size();
     std::array<uint32_t, 2 * kMaxWords + 1> weights;
     std::array<uint16_t, 2 * kMaxWords + 1> parents;
-    for (size_t leaf = 0; leaf < count; ++leaf) weights[leaf] = std::max(leaves[leaf] / uint32_t{kMaxWords}, floor);
+    for (size_t leaf = 0; leaf < count; ++leaf)
+        weights[leaf] = std::max(leaves[leaf] / uint32_t{kMaxWords}, floor);
     weights[count] = UINT32_MAX;
     const size_t root = 2 * count - 1;
     for (size_t made = count + 1, leaf = 0, inner = made; made <= root; ++made) {
@@ -61,7 +62,8 @@ void choose_lengths(std::span<Word> words, const uint32_t* counts) {
     }
     std::ranges::sort(leaves);
     // Making rare symbols seem less rare shortens the longest words.
-    for (uint32_t floor = (total >> kMaxLength) + 1; build_tree(words, leaves, floor) > kMaxLength;) floor *= 2;
+    for (uint32_t floor = (total >> kMaxLength) + 1; build_tree(words, leaves, floor) > kMaxLength;)
+        floor *= 2;
 }
 
 bool assign_bits(std::span<Word> words) {

@@ -66,7 +66,8 @@ public:
 #pragma GCC unroll 8
         for (size_t back = kContextRecipes; back > 0; --back) {
             const Recipe<Values>& recipe = all[at - std::min(at, back)];
-            hash = (hash + (uint64_t{recipe.site} << 32 | recipe.form) + (uint64_t{recipe.values[0]} << 8)) * 0x9e3779b97f4a7c15;
+            hash = (hash + (uint64_t{recipe.site} << 32 | recipe.form) + (uint64_t{recipe.values[0]} << 8)) *
+                   0x9e3779b97f4a7c15;
         }
         return std::exchange(after_[hash >> (64 - kHashBits)], static_cast<uint16_t>(at));
     }
@@ -135,7 +136,8 @@ private:
         size_t plain_values = 0;
         for (const Item& recipe : all_.subspan(begin, end - begin)) {
             plain_values += recipe.site != 0 ? 2 : 1;
-            for (const uint8_t column : Grammar::kForms[recipe.form]) plain_values += column != kUnused ? 1 : 0;
+            for (const uint8_t column : Grammar::kForms[recipe.form])
+                plain_values += column != kUnused ? 1 : 0;
         }
         return 100 * values < 88 * plain_values;
     }
@@ -166,7 +168,8 @@ private:
         while (at < end) {
             const Item& recipe = all[at];
             const auto [source, model] = choose_model(at, next, history_.predict(all, at));
-            uint32_t op = recipe.form << kFormShift<Grammar> | static_cast<uint32_t>(source) << kSourceShift<Grammar>;
+            uint32_t op = recipe.form << kFormShift<Grammar> | static_cast<uint32_t>(source)
+                                                                   << kSourceShift<Grammar>;
 #pragma GCC unroll 4
             for (size_t i = 0; i < Grammar::kValues; ++i) {
                 const uint8_t column = Grammar::kForms[recipe.form][i];
@@ -205,10 +208,12 @@ private:
         const bool next_fits = all_[next].site == site;
         if (predicted != 0 && predicted != next && all_[predicted].site == site) {
             const unsigned saved = merit(at, predicted);
-            if (next_fits ? saved > merit(at, next) : site != 0 || saved != 0) return {Source::kPredicted, predicted};
+            if (next_fits ? saved > merit(at, next) : site != 0 || saved != 0)
+                return {Source::kPredicted, predicted};
         }
         if (site == 0) {
-            const bool saves = next_fits & (all_[next].values[0] == all_[at].values[0]) & (all_[at].values[0] != 0);
+            const bool saves =
+                next_fits & (all_[next].values[0] == all_[at].values[0]) & (all_[at].values[0] != 0);
             return {saves ? Source::kNext : Source::kBlank, saves ? next : 0};
         }
         if (next_fits) return {Source::kNext, next};
@@ -220,7 +225,8 @@ private:
         }
         const uint32_t distance = zigzag32(site - sites_.previous);
         const bool is_recent = (all_[model].site == site) & (at - model < distance / 2);
-        out_.put(is_recent ? kRecentSites : kOtherSites, is_recent ? static_cast<uint32_t>(at - model - 1) : distance);
+        out_.put(is_recent ? kRecentSites : kOtherSites,
+                 is_recent ? static_cast<uint32_t>(at - model - 1) : distance);
         return {is_recent ? Source::kRecent : Source::kOtherSite, model};
     }
 
@@ -281,8 +287,9 @@ void read(ColumnSetReader& in, Span<Grammar> all) {
             model = source == Source::kBlank ? 0 : next;
             site = all[model].site;
         } else {
-            site = source == Source::kNewSite ? sites.highest + 1 + in.get(kNewSites)
-                                              : sites.previous + static_cast<uint32_t>(unzigzag(in.get(kOtherSites)));
+            site = source == Source::kNewSite
+                       ? sites.highest + 1 + in.get(kNewSites)
+                       : sites.previous + static_cast<uint32_t>(unzigzag(in.get(kOtherSites)));
             next = model = history.last_of(site);
         }
         auto& recipe = all[at];

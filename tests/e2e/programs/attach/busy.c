@@ -215,8 +215,10 @@ enum { kMessages = 4, kMessageBytes = 251 * 512 };
 
 // Each message has two pieces.
 static void describe_messages(struct mmsghdr* messages, struct iovec* pieces, unsigned char* bytes) {
-    for (int i = 0; i < 2 * kMessages; ++i) pieces[i] = (struct iovec){bytes + i * kMessageBytes / 2, kMessageBytes / 2};
-    for (int i = 0; i < kMessages; ++i) messages[i] = (struct mmsghdr){{.msg_iov = pieces + 2 * i, .msg_iovlen = 2}};
+    for (int i = 0; i < 2 * kMessages; ++i)
+        pieces[i] = (struct iovec){bytes + i * kMessageBytes / 2, kMessageBytes / 2};
+    for (int i = 0; i < kMessages; ++i)
+        messages[i] = (struct mmsghdr){{.msg_iov = pieces + 2 * i, .msg_iovlen = 2}};
 }
 
 static void send_messages(Counts* counts) {
@@ -232,7 +234,8 @@ static void send_messages(Counts* counts) {
     for (int i = 0; i < kMessages; ++i) counts->interruptions += messages[i].msg_len != kMessageBytes;
 }
 
-// The kernel may have gone on to the next message before the thread stops, so only the last is sure to be full.
+// The kernel may have gone on to the next message before the thread stops, so only the last is sure to be
+// full.
 static void receive_messages(Counts* counts) {
     static unsigned char bytes[kMessages * kMessageBytes];
     static uint64_t position;
@@ -396,7 +399,8 @@ static char** all_arguments;
 // Does what a letter in the FIFO `orders` says: `f` forks, and `e` runs this program anew.
 static void obey(Counts* counts) {
     static int orders;
-    if (orders == 0 && (mkfifo("orders", 0600) == 0 || errno == EEXIST)) orders = open("orders", O_RDWR | O_CLOEXEC);
+    if (orders == 0 && (mkfifo("orders", 0600) == 0 || errno == EEXIST))
+        orders = open("orders", O_RDWR | O_CLOEXEC);
     char letter = 0;
     if (poll(&(struct pollfd){orders, POLLIN}, 1, 30) != 1 || read(orders, &letter, 1) != 1) return;
     if (letter == 'f') return fork_child(counts);
@@ -517,7 +521,8 @@ static const struct {
     {"aio", wait_for_events},
     {"uring", wait_for_completions},
     {"storm", receive_ignored_signals},
-    {"sigchld", have_restless_child}, {"obey", obey},
+    {"sigchld", have_restless_child},
+    {"obey", obey},
 };
 
 static Counts* all_counts;

@@ -24,7 +24,21 @@
 #include <unistd.h>
 
 // kPeek and kPoke read and write another process's memory, and kWrite writes a trace.
-enum Kind { kPtrace, kSeize, kPoke, kPeek, kSendmsg, kRecv, kSocket, kAccept, kOpen, kThread, kWrite, kLink, kKinds };
+enum Kind {
+    kPtrace,
+    kSeize,
+    kPoke,
+    kPeek,
+    kSendmsg,
+    kRecv,
+    kSocket,
+    kAccept,
+    kOpen,
+    kThread,
+    kWrite,
+    kLink,
+    kKinds
+};
 
 static const char* const kNames[kKinds] = {"ptrace", "seize",  "poke", "peek",   "sendmsg", "recv",
                                            "socket", "accept", "open", "thread", "write",   "link"};
@@ -56,12 +70,12 @@ static void act(void) {
     errno = error;
 }
 
-#define COUNTED(kind, call)                                        \
-    ({                                                             \
-        const int is_now = is_struck(kind, ++counts[kind]);        \
+#define COUNTED(kind, call)                                                            \
+    ({                                                                                 \
+        const int is_now = is_struck(kind, ++counts[kind]);                            \
         const long result = is_now && fails() ? (errno = atoi(argument), -1) : (call); \
-        if (is_now && !fails()) act();                             \
-        result;                                                    \
+        if (is_now && !fails()) act();                                                 \
+        result;                                                                        \
     })
 
 long ptrace(enum __ptrace_request request, ...) {
@@ -135,7 +149,9 @@ int renameat2(int old_folder, const char* old_path, int folder, const char* path
     return COUNTED(kLink, syscall(SYS_renameat2, old_folder, old_path, folder, path, flags));
 }
 
-int rename(const char* old_path, const char* path) { return renameat2(AT_FDCWD, old_path, AT_FDCWD, path, 0); }
+int rename(const char* old_path, const char* path) {
+    return renameat2(AT_FDCWD, old_path, AT_FDCWD, path, 0);
+}
 
 __attribute__((destructor)) static void write_counts(void) {
     FILE* file = fopen("calls", "w");
