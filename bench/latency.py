@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--rate", type=int, default=10_000, help="requests a second")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    prefixes = {
+    prefixes: dict[str, list[str]] = {
         "native": [],
         "heaptrack": ["heaptrack", "-o", "peer"],
         "memreel": [args.memreel, "record", "-o", "own.reel", "--"],

@@ -20,7 +20,7 @@ def main() -> None:
         return [args.memreel, "record", "-o", "t.reel", *options, "--"]
 
     # What runs the program, its blocks, and the bits of its number of stacks.
-    cases = {
+    cases: dict[str, tuple[list[str], int, int]] = {
         "alone": ([], blocks, 0),
         "recorded": (recorded(), blocks, 0),
         "many-stacks": (recorded(), blocks // 10, 18),

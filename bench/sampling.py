@@ -72,7 +72,7 @@ def main() -> None:
                 [timed(command_of(workload, tool), folder, workload.get("env"))[0] for tool in ([], record)]
                 for _ in range(args.rounds)
             ]
-            native, sampled = map(min, zip(*rounds, strict=True))
+            native, sampled = (min(times) for times in zip(*rounds, strict=True))
             row = {"native_s": native, "wall_percent": 100 * (sampled / native - 1)}
             print_row(name, row | processor_percents(workload, folder, record))
 

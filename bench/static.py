@@ -24,7 +24,7 @@ ROUNDS = 5
 
 
 def compare(compiler: str, option: str, folder: Path, pairs: int, starts: int) -> None:
-    programs = {"without": [], "with": [option]}
+    programs: dict[str, list[str]] = {"without": [], "with": [option]}
     for name, flags in programs.items():
         subprocess.run(
             [compiler, "-O2", "-static", "-s", "loop.c", "-o", name, *flags], cwd=folder, check=True

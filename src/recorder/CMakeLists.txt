@@ -26,6 +26,8 @@ foreach(target memreel_recorder_common memreel_recorder_static memreel_recorder)
     target_compile_options(${target} PRIVATE
         -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -fno-plt
         -fvisibility=hidden -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS
+        # Vector registers would lengthen each hook, and keep addresses that then hide leaks.
+        -fno-tree-slp-vectorize
         # Such a symbol could not be made local to the archive's object.
         $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
     target_link_libraries(${target} PRIVATE memreel_arch_options)
@@ -49,5 +51,3 @@ add_dependencies(memreel_recorder memreel_recorder_archive)
 
 # Otherwise the compiler would turn the loops of these functions into calls of the functions themselves.
 set_source_files_properties(linking/string_functions.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
-# Moving the registers of a frame through vector registers would lengthen each hook, and each step of a walk.
-target_compile_options(memreel_recorder PRIVATE -fno-tree-slp-vectorize)

@@ -224,7 +224,9 @@ for line in sys.stdin:
         exported = set(re.findall(r" T (\w+)", self.shell(f"nm -D --defined-only '{recorder}'").stdout))
         listed = set(re.findall(r"\w+", (ROOT / "src/recorder/attach/entry_hooks.cpp").read_text()))
         # Other names of hooked functions, and what a program or a runtime looks for only when it starts.
-        needless = r"__libc_\w+|cfree|_Exit|memreel_\w+|__asan_\w+|__gmon_start__|mono_\w+|__deregister_frame"
+        needless = (
+            r"__libc_\w+|cfree|_Exit|\w*memreel_\w+|__asan_\w+|__gmon_start__|mono_\w+|__deregister_frame"
+        )
         self.assertEqual({name for name in exported - listed if not re.fullmatch(needless, name)}, set())
 
 

@@ -1,11 +1,17 @@
 """A trace of each released format version opens whole, and gives the answers that it gave then."""
 import json
+import shlex
 
 from support import ROOT, MemreelTest
 
 FIXTURES = ROOT / "tests/fixtures"
-# Version 2 adds the section of a dropped start. Its fixture has no managed code and no caveat.
-SECTION_KINDS = {1: set(range(1, 15)), 2: {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 15, 16}}
+# Of version 2, one has a dropped start and jemalloc's size classes. The other has threads, split mappings, and
+# the classes of glibc and of Python.
+SECTION_KINDS = {
+    "1": set(range(1, 15)),
+    "2": {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 14, 15, 16},
+    "2-threads": {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 14, 15},
+}
 
 
 def cut_to(answer, expected):
@@ -25,7 +31,7 @@ class Fixtures(MemreelTest):
 
     def test_the_current_version_has_a_fixture(self):
         self.record("true")
-        self.assertIn(self.info()["format_version"], SECTION_KINDS)
+        self.assertIn(str(self.info()["format_version"]), SECTION_KINDS)
 
     def test_each_is_sound_and_has_every_kind_of_section(self):
         for version, kinds in SECTION_KINDS.items():
@@ -37,4 +43,4 @@ class Fixtures(MemreelTest):
         for version in SECTION_KINDS:
             for question, expected in json.loads((FIXTURES / f"v{version}.json").read_text()).items():
                 with self.subTest(version=version, question=question):
-                    self.assertEqual(cut_to(self.query(version, *question.split()), expected), expected)
+                    self.assertEqual(cut_to(self.query(version, *shlex.split(question)), expected), expected)

@@ -81,7 +81,10 @@ class Namespaces(MemreelTest):
         (prefix / "bin").mkdir()
         options = {"launcher": NOBODY, "memreel": shutil.copy(MEMREEL, prefix / "bin")}
         self.folder.chmod(0o777)
-        script = f'mount -t tmpfs none {self.root}/dev; exec chroot {self.root} "$@"'
+        # Unlike the original, the copy is not setuid.
+        mount = shutil.copyfile(shutil.which("mount"), self.folder / "mount")
+        mount.chmod(0o755)
+        script = f'{mount} -t tmpfs none {self.root}/dev; exec chroot {self.root} "$@"'
         self.check("unshare", "-rnm", "sh", "-ec", script, "sh", *HOLD, **options)
 
     @unittest.skipUnless(works("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"), "no bubblewrap here")

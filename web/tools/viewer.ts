@@ -93,6 +93,9 @@ export function startBrowser(): Promise<Browser> {
 /** What a browser logs of a request that failed. The page shows that itself, and tests look for it there. */
 const REFUSED = /^Failed to load resource/;
 
+// Chromium may still be fetching a page's icon when it has gone on to about:blank.
+const LATE_ICON = /icon\.svg' from origin 'null'/;
+
 /** Opens a page, and adds to `complaints` whatever it throws or logs as an error. */
 export async function openPage(
   browser: Browser,
@@ -108,6 +111,7 @@ export async function openPage(
     (message) =>
       ["error", "warning"].includes(message.type()) &&
       !REFUSED.test(message.text()) &&
+      !LATE_ICON.test(message.text()) &&
       complaints.push(message.text()),
   );
   await page.goto(url);

@@ -27,8 +27,9 @@ bool loads_recorder(const std::string& environment) {
     for (const absl::string_view entry : absl::StrSplit(environment, absl::ByChar('\0'))) {
         const absl::string_view name = entry.substr(0, entry.find('='));
         has_session = has_session || name == ring::kSessionVariable;
-        has_library =
-            has_library || (name == ring::kPreloadVariable && absl::StrContains(entry, kRecorderName));
+        if (name != ring::kPreloadVariable) continue;
+        for (const char* sign : {kRecorderName, ring::kLentDescriptorPrefix})
+            has_library = has_library || absl::StrContains(entry, sign);
     }
     return has_session && has_library;
 }

@@ -6,7 +6,7 @@
 
 namespace memreel::ingest {
 
-constinit LivePage LivePage::none_;
+constinit LivePage LivePage::no_page;
 
 size_t LivePage::count() const {
     size_t blocks = 0;

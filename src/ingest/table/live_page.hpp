@@ -29,7 +29,7 @@ public:
 
     // Stands for every page that does not exist, so that no pointer need be tested. It is both empty and
     // full, and is never changed.
-    static LivePage* none() { return &none_; }
+    static LivePage* none() { return &no_page; }
     // These return the page that takes the place of `page`, and free that.
     static LivePage* grown(LivePage* page, size_t likely_blocks);
     static LivePage* shrunk(LivePage* page);
@@ -92,7 +92,7 @@ private:
     const Entry* entries() const { return reinterpret_cast<const Entry*>(this + 1); }
     void toggle(uint8_t position) { occupied_[position / 64] ^= uint64_t{1} << position % 64; }
 
-    static LivePage none_;
+    static LivePage no_page;
 
     uint32_t capacity_ = 0;
     uint32_t first_unused_ = 0;  // the list ends with the number `capacity_`

@@ -24,6 +24,7 @@ int run_main(int count, char** arguments, char** environment) {
 extern "C" MEMREEL_EXPORT int __libc_start_main(Main* program, int count, char** arguments, void* initialize,
                                                 void* finish, void* finish_loader, void* stack_end) {
     programs_main = program;
-    return next_start(&c_library() == &kMusl ? run_main : program, count, arguments, initialize, finish,
-                      finish_loader, stack_end);
+    // Only this form of the call is a jump. A frame of the recorder under main would pass for an open hook.
+    return next_start.get()(&c_library() == &kMusl ? run_main : program, count, arguments, initialize, finish,
+                            finish_loader, stack_end);
 }

@@ -2,7 +2,10 @@
 SECTIONS {
     .text 0 : {
         __ehdr_start = .;
-        *(.text .text.* memreel_finisher)
+        *(.text .text.*)
+        __start_memreel_finisher = .;
+        *(memreel_finisher)
+        __stop_memreel_finisher = .;
         _etext = .;
     }
     .init_array.00000 0 : { *(.init_array.00000) }

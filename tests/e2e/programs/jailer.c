@@ -35,8 +35,6 @@ static void expect_nothing_left(void) {
     for (int descriptor = 3; descriptor < 100; ++descriptor) CHECK(fcntl(descriptor, F_GETFD) < 0);
     expect_no_copy_in("/");
     expect_no_copy_in("/tmp");
-    const char* preload = getenv("LD_PRELOAD");
-    CHECK(preload == NULL || *preload == '\0' || access(preload, R_OK) == 0);
 }
 
 static void enter(int namespaces) {
@@ -61,6 +59,8 @@ int main(int count, char** words) {
     pthread_t thread;
     if (strcmp(way, "hold") == 0) {
         expect_nothing_left();
+        const char* preload = getenv("LD_PRELOAD");
+        CHECK(preload == NULL || *preload == '\0' || access(preload, R_OK) == 0);
         CHECK(hold_in_library(strtoul(words[2], NULL, 10)) != NULL);
         if (command[0] == NULL) return 0;
         CHECK(posix_spawn(&child, command[0], NULL, NULL, command, environ) == 0);

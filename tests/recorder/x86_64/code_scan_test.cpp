@@ -49,7 +49,10 @@ TEST(CodeScan, StaysInsideAnyBytes) {
     EXPECT_GT(rules, 0U);
 }
 
-// No stack tests the rules here, so a few are wrong that would be rejected in a real walk.
+// This stands for a stack whose only return address is the frame's own. `at.sp` is the size of the frame.
+bool fits_frame(const Caller& at, UnwindRule rule) { return rule.offset() == at.sp; }
+
+// After a call that never returns, as of abort, only the stack tells the right rule from others.
 TEST(CodeScan, AgreesWithTheTablesOfLibc) {
     dl_find_object libc;
     ASSERT_EQ(_dl_find_object(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc), 0);
@@ -64,6 +67,7 @@ TEST(CodeScan, AgreesWithTheTablesOfLibc) {
     const auto table = std::make_unique<CallFrameTable>();
     size_t calls = 0;
     size_t agreed = 0;
+    size_t agreed_with_stack = 0;
     for (int32_t index = 0; index + 1 < word(2); index += 8) {
         StackEffect effect{.length = 1};
         for (const uint8_t* at = function(index); at < function(index + 1) && effect.length != 0;) {
@@ -76,17 +80,19 @@ TEST(CodeScan, AgreesWithTheTablesOfLibc) {
             // A frame with a frame pointer has two right rules.
             const UnwindRule expected = UnwindRule::simplify(*table);
             if (expected.kind() != UnwindRule::Kind::kFromSp) continue;
-            const std::optional<UnwindRule> rule = scan_for_rule({.pc = pc}, false, code, any_rule);
+            const auto agrees = [&](RuleTest test) {
+                const auto rule = scan_for_rule({.pc = pc, .sp = expected.offset()}, false, code, test);
+                return rule && rule->kind() == expected.kind() && rule->offset() == expected.offset() &&
+                       rule->bp_offset() == expected.bp_offset();
+            };
             ++calls;
-            agreed += rule && rule->kind() == expected.kind() && rule->offset() == expected.offset() &&
-                              rule->bp_offset() == expected.bp_offset()
-                          ? 1
-                          : 0;
+            agreed += agrees(any_rule) ? 1 : 0;
+            agreed_with_stack += agrees(fits_frame) ? 1 : 0;
         }
     }
     EXPECT_GT(calls, 500U);
-    EXPECT_GT(agreed, calls * 9 / 10);
-    std::cout << agreed << " of " << calls << "\n";
+    EXPECT_GT(agreed, calls * 80 / 100);
+    EXPECT_GT(agreed_with_stack, calls * 95 / 100);
 }
 
 }  // namespace

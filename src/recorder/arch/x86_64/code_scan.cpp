@@ -181,17 +181,18 @@ std::optional<UnwindRule> scan_for_rule(const Caller& at, bool is_interrupted, s
     if (found) return found;
 
     // A start in the middle of a prologue passes the test if a saved register looks like a return address.
-    // So an earlier start of the same prologue is preferred.
-    uint32_t best = 0;
+    // So an earlier start of the same prologue is preferred. It may also be a prefix of the same instruction.
+    uint32_t after_best = 0;
     for (uint32_t start = position; start-- != 0 && position - start <= kMaxDistanceToStart;) {
-        if (found && best - start > kMaxPrologueBytes) break;
-        if (!grows_stack(effect_at(code, start)) || (found && !runs_straight(code, start, best))) continue;
+        if (found && after_best - start > kMaxPrologueBytes) break;
+        const StackEffect first = effect_at(code, start);
+        if (!grows_stack(first) || (found && !runs_straight(code, start, after_best))) continue;
         const auto rule = explore(code, {.position = start}, [&](const Path& path, StackEffect) {
             return path.position == position ? tested(rule_since_start(path, is_interrupted)) : std::nullopt;
         });
         if (!rule) continue;
         found = rule;
-        best = start;
+        after_best = start + first.length;
     }
     return found;
 }
