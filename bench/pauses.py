@@ -1,4 +1,4 @@
-"""The longest that a program waits in malloc or free, in milliseconds, while its heap grows, churns and falls.
+"""The longest wait in malloc or free, in milliseconds, while a heap grows, churns and falls.
 
 The first row is the program alone, and shows what the machine adds by itself. Each figure is the least of the
 rounds, as a pause of the collector's comes back in every round and the machine's does not.

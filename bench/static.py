@@ -4,7 +4,7 @@ from pathlib import Path
 
 from measure import parser_for, print_row, timed, workload_folder
 
-# With a count it allocates and frees that often, and prints its anonymous memory in KiB. Without, it only starts.
+# With a count it allocates and frees that often, and prints its anonymous KiB. Without, it only starts.
 SOURCE = r"""
 #include <stdio.h>
 #include <stdlib.h>

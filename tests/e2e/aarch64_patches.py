@@ -16,8 +16,8 @@ class Entries(AttachTest):
         super().setUp()
         # Debian 12's start files have no landing pads, and would keep the library from being guarded.
         flags = f"-shared -fPIC -DLIBRARY -nostartfiles {PROTECTION}"
-        self.build("allocators/entries_aarch64.c", flags, "libentries.so")
-        self.caller = self.build("allocators/entries_aarch64.c", "-L. -lentries -Wl,-rpath,$PWD")
+        self.build("aarch64/entries.c", flags, "libentries.so")
+        self.caller = self.build("aarch64/entries.c", "-L. -lentries -Wl,-rpath,$PWD")
 
     def assert_each_is_recorded(self):
         export = self.memreel("export", "t.reel", "--format=folded", "--at=end", "--heap=signing")
