@@ -131,6 +131,18 @@ enum class Departure : uint32_t {
     kDetached,  // written by the collector, while the threads are stopped
 };
 
+// What a thread meets before its first event. Only an attach has it other than open, in this order.
+enum class Gate : uint32_t {
+    // The thread's call is not recorded. Hooks may be left from an earlier recording, and a thread that
+    // waited
+    // in one might hold a lock that the errand needs.
+    kBypassed = 2,
+    // The thread waits, outside the allocator. So the collector finds the heap at rest, however busy they
+    // are.
+    kClosed = 1,
+    kOpen = 0,
+};
+
 // Tickets put the records of all rings in one order. Suppose that thread A frees a block and thread B
 // gets its address next. A publishes before the real free, and B takes its ticket after the real malloc:
 //
@@ -184,9 +196,7 @@ struct Control {
     SnapshotMailbox snapshots{};
     CodeMailbox code{};
     ModuleMailbox modules{};
-    // A futex. While an attach holds this at 1, a thread waits before its first event, and so outside the
-    // allocator. That lets the collector find the heap at rest however busy the threads are.
-    std::atomic<uint32_t> gate_is_closed{0};
+    std::atomic<Gate> gate{Gate::kOpen};  // a futex
     // Set before the first ring.
     std::atomic<bool> uses_musl{false};
 };

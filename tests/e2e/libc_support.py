@@ -39,9 +39,9 @@ class LibcTest(MemreelTest):
     def build_through_libc(self):
         return self.build("through_libc.c", f"-I'{ROOT}/include'")
 
-    def check_through_libc(self, *command):
+    def check_through_libc(self, *command, caveats=0):
         result = self.record(*command, status=7)
-        self.assertEqual((result.stdout, self.info()["caveats"]), ("ok\n", []))
+        self.assertEqual((result.stdout, len(self.info()["caveats"])), ("ok\n", caveats), result.stderr)
         stacks = self.live_stacks()
         for size, *names in [
             (101, "_start", "main", "sort", "compare"),

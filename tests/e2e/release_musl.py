@@ -8,13 +8,12 @@ from support import PROGRAMS, TARGETS, bytes_under
 
 # These use functions or libraries that Debian has only for glibc.
 NOT_WITH_MUSL = set(
-    """
-""".split()
+    """close-all-fds dlopen-deepbind fiber-outlives-creator fiber-outlives-own-frames fibers iconv-unload
+    libc-aliases loaded-allocators own-malloc preloaded-jemalloc pvalloc seccomp-spares-recorder""".split()
 )
-NOT_STATIC = set(
-    """
-""".split()
-)
+# These expect glibc's behaviour, and fail without memreel too.
+NOT_WITH_MUSL |= {"c-entry-points", "dlopen-runpath", "seccomp-allow-list"}
+NOT_STATIC = {"libc-aliases", "loaded-allocators", "preloaded-jemalloc"}
 # Neither has a shared libgcc to compare with.
 OWN_MODES = ["native", *(mode for mode in MODES if mode != "check_unwinder")]
 
@@ -57,7 +56,8 @@ class Toolchains(LibcTest):
             "-static -flto",
         ]:
             with self.subTest(flags), building_with(f"{GLIBC_CC} {flags} {STATIC_OPTION}"):
-                self.check_through_libc(self.build_through_libc())
+                # mold takes libgcc's wrapper of pthread_create, which the trace must say.
+                self.check_through_libc(self.build_through_libc(), caveats=int("mold" in flags))
 
     def test_rust(self):
         flags = f"-g -C target-feature=+crt-static -C link-arg={STATIC_OPTION}"

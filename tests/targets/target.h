@@ -19,6 +19,11 @@
 
 #define CHECK(c) ((c) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #c), _Exit(99)))
 
+// musl's malloc has no arenas to limit.
+#ifndef __GLIBC__
+#define mallopt(option, value) ((void)0)
+#endif
+
 // A multiple of every page size that the processor has.
 #if defined(__x86_64__)
 enum { MAX_PAGE = 4 << 10 };

@@ -150,13 +150,14 @@ private:
     }
 
     void hook_and_list(StoppedThreads& threads, const ring::Report& report) {
+        image_->set_gate(ring::Gate::kClosed);
         EntryHooks hooks(target_, report.address);
         was_preloaded_ = hooks.all().empty();
         unhooked_ = bind(threads, hooks, report.address);
         const Stopwatch::time_point hooked = Stopwatch::now();
         listing_ = list_old_blocks(threads, why_not_listed(hooks), report);
         listing_time_ = Stopwatch::now() - hooked;
-        image_->open_gate();
+        image_->set_gate(ring::Gate::kOpen);
     }
 
     // All but the borrowed one.

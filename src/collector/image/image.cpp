@@ -29,7 +29,7 @@ Image::Image(RecordingContext& context, Lineage& lineage, const Origin& origin, 
     process.parent_pid = origin.parent_pid;
     process.start = origin.start;
     is_held_ = context.is_attached(process);
-    rings_.control().gate_is_closed = is_held_ ? 1 : 0;
+    if (is_held_) rings_.set_gate(ring::Gate::kBypassed);
     process.command = process.start == StartKind::kFork ? title_of(pid) : command_of(pid);
     process.executable = executable_of(pid);
     access_.emplace(
@@ -75,7 +75,7 @@ std::future<void> Image::call(std::function<void(ImageRecording&)> work) {
 }
 
 void Image::resume() {
-    open_gate();
+    set_gate(ring::Gate::kOpen);
     const std::lock_guard lock(mutex_);
     is_held_ = false;
     context_.pool.wake(lineage_.image());

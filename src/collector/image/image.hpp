@@ -46,8 +46,8 @@ public:
     // The image of a process that is being attached to does nothing but such calls until this one, as the
     // process is stopped meanwhile.
     void resume();
-    // Lets its threads past their first hook, which resume() does too.
-    void open_gate() const { rings_.open_gate(); }
+    // resume() opens it too.
+    void set_gate(ring::Gate gate) const { rings_.set_gate(gate); }
     // Ends the trace with what has been recorded up to now.
     void detach() const { rings_.detach(); }
 

@@ -107,8 +107,8 @@ void SharedRings::detach() const {
     ring_doorbell();
 }
 
-void SharedRings::open_gate() const {
-    if (control().gate_is_closed.exchange(0) != 0) wake_futex(&control().gate_is_closed);
+void SharedRings::set_gate(ring::Gate gate) const {
+    if (control().gate.exchange(gate) == ring::Gate::kClosed) wake_futex(&control().gate);
 }
 
 void SharedRings::stop() {

@@ -33,8 +33,7 @@ public:
     bool has_left() const { return control().departure != ring::Departure::kNone; }
     // Ends the session from this side, in the same way. Any thread may call it.
     void detach() const;
-    // See ring::Control::gate_is_closed.
-    void open_gate() const;
+    void set_gate(ring::Gate gate) const;
     bool is_detached() const { return control().departure == ring::Departure::kDetached; }
     // What the recorder could not record, in sentences for the user.
     std::vector<std::string> caveats() const;

@@ -92,7 +92,7 @@ MEMREEL_EXPORT int munmap(void* address, size_t size) noexcept {
     const bool will_succeed = is_valid && begin < kUsualAddressLimit && size <= kUsualAddressLimit - begin;
     // An attach is about to list what is mapped. A free that began before it must not be held up half-way.
     const ring::Control* control = session.control();
-    if (will_succeed && (control == nullptr || control->gate_is_closed == 0)) {
+    if (will_succeed && (control == nullptr || control->gate == ring::Gate::kOpen)) {
         before_losing(size);
         record(Kind::kUnmap, begin, round_up_to_page(size));
     }

@@ -42,15 +42,19 @@ int owner_of_storage() {
     return system_call(SYS_tgkill, session.pid(), id, 0) == 0 ? id : session.pid();
 }
 
-// Not for long, since the thread may hold a lock that the attach needs.
-void wait_at_gate() {
+// False if the gate is to be bypassed. It waits not for long, since the thread may hold a lock that the
+// attach needs.
+bool pass_gate() {
     const timespec look_again{0, 50'000'000};
     for (int waits = 0; waits < kMaxWaitsAtGate && !local.is_borrowed; ++waits) {
         ring::Control* control = session.control();
-        if (control == nullptr || control->gate_is_closed == 0 || !session.channel().collector_listens())
-            return;
-        system_call(SYS_futex, &control->gate_is_closed, FUTEX_WAIT, 1, &look_again);
+        if (control == nullptr || !session.channel().collector_listens()) break;
+        if (const ring::Gate gate = control->gate; gate != ring::Gate::kClosed)
+            return gate == ring::Gate::kOpen;
+        system_call(SYS_futex, &control->gate, FUTEX_WAIT, static_cast<int>(ring::Gate::kClosed),
+                    &look_again);
     }
+    return true;
 }
 
 void join_session(bool is_mid_event) {
@@ -62,9 +66,10 @@ void join_session(bool is_mid_event) {
         look_up_once();
         session.connect(std::exchange(local.fork_serial, 0), is_mid_event);
     }
-    wait_at_gate();
+    local.bypasses_gate = !pass_gate();
     if (const uint32_t generation = session.generation();
-        session.control() != nullptr && std::exchange(local.generation, generation) != generation) {
+        !local.bypasses_gate && session.control() != nullptr &&
+        std::exchange(local.generation, generation) != generation) {
         local.claimed = session.threads().claim(owner_of_storage(), local.activity);
         if (local.claimed != nullptr) {
             local.claimed->start(local.claimed->owner);
@@ -81,7 +86,8 @@ void join_session(bool is_mid_event) {
 }
 
 void count_lost_event() {
-    if (ring::Control* control = session.control()) ++control->lost_events;
+    if (ring::Control* control = session.control(); control != nullptr && !local.bypasses_gate)
+        ++control->lost_events;
 }
 
 // The caller's outermost Thread, or null if it is not being recorded.

@@ -13,6 +13,7 @@ struct Local {
     Thread* claimed = nullptr;
     uint32_t generation = 0;  // of the session that `claimed` is from
     bool is_joining = false;
+    bool bypasses_gate = false;
     bool is_borrowed = false;      // for an errand of the collector
     bool is_reallocating = false;  // for the collector: see ring::SnapshotMailbox
     uint64_t fork_serial = 0;

@@ -24,7 +24,13 @@ bool is_return_from_signal(uint64_t pc) {
 
 }  // namespace
 
-bool is_in_recorder(uint64_t pc) { return recorder_code().contains(pc); }
+constinit uint64_t caller_of_main = 0;
+
+bool is_in_recorder(uint64_t pc) {
+    // It makes its call within this many bytes.
+    constexpr uint64_t kCallerOfMainBytes = 32;
+    return recorder_code().contains(pc) && pc - caller_of_main >= kCallerOfMainBytes;
+}
 
 bool Thread::open(Channel& channel, Arena& memory) {
     control_ = &channel.control();

@@ -22,6 +22,9 @@ enum class Activity : uint32_t {
     kUnrecordable,  // the thread's sandbox allows nothing
 };
 
+// With musl, the recorder's function that calls main. Its frame belongs to no hook, so it does not count
+// below.
+extern MEMREEL_HIDDEN constinit uint64_t caller_of_main;
 bool is_in_recorder(uint64_t pc);
 
 // What one thread records with. It outlives the thread, whose last frees come after all its destructors,

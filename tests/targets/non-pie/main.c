@@ -1,5 +1,7 @@
-#include <gnu/libc-version.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
 
 #include "target.h"
 
@@ -12,7 +14,9 @@ FRAME void pointer_scratch(void) { release(allocate(64)); }
 
 int main(void) {
     allocate = malloc, release = free;
+#ifdef __GLIBC__
     KEEP(gnu_get_libc_version);
+#endif
     KEEP(strchr);
     direct_keeps(), pointer_keeps(), pointer_scratch();
     puts("ok");

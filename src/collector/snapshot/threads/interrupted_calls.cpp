@@ -16,20 +16,20 @@ bool InterruptedCalls::mend_wait(uint32_t thread, ThreadRegisters& registers) {
     const std::optional<WaitTimeout> timeout =
         waits_ != nullptr ? timeout_of(thread, registers) : std::nullopt;
     const bool is_of_socket = timeout && timeout->socket_option != 0;
-    if (!timeout || (is_of_socket && !may_ask_socket(thread))) return registers.restart_call(), false;
+    if (!timeout || (is_of_socket && !may_ask_socket(thread))) return registers.restart_call();
 
     RestartedWait& wait = (*waits_)[thread];
     const ThreadContext context = registers.context();
     const auto now = std::chrono::steady_clock::now();
     if (wait.moved_at && is_in_finisher(thread, registers) && context.stack_pointer < wait.stack_pointer) {
         const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(now - *wait.moved_at);
-        if (!is_of_socket && waited < timeout->length) return registers.restart_call(), false;
+        if (!is_of_socket && waited < timeout->length) return registers.restart_call();
         registers.set_result(is_of_socket ? ring::kHasWaited - waited.count() : timeout->result);
         return true;
     }
     if (wait.registers != context.registers || !has_finisher(thread)) {
         wait.registers = context.registers;
-        return registers.restart_call(), false;
+        return registers.restart_call();
     }
     wait = {.moved_at = now, .stack_pointer = context.stack_pointer};
     const ring::FinisherTask task{.done = timeout->socket_option, .shape = ring::CallShape::kWait};

@@ -162,22 +162,16 @@ void StoppedThreads::await_stops() {
 std::optional<int> StoppedThreads::mend_at_stop(Thread& thread, ThreadRegisters& registers) {
     const uint32_t id = thread.context.id;
     siginfo_t cause{};
-    const auto read_signal = [&] {
-        return ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && is_signal_stop(cause) ? cause.si_signo
-                                                                                            : 0;
-    };
-    const auto has_handler = [&](int signal) { return (signals_in(id, "SigCgt") >> (signal - 1) & 1) != 0; };
-
-    int signal = read_signal();
+    const int signal =
+        ptrace(PTRACE_GETSIGINFO, id, nullptr, &cause) == 0 && is_signal_stop(cause) ? cause.si_signo : 0;
+    const bool has_handler = signal != 0 && (signals_in(id, "SigCgt") >> (signal - 1) & 1) != 0;
     if (cause.si_code == (SIGTRAP | PTRACE_EVENT_CLONE << 8)) return 0;
-    if ((signal == 0 || !has_handler(signal)) && !thread.enters_handler && registers.system_call() >= 0 &&
+    if (!has_handler && !thread.enters_handler && registers.system_call() >= 0 &&
         thread.witness.confirms_call(id, registers)) {
         if (const ThreadRegisters before = registers; calls_.mend(id, registers)) thread.unmended = before;
-        // On AArch64 that may have taken it to another stop.
-        signal = read_signal();
     }
     if (signal == 0) return std::nullopt;
-    if (has_handler(signal)) {
+    if (has_handler) {
         if (thread.unmended) std::exchange(thread.unmended, std::nullopt)->restore();
         thread.enters_handler = true;
     } else {

@@ -48,8 +48,9 @@ public:
     int64_t result() const { return result_; }
 
     // These change the thread, unless they find that they cannot.
-    // The call has failed with EINTR. It is made again, unless a signal handler runs first.
-    void restart_call();
+    // The call has failed with EINTR, and is made again. Returns true if that holds even after a signal
+    // handler, which would have ended it.
+    bool restart_call();
     // The thread leaves its system call through the recorder's transfer finisher, at `address`.
     // `task` is a ring::FinisherTask.
     void return_through(uint64_t address, uint64_t task);

@@ -344,15 +344,14 @@ static void wait_for_completions(Counts* counts) {
     static __thread int ring;
     static __thread char* queues;
     if (ring == 0 && (ring = syscall(SYS_io_uring_setup, 2, &layout)) > 0) {
-        static const struct __kernel_timespec kTimes[] = {{0, 1}, {0, 25000000}};
+        static const struct __kernel_timespec kTime = {0, 25000000};
         queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
         struct io_uring_sqe* entries =
             mmap(NULL, 128, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-        for (unsigned i = 0; i < 2; ++i) {
-            entries[i] =
-                (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)&kTimes[i], .len = 1};
-            ((unsigned*)(queues + layout.sq_off.array))[i] = i;
-        }
+        // Any timer ends the wait, so only the last may be one.
+        entries[0] = (struct io_uring_sqe){.opcode = IORING_OP_NOP};
+        entries[1] = (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)&kTime, .len = 1};
+        for (unsigned i = 0; i < 2; ++i) ((unsigned*)(queues + layout.sq_off.array))[i] = i;
     }
     if (ring < 0) return wait_in_epoll(counts);
     _Atomic unsigned* completed = (void*)(queues + layout.cq_off.tail);

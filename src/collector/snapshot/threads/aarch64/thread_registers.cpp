@@ -48,7 +48,7 @@ std::optional<ThreadRegisters> ThreadRegisters::of(uint32_t thread) {
     registers.result_ = static_cast<int64_t>(r.regs[0]);
     if (call >= kCallNumbers) return registers;
     if (aarch64::peek_instruction(thread, r.pc - a64::kInstructionBytes) == a64::kSystemCall) {
-        // restart_call() has left it at the entry.
+        // A BorrowedThread may have stepped it to the entry.
         if (r.regs[7] == 0 && aarch64::is_in_system_call_stop(thread)) registers.result_ = kRestartNoHandler;
     } else if (aarch64::restart_of_call(r) != 0 &&
                aarch64::peek_instruction(thread, r.pc) == a64::kSystemCall) {
@@ -80,25 +80,17 @@ uint64_t ThreadRegisters::argument(size_t index) const {
     return aarch64::read_first_argument(thread_).value_or(UINT64_MAX);
 }
 
-// The kernel has settled that the call is over. If it were only rewound, a handler that runs during the stop
-// would not make it fail. So the thread is taken on to the entry of the new call, from where one does.
-void ThreadRegisters::restart_call() {
-    if (!aarch64::fails_when_stopped(system_call_) || aarch64::handled_signal_of(thread_) != 0) return;
-    const std::optional<uint64_t> first = aarch64::read_first_argument(thread_);
-    if (!first) return;
-    // The call may have a mask of its own, which lasts until the thread goes on.
-    const uint64_t blocked_in_call = signals_in(thread_, "SigBlk");
-    user_regs_struct rewound = values_;
-    rewound.regs[0] = *first;
-    rewound.pc -= a64::kInstructionBytes;
-    aarch64::set_registers(thread_, rewound);
-    const int signal = aarch64::step_to_system_call_stop(thread_) ? 0 : aarch64::handled_signal_of(thread_);
-    if (signal != 0 && (blocked_in_call >> (signal - 1) & 1) == 0) {
-        restore();
-    } else {
-        values_.regs[0] = *first;
-        result_ = kRestartNoHandler;
-    }
+// The kernel has settled that the call is over, so the thread is rewound to its `svc`. At the entry of a new
+// call it would be no better off: there even a signal that the program ignores would make the call fail.
+bool ThreadRegisters::restart_call() {
+    const std::optional<uint64_t> first =
+        aarch64::fails_when_stopped(system_call_) ? aarch64::read_first_argument(thread_) : std::nullopt;
+    if (!first) return false;
+    values_.regs[0] = *first;
+    values_.pc -= a64::kInstructionBytes;
+    result_ = kRestartNoHandler;
+    restore();
+    return true;
 }
 
 void ThreadRegisters::return_through(uint64_t address, uint64_t task) {

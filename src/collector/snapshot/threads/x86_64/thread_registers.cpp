@@ -40,7 +40,7 @@ uint64_t ThreadRegisters::argument(size_t index) const {
     return std::array{values_.rdi, values_.rsi, values_.rdx, values_.r10, values_.r8, values_.r9}.at(index);
 }
 
-void ThreadRegisters::restart_call() { set_result(kRestartNoHandler); }
+bool ThreadRegisters::restart_call() { return set_result(kRestartNoHandler), false; }
 
 // The syscall instruction overwrites rcx and r11, so they are free to carry the finisher's arguments.
 void ThreadRegisters::return_through(uint64_t address, uint64_t task) {
