@@ -38,9 +38,9 @@ class Stacks(MemreelTest):
         parts = [
             ROOT / "src/recorder" / name
             for name in re.findall(r"\S+/\S+\.cpp|safe_read\.cpp", listed)
-            if "*" not in name
+            if "*" not in name and "x86_64" not in name
         ]
-        tests = sorted((ROOT / "tests/recorder").rglob("*_test.cpp"))
+        tests = [*ROOT.glob("tests/recorder/*_test.cpp"), *ROOT.glob("tests/recorder/aarch64/*_test.cpp")]
         sources = " ".join(f"'{path}'" for path in [*parts, *tests])
         flags = f"-std=c++20 -O2 -mbranch-protection=standard -I'{ROOT}/src' -I'{ROOT}/tests'"
         self.shell(f"g++ {flags} {sources} -lgtest_main -lgtest -o tests; ./tests --gtest_brief=1 >&2")

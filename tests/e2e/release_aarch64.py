@@ -33,7 +33,7 @@ SHORT_TESTS = [
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
 QUESTIONS = "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
 # The guest has no Rust, Go or debugger, and its compiler runs outside. Only one machine has memory tags.
-LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging"
+LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging|memreel_is_killed"
 
 
 def setUpModule():
@@ -64,9 +64,9 @@ def unit_tests(*names):
 
 
 class Emulated(MemreelTest):
-    def in_guest(self, machine, command, folder=Path(__file__).parent):
+    def in_guest(self, machine, command, folder=Path(__file__).parent, memreel=GUEST_MEMREEL):
         vm = [sys.executable, "-B", ROOT / "scripts/vm.py", "--timeout", "14400", *machine.split(), *command]
-        status = subprocess.run(vm, cwd=folder, env={**os.environ, "MEMREEL": str(GUEST_MEMREEL)}).returncode
+        status = subprocess.run(vm, cwd=folder, env={**os.environ, "MEMREEL": str(memreel)}).returncode
         self.assertEqual(status, 0, machine)
 
     def test_stress_targets(self):
@@ -90,6 +90,11 @@ class Emulated(MemreelTest):
         for pages in "16k", "64k":
             with self.subTest(pages):
                 self.in_guest(f"--pages {pages}", unit_tests(*PAGE_TESTS))
+
+    def test_memreel_is_killed(self):
+        # A preloaded library kills it, which the static program would not load.
+        command = ["python3", "-m", "unittest", "test_attach_harm.Harm.test_memreel_is_killed"]
+        self.in_guest("--pages 4k", command, memreel=BUILD / "bin/memreel")
 
     def test_memory_tagging(self):
         self.in_guest("--mte", ["python3", "-m", "unittest", "aarch64_memory.MemoryTagging"])

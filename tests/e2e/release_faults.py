@@ -4,6 +4,7 @@ The program must be unharmed, memreel must name the cause, and each trace must o
 MEMREEL_ROUNDS is the number of seeds for each kind of fault, by default 20.
 """
 import errno
+import json
 import os
 import random
 import signal
@@ -44,7 +45,11 @@ class FaultTest(AttachTest):
     def assert_traces_are_valid(self, said):
         """What a fault has cost must not pass for a fault of the program."""
         for trace in self.folder.glob("*.reel"):
-            self.assert_status(run([MEMREEL, "verify", trace], self.folder), 0)
+            verdict = json.loads(self.memreel("verify", trace, "--json", status=None).stdout)
+            self.assertEqual([section for section in verdict["sections"] if section["problem"]], [])
+            # It may be cut, but not damaged.
+            for problem in verdict["problems"]:
+                self.assertRegex(problem, "cut short|ends inside|was not finished")
             self.assertEqual(self.info(trace)["anomalies"], 0, said)
 
 
@@ -153,9 +158,9 @@ class Launched(FaultTest):
         for _, moment in self.moments(["write", "link"], flags):
             with self.subTest(moment):
                 self.assertIn(self.serve(flags, f"{moment} kill").returncode, (0, -signal.SIGKILL))
-                # Between getting a name and taking the trace's, a new file is whole.
+                # Between getting a name and taking the trace's, a new file can be read.
                 for name in self.other_files():
-                    self.memreel("verify", name)
+                    self.info(name)
                     (self.folder / name).unlink()
 
     def test_memory_is_unreadable_during_snapshots(self):

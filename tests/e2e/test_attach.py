@@ -209,7 +209,8 @@ for line in sys.stdin:
         self.assertEqual(len(self.info()["snapshots"]), 1)
 
     def test_program_whose_files_are_gone(self):
-        self.shell(f"cp '{self.program('obedient')}' gone; cp \"$(gcc -print-file-name=libc.so.6)\" .")
+        libc = re.search(r"/\S+/libc.so.6", Path("/proc/self/maps").read_text())[0]
+        self.shell(f"cp '{self.program('obedient')}' gone; cp {libc} .")
         with running(["./gone"], self.folder, env={"LD_LIBRARY_PATH": str(self.folder)}) as process:
             self.assertEqual(process.stdout.readline(), b"yes\n")
             self.shell("rm gone libc.so.6")

@@ -33,8 +33,8 @@ ControlServer::ControlServer(uint64_t recording)
       epoll_(epoll_create1(EPOLL_CLOEXEC)) {
     const ControlAddress address(recording);
     // Edge-triggered, so that a client for which there is no descriptor does not keep the thread busy.
-    if (bind(socket_.get(), address.get(), address.size) != 0 || listen(socket_.get(), SOMAXCONN) != 0 ||
-        !watch(socket_, EPOLLIN | EPOLLET)) {
+    if (!socket_ || !epoll_ || bind(socket_.get(), address.get(), address.size) != 0 ||
+        listen(socket_.get(), SOMAXCONN) != 0 || !watch(socket_, EPOLLIN | EPOLLET)) {
         throw errno_error("cannot create the socket for mark, snapshot and stop");
     }
 }

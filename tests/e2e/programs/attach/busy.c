@@ -311,11 +311,14 @@ static void wait_on_socket(Counts* counts) {
     static __thread int ends[2];
     if (ends[0] == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0)
         setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 30000}, sizeof(struct timeval));
-    const uint64_t began = microseconds();
+    // The kernel counts this one in ticks of up to 10 ms, which lag when a virtual machine is held up.
+    struct timespec began, ended;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &began);
     const int has_failed = read(ends[0], &(char){0}, 1) != -1 || errno != EAGAIN;
     check_wait(counts, has_failed);
-    // The kernel counts this one in ticks of up to 10 ms.
-    if (!has_failed && microseconds() - began < 20000) ++counts->faults;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &ended);
+    const long waited = (ended.tv_sec - began.tv_sec) * 1000000000 + ended.tv_nsec - began.tv_nsec;
+    if (!has_failed && waited < 15000000) ++counts->faults;
 }
 
 // Waits for two timers in one call. A kernel or a container may lack these two ways to do so.

@@ -88,7 +88,10 @@ long ptrace(enum __ptrace_request request, ...) {
     long word = 0;
     if (request == PTRACE_PEEKDATA)
         return syscall(SYS_ptrace, request, thread, address, &word) == 0 ? word : -1;
-    // These only look, and memreel polls with them.
+        // These only look, and memreel polls with them.
+#ifndef __x86_64__
+#define PTRACE_GETREGS PTRACE_GETREGSET
+#endif
     if (request == PTRACE_GETREGS || request == PTRACE_GETREGSET || request == PTRACE_GETSIGINFO)
         return syscall(SYS_ptrace, request, thread, address, data);
     const enum Kind kind = request == PTRACE_SEIZE ? kSeize : kPtrace;
