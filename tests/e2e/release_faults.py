@@ -23,7 +23,7 @@ FAILURES = {
     "seize": (errno.EPERM, "cannot be stopped|could not be stopped"),
     "peek": (errno.EIO, "Input/output error|cannot be read|could not be read"),
     "poke": (errno.ENOMEM, "Cannot allocate memory"),
-    "sendmsg": (errno.ENOBUFS, "No buffer space"),
+    "sendmsg": (errno.ENOBUFS, "No buffer space|could not take the shared memory"),
     "socket": (errno.ENFILE, "open files"),
     "accept": (errno.EMFILE, "open files"),
     "open": (errno.EMFILE, "open files"),

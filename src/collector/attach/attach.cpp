@@ -142,6 +142,10 @@ private:
                 "another memreel is recording it; query that trace while it grows, or end that recording "
                 "with `memreel stop TRACE`");
         }
+        // Another attempt would make a second image of the same program.
+        if (report.outcome != ring::Outcome::kDone &&
+            plan_.image.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+            throw Error("it could not take the shared memory, as at a limit on memory or descriptors");
         if (report.outcome != ring::Outcome::kDone) return "its recorder cannot begin a session";
         if (plan_.image.wait_for(kAttachPatience) != std::future_status::ready)
             throw Error("it has connected, but cannot be recorded");

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/format.hpp"
+#include "collector/proc.hpp"
 #include "ring/record.hpp"
+#include "ring/transfer_finisher.hpp"
 
 namespace memreel::collector {
 namespace {
@@ -83,6 +86,21 @@ std::optional<Capture> read_stopped(const CaptureSource& source, StoppedThreads&
     return capture;
 }
 
+// After an exec that has not been noticed yet, a stop would cut short calls that nothing could finish.
+bool has_lost_finisher(const CaptureSource& source) {
+    const auto address = static_cast<off_t>(source.mailbox.finisher_entry - sizeof ring::kFinisherSignature);
+    bool is_readable = false;
+    // The first thread may have ended, and then shows no memory.
+    for (const uint32_t thread : threads_of(source.pid)) {
+        const Descriptor memory = open_proc(thread, "mem");
+        uint64_t word = 0;
+        if (pread(memory.get(), &word, sizeof word, address) > 0 && word == ring::kFinisherSignature)
+            return false;
+        is_readable = is_readable || memory;
+    }
+    return is_readable;
+}
+
 }  // namespace
 
 Capture capture_heap(const CaptureSource& source) {
@@ -95,6 +113,7 @@ Capture capture_heap(const CaptureSource& source) {
                          mailbox.forbids_socket_options},
                         &source.waits};
     for (int attempt = 1;; ++attempt) {
+        if (has_lost_finisher(source)) throw Error(kEndedFirst);
         std::optional<Capture> capture;
         StoppedThreads::during(plan, [&](StoppedThreads& threads) {
             capture = read_stopped(source, threads, attempt == kMaxAttempts);
