@@ -100,7 +100,7 @@ def serve(request: Path, temporary: Path) -> None:
         input=(request / "stdin").read_bytes(),
         capture_output=True,
     )
-    (request / "stdout").write_bytes(result.stdout)
+    (request / "stdout").write_bytes(result.stdout.replace(bytes(SYSROOT), b""))
     (request / "stderr").write_bytes(result.stderr)
     # Only what the compiler wrote goes back, since the guest may be running the rest.
     with tarfile.open(request / "after.tar", "w") as archive:
@@ -116,7 +116,7 @@ def qemu_command(options: argparse.Namespace, scratch: Path) -> list[str | Path]
     command: list[str | Path] = [
         *("qemu-system-aarch64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"),
         *("-machine", f"virt,mte={'on' if options.mte else 'off'}", "-cpu", options.cpu),
-        *("-smp", str(options.processors), "-m", "2G", "-serial", f"file:{scratch / 'console'}"),
+        *("-smp", str(options.processors), "-m", "6G", "-serial", f"file:{scratch / 'console'}"),
         *("-kernel", kernel / "Image", "-initrd", write_initramfs(kernel, scratch / "initramfs")),
         *("-append", KERNEL_OPTIONS),
     ]

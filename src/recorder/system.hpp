@@ -40,6 +40,8 @@ long raw_system_call(long number, Arguments... arguments) {
 
 // By number: the calls for which the program's seccomp filters would kill it.
 inline MEMREEL_HIDDEN constinit std::array<std::atomic<bool>, 512> forbidden_calls{};
+// Set once a seccomp filter of the program would kill it for making memory executable.
+inline MEMREEL_HIDDEN constinit std::atomic<bool> may_not_write_code{false};
 
 // For the recorder's own purposes. ring/own_calls.hpp lists them all.
 template <class... Arguments>

@@ -32,8 +32,12 @@ SHORT_TESTS = [
 ]
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
 QUESTIONS = "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
-# The guest has no Rust, Go or debugger, and its compiler runs outside. Only one machine has memory tags.
-LEFT_OUT = r"(?i)rust|debugger|_go_|real_programs_are_explained|MemoryTagging|memreel_is_killed"
+# The guest has no Rust, Go, GLib or debugger, and its compiler runs outside. Only one machine has memory tags.
+LEFT_OUT = r"(?i)rust|debugger|_go_|glib_slices|real_programs_are_explained|MemoryTagging|memreel_is_killed"
+# These read the symbols of the recorder, which the archive strips.
+LEFT_OUT += "|every_variable_has_a_rule|no_variable_that_is_initialised"
+# An emulated collector is too slow for the time that a program waits for it.
+LEFT_OUT += "|peak_is_sampled_before|resident_objects_are_explained|no_call_is_cut_short_and_nothing"
 
 
 def setUpModule():

@@ -1,5 +1,6 @@
 """Taking snapshots: what counts as a root, when one is taken, and that the program cannot tell."""
 import json
+import re
 import signal
 
 from support import MEMREEL, ROOT, MemreelTest, run
@@ -45,8 +46,9 @@ class Roots(SnapshotTest):
         roots = {root["bytes"]: root["name"] for root in self.query("holders")["children"]}
         for size, name in [(1000, "g_variable"), (2000, "g_interior"), (3000, "t_storage")]:
             self.assertIn(name, roots.get(size, ""), roots)
-        # One block is on its stack, and the other only in a register.
-        self.assertRegex(roots.get(4000 + 5100, ""), "stack.*keeper", roots)
+        # One block is on its stack, and the other in a register, which a call may have saved there.
+        of_keeper = [size for size, name in roots.items() if re.search("(stack|registers).*keeper", name)]
+        self.assertEqual(sum(of_keeper), 4000 + 5100, roots)
         self.assertRegex(roots.get(7000, ""), "map", roots)
 
     def test_a_filter_that_kills_for_ptrace_costs_only_registers(self):

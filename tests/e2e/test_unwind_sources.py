@@ -1,5 +1,6 @@
 """Stacks through modules that have no .eh_frame, and through those whose files are gone."""
 import os
+import platform
 
 from support import MEMREEL, PROGRAMS, MemreelTest, matching, run
 
@@ -37,7 +38,9 @@ class WithoutEhFrame(MemreelTest):
             "$CC -O0 -fno-omit-frame-pointer main.c bare.o -o prog"
         )
         # new_buffer is left by its epilogue. Following the register from there would skip to main's caller.
-        self.assertEqual(frames, ["[no unwind info]", "load_level", "new_buffer"])
+        # On AArch64 a function that makes calls has a frame record all the same.
+        outer = ["main"] if platform.machine() == "aarch64" else ["[no unwind info]"]
+        self.assertEqual(frames[-3:], [*outer, "load_level", "new_buffer"])
 
 
 class LibrariesThatAreGone(MemreelTest):

@@ -16,6 +16,7 @@ constexpr uint64_t kLinkMapBytes = 1100;
 constexpr uint64_t kMaxLoaderOffset = 128;
 constexpr uint64_t kStorageEntryBytes = 16;
 constexpr uint64_t kMaxStorageEntries = 4096;
+constexpr uint64_t kUsualStackBytes = 8 << 20;
 
 // Only what the loader's own records point to counts. Going further would follow the stale pointers that any
 // block may have in bytes that were never written.
@@ -43,9 +44,8 @@ public:
     }
 
     // glibc keeps the stack of a thread that has ended, and its table with it.
-    void add_ended_thread(const ScannedMapping& stack, uint64_t storage_bytes) {
-        const Range candidates =
-            thread_pointers_below(stack.range.end, storage_bytes).clipped_to(stack.range);
+    void add_ended_thread(Range stack, uint64_t storage_bytes) {
+        const Range candidates = thread_pointers_below(stack.end, storage_bytes).clipped_to(stack);
         memory_.for_each_word(candidates, [&](uint64_t address, uint64_t) {
             if (begins_block(table_of(address) - kStorageEntryBytes) &&
                 may_be_thread_pointer(memory_, address))
@@ -96,7 +96,13 @@ std::vector<bool> find_loader_blocks(WordReader& memory, const OldProcess& proce
     for (const ScannedMapping& mapping : process.mappings) {
         const bool has_guard =
             below != nullptr && !below->accessible && below->range.end == mapping.range.begin;
-        if (has_guard && !mapping.is_file()) finder.add_ended_thread(mapping, process.storage_bytes);
+        if (has_guard && !mapping.is_file()) {
+            finder.add_ended_thread(mapping.range, process.storage_bytes);
+            // Before Linux 6.7, a stack merges with any mapping above it.
+            if (mapping.range.size() > kUsualStackBytes)
+                finder.add_ended_thread(Range::sized(mapping.range.begin, kUsualStackBytes),
+                                        process.storage_bytes);
+        }
         below = &mapping;
     }
     return finder.take();

@@ -124,6 +124,8 @@ bool MappedElf::overwrite(const uint64_t* word, uint64_t value) const {
     const auto address = reinterpret_cast<uint64_t>(word);
     if (!contains(address) || address % sizeof value != 0) return false;
     const int protection = protection_at(address);
+    // On AArch64, and with older linkers, the symbols share a segment with the code.
+    if ((protection & PROT_EXEC) != 0 && may_not_write_code) return false;
     if (system_call(SYS_mprotect, ring::round_down_to_page(address), ring::page_bytes(),
                     protection | PROT_WRITE) != 0)
         return false;

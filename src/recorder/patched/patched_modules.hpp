@@ -10,9 +10,6 @@
 
 namespace memreel::recorder {
 
-// Set once a seccomp filter of the program would kill it for making memory executable.
-inline MEMREEL_HIDDEN constinit std::atomic<bool> may_not_write_code{false};
-
 // Patches the modules that were loaded since the last call. The caller must be one of the loader's
 // initialisers, so that the list of modules stands still and no thread runs their code yet.
 void patch_new_modules();

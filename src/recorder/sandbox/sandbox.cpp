@@ -1,7 +1,6 @@
 #include "recorder/sandbox/sandbox.hpp"
 
 #include "recorder/linking/libc.hpp"
-#include "recorder/patched/patched_modules.hpp"
 #include "recorder/safe_read.hpp"
 #include "recorder/session/reentrancy_guard.hpp"
 #include "ring/own_calls.hpp"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -162,6 +163,8 @@ int main(int count, char** words) {
     if (strcmp(name, "pinning") == 0) pinning();
     if (strcmp(name, "untouched") == 0) untouched();
     if (strcmp(name, "arenas") == 0) arenas();
+    // Their figures are exact only in small pages, whatever the machine's setting.
+    if (strcmp(name, "vast") == 0 || strcmp(name, "stacks") == 0) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     if (strcmp(name, "vast") == 0) vast();
     if (strcmp(name, "inherited") == 0) inherited();
     if (strcmp(name, "decoded") == 0) untouched(), decoded();
