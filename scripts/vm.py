@@ -61,6 +61,8 @@ def write_job(command: list[str], exchange: Path, temporary: Path) -> None:
     passed = {name: value for name, value in os.environ.items() if name.startswith("MEMREEL")}
     memreel = Path(passed.get("MEMREEL", ROOT / "build-aarch64/bin/memreel")).absolute()
     variables = {
+        # Of the tests, in seconds.
+        "MEMREEL_TIMEOUT": 1200,
         **passed,
         "MEMREEL": memreel,
         "PATH": f"{memreel.parent}:/opt/bin:/usr/bin:/usr/sbin",

@@ -18,7 +18,7 @@ PROGRAMS = ROOT / "tests/e2e/programs"
 MEMREEL = Path(os.environ.get("MEMREEL", ROOT / "build/bin/memreel")).absolute()
 
 # Seconds after which a command counts as hung.
-TIMEOUT = 120
+TIMEOUT = int(os.environ.get("MEMREEL_TIMEOUT", 120))
 
 # Optimised and without frame pointers, but with every call and allocation of the source kept.
 FLAGS = "-O2 -g -fomit-frame-pointer -fno-builtin -fno-optimize-sibling-calls -pthread -D_GNU_SOURCE"
