@@ -94,6 +94,8 @@ def serve(request: Path, temporary: Path) -> None:
     folder, include_path, name, *arguments = (request / "command").read_text().split("\0")[:-1]
     temporary.mkdir()
     subprocess.run(["tar", "-xf", request / "before.tar"], cwd=temporary, check=True)
+    if "-o" in arguments:
+        Path(folder, arguments[arguments.index("-o") + 1]).parent.mkdir(parents=True, exist_ok=True)
     before = write_times(temporary)
     result = subprocess.run(
         [*COMPILERS[name], *arguments],

@@ -39,8 +39,10 @@ class WithoutEhFrame(MemreelTest):
         )
         # new_buffer is left by its epilogue. Following the register from there would skip to main's caller.
         # On AArch64 a function that makes calls has a frame record all the same.
-        outer = ["main"] if platform.machine() == "aarch64" else ["[no unwind info]"]
-        self.assertEqual(frames[-3:], [*outer, "load_level", "new_buffer"])
+        if platform.machine() == "aarch64":
+            self.assertEqual(frames[-4:], WHOLE)
+        else:
+            self.assertEqual(frames, ["[no unwind info]", "load_level", "new_buffer"])
 
 
 class LibrariesThatAreGone(MemreelTest):

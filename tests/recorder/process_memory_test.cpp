@@ -72,8 +72,10 @@ TEST(ModuleFinder, AgreesWithTheLoaderOnEveryModule) {
     for (const link_map* map = _r_debug.r_map; map != nullptr; map = map->l_next, ++modules) {
         dl_find_object expected;
         ASSERT_EQ(_dl_find_object(map->l_ld, &expected), 0) << map->l_name;
-        const std::optional<ModuleLocation> found =
-            find_module(reinterpret_cast<uint64_t>(expected.dlfo_map_start));
+        // The loader's own data may lie apart from its code, and then does not count.
+        const void* inside =
+            expected.dlfo_eh_frame != nullptr ? expected.dlfo_eh_frame : expected.dlfo_map_start;
+        const std::optional<ModuleLocation> found = find_module(reinterpret_cast<uint64_t>(inside));
         ASSERT_TRUE(found) << map->l_name;
         EXPECT_EQ(found->map, map);
         EXPECT_EQ(found->eh_frame_header, reinterpret_cast<uint64_t>(expected.dlfo_eh_frame)) << map->l_name;
