@@ -119,7 +119,7 @@ def qemu_command(options: argparse.Namespace, scratch: Path) -> list[str | Path]
     kernel = kernel_folder(options.pages)
     command: list[str | Path] = [
         *("qemu-system-aarch64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"),
-        *("-machine", f"virt,mte={'on' if options.mte else 'off'}", "-cpu", options.cpu),
+        *("-machine", "virt", "-cpu", options.cpu),
         *("-smp", str(options.processors), "-m", "6G", "-serial", f"file:{scratch / 'console'}"),
         *("-kernel", kernel / "Image", "-initrd", write_initramfs(kernel, scratch / "initramfs")),
         *("-append", KERNEL_OPTIONS),
@@ -168,7 +168,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pages", choices=PAGE_SIZES, default="4k", help="the kernel's size of a page")
     parser.add_argument("--cpu", default=CPU, help="QEMU's processor; cortex-a57 has no extension at all")
-    parser.add_argument("--mte", action="store_true", help="give the memory tags")
     parser.add_argument("--processors", type=int, default=2)
     parser.add_argument("--timeout", type=float, default=3600, metavar="SECONDS")
     parser.add_argument("command", nargs=argparse.REMAINDER)

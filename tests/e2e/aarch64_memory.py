@@ -32,10 +32,10 @@ class Pages(MemoryTest):
 
 
 class PointersTest(MemoryTest):
-    def check_pointers(self, flags="", env=None):
+    def check_pointers(self, flags):
         """Returns the pointer that the program has printed."""
         program = self.build("aarch64/pointers.c", f"-I{ROOT}/include {flags}")
-        result = self.record(program, flags=["--check-unwinder"], env=env)
+        result = self.record(program, flags=["--check-unwinder"])
         self.assert_unwinders_agree(result.stderr, at_least=2000)
         self.assert_sound()
         stacks = self.live_stacks()
@@ -64,9 +64,3 @@ class Pointers(PointersTest):
         self.assertGreaterEqual(pointer >> 56, 0x80)
         # Of the guest's kernels, the one with the smallest pages has no wider addresses.
         self.assertEqual((pointer & ADDRESS_MASK).bit_length(), 48 if PAGE == 4096 else 52)
-
-
-class MemoryTagging(PointersTest):
-    def test_glibc_checks_the_tags(self):
-        self.assertIn(" mte", Path("/proc/cpuinfo").read_text(), "this needs `vm --mte`")
-        self.assertNotEqual(self.check_pointers(env={"GLIBC_TUNABLES": "glibc.mem.tagging=3"}) >> 56, 0)

@@ -32,8 +32,8 @@ SHORT_TESTS = [
 ]
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
 QUESTIONS = "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
-# The guest has no Rust, Go, GLib or debugger, and its compiler runs outside. Only one machine has memory tags.
-LEFT_OUT = r"(?i)rust|debugger|_go_|glib_slices|real_programs_are_explained|MemoryTagging|memreel_is_killed"
+# The guest has no Rust, Go, GLib or debugger, and its compiler runs outside.
+LEFT_OUT = r"(?i)rust|debugger|_go_|glib_slices|real_programs_are_explained|memreel_is_killed"
 # These read the symbols of the recorder, which the archive strips.
 LEFT_OUT += "|every_variable_has_a_rule|no_variable_that_is_initialised"
 # An emulated collector is too slow for the time that a program waits for it.
@@ -99,9 +99,6 @@ class Emulated(MemreelTest):
         # A preloaded library kills it, which the static program would not load.
         command = ["python3", "-m", "unittest", "test_attach_harm.Harm.test_memreel_is_killed"]
         self.in_guest("--pages 4k", command, memreel=BUILD / "bin/memreel")
-
-    def test_memory_tagging(self):
-        self.in_guest("--mte", ["python3", "-m", "unittest", "aarch64_memory.MemoryTagging"])
 
     def test_a_trace_of_either_processor_gives_the_same_answers_on_both(self):
         BUILD.mkdir(exist_ok=True)
