@@ -1,7 +1,6 @@
 """What differs in the memory of an AArch64 machine: page sizes, wide addresses, and tags in pointers."""
 import json
 import os
-from pathlib import Path
 
 from support import ROOT, MemreelTest, bytes_under, parse_folded
 

@@ -80,6 +80,8 @@ static void crash(const char* how) {
     puts(action.sa_handler == SIG_DFL && signal(SIGBUS, SIG_DFL) == SIG_DFL ? "default" : "handled");
     fflush(stdout);
     lose(123);
+    // Registers are roots at a crash, and the allocator or its hook may have left the address in one.
+    free(calloc(1, 200));
     wipe_stack();
     if (strcmp(how, "handler") == 0) signal(SIGSEGV, raise_again);
     if (strcmp(how, "kill") == 0) raise(SIGKILL);
