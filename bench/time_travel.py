@@ -57,7 +57,7 @@ def worst(commands: list[list[str]], repeats: int) -> Cost:
     )
 
 
-def measure(memreel: str, program: Path, events: int, repeats: int) -> dict[str, Cost]:
+def measure(memreel: str, program: Path, events: int, repeats: int, scans: bool) -> dict[str, Cost]:
     trace = str(program.with_suffix(".reel"))
     record = cost_of([memreel, "record", "-o", trace, "--", str(program), str(events // 2), "1"])
     info = json.loads(subprocess.check_output([memreel, "info", trace, "--json"]))
@@ -70,7 +70,7 @@ def measure(memreel: str, program: Path, events: int, repeats: int) -> dict[str,
     places = [int(place * info["events"]) for place in PLACES]
     nearby = subprocess.check_output(ask("events", "--at", f"@{places[1]}", "--heap", "malloc", "--json"))
     address = json.loads(nearby)["events"][0]["address"]
-    return {
+    costs = {
         "record": record,
         "tree --at": worst([ask("tree", "--at", f"@{at}") for at in places], repeats),
         "delta": worst([ask("tree", "--since", f"@{at // 10}", "--at", f"@{at}") for at in places], repeats),
@@ -79,9 +79,11 @@ def measure(memreel: str, program: Path, events: int, repeats: int) -> dict[str,
         "who --last 10": cost_of(ask("who", address, "--last", "10")),
         "lifetimes": cost_of(ask("lifetimes")),
         "sql, bounded": worst([ask("sql", SQL_BOUNDED.format(at)) for at in places], repeats),
-        "sql, scan": cost_of(ask("sql", SQL_SCAN)),
-        "sql, lifetimes": cost_of(ask("sql", SQL_SCAN_OF_LIFETIMES)),
     }
+    if scans:
+        costs["sql, scan"] = cost_of(ask("sql", SQL_SCAN))
+        costs["sql, lifetimes"] = cost_of(ask("sql", SQL_SCAN_OF_LIFETIMES))
+    return costs
 
 
 def main() -> int:
@@ -89,17 +91,19 @@ def main() -> int:
     parser.add_argument("--events", type=float, default=1e9, help="of the long trace, which goes to TMPDIR")
     parser.add_argument("--short-events", type=float, default=SHORT_EVENTS)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--no-scans", action="store_true", help="leave out SQL's scans of the long trace")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "churn")
         subprocess.run(["g++", "-std=c++20", "-O2", "-g", "-pthread", SOURCE, "-o", program], check=True)
-        short = measure(args.memreel, program, int(args.short_events), args.repeats)
-        long = measure(args.memreel, program, int(args.events), args.repeats)
+        short = measure(args.memreel, program, int(args.short_events), args.repeats, True)
+        long = measure(args.memreel, program, int(args.events), args.repeats, not args.no_scans)
 
     print(f"{'events':14}{int(args.short_events):>22,}{int(args.events):>22,}")
-    for name in long:
-        cells = (f"{cost.seconds:11.3f} s{cost.megabytes:6.0f} MB" for cost in (short[name], long[name]))
+    for name in short:
+        costs = [each[name] for each in (short, long) if name in each]
+        cells = (f"{cost.seconds:11.3f} s{cost.megabytes:6.0f} MB" for cost in costs)
         print(f"{name:14}", *cells, sep="")
     recording = long.pop("record").seconds
     goals = [
@@ -108,10 +112,12 @@ def main() -> int:
         ("map, percent of record", 100 * long["map"].seconds / recording, 1),
         ("most memory of a query, MB", max(cost.megabytes for cost in long.values()), MOST_MEGABYTES),
         ("bounded SQL, seconds", long["sql, bounded"].seconds, 1),
-        # Every other event allocates a block.
-        ("SQL scan, seconds for 5 million blocks", long["sql, scan"].seconds / (args.events / 2 / 5e6), 1),
-        ("SQL scan, memory long over short", long["sql, scan"].megabytes / short["sql, scan"].megabytes, 2),
     ]
+    if not args.no_scans:
+        scan = long["sql, scan"]
+        # Every other event allocates a block.
+        goals.append(("SQL scan, seconds for 5 million blocks", scan.seconds / (args.events / 2 / 5e6), 1))
+        goals.append(("SQL scan, memory long over short", scan.megabytes / short["sql, scan"].megabytes, 2))
     for name, figure, limit in goals:
         print(f"{name}: {figure:.2f}, {'within' if figure <= limit else 'OVER'} {limit}")
     return 0 if all(figure <= limit for _, figure, limit in goals) else 1

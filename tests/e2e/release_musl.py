@@ -12,7 +12,7 @@ NOT_WITH_MUSL = set(
     libc-aliases loaded-allocators own-malloc preloaded-jemalloc pvalloc seccomp-spares-recorder""".split()
 )
 # These expect glibc's behaviour, and fail without memreel too.
-NOT_WITH_MUSL |= {"c-entry-points", "dlopen-runpath", "seccomp-allow-list"}
+NOT_WITH_MUSL |= {"c-entry-points", "dlopen-runpath", "seccomp-allow-list", "stop-the-world"}
 NOT_STATIC = {"libc-aliases", "loaded-allocators", "preloaded-jemalloc"}
 # Neither has a shared libgcc to compare with.
 OWN_MODES = ["native", *(mode for mode in MODES if mode != "check_unwinder")]
