@@ -10,6 +10,7 @@ import random
 import signal
 from pathlib import Path
 
+import test_faults
 from attach_support import AttachTest
 from support import MEMREEL, ROOT, run
 
@@ -30,6 +31,10 @@ FAILURES = {
     "thread": (errno.EAGAIN, "Resource temporarily unavailable|no more threads"),
     "write": (errno.ENOSPC, "No space left"),
 }
+
+
+class MoreKills(test_faults.RecordingFaults):
+    KILLS = 100
 
 
 class FaultTest(AttachTest):

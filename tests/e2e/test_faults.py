@@ -30,6 +30,8 @@ def living_members(group):
 
 
 class RecordingFaults(MemreelTest):
+    KILLS = 25
+
     def setUp(self):
         super().setUp()
         self.program = self.build("countable.c")
@@ -60,7 +62,7 @@ class RecordingFaults(MemreelTest):
         return info
 
     def test_program_is_killed(self):
-        for _ in range(100):
+        for _ in range(self.KILLS):
             result = self.interrupt(10**12, lambda _: os.kill(self.progress()[1], signal.SIGKILL))
             self.assert_status(result, 137)
             info = self.assert_prefix_of_the_truth()
@@ -68,7 +70,7 @@ class RecordingFaults(MemreelTest):
             self.assertIn(info["allocations"] - self.progress()[0], [0, 1])
 
     def test_collector_is_killed(self):
-        for _ in range(100):
+        for _ in range(self.KILLS):
             self.assertEqual(self.interrupt(4 * COUNT, lambda memreel: memreel.kill()).stdout, "done\n")
             self.assert_prefix_of_the_truth()
 

@@ -46,7 +46,7 @@
 //   allocator, allocator_is_libc, clock_of_thread, has_looked_up, loader_base, loader_bytes
 //   memreel_next_syscall
 //   inherited_address
-//   first_thread, last_destructor, programs_main
+//   first_thread, last_destructor, programs_main, caller_of_main
 //
 // A vfork child, and a task made by clone(CLONE_VM), share all of these with their parent and record as that
 // thread. Of the recorder's memory, a forked child has copies of the private Arena, none of the shared one,
