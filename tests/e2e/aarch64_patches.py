@@ -1,4 +1,4 @@
-"""Patched entries and attaching on AArch64, in programs that sign their return addresses and guard their pages."""
+"""Patched entries and attaching on AArch64, in programs with signed return addresses and guarded pages."""
 from unittest import mock
 
 import test_allocators

@@ -4,7 +4,8 @@ import sys
 
 from support import ROOT, MemreelTest, matching, run
 
-SIGNED_TARGETS = """alloca-twins big-frames cxx-new-delete fibers no-unwind-info nonlocal-exits signal-altstack
+SIGNED_TARGETS = """alloca-twins big-frames cxx-new-delete fibers no-unwind-info nonlocal-exits
+    signal-altstack
     signal-anywhere thread-cancel twin-callers""".split()
 
 PROGRAMS = {

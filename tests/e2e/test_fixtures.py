@@ -5,8 +5,8 @@ import shlex
 from support import ROOT, MemreelTest
 
 FIXTURES = ROOT / "tests/fixtures"
-# Of version 2, one has a dropped start and jemalloc's size classes. The other has threads, split mappings, and
-# the classes of glibc and of Python.
+# Of version 2, one has a dropped start and jemalloc's size classes. The other has threads, split mappings,
+# and the classes of glibc and of Python.
 SECTION_KINDS = {
     "1": set(range(1, 15)),
     "2": {1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 14, 15, 16},

@@ -21,7 +21,9 @@ $CC '{PROGRAMS}/jailer.c' -L. -ljail -Wl,-rpath,/jail:"$PWD" -o jailer
 cp libjail.so root/opt
 ln -s /opt root/jail
 cp jailer /bin/sh root/bin
-for library in $(ldd jailer /bin/sh | grep -o '[[:space:]]/\\(usr/\\)*lib[^ ]*'); do cp --parents $library root; done
+for library in $(ldd jailer /bin/sh | grep -o '[[:space:]]/\\(usr/\\)*lib[^ ]*'); do
+    cp --parents $library root
+done
 printf '\\177ELF' > root/bin/junk
 chmod +x root/bin/junk
 """
