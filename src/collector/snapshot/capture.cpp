@@ -107,13 +107,15 @@ Capture capture_heap(const CaptureSource& source) {
     if (source.request != 0 && has_one_thread(source.pid))
         return read_process(source, {{source.pid, name_of_thread(source.pid)}});
     const ring::SnapshotMailbox& mailbox = source.mailbox;
-    const StopPlan plan{source.pid,
-                        {{mailbox.finisher_begin, mailbox.finisher_end},
-                         mailbox.finisher_entry,
-                         mailbox.forbids_socket_options},
-                        &source.waits};
-    for (int attempt = 1;; ++attempt) {
+    StopPlan plan{source.pid,
+                  {{mailbox.finisher_begin, mailbox.finisher_end},
+                   mailbox.finisher_entry,
+                   mailbox.forbids_socket_options},
+                  &source.waits};
+    plan.last_check = [&] {
         if (has_lost_finisher(source)) throw Error(kEndedFirst);
+    };
+    for (int attempt = 1;; ++attempt) {
         std::optional<Capture> capture;
         StoppedThreads::during(plan, [&](StoppedThreads& threads) {
             capture = read_stopped(source, threads, attempt == kMaxAttempts);

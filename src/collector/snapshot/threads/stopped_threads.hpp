@@ -16,6 +16,8 @@ struct StopPlan {
     RestartedWaits* waits = nullptr;  // see InterruptedCalls
     // It gives up sooner on a thread that has waited this long for a disk or for a child of vfork.
     std::chrono::milliseconds disk_patience = std::chrono::milliseconds::max();
+    // Called when threads have been seized, which does not disturb them yet. It may throw, to stop none.
+    std::function<void()> last_check = [] {};
 };
 
 // All threads of a process, stopped with ptrace in such a way that the program cannot tell. InterruptedCalls
