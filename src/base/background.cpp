@@ -9,28 +9,36 @@
 namespace memreel::inline base {
 namespace {
 
+// Each thread keeps megabytes of buffers for its next work. So work goes to the thread that was busy last,
+// and those that only a burst has needed stay idle, end, and free theirs.
 class BackgroundThreads {
 public:
     bool run(std::function<void()> work) {
-        std::unique_lock lock(mutex_);
-        if (idle_ <= waiting_.size()) {
-            if (threads_ >= max_threads_) return false;
-            try {
-                std::thread([this] { serve(); }).detach();
-            } catch (const std::system_error&) {
-                return false;
-            }
-            ++threads_;
-            ++idle_;
+        const std::lock_guard lock(mutex_);
+        if (!idle_.empty()) {
+            idle_.back()->work = std::move(work);
+            // With the lock held, as the thread may otherwise end first.
+            idle_.back()->has_work.notify_one();
+            idle_.pop_back();
+            return true;
         }
-        waiting_.push_back(std::move(work));
-        lock.unlock();
-        has_work_.notify_one();
+        if (threads_ >= max_threads_) return false;
+        try {
+            std::thread(&BackgroundThreads::serve, this, std::move(work)).detach();
+        } catch (const std::system_error&) {
+            return false;
+        }
+        ++threads_;
         return true;
     }
 
 private:
     static constexpr std::chrono::seconds kIdleLifetime{1};
+
+    struct Helper {
+        std::function<void()> work;
+        std::condition_variable has_work;
+    };
 
     // More than the processors, as some wait for a disk. Threads count against the limit on processes, which
     // a recorded program shares, so these take only a small part of a low one.
@@ -40,27 +48,24 @@ private:
         return std::min<size_t>(processes.rlim_cur / 32, 2 * usable_processors() + 4);
     }
 
-    void serve() {
-        std::unique_lock lock(mutex_);
-        while (has_work_.wait_for(lock, kIdleLifetime, [&] { return !waiting_.empty(); })) {
-            std::function<void()> work = std::move(waiting_.front());
-            waiting_.pop_front();
-            --idle_;
-            lock.unlock();
-            std::exchange(work, nullptr)();
+    void serve(std::function<void()> first) {
+        Helper helper{std::move(first)};
+        std::unique_lock lock(mutex_, std::defer_lock);
+        while (true) {
+            std::exchange(helper.work, nullptr)();
             lock.lock();
-            ++idle_;
+            idle_.push_back(&helper);
+            if (!helper.has_work.wait_for(lock, kIdleLifetime, [&] { return helper.work != nullptr; })) break;
+            lock.unlock();
         }
-        --idle_;
+        std::erase(idle_, &helper);
         --threads_;
     }
 
     const size_t max_threads_ = choose_max_threads();
     std::mutex mutex_;
-    std::condition_variable has_work_;
-    std::deque<std::function<void()>> waiting_;  // never more than there are idle threads
+    std::vector<Helper*> idle_;  // the last has been idle for the shortest time
     size_t threads_ = 0;
-    size_t idle_ = 0;
 };
 
 }  // namespace

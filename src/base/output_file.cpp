@@ -92,10 +92,13 @@ void OutputFile::commit_unsynced() {
     flush();
     if (target_.empty()) return;
     if (!draft_has_name_) {
+        const auto link_as = [&](const std::string& name) {
+            return ::linkat(AT_FDCWD, draft_.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+        };
+        if (link_as(target_)) return;
+        // Linux cannot link over a file. A kill between these two calls leaves the hidden name behind.
         std::string name = hidden_name_beside(target_);
-        if (::linkat(AT_FDCWD, draft_.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-            throw errno_error("cannot create {}", path_);
-        }
+        if (!link_as(name)) throw errno_error("cannot create {}", path_);
         draft_ = std::move(name);
         draft_has_name_ = true;
     }

@@ -42,10 +42,12 @@ void allow_many_descriptors() {
 }
 
 // A busy image has megabytes of buffers. They stay in malloc when it ends, so the next need not map them
-// again.
-void keep_freed_memory() {
-    mallopt(M_MMAP_THRESHOLD, 2 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+// again. But each of malloc's arenas then creeps up to the most that it has ever held, which will not do for
+// a recording that may run for ever.
+void tune_malloc(const RecordOptions& options) {
+    const bool is_endless = options.keep.any();
+    mallopt(M_MMAP_THRESHOLD, is_endless ? 256 << 10 : 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, is_endless ? 512 << 10 : 32 << 20);
 }
 
 // For caveats that no image's trace could take, so that whoever opens the recording later learns of them too.
@@ -103,7 +105,7 @@ RecordResult record(const RecordOptions& options,
                     const std::function<std::unique_ptr<Destination>()>& open_destination) {
     if (options.attach_pid) {
         allow_many_descriptors();
-        keep_freed_memory();
+        tune_malloc(options);
         return record_attached(options, open_destination);
     }
     const InheritedDescriptors inherited;
@@ -129,7 +131,7 @@ RecordResult record(const RecordOptions& options,
     }
     inherited.close();
     allow_many_descriptors();
-    keep_freed_memory();
+    tune_malloc(options);
     destination->begin();
 
     ProcessTree tree(context, reason ? std::optional(program) : std::nullopt);

@@ -7,7 +7,7 @@ import struct
 import time
 from pathlib import Path
 
-from support import MEMREEL, MemreelTest, finish, started, wait_until
+from support import MEMREEL, MemreelTest, finish, run, started, wait_until
 
 SLOTS = 1009
 COUNT = 400_000
@@ -143,4 +143,10 @@ class CommandFaults(MemreelTest):
                 {path.name for path in self.folder.iterdir()}, {"countable", "progress", "t.mtrace", "t.reel"}
             )
 
-        self.kill_at_random(["import", "t.mtrace", "-o", "imported.reel"], whole_or_absent)
+        command = ["import", "t.mtrace", "-o", "imported.reel"]
+        self.kill_at_random(command, whole_or_absent)
+        # A signal seldom meets the calls that give the file its name.
+        for call in ["fdatasync", "linkat", "/^rename"]:
+            run(["strace", "-f", f"--inject={call}:signal=KILL", MEMREEL, *command], self.folder)
+            self.assertEqual((self.folder / "imported.reel").exists(), call == "/^rename", call)
+            whole_or_absent()

@@ -5,6 +5,8 @@
 
 #include <atomic>
 #include <future>
+#include <latch>
+#include <thread>
 
 #include "base/background.hpp"
 #include "store/random_events.hpp"
@@ -173,6 +175,28 @@ TEST(Pipeline, WritesACensusInSlicesBetweenLaterChunks) {
     const std::unique_ptr<store::Trace> trace = builder.finish();
     EXPECT_EQ(trace->censuses().front().step, counted);
     EXPECT_EQ(all_blocks(*trace, trace->censuses().front()).size(), counted);
+}
+
+TEST(PipelineThreads, KeepToFewAfterABurst) {
+    constexpr size_t kBurst = 4;
+    std::latch all_began(kBurst);
+    std::vector<BackgroundTask> burst;
+    for (size_t index = 0; index < kBurst; ++index)
+        ASSERT_TRUE(burst.emplace_back([&] { all_began.arrive_and_wait(); }).offer());
+    for (const BackgroundTask& task : burst) task.wait();
+
+    // Threads that took turns would change at every task.
+    size_t changes = 0;
+    std::thread::id last;
+    for (int round = 0; round < 50; ++round) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        const BackgroundTask task([&] {
+            changes += std::exchange(last, std::this_thread::get_id()) != std::this_thread::get_id() ? 1 : 0;
+        });
+        ASSERT_TRUE(task.offer());
+        ASSERT_TRUE(task.is_done_within(std::chrono::minutes(1)));
+    }
+    EXPECT_LT(changes, 25);
 }
 
 TEST(PipelineThreads, AllEndBeforeAFailureIsThrown) {

@@ -1,5 +1,7 @@
 #include "collector/residency/resident_areas.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "collector/launch/preload.hpp"
@@ -139,7 +141,7 @@ void Landmarks::add_stack(Range stack) {
 }
 
 bool is_recorders_shared_memory(const ScannedMapping& mapping) {
-    return mapping.name.starts_with(std::string("/memfd:") + ring::kMemoryName);
+    return mapping.name.starts_with(fmt::format("/memfd:{}", ring::kMemoryName));
 }
 
 std::vector<ResidentArea> classify(std::span<const ScannedMapping> mappings, const Landmarks& landmarks,
