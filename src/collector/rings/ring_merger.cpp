@@ -21,14 +21,19 @@ constexpr auto& kBufferBytes = ring::RingHeader::kBufferBytes;
 constexpr size_t kMaxUnreadWords =
     std::accumulate(kBufferBytes.begin(), kBufferBytes.end(), size_t{0}) / sizeof(Word);
 
-// `end` is the position at which the published records of this buffer end.
-inline RecordView view_record(uint32_t index, const Word* words, uint64_t position, uint64_t end,
-                              Word first) {
+// `end` is the position at which the published records of this buffer end. The view is filled in place, as a
+// copy of one that has just been written in pieces stalls the processor for longer than all else here takes.
+inline void view_record(uint32_t index, const Word* words, uint64_t position, uint64_t end, Word first,
+                        RecordView& view) {
     const size_t length = ring::words_of(first);
     if (length < ring::kHeaderWords || length > end - position) [[unlikely]] {
         throw_overwritten();
     }
-    return {words, position + length, index, static_cast<uint16_t>(length), ring::kind_of(first)};
+    view.words = words;
+    view.end_position = position + length;
+    view.ring = index;
+    view.length = static_cast<uint16_t>(length);
+    view.kind = ring::kind_of(first);
 }
 
 size_t place_of(Word first, Word window) { return (first - window) / ring::kTicketStep; }
@@ -134,9 +139,9 @@ size_t RingMerger::place_records(uint32_t index, Word first, Word window, size_t
     size_t place = place_of(first, window);
     if (place >= tickets) throw_overwritten();
     while (true) {
-        const RecordView record = view_record(index, buffer.at(position), position, end, first);
+        RecordView& record = batch_[place];
+        view_record(index, buffer.at(position), position, end, first, record);
         __builtin_prefetch(record.words + kPrefetchWords);
-        batch_[place] = record;
         position = record.end_position;
         ++records;
         if (position == end) break;
@@ -167,8 +172,8 @@ std::optional<RecordView> RingMerger::find_after(const RecordView& after, ring::
     for (uint64_t position = std::max(after.end_position, ring.passed); position != head;) {
         const Buffer& buffer = ring.buffer_at(position);
         const Word* words = buffer.at(position);
-        const RecordView record =
-            view_record(after.ring, words, position, std::min(head, buffer.end), *words);
+        RecordView record{};
+        view_record(after.ring, words, position, std::min(head, buffer.end), *words, record);
         if (record.kind == kind) return record;
         position = record.end_position;
     }

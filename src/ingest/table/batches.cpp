@@ -53,6 +53,7 @@ size_t LiveTable::apply(const Change* changes, Numbers numbers, const Cell* cell
             const Change& soon = changes[numbers[index + kEntryLead]];
             (*cells[index + kEntryLead])
                 ->prefetch_entry(position_of(soon.address), soon.kind >= RowKind::kFree);
+            __builtin_prefetch(rows + numbers[index + kIndexLead], 1);
         }
         const size_t number = numbers[index];
         const Change& change = changes[number];
