@@ -11,7 +11,10 @@ from typing import Any
 
 from measure import command_of, empty_hook, parser_for, print_row, profiled, timed, workload_folder, workloads
 
-NAMES = ["python", "sqlite", "clang", "redis"]
+WORKLOADS = {name: workloads()[name] for name in ["python", "sqlite", "clang", "redis"]}
+# Ten times as long, so that what any run costs once matters less.
+WORKLOADS["python-long"] = WORKLOADS["python"] | {"run": [*WORKLOADS["python"]["run"], "300"]}
+NAMES = list(WORKLOADS)
 JEMALLOC = ["env", "LD_PRELOAD=libjemalloc.so.2"]
 JEMALLOC_PROFILER = [*JEMALLOC, "MALLOC_CONF=abort_conf:true,prof:true,lg_prof_sample:19,prof_final:true"]
 
@@ -66,7 +69,7 @@ def main() -> None:
         parser.error(f"no workload is called {', '.join(unknown)}")
     record = [args.memreel, "record", "--sample", "512k", "-o", "t.reel", "--"]
     for name in args.names:
-        workload = workloads()[name]
+        workload = WORKLOADS[name]
         with workload_folder() as folder:
             rounds = [
                 [timed(command_of(workload, tool), folder, workload.get("env"))[0] for tool in ([], record)]

@@ -169,6 +169,20 @@ TEST(Rings, RefuseADamagedLayout) {
     }
 }
 
+TEST(Rings, RefuseTwoRecordsWithOneTicket) {
+    TestRings rings;
+    collector::RingMerger merger;
+    recorder::RingWriter& first = rings.add_ring();
+    recorder::RingWriter& second = rings.add_ring();
+    first.write(Kind::kFree, 0, 1);
+    ring::Word* record = second.reserve(1) - ring::kHeaderWords;
+    second.write(Kind::kFree, 0, 2);
+    first.write(Kind::kFree, 0, 3);
+    record[0] -= ring::kTicketStep;
+    rings.start_round(merger);
+    EXPECT_THROW(merger.next_batch(), Error);
+}
+
 TEST(Handshake, RefusesARecorderOfAnotherVersionAndSaysSo) {
     for (const uint64_t version : {ring::kVersion - 1, ring::kVersion, ring::kVersion + 1}) {
         TestRings rings;

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
+#include "store/latest/ranked_steps.hpp"
 #include "store/random_events.hpp"
 #include "store/sections/snapshot.hpp"
 #include "store/snapshots.hpp"
@@ -89,6 +92,25 @@ void expect_same_as_tail(const store::Trace& kept, const store::Trace& whole) {
             .total.most;
     };
     EXPECT_EQ(std::max(peak_of(kept), dropped.peak_bytes), peak_of(whole));
+}
+
+TEST(RankedSteps, AgreeWithAPlainSearch) {
+    std::mt19937_64 random(1);
+    for (const size_t count : {0, 1, 7, 1000}) {
+        for (const Step last : {Step{0}, Step{50}, Step{1} << 40, Step{UINT64_MAX}}) {
+            // Most are small, so that some buckets are crowded and others empty.
+            const auto draw = [&] { return std::min(random() >> random() % 64, last); };
+            std::vector<Step> steps(count);
+            std::ranges::generate(steps, draw);
+            std::ranges::sort(steps);
+            store::RankedSteps ranked(count, last);
+            for (const Step step : steps) ranked.push_back(step);
+            for (size_t round = 0; round < 200; ++round) {
+                const Step step = round < count ? steps[random() % count] : draw();
+                ASSERT_EQ(ranked.count_below(step), std::ranges::lower_bound(steps, step) - steps.begin());
+            }
+        }
+    }
 }
 
 TEST(Latest, IsTheTailOfTheWholeTraceAfterTheBlocksThatSurvived) {

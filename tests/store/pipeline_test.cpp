@@ -170,7 +170,8 @@ TEST(Pipeline, WritesACensusInSlicesBetweenLaterChunks) {
     // The newest block came after the census began.
     const uint64_t counted = blocks - 1;
     for (; builder.has_housekeeping(); --blocks) builder.free(heap, blocks << 16);
-    EXPECT_THAT(counted - blocks, testing::AllOf(testing::Gt(counted / 8), testing::Lt(counted / 2)));
+    // One block in each page is the slowest to list. The next census would be due after four times as many.
+    EXPECT_THAT(counted - blocks, testing::AllOf(testing::Gt(counted / 8), testing::Lt(counted)));
 
     const std::unique_ptr<store::Trace> trace = builder.finish();
     EXPECT_EQ(trace->censuses().front().step, counted);

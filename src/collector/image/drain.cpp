@@ -1,5 +1,7 @@
 #include "collector/image/drain.hpp"
 
+#include "base/parallel.hpp"
+
 namespace memreel::collector {
 
 Drain::Drain(SharedRings& rings, Clock& clock, ingest::Ingest& ingest, CodeMap& code,
@@ -16,7 +18,19 @@ void Drain::begin_round() {
     if (full_) return;
     rings_.start_round(merger_);
     clock_.synchronise();
-    if (merger_.is_behind()) ingest_.hurry();
+    if (merger_.is_behind() && gains_from_threads()) ingest_.hurry();
+}
+
+// With two processors, a further thread takes the program's. That pays only if the program often waits
+// anyway.
+bool Drain::gains_from_threads() {
+    constexpr Ticks kPeriod = 20'000;
+    if (usable_processors() > 2) return true;
+    if (const Ticks elapsed = clock_.now() - stalls_.measured; elapsed >= kPeriod) {
+        const Ticks total = rings_.control().stalled_nanoseconds / 1000;
+        stalls_ = {clock_.now(), total, total - stalls_.total > elapsed / 4};
+    }
+    return stalls_.are_long;
 }
 
 void Drain::finish_round() {

@@ -46,7 +46,15 @@ public:
     const Translator& translator() const { return translator_; }
 
 private:
+    // How long the program has waited for room in its rings.
+    struct Stalls {
+        Ticks measured = 0;
+        Ticks total = 0;
+        bool are_long = false;  // since they were measured before
+    };
+
     void check_size();
+    bool gains_from_threads();
 
     SharedRings& rings_;
     Clock& clock_;
@@ -54,6 +62,7 @@ private:
     RingMerger merger_;
     Translator translator_;
     std::optional<SizeLimit> size_limit_;
+    Stalls stalls_;
     bool full_ = false;
 };
 

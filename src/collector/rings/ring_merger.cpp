@@ -17,6 +17,10 @@ constexpr size_t kPrefetchWords = 128;
 // A ring with fewer unread words is just small, and will grow.
 constexpr size_t kBusyWords = 8192;
 
+// Where events are slow to take, or many rings have their turn in between, much room is long in coming. After
+// this time a writer gets what there is.
+constexpr std::chrono::milliseconds kLongestWait{2};
+
 constexpr auto& kBufferBytes = ring::RingHeader::kBufferBytes;
 constexpr size_t kMaxUnreadWords =
     std::accumulate(kBufferBytes.begin(), kBufferBytes.end(), size_t{0}) / sizeof(Word);
@@ -63,14 +67,15 @@ const RingMerger::Buffer& RingMerger::Ring::buffer_at(uint64_t where) const {
                          [&](const Buffer& buffer) { return where < buffer.end; });
 }
 
-void RingMerger::Ring::free_passed() {
+void RingMerger::Ring::free_passed(Instant now) {
     header->tail.store(tail = passed);
-    // A writer that is woken for very little room would soon wait again. One that is woken only for much
-    // would wait long, as the records of all other rings come in between.
-    if (head - tail <= buffers.back().mask / 8 * 7 && header->writer_waits.load() != 0) {
+    if (header->writer_waits.load() != 0) {
+        // A writer that is woken for very little room would soon wait again.
+        if (head - tail > buffers.back().mask / 8 * 7 && now - woken < kLongestWait) return;
         header->writer_waits.store(0);
         wake_futex(&header->writer_waits);
     }
+    woken = now;
 }
 
 void RingMerger::add_ring(ring::RingHeader& header, SharedFile& file) { rings_.push_back({&header, &file}); }
@@ -101,13 +106,15 @@ void RingMerger::enqueue(uint32_t index) {
 }
 
 std::span<const RecordView> RingMerger::next_batch() {
+    const Instant now = std::chrono::steady_clock::now();
     for (const uint32_t index : in_batch_) {
         Ring& ring = rings_[index];
         ring.passed = ring.position;
         const bool done =
             ring.position == ring.head || !ring::ticket_before(*ring.current.at(ring.position), limit_);
         // Each store of the tail costs the writer a cache miss, so they are few.
-        if (done || ring.passed - ring.tail > ring.current.mask / 16) ring.free_passed();
+        if (done || ring.passed - ring.tail > ring.current.mask / 16 || now - ring.woken >= kLongestWait)
+            ring.free_passed(now);
     }
     in_batch_.clear();
 
@@ -117,7 +124,9 @@ std::span<const RecordView> RingMerger::next_batch() {
     const size_t tickets = std::min<size_t>(batch_.size(), place_of(limit_, window));
     size_t records = 0;
     size_t last_place = 0;
+    size_t runs = 0;
     do {
+        ++runs;
         std::pop_heap(queue_.begin(), queue_.end());
         const auto [first, index] = queue_.back();
         queue_.pop_back();
@@ -125,6 +134,8 @@ std::span<const RecordView> RingMerger::next_batch() {
         records += place_records(index, first, window, tickets, last_place);
         enqueue(index);
     } while (!queue_.empty() && place_of(queue_.front().first, window) < tickets);
+    // Only within one run are tickets known to differ. Two equal ones would hide a gap.
+    if (runs == 1 && records == last_place + 1) return std::span(batch_).first(records);
     return close_gaps(records, last_place + 1);
 }
 
@@ -158,7 +169,6 @@ size_t RingMerger::place_records(uint32_t index, Word first, Word window, size_t
 // The places of unpublished tickets hold no record, or one of an earlier batch, which its ring has passed.
 std::span<const RecordView> RingMerger::close_gaps(size_t records, size_t places) {
     const std::span batch = std::span(batch_).first(places);
-    if (records == places) return batch;
     const auto gaps = std::ranges::remove_if(
         batch, [&](const RecordView& record) { return record.end_position <= rings_[record.ring].passed; });
     // Two records had one ticket.

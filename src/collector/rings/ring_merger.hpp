@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <optional>
 #include <span>
 #include <vector>
@@ -38,6 +39,8 @@ public:
     std::optional<RecordView> find_after(const RecordView& after, ring::Kind kind) const;
 
 private:
+    using Instant = std::chrono::steady_clock::time_point;
+
     // A checked copy of a ring::RingHeader::Buffer.
     struct Buffer {
         const ring::Word* words = nullptr;
@@ -54,12 +57,13 @@ private:
         uint64_t passed = 0;    // of the first record that is in the current batch or in none
         uint64_t tail = 0;      // what the writer has been told
         uint64_t head = 0;
+        Instant woken;  // when its writer last had no need to wait
         mutable std::vector<Buffer> buffers;
 
         // Also learns the buffers that lead up to it.
         uint64_t load_head() const;
         const Buffer& buffer_at(uint64_t where) const;
-        void free_passed();
+        void free_passed(Instant now);
     };
     struct Waiting {
         ring::Word first;

@@ -6,6 +6,12 @@
 #include "ingest/table/live_table.hpp"
 
 namespace memreel::ingest {
+namespace {
+
+// In a page with fewer blocks, listing takes about as long as with this many, as each misses the cache.
+constexpr size_t kDensePageBlocks = 12;
+
+}  // namespace
 
 // Appends the blocks that were placed before a step, in address order.
 void LiveTable::append_blocks(Place place, const Region& region, Step before,
@@ -13,7 +19,8 @@ void LiveTable::append_blocks(Place place, const Region& region, Step before,
     const auto& pages = region.pages;
     for (const LivePage* page : pages) page->prefetch_index();
     for (size_t number = 0; number < pages.size(); ++number) {
-        if (number + 1 < pages.size()) pages[number + 1]->prefetch_entries();
+        if (number + 1 < pages.size() && pages[number + 1]->count() >= kDensePageBlocks)
+            pages[number + 1]->prefetch_entries();
         const uint64_t base = place.second + number * 16 * LivePage::kPositions;
         pages[number]->for_each([&](uint64_t position, const LivePage::Entry& entry) {
             if (entry.placed < before) blocks.push_back(block_of(place, base + 16 * position, entry));
@@ -67,7 +74,10 @@ bool LiveTable::list_some(size_t effort, std::vector<Block>& blocks) {
         size_t looked_at = 0;
         for (const auto end = append_neighbours(next, listed_before_, blocks); next != end; ++next) {
             next->second->set_aside = std::vector<Block>();
-            for (const LivePage* page : next->second->pages) looked_at += page->count();
+            for (const LivePage* page : next->second->pages) {
+                if (const size_t count = page->count(); count != 0)
+                    looked_at += std::max(count, kDensePageBlocks);
+            }
         }
         effort -= std::min(effort, std::max(looked_at, blocks.size() - earlier_blocks));
     }

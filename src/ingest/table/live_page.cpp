@@ -10,7 +10,8 @@ constinit LivePage LivePage::no_page;
 
 size_t LivePage::count() const {
     size_t blocks = 0;
-    for (const uint64_t word : occupied_) blocks += std::popcount(word);
+    // Without the processor's instruction, which the oldest lack, each of these is a call.
+    for (const uint64_t word : occupied_) blocks += word != 0 ? std::popcount(word) : 0;
     return blocks;
 }
 

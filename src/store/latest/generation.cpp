@@ -18,7 +18,7 @@ Generation::Generation(std::unique_ptr<Sink> sink, const Process& process, const
 
 void Generation::write_dropped(const Dropped& dropped, const DroppedSites& sites) {
     writer_.write_dropped(dropped, sites);
-    births_.reserve(dropped.first_step);
+    births_ = RankedSteps(dropped.first_step, cut_step_);
 }
 
 void Generation::add_among_survivors(Note note) {
@@ -26,8 +26,7 @@ void Generation::add_among_survivors(Note note) {
     add(std::move(note));
 }
 
-void Generation::end_prologue(Step cut_step) {
-    cut_step_ = cut_step;
+void Generation::end_prologue() {
     first_step_ = writer_.next_step();
     measure();
     prologue_bytes_ = bytes_;
@@ -35,9 +34,8 @@ void Generation::end_prologue(Step cut_step) {
 
 void Generation::add_survivor(const Survivor& block) {
     // The further pieces of a mapping are what remains of the first, and have its birth.
-    uint64_t age = 0;
-    if (!births_.empty() && births_.back() == block.birth)
-        age = static_cast<uint64_t>(births_.end() - std::ranges::lower_bound(births_, block.birth));
+    const uint64_t age =
+        births_.ends_with(block.birth) ? births_.size() - births_.count_below(block.birth) : 0;
     if (block.placed != block.birth) moved_[block.placed] = births_.size();
     births_.push_back(block.birth);
     const SiteId site = copier_(block.site);
@@ -53,7 +51,7 @@ void Generation::make_room() {
 
 Step Generation::step_in_file(Step step) const {
     if (step >= cut_step_) return step - cut_step_ + first_step_;
-    return static_cast<Step>(std::ranges::lower_bound(births_, step) - births_.begin());
+    return births_.count_below(step);
 }
 
 Block Generation::in_file(Block block) {
@@ -97,6 +95,7 @@ void Generation::close_chunk() {
 }
 
 bool Generation::add_to_census(std::span<const Block> blocks) {
+    for (const Block& block : blocks) births_.prefetch(block.birth);
     std::vector<Block> own(blocks.size());
     std::ranges::transform(blocks, own.begin(), [&](const Block& block) { return in_file(block); });
     unmeasured_bytes_ += kGenerousRowBytes * blocks.size();

@@ -4,6 +4,7 @@
 
 #include "model/snapshot.hpp"
 #include "store/latest/definition_copier.hpp"
+#include "store/latest/ranked_steps.hpp"
 #include "store/latest/survivors.hpp"
 
 namespace memreel::store {
@@ -19,12 +20,17 @@ public:
                const RunDefinitions& definitions);
 
     // For a Prologue, which comes first unless the file holds the run from its start.
-    void begin_prologue(Ticks cut_time) { first_time_ = cut_time; }
+    void begin_prologue(Step cut_step, Ticks cut_time) {
+        cut_step_ = cut_step;
+        first_time_ = cut_time;
+    }
     void write_dropped(const Dropped& dropped, const DroppedSites& sites);
     void add_survivor(const Survivor& block);
     void add_among_survivors(Note note);
-    void end_prologue(Step cut_step);
+    void end_prologue();
 
+    // Makes it quicker to add this row soon. Call it for a few thousand at a time.
+    void expect(const Row& row) const { births_.prefetch(row.block.birth); }
     void add(const Row& row);
     void add(Note note);
     void close_chunk();
@@ -61,7 +67,7 @@ private:
     Step cut_step_ = 0;    // in the run
     Step first_step_ = 0;  // the same place in the file
     Ticks first_time_ = 0;
-    std::vector<Step> births_;  // in the run, of the block of each row of the prologue
+    RankedSteps births_;  // in the run, of the block of each row of the prologue
     absl::flat_hash_map<Step, Step>
         moved_;  // the rows of those that were placed later than born, by `placed`
 

@@ -45,7 +45,10 @@ LatestWriter::LatestWriter(std::unique_ptr<Sink> sink, const Process& process, c
 }
 
 void LatestWriter::take(std::span<const Row> rows, std::span<const Note> notes) {
-    for_each_file([](Generation& file) { file.definitions().catch_up(); });
+    for_each_file([&](Generation& file) {
+        file.definitions().catch_up();
+        for (const Row& row : rows) file.expect(row);
+    });
     auto note = notes.begin();
     size_t applied = 0;  // to the survivors, who take many rows at a time
     for (size_t index = 0; index < rows.size(); ++index) {

@@ -6,6 +6,7 @@ std::unique_ptr<Generation> OpeningFile::catch_up(size_t effort) {
     file_->definitions().catch_up();
     if (prologue_ && !prologue_->write_some(effort)) return nullptr;
     prologue_.reset();
+    for (size_t row = 0; row < std::min(effort, rows_.size()); ++row) file_->expect(rows_[row]);
     for (;; --effort) {
         for (; !actions_.empty() && actions_.front().first == rows_written_; actions_.pop_front())
             actions_.front().second(*file_);

@@ -30,7 +30,7 @@ Prologue::Prologue(Generation& file, Cut cut, Survivors& survivors, const Catalo
       kept_by_site_(run_catalog.sites.size()) {
     dropped_.first_time = cut_.time;
     kept_events_ = dropped_.first_step = cut_.standing_notes.size() + (cut_.old_blocks ? 2 : 1);
-    file_.begin_prologue(cut_.time);
+    file_.begin_prologue(cut_.step, cut_.time);
 }
 
 bool Prologue::write_some(size_t effort) {
@@ -86,7 +86,7 @@ void Prologue::finish() {
         file_.add(std::move(note));
     }
     file_.add(Note{.kind = NoteKind::kFirstKept, .time = cut_.time});
-    file_.end_prologue(cut_.step);
+    file_.end_prologue();
 }
 
 DroppedSites Prologue::dropped_sites() {

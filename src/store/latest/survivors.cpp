@@ -6,10 +6,13 @@ namespace memreel::store {
 namespace {
 
 constexpr size_t kSegmentBlocks = 4096;
+// Sweeps look at three blocks for each end, on average.
+constexpr size_t kMaxSweptPerRow = 6;
 
 }  // namespace
 
 void Survivors::apply(std::span<const Row> rows) {
+    sweepable_blocks_ = kSegmentBlocks + kMaxSweptPerRow * rows.size();
     origins_.resize(rows.size());
     is_live_.assign(rows.size(), 0);
     for (size_t index = 0; index < rows.size(); ++index) {
@@ -65,6 +68,9 @@ void Survivors::end(Step placed) {
     Segment& segment = segments_[number];
     segment.ended.push_back(placed);
     if (is_frozen_ || segment.ended.size() < segment.blocks.size() / 3) return;
+    // Ends at random bring all segments here at once. Those that are put off come back with their next end.
+    if (segment.ended.size() < segment.blocks.size() && segment.blocks.size() > sweepable_blocks_) return;
+    sweepable_blocks_ -= std::min(sweepable_blocks_, segment.blocks.size());
     sweep(segment, segment.ended.size());
     if (number == 0 || segments_[number - 1].blocks.size() + segment.blocks.size() > kSegmentBlocks / 2)
         return;
@@ -77,7 +83,11 @@ void Survivors::end(Step placed) {
 // Takes out the blocks of the first `ends` ends.
 void Survivors::sweep(Segment& segment, size_t ends) {
     const auto last = segment.ended.begin() + static_cast<ptrdiff_t>(ends);
-    std::sort(segment.ended.begin(), last);
+    if (ends == segment.blocks.size()) {
+        segment.blocks.clear();
+    } else {
+        std::sort(segment.ended.begin(), last);
+    }
     auto ended = segment.ended.begin();
     auto kept = segment.blocks.begin();
     for (const Survivor& block : segment.blocks) {

@@ -57,6 +57,7 @@ private:
     std::vector<Step>
         firsts_;              // by segment: no earlier block is in it, and no later one in the segment before
     bool is_frozen_ = false;  // for a Listing
+    size_t sweepable_blocks_ = 0;   // in the rest of the batch
     std::vector<Origin> origins_;   // by row of the batch
     std::vector<uint8_t> is_live_;  // by row of the batch
     Origin released_;               // of the block that the next rows may move or split

@@ -36,7 +36,8 @@ private:
         size_t count = 0;
         size_t bytes = 0;
 
-        void add_run(std::vector<std::pair<SiteId, SiteTotal>> run);
+        template <class TakeFigures>
+        void add_run(std::vector<SiteId> sites, const CatalogBuilder& definitions, TakeFigures take_figures);
     };
 
     size_t max_retired_bytes_;
