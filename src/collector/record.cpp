@@ -117,7 +117,7 @@ RecordResult record(const RecordOptions& options,
     RecordingContext context(options, *destination, recorder.path());
 
     const std::string program = find_program(options.command.front());
-    const std::optional<Unrecordable> reason = why_unrecordable(program);
+    const std::optional<Unrecordable> reason = why_unrecordable(program, getpid());
     if (reason) context.warn_once(reason->message);
     context.allocators.check_program(program);
     std::map<std::string, std::string> variables = relay.variables();

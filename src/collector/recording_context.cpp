@@ -1,5 +1,7 @@
 #include "collector/recording_context.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <random>
 
@@ -67,7 +69,8 @@ std::string RecordingContext::why_not_recorded(const std::string& path, ring::Sk
     const auto [known, is_new] = unrecordable_.try_emplace({path, skip_reason});
     if (!is_new) return known->second;
     const std::optional<Unrecordable> reason =
-        skip_reason == ring::SkipReason::kNone ? why_unrecordable(path) : cut_off(path);
+        skip_reason == ring::SkipReason::kNone ? why_unrecordable(path, options.attach_pid.value_or(getpid()))
+                                               : cut_off(path);
     if (reason) known->second = reason->message;
     return known->second;
 }

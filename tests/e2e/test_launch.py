@@ -109,6 +109,12 @@ class UnrecordablePrograms(MemreelTest):
         self.assertEqual(result.stdout, run(command, self.folder).stdout)
         self.assertIn("setuid", result.stderr)
 
+        # The kernel then ignores the bit, as in many services and containers.
+        without_privileges = ["setpriv", "--no-new-privs", MEMREEL, "record", "-o", "t.reel", "--"]
+        for launcher in [[], ["env"]]:
+            self.assertNotIn("setuid", run([*without_privileges, *launcher, *command], self.folder).stderr)
+            self.assertGreater(self.info(self.traces()[-1])["allocations"], 0)
+
     def test_ordinary_program_gets_no_such_message(self):
         program = self.build("hold.c")
         for launcher in [[], [self.build("launcher.c"), "clone", "here"]]:

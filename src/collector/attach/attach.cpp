@@ -28,6 +28,8 @@ constexpr int kRestPerAttempt = 3;
 constexpr auto kMinRestBetweenAttempts = std::chrono::milliseconds(50);
 constexpr auto kMaxRestBetweenAttempts = std::chrono::milliseconds(500);
 
+constexpr char kOutdated[] = "it keeps changing its program, or another memreel is attaching to it";
+
 std::string time_since(Stopwatch::time_point start) {
     return format_seconds(std::chrono::duration<double>(Stopwatch::now() - start).count());
 }
@@ -57,12 +59,19 @@ public:
         };
         std::optional<std::string> obstacle;
         std::optional<ring::Report> report;
-        target_.while_stopped([&](StoppedThreads& threads) {
-            obstacle = reach_safe_points(threads);
-            if (!obstacle) report = borrow_thread(threads);
-            if (report) obstacle = obstacle_in(*report);
-            if (report && !obstacle) hook_and_list(threads, *report);
-        });
+        bool is_safe = false;
+        try {
+            target_.while_stopped([&](StoppedThreads& threads) {
+                obstacle = reach_safe_points(threads);
+                is_safe = !obstacle;
+                if (is_safe) report = borrow_thread(threads);
+                if (report) obstacle = obstacle_in(*report);
+                if (report && !obstacle) hook_and_list(threads, *report);
+            });
+        } catch (const Error&) {
+            if (is_safe || !target_.memory.is_gone()) throw;
+            return kOutdated;
+        }
         // The errand needs a lock that one of the others holds.
         if (!obstacle && !report) {
             report = errand_->await_report();
@@ -117,14 +126,10 @@ private:
 
     std::optional<std::string> reach_safe_points(StoppedThreads& threads) {
         if (threads.contexts().empty()) throw Error("it has ended");
-        const auto why_outdated = [&]() -> std::optional<std::string> {
-            if (target_.is_current()) return std::nullopt;
-            return "it keeps changing its program, or another memreel is attaching to it";
-        };
         // The stacks of another program would make no sense.
-        if (target_.memory.is_gone()) return why_outdated();
+        if (target_.memory.is_gone()) return kOutdated;
         if (std::optional<std::string> obstacle = safe_points_.prepare_for_errand(threads)) return obstacle;
-        if (std::optional<std::string> obstacle = why_outdated()) return obstacle;
+        if (!target_.is_current()) return kOutdated;
         errand_->briefing().forbidden_calls = check_seccomp(target_, plan_.options.ignore_seccomp);
         target_.shortage.check();
         return std::nullopt;

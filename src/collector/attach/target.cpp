@@ -149,10 +149,15 @@ bool Target::is_current() const {
 }
 
 void Target::while_stopped(const std::function<void(StoppedThreads&)>& work, Patience patience) const {
+    // Another program has no finisher, so a stop would cut its transfers short.
+    const auto check_program = [&] {
+        if (memory.is_gone()) throw Error(kMemoryIsGone);
+    };
     StoppedThreads::during(
         {.pid = pid,
          .finisher = {finisher, finisher.begin + file.finisher.entry},
-         .disk_patience = std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000)},
+         .disk_patience = std::chrono::milliseconds(patience == Patience::kShort ? 30 : 2000),
+         .last_check = check_program},
         work);
 }
 

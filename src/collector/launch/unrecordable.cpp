@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "collector/launch/preload.hpp"
 #include "collector/machine.hpp"
+#include "collector/proc.hpp"
 #include "ring/static_note.hpp"
 #include "symbols/elf/elf_file.hpp"
 
@@ -17,13 +18,14 @@ namespace {
 constexpr int kMaxInterpreters = 4;  // as in the kernel
 
 // The loader ignores LD_PRELOAD in a program that gains privileges.
-bool gains_privileges(const File& file) {
+bool gains_privileges(const File& file, uint32_t launcher) {
     struct stat status {};
     struct statvfs mount {};
     if (fstat(file.descriptor(), &status) != 0 || fstatvfs(file.descriptor(), &mount) != 0) return false;
     if ((mount.f_flag & ST_NOSUID) != 0) return false;
-    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
-           ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) ||
+    const bool changes_id = ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+                            ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid());
+    return (changes_id && status_field(launcher, "NoNewPrivs") != "1") ||
            (getuid() != 0 && fgetxattr(file.descriptor(), "security.capability", nullptr, 0) > 0);
 }
 
@@ -63,12 +65,13 @@ Unrecordable unrecordable(const std::string& path, std::string_view cause, std::
     return {fmt::format("{} {}, so its memory cannot be recorded. {}.", path, cause, cure), rejects_preload};
 }
 
-std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
+std::optional<Unrecordable> inspect(const std::string& path, uint32_t launcher, int interpreters) {
     const File file(path, O_RDONLY | O_NONBLOCK);
     if (const std::string line = file.read_at(0, 256); line.starts_with("#!")) {
         const size_t begin = line.find_first_not_of(" \t", 2);
         if (begin == std::string::npos || interpreters == kMaxInterpreters) return std::nullopt;
-        return inspect(line.substr(begin, line.find_first_of(" \t\n", begin) - begin), interpreters + 1);
+        return inspect(line.substr(begin, line.find_first_of(" \t\n", begin) - begin), launcher,
+                       interpreters + 1);
     }
     const std::unique_ptr<symbols::ElfFile> elf = symbols::ElfFile::open(path);
     GElf_Ehdr header{};
@@ -83,7 +86,7 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
                          "Link it dynamically, or with this option: {}",
                          path, static_link_option())}};
     }
-    if (gains_privileges(file)) {
+    if (gains_privileges(file, launcher)) {
         return unrecordable(path, "is setuid, setgid or has capabilities",
                             "Record a copy of it, as the user that it needs to be");
     }
@@ -92,9 +95,9 @@ std::optional<Unrecordable> inspect(const std::string& path, int interpreters) {
 
 }  // namespace
 
-std::optional<Unrecordable> why_unrecordable(const std::string& path) {
+std::optional<Unrecordable> why_unrecordable(const std::string& path, uint32_t launcher) {
     try {
-        return inspect(path, 0);
+        return inspect(path, launcher, 0);
     } catch (const Error&) {
         // A file that cannot be read is no verdict: exec will fail, or the program will be seen not to
         // connect.

@@ -69,7 +69,7 @@ std::optional<UnrecordedProcess> RecorderLoans::serve(const Greeting& greeting, 
         return std::nullopt;
     }
     // It would not load the copy, and would pass the path on to its children when the file is long gone.
-    if (const auto reason = why_unrecordable(binary_in_root_of(greeting.pid, greeting.text))) {
+    if (const auto reason = why_unrecordable(binary_in_root_of(greeting.pid, greeting.text), greeting.pid)) {
         const std::string root = fmt::format("/proc/{}/root", greeting.pid);
         return UnrecordedProcess{UnrecordedProcess::Kind::kUnrecordable, greeting.text,
                                  absl::StrReplaceAll(reason->message, {{root, ""}})};
