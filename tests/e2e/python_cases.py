@@ -149,7 +149,9 @@ class Cases:
                 for line, size in expected.items():
                     # Debugging adds a header to each block that malloc sees.
                     share = 0.08 if "debug" in allocator else 0.005
-                    self.assertAlmostEqual(recorded[line], size, delta=size * share, msg=f"line {line}")
+                    # pymalloc's map of its arenas needs another node if they happen to cross a 16 GiB line.
+                    extra = recorded[line] - size
+                    self.assertLessEqual(min(abs(extra), abs(extra - 131072)), size * share, f"line {line}")
                 in_python = bytes_under(self.stacks("--at", "end", "--heap", "python"), "build")
                 self.assertEqual(in_python > 1_000_000, allocator != "malloc")
 

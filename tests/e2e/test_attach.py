@@ -99,6 +99,14 @@ for line in sys.stdin:
         self.assertIn("heap (live and free)", self.memreel("report", "t.reel").stdout)
         self.assertIn("A cache seems to grow", self.memreel("growth", "t.reel").stdout)
 
+    def test_resident_memory_is_sampled_at_the_detach(self):
+        with self.obedient() as program:
+            for flags in [], ["--snapshot", "none"]:
+                with self.attached(program.pid, *flags):
+                    program.do(*["hold 10"] * 20)
+                memory = json.loads(self.memreel("rss", "t.reel", "--at", "end", "--json").stdout)
+                self.assertEqual(memory["heap_bytes"], self.info()["end_bytes"])
+
     def test_lifetimes_leaves_out_the_old_blocks_whose_age_is_not_known(self):
         with self.obedient() as program:
             with self.attached(program.pid):

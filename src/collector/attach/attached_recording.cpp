@@ -123,7 +123,7 @@ private:
 
     void take_snapshot(uint32_t pid, Image& image) {
         std::future<SnapshotSummary> snapshot;
-        image.call([&](ImageRecording& recording) { snapshot = recording.snapshot_at_detach(); }).wait();
+        image.call([&](ImageRecording& recording) { snapshot = recording.prepare_detach(); }).wait();
         if (snapshot.valid()) snapshots_.emplace_back(pid, std::move(snapshot));
     }
 

@@ -169,6 +169,11 @@ Receipt ImageRecording::serve(const ControlRequest& request) {
     return receipt;
 }
 
+std::future<SnapshotSummary> ImageRecording::prepare_detach() {
+    scan_and_resume(ResidencyMonitor::Occasion::kRoutine);
+    return snapshots_.at_detach();
+}
+
 void ImageRecording::list_old_blocks(AttachedProcess process) {
     std::ranges::copy(rings_.private_areas(), std::back_inserter(process.recorder_areas));
     const OldHeap old = list_old_heap(process);

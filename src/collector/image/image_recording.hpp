@@ -38,7 +38,8 @@ public:
     // not.
     void list_old_blocks(AttachedProcess process);
     // The result is that of Snapshotter::at_detach.
-    std::future<SnapshotSummary> snapshot_at_detach() { return snapshots_.at_detach(); }
+    // Takes the last residency sample and the snapshot, which the exit would have had.
+    std::future<SnapshotSummary> prepare_detach();
     void write_caveat(const std::string& text) { ingest_.write_caveat(text); }
     ImageAllocators& allocators() { return allocators_; }
     // Does what can wait until the program has been served. Returns the time until the next turn.
