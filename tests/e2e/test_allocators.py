@@ -64,6 +64,19 @@ class LinkedIn(AllocatorTest):
         self.assertIn("has inlined malloc into functions of", self.record(self.build("own_malloc.c")).stderr)
         self.memreel("check", "t.reel", "--max-peak", "1G", status=2)
 
+    def test_a_forked_child_names_what_its_parent_cannot_see(self):
+        (self.folder / "forks.c").write_text(
+            "#include <sys/wait.h>\n#include <unistd.h>\n"
+            "__attribute__((constructor)) static void run_twice(void) { if (fork()) wait(0); }"
+        )
+        jemalloc = "-s -Wl,-u,malloc -l:libjemalloc_pic.a -lm -lstdc++"
+        for source, flags in ("own_malloc.c", ""), ("hold.c", jemalloc):
+            with self.subTest(source):
+                self.record(self.build(source, f"forks.c {flags}"), "1")
+                parent, child = (self.info(trace)["caveats"] for trace in self.traces())
+                self.assertTrue(parent)
+                self.assertEqual(child, parent)
+
     def test_a_plugin_is_patched_before_its_constructor_and_leaves_nothing_behind(self):
         self.build("allocators/plugin_host.c", "-shared -fPIC -DPLUGIN", "plugin.so")
         self.record(self.build("allocators/plugin_host.c"))

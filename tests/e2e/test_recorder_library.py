@@ -29,10 +29,10 @@ class RecorderLibrary(MemreelTest):
 
     def test_says_what_another_namespace_hides(self):
         for call, expected in [("dlopen(", False), ("dlmopen(ctypes.c_long(-1), ", True)]:
-            self.record(
-                sys.executable, "-c", f"import ctypes; assert ctypes.CDLL(None).{call}b'libm.so.6', 2)"
-            )
-            self.assertEqual("dlmopen" in "".join(self.info()["caveats"]), expected)
+            load = f"assert ctypes.CDLL(None).{call}b'libm.so.6', 2)"
+            self.record(sys.executable, "-c", f"import ctypes, os; {load}; os.fork() and os.wait()")
+            said = ["".join(self.info(trace)["caveats"]).count("dlmopen") for trace in self.traces()]
+            self.assertEqual(said, [expected] * 2)
 
     def test_strict_seccomp_loses_events_and_not_the_program(self):
         # The kernel refuses strict mode to a process that has a filter already, as in most containers.

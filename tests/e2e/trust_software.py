@@ -56,13 +56,16 @@ CHROMIUM = """--headless --disable-gpu --disable-quic --no-first-run --disable-b
 
 
 class Software(MemreelTest):
-    def check(self, *command, **options):
-        alone = self.assert_status(run(command, self.folder, **options), 0)
+    def check(self, *command):
+        self.check_output_and_stacks(*command)
+        self.assert_sound()
+
+    def check_output_and_stacks(self, *command):
+        alone = self.assert_status(run(command, self.folder), 0)
         self.assertTrue(alone.stdout)
-        result = self.record(*command, flags=["--check-unwinder"], **options)
+        result = self.record(*command, flags=["--check-unwinder"])
         self.assertEqual(result.stdout, alone.stdout)
         self.assert_unwinders_agree(result.stderr, at_least=1000)
-        self.assert_sound()
 
     def test_python_with_threads_and_multiprocessing(self):
         (self.folder / "pool.py").write_text(MULTIPROCESSING)
@@ -107,7 +110,15 @@ class Software(MemreelTest):
     def test_chromium(self):
         (self.folder / "page.html").write_text("<body><script>document.body.append(6 * 7)</script>")
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-        self.check("chromium", *CHROMIUM, *sandbox, (self.folder / "page.html").as_uri())
+        self.check_output_and_stacks("chromium", *CHROMIUM, *sandbox, (self.folder / "page.html").as_uri())
+        # A few of its blocks go through functions that it does not export, and the trace must say so.
+        for trace in self.traces():
+            info = self.info(trace)
+            self.memreel("verify", trace)
+            self.assertTrue(info["complete"], trace.name)
+            self.assertLessEqual(info["anomalies"], info["events"] / 1000, trace.name)
+            if info["anomalies"]:
+                self.assertIn("or count as anomalies", " ".join(info["caveats"]), trace.name)
 
 
 class AgainstValgrind(MemreelTest):

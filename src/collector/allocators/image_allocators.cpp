@@ -31,6 +31,20 @@ bool has_shadow_stack(uint32_t pid) {
 
 }  // namespace
 
+ImageAllocators::ImageAllocators(Parts parts, const AllocatorFacts* inherited) : parts_(std::move(parts)) {
+    if (inherited == nullptr) return;
+    environment_ = inherited->environment;
+    for (const AllocatorCaveat& caveat : inherited->caveats) say(caveat);
+    for (const Note& note : inherited->hooked) parts_.ingest.note(hooked_.emplace_back(note));
+    for (const Found& found : inherited->unsearched) unsearched_.push_back({found, std::nullopt});
+}
+
+std::shared_ptr<const AllocatorFacts> ImageAllocators::facts_for_child() const {
+    AllocatorFacts facts{caveats_, hooked_, {}, environment_};
+    for (const Unsearched& module : unsearched_) facts.unsearched.push_back(module.found);
+    return std::make_shared<const AllocatorFacts>(std::move(facts));
+}
+
 void ImageAllocators::answer(const RecordView& record) {
     const ring::ModuleQuery query{record[0], record[1], record[2], record[3],
                                   record[4], record[5], record[6], record[7]};
@@ -126,10 +140,16 @@ void ImageAllocators::adopt(const std::string& path, const Found& found, const s
 }
 
 void ImageAllocators::note_hooked(const std::string& path, const Found& found) {
-    for (const std::string& name : found->allocators.malloc_names)
-        parts_.ingest.note({.kind = NoteKind::kAllocator,
-                            .value = path == parts_.process.executable ? 1U : 0U,
-                            .text = name});
+    for (const std::string& name : found->allocators.malloc_names) {
+        const Note note{
+            .kind = NoteKind::kAllocator, .value = path == parts_.process.executable ? 1U : 0U, .text = name};
+        parts_.ingest.note(note);
+        // A plugin may be loaded again and again.
+        const auto is_same = [&](const Note& known) {
+            return known.text == name && known.value == note.value;
+        };
+        if (std::ranges::none_of(hooked_, is_same)) hooked_.push_back(note);
+    }
 }
 
 void ImageAllocators::reply(const ring::ModuleQuery& query, size_t functions) {
@@ -206,6 +226,7 @@ void ImageAllocators::say(const AllocatorCaveat& caveat) {
     if (!said_.insert(caveat.text).second ||
         (!caveat.unless_variable.empty() && has_setting(environment(), caveat)))
         return;
+    caveats_.push_back(caveat);
     parts_.ingest.write_caveat(caveat.text, caveat.kind);
     parts_.warn(caveat.text);
 }

@@ -11,6 +11,15 @@
 
 namespace memreel::collector {
 
+// What an image knows of its modules' allocators. A forked child has the same modules and asks about none, so
+// it takes this over.
+struct AllocatorFacts {
+    std::vector<AllocatorCaveat> caveats;
+    std::vector<Note> hooked;
+    std::vector<std::shared_ptr<const AllocatorFinder::Result>> unsearched;
+    std::optional<std::string> environment;
+};
+
 // Answers one image's questions about its modules, and says in its trace what cannot be hooked.
 // ring/linked_allocators.hpp has the protocol.
 class ImageAllocators {
@@ -24,7 +33,10 @@ public:
         std::function<void(const std::string&)> warn;
     };
 
-    explicit ImageAllocators(Parts parts) : parts_(std::move(parts)) {}
+    // `inherited` may be null.
+    ImageAllocators(Parts parts, const AllocatorFacts* inherited);
+
+    std::shared_ptr<const AllocatorFacts> facts_for_child() const;
 
     // For a kModuleQuery record.
     void answer(const RecordView& record);
@@ -67,6 +79,8 @@ private:
     bool has_noted_musl_ = false;
     bool has_named_missing_pools_ = false;
     std::set<std::string> said_;
+    std::vector<AllocatorCaveat> caveats_;  // of those, the ones that apply
+    std::vector<Note> hooked_;
     size_t modules_checked_ = 0;
 };
 

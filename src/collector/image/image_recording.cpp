@@ -27,7 +27,8 @@ ImageRecording::ImageRecording(RecordingContext& context, SharedRings& rings, Cl
       inherited_heap_(inherited ? inherited->heap : nullptr),
       code_(ingest, context.symbolizer, std::move(access.code)),
       allocators_({context.allocators, rings, context.doorbell.bell().plain_modules, ingest, process,
-                   std::bind_front(&RecordingContext::warn_once, &context)}),
+                   std::bind_front(&RecordingContext::warn_once, &context)},
+                  inherited ? inherited->allocators.get() : nullptr),
       drain_(rings, clock, ingest, code_, std::move(inherited),
              {std::bind_front(&ImageRecording::publish_fork, this),
               std::bind_front(&ChildCaveats::runs_program, &children_),
@@ -125,6 +126,7 @@ void ImageRecording::scan_and_resume(ResidencyMonitor::Occasion occasion) {
 void ImageRecording::publish_fork(uint64_t serial, ForkPoint point) {
     if (!context_.options.follow_children) return;
     point.heap = snapshots_.heap_for_child();
+    point.allocators = allocators_.facts_for_child();
     lineage_.publish_fork(serial, std::move(point));
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 namespace memreel::collector {
 
 class InheritedHeap;
+struct AllocatorFacts;
 
 // What a forked child's trace takes over from its parent's.
 struct ForkPoint {
@@ -21,6 +23,8 @@ struct ForkPoint {
     HeapNames heap_names;
     std::vector<std::pair<std::string, std::string>> scopes;  // of the forking thread, outermost first
     std::shared_ptr<const InheritedHeap> heap;                // null unless the user has asked for snapshots
+    std::shared_ptr<const AllocatorFacts> allocators;
+    std::set<std::string> caveats;  // of the recorder, which gives each only once
 };
 
 }  // namespace memreel::collector

@@ -15,6 +15,7 @@ ProcessTranslator::ProcessTranslator(ingest::Ingest& ingest, CodeMap& code, cons
       listener_(std::move(listener)) {
     if (!inherited) return;
     inherited_bytes_ = inherited->live_bytes;
+    for (const std::string& text : inherited->caveats) add_caveat(text);
     for (const auto& [kind, text] : inherited->scopes)
         inherited_scope_ = ingest.definitions().scope(inherited_scope_, kind, text);
 }
@@ -56,6 +57,7 @@ void ProcessTranslator::fork(const RecordView& record, const ThreadState& thread
         point.scopes.emplace_back(catalog[catalog[scope].kind], catalog[catalog[scope].text]);
     }
     std::ranges::reverse(point.scopes);
+    point.caveats = caveats_;
     listener_.forked(record[0], std::move(point));
 }
 
@@ -65,7 +67,13 @@ void ProcessTranslator::exec(const RecordView& record) {
     listener_.runs_program(path, static_cast<ring::SkipReason>(record[0]));
 }
 
-void ProcessTranslator::caveat(const RecordView& record) { ingest_.write_caveat(record.text(0)); }
+void ProcessTranslator::caveat(const RecordView& record) { add_caveat(record.text(0)); }
+
+// The recorder has only a few texts, unless the program has overwritten them.
+void ProcessTranslator::add_caveat(const std::string& text) {
+    constexpr size_t kMaxCaveats = 64;
+    if (caveats_.size() < kMaxCaveats && caveats_.insert(text).second) ingest_.write_caveat(text);
+}
 
 void ProcessTranslator::mark(const RecordView& record, ThreadState& thread) {
     ++marks_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "collector/rings/clock.hpp"
 #include "collector/translate/heap_translator.hpp"
@@ -36,6 +37,7 @@ public:
 
 private:
     void name_thread(NoteKind kind, const std::string& name, ThreadState& thread);
+    void add_caveat(const std::string& text);
 
     ingest::Ingest& ingest_;
     CodeMap& code_;
@@ -45,6 +47,7 @@ private:
     Listener listener_;
     uint64_t marks_ = 0;
     uint64_t inherited_bytes_ = 0;
+    std::set<std::string> caveats_;
     ScopeId inherited_scope_{};  // for a forked child's first thread
 };
 
