@@ -208,6 +208,8 @@ void LatestWriter::write_caveat(std::string_view text, CaveatKind kind) {
 ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentArea> areas,
                                                uint64_t most_resident_bytes,
                                                std::optional<PageStates> states) {
+    // First, as this may be the sample at the exit, which a file that began after it would lack.
+    advance(time_);
     uint64_t bytes = kGenerousSectionBytes;
     for (const ResidentArea& area : areas) bytes += area.name.size() + 4 * (area.runs.size() + 2);
     for_each_file_begun([&](Generation& file) { file.count_unmeasured(bytes); });
@@ -221,7 +223,6 @@ ResidencySummary LatestWriter::write_residency(Ticks time, std::vector<ResidentA
         shown_->writer().write_residency(time, std::move(areas), most_resident_bytes, states);
     summary.step = step_;
     figures_.saw_resident(summary.program_bytes());
-    advance(time_);
     return summary;
 }
 
