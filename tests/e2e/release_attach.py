@@ -78,7 +78,7 @@ class Endurance(AttachTest):
                 self.attach_in_rounds(busy, max(ROUNDS // 50, 1))
 
     def test_other_allocators_under_load(self):
-        for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2":
+        for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so":
             with self.subTest(library), self.busy(*JOBS, "churn", env={"LD_PRELOAD": library}) as busy:
                 self.attach_in_rounds(busy, max(ROUNDS // 20, 3))
 

@@ -69,7 +69,7 @@ for line in sys.stdin:
             self.assertIsNone(program.poll())
 
     def test_other_allocators(self):
-        for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2":
+        for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so":
             with self.subTest(library), self.obedient(env={"LD_PRELOAD": library}) as program:
                 with self.attached(program.pid):
                     program.do("hold 1000", "each", "extensions", "thread", "free_old")

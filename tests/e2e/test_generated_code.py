@@ -12,7 +12,8 @@ class GeneratedCode(MemreelTest):
         return self.record(*launcher, program, *arguments, **options).stdout.strip()
 
     def stack(self, function="called_back"):
-        ((frames, _),) = matching(self.live_stacks(), function)
+        # The libgcc of GCC 13 and later allocates below it, when --check-unwinder calls that.
+        (frames,) = [frames for frames, _ in matching(self.live_stacks(), function) if frames[-1] == function]
         return frames
 
     def report(self):

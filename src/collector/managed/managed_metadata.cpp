@@ -1,7 +1,6 @@
 #include "collector/managed/managed_metadata.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 
 #include "ring/managed.hpp"
 
@@ -23,7 +22,11 @@ void define(Id& id, std::vector<Entry>& table, Entry entry) {
 std::string bytes_of_mvid(std::string mvid) {
     std::erase_if(mvid,
                   [](char letter) { return !absl::ascii_isxdigit(static_cast<unsigned char>(letter)); });
-    return absl::HexStringToBytes(mvid);
+    // Abseil's function for this is deprecated, and Debian 12's release lacks its successor.
+    std::string bytes(mvid.size() / 2, '\0');
+    for (size_t index = 0; index < bytes.size(); ++index)
+        bytes[index] = static_cast<char>(std::stoi(mvid.substr(2 * index, 2), nullptr, 16));
+    return bytes;
 }
 
 }  // namespace

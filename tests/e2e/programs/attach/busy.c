@@ -90,14 +90,20 @@ static void load_library(Counts* counts) {
     usleep(1000);
 }
 
+// Since glibc 2.41, fork blocks all signals. A SIGCHLD that came meanwhile would end another thread's wait,
+// with or without memreel. So the child ends only when its parent is back.
 static void fork_child(Counts* counts) {
+    int parent_is_back[2];
+    if (pipe(parent_is_back) != 0) abort();
     const pid_t child = fork();
+    close(parent_is_back[1]);
     if (child == 0) {
         // Where Yama is on, memreel could not detach from it otherwise.
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         free(malloc(100));
-        _exit(42);
+        _exit(read(parent_is_back[0], &(char){0}, 1) <= 0 ? 42 : 1);
     }
+    close(parent_is_back[0]);
     int status = 0;
     if (waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) != 42)
         ++counts->faults;
