@@ -82,7 +82,8 @@ class Crashes(QuestionsTest):
     def crash(self, mode, *flags):
         self.assertIn(
             self.record("./questions", mode, flags=flags, status=None).returncode,
-            [-signal.SIGABRT, 128 + signal.SIGABRT],
+            # Which one a bad free gets depends on the release of glibc.
+            [-signal.SIGABRT, 128 + signal.SIGABRT, 128 + signal.SIGSEGV],
         )
         return self.memreel("report", "t.reel").stdout
 

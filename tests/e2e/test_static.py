@@ -55,6 +55,7 @@ class Static(LibcTest):
     def test_a_programs_own_wrapper_wins_and_is_reported(self):
         (self.folder / "own.c").write_text(
             "void* __real_malloc();"
+            "long write(int, const void*, unsigned long);"
             'void* __wrap_malloc(long n) { write(1, "", n == 100); return __real_malloc(n); }'
         )
         result = self.record(self.build("hold.c", f"-w -static own.c {STATIC_OPTION}"), "100")

@@ -45,6 +45,16 @@ bool decompress(uint32_t method, std::string_view packed, char* out, size_t size
 
 }  // namespace
 
+// Older releases of libdw read a section's data, and newer ones its raw data.
+void replace_contents(Elf_Scn* section, void* bytes, size_t size) {
+    for (Elf_Data* data : {elf_getdata(section, nullptr), elf_rawdata(section, nullptr)}) {
+        if (data == nullptr) continue;
+        data->d_buf = bytes;
+        data->d_size = size;
+        data->d_type = ELF_T_BYTE;
+    }
+}
+
 DebugSections::DebugSections(ElfFile& file) {
     for (const ElfSection& section : file.sections()) {
         if (!section.name.starts_with(".debug_") || section.header.sh_type == SHT_NOBITS) continue;
@@ -62,7 +72,7 @@ DebugSections::DebugSections(ElfFile& file) {
 }
 
 void DebugSections::use_gnu_references(const ElfFile& file) {
-    Elf_Data* abbreviations = inflated_.contents(file, ".debug_abbrev");
+    const Elf_Data* abbreviations = inflated_.contents(file, ".debug_abbrev");
     if (abbreviations == nullptr) return;
     std::vector<std::span<char>> units;
     for (const char* name : {".debug_info", ".debug_types"}) {
@@ -70,8 +80,9 @@ void DebugSections::use_gnu_references(const ElfFile& file) {
             units.emplace_back(static_cast<char*>(data->d_buf), data->d_size);
     }
     abbreviations_ = with_gnu_references(bytes_of(abbreviations), units);
-    abbreviations->d_buf = abbreviations_.data();
-    abbreviations->d_size = abbreviations_.size();
+    const ElfSection* section = file.section(".debug_abbrev");
+    replace_contents((section != nullptr ? section : file.section(".zdebug_abbrev"))->handle,
+                     abbreviations_.data(), abbreviations_.size());
 }
 
 Elf_Data* InflatedSections::contents(const ElfFile& file, std::string_view name) {
@@ -108,9 +119,7 @@ void InflatedSections::inflate(const ElfFile& file, const ElfSection& section) {
     if (bytes == nullptr) throw Error("section {} of {} does not fit in memory", section.name, file.path());
     if (!decompress(header.ch_type, packed, bytes, header.ch_size)) throw damaged();
     bytes[header.ch_size] = '\0';
-    data->d_buf = bytes;
-    data->d_size = header.ch_size;
-    data->d_type = ELF_T_BYTE;
+    replace_contents(section.handle, bytes, header.ch_size);
 }
 
 }  // namespace memreel::symbols

@@ -11,6 +11,9 @@
 
 namespace memreel::symbols {
 
+// Has libdw find these bytes in the section. They must outlive it.
+void replace_contents(Elf_Scn* section, void* bytes, size_t size);
+
 // Holds the contents of compressed sections, which must not outlive it.
 class InflatedSections {
 public:

@@ -167,11 +167,8 @@ std::optional<Dwarf_Die> SplitUnits::join(Dwarf_Die skeleton, const SectionList&
     stand_in.image = elf_image_of(sections);
     stand_in.elf.reset(elf_memory(stand_in.image.data(), stand_in.image.size()));
     for (size_t index = 0; index < std::size(kSharedSections); ++index) {
-        Elf_Data* data = elf_getdata(elf_getscn(stand_in.elf.get(), first_shared + index), nullptr);
-        const Elf_Data* real = inflated_.contents(file_, kSharedSections[index]);
-        if (data == nullptr || real == nullptr) continue;
-        data->d_buf = real->d_buf;
-        data->d_size = real->d_size;
+        if (const Elf_Data* real = inflated_.contents(file_, kSharedSections[index]))
+            replace_contents(elf_getscn(stand_in.elf.get(), first_shared + index), real->d_buf, real->d_size);
     }
     stand_in.dwarf.reset(dwarf_begin_elf(stand_in.elf.get(), DWARF_C_READ, nullptr));
     Dwarf_CU* copy = nullptr;

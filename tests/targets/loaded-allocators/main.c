@@ -34,7 +34,7 @@ static void use(const char* file, const char* allocate, const char* reallocate, 
     }
 }
 
-FRAME void use_mimalloc(void) { use("libmimalloc.so.2", "mi_malloc", "mi_realloc", "mi_free"); }
+FRAME void use_mimalloc(void) { use("libmimalloc.so", "mi_malloc", "mi_realloc", "mi_free"); }
 FRAME void use_tcmalloc(void) { use("libtcmalloc_minimal.so.4", "malloc", "tc_realloc", "tc_delete"); }
 FRAME void use_tbb(void) { use("libtbbmalloc.so.2", "scalable_malloc", "scalable_realloc", "scalable_free"); }
 

@@ -18,14 +18,19 @@ FRAME void scratch(int depth) {
 
 int main(void) {
     before();
-    struct sock_filter steps[] = {LOAD(nr),
-                                  ON(SYS_write, ALLOW),
-                                  ON(SYS_exit_group, ALLOW),
-                                  ON(SYS_brk, ALLOW),
-                                  ON(SYS_clone, ALLOW),
-                                  ON(SYS_set_robust_list, ALLOW),
-                                  ON(SYS_wait4, ALLOW),
-                                  KILL};
+    struct sock_filter steps[] = {
+        LOAD(nr),
+        ON(SYS_write, ALLOW),
+        ON(SYS_exit_group, ALLOW),
+        ON(SYS_brk, ALLOW),
+        ON(SYS_clone, ALLOW),
+#if __GLIBC_MINOR__ >= 41
+        ON(SYS_rt_sigprocmask, ALLOW),
+#endif
+        ON(SYS_set_robust_list, ALLOW),
+        ON(SYS_wait4, ALLOW),
+        KILL
+    };
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, FILTER(steps)) == 0);
     confined();
