@@ -119,8 +119,7 @@ MEMREEL_INLINE uint32_t Thread::look_up_stack(const Caller& caller, size_t guess
     return id;
 }
 
-uint32_t Thread::find_stack(uint64_t pc, uint64_t sp, uint64_t bp, size_t guess) {
-    const Caller caller{pc, sp, bp};
+uint32_t Thread::find_stack(Caller caller, size_t guess) {
     count_lookup();
     if (interpreter_ != nullptr) return stack_with_python(caller);
     if (options_.check_unwinder) [[unlikely]] {
