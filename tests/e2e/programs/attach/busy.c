@@ -96,12 +96,14 @@ static void fork_child(Counts* counts) {
     int parent_is_back[2];
     if (pipe(parent_is_back) != 0) abort();
     const pid_t child = fork();
+    // Closing is not enough, as another job's child may have inherited the pipe.
+    if (child != 0 && write(parent_is_back[1], "", 1) != 1) abort();
     close(parent_is_back[1]);
     if (child == 0) {
         // Where Yama is on, memreel could not detach from it otherwise.
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         free(malloc(100));
-        _exit(read(parent_is_back[0], &(char){0}, 1) <= 0 ? 42 : 1);
+        _exit(read(parent_is_back[0], &(char){0}, 1) == 1 ? 42 : 1);
     }
     close(parent_is_back[0]);
     int status = 0;
