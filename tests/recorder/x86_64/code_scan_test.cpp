@@ -29,6 +29,19 @@ TEST(CodeScan, DoesNotTakeTheNextFunctionsReturn) {
     EXPECT_EQ(rule->bp_offset(), 24U);
 }
 
+TEST(CodeScan, TakesNoByteOfADisplacementForAPrologue) {
+    for (const size_t padding : {0, 1, 2}) {
+        for (int byte = 0; byte < 256; ++byte) {
+            // push rbp; call; call; ud2
+            std::vector<uint8_t> code = {0x55, 0xe8, 0xb3, 0, 4, 0, 0xe8, 0xb3, 0, 4, 0, 0x0f, 0x0b};
+            code[3] = code[8] = static_cast<uint8_t>(byte);
+            code.insert(code.begin(), padding, 0);
+            for (const size_t position : {6, 11})
+                EXPECT_EQ(scan_at(padding + position, code).value().bp_offset(), 16U) << byte;
+        }
+    }
+}
+
 TEST(CodeScan, FollowsAnInterruptedPrologue) {
     // push rbp; mov rbp, rsp; sub rsp, rax; leave; ret
     const std::vector<uint8_t> code = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x29, 0xc4, 0xc9, 0xc3};
@@ -91,7 +104,7 @@ TEST(CodeScan, AgreesWithTheTablesOfLibc) {
         }
     }
     EXPECT_GT(calls, 500U);
-    EXPECT_GT(agreed, calls * 80 / 100);
+    EXPECT_GT(agreed, calls * 90 / 100);
     EXPECT_GT(agreed_with_stack, calls * 95 / 100);
 }
 

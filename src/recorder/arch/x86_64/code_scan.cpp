@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "recorder/arch/x86_64/stack_effects.hpp"
 
@@ -161,6 +162,18 @@ bool runs_straight(std::span<const uint8_t> code, uint32_t from, uint32_t to) {
     return from == to;
 }
 
+// Bit N says that an instruction begins N + 1 bytes before `position`. A byte within one, as of a call's
+// displacement, may read as a push. Decoding that starts anywhere falls into step after a few instructions.
+std::bitset<kMaxDistanceToStart> instructions_before(std::span<const uint8_t> code, uint32_t position) {
+    std::bitset<kMaxDistanceToStart> begins;
+    for (uint32_t at = position - std::min(position, kMaxDistanceToStart); at < position;) {
+        begins[position - at - 1] = true;
+        // Zeros pad sections, and an odd one would swallow the next instruction.
+        at += code[at] == 0 ? 1 : std::max<uint32_t>(effect_at(code, at).length, 1);
+    }
+    return begins;
+}
+
 }  // namespace
 
 std::optional<UnwindRule> scan_for_rule(const Caller& at, bool is_interrupted, std::span<const uint8_t> code,
@@ -181,10 +194,12 @@ std::optional<UnwindRule> scan_for_rule(const Caller& at, bool is_interrupted, s
     if (found) return found;
 
     // A start in the middle of a prologue passes the test if a saved register looks like a return address.
-    // So an earlier start of the same prologue is preferred. It may also be a prefix of the same instruction.
+    // So an earlier start of the same prologue is preferred.
+    const auto begins = instructions_before(code, position);
     uint32_t after_best = 0;
     for (uint32_t start = position; start-- != 0 && position - start <= kMaxDistanceToStart;) {
         if (found && after_best - start > kMaxPrologueBytes) break;
+        if (!begins[position - start - 1]) continue;
         const StackEffect first = effect_at(code, start);
         if (!grows_stack(first) || (found && !runs_straight(code, start, after_best))) continue;
         const auto rule = explore(code, {.position = start}, [&](const Path& path, StackEffect) {
