@@ -119,7 +119,8 @@ MEMREEL_INLINE uint32_t Thread::look_up_stack(const Caller& caller, size_t guess
     return id;
 }
 
-uint32_t Thread::find_stack(Caller caller, size_t guess) {
+uint32_t Thread::find_stack(uint64_t pc, uint64_t sp, uint64_t bp, size_t guess) {
+    const Caller caller{pc, sp, bp};
     count_lookup();
     if (interpreter_ != nullptr) return stack_with_python(caller);
     if (options_.check_unwinder) [[unlikely]] {

@@ -60,7 +60,7 @@ public:
                 return id;
             }
         }
-        return find_stack(caller, guess);
+        return find_stack(caller.pc, caller.sp, caller.bp, guess);
     }
 
     // Who has called the running hook, from `return_address`, while another hook is in the real allocator.
@@ -100,7 +100,8 @@ private:
     static constexpr size_t kNoGuess = SIZE_MAX;
 
     // Functions that the hot path seldom calls take a copy of the Caller, so that it can stay in registers.
-    uint32_t find_stack(Caller caller, size_t guess);
+    // This one is called more often, and takes the fields, as a copy through memory stalls the processor.
+    uint32_t find_stack(uint64_t pc, uint64_t sp, uint64_t bp, size_t guess);
     uint32_t find_checked_stack(Caller caller);
     uint32_t look_up_stack(const Caller& caller, size_t guess);
 
