@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint32_t kLookupsOfBusyThread = 4096;
 constexpr size_t kFramesGrowth = 4;
-constexpr size_t kHugePageBytes = 2 << 20;
+constexpr size_t kMaxPopulatedBytes = 256 << 10;
 
 bool is_return_from_signal(uint64_t pc) {
     auto code = kReturnFromSignal;
@@ -138,7 +138,8 @@ uint32_t Thread::find_stack(uint64_t pc, uint64_t sp, uint64_t bp, size_t guess)
 }
 
 void Thread::clear_table() {
-    if (table_growths_ != 0) zero_memory(tables_[table_growths_ - 1], stacks_.bytes());
+    if (table_growths_ >= 1) zero_memory(tables_[table_growths_ - 1], stacks_.bytes());
+    if (table_growths_ >= 2) zero_memory(tables_[table_growths_ - 2], stacks_.bytes() / StackTable::kGrowth);
     table_growths_ = 0;
     stacks_.clear();
     // The same ids will be given out again.
@@ -152,11 +153,11 @@ bool Thread::grow_table() {
     void*& table = tables_[table_growths_];
     if (table == nullptr) table = memory_->take(bytes, Demand::kOptional).address;
     if (table == nullptr) return false;
-    if (bytes >= kHugePageBytes) system_call(SYS_madvise, table, bytes, MADV_HUGEPAGE);
-    // All pages are about to be touched, and one call costs less than a fault for each.
-    system_call(SYS_madvise, table, bytes, MADV_POPULATE_WRITE);
+    // One call costs less than a fault for each page, but for a large table it would be a pause.
+    if (bytes <= kMaxPopulatedBytes) system_call(SYS_madvise, table, bytes, MADV_POPULATE_WRITE);
     stacks_.grow_into(table);
-    if (table_growths_++ != 0) zero_memory(tables_[table_growths_ - 2], old_bytes);
+    if (table_growths_ >= 2) zero_memory(tables_[table_growths_ - 2], old_bytes / StackTable::kGrowth);
+    ++table_growths_;
     return true;
 }
 

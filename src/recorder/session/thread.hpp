@@ -139,7 +139,7 @@ private:
     StackPredictor* plain_predictor_;         // the same, but null while a proved guess is not all it takes
     const python::Interpreter* interpreter_;  // null unless stacks have Python's frames
     python::ThreadStacks* python_;
-    // The memory for each larger size of the table. All but the one in use are zero, or not yet taken.
+    // The memory for each larger size of the table. All but the two in use are zero, or not yet taken.
     std::array<void*, 7> tables_;
     size_t table_growths_;
     StackTable stacks_;
