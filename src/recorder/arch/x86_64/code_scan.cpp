@@ -12,7 +12,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 
 #include "recorder/arch/x86_64/stack_effects.hpp"
 
@@ -24,14 +23,16 @@ using Effect = StackEffect::Kind;
 constexpr size_t kMaxInstructions = 8192;
 constexpr uint32_t kMaxDistanceToStart = 2048;
 constexpr uint32_t kMaxPrologueBytes = 64;
+constexpr uint32_t kBytesToFallIntoStep = 96;
 constexpr int32_t kCallAlignment = 16;
 
 // An address on the stack, relative to a register as it was at the start of the path.
 struct Place {
-    enum class Base : uint32_t { kUnknown, kSp, kBp };
+    enum Base : uint32_t { kUnknown, kSp, kBp };
 
-    Base base = Base::kUnknown;
-    int32_t offset = 0;
+    // One word, since the scan keeps many on the program's stack, which may be small.
+    Base base : 2;
+    int32_t offset : 30;
 
     // The remainder keeps nonsense from overflowing.
     Place operator+(int32_t bytes) const {
@@ -44,11 +45,11 @@ struct Place {
 
 struct Path {
     uint32_t position = 0;  // of the next instruction, in the segment
-    Place sp{Place::Base::kSp};
-    Place bp{Place::Base::kBp};  // only as a frame pointer: its other uses are not followed
-    Place pushed_bp;             // where the path has first pushed rbp
-    Place popped_bp;             // from where it has last popped one that it did not push
-    Place sp_at_call;            // the highest, of all its calls
+    Place sp{Place::Base::kSp, 0};
+    Place bp{Place::Base::kBp, 0};  // only as a frame pointer: its other uses are not followed
+    Place pushed_bp{};              // where the path has first pushed rbp
+    Place popped_bp{};              // from where it has last popped one that it did not push
+    Place sp_at_call{};             // the highest, of all its calls
 
     void apply(const StackEffect& effect) {
         position += effect.length;
@@ -162,16 +163,13 @@ bool runs_straight(std::span<const uint8_t> code, uint32_t from, uint32_t to) {
     return from == to;
 }
 
-// Bit N says that an instruction begins N + 1 bytes before `position`. A byte within one, as of a call's
-// displacement, may read as a push. Decoding that starts anywhere falls into step after a few instructions.
-std::bitset<kMaxDistanceToStart> instructions_before(std::span<const uint8_t> code, uint32_t position) {
-    std::bitset<kMaxDistanceToStart> begins;
-    for (uint32_t at = position - std::min(position, kMaxDistanceToStart); at < position;) {
-        begins[position - at - 1] = true;
-        // Zeros pad sections, and an odd one would swallow the next instruction.
-        at += code[at] == 0 ? 1 : std::max<uint32_t>(effect_at(code, at).length, 1);
-    }
-    return begins;
+// A byte within an instruction, as of a call's displacement, may read as a push. Decoding that starts
+// anywhere falls into step after a few instructions, and then passes over such a byte.
+bool begins_instruction(std::span<const uint8_t> code, uint32_t position) {
+    uint32_t at = position - std::min(position, kBytesToFallIntoStep);
+    // Zeros pad sections, and an odd one would swallow the next instruction.
+    while (at < position) at += code[at] == 0 ? 1 : std::max<uint32_t>(effect_at(code, at).length, 1);
+    return at == position;
 }
 
 }  // namespace
@@ -186,7 +184,7 @@ std::optional<UnwindRule> scan_for_rule(const Caller& at, bool is_interrupted, s
     };
 
     const Path from_frame{.position = position,
-                          .sp_at_call = is_interrupted ? Place{} : Place{Place::Base::kSp}};
+                          .sp_at_call = is_interrupted ? Place{} : Place{Place::Base::kSp, 0}};
     std::optional<UnwindRule> found = explore(code, from_frame, [&](const Path& path, StackEffect next) {
         const bool leaves = next.kind == Effect::kReturn || next.kind == Effect::kIndirectJump;
         return leaves ? tested(rule_at_return(path)) : std::nullopt;
@@ -195,13 +193,12 @@ std::optional<UnwindRule> scan_for_rule(const Caller& at, bool is_interrupted, s
 
     // A start in the middle of a prologue passes the test if a saved register looks like a return address.
     // So an earlier start of the same prologue is preferred.
-    const auto begins = instructions_before(code, position);
     uint32_t after_best = 0;
     for (uint32_t start = position; start-- != 0 && position - start <= kMaxDistanceToStart;) {
         if (found && after_best - start > kMaxPrologueBytes) break;
-        if (!begins[position - start - 1]) continue;
         const StackEffect first = effect_at(code, start);
-        if (!grows_stack(first) || (found && !runs_straight(code, start, after_best))) continue;
+        if (!grows_stack(first) || !begins_instruction(code, start)) continue;
+        if (found && !runs_straight(code, start, after_best)) continue;
         const auto rule = explore(code, {.position = start}, [&](const Path& path, StackEffect) {
             return path.position == position ? tested(rule_since_start(path, is_interrupted)) : std::nullopt;
         });
