@@ -102,6 +102,11 @@ def wait_until(condition, what, pause=0.01):
         time.sleep(pause)
 
 
+def heap_remedies(resident):
+    """Leaves out the advice on huge pages, which depends on how the kernel is set up."""
+    return [remedy for remedy in resident["remedies"] if "huge pages" not in remedy]
+
+
 def parse_folded(text):
     """Returns a (frames, bytes) pair for each line, with the outermost frame first."""
     lines = (line.rpartition(" ") for line in text.split("\n") if line)

@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from attach_support import AttachTest, Obedient, children_of, running, status_field
-from support import MEMREEL, ROOT, bytes_under, finish, parse_folded, run, wait_until
+from support import MEMREEL, ROOT, bytes_under, finish, heap_remedies, parse_folded, run, wait_until
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 CONTAINER = ["unshare", "--pid", "--mount", "--net", "--fork", "--mount-proc"]
@@ -95,7 +95,7 @@ for line in sys.stdin:
         parts = {part["name"]: part["bytes"] for part in memory["parts"]}
         self.assertGreaterEqual(parts.pop("the heap, live and free"), 6_400_000)
         self.assertNotIn("free", " ".join(parts))
-        self.assertEqual((memory["remedies"], memory["pinning"]), ([], []))
+        self.assertEqual((heap_remedies(memory), memory["pinning"]), ([], []))
         self.assertIn("heap (live and free)", self.memreel("report", "t.reel").stdout)
         self.assertIn("A cache seems to grow", self.memreel("growth", "t.reel").stdout)
 

@@ -1,7 +1,7 @@
 """`rss` on programs whose resident memory has a known cause."""
 import json
 
-from support import MemreelTest, bytes_under, finish, parse_folded, wait_until
+from support import MemreelTest, bytes_under, finish, heap_remedies, parse_folded, wait_until
 
 MIB = 1 << 20
 
@@ -49,7 +49,7 @@ class Resident(MemreelTest):
             self.assert_status(finish(process), 0)
         answer = self.rss("rss-peak")
         self.assertGreater(self.part(answer, "mapped files"), 0)
-        self.assertEqual((answer["pinning"], answer["remedies"]), ([], []))
+        self.assertEqual((answer["pinning"], heap_remedies(answer)), ([], []))
         self.assertIn("--sample", " ".join(answer["caveats"]))
 
     def test_rounding_is_not_called_pinning(self):

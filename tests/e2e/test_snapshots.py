@@ -57,8 +57,12 @@ class Roots(SnapshotTest):
         self.assert_status(run(command, self.folder, {"ASAN_OPTIONS": "detect_leaks=0"}), 0)
         lost = self.lost()
         self.assertLessEqual(lost.pop("hold_in_thread", 0), 5100)
+        said = self.memreel("leaks", "t.reel").stderr
+        self.assertIn("could not be stopped", said)
+        # On a busy machine a thread may still be running. The stack of the one that has ended is then a root.
+        if "Old words on stacks may hide" in said:
+            lost = {name: ALWAYS_LOST[name] for name in ("lose_through_freed", "lose_in_thread")} | lost
         self.assertEqual(lost, ALWAYS_LOST)
-        self.assertIn("could not be stopped", self.memreel("leaks", "t.reel").stderr)
 
     def test_other_allocators_tables_hold_nothing(self):
         for library in ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]:

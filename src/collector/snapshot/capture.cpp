@@ -77,11 +77,13 @@ std::optional<Capture> read_stopped(const CaptureSource& source, StoppedThreads&
         caveats.emplace_back("A thread was inside realloc, so what that block points to may count as lost.");
     // The thread that has asked needs no stop.
     if (const size_t refused = threads.refused(); refused > (source.request != 0 ? 1 : 0) || !stood_still) {
-        caveats.push_back(fmt::format(
-            "{} could not be stopped, as under a debugger or where ptrace is forbidden. Blocks that only "
-            "their "
-            "registers hold{} may count as lost.",
-            counted(refused, "thread"), stood_still ? "" : ", or whose pointers moved meanwhile,"));
+        caveats.push_back(
+            fmt::format("{} could not be stopped, as under a debugger or where ptrace is forbidden. "
+                        "Blocks that only their registers hold{}",
+                        counted(refused, "thread"),
+                        stood_still ? " may count as lost."
+                                    : ", or whose pointers moved meanwhile, may count as lost. "
+                                      "Old words on stacks may hide other lost blocks."));
     }
     return capture;
 }
