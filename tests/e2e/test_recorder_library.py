@@ -1,4 +1,5 @@
 """What the recorder brings into a program."""
+import mmap
 import re
 import sys
 from pathlib import Path
@@ -41,6 +42,14 @@ class RecorderLibrary(MemreelTest):
         self.assertEqual(bytes_under(self.live_stacks(), "main"), 1000 if entered else 3000)
         self.assertEqual(self.info()["complete"], not entered)
         self.assertIn("seccomp", "".join(self.info()["caveats"]))
+
+    def test_counts_little_against_the_limit_on_locked_memory(self):
+        program = self.build("locks_memory.c")
+        alone, recorded = (
+            int(result.stdout.split()[0]) for result in (self.shell(program), self.record(program))
+        )
+        # A few single pages remain, such as those that the loader has taken for the library.
+        self.assertLessEqual((recorded - alone) << 10, 12 * mmap.PAGESIZE)
 
     def test_program_with_a_sanitizer_is_recorded(self):
         for sanitizer in "address", "leak", "thread", "undefined":

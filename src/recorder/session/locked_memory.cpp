@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "recorder/linking/linkage.hpp"
+#include "recorder/linking/module_finder.hpp"
 #include "recorder/sandbox/sandbox.hpp"
 #include "recorder/session/session.hpp"
 
@@ -41,16 +43,26 @@ bool for_each_mapping_of_process(Visit visit) {
     return size == 0;
 }
 
-// The same, less the recorder's, which the kernel may have joined with the program's.
+// In a static program the recorder's code and small variables lie among the program's, and so count as its.
+template <class Visit>
+void for_each_range_of_recorder(Visit visit) {
+    session.for_each_mapping([&](std::span<const std::byte> own) {
+        const auto begin = reinterpret_cast<uint64_t>(own.data());
+        visit(Range{begin, begin + own.size()});
+    });
+    if (linkage().is_static) return;
+    if (const std::optional<ModuleLocation> library = find_module(recorder_code().begin))
+        visit(Range{library->extent.begin, ring::round_up_to_page(library->extent.end)});
+}
+
+// The kernel may have joined the recorder's mappings with the program's.
 template <class Visit>
 bool for_each_range_of_program(Visit visit) {
     return for_each_mapping_of_process([&](Range rest) {
         while (rest.begin < rest.end) {
             Range first_own{rest.end, rest.end};
-            session.for_each_mapping([&](std::span<const std::byte> own) {
-                const auto begin = reinterpret_cast<uint64_t>(own.data());
-                if (begin < first_own.begin && begin + own.size() > rest.begin)
-                    first_own = {begin, begin + own.size()};
+            for_each_range_of_recorder([&](Range own) {
+                if (own.begin < first_own.begin && own.end > rest.begin) first_own = own;
             });
             if (first_own.begin > rest.begin) visit(Range{rest.begin, first_own.begin});
             rest.begin = first_own.end;
@@ -82,10 +94,9 @@ long lock_one_by_one(int flags) {
 long lock_programs_memory(int flags) {
     if ((flags & MCL_FUTURE) != 0) new_mappings_are_locked = true;
     const long result = raw_system_call(SYS_mlockall, flags);
-    if (result == 0) {
-        session.for_each_mapping(
-            [](std::span<const std::byte> own) { system_call(SYS_munlock, own.data(), own.size()); });
-    }
+    if (result == 0)
+        for_each_range_of_recorder(
+            [](Range own) { system_call(SYS_munlock, own.begin, own.end - own.begin); });
     return result == -ENOMEM && !is_confined() ? lock_one_by_one(flags) : result;
 }
 

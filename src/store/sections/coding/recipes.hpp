@@ -199,7 +199,8 @@ private:
         unsigned merit = all_[model + 1] == all_[at + 1 < all_.size() ? at + 1 : 0] ? 1 : 0;
 #pragma GCC unroll 4
         for (size_t i = 0; i < Grammar::kValues; ++i)
-            merit += (all_[model].values[i] == recipe.values[i]) & (recipe.values[i] != 0) ? 2 : 0;
+            merit +=
+                2 * (unsigned{all_[model].values[i] == recipe.values[i]} & unsigned{recipe.values[i] != 0});
         return merit;
     }
 
@@ -212,8 +213,9 @@ private:
                 return {Source::kPredicted, predicted};
         }
         if (site == 0) {
-            const bool saves =
-                next_fits & (all_[next].values[0] == all_[at].values[0]) & (all_[at].values[0] != 0);
+            const auto value = all_[at].values[0];
+            const bool is_same = all_[next].values[0] == value;
+            const bool saves = next_fits & is_same & (value != 0);
             return {saves ? Source::kNext : Source::kBlank, saves ? next : 0};
         }
         if (next_fits) return {Source::kNext, next};
