@@ -29,6 +29,8 @@ class Compilers(MemreelTest):
         gcc = self.folder / "gcc"
         create = ["micromamba", "create", "-qy", "-p", gcc, "-c", "conda-forge", "gxx_impl_linux-64"]
         self.assert_status(run(create, self.folder), 0)
+        # Some tests run memreel as another user, who must be able to load this libstdc++.
+        self.folder.chmod(0o755)
         # It brings its own glibc, but the libraries that memreel links need Debian's.
         shutil.rmtree(gcc / "x86_64-conda-linux-gnu/sysroot")
         multiarch = sysconfig.get_config_var("MULTIARCH")
