@@ -160,6 +160,12 @@ bool has_ended(uint32_t thread) {
     return state[0] == 'Z' || state[0] == 'X';
 }
 
+bool is_memory_gone(const Descriptor& memory) {
+    // Address 0 is an error while there is memory, and the end of the file afterwards.
+    char byte = 0;
+    return pread(memory.get(), &byte, 1, 0) == 0;
+}
+
 Descriptor open_pidfd(uint32_t pid) { return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 Descriptor duplicate(const Descriptor& file) { return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)); }

@@ -39,6 +39,8 @@ bool has_ended(uint32_t thread);
 Descriptor open_pidfd(uint32_t pid);
 Descriptor duplicate(const Descriptor& file);
 Descriptor open_proc(uint32_t pid, std::string_view name);
+// Whether the process whose `mem` this is has since ended, or run another program. It takes one system call.
+bool is_memory_gone(const Descriptor& memory);
 // A file that could not be opened for lack of descriptors or memory reads as empty, as if the process had
 // ended. This throws an Error if that has happened to any thread since the object was made.
 class ProcShortage {

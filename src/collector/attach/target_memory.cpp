@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "collector/proc.hpp"
+
 namespace memreel::collector {
 
 TargetMemory::TargetMemory(uint32_t pid)
@@ -13,10 +15,7 @@ TargetMemory::TargetMemory(uint32_t pid)
 }
 
 // Address 0 is an error while there is memory, and the end of the file afterwards.
-bool TargetMemory::is_gone() const {
-    char byte = 0;
-    return pread(file_.get(), &byte, 1, 0) == 0;
-}
+bool TargetMemory::is_gone() const { return is_memory_gone(file_); }
 
 void TargetMemory::read_all(uint64_t address, void* out, size_t size) const {
     if (read(address, out, size) == size) return;

@@ -88,19 +88,22 @@ std::optional<Capture> read_stopped(const CaptureSource& source, StoppedThreads&
     return capture;
 }
 
-// After an exec that has not been noticed yet, a stop would cut short calls that nothing could finish.
-bool has_lost_finisher(const CaptureSource& source) {
+// After an exec that has not been noticed yet, a stop would cut short calls that nothing could finish. So
+// this throws unless the process's memory still has the finisher. The result is invalid if it cannot be
+// opened.
+Descriptor open_memory_with_finisher(const CaptureSource& source) {
     const auto address = static_cast<off_t>(source.mailbox.finisher_entry - sizeof ring::kFinisherSignature);
     bool is_readable = false;
     // The first thread may have ended, and then shows no memory.
     for (const uint32_t thread : threads_of(source.pid)) {
-        const Descriptor memory = open_proc(thread, "mem");
+        Descriptor memory = open_proc(thread, "mem");
         uint64_t word = 0;
         if (pread(memory.get(), &word, sizeof word, address) > 0 && word == ring::kFinisherSignature)
-            return false;
+            return memory;
         is_readable = is_readable || memory;
     }
-    return is_readable;
+    if (is_readable) throw Error(kEndedFirst);
+    return {};
 }
 
 }  // namespace
@@ -114,8 +117,9 @@ Capture capture_heap(const CaptureSource& source) {
                    mailbox.finisher_entry,
                    mailbox.forbids_socket_options},
                   &source.waits};
+    const Descriptor memory = open_memory_with_finisher(source);
     plan.last_check = [&] {
-        if (has_lost_finisher(source)) throw Error(kEndedFirst);
+        if (is_memory_gone(memory)) throw Error(kEndedFirst);
     };
     for (int attempt = 1;; ++attempt) {
         std::optional<Capture> capture;

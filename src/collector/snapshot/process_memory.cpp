@@ -50,11 +50,7 @@ std::string ProcessMemory::read_text(uint64_t address, size_t max_size) const {
     return text.substr(0, text.find('\0'));
 }
 
-bool ProcessMemory::is_alive() const {
-    // Address 0 is an error while there is memory, and the end of the file afterwards.
-    char byte = 0;
-    return pread(memory_.get(), &byte, 1, 0) != 0;
-}
+bool ProcessMemory::is_alive() const { return !is_memory_gone(memory_); }
 
 MemoryWindow::MemoryWindow(const ProcessMemory& memory, const std::vector<Range>& wanted)
     : memory_(memory), buffer_(std::make_unique_for_overwrite<char[]>(kWindowBytes)) {

@@ -100,10 +100,10 @@ bool StoppedThreads::seize_new_threads() {
     for (const uint32_t id : ids) threads_[id].context.id = id;
     if (kMayTrace) {
         const Unpreempted burst;
+        for (const uint32_t id : ids) threads_[id].witness = StopWitness(id);
         for (const uint32_t id : ids)
             threads_[id].is_traced = ptrace(PTRACE_SEIZE, id, nullptr, kTraceOptions) == 0;
         plan_.last_check();
-        for (const uint32_t id : ids) threads_[id].witness = StopWitness(id);
         for (const uint32_t id : ids) {
             if (threads_[id].is_traced) ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
         }

@@ -17,6 +17,7 @@ struct StopPlan {
     // It gives up sooner on a thread that has waited this long for a disk or for a child of vfork.
     std::chrono::milliseconds disk_patience = std::chrono::milliseconds::max();
     // Called when threads have been seized, which does not disturb them yet. It may throw, to stop none.
+    // It must be as quick as one system call: see below.
     std::function<void()> last_check = [] {};
 };
 
@@ -29,6 +30,8 @@ struct StopPlan {
 // addressee is traced:
 //
 // - Threads are seized in one burst, the addressees last, and only then stopped. New ones are born stopped.
+//   Nothing slow may come in between: a signal may wake a seized thread and be taken by another, and the
+//   first then leaves its wait without a stop.
 // - They are let go by the end of the tracer, which the kernel does in one step, the latest seized first.
 //   PTRACE_DETACH would let the first ones get back into their waits while others are still traced.
 // - A thread that run_until_none() lets run stays traced, and so stops at such a signal and is mended. But
