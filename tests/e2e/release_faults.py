@@ -50,6 +50,9 @@ class FaultTest(AttachTest):
     def assert_traces_are_valid(self, said):
         """What a fault has cost must not pass for a fault of the program."""
         for trace in self.folder.glob("*.reel"):
+            if trace.stat().st_size == 0:
+                self.assertIn(f"{trace.name}: No space left", said)
+                continue
             verdict = json.loads(self.memreel("verify", trace, "--json", status=None).stdout)
             self.assertEqual([section for section in verdict["sections"] if section["problem"]], [])
             # It may be cut, but not damaged.

@@ -1,4 +1,5 @@
 """An attach must not disturb the program. release_attach.py does the same at length."""
+import errno
 import os
 import signal
 from pathlib import Path
@@ -62,6 +63,16 @@ class Harm(AttachTest):
     def test_ctrl_z_does_not_leave_the_program_waiting(self):
         with self.obedient() as program, self.attached(program.pid) as memreel:
             self.assertTrue(int(status_field(memreel.pid, "SigBlk"), 16) >> (signal.SIGTSTP - 1) & 1)
+
+    def test_a_failure_between_two_hooks_leaves_no_false_events(self):
+        with self.busy("malloc") as busy:
+            result = self.attach_briefly(
+                busy.pid, env=self.with_fault(f"poke 10 fail {errno.ENOMEM}"), status=2
+            )
+            self.assertIn("Cannot allocate memory", result.stderr)
+            self.assertEqual(self.info()["allocations"], 0)
+            self.assertIn("The attach failed", " ".join(self.info()["caveats"]))
+            self.assert_unharmed(busy)
 
     def test_memreel_is_killed(self):
         self.kill_at_seeded_calls(JOBS, range(3))

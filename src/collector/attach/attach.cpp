@@ -55,7 +55,9 @@ public:
     std::optional<std::string> run() {
         const Stopwatch::time_point stopped = Stopwatch::now();
         absl::Cleanup resume = [&] {
-            if (image_ != nullptr) image_->resume();
+            if (image_ == nullptr) return;
+            if (!is_hooked_) write_caveat("The attach failed, so nothing was recorded.");
+            image_->resume();
         };
         std::optional<std::string> obstacle;
         std::optional<ring::Report> report;
@@ -108,8 +110,12 @@ public:
     }
 
 private:
-    void add_caveat(const std::string& caveat) const {
+    void write_caveat(const std::string& caveat) const {
         image_->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+    }
+
+    void add_caveat(const std::string& caveat) const {
+        write_caveat(caveat);
         plan_.options.warn(caveat);
     }
 
@@ -159,6 +165,10 @@ private:
     }
 
     void hook_and_list(StoppedThreads& threads, const ring::Report& report) {
+        // With only some hooks in place, every block would seem to leak or to be freed twice.
+        const absl::Cleanup end_unless_hooked = [&] {
+            if (!is_hooked_) image_->detach();
+        };
         image_->set_gate(ring::Gate::kClosed);
         EntryHooks hooks(target_, report.address);
         was_preloaded_ = hooks.all().empty();
@@ -167,6 +177,7 @@ private:
         listing_ = list_old_blocks(threads, why_not_listed(hooks), report);
         listing_time_ = Stopwatch::now() - hooked;
         image_->set_gate(ring::Gate::kOpen);
+        is_hooked_ = true;
     }
 
     // All but the borrowed one.
@@ -237,7 +248,7 @@ private:
         }
         const std::string caveat =
             fmt::format("{}: {}. So a double free is not noticed.", query::kOldBlocksUnknown, why_not);
-        image_->call([caveat](ImageRecording& recording) { recording.write_caveat(caveat); });
+        write_caveat(caveat);
         return caveat;
     }
 
@@ -249,6 +260,7 @@ private:
     ThreadContext borrowed_;
     std::shared_ptr<Image> image_;  // once it has connected
 
+    bool is_hooked_ = false;
     bool was_preloaded_ = false;
     std::vector<std::string> unhooked_;
     std::string listing_;
