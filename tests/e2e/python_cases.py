@@ -208,10 +208,8 @@ class Cases:
         # The texts make the second interpreter the larger, so that it has the peak.
         script = HOLD + "kept = hold(), [str(number) for number in range(30000)]"
         env = {"PYTHONHOME": self.setting("sysconfig.get_config_var('prefix')")}
-        for flags, loaded in (f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} {library}", ""), (
-            "",
-            library,
-        ):
+        linked = f"-no-pie -Wl,--no-as-needed,-rpath,{library.parent} -L{library.parent} -l:{library.name}"
+        for flags, loaded in (linked, ""), ("", library):
             with self.subTest(loaded):
                 self.record(self.build("python/host.c", flags), loaded, "pass", script, env=env)
                 self.assert_sound()
