@@ -27,7 +27,7 @@ void Ingest::begin_census() {
 void Ingest::continue_census(size_t effort) {
     std::vector<Block>& slice = census_->slice;
     slice.clear();
-    const bool has_more = table_->list_some(effort, slice);
+    const bool has_more = table_->list_some(effort, slice, tuning_.is_live);
     if (!has_more) slice.insert(slice.end(), census_->mappings.begin(), census_->mappings.end());
     const bool is_wanted = latest_ != nullptr ? latest_->add_to_census(slice) : writer_.add_to_census(slice);
     if (is_wanted && has_more) return;
@@ -46,7 +46,10 @@ void Ingest::finish_census_if_current() {
     while (census_) continue_census(slice_rows() * kBlocksPerRow);
 }
 
-size_t Ingest::slice_rows() const { return std::max<size_t>(tuning_.chunk_rows / kSlicesPerChunk, 1); }
+// A trace that keeps only the latest events also renumbers each block, so its slices are smaller.
+size_t Ingest::slice_rows() const {
+    return std::max<size_t>(tuning_.chunk_rows / kSlicesPerChunk / (latest_ != nullptr ? 2 : 1), 1);
+}
 
 bool Ingest::has_housekeeping() const {
     return census_ || (latest_ != nullptr && latest_->is_opening_file());

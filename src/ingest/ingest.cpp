@@ -21,7 +21,7 @@ void LiveHeap::for_each_block(const std::function<void(const Block&)>& visit) co
 
 void Ingest::prepare_event() {
     settle();
-    if (writer_.needs_room() && !writer_.grow_buffers()) flush();
+    if (writer_.needs_room() && !writer_.extend_chunk()) flush();
     if (writer_.next_step() >= next_slice_) keep_house();
 }
 

@@ -268,7 +268,7 @@ private:
     // Makes room for a row in the middle of an event. The tables may be half changed there, so no
     // housekeeping can be done.
     void prepare_row() {
-        if (settled().needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
+        if (settled().needs_room() && !writer_.extend_chunk()) writer_.close_chunk();
     }
     StackId kept(StackId stack) const { return free_stacks_ ? stack : StackId::kEmpty; }
     StackId stack_of(SiteId site) { return definitions().catalog()[site].stack; }

@@ -84,12 +84,12 @@ public:
 
     void note(Note note);
 
-    // The caller makes room before the next event, and within an event of over two rows: it grows the
-    // buffers, and closes the chunk if they cannot grow.
+    // The caller makes room before the next event, and within an event of over two rows: it extends the
+    // chunk, and closes it if that fails.
     bool needs_room() const { return open_rows_ >= row_limit_; }
     // How many rows may be added before that.
     size_t room() const { return row_limit_ - open_rows_; }
-    bool grow_buffers();
+    bool extend_chunk();
     size_t open_rows() const { return open_rows_; }
     void close_chunk();
     // Returns the time of the oldest row that is not yet on its way to the file.
@@ -166,6 +166,7 @@ private:
     void write_census_pages(bool is_last);
     void prepare_retirement();
     void reserve_rows(size_t rows);
+    void set_row_limit();
     void switch_heap(HeapId heap);
     void write_definitions();
     void write_notes();
@@ -176,6 +177,8 @@ private:
     RowBuffer rows_;
     size_t open_rows_ = 0;
     size_t row_limit_ = 0;
+    size_t buffer_rows_ = 0;
+    size_t chunk_deaths_ = 0;
     Step chunk_first_step_ = 0;
     uint64_t sample_gap_;
     RowConsumer* consumer_ = nullptr;

@@ -64,6 +64,24 @@ TEST_F(Ingesting, StackOfAFreeIsKeptOnlyForAnAnomaly) {
     EXPECT_THAT(all_notes(*trace), ElementsAre(Field(&Note::stack, stack)));
 }
 
+TEST(Chunks, EndEarlyOnlyWhenMostOfTheirRowsAreDeaths) {
+    constexpr size_t kRows = 4096;
+    constexpr uint64_t kBlocks = 10 * kRows;
+    TraceBuilder in({.chunk_rows = kRows});
+    ingest::LiveHeap& heap = in.open_heap("malloc", HeapKind::kMalloc);
+    const SiteId site = in.site(heap.id(), {"main"});
+    for (uint64_t block = 1; block <= kBlocks; ++block) in.allocate(heap, 16 * block, 8, site);
+    for (uint64_t block = 1; block <= kBlocks; ++block) in.free(heap, 16 * block);
+    const auto trace = in.finish();
+    uint64_t deaths = 0;
+    for (const store::ChunkRef& chunk : trace->chunks()) {
+        EXPECT_LE(chunk.deaths, kRows / 2 + kRows / 8);
+        EXPECT_GE(chunk.rows + chunk.deaths, chunk.end_step() < 2 * kBlocks ? kRows - 1 : 1);
+        deaths += chunk.deaths;
+    }
+    EXPECT_GT(deaths, kBlocks - kRows);
+}
+
 TEST_F(Ingesting, TimeNeverDecreases) {
     for (const Ticks time : {5, 3, 9}) {
         in.at(time, {});

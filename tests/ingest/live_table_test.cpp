@@ -78,6 +78,20 @@ TEST(LiveTable, ListsTheBlocksOfOneInstantWhileItChanges) {
     }
 }
 
+TEST(LiveTable, ListingAfterAFallComesInSlicesToo) {
+    constexpr Step kPages = 16'000;
+    ingest::LiveTable table;
+    Block block;
+    for (Step step = 0; step < kPages; ++step) table.insert(1, {step << 12, 1, step, step});
+    for (Step step = 0; step < kPages - 1; ++step) table.remove(1, step << 12, block);
+    table.begin_listing(kPages);
+    std::vector<Block> listed;
+    size_t slices = 1;
+    while (table.list_some(1000, listed, true)) ++slices;
+    EXPECT_GE(slices, kPages / 1000);
+    EXPECT_EQ(listed.size(), 1);
+}
+
 TEST(LiveTable, OneLargeFrameLeavesNoLargeTable) {
     ingest::LiveTable table;
     for (Step step = 0; step < 10'000; ++step) table.insert(1, {step << 16, 1, step, step});

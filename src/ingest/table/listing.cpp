@@ -66,16 +66,15 @@ void LiveTable::begin_listing(Step step) {
     next_listed_ = {};
 }
 
-bool LiveTable::list_some(size_t effort, std::vector<Block>& blocks) {
+bool LiveTable::list_some(size_t effort, std::vector<Block>& blocks, bool counts_emptied) {
     for (auto next = regions_.lower_bound(next_listed_); effort != 0 && next != regions_.end();) {
-        // Empty regions come and go with the batches, so they must have no bearing on where a slice ends.
         next_listed_ = {next->first.first, (next->first.second | 15) + 1};
         const size_t earlier_blocks = blocks.size();
         size_t looked_at = 0;
         for (const auto end = append_neighbours(next, listed_before_, blocks); next != end; ++next) {
             next->second->set_aside = std::vector<Block>();
             for (const LivePage* page : next->second->pages) {
-                if (const size_t count = page->count(); count != 0)
+                if (const size_t count = page->count(); count != 0 || (counts_emptied && page != no_page_))
                     looked_at += std::max(count, kDensePageBlocks);
             }
         }

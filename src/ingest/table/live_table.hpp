@@ -61,7 +61,9 @@ public:
     // has come to it is set aside until then. A new listing ends the last.
     void begin_listing(Step step);
     // Appends blocks until it has looked at about this many. Returns false when the listing has ended.
-    bool list_some(size_t effort, std::vector<Block>& blocks);
+    // Pages that have emptied take time too, and after a fall they are most of the table. But when they are
+    // tidied away depends on the batches, so slices end at the same blocks only if they are not counted.
+    bool list_some(size_t effort, std::vector<Block>& blocks, bool counts_emptied = false);
     void end_listing();
 
     // Returns the table's memory, counting every page at its first size. The caller adds a share for each

@@ -46,7 +46,7 @@ void Generation::add_survivor(const Survivor& block) {
 }
 
 void Generation::make_room() {
-    if (writer_.needs_room() && !writer_.grow_buffers()) writer_.close_chunk();
+    if (writer_.needs_room() && !writer_.extend_chunk()) writer_.close_chunk();
 }
 
 Step Generation::step_in_file(Step step) const {

@@ -9,6 +9,7 @@ namespace {
 
 // Most processes are short, and need neither the 4 MiB of a whole chunk nor a thread.
 constexpr size_t kFirstBufferRows = 2048;
+constexpr size_t kDeathChecksPerChunk = 8;
 // Notes may have long texts, so few are held for a consumer.
 constexpr size_t kMaxDivertedNotes = 256;
 // What a row takes in the file, usually and at worst, for the time in which that is not yet known.
@@ -28,14 +29,28 @@ void TraceWriter::reserve_rows(size_t rows) {
     RowBuffer buffer = rows != 0 ? make_row_buffer(rows) : nullptr;
     std::copy_n(rows_.get(), open_rows_, buffer.get());
     rows_ = std::move(buffer);
-    // One row is kept spare, so that the two of a reallocation or move share a chunk.
-    row_limit_ = std::max<size_t>(rows, 1) - 1;
+    buffer_rows_ = rows;
+    set_row_limit();
 }
 
-bool TraceWriter::grow_buffers() {
-    if (row_limit_ == tuning_.chunk_rows - 1) return false;
-    if (rows_ != nullptr) queue_.go_to_background();
-    reserve_rows(rows_ == nullptr ? std::min(kFirstBufferRows, tuning_.chunk_rows) : tuning_.chunk_rows);
+// A death takes several times as long to encode as another row, and a program whose ring is full waits for
+// that. So a chunk ends early once deaths fill half of its room. The limit is where that could next be so.
+void TraceWriter::set_row_limit() {
+    const size_t most_deaths = tuning_.chunk_rows / 2;
+    const size_t rows = chunk_deaths_ >= most_deaths ? 0
+                                                     : std::max(most_deaths - chunk_deaths_,
+                                                                tuning_.chunk_rows / kDeathChecksPerChunk);
+    // One row is kept spare, so that the two of a reallocation or move share a chunk.
+    row_limit_ = std::min(open_rows_ + rows, std::max<size_t>(buffer_rows_, 1) - 1);
+}
+
+bool TraceWriter::extend_chunk() {
+    if (buffer_rows_ == tuning_.chunk_rows) {
+        set_row_limit();
+    } else {
+        if (rows_ != nullptr) queue_.go_to_background();
+        reserve_rows(rows_ == nullptr ? std::min(kFirstBufferRows, tuning_.chunk_rows) : tuning_.chunk_rows);
+    }
     return !needs_room();
 }
 
@@ -54,7 +69,7 @@ void TraceWriter::add_row(HeapId heap) {
     totals_[index_of(block.site)].apply(row.kind, block);
     const bool ends = ends_block(row.kind);
     ends ? --live_blocks_ : ++live_blocks_;
-    if (ends && block.placed < chunk_first_step_) census_schedule_.count_deaths(1);
+    if (ends && block.placed < chunk_first_step_) ++chunk_deaths_;
     account(row.kind, heap, ends ? 0 - block.bytes() : block.bytes());
     if (is_allocation(row.kind)) allocations_ += heap_->total_mask & block.count();
 }
@@ -101,7 +116,7 @@ void TraceWriter::add_rows(size_t count, HeapId heap) {
     total_ = total;
     live_blocks_ += count - 2 * ended;
     allocations_ += (count - ended) & total_mask;
-    census_schedule_.count_deaths(deaths);
+    chunk_deaths_ += deaths;
     open_rows_ += count;
 }
 
@@ -179,6 +194,8 @@ void TraceWriter::close_chunk() {
     if (consumer_ == nullptr) write_chunk(sums, std::move(levels));
     chunk_first_step_ += std::exchange(open_rows_, 0);
     rows_passed_on_ = 0;
+    census_schedule_.count_deaths(std::exchange(chunk_deaths_, 0));
+    set_row_limit();
     if (consumer_ != nullptr) return consumer_->close_chunk();
     if (++chunks_since_totals_ == tuning_.chunks_per_totals) write_totals(false);
 }
@@ -209,7 +226,7 @@ void TraceWriter::write_chunk(const ChunkSummary& sums, std::vector<HeapLevel> h
     } else {
         bytes +=
             rows.size() * (tuning_.max_bytes != UINT64_MAX ? kMaxEncodedRowBytes : kUsualEncodedRowBytes);
-        rows_ = encoders_.exchange(std::move(rows_), encoding, row_limit_ + 1);
+        rows_ = encoders_.exchange(std::move(rows_), encoding, buffer_rows_);
     }
     queue_.submit(
         [chunk, encoding](SectionFile& file) {
