@@ -106,7 +106,7 @@ class Reproducible(MemreelTest):
             [self.folder / "dev", "dist"], check=True, umask=0o077, env={**os.environ, "TZ": "XXX-9"}
         )
         for path in packed("memreel-*-linux-*.tar.gz"), packed("*.deb"):
-            self.shell(f"cmp '{path}' build/dist >&2")
+            self.shell(f"cmp '{path}' 'build/dist/{path.name}' >&2")
 
 
 class Systems(MemreelTest):
