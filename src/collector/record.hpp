@@ -62,6 +62,7 @@ struct RecordedTrace {
     uint64_t events = 0;
     uint64_t trace_bytes = 0;
     bool complete = false;
+    bool has_failed = false;  // an error ended it early, such as a full disk
     uint64_t stacks_compared = 0;
     uint64_t stacks_different = 0;
     uint64_t python_stacks_compared = 0;

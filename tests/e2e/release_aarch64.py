@@ -33,9 +33,9 @@ SHORT_TESTS = [
 SHORT_TARGETS = "fibers signal-altstack producer-consumer linked-jemalloc".split()
 QUESTIONS = "info,report,tree --at end --by line,events --count 50,map,rss,leaks,holders,waste,verify"
 # The guest has no Rust, Go, GLib or debugger, and its compiler runs outside.
-LEFT_OUT = (
-    r"(?i)rust|debugger|_go_|glib_slices|real_programs_are_explained|memreel_is_killed|between_two_hooks"
-)
+LEFT_OUT = r"(?i)rust|debugger|_go_|glib_slices|real_programs_are_explained"
+# These preload a library into memreel, which the static program would not load.
+LEFT_OUT += "|memreel_is_killed|between_two_hooks|full_disk_fails_the_attach"
 # These read the symbols of the recorder, which the archive strips.
 LEFT_OUT += "|every_variable_has_a_rule|no_variable_that_is_initialised"
 # An emulated collector is too slow for the time that a program waits for it.

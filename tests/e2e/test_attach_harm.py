@@ -74,6 +74,13 @@ class Harm(AttachTest):
             self.assertIn("The attach failed", " ".join(self.info()["caveats"]))
             self.assert_unharmed(busy)
 
+    def test_a_full_disk_fails_the_attach_and_not_the_program(self):
+        with self.busy("malloc") as busy:
+            for write in 1, 3:
+                fault = self.with_fault(f"write {write} break {errno.ENOSPC}")
+                self.assertIn("No space left", self.attach_briefly(busy.pid, env=fault, status=2).stderr)
+            self.assert_unharmed(busy)
+
     def test_memreel_is_killed(self):
         self.kill_at_seeded_calls(JOBS, range(3))
 

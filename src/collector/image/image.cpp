@@ -205,6 +205,7 @@ void Image::give_up(const std::string& cause) {
 }
 
 void Image::keep_result(const std::string& failure) {
+    result_.has_failed = !failure.empty();
     if (ingest_ != nullptr) {
         result_.peak_bytes = ingest_->peak_bytes();
         result_.events = ingest_->events();

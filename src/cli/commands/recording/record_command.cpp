@@ -195,6 +195,8 @@ int run(const RecordArguments& options) {
         !stacks_were_right(result.traces, "Python", &RecordedTrace::python_stacks_compared,
                            &RecordedTrace::python_stacks_different))
         return kExitFinding;
+    // A launched program's status is passed on. After an attach, the status can speak of the trace.
+    if (options.pid && std::ranges::any_of(result.traces, &RecordedTrace::has_failed)) return kExitUnusable;
     return result.exit_status == 0 && result.lacks_pool ? kExitUnusable : result.exit_status;
 }
 
