@@ -84,6 +84,18 @@ class Harm(AttachTest):
     def test_memreel_is_killed(self):
         self.kill_at_seeded_calls(JOBS, range(3))
 
+    def test_no_call_is_missed_in_the_hooks_that_a_killed_memreel_has_left(self):
+        with self.busy("calloc_only") as busy:
+            for _ in range(10):
+                self.remove_traces()
+                with started([MEMREEL, "record", "-p", str(busy.pid), "-o", "t.reel"], self.folder) as killed:
+                    self.assertIn(b"attached to", killed.stderr.readline())
+                    killed.kill()
+                    killed.wait()
+                self.attach_briefly(busy.pid)
+                self.assertEqual(self.info()["anomalies"], 0)
+            self.assert_unharmed(busy)
+
     def test_process_that_was_stopped_meanwhile_stays_stopped(self):
         def is_stopped():
             return status_field(program.pid, "State").startswith("T")

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "collector/attach/borrowed_thread.hpp"
+#include "collector/attach/entry_hooks.hpp"
 #include "collector/launch/preload.hpp"
 #include "collector/proc.hpp"
 
@@ -39,6 +40,7 @@ SafePoints::SafePoints(Target& target) : target_(target) {
     places_.assign(target.errand, kEarlierErrand);
     add_libc_places();
     add_other_allocators();
+    add_earlier_trampolines();
     target.modules.prepare_walks();
 }
 
@@ -66,6 +68,16 @@ void SafePoints::add_other_allocators() {
             has_other_allocator_ = true;
             places_.assign(module.range, kOtherAllocator);
         }
+    }
+}
+
+// The hooks of a memreel that was killed are still in use. A thread in one of their trampolines may have
+// passed the hook already, so a new session would miss its call.
+void SafePoints::add_earlier_trampolines() {
+    if (!target_.recorder) return;
+    const EntryHooks hooks(target_, target_.recorder->begin + target_.file.attach_state);
+    for (const ring::EntryHook& hook : hooks.all()) {
+        if (hook.slot != 0) places_.assign(Range::sized(hook.slot, ring::kEntrySlotBytes), kRecorder);
     }
 }
 

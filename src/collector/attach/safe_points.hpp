@@ -66,6 +66,7 @@ private:
 
     void add_libc_places();
     void add_other_allocators();
+    void add_earlier_trampolines();
     const Verdict& verdict_on(const StoppedThreads& threads, const ThreadContext& thread);
     // Judges all the threads, and forgets those that have ended.
     void survey(const StoppedThreads& threads);
